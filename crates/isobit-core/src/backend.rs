@@ -1,0 +1,83 @@
+//! The trait that a device implements.
+
+use std::any::Any;
+
+use crate::job::Substitute;
+use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted};
+use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
+
+/// The primitives of one device.
+///
+/// Calls take effect in the order in which they are made, from whichever thread. Only
+/// [`download`](Backend::download) and [`synchronize`](Backend::synchronize) need wait for the
+/// device. Sources and jobs are never empty: the layer above answers those itself.
+///
+/// Each result is fixed, bit for bit, by the documentation of its job. Methods added later will
+/// have default bodies.
+pub trait Backend: Any + Send + Sync {
+    /// What this device is.
+    fn info(&self) -> &DeviceInfo;
+
+    /// Allocates `bytes` bytes, which may be 0, with any contents.
+    fn alloc(&self, bytes: usize) -> Result<Buffer>;
+
+    /// Copies `data`, which may be empty, into a new buffer.
+    fn upload(&self, data: &[u8]) -> Result<Buffer>;
+
+    /// Waits for the work that writes `buffer`, then fills `out` from byte `offset` on.
+    fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()>;
+
+    /// Waits for all queued work.
+    fn synchronize(&self) -> Result<()>;
+
+    /// Stores the low `width` of each element of `source` in a new buffer.
+    fn map(&self, source: &Source<'_>, width: Width) -> Result<Buffer>;
+
+    /// Combines values into `target` at computed positions.
+    fn scatter(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<()>;
+
+    /// Reduces along an axis.
+    fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer>;
+
+    /// Reduces every prefix along an axis.
+    fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer>;
+
+    /// Sorts rows of 32-bit keys, stably.
+    fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted>;
+
+    /// Packs the lowest bit of each element of `source` into words: element `i` is bit `i % 32`
+    /// of word `i / 32`. The last word's spare bits are 0.
+    fn mark(&self, source: &Source<'_>) -> Result<Buffer>;
+
+    /// Marks where a byte pattern starts, packed as by [`mark`](Backend::mark).
+    fn find(&self, job: &Checked<Find<'_>>) -> Result<Buffer>;
+
+    /// Lists the set bits of packed words.
+    fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer>;
+
+    /// Multiplies matrices.
+    fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer>;
+
+    /// Factors a square matrix in place.
+    fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer>;
+
+    /// Solves a triangular system in place.
+    fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()>;
+
+    /// Runs one pass of a classic reduction and gives one word for each block. `None`, the
+    /// default, says that this backend has no such kernels; the sum is then made by `reduce`.
+    fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// What the device holds now. The default reports zeros.
+    fn usage(&self) -> Usage {
+        Usage::default()
+    }
+
+    /// Returns pooled memory to the driver. The default does nothing.
+    fn release_pool(&self) -> Result<()> {
+        Ok(())
+    }
+}

@@ -1,0 +1,183 @@
+//! Reductions and scans.
+
+use std::sync::Arc;
+
+use super::{Checked, require};
+use crate::{Buffer, Error, Program, Result, Source, Width};
+
+/// A sequence seen as a row-major `outer x len x inner` block, to be folded along `len`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Axis {
+    /// The product of the axes before the folded one.
+    pub outer: usize,
+    /// The length of the folded axis.
+    pub len: usize,
+    /// The product of the axes after it.
+    pub inner: usize,
+}
+
+impl Axis {
+    /// The number of lines that are folded.
+    pub fn lines(&self) -> usize {
+        self.outer * self.inner
+    }
+
+    fn covers(&self, source: &Source<'_>) -> Result<()> {
+        let total = self.outer.saturating_mul(self.len).saturating_mul(self.inner);
+        require(total == source.len() && total > 0, "the axis must cover a non-empty source")
+    }
+}
+
+/// How elements of one or two words combine. None depends on the order of combination.
+///
+/// An exact sum is NaN if it meets a NaN or both infinities, and +0 if its terms cancel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Fold {
+    /// The wrapping 64-bit sum.
+    Add,
+    /// The unsigned 64-bit maximum.
+    Max,
+    /// The first index at which the unsigned maximum stands.
+    ArgMax,
+    /// The exact sum of `f32`, divided and then rounded once.
+    SumF32,
+    /// The exact sum of `f64`, divided and then rounded once.
+    SumF64,
+    /// The exact sum of the exact products of pairs of `f32`, divided and then rounded once.
+    Dot,
+}
+
+/// Folds each line to one element. The result is row-major `outer x inner`.
+#[derive(Debug)]
+pub struct Reduce<'a> {
+    /// The elements.
+    pub source: &'a Source<'a>,
+    /// The lines.
+    pub axis: Axis,
+    /// How elements combine.
+    pub fold: Fold,
+    /// What an exact sum is divided by: 1 for a sum, the count for a mean.
+    pub divisor: u64,
+    /// A [function](Program::is_function) applied to each result before it is stored.
+    pub finish: &'a Arc<Program>,
+    /// How much of each finished result is stored.
+    pub width: Width,
+    /// Asks for the classic tree kernel, for `ArgMax` of single words in one line. It does not
+    /// change the result, and a backend may ignore it.
+    pub tree: bool,
+}
+
+impl Reduce<'_> {
+    /// Checks the job.
+    pub fn check(self) -> Result<Checked<Self>> {
+        self.axis.covers(self.source)?;
+        require(self.finish.is_function(), "`finish` must be a function")?;
+        require((1..=crate::MAX_LEN).contains(&self.divisor), "the divisor must be 1 to 2^40")?;
+        let words = self.source.program().results().len();
+        let fits_tree = self.fold == Fold::ArgMax && self.axis.lines() == 1 && words == 1;
+        require(!self.tree || fits_tree, "the tree finds the maximum of one line of words")?;
+        Ok(Checked(self))
+    }
+}
+
+/// Gives, in place of element `k` of each line, the fold of its elements 0 to `k`.
+#[derive(Debug)]
+pub struct Scan<'a> {
+    /// The elements.
+    pub source: &'a Source<'a>,
+    /// The lines.
+    pub axis: Axis,
+    /// `Add`, `Max` or `SumF32`.
+    pub fold: Fold,
+    /// A [function](Program::is_function) applied to each result before it is stored. For `Add`
+    /// of single words, it must not read the high word.
+    pub finish: &'a Arc<Program>,
+    /// How much of each finished result is stored.
+    pub width: Width,
+}
+
+impl Scan<'_> {
+    /// Checks the job.
+    pub fn check(self) -> Result<Checked<Self>> {
+        self.axis.covers(self.source)?;
+        require(self.finish.is_function(), "`finish` must be a function")?;
+        require(matches!(self.fold, Fold::Add | Fold::Max | Fold::SumF32), "no such scan")?;
+        Ok(Checked(self))
+    }
+}
+
+/// A rung of the classic reduction ladder.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum LadderKernel {
+    /// Kernel 0: each thread sums in a register, then the block halves in shared memory.
+    #[default]
+    Register,
+    /// Kernel 1: as `Register`, with each thread's total in shared memory.
+    Shared,
+    /// Kernel 2: as `Shared`, with atomic adds for the last 32 lanes.
+    AtomicWarp,
+    /// Kernel 3: as `Shared`, with atomic adds for the whole tree.
+    AtomicTree,
+    /// Kernel 4: atomic adds throughout.
+    AtomicAll,
+    /// Kernel 9: one element a thread, and a stride that doubles from 1.
+    Interleaved,
+}
+
+impl LadderKernel {
+    /// Every rung, by number.
+    pub const ALL: &[Self] = &[
+        Self::Register,
+        Self::Shared,
+        Self::AtomicWarp,
+        Self::AtomicTree,
+        Self::AtomicAll,
+        Self::Interleaved,
+    ];
+
+    /// Its number in `isobit reduce --kernel`.
+    pub const fn number(self) -> u32 {
+        if matches!(self, Self::Interleaved) { 9 } else { self as u32 }
+    }
+
+    /// Its name in `isobit run --algorithm`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Register => "register",
+            Self::Shared => "shared",
+            Self::AtomicWarp => "atomic-warp",
+            Self::AtomicTree => "atomic-tree",
+            Self::AtomicAll => "atomic-all",
+            Self::Interleaved => "interleaved",
+        }
+    }
+}
+
+/// One pass of a classic reduction: `blocks` totals whose wrapping sum is that of the words.
+#[derive(Debug)]
+pub struct Ladder<'a> {
+    /// The words.
+    pub words: &'a Buffer,
+    /// How many there are.
+    pub len: usize,
+    /// Which kernel runs.
+    pub kernel: LadderKernel,
+    /// Threads in a block: a power of two up to 512.
+    pub threads: u32,
+    /// Blocks in the grid. `Interleaved` needs a thread for each word.
+    pub blocks: usize,
+}
+
+impl Ladder<'_> {
+    /// Checks the job.
+    pub fn check(self) -> Result<Checked<Self>> {
+        self.words.must_hold(self.len, 4)?;
+        require(self.threads.is_power_of_two() && self.threads <= 512, "no such block size")?;
+        require((1..=self.len).contains(&self.blocks), "there must be 1 to `len` blocks")?;
+        Error::limit("the number of blocks", self.blocks, i32::MAX as u64, "use larger blocks")?;
+        let covered = self.blocks * self.threads as usize >= self.len;
+        require(covered || self.kernel != LadderKernel::Interleaved, "too few blocks")?;
+        Ok(Checked(self))
+    }
+}

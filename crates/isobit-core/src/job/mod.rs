@@ -1,0 +1,31 @@
+//! The arguments of a [`Backend`](crate::Backend)'s primitives, and the result that each fixes.
+
+mod fold;
+mod linear;
+mod order;
+mod select;
+
+use std::ops::Deref;
+
+pub use fold::{Axis, Fold, Ladder, LadderKernel, Reduce, Scan};
+pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
+pub use order::{KeyOrder, Payload, Sort, Sorted};
+pub use select::{Combine, Find, MAX_PATTERN, Positions, Scatter};
+
+use crate::{Error, Result};
+
+/// A job that is consistent, not empty, and inside its buffers. Only its `check` method makes one.
+#[derive(Debug)]
+pub struct Checked<J>(J);
+
+impl<J> Deref for Checked<J> {
+    type Target = J;
+
+    fn deref(&self) -> &J {
+        &self.0
+    }
+}
+
+fn require(holds: bool, rule: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::InvalidArgument(format!("invalid job: {rule}"))) }
+}

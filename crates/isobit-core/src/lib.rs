@@ -1,0 +1,40 @@
+//! The [`Backend`] trait of isobit and its vocabulary. Most programs want the `isobit` crate;
+//! this one is for those who implement a backend.
+//!
+//! - A backend owes a handful of primitives. Everything else is composed from them once, above
+//!   the backends.
+//! - Elementwise work arrives as a [`Program`] over 32-bit words. Types such as `i64`, `f64` and
+//!   complex numbers are already lowered to word pairs, so a backend needs no 64-bit support.
+//! - Jobs arrive [`Checked`]: every position that they name lies inside its buffer.
+
+mod backend;
+mod buffer;
+mod dtype;
+mod error;
+mod exact;
+mod info;
+pub mod job;
+mod layout;
+mod program;
+#[doc(hidden)]
+pub mod recipe;
+mod source;
+#[doc(hidden)]
+pub mod trace;
+
+pub use backend::Backend;
+pub use buffer::Buffer;
+pub use dtype::{DType, Width};
+pub use error::{Error, Result};
+#[doc(hidden)]
+pub use exact::{Bins, DotBins, F32Bins, F64Bins};
+pub use info::{DeviceInfo, DeviceKind, Fallbacks, Usage};
+pub use job::Checked;
+pub use layout::{Layout, MAX_LEN, MAX_RANK};
+pub use program::{Node, Op, Program};
+pub use source::{Operand, Source};
+
+/// The bits of every computed `f32` NaN.
+pub const NAN_F32: u32 = 0x7FC0_0000;
+/// The bits of every computed `f64` NaN.
+pub const NAN_F64: u64 = 0x7FF8_0000_0000_0000;

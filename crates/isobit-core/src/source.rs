@@ -1,0 +1,106 @@
+//! A program bound to its operands: the input of most primitives.
+
+use std::sync::Arc;
+
+use crate::{Buffer, Error, Layout, Program, Result, Width};
+
+/// A view of a buffer, as one input of a [`Source`].
+#[derive(Clone, Debug)]
+pub struct Operand<'a> {
+    /// The memory, or `None` for an input whose value is its own position.
+    pub buffer: Option<&'a Buffer>,
+    /// The position of each element.
+    pub layout: Layout,
+}
+
+/// A sequence of elements that exists only as a recipe: element `i` is the program's result on
+/// element `i`, in row-major order, of each operand.
+///
+/// There is at least one operand. All have one shape, of rank 1 or more, in which every two axes that can be merged are.
+#[derive(Debug)]
+pub struct Source<'a> {
+    program: &'a Arc<Program>,
+    params: &'a [u32],
+    operands: Vec<Operand<'a>>,
+    tables: Vec<&'a Buffer>,
+    len: usize,
+}
+
+impl<'a> Source<'a> {
+    /// Binds a program to operands of shape `shape`, and checks that they lie in their buffers.
+    pub fn new(
+        program: &'a Arc<Program>,
+        params: &'a [u32],
+        shape: &[usize],
+        mut operands: Vec<Operand<'a>>,
+        tables: Vec<&'a Buffer>,
+    ) -> Result<Self> {
+        let misfit = || Error::InvalidArgument("the operands do not fit the program".into());
+        let supplied = (operands.len(), tables.len(), params.len());
+        let expected = (program.inputs().len(), program.tables().len(), program.params());
+        if supplied != expected || operands.is_empty() {
+            return Err(misfit());
+        }
+        let len = Layout::contiguous(shape)?.len();
+        for (operand, width) in operands.iter_mut().zip(program.inputs()) {
+            if operand.layout.shape() != shape || operand.buffer.is_some() != width.is_some() {
+                return Err(misfit());
+            }
+            if let (Some(buffer), Some(width)) = (operand.buffer, width) {
+                buffer.must_hold(operand.layout.extent()?, width.bytes())?;
+            }
+            if len <= 1 {
+                operand.layout = Layout::strided([(len, 1)], operand.layout.offset())?;
+            }
+        }
+        let rank = if len <= 1 { 1 } else { shape.len() };
+        for axis in (0..rank - 1).rev() {
+            if operands.iter().all(|operand| operand.layout.joins(axis)) {
+                operands.iter_mut().for_each(|operand| operand.layout.join(axis));
+            }
+        }
+        Ok(Self { program, params, operands, tables, len })
+    }
+
+    /// What is computed for each element.
+    pub fn program(&self) -> &'a Arc<Program> {
+        self.program
+    }
+
+    /// The values of the program's parameters.
+    pub fn params(&self) -> &[u32] {
+        self.params
+    }
+
+    /// One operand for each of the program's inputs.
+    pub fn operands(&self) -> &[Operand<'a>] {
+        &self.operands
+    }
+
+    /// One buffer for each of the program's tables.
+    pub fn tables(&self) -> &[&'a Buffer] {
+        &self.tables
+    }
+
+    /// The shape that the operands share.
+    pub fn shape(&self) -> &[usize] {
+        self.operands[0].layout.shape()
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The one operand, if the program only copies it and it is stored with `width`.
+    pub fn as_copy(&self, width: Width) -> Option<(&'a Buffer, &Layout)> {
+        let only = &self.operands[0];
+        let plain = self.program.is_copy() && self.program.inputs()[0] == Some(width);
+        plain.then_some((only.buffer?, &only.layout))
+    }
+}

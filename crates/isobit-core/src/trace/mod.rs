@@ -1,0 +1,150 @@
+//! Builds a [`Program`] by running ordinary Rust on [`Word`]s. Internal to isobit.
+//!
+//! The steps are recorded in a graph that belongs to the thread, so that a word is `Copy`.
+
+mod wide;
+mod word;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rustc_hash::FxHashMap;
+pub use wide::Wide;
+pub use word::Word;
+
+use crate::{Error, Node, Program, Result, Width};
+
+#[derive(Default)]
+struct Graph {
+    id: u64,
+    nodes: Vec<Node>,
+    known: FxHashMap<Node, u32>,
+    params: Vec<u32>,
+    saw_foreign_word: bool,
+}
+
+thread_local! {
+    static OPEN: RefCell<Vec<Graph>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Graph {
+    fn push(&mut self, node: Node) -> u32 {
+        *self.known.entry(node).or_insert_with(|| {
+            self.nodes.push(node);
+            self.nodes.len() as u32 - 1
+        })
+    }
+
+    fn index(&mut self, word: Word) -> u32 {
+        match word {
+            Word::Const(value) => self.push(Node::Const(value)),
+            Word::Step { graph, index } if graph == self.id => index,
+            Word::Step { .. } => {
+                self.saw_foreign_word = true;
+                self.push(Node::Const(0))
+            }
+        }
+    }
+
+    /// Drops the steps that no result needs, and renumbers the rest.
+    fn prune(&self, results: &mut [u32]) -> Vec<Node> {
+        fn arguments(node: &mut Node) -> &mut [u32] {
+            match node {
+                Node::Op(_, arguments) => arguments,
+                Node::Gather { position, .. } => position,
+                _ => &mut [],
+            }
+        }
+        let mut needed = vec![false; self.nodes.len()];
+        results.iter().for_each(|&step| needed[step as usize] = true);
+        for (step, mut node) in self.nodes.iter().copied().enumerate().rev() {
+            if needed[step] {
+                arguments(&mut node).iter().for_each(|&step| needed[step as usize] = true);
+            }
+        }
+        let (mut kept, mut renumbered) = (Vec::new(), Vec::with_capacity(needed.len()));
+        for (mut node, needed) in self.nodes.iter().copied().zip(needed) {
+            renumbered.push(kept.len() as u32);
+            if needed {
+                arguments(&mut node).iter_mut().for_each(|step| *step = renumbered[*step as usize]);
+                kept.push(node);
+            }
+        }
+        results.iter_mut().for_each(|step| *step = renumbered[*step as usize]);
+        kept
+    }
+}
+
+/// Adds a step to the innermost open graph. With none open, gives a word that no graph accepts.
+fn record(node: impl FnOnce(&mut Graph) -> Node) -> Word {
+    OPEN.with_borrow_mut(|open| match open.last_mut() {
+        Some(graph) => {
+            let node = node(graph);
+            Word::Step { graph: graph.id, index: graph.push(node) }
+        }
+        None => Word::Step { graph: 0, index: 0 },
+    })
+}
+
+/// Closes the graph even if the traced closure panics.
+struct Close;
+
+impl Drop for Close {
+    fn drop(&mut self) {
+        OPEN.with_borrow_mut(Vec::pop);
+    }
+}
+
+/// A table that a traced closure can read at any position.
+#[derive(Clone, Copy, Debug)]
+pub struct Table(u32, Width);
+
+impl Table {
+    /// The element at `position`, or 0 past the end.
+    pub fn get(self, position: Wide) -> Wide {
+        Wide::stored(self.1, |word| {
+            record(|graph| {
+                let position = [graph.index(position.low), graph.index(position.high)];
+                Node::Gather { table: self.0, word, position }
+            })
+        })
+    }
+}
+
+/// Records what `body` does to one element of each input. Gives the program and the values of its
+/// parameters.
+pub fn trace(
+    inputs: Vec<Option<Width>>,
+    tables: Vec<Width>,
+    body: impl FnOnce(&[Wide], &[Table]) -> Vec<Word>,
+) -> Result<(Arc<Program>, Vec<u32>)> {
+    static NEXT_ID: AtomicU64 = AtomicU64::new(1);
+    let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
+    OPEN.with_borrow_mut(|open| open.push(Graph { id, ..Graph::default() }));
+    let _close = Close;
+
+    let element = |(input, width): (u32, &Option<Width>)| {
+        Wide::stored(width.unwrap_or(Width::Pair), |word| record(|_| Node::Input { input, word }))
+    };
+    let elements: Vec<Wide> = (0..).zip(&inputs).map(element).collect();
+    let handles: Vec<Table> = (0..).zip(&tables).map(|(i, &width)| Table(i, width)).collect();
+    let words = body(&elements, &handles);
+
+    let mut graph =
+        OPEN.with_borrow_mut(|open| open.last_mut().map(std::mem::take).unwrap_or_default());
+    let mut results: Vec<u32> = words.into_iter().map(|word| graph.index(word)).collect();
+    if graph.saw_foreign_word || !(1..=4).contains(&results.len()) {
+        let rule = "an `Expr` can be used only inside the closure that made it";
+        return Err(Error::InvalidArgument(rule.into()));
+    }
+    let nodes = graph.prune(&mut results);
+    let program = Program::new(inputs, tables, nodes, results, graph.params.len());
+    Ok((Arc::new(program), graph.params))
+}
+
+/// Records a [function](Program::is_function) of one value.
+pub fn function(body: impl FnOnce(Wide) -> Wide) -> Result<Arc<Program>> {
+    let traced = trace(vec![Some(Width::Pair)], Vec::new(), |x, _| body(x[0]).words(Width::Pair));
+    Ok(traced?.0)
+}
