@@ -1,0 +1,141 @@
+//! LU, Cholesky and triangular solves, one panel at a time as their recipes describe.
+
+use std::sync::Arc;
+
+use isobit_core::job::{Factor, PANEL, Substitute};
+use isobit_core::{Buffer, Result};
+use pulp::Arch;
+use rayon::prelude::*;
+
+use crate::memory::{Heap, view, view_mut};
+use crate::{TASK, canonical};
+
+/// Subtracts `factor * terms` from `row`, an `fma` for each element.
+fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (x, &term) in row.iter_mut().zip(terms) {
+                *x = canonical((-factor).mul_add(term, *x));
+            }
+        },
+    );
+}
+
+/// Subtracts one whole group of terms from `row`. Row `k` of the panel starts at `k * stride`.
+fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
+    const LANES: usize = 64;
+    Arch::new().dispatch(
+        #[inline(always)]
+        || {
+            for (first, row) in (0..).step_by(LANES).zip(row.chunks_mut(LANES)) {
+                let mut sums = [0f32; LANES];
+                for (k, &factor) in factors.iter().enumerate() {
+                    let terms = &panel[k * stride + first..][..row.len()];
+                    for (sum, &term) in sums.iter_mut().zip(terms) {
+                        *sum = factor.mul_add(term, *sum);
+                    }
+                }
+                row.iter_mut().zip(sums).for_each(|(x, sum)| *x = canonical(*x - sum));
+            }
+        },
+    );
+}
+
+fn rows(matrix: &mut [f32], len: usize) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+    matrix.par_chunks_mut(len).with_min_len(TASK.div_ceil(PANEL * len))
+}
+
+pub fn factor(heap: &Arc<Heap>, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
+    let n = job.n;
+    matrix.must_hold(n * n, 4)?;
+    let matrix = &mut view_mut(matrix)?[..n * n];
+    heap.fill(n, |order| if job.cholesky { cholesky(matrix, n) } else { lu(matrix, n, order) })
+}
+
+fn lu(a: &mut [f32], n: usize, order: &mut [u32]) {
+    (0..).zip(order.iter_mut()).for_each(|(row, place)| *place = row);
+    for first in (0..n).step_by(PANEL) {
+        let end = n.min(first + PANEL);
+        for j in first..end {
+            let size = |row: &usize| a[row * n + j].abs().to_bits();
+            let pivot = (j..n).rev().max_by_key(size).unwrap_or(j);
+            let (above, below) = a.split_at_mut((j + 1) * n);
+            let top = &mut above[j * n..];
+            if pivot != j {
+                top.swap_with_slice(&mut below[(pivot - j - 1) * n..][..n]);
+                order.swap(j, pivot);
+            }
+            for row in below.chunks_exact_mut(n) {
+                let factor = canonical(row[j] / top[j]);
+                row[j] = factor;
+                eliminate(&mut row[j + 1..end], factor, &top[j + 1..end]);
+            }
+        }
+        let (panel, below) = a[first * n..].split_at_mut((end - first) * n);
+        for k in 0..end - first {
+            let (done, rest) = panel.split_at_mut((k + 1) * n);
+            for row in rest.chunks_exact_mut(n) {
+                let factor = row[first + k];
+                eliminate(&mut row[end..], factor, &done[k * n + end..]);
+            }
+        }
+        rows(below, n).for_each(|row| {
+            let (factors, rest) = row.split_at_mut(end);
+            subtract_group(rest, &factors[first..], &panel[end..], n);
+        });
+    }
+}
+
+fn cholesky(a: &mut [f32], n: usize) {
+    // The panel's columns, as rows: the `u` of the recipe.
+    let mut panel = vec![0.0; PANEL * n];
+    for first in (0..n).step_by(PANEL) {
+        let end = n.min(first + PANEL);
+        for j in first..end {
+            let root = canonical(a[j * n + j].sqrt());
+            a[j * n + j] = root;
+            let column = &mut panel[(j - first) * n..][..n];
+            for (i, row) in a.chunks_exact_mut(n).enumerate().skip(j + 1) {
+                row[j] = canonical(row[j] / root);
+                column[i] = row[j];
+                eliminate(&mut row[j + 1..end.min(i + 1)], column[i], &column[j + 1..]);
+            }
+        }
+        rows(&mut a[end * n..], n).enumerate().for_each(|(i, row)| {
+            let (factors, rest) = row.split_at_mut(end);
+            subtract_group(&mut rest[..=i], &factors[first..], &panel[end..], n);
+        });
+    }
+}
+
+pub fn substitute(job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
+    let Substitute { triangle, n, cols, upper, unit } = *job;
+    sides.must_hold(n * cols, 4)?;
+    let (data, x) = (view::<f32>(triangle.buffer)?, &mut view_mut::<f32>(sides)?[..n * cols]);
+    let place = |i: usize| if upper { n - 1 - i } else { i };
+    let t = |i, k| data[triangle.from(place(i), place(k)).offset];
+    // Reversing all elements reverses the rows, and columns are independent of their order.
+    if upper {
+        x.reverse();
+    }
+    for first in (0..n).step_by(PANEL) {
+        let end = n.min(first + PANEL);
+        let (panel, below) = x[first * cols..].split_at_mut((end - first) * cols);
+        for k in first..end {
+            let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
+            solved.iter_mut().for_each(|x| *x = canonical(if unit { *x } else { *x / t(k, k) }));
+            for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
+                eliminate(row, t(i, k), solved);
+            }
+        }
+        rows(below, cols).enumerate().for_each(|(i, row)| {
+            let factors: [f32; PANEL] = std::array::from_fn(|k| t(end + i, first + k));
+            subtract_group(row, &factors, panel, cols);
+        });
+    }
+    if upper {
+        x.reverse();
+    }
+    Ok(())
+}

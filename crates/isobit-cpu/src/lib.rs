@@ -1,0 +1,129 @@
+//! The CPU backend of isobit: rayon for threads, and SIMD chosen at run time.
+//!
+//! Work is done when it is asked for, so there is never anything to wait for. The classic GPU
+//! algorithms have no meaning here: a job that names one gets the same result the usual way.
+
+mod evaluate;
+mod factor;
+mod map;
+mod matmul;
+mod memory;
+mod reduce;
+mod scan;
+mod select;
+mod sort;
+
+use std::sync::Arc;
+
+use isobit_core::job::{
+    Factor, Find, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
+};
+use isobit_core::{Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width};
+use memory::Heap;
+
+/// Elements in one parallel task: enough to hide the cost of starting it.
+const TASK: usize = 1 << 16;
+
+/// The host's processor as a device. It uses rayon's current thread pool.
+#[derive(Debug)]
+pub struct CpuBackend {
+    info: DeviceInfo,
+    heap: Arc<Heap>,
+}
+
+impl Default for CpuBackend {
+    fn default() -> Self {
+        let name = std::fs::read_to_string("/proc/cpuinfo").ok().and_then(|text| {
+            let line = text.lines().find(|line| line.starts_with("model name"))?;
+            Some(line.split_once(':')?.1.trim().to_owned())
+        });
+        let name = name.unwrap_or_else(|| std::env::consts::ARCH.to_owned());
+        let mut info = DeviceInfo::new("cpu", name, DeviceKind::Cpu);
+        info.detail = format!("{} threads", rayon::current_num_threads());
+        info.max_array_bytes = isize::MAX as u64;
+        Self { info, heap: Arc::default() }
+    }
+}
+
+impl Backend for CpuBackend {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Buffer> {
+        self.heap.alloc(bytes)
+    }
+
+    fn upload(&self, data: &[u8]) -> Result<Buffer> {
+        self.heap.fill(data.len(), |out: &mut [u8]| out.copy_from_slice(data))
+    }
+
+    fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
+        buffer.must_hold(offset.saturating_add(out.len()), 1)?;
+        out.copy_from_slice(&memory::view(buffer)?[offset..][..out.len()]);
+        Ok(())
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn map(&self, source: &Source<'_>, width: Width) -> Result<Buffer> {
+        map::map(&self.heap, source, width)
+    }
+
+    fn scatter(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<()> {
+        map::scatter(job, target)
+    }
+
+    fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
+        reduce::reduce(&self.heap, job)
+    }
+
+    fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
+        scan::scan(&self.heap, job)
+    }
+
+    fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
+        sort::sort(&self.heap, job)
+    }
+
+    fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
+        select::mark(&self.heap, source)
+    }
+
+    fn find(&self, job: &Checked<Find<'_>>) -> Result<Buffer> {
+        select::find(&self.heap, job)
+    }
+
+    fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
+        select::positions(&self.heap, job)
+    }
+
+    fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
+        matmul::matmul(&self.heap, job)
+    }
+
+    fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
+        factor::factor(&self.heap, job, matrix)
+    }
+
+    fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
+        factor::substitute(job, sides)
+    }
+
+    fn usage(&self) -> Usage {
+        self.heap.usage()
+    }
+
+    fn release_pool(&self) -> Result<()> {
+        self.heap.reset_peak();
+        Ok(())
+    }
+}
+
+/// Replaces any NaN by the canonical one.
+#[inline(always)]
+fn canonical(value: f32) -> f32 {
+    if value.is_nan() { f32::from_bits(isobit_core::NAN_F32) } else { value }
+}

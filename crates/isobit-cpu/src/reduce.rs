@@ -1,0 +1,190 @@
+//! Reductions along an axis. Every fold is associative and exact, so tasks may split a line anywhere.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use isobit_core::job::{Axis, Fold, Reduce};
+use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result};
+use rayon::prelude::*;
+
+use crate::TASK;
+use crate::evaluate::{Compiled, Evaluator, Run};
+use crate::memory::Heap;
+
+/// Neighbouring lines that one task folds together, so that it reads whole cache lines.
+const BAND: usize = 128;
+
+/// The state of a fold over part of a line.
+pub trait Accumulator: Default + Clone + Send + Sync {
+    /// Takes element `index`. Indices ascend.
+    fn take(&mut self, value: u64, index: usize);
+
+    /// Takes a fold of later elements.
+    fn append(&mut self, later: &Self);
+
+    fn result(&self, divisor: u64) -> u64;
+
+    #[inline(always)]
+    fn take_run(&mut self, run: Run<'_>, first: usize) {
+        (first..).zip(run.pairs(0)).for_each(|(index, value)| self.take(value, index));
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Total(u64);
+
+impl Accumulator for Total {
+    #[inline(always)]
+    fn take(&mut self, value: u64, _: usize) {
+        self.0 = self.0.wrapping_add(value);
+    }
+
+    fn append(&mut self, later: &Self) {
+        self.take(later.0, 0);
+    }
+
+    fn result(&self, _: u64) -> u64 {
+        self.0
+    }
+}
+
+/// The largest value, or with `INDEX` the first place where it stands.
+#[derive(Clone, Default)]
+pub struct Largest<const INDEX: bool> {
+    value: u64,
+    index: usize,
+}
+
+impl<const INDEX: bool> Accumulator for Largest<INDEX> {
+    #[inline(always)]
+    fn take(&mut self, value: u64, index: usize) {
+        if value > self.value {
+            *self = Self { value, index };
+        }
+    }
+
+    fn append(&mut self, later: &Self) {
+        self.take(later.value, later.index);
+    }
+
+    fn result(&self, _: u64) -> u64 {
+        if INDEX { self.index as u64 } else { self.value }
+    }
+}
+
+macro_rules! exact {
+    ($bins:ty, |$sum:ident, $value:ident| $add:expr $(, $take_run:item)?) => {
+        impl Accumulator for $bins {
+            #[inline(always)]
+            fn take(&mut self, $value: u64, _: usize) {
+                let $sum = self;
+                $add;
+            }
+
+            fn append(&mut self, later: &Self) {
+                self.merge(later);
+            }
+
+            fn result(&self, divisor: u64) -> u64 {
+                self.rounded(divisor)
+            }
+
+            $($take_run)?
+        }
+    };
+}
+
+exact!(F64Bins, |sum, value| sum.add(value));
+exact!(DotBins, |sum, value| sum.add(value as u32, (value >> 32) as u32));
+exact!(
+    F32Bins,
+    |sum, value| sum.add(value as u32),
+    fn take_run(&mut self, run: Run<'_>, _: usize) {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || self.add_all(run.0[0]),
+        );
+    }
+);
+
+const _: () = assert!(TASK <= F32Bins::CAPACITY);
+
+pub fn reduce(heap: &Arc<Heap>, job: &Reduce<'_>) -> Result<Buffer> {
+    let compiled = Compiled::new(job.source)?;
+    let results = heap.fill(job.axis.lines(), |out| match job.fold {
+        Fold::Add => fold_lines::<Total>(&compiled, job, out),
+        Fold::Max => fold_lines::<Largest<false>>(&compiled, job, out),
+        Fold::ArgMax => fold_lines::<Largest<true>>(&compiled, job, out),
+        Fold::SumF32 => fold_lines::<F32Bins>(&compiled, job, out),
+        Fold::SumF64 => fold_lines::<F64Bins>(&compiled, job, out),
+        Fold::Dot => fold_lines::<DotBins>(&compiled, job, out),
+    })?;
+    crate::map::finish(heap, &results, job.finish, job.width)
+}
+
+fn fold_lines<A: Accumulator>(compiled: &Compiled<'_>, job: &Reduce<'_>, out: &mut [u64]) {
+    let Axis { len, inner, .. } = job.axis;
+    let width = inner.min(BAND);
+    let rows = (TASK / width).min(len);
+    let bands = out.par_chunks_mut(inner).with_min_len(TASK.div_ceil(len * inner)).enumerate();
+    let start = || (compiled.evaluator(), Vec::<A>::new());
+    let fold_band =
+        |(evaluator, sums): &mut (Evaluator<'_>, Vec<A>), outer, first, out: &mut [u64]| {
+            let band = Band { axis: job.axis, outer, columns: first..first + out.len() };
+            if len == rows {
+                band.fold(evaluator, 0..len, sums);
+            } else {
+                let parts = (0..len.div_ceil(rows)).into_par_iter();
+                let parts = parts.map_init(start, |(evaluator, sums), part| {
+                    band.fold(evaluator, part * rows..len.min((part + 1) * rows), sums);
+                    sums.clone()
+                });
+                *sums = parts.reduce_with(appended).unwrap_or_default();
+            }
+            out.iter_mut().zip(sums.iter()).for_each(|(out, sum)| *out = sum.result(job.divisor));
+        };
+    bands.for_each_init(start, |state, (outer, out)| {
+        if inner <= BAND {
+            return fold_band(state, outer, 0, out);
+        }
+        let bands = out.par_chunks_mut(BAND).with_min_len(TASK.div_ceil(len * BAND)).enumerate();
+        bands.for_each_init(start, |state, (band, out)| fold_band(state, outer, band * BAND, out));
+    });
+}
+
+pub fn appended<A: Accumulator>(mut sums: Vec<A>, later: Vec<A>) -> Vec<A> {
+    sums.iter_mut().zip(&later).for_each(|(sum, later)| sum.append(later));
+    sums
+}
+
+/// Neighbouring lines of one outer block.
+pub struct Band {
+    pub axis: Axis,
+    pub outer: usize,
+    pub columns: Range<usize>,
+}
+
+impl Band {
+    /// Sets `sums` to the folds of elements `rows` of each line.
+    pub fn fold<A: Accumulator>(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        rows: Range<usize>,
+        sums: &mut Vec<A>,
+    ) {
+        let Axis { len, inner, .. } = self.axis;
+        let first = self.outer * len * inner + self.columns.start;
+        sums.clear();
+        sums.resize(self.columns.len(), A::default());
+        if inner == 1 {
+            let range = first + rows.start..first + rows.end;
+            return evaluator.visit(range, true, |at, run| sums[0].take_run(run, rows.start + at));
+        }
+        for row in rows {
+            let start = first + row * inner;
+            evaluator.visit(start..start + sums.len(), sums.len() == inner, |at, run| {
+                sums[at..].iter_mut().zip(run.pairs(0)).for_each(|(sum, x)| sum.take(x, row));
+            });
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Packed marks: making them from a source or a byte search, and listing them.
+
+use std::sync::Arc;
+
+use isobit_core::job::{Find, Positions};
+use isobit_core::{Buffer, Result, Source, Width};
+use memchr::memmem::Finder;
+use rayon::prelude::*;
+
+use crate::TASK;
+use crate::evaluate::Compiled;
+use crate::memory::{Heap, view};
+
+pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
+    let (compiled, len) = (Compiled::new(source)?, source.len());
+    heap.fill(len.div_ceil(32), |out: &mut [u32]| {
+        out.par_chunks_mut(TASK / 32).enumerate().for_each_init(
+            || compiled.evaluator(),
+            |evaluator, (task, out)| {
+                // Runs start at multiples of the block length, and so of 32.
+                evaluator.visit(task * TASK..len.min((task + 1) * TASK), false, |at, run| {
+                    for (out, flags) in out[at / 32..].iter_mut().zip(run.0[0].chunks(32)) {
+                        *out = (0..).zip(flags).fold(0, |word, (bit, x)| word | (x & 1) << bit);
+                    }
+                });
+            },
+        );
+    })
+}
+
+pub fn find(heap: &Arc<Heap>, job: &Find<'_>) -> Result<Buffer> {
+    let (text, finder) = (&view::<u8>(job.text)?[..job.len], Finder::new(job.pattern));
+    heap.fill(job.len.div_ceil(32), |out: &mut [u32]| {
+        out.par_chunks_mut(TASK / 32).enumerate().for_each(|(task, out)| {
+            let window = &text[task * TASK..job.len.min((task + 1) * TASK + job.pattern.len() - 1)];
+            let mut from = 0;
+            while let Some(at) = finder.find(&window[from..]).map(|at| at + from) {
+                out[at / 32] |= 1 << (at % 32);
+                from = at + 1;
+            }
+        });
+    })
+}
+
+pub fn positions(heap: &Arc<Heap>, job: &Positions<'_>) -> Result<Buffer> {
+    let (bits, ends) = (&view(job.bits)?[..job.words], view(job.ends)?);
+    match job.width {
+        Width::Pair => heap.fill(job.count, |out| list(bits, ends, 0, out, &|at| at as u64)),
+        _ => heap.fill(job.count, |out| list(bits, ends, 0, out, &|at| at as u32)),
+    }
+}
+
+/// Lists the set bits of whole tiles, of which the first is number `tile`.
+fn list<T: Send>(
+    bits: &[u32],
+    ends: &[u64],
+    tile: usize,
+    out: &mut [T],
+    index: &(impl Fn(usize) -> T + Sync),
+) {
+    if bits.len() * 32 > TASK {
+        let half = bits.len() / Positions::TILE / 2;
+        let before = tile.checked_sub(1).map_or(0, |previous| ends[previous]);
+        let count = (ends[tile + half - 1].saturating_sub(before) as usize).min(out.len());
+        let ((left, right), (low, high)) =
+            (bits.split_at(half * Positions::TILE), out.split_at_mut(count));
+        rayon::join(
+            || list(left, ends, tile, low, index),
+            || list(right, ends, tile + half, high, index),
+        );
+        return;
+    }
+    let mut out = out.iter_mut();
+    for (place, mut word) in (tile * Positions::TILE..).zip(bits.iter().copied()) {
+        while word != 0
+            && let Some(out) = out.next()
+        {
+            *out = index(place * 32 + word.trailing_zeros() as usize);
+            word &= word - 1;
+        }
+    }
+}
