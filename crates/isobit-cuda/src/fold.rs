@@ -1,0 +1,109 @@
+//! Launches of reduce.cu and scan.cu.
+
+use isobit_core::job::{Axis, Fold, Reduce, Scan};
+use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::fold::{Capacity, Plan, describe};
+use isobit_gpu::{Kernel, tune};
+
+use crate::CudaBackend;
+use crate::launch::Grid;
+
+const THREADS: u32 = 256;
+/// A bin of exact.cuh has room for this many terms.
+const PER_THREAD: usize = 1 << 19;
+/// Lines are split only where there are fewer groups than this: to fill the device, or because
+/// a span is at its longest, which 2^40 elements allow in 2^13 groups, or twice that part empty.
+pub const TICKETS: usize = 1 << 14;
+
+/// A planned fold.
+struct Launch {
+    plan: Plan,
+    axis: Axis,
+    fold: Fold,
+    resident: u32,
+    partials: Option<Buffer>,
+}
+
+impl Launch {
+    fn new(gpu: &CudaBackend, axis: Axis, fold: Fold, resident: u32, least: usize) -> Result<Self> {
+        let blocks = gpu.hardware.multiprocessors * resident as usize * tune("WAVES", 1) as usize;
+        let capacity = Capacity {
+            threads: THREADS as usize,
+            blocks: blocks.min(TICKETS),
+            per_thread: PER_THREAD,
+        };
+        let plan = Plan::new(axis, capacity, least);
+        let bytes = axis.lines() * plan.splits * describe(fold).1 * 4;
+        let partials = (plan.splits > 1).then(|| gpu.alloc(bytes)).transpose()?;
+        Ok(Self { plan, axis, fold, resident, partials })
+    }
+
+    fn configure(&self, kernel: Kernel, width: Width) -> Kernel {
+        let (number, words) = describe(self.fold);
+        let kernel = kernel.with("THREADS", THREADS).with("RESIDENT", self.resident);
+        let kernel = kernel.with("FOLD", number).with("STATE_WORDS", words as u32);
+        kernel.with("ROWS", self.axis.inner == 1).with("OUT_BYTES", width.bytes() as u32)
+    }
+
+    /// Launches an entry point that takes a source, the plan, and then `rest`.
+    ///
+    /// # Safety
+    ///
+    /// The source must be the one whose axis was planned, and `rest` must suit the entry point.
+    unsafe fn run(
+        &self,
+        gpu: &CudaBackend,
+        name: &'static str,
+        source: &Source<'_>,
+        configure: impl FnOnce(Kernel) -> Kernel,
+        divisor: u64,
+        rest: &[u64],
+    ) -> Result<()> {
+        let Self { plan, axis, .. } = self;
+        let bound = gpu.bind(name, name, source)?;
+        let shape = [axis.len, axis.inner, axis.lines(), plan.lanes, plan.splits, plan.span]
+            .map(|n| n as u64);
+        let grid = Grid::new(plan.blocks(), THREADS);
+        // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
+        unsafe {
+            gpu.launch(&configure(bound.kernel), grid, &[&bound.words, &shape, &[divisor], rest])
+        }
+    }
+}
+
+pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
+    let resident = match job.fold {
+        Fold::SumF64 => 1,
+        Fold::Dot => 2,
+        _ => tune("RES", 4),
+    };
+    let launch = Launch::new(gpu, job.axis, job.fold, resident, tune("LEAST", 32) as usize)?;
+    let out = gpu.alloc(job.axis.lines() * job.width.bytes())?;
+    let configure = |kernel| {
+        launch.configure(kernel, job.width).with("PARTIALS_ONLY", false).finishing(job.finish)
+    };
+    let rest =
+        [gpu.address(&out)?, gpu.address_or_null(launch.partials.as_ref())?, gpu.tickets.address];
+    // SAFETY: `out` has an element for each line, the partials a state for each span, and there
+    // is a ticket for each group of a split plan.
+    unsafe { launch.run(gpu, "reduce", job.source, configure, job.divisor, &rest) }?;
+    Ok(out)
+}
+
+pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
+    let resident = if job.fold == Fold::SumF32 { tune("SRES", 2) } else { tune("IRES", 3) };
+    let launch = Launch::new(gpu, job.axis, job.fold, resident, 16)?;
+    let out = gpu.alloc(job.source.len() * job.width.bytes())?;
+    let configure = |kernel| launch.configure(kernel, job.width).finishing(job.finish);
+    let partials = gpu.address_or_null(launch.partials.as_ref())?;
+    // SAFETY: the partials have a state for each span and `out` an element for each element. With
+    // PARTIALS_ONLY, the reduction touches neither its output nor the tickets.
+    unsafe {
+        if launch.partials.is_some() {
+            let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
+            launch.run(gpu, "reduce", job.source, configure, 1, &[0, partials, 0])?;
+        }
+        launch.run(gpu, "scan", job.source, configure, 1, &[gpu.address(&out)?, partials])?;
+    }
+    Ok(out)
+}

@@ -1,0 +1,185 @@
+//! Loading kernels, laying out their arguments, and launching them.
+
+use std::ffi::{CString, c_void};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use isobit_core::{Backend, Buffer, Error, MAX_RANK, Result, Source};
+use isobit_gpu::Kernel;
+use isobit_gpu::source::{is_dense, reading};
+
+use crate::CudaBackend;
+use crate::driver::Driver;
+
+/// A kernel's arguments are limited to 4 KiB. A longer source description goes through memory.
+const LONGEST_DESCRIPTION: usize = 3 << 10;
+
+/// A kernel on the device.
+pub struct Loaded {
+    module: sys::CUmodule,
+    function: sys::CUfunction,
+    driver: Option<Arc<Driver>>,
+}
+
+// SAFETY: the handles name driver objects that any thread may use, and they never change.
+unsafe impl Send for Loaded {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Loaded {}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        if let Some(driver) = &self.driver {
+            let _ = driver.synchronize();
+            // SAFETY: the module is unloaded once, after its launches have ended.
+            let _ = driver.call(|_| unsafe { sys::cuModuleUnload(self.module) });
+        }
+    }
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: u32,
+    /// Dynamic shared memory. It must be the same for every launch of one kernel.
+    pub shared_bytes: u32,
+}
+
+impl Grid {
+    pub fn new(blocks: usize, threads: u32) -> Self {
+        Self { blocks, threads, shared_bytes: 0 }
+    }
+
+    /// A thread for each of `count` things.
+    pub fn covering(count: usize, threads: u32) -> Self {
+        Self::new(count.div_ceil(threads as usize), threads)
+    }
+}
+
+/// A source as the `Source` argument of source.cuh.
+pub struct Bound {
+    /// The entry point that reads it, still to be given its own constants.
+    pub kernel: Kernel,
+    pub words: Vec<u64>,
+    _in_memory: Option<Buffer>,
+}
+
+impl CudaBackend {
+    pub(crate) fn bind(
+        &self,
+        file: &'static str,
+        entry: &'static str,
+        source: &Source<'_>,
+    ) -> Result<Bound> {
+        fn innermost_first(
+            words: &mut Vec<u64>,
+            axes: usize,
+            values: impl DoubleEndedIterator<Item = u64>,
+        ) {
+            words.extend(values.rev().chain(std::iter::repeat(0)).take(axes));
+        }
+        let axes = if is_dense(source) { 1 } else { MAX_RANK };
+        let mut words = Vec::with_capacity(64);
+        words.extend([source.len() as u64, source.shape().len() as u64]);
+        innermost_first(&mut words, axes, source.shape().iter().map(|&len| len as u64));
+        for operand in source.operands() {
+            words.extend([self.address_or_null(operand.buffer)?, operand.layout.offset() as u64]);
+            innermost_first(
+                &mut words,
+                axes,
+                operand.layout.strides().iter().map(|&stride| stride as u64),
+            );
+        }
+        for (table, width) in source.tables().iter().zip(source.program().tables()) {
+            words.extend([self.address(table)?, (table.bytes() / width.bytes()) as u64]);
+        }
+        words.extend([0, 0]);
+        let param = |i: usize| u64::from(source.params().get(i).copied().unwrap_or(0));
+        words
+            .extend((0..=source.params().len() / 2).map(|i| param(2 * i + 1) << 32 | param(2 * i)));
+
+        let mut in_memory = None;
+        if size_of_val(&*words) > LONGEST_DESCRIPTION {
+            let buffer = in_memory.insert(self.upload(bytemuck::cast_slice(&words))?);
+            words = vec![self.address(buffer)?];
+        }
+        let kernel = reading(file, entry, source).with("SOURCE_IN_MEMORY", in_memory.is_some());
+        Ok(Bound { kernel, words, _in_memory: in_memory })
+    }
+
+    /// Queues a kernel. `arguments` are runs of words that, end to end, are its parameters.
+    ///
+    /// # Safety
+    ///
+    /// The words must match the entry point's parameters, and with `grid` must keep the kernel
+    /// inside the allocations that they point to.
+    pub(crate) unsafe fn launch(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        arguments: &[&[u64]],
+    ) -> Result<()> {
+        Error::limit(
+            "the number of blocks",
+            grid.blocks,
+            i32::MAX as u64,
+            "work in smaller pieces",
+        )?;
+        let loaded = self.kernels.get(kernel, || self.load(kernel, grid))?;
+        let Some(driver) = &self.driver else { return Ok(()) };
+        let mut words = arguments.concat();
+        let mut size = size_of_val(&*words);
+        // The markers are CU_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END.
+        let marker = std::ptr::without_provenance_mut::<c_void>;
+        let mut extra =
+            [marker(1), words.as_mut_ptr().cast(), marker(2), (&raw mut size).cast(), marker(0)];
+        let Grid { blocks, threads, shared_bytes } = grid;
+        // SAFETY: the driver copies the words before it returns; the caller vouches for them.
+        driver.call(|stream| unsafe {
+            let (function, extra) = (loaded.function, extra.as_mut_ptr());
+            sys::cuLaunchKernel(
+                function,
+                blocks as u32,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared_bytes,
+                stream,
+                null_mut(),
+                extra,
+            )
+        })
+    }
+
+    fn load(&self, kernel: &Kernel, grid: Grid) -> Result<Loaded> {
+        let cubin = self.compiler.compile(kernel).map_err(|log| Error::DeviceFailed {
+            device: self.info.id.clone(),
+            reason: format!(
+                "{} did not compile {}.cu; try a newer one:\n{log}",
+                self.compiler.describe(),
+                kernel.file
+            ),
+        })?;
+        let mut loaded = Loaded { module: null_mut(), function: null_mut(), driver: None };
+        let Some(driver) = &self.driver else { return Ok(loaded) };
+        let entry = CString::new(kernel.entry).unwrap_or_default();
+        // SAFETY: the image is NVRTC's output, checksummed if it came from disk, and each handle
+        // is used only after the call that sets it has succeeded.
+        unsafe {
+            driver
+                .call(|_| sys::cuModuleLoadData(&raw mut loaded.module, cubin.as_ptr().cast()))?;
+            loaded.driver = Some(driver.clone());
+            driver.call(|_| {
+                sys::cuModuleGetFunction(&raw mut loaded.function, loaded.module, entry.as_ptr())
+            })?;
+            let shared = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            driver.call(|_| {
+                sys::cuFuncSetAttribute(loaded.function, shared, grid.shared_bytes as i32)
+            })?;
+        }
+        Ok(loaded)
+    }
+}

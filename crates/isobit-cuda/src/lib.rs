@@ -1,0 +1,183 @@
+//! The CUDA backend of isobit. It needs no toolkit to build: the driver and NVRTC are loaded at
+//! run time, and each kernel is compiled on first use and cached on disk.
+//!
+//! All work goes to one stream. The modules here plan launches; the kernels are in `isobit-kernels`.
+
+mod classic;
+mod compile;
+mod disk_cache;
+mod driver;
+mod fold;
+mod launch;
+mod linear;
+mod map;
+mod memory;
+mod nvrtc;
+mod select;
+mod sort;
+mod transfer;
+
+use std::sync::Arc;
+
+pub use cudarc;
+use driver::{Driver, Hardware};
+use isobit_core::job::{
+    Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
+};
+use isobit_core::{
+    Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source, Usage,
+    Width,
+};
+use isobit_gpu::{KernelCache, Pool};
+
+/// An NVIDIA GPU, of compute capability 7.5 or later.
+pub struct CudaBackend {
+    info: DeviceInfo,
+    hardware: Hardware,
+    /// `None` in a backend that only compiles.
+    driver: Option<Arc<Driver>>,
+    compiler: compile::Compiler,
+    kernels: KernelCache<launch::Loaded>,
+    pool: Arc<Pool<memory::Block>>,
+    /// Counters that a reduction's blocks take turns on. They are 0 between launches.
+    tickets: memory::Block,
+    staging: transfer::StagingPool,
+}
+
+impl CudaBackend {
+    /// How many GPUs the driver sees, or why there is no driver.
+    pub fn count() -> Result<usize> {
+        driver::device_count()
+    }
+
+    /// Opens GPU number `ordinal` on a stream of its own.
+    pub fn open(ordinal: usize, fallbacks: Fallbacks) -> Result<Self> {
+        let driver = Driver::open(ordinal)?;
+        Self::new(driver.hardware()?, Some(Arc::new(driver)), fallbacks)
+    }
+
+    /// A backend that plans every launch and compiles its kernel for `sm_<arch>`, but runs nothing
+    /// and downloads zeros. It checks the kernels where there is no GPU.
+    #[doc(hidden)]
+    pub fn compile_only(arch: u32, fallbacks: Fallbacks) -> Result<Self> {
+        Self::new(Hardware::typical(arch), None, fallbacks)
+    }
+
+    /// The file and entry point of each kernel built so far.
+    #[doc(hidden)]
+    pub fn kernels_built(&self) -> Vec<(&'static str, &'static str)> {
+        self.kernels.entries()
+    }
+
+    fn new(
+        mut hardware: Hardware,
+        driver: Option<Arc<Driver>>,
+        fallbacks: Fallbacks,
+    ) -> Result<Self> {
+        let id = driver.as_ref().map_or("cuda", |driver| &driver.id);
+        let unavailable = |reason| Error::Unavailable { device: id.to_owned(), reason };
+        if hardware.arch < 75 {
+            let reason = format!("it is sm_{}, and isobit needs sm_75 or later", hardware.arch);
+            return Err(unavailable(reason));
+        }
+        hardware.restrict(fallbacks);
+        let compiler = compile::Compiler::new(&hardware).map_err(unavailable)?;
+        let mut info = DeviceInfo::new(id, &hardware.name, DeviceKind::Gpu);
+        info.max_array_bytes = hardware.memory as u64;
+        info.detail = format!("sm_{}, {}", hardware.arch, compiler.describe());
+        Ok(Self {
+            info,
+            pool: Pool::new(hardware.memory, !fallbacks.no_pool),
+            tickets: memory::Block::zeroed(driver.as_ref(), 4 * fold::TICKETS)?,
+            hardware,
+            driver,
+            compiler,
+            kernels: KernelCache::default(),
+            staging: transfer::StagingPool::default(),
+        })
+    }
+}
+
+impl Backend for CudaBackend {
+    fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    fn alloc(&self, bytes: usize) -> Result<Buffer> {
+        memory::alloc(self, bytes)
+    }
+
+    fn upload(&self, data: &[u8]) -> Result<Buffer> {
+        transfer::upload(self, data)
+    }
+
+    fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
+        transfer::download(self, buffer, offset, out)
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.driver.as_ref().map_or(Ok(()), |driver| driver.synchronize())
+    }
+
+    fn map(&self, source: &Source<'_>, width: Width) -> Result<Buffer> {
+        map::map(self, source, width)
+    }
+
+    fn scatter(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<()> {
+        map::scatter(self, job, target)
+    }
+
+    fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
+        if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
+    }
+
+    fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
+        fold::scan(self, job)
+    }
+
+    fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
+        if job.heap { classic::heap(self, job) } else { sort::sort(self, job) }
+    }
+
+    fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
+        select::mark(self, source)
+    }
+
+    fn find(&self, job: &Checked<Find<'_>>) -> Result<Buffer> {
+        match job.texture_run {
+            Some(run) => classic::texture(self, job, run as usize),
+            None => select::find(self, job),
+        }
+    }
+
+    fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
+        select::positions(self, job)
+    }
+
+    fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
+        linear::matmul(self, job)
+    }
+
+    fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
+        linear::factor(self, job, matrix)
+    }
+
+    fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
+        linear::substitute(self, job, sides)
+    }
+
+    fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {
+        classic::ladder(self, job).map(Some)
+    }
+
+    fn usage(&self) -> Usage {
+        let mut usage = self.pool.usage();
+        usage.kernels = self.kernels.entries().len() as u64;
+        usage
+    }
+
+    fn release_pool(&self) -> Result<()> {
+        self.pool.release();
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! Launches of matmul.cu and factor.cu.
+
+use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
+use isobit_core::{Backend, Buffer, Result};
+use isobit_gpu::factor::{self, Step};
+use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile};
+use isobit_gpu::{Kernel, tune};
+
+use crate::CudaBackend;
+use crate::launch::Grid;
+
+/// The constants of matmul.cu.
+struct Tiling {
+    tile: [u32; 2],
+    items: [u32; 2],
+    depth: u32,
+    lanes_m: u32,
+    resident: u32,
+}
+
+impl Tiling {
+    fn of(product: &Product<'_>) -> Self {
+        match product.tile {
+            Tile::Large => Self {
+                tile: [tune("BM", 128), tune("BN", 128)],
+                items: [tune("TM", 16), tune("TN", 8)],
+                depth: tune("BK", 8),
+                lanes_m: tune("LM", 4),
+                resident: tune("MR", 2),
+            },
+            Tile::Small => Self {
+                tile: [tune("bm", 64), tune("bn", 64)],
+                items: [tune("tm", 8), tune("tn", 4)],
+                depth: tune("bk", 16),
+                lanes_m: tune("lm", 4),
+                resident: tune("mr", 4),
+            },
+            Tile::Thin => Self {
+                tile: [128, 4],
+                items: [4, 4],
+                depth: tune("vk", 16),
+                lanes_m: 32,
+                resident: 4,
+            },
+        }
+    }
+}
+
+/// Whether an operand is read along the inner dimension, and how many floats at a time.
+fn access(matrix: &Matrix<'_>, rows: usize, k: usize) -> (bool, u32) {
+    let along_k = matrix.col_stride <= matrix.row_stride || rows == 1;
+    let (step, len, other) = if along_k {
+        (matrix.col_stride, k, matrix.row_stride)
+    } else {
+        (matrix.row_stride, rows, matrix.col_stride)
+    };
+    let aligned =
+        step == 1 && (matrix.offset | matrix.batch_stride | len | other).is_multiple_of(4);
+    (along_k, if aligned { 4 } else { 1 })
+}
+
+pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
+    let product = Product::new(job, gpu.hardware.multiprocessors);
+    let Product { a, b, m, n, blocks, .. } = product;
+    let Tiling { tile, items, depth, lanes_m, resident } = Tiling::of(&product);
+    let ((a_along_k, a_run), (b_along_k, b_run)) = (access(&a, m, job.k), access(&b, n, job.k));
+    let mut kernel = Kernel::new("matmul", "matmul");
+    kernel.constants.extend([
+        ("TILE_M", tile[0]),
+        ("TILE_N", tile[1]),
+        ("ITEMS_M", items[0]),
+        ("ITEMS_N", items[1]),
+        ("DEPTH", depth),
+        ("LANES_M", lanes_m),
+        ("RESIDENT", resident),
+        ("A_ALONG_K", a_along_k.into()),
+        ("A_RUN", a_run),
+        ("B_ALONG_K", b_along_k.into()),
+        ("B_RUN", b_run),
+        ("OUT_RUN", if n.is_multiple_of(4) { 4 } else { 1 }),
+    ]);
+    let threads = tile[0] * tile[1] / (items[0] * items[1]);
+    let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
+
+    let operand = |matrix: Matrix<'_>, rows: usize| -> Result<[u64; 5]> {
+        let first = gpu.address(matrix.buffer)? + 4 * matrix.offset as u64;
+        Ok([
+            first,
+            matrix.batch_stride as u64,
+            matrix.row_stride as u64,
+            matrix.col_stride as u64,
+            rows as u64,
+        ])
+    };
+    let (a, b) = (operand(a, m)?, operand(b, n)?);
+    let multiply = |to: u64, first_block: usize, results: usize, blocks_each: usize| {
+        let rest = [to, job.k as u64, job.batch as u64, first_block as u64, blocks_each as u64];
+        // SAFETY: the operands are checked, and both callers give `to` room for `results` results.
+        unsafe { gpu.launch(&kernel, Grid::new(tiles * results, threads), &[&a, &b, &rest]) }
+    };
+
+    let len = job.batch * m * n;
+    let out = gpu.alloc(4 * len)?;
+    let at_once = (PARTIAL_BYTES / (4 * len)).min(blocks);
+    if at_once < 2 || tiles >= 2 * resident as usize * gpu.hardware.multiprocessors {
+        multiply(gpu.address(&out)?, 0, 1, blocks)?;
+        return Ok(out);
+    }
+    // Too few tiles to fill the device: the blocks of the inner dimension run side by side.
+    let partials = gpu.alloc(4 * len * at_once)?;
+    for round in product.rounds(at_once) {
+        multiply(gpu.address(&partials)?, round.start, round.len(), 1)?;
+        let arguments = [
+            gpu.address(&partials)?,
+            gpu.address(&out)?,
+            len as u64,
+            round.len() as u64,
+            (round.start == 0).into(),
+        ];
+        // SAFETY: the partials hold the round's results, each as long as `out`.
+        unsafe { gpu.launch(&kernel.entry("add_blocks"), Grid::covering(len, 64), &[&arguments]) }?;
+    }
+    Ok(out)
+}
+
+/// # Safety
+///
+/// `buffers` must be the factors, target, scratch memory and row order that the step was planned for.
+unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
+    const PIVOT_THREADS: u32 = 1024;
+    let kernel = Kernel::new("factor", step.entry)
+        .with("THREADS", factor::THREADS)
+        .with("PIVOT_THREADS", PIVOT_THREADS);
+    let threads = if step.entry == "pivot_panel" { PIVOT_THREADS } else { factor::THREADS };
+    // SAFETY: the planner's views stay inside the matrices that the caller vouches for.
+    unsafe {
+        gpu.launch(
+            &kernel,
+            Grid::new(step.blocks, threads),
+            &[&buffers, &step.arguments().map(|n| n as u64)],
+        )
+    }
+}
+
+pub fn factor(gpu: &CudaBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
+    matrix.must_hold(job.n * job.n, 4)?;
+    let (scratch, order) = (gpu.alloc(4 * factor::scratch_words(job))?, gpu.alloc(4 * job.n)?);
+    let buffers =
+        [gpu.address(matrix)?, gpu.address(matrix)?, gpu.address(&scratch)?, gpu.address(&order)?];
+    // SAFETY: the matrix was checked, and the other two allocated, for this job.
+    factor::factor(job, |step| unsafe { run(gpu, step, buffers) })?;
+    Ok(order)
+}
+
+pub fn substitute(gpu: &CudaBackend, job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
+    sides.must_hold(job.n * job.cols, 4)?;
+    let buffers = [gpu.address(job.triangle.buffer)?, gpu.address(sides)?, 0, 0];
+    // SAFETY: both matrices are checked, and a substitution uses neither scratch nor row order.
+    factor::substitute(job, |step| unsafe { run(gpu, step, buffers) })
+}

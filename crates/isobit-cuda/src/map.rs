@@ -1,0 +1,67 @@
+//! Launches of map.cu, transpose.cu and scatter.cu.
+
+use isobit_core::job::{Combine, Scatter};
+use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::source::{Transpose, is_dense};
+use isobit_gpu::{Kernel, tune};
+
+use crate::CudaBackend;
+use crate::launch::Grid;
+
+pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffer> {
+    let out = gpu.alloc(source.len() * width.bytes())?;
+    if let Some(transpose) = Transpose::of(source, width) {
+        return self::transpose(gpu, &transpose, width, out);
+    }
+    let threads = tune("MT", 256);
+    let quads = if is_dense(source) && source.operands().len() <= 4 { tune("MQ", 2) } else { 1 };
+    let bound = gpu.bind("map", "map", source)?;
+    let kernel = bound
+        .kernel
+        .with("THREADS", threads)
+        .with("QUADS", quads)
+        .with("OUT_BYTES", width.bytes() as u32);
+    let grid = Grid::covering(source.len().div_ceil(4 * quads as usize), threads);
+    // SAFETY: the source is checked, and `out` has room for each of its elements.
+    unsafe { gpu.launch(&kernel, grid, &[&bound.words, &[gpu.address(&out)?]]) }?;
+    Ok(out)
+}
+
+fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {
+    let (threads, side) = (tune("TT", 256), tune("TS", 64));
+    let kernel = Kernel::new("transpose", "transpose").with("THREADS", threads).with("SIDE", side);
+    let kernel = kernel.with("OUT_BYTES", width.bytes() as u32);
+    let first = gpu.address(job.buffer)? + (job.offset * width.bytes()) as u64;
+    let shape =
+        [job.shape[1] as u64, job.shape[2] as u64, job.batch_stride as u64, job.col_stride as u64];
+    // SAFETY: the shape and strides are those of a checked source, and `out` has its length.
+    unsafe {
+        gpu.launch(
+            &kernel,
+            Grid::new(job.tiles(side as usize), threads),
+            &[&[first, gpu.address(&out)?], &shape],
+        )
+    }?;
+    Ok(out)
+}
+
+pub fn scatter(gpu: &CudaBackend, job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
+    const THREADS: u32 = 256;
+    const PRIVATE_COUNTERS: usize = 4096;
+    let len = target.bytes() / job.width.bytes();
+    let private = job.combine == Combine::Add && len <= PRIVATE_COUNTERS;
+    let per_block = THREADS as usize * if private { 128 } else { 8 };
+    let bound = gpu.bind("scatter", "scatter", job.source)?;
+    let kernel = bound.kernel.with("THREADS", THREADS).with("COMBINE", job.combine as u32);
+    let kernel = kernel.with("OUT_BYTES", job.width.bytes() as u32);
+    let kernel = kernel.with("PRIVATE", if private { PRIVATE_COUNTERS as u32 } else { 0 });
+    let grid = Grid::new(job.source.len().div_ceil(per_block), THREADS);
+    // SAFETY: the source is checked, and the kernel skips positions from `len` on.
+    unsafe {
+        gpu.launch(
+            &kernel,
+            grid,
+            &[&bound.words, &[gpu.address(target)?, len as u64, per_block as u64]],
+        )
+    }
+}

@@ -1,0 +1,88 @@
+//! Device memory.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys;
+use isobit_core::{Buffer, Error, Result};
+use isobit_gpu::Lease;
+
+use crate::CudaBackend;
+use crate::driver::Driver;
+
+/// One allocation from the driver.
+pub struct Block {
+    pub address: u64,
+    driver: Option<Arc<Driver>>,
+}
+
+impl Block {
+    fn new(driver: Option<&Arc<Driver>>, bytes: usize) -> Result<Self> {
+        let mut address = 0;
+        if let Some(driver) = driver {
+            // SAFETY: the pointer is valid for the call.
+            driver.call(|_| unsafe { sys::cuMemAlloc_v2(&raw mut address, bytes) }).map_err(
+                |error| match error {
+                    Error::OutOfMemory { device, .. } => {
+                        Error::OutOfMemory { device, bytes: bytes as u64 }
+                    }
+                    error => error,
+                },
+            )?;
+        }
+        Ok(Self { address, driver: driver.cloned() })
+    }
+
+    pub fn zeroed(driver: Option<&Arc<Driver>>, bytes: usize) -> Result<Self> {
+        let block = Self::new(driver, bytes)?;
+        block.clear(bytes)?;
+        Ok(block)
+    }
+
+    /// Queues zeroing the first `bytes` bytes, which the block must have.
+    fn clear(&self, bytes: usize) -> Result<()> {
+        let Some(driver) = &self.driver else { return Ok(()) };
+        // SAFETY: both callers have just allocated this block with at least `bytes` bytes.
+        driver.call(|stream| unsafe { sys::cuMemsetD8Async(self.address, 0, bytes, stream) })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if let Some(driver) = &self.driver {
+            let _ = driver.synchronize();
+            // SAFETY: the block is freed once, and the work that could use it has ended.
+            let _ = driver.call(|_| unsafe { sys::cuMemFree_v2(self.address) });
+        }
+    }
+}
+
+/// Allocations are whole words, so that a texture can hold a text's last bytes.
+pub fn alloc(gpu: &CudaBackend, bytes: usize) -> Result<Buffer> {
+    if bytes > gpu.hardware.memory {
+        return Err(Error::OutOfMemory { device: gpu.info.id.clone(), bytes: bytes as u64 });
+    }
+    let allocate = |size| Block::new(gpu.driver.as_ref(), size);
+    Ok(Buffer::new(gpu.pool.lease(bytes.max(1).next_multiple_of(4), allocate)?, bytes))
+}
+
+impl CudaBackend {
+    fn block<'a>(&self, buffer: &'a Buffer) -> Result<&'a Block> {
+        Ok(buffer.memory::<Lease<Block>>()?.of(&self.pool)?)
+    }
+
+    /// The device address of one of this backend's buffers.
+    pub(crate) fn address(&self, buffer: &Buffer) -> Result<u64> {
+        Ok(self.block(buffer)?.address)
+    }
+
+    /// As `address`, with null for no buffer.
+    pub(crate) fn address_or_null(&self, buffer: Option<&Buffer>) -> Result<u64> {
+        buffer.map_or(Ok(0), |buffer| self.address(buffer))
+    }
+
+    pub(crate) fn zeros(&self, bytes: usize) -> Result<Buffer> {
+        let buffer = alloc(self, bytes)?;
+        self.block(&buffer)?.clear(bytes)?;
+        Ok(buffer)
+    }
+}

@@ -1,0 +1,107 @@
+//! Launches of sort.cu and sort_rows.cu.
+
+use isobit_core::job::{Payload, Sort, Sorted};
+use isobit_core::{Backend, Result};
+use isobit_gpu::order::{Pass, ordering, passes};
+use isobit_gpu::tune;
+
+use crate::CudaBackend;
+use crate::launch::Grid;
+
+const DIGITS: usize = 256;
+const HISTOGRAM_THREADS: u32 = 512;
+
+impl CudaBackend {
+    /// The addresses of the keys and values that a pass reads, then of those that it writes.
+    pub(crate) fn pass_addresses(&self, pass: &Pass<'_>) -> Result<[u64; 4]> {
+        Ok([
+            self.address(pass.keys)?,
+            self.address_or_null(pass.values)?,
+            self.address(&pass.out.keys)?,
+            self.address_or_null(pass.out.payload.as_ref())?,
+        ])
+    }
+}
+
+pub fn sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
+    if job.len <= Sort::MAX_ROW { sort_rows(gpu, job) } else { radix_sort(gpu, job) }
+}
+
+fn sort_rows(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
+    const THREADS: u32 = Sort::MAX_ROW as u32 / 8;
+    let width = job.len.next_power_of_two();
+    let kernel = ordering("sort_rows", "sort_rows", job).with("THREADS", THREADS);
+    let grid = Grid::new(job.rows.div_ceil(Sort::MAX_ROW / width), THREADS);
+    let shape = [job.rows as u64, job.len as u64, width.ilog2().into()];
+    // SAFETY: all buffers hold `rows * len` words, and a padded row fits a tile.
+    passes(gpu, job, 1, |pass| unsafe {
+        gpu.launch(&kernel, grid, &[&gpu.pass_addresses(&pass)?, &shape])
+    })
+}
+
+/// The shape of a sweep's block.
+struct Sweep {
+    threads: u32,
+    items: u32,
+    resident: u32,
+}
+
+impl Sweep {
+    fn choose(gpu: &CudaBackend, job: &Sort<'_>) -> Self {
+        let pairs = !matches!(job.payload, Payload::None);
+        let large = gpu.hardware.shared_bytes >= 200 << 10 && job.len >= 1 << tune("BIG", 22);
+        let (threads, items, resident) = match (large, pairs) {
+            (true, false) => (tune("ST", 384), tune("SI", 24), tune("SR", 3)),
+            (true, true) => (tune("ST", 384), tune("SI", 20), tune("SR", 2)),
+            (false, _) => (256, 16, 3),
+        };
+        Self { threads, items, resident }
+    }
+}
+
+fn radix_sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
+    let Sweep { threads, items, resident } = Sweep::choose(gpu, job);
+    let long = job.len >= gpu.hardware.long_sort;
+    let kernel = ordering("sort", "sweep", job).with("THREADS", threads).with("ITEMS", items);
+    let kernel = kernel.with("RESIDENT", resident).with("LONG_STATUS", long);
+    let kernel =
+        kernel.with("HISTOGRAM_THREADS", HISTOGRAM_THREADS).with("LOOK_BACK", tune("LB", 4));
+    let kernel = kernel.with("MATCH", tune("MATCH", 0)).with("MIX", tune("MIX", 1));
+
+    let tiles = job.len.div_ceil((threads * items) as usize);
+    let status_bytes = tiles * DIGITS * if long { 8 } else { 4 };
+    let (totals, statuses) = (gpu.zeros(4 * DIGITS * 4)?, gpu.alloc(2 * status_bytes)?);
+    let (totals, first_statuses) = (gpu.address(&totals)?, gpu.address(&statuses)?);
+    let statuses_of = |pass: u32| first_statuses + u64::from(pass % 2) * status_bytes as u64;
+
+    let per_block =
+        job.len.div_ceil(4 * gpu.hardware.multiprocessors).next_multiple_of(8192).min(1 << 17);
+    let grid = Grid::new(job.len.div_ceil(per_block), HISTOGRAM_THREADS);
+    let arguments = [
+        gpu.address(job.keys)?,
+        job.len as u64,
+        per_block as u64,
+        totals,
+        statuses_of(0),
+        tiles as u64,
+    ];
+    // SAFETY: the keys are checked, and the totals and statuses were sized just above.
+    unsafe { gpu.launch(&kernel.entry("histogram"), grid, &[&arguments]) }?;
+
+    let item_bytes = if matches!(job.payload, Payload::None) { 4 } else { 8 };
+    let shared_bytes = threads * items * item_bytes
+        + (threads / 32 * (1 + tune("MATCH", 0) % 2) + 1) * DIGITS as u32 * 4;
+    let grid = Grid { blocks: tiles, threads, shared_bytes };
+    passes(gpu, job, job.key_bytes, |pass| {
+        let rest = [
+            totals,
+            statuses_of(pass.number),
+            statuses_of(pass.number + 1),
+            job.len as u64,
+            pass.number.into(),
+        ];
+        // SAFETY: all buffers hold `len` words, the totals count these very keys, so each lands
+        // inside the output, and the shared memory is the size of the kernel's `Shared`.
+        unsafe { gpu.launch(&kernel, grid, &[&gpu.pass_addresses(&pass)?, &rest]) }
+    })
+}

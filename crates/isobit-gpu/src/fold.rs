@@ -1,0 +1,87 @@
+//! How the lines of a reduction or a scan are shared out among threads.
+//!
+//! A block works on a *group* of neighbouring lines, with `lanes` threads on each. A long line is
+//! cut into `splits` spans that different blocks take. Folds are exact, so no choice here can
+//! change a result.
+
+use isobit_core::job::{Axis, Fold};
+
+/// What a device wants of a launch.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    /// Threads in a block: a power of two, at least 32.
+    pub threads: usize,
+    /// Blocks that fill the device.
+    pub blocks: usize,
+    /// The most elements that one thread may take: a multiple of 16.
+    pub per_thread: usize,
+}
+
+/// The shape of one launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// Threads on one line: a power of two.
+    pub lanes: usize,
+    /// Groups of lines.
+    pub groups: usize,
+    /// Spans in a line.
+    pub splits: usize,
+    /// The length of a span: a multiple of 16 times `lanes`.
+    pub span: usize,
+}
+
+impl Plan {
+    /// Plans a launch in which a thread takes `least` elements or more, where lines are that long.
+    pub fn new(axis: Axis, capacity: Capacity, least: usize) -> Self {
+        let Capacity { threads, blocks, per_thread } = capacity;
+        let power_below = |n: usize| 1 << n.max(1).ilog2();
+        // Neighbouring threads read neighbouring elements: along a row, or across 32 columns.
+        let most = threads / axis.inner.next_power_of_two().min(32);
+        let to_fill = (blocks * threads).div_ceil(axis.lines()).next_power_of_two();
+        let wanted = if axis.inner == 1 { to_fill.max(32) } else { to_fill };
+        let lanes = wanted.min(most).min(power_below(axis.len / least));
+        let groups = axis.lines().div_ceil(threads / lanes);
+
+        let splits = (blocks / groups).clamp(1, axis.len.div_ceil(lanes * least));
+        let span = axis.len.div_ceil(splits).next_multiple_of(16 * lanes).min(lanes * per_thread);
+        Self { lanes, groups, splits: axis.len.div_ceil(span), span }
+    }
+
+    /// The number of blocks.
+    pub fn blocks(&self) -> usize {
+        self.groups * self.splits
+    }
+}
+
+/// The number that the kernels know a fold by, and the words in its state.
+pub fn describe(fold: Fold) -> (u32, usize) {
+    match fold {
+        Fold::Add => (0, 2),
+        Fold::Max => (1, 2),
+        Fold::ArgMax => (2, 4),
+        Fold::SumF32 => (3, 11),
+        Fold::Dot => (4, 20),
+        Fold::SumF64 => (5, 68),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_plan_covers_its_lines_within_the_thread_bound() {
+        let capacity = Capacity { threads: 256, blocks: 528, per_thread: 4096 };
+        let sizes = [1, 2, 3, 31, 33, 257, 8192, 600_000, 1 << 28];
+        for (outer, inner) in sizes.iter().flat_map(|&a| sizes.map(|b| (a, b))) {
+            for len in sizes {
+                let plan = Plan::new(Axis { outer, len, inner }, capacity, 16);
+                assert!(plan.groups * (256 / plan.lanes) >= outer * inner);
+                assert!(plan.splits * plan.span >= len && (plan.splits - 1) * plan.span < len);
+                assert!(
+                    plan.span <= plan.lanes * 4096 && plan.span.is_multiple_of(16 * plan.lanes)
+                );
+            }
+        }
+    }
+}

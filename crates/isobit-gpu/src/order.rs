@@ -1,0 +1,64 @@
+//! What every sorting kernel needs: its constants, and buffers for its results.
+
+use isobit_core::job::{Payload, Sort, Sorted};
+use isobit_core::{Backend, Buffer, Result};
+
+use crate::Kernel;
+
+/// Keys in a tile of the classic heap sort.
+pub const HEAP_TILE: usize = 512;
+
+/// An entry point that orders keys as `job` asks.
+pub fn ordering(file: &'static str, entry: &'static str, job: &Sort<'_>) -> Kernel {
+    let payload: u32 = match job.payload {
+        Payload::None => 0,
+        Payload::Index => 1,
+        Payload::Values(_) => 2,
+    };
+    let kernel = Kernel::new(file, entry).with("ORDER", job.order as u32);
+    kernel.with("DESCENDING", job.descending).with("PAYLOAD", payload)
+}
+
+/// Room for a job's keys and payload.
+pub fn room(backend: &dyn Backend, job: &Sort<'_>) -> Result<Sorted> {
+    let words = || backend.alloc(4 * job.rows * job.len);
+    let payload = (!matches!(job.payload, Payload::None)).then(words).transpose()?;
+    Ok(Sorted { keys: words()?, payload })
+}
+
+/// The keys and values that one pass reads, and those that it writes.
+pub struct Pass<'a> {
+    /// Counts from 0.
+    pub number: u32,
+    /// The keys read.
+    pub keys: &'a Buffer,
+    /// The values read. In the first pass, there are none for a payload of indices.
+    pub values: Option<&'a Buffer>,
+    /// What is written.
+    pub out: &'a Sorted,
+}
+
+/// Runs `count` passes, at least one, from the job's input through two sets of buffers in turn.
+pub fn passes(
+    backend: &dyn Backend,
+    job: &Sort<'_>,
+    count: u32,
+    mut run: impl FnMut(Pass<'_>) -> Result<()>,
+) -> Result<Sorted> {
+    let values = if let Payload::Values(values) = job.payload { Some(values) } else { None };
+    let mut done = room(backend, job)?;
+    run(Pass { number: 0, keys: job.keys, values, out: &done })?;
+    if count > 1 {
+        let mut spare = room(backend, job)?;
+        for number in 1..count {
+            run(Pass { number, keys: &done.keys, values: done.payload.as_ref(), out: &spare })?;
+            std::mem::swap(&mut done, &mut spare);
+        }
+    }
+    Ok(done)
+}
+
+/// The passes of the classic heap sort: one for the tiles, then one for each doubling of the runs.
+pub fn heap_passes(job: &Sort<'_>) -> u32 {
+    1 + job.len.div_ceil(HEAP_TILE).next_power_of_two().ilog2()
+}

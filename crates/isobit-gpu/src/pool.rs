@@ -1,0 +1,133 @@
+//! Keeps freed device memory for reuse: asking the driver costs more than most kernels.
+//!
+//! A device runs its work in order, so a block may be reused at once, while kernels that read it
+//! are still queued.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use isobit_core::{Error, Result, Usage};
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+/// The pool may always keep this much, and otherwise twice the most that was ever in use.
+const ALWAYS_KEPT: u64 = 256 << 20;
+
+/// Blocks of type `M`, which free themselves when dropped, by size class.
+pub struct Pool<M> {
+    state: Mutex<State<M>>,
+    /// The largest block that the device can make.
+    limit: usize,
+    enabled: bool,
+}
+
+struct State<M> {
+    free: FxHashMap<usize, Vec<M>>,
+    usage: Usage,
+}
+
+/// A block that goes back to its pool when dropped.
+pub struct Lease<M> {
+    block: Option<M>,
+    class: usize,
+    bytes: usize,
+    pool: Arc<Pool<M>>,
+}
+
+impl<M> Pool<M> {
+    /// An empty pool. One that is not `enabled` allocates exact sizes and keeps nothing.
+    pub fn new(limit: usize, enabled: bool) -> Arc<Self> {
+        let state = State { free: FxHashMap::default(), usage: Usage::default() };
+        Arc::new(Self { state: Mutex::new(state), limit, enabled })
+    }
+
+    /// A block of at least `bytes` bytes: a kept one, or one from `allocate`.
+    pub fn lease(
+        self: &Arc<Self>,
+        bytes: usize,
+        allocate: impl Fn(usize) -> Result<M>,
+    ) -> Result<Lease<M>> {
+        // Eight classes to each doubling waste at most an eighth.
+        let step = (bytes / 16 + 1).next_power_of_two().max(512);
+        let rounded = bytes.checked_next_multiple_of(step).unwrap_or(bytes).min(self.limit);
+        let class = if self.enabled { rounded.max(bytes) } else { bytes };
+
+        let mut state = self.state.lock();
+        let block = match state.free.get_mut(&class).and_then(Vec::pop) {
+            Some(block) => {
+                state.usage.pooled_bytes -= class as u64;
+                block
+            }
+            None => {
+                if state.usage.pooled_bytes > ALWAYS_KEPT.max(2 * state.usage.peak_bytes) {
+                    state.clear();
+                }
+                state.usage.driver_allocations += 1;
+                allocate(class).or_else(|error| match error {
+                    Error::OutOfMemory { .. } => {
+                        state.clear();
+                        allocate(class)
+                    }
+                    error => Err(error),
+                })?
+            }
+        };
+        state.usage.live_bytes += bytes as u64;
+        state.usage.peak_bytes = state.usage.peak_bytes.max(state.usage.live_bytes);
+        Ok(Lease { block: Some(block), class, bytes, pool: self.clone() })
+    }
+
+    /// Frees all kept blocks, and starts a new peak.
+    pub fn release(&self) {
+        let mut state = self.state.lock();
+        state.clear();
+        state.usage.peak_bytes = state.usage.live_bytes;
+    }
+
+    /// The memory in use and kept.
+    pub fn usage(&self) -> Usage {
+        self.state.lock().usage
+    }
+}
+
+impl<M> State<M> {
+    fn clear(&mut self) {
+        self.free.clear();
+        self.usage.pooled_bytes = 0;
+    }
+}
+
+impl<M> Lease<M> {
+    /// The size that was asked for.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Fails unless the block came from `pool`, and so from that pool's device.
+    pub fn of(&self, pool: &Arc<Pool<M>>) -> Result<&Self> {
+        if Arc::ptr_eq(&self.pool, pool) {
+            Ok(self)
+        } else {
+            Err(Error::InvalidArgument("the buffer belongs to another device".into()))
+        }
+    }
+}
+
+impl<M> Deref for Lease<M> {
+    type Target = M;
+
+    fn deref(&self) -> &M {
+        self.block.as_ref().expect("a lease holds its block until it is dropped")
+    }
+}
+
+impl<M> Drop for Lease<M> {
+    fn drop(&mut self) {
+        let mut state = self.pool.state.lock();
+        state.usage.live_bytes -= self.bytes as u64;
+        if self.pool.enabled {
+            state.usage.pooled_bytes += self.class as u64;
+            state.free.entry(self.class).or_default().extend(self.block.take());
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The choice of tile for a matrix product, and the rounds in which its blocks run.
+
+use std::ops::Range;
+
+use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
+
+/// The most memory that the results of separate blocks take before they are added up.
+pub const PARTIAL_BYTES: usize = 256 << 20;
+
+/// The part of the result that one block of threads computes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tile {
+    /// 128 x 128, for results that fill the device.
+    Large,
+    /// For results that large tiles would spread too thinly or mostly miss.
+    Small,
+    /// Many rows and four columns, for a product with a vector.
+    Thin,
+}
+
+/// A product, arranged for the kernels. Both operands have the inner dimension as their columns.
+#[derive(Clone, Copy, Debug)]
+pub struct Product<'a> {
+    /// `m x k`.
+    pub a: Matrix<'a>,
+    /// `n x k`.
+    pub b: Matrix<'a>,
+    /// The rows of the result.
+    pub m: usize,
+    /// The columns of the result.
+    pub n: usize,
+    /// The number of blocks in the inner dimension.
+    pub blocks: usize,
+    /// The tile.
+    pub tile: Tile,
+}
+
+impl<'a> Product<'a> {
+    /// Arranges `job` for a device that `slots` large tiles fill.
+    pub fn new(job: &Matmul<'a>, slots: usize) -> Self {
+        let (mut a, mut b, mut m, mut n) = (job.a, job.b.transposed(), job.m, job.n);
+        // A row and a column have the same layout, and `fma` does not care for the order of factors.
+        if m == 1 {
+            (a, b, m, n) = (b, a, n, m);
+        }
+        let blocks = job.k.div_ceil(MATMUL_BLOCK);
+        let large_tiles = job.batch * m.div_ceil(128) * n.div_ceil(128);
+        let tile = match (m, n) {
+            (65.., ..=8) => Tile::Thin,
+            (65.., 65..) if large_tiles.saturating_mul(blocks) >= slots => Tile::Large,
+            _ => Tile::Small,
+        };
+        Self { a, b, m, n, blocks, tile }
+    }
+
+    /// The blocks in groups of at most `at_once`.
+    pub fn rounds(&self, at_once: usize) -> impl Iterator<Item = Range<usize>> {
+        let blocks = self.blocks;
+        (0..blocks).step_by(at_once).map(move |first| first..blocks.min(first + at_once))
+    }
+}

@@ -1,0 +1,24 @@
+// Byte search through a texture of four-byte texels. Each thread walks its own run of bytes and
+// tests all four bytes of each texel. A match sets its own bit, so matches never compete.
+//
+// The texture holds `len` bytes of the text, and matches may start in the first `starts` of them.
+#include "common.cuh"
+
+struct Pattern { u64 len; u8 bytes[MAX_PATTERN]; };
+
+DEVICE u8 byte_of(uchar4 texel, u32 offset) {
+    return offset % 4 == 0 ? texel.x : offset % 4 == 1 ? texel.y : offset % 4 == 2 ? texel.z : texel.w;
+}
+
+KERNEL(THREADS) texture_scan(cudaTextureObject_t text, u64 len, u64 starts, u64 run, u32* marks,
+                             const __grid_constant__ Pattern pattern) {
+    const u64 end = min(starts, (thread_index() + 1) * run);
+    uchar4 texel;
+    for (u32 at = min(end, thread_index() * run); at < end && at + pattern.len <= len; at++) {
+        if (at % 4 == 0) texel = tex1Dfetch<uchar4>(text, at / 4);
+        if (byte_of(texel, at) != pattern.bytes[0]) continue;
+        u32 i = 1;
+        while (i < pattern.len && byte_of(tex1Dfetch<uchar4>(text, (at + i) / 4), at + i) == pattern.bytes[i]) i++;
+        if (i == pattern.len) atomicOr(&marks[at / 32], 1u << at % 32);
+    }
+}

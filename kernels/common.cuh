@@ -1,0 +1,67 @@
+// Types and helpers that every kernel uses. NVRTC has no standard headers.
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned int u32;
+typedef int i32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+#define DEVICE __device__ __forceinline__
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
+
+constexpr u32 WARP = 32;
+constexpr u32 ALL_LANES = 0xFFFFFFFF;
+constexpr u32 SIGN = 0x80000000;
+constexpr u32 INFINITY_BITS = 0x7F800000;
+constexpr u32 NAN_BITS = 0x7FC00000;
+
+DEVICE u64 join(u32 low, u32 high) { return (u64)high << 32 | low; }
+DEVICE uint2 split(u64 value) { return make_uint2((u32)value, (u32)(value >> 32)); }
+DEVICE float canonical(float x) { return x != x ? __uint_as_float(NAN_BITS) : x; }
+DEVICE u64 thread_index() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+// A 64-bit division costs five times a 32-bit one, and is rarely needed.
+DEVICE u64 divide(u64 a, u64 b) { return (a | b) >> 32 ? a / b : (u32)a / (u32)b; }
+
+// The sum of `value` over this lane and the lower lanes of its warp.
+template <class T> DEVICE T warp_inclusive_sum(T value) {
+    #pragma unroll
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        const T lower = __shfl_up_sync(ALL_LANES, value, distance);
+        if (threadIdx.x % WARP >= distance) value += lower;
+    }
+    return value;
+}
+
+// The sum of `value` over the lower threads of the block. All threads must call it, and a
+// barrier must stand between two calls.
+template <u32 BLOCK, class T> DEVICE T block_exclusive_sum(T value) {
+    __shared__ T warp_totals[BLOCK / WARP];
+    const T inclusive = warp_inclusive_sum(value);
+    if (threadIdx.x % WARP == WARP - 1) warp_totals[threadIdx.x / WARP] = inclusive;
+    __syncthreads();
+    T before = inclusive - value;
+    #pragma unroll
+    for (u32 warp = 0; warp + 1 < BLOCK / WARP; warp++) {
+        if (warp < threadIdx.x / WARP) before += warp_totals[warp];
+    }
+    return before;
+}
+
+// Stores the low `bytes` bytes of `value` as element `at`.
+DEVICE void store(void* data, u32 bytes, u64 at, uint2 value) {
+    if (bytes == 1) ((u8*)data)[at] = value.x;
+    if (bytes == 4) ((u32*)data)[at] = value.x;
+    if (bytes == 8) ((uint2*)data)[at] = value;
+}
+
+// Stores four elements, from a multiple of four, with the widest instructions.
+DEVICE void store_four(void* data, u32 bytes, u64 at, const uint2* v) {
+    if (bytes == 1) ((uchar4*)data)[at / 4] = make_uchar4(v[0].x, v[1].x, v[2].x, v[3].x);
+    if (bytes == 4) ((uint4*)data)[at / 4] = make_uint4(v[0].x, v[1].x, v[2].x, v[3].x);
+    if (bytes == 8) {
+        ((uint4*)data)[at / 2] = make_uint4(v[0].x, v[0].y, v[1].x, v[1].y);
+        ((uint4*)data)[at / 2 + 1] = make_uint4(v[2].x, v[2].y, v[3].x, v[3].y);
+    }
+}

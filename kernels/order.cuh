@@ -1,0 +1,17 @@
+// The order of sort keys. Keys keep their bits; `rank_of` is taken afresh wherever it is needed.
+#pragma once
+#include "common.cuh"
+
+enum KeyOrder { UNSIGNED, SIGNED, FLOAT };
+enum Payload { NO_PAYLOAD, INDEX, VALUES };
+
+// An unsigned number that orders and ties as the key does.
+DEVICE u32 rank_of(u32 key) {
+    if (ORDER == SIGNED) key ^= SIGN;
+    if (ORDER == FLOAT) {
+        // Adding +0 turns -0 into +0, and the hardware turns every NaN into 0x7FFFFFFF.
+        asm("add.rn.f32 %0, %0, 0f00000000;" : "+r"(key));
+        key ^= (i32)key >> 31 | SIGN;
+    }
+    return DESCENDING ? ~key : key;
+}

@@ -1,0 +1,76 @@
+// Reductions along an axis, in one launch. Each block folds one span of a group of lines; the
+// last of a group's blocks to finish merges their states. With PARTIALS_ONLY it stops before
+// that: the first half of a scan.
+#include "lines.cuh"
+
+// A contiguous span: single elements up to a multiple of four, groups of four, and the rest.
+DEVICE void take_row(const Source& source, const Share& share, Accumulator& sum) {
+    const u32 head = min((u32)-share.first % 4, share.len), body = head + (share.len - head) / 4 * 4;
+    const u32 step = 4 * share.lanes;
+    #pragma unroll 1
+    for (u32 k = share.lane; k < head; k += share.lanes) sum.take(value_at(source, share.first + k), k);
+    u32 k = head + 4 * share.lane;
+    #pragma unroll 1
+    for (; k + (IN_FLIGHT - 1) * step < body; k += IN_FLIGHT * step) {
+        Elements x[IN_FLIGHT][4];
+        #pragma unroll
+        for (u32 quad = 0; quad < IN_FLIGHT; quad++) load_four(source, share.first + k + quad * step, x[quad]);
+        #pragma unroll
+        for (u32 i = 0; i < 4 * IN_FLIGHT; i++) sum.take(value_of(source, x[i / 4][i % 4]), k + i / 4 * step + i % 4);
+    }
+    #pragma unroll 1
+    for (; IN_FLIGHT > 1 && k < body; k += step) {
+        Elements x[4];
+        load_four(source, share.first + k, x);
+        #pragma unroll
+        for (u32 j = 0; j < 4; j++) sum.take(value_of(source, x[j]), k + j);
+    }
+    #pragma unroll 1
+    for (k = body + share.lane; k < share.len; k += share.lanes) sum.take(value_at(source, share.first + k), k);
+}
+
+DEVICE void take_column(const Source& source, const Plan& plan, const Share& share, Accumulator& sum) {
+    constexpr u32 BATCH = IN_FLIGHT * IN_FLIGHT;
+    const u64 step = share.lanes * plan.inner;
+    u64 at = share.first + share.lane * plan.inner;
+    u32 k = share.lane;
+    #pragma unroll 1
+    for (; k + (BATCH - 1) * share.lanes < share.len; k += BATCH * share.lanes) {
+        Elements x[BATCH];
+        #pragma unroll
+        for (u32 i = 0; i < BATCH; i++, at += step) x[i] = load_one(source, at);
+        #pragma unroll
+        for (u32 i = 0; i < BATCH; i++) sum.take(value_of(source, x[i]), k + i * share.lanes);
+    }
+    #pragma unroll 1
+    for (; BATCH > 1 && k < share.len; k += share.lanes, at += step) sum.take(value_at(source, at), k);
+}
+
+// Whether this block is the last of its group to arrive. The ticket is left at 0 for next time.
+DEVICE bool arrives_last(u32* ticket, u32 blocks) {
+    __threadfence();
+    __syncthreads();
+    const bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(ticket, blocks - 1) == blocks - 1);
+    if (last) __threadfence();
+    return last;
+}
+
+KERNEL(THREADS, RESIDENT) reduce(SOURCE_ARGUMENT, Plan plan, void* out, u32* partials, u32* tickets) {
+    const Share share(plan);
+    Accumulator sum;
+    if (ROWS) take_row(source, share, sum);
+    else take_column(source, plan, share, sum);
+    State state = sum.state(share.start);
+    merge_lanes(state, share);
+
+    const bool leads = share.lane == 0 && share.len;
+    if (plan.splits > 1) {
+        if (leads) {
+            #pragma unroll
+            for (u32 w = 0; w < STATE_WORDS; w++) partials[partial_index(plan, share.line, share.part, w)] = state.word[w];
+        }
+        if (PARTIALS_ONLY || !arrives_last(&tickets[share.group], plan.splits)) return;
+        state = merge_partials(plan, share, partials, plan.splits);
+    }
+    if (leads && !PARTIALS_ONLY) store(out, OUT_BYTES, share.line, finish(result_of(state, plan.divisor)));
+}

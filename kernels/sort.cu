@@ -1,0 +1,236 @@
+// A least-significant-digit radix sort with one sweep over the keys for each 8-bit digit.
+//
+// `histogram` counts all four digits in one read. In a `sweep`, a block counts its tile's digits
+// and publishes the counts, orders the tile stably in shared memory, learns how many keys of each
+// digit come before it by looking back at the earlier tiles, and writes each digit's run.
+// Blocks start in the order of their index, so the tiles that one waits for are always running.
+#include "order.cuh"
+
+constexpr u32 DIGITS = 256;
+
+// What a tile publishes for one digit: 0 for nothing yet, else a count and one of two flags.
+#if LONG_STATUS
+typedef u64 Status;
+#else
+typedef u32 Status;
+#endif
+constexpr Status UP_TO_HERE = (Status)1 << (8 * sizeof(Status) - 1), THIS_TILE = UP_TO_HERE >> 1;
+
+// Also clears the first sweep's statuses. A block takes at most 2^19 keys.
+KERNEL(HISTOGRAM_THREADS) histogram(const u32* __restrict__ keys, u64 len, u64 per_block, u32* totals,
+                                    Status* statuses, u64 tiles) {
+    // Two 16-bit counters a word, in COPIES copies, so that few lanes meet in one bank.
+    constexpr u32 COPIES = 16, BATCH = 4;
+    __shared__ u32 counts[2 * DIGITS][COPIES];
+    for (u32 i = threadIdx.x; i < 2 * DIGITS * COPIES; i += HISTOGRAM_THREADS) counts[i / COPIES][i % COPIES] = 0;
+    for (u64 i = thread_index(); i < tiles * DIGITS; i += gridDim.x * HISTOGRAM_THREADS) statuses[i] = 0;
+    __syncthreads();
+
+    const auto count = [&](u32 key) {
+        const u32 rank = rank_of(key);
+        #pragma unroll
+        for (u32 byte = 0; byte < 4; byte++) {
+            atomicAdd(&counts[byte / 2 * DIGITS + (rank >> 8 * byte & 0xFF)][threadIdx.x % COPIES], 1 << byte % 2 * 16);
+        }
+    };
+    keys += blockIdx.x * per_block;
+    const u32 mine = min(per_block, len - blockIdx.x * per_block);
+    u32 done = 0;
+    for (; done + 4 * BATCH * HISTOGRAM_THREADS <= mine; done += 4 * BATCH * HISTOGRAM_THREADS) {
+        uint4 four[BATCH];
+        #pragma unroll
+        for (u32 i = 0; i < BATCH; i++) four[i] = ((const uint4*)(keys + done))[i * HISTOGRAM_THREADS + threadIdx.x];
+        #pragma unroll
+        for (u32 i = 0; i < BATCH; i++) count(four[i].x), count(four[i].y), count(four[i].z), count(four[i].w);
+    }
+    for (u32 i = done + threadIdx.x; i < mine; i += HISTOGRAM_THREADS) count(keys[i]);
+    __syncthreads();
+
+    for (u32 i = threadIdx.x; i < 2 * DIGITS; i += HISTOGRAM_THREADS) {
+        u32 low = 0, high = 0;
+        #pragma unroll
+        for (u32 copy = 0; copy < COPIES; copy++) {
+            const u32 both = counts[i][(copy + i / 2) % COPIES];
+            low += both & 0xFFFF, high += both >> 16;
+        }
+        u32* total = totals + i / DIGITS * 2 * DIGITS + i % DIGITS;
+        if (low) atomicAdd(total, low);
+        if (high) atomicAdd(total + DIGITS, high);
+    }
+}
+
+constexpr u32 WARPS = THREADS / WARP, TILE = THREADS * ITEMS;
+
+#if PAYLOAD
+typedef uint2 Item;
+DEVICE u32 key_of(Item item) { return item.x; }
+#else
+typedef u32 Item;
+DEVICE u32 key_of(Item item) { return item; }
+#endif
+
+struct Sweep {
+    const u32 *keys, *values;
+    u32 *keys_out, *values_out;
+    const u32* totals;
+    Status *statuses, *next_statuses;
+    u64 len, byte;
+};
+
+struct Shared {
+    Item ordered[TILE];
+    // First each warp's count of each digit, then the place of its next key with that digit.
+    u32 places[WARPS][DIGITS];
+#if MATCH == 1
+    u32 masks[WARPS][DIGITS];
+#endif
+    // What turns a place in the tile into a place in the output.
+    u32 shifts[DIGITS];
+};
+
+// The lanes of the warp that hold the same digit.
+DEVICE u32 peers_of(u32 digit) {
+    u32 peers = ALL_LANES;
+    #pragma unroll
+    for (u32 bit = 0; bit < 8; bit++) {
+        u32 alike;
+        asm volatile("{ .reg .pred set; .reg .b32 b; and.b32 b, %1, %2; setp.ne.u32 set, b, 0;"
+            "vote.ballot.sync.b32 %0, set, 0xFFFFFFFF; @!set not.b32 %0, %0; }"
+            : "=r"(alike) : "r"(digit), "r"(1 << bit));
+        peers &= alike;
+    }
+    return peers;
+}
+
+// How many keys with this thread's digit the output has before this tile's.
+DEVICE u32 look_back(const Status* statuses) {
+    const volatile Status* status = statuses + (u64)blockIdx.x * DIGITS + threadIdx.x;
+    u32 before = 0;
+    // Tiles finish faster than one load returns, so several are inspected at once.
+    for (u32 left = blockIdx.x;; left -= LOOK_BACK, status -= LOOK_BACK * DIGITS) {
+        Status seen[LOOK_BACK];
+        #pragma unroll
+        for (i32 i = 0; i < LOOK_BACK; i++) seen[i] = i < left ? status[-(i + 1) * (i32)DIGITS] : 0;
+        #pragma unroll
+        for (i32 i = 0; i < LOOK_BACK; i++) {
+            while (seen[i] == 0) seen[i] = status[-(i + 1) * (i32)DIGITS];
+            before += seen[i] & (THIS_TILE - 1);
+            if (seen[i] & UP_TO_HERE) return before;
+        }
+    }
+}
+
+// In the last tile, places past the end count as the highest digit, and so stay past the end.
+template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
+    const u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
+    const u32 tile = blockIdx.x * TILE, len = FULL ? TILE : job.len - tile, mine = warp * WARP * ITEMS + lane;
+    const u32 selector = 0x4440 + job.byte;
+    const auto digit_of = [&](Item item) { return __byte_perm(rank_of(key_of(item)), 0, selector); };
+    const auto exists = [&](u32 i) { return FULL || mine + i * WARP < len; };
+
+    Item items[ITEMS];
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) {
+        const u32 key = exists(i) ? __ldg(job.keys + tile + mine + i * WARP) : 0;
+#if PAYLOAD
+        items[i] = make_uint2(key, tile + mine + i * WARP);
+        if (job.values && exists(i)) items[i].y = __ldg(job.values + tile + mine + i * WARP);
+#else
+        items[i] = key;
+#endif
+    }
+    u32* places = shared.places[warp];
+    #pragma unroll
+    for (u32 i = lane; i < DIGITS; i += WARP) places[i] = 0;
+#if MATCH == 1
+    u32* masks = shared.masks[warp];
+    #pragma unroll
+    for (u32 i = lane; i < DIGITS; i += WARP) masks[i] = 0;
+#endif
+    __syncwarp();
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[exists(i) ? digit_of(items[i]) : DIGITS - 1], 1);
+    __syncthreads();
+
+    // Thread d looks after digit d.
+    const bool owner = threadIdx.x < DIGITS;
+    volatile Status* status = job.statuses + (u64)blockIdx.x * DIGITS + threadIdx.x;
+    u32 counts[WARPS], count = 0, before = 0;
+    if (owner) {
+        #pragma unroll
+        for (u32 w = 0; w < WARPS; w++) count += counts[w] = shared.places[w][threadIdx.x];
+        if (blockIdx.x) *status = THIS_TILE | count;
+        job.next_statuses[(u64)blockIdx.x * DIGITS + threadIdx.x] = 0;
+    }
+    if (blockIdx.x == 0) {
+        before = block_exclusive_sum<THREADS>(owner ? job.totals[job.byte * DIGITS + threadIdx.x] : 0);
+        if (owner) *status = UP_TO_HERE | (before + count);
+        __syncthreads();
+    }
+    const u32 start = block_exclusive_sum<THREADS>(count);
+    if (owner) {
+        u32 place = start;
+        #pragma unroll
+        for (u32 w = 0; w < WARPS; w++) shared.places[w][threadIdx.x] = place, place += counts[w];
+    }
+    __syncthreads();
+
+    const u32 lower_lanes = (1u << lane) - 1;
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) {
+        const u32 digit = exists(i) ? digit_of(items[i]) : DIGITS - 1;
+#if MATCH == 2
+        shared.ordered[atomicAdd(&places[digit], 1)] = items[i];
+#else
+#if MATCH == 1
+        u32 peers;
+        const bool by_memory = i % MIX == 0;
+        if (by_memory) {
+            atomicOr(&masks[digit], 1u << lane);
+            __syncwarp();
+            peers = masks[digit];
+        } else peers = peers_of(digit);
+#else
+        const u32 peers = peers_of(digit);
+#endif
+        const u32 place = places[digit] + __popc(peers & lower_lanes);
+        __syncwarp();
+        if (peers >> lane == 1) {
+            places[digit] = place + 1;
+#if MATCH == 1
+            if (by_memory) masks[digit] = 0;
+#endif
+        }
+        __syncwarp();
+        shared.ordered[place] = items[i];
+#endif
+    }
+
+    if (owner) {
+        if (blockIdx.x) {
+            before = look_back(job.statuses);
+            *status = UP_TO_HERE | (before + count);
+        }
+        shared.shifts[threadIdx.x] = before - start;
+    }
+    __syncthreads();
+
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) {
+        const u32 place = i * THREADS + threadIdx.x;
+        if (!FULL && place >= len) break;
+        const Item item = shared.ordered[place];
+        const u32 at = shared.shifts[digit_of(item)] + place;
+        job.keys_out[at] = key_of(item);
+#if PAYLOAD
+        job.values_out[at] = item.y;
+#endif
+    }
+}
+
+// With no `values`, a key's payload is its index.
+KERNEL(THREADS, RESIDENT) sweep(const __grid_constant__ Sweep job) {
+    extern __shared__ Shared shared[];
+    if ((u64)(blockIdx.x + 1) * TILE <= job.len) sweep_tile<true>(job, *shared);
+    else sweep_tile<false>(job, *shared);
+}
