@@ -217,4 +217,9 @@ impl F64Bins {
     pub fn rounded(&self, divisor: u64) -> u64 {
         self.round(&F64, 0, divisor)
     }
+
+    /// The bits of the sum over `divisor`, rounded once to `f32`.
+    pub fn rounded_to_f32(&self, divisor: u64) -> u32 {
+        self.round(&F32, 1074 - 149, divisor) as u32
+    }
 }

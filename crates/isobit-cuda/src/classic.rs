@@ -59,7 +59,6 @@ pub fn tree(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
 }
 
 pub fn heap(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
-    const TILE_THREADS: u32 = 64;
     let kernel = ordering("classic/heap", "heap_tiles", job)
         .with("THREADS", THREADS)
         .with("TILE", HEAP_TILE as u32);
@@ -68,7 +67,7 @@ pub fn heap(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
         // SAFETY: all buffers hold `rows * len` words, and a merge reads sorted runs of its length.
         unsafe {
             if pass.number == 0 {
-                let grid = Grid::new(job.rows * job.len.div_ceil(HEAP_TILE), TILE_THREADS);
+                let grid = Grid::new(job.rows * job.len.div_ceil(HEAP_TILE), THREADS);
                 return gpu.launch(&kernel, grid, &[&buffers, &shape]);
             }
             let run = (HEAP_TILE as u64) << (pass.number - 1);

@@ -148,3 +148,23 @@ pub fn function(body: impl FnOnce(Wide) -> Wide) -> Result<Arc<Program>> {
     let traced = trace(vec![Some(Width::Pair)], Vec::new(), |x, _| body(x[0]).words(Width::Pair));
     Ok(traced?.0)
 }
+
+/// Records the steps of `program` again, in the open graph, and gives its first two words.
+pub fn replay(program: &Program, params: &[u32], inputs: &[Wide], tables: &[Table]) -> Wide {
+    let mut steps: Vec<Word> = Vec::with_capacity(program.nodes().len());
+    let part = |value: Wide, word: u32| if word == 0 { value.low } else { value.high };
+    for node in program.nodes() {
+        let step = |index: u32| steps[index as usize];
+        steps.push(match *node {
+            Node::Input { input, word } => part(inputs[input as usize], word),
+            Node::Gather { table, word, position: [low, high] } => {
+                part(tables[table as usize].get(Wide::new(step(low), step(high))), word)
+            }
+            Node::Param(index) => Word::param(params[index as usize]),
+            Node::Const(value) => value.into(),
+            Node::Op(op, arguments) => Word::apply(op, arguments.map(step)),
+        });
+    }
+    let result = |word| program.results().get(word).map_or(0.into(), |&i: &u32| steps[i as usize]);
+    Wide::new(result(0), result(1))
+}

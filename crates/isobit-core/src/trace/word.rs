@@ -49,7 +49,7 @@ impl Word {
         Self::Const(value.to_bits())
     }
 
-    fn apply(op: Op, arguments: [Self; 3]) -> Self {
+    pub(super) fn apply(op: Op, arguments: [Self; 3]) -> Self {
         use Word::Const;
         match (op, arguments) {
             (_, [Const(a), Const(b), Const(c)]) => Const(op.apply(a, b, c)),

@@ -1,0 +1,98 @@
+//! Printing arrays as NumPy does.
+
+use std::any::Any;
+use std::fmt::{self, Write};
+
+use isobit_core::Result;
+
+use crate::{Array, Complex32, Element, concatenate};
+
+/// A larger array is shown by its edges.
+const SHOWN_WHOLE: usize = 1000;
+/// The places shown at each end of an axis.
+const EDGE: usize = 3;
+
+fn cell<T: Element>(value: T, precision: Option<usize>) -> String {
+    let real = |value: &dyn fmt::Debug| match precision {
+        Some(digits) => format!("{value:.digits$?}"),
+        None => format!("{value:?}"),
+    };
+    match (&value as &dyn Any).downcast_ref::<Complex32>() {
+        Some(z) => format!(
+            "{}{}{}i",
+            real(&z.re),
+            if z.im.is_sign_negative() { '-' } else { '+' },
+            real(&z.im.abs())
+        ),
+        None => real(&value),
+    }
+}
+
+/// The elements that are shown, and for each axis its shown length and whether it was cut.
+fn shown<T: Element>(array: &Array<T>, whole: bool) -> Result<(Vec<T>, Vec<(usize, bool)>)> {
+    let (mut part, mut axes) = (array.clone(), Vec::new());
+    for (axis, &len) in (0..).zip(array.shape()) {
+        let cut = !whole && len > 2 * EDGE;
+        if cut {
+            part = concatenate(
+                [&part.slice_axis(..EDGE, axis)?, &part.slice_axis(len - EDGE.., axis)?],
+                axis,
+            )?;
+        }
+        axes.push((if cut { 2 * EDGE } else { len }, cut));
+    }
+    Ok((part.to_vec()?, axes))
+}
+
+fn nest(
+    f: &mut fmt::Formatter<'_>,
+    cells: &[String],
+    axes: &[(usize, bool)],
+    depth: usize,
+    width: usize,
+) -> fmt::Result {
+    let Some((&(len, cut), inner)) = axes.split_first() else {
+        return write!(f, "{:>width$}", cells[0]);
+    };
+    let gap = if inner.is_empty() {
+        " ".into()
+    } else {
+        "\n".repeat(inner.len()) + &" ".repeat(depth + 1)
+    };
+    f.write_char('[')?;
+    for (i, part) in cells.chunks(cells.len() / len).enumerate() {
+        if i > 0 {
+            f.write_str(&gap)?;
+        }
+        if cut && i == EDGE {
+            write!(f, "...{gap}")?;
+        }
+        nest(f, part, inner, depth + 1, width)?;
+    }
+    f.write_char(']')
+}
+
+/// Waits for the elements and prints them, floats in the shortest form that reads back exactly.
+/// Past 1000 elements only the edges are shown; `{:#}` shows all. If the device fails, its error
+/// is printed.
+#[doc = example!(
+    "let a = device.array(&[1.0f32, -2.5, 3.0, 4.0])?.reshape([2, 2])?;",
+    "assert_eq!(format!(\"{a}\"), \"[[ 1.0 -2.5]\\n [ 3.0  4.0]]\");",
+    "assert_eq!(format!(\"{:.2}\", a.sum()?), \"5.50\");",
+    "assert_eq!(device.arange::<u32>(2000)?.to_string(), \"[   0    1    2 ... 1997 1998 1999]\");"
+)]
+impl<T: Element> fmt::Display for Array<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_empty() {
+            return f.write_str("[]");
+        }
+        match shown(self, f.alternate() || self.len() <= SHOWN_WHOLE) {
+            Ok((values, axes)) => {
+                let cells: Vec<String> =
+                    values.into_iter().map(|value| cell(value, f.precision())).collect();
+                nest(f, &cells, &axes, 0, cells.iter().map(String::len).max().unwrap_or(0))
+            }
+            Err(error) => write!(f, "<{error}>"),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The operators of [`Expr`].
+
+use std::ops;
+
+use super::{Expr, arithmetic};
+use crate::{Bits, Complex32, Integer, Number, Promote};
+
+/// An operator between an expression and a scalar, on either side.
+macro_rules! with_scalars {
+    ($trait:ident $method:ident: $($scalar:ty, $element:ty => $out:ty;)*) => {$(
+        impl ops::$trait<$scalar> for Expr<$element> {
+            type Output = Expr<$out>;
+            fn $method(self, other: $scalar) -> Expr<$out> {
+                self.$method(Expr::<$scalar>::from(other))
+            }
+        }
+        with_scalars!(@left $trait $method: $scalar, $element => $out);
+    )*};
+    (@left $trait:ident $method:ident: $scalar:ty, $element:ty => $out:ty) => {
+        impl ops::$trait<Expr<$element>> for $scalar {
+            type Output = Expr<$out>;
+            fn $method(self, other: Expr<$element>) -> Expr<$out> {
+                Expr::<$scalar>::from(self).$method(other)
+            }
+        }
+    };
+    (@same $trait:ident $method:ident $bound:ident [$($type:ty)*]) => {
+        impl<T: $bound> ops::$trait<T> for Expr<T> {
+            type Output = Self;
+            fn $method(self, other: T) -> Self {
+                let types = (T::DTYPE, T::DTYPE);
+                Self::new(arithmetic::$method(self.value, Self::from(other).value, types))
+            }
+        }
+        $(with_scalars!(@left $trait $method: $type, $type => $type);)*
+    };
+}
+
+macro_rules! promoting {
+    ($($trait:ident $method:ident),*) => {$(
+        impl<T: Promote<U>, U: Number> ops::$trait<Expr<U>> for Expr<T> {
+            type Output = Expr<T::Output>;
+            fn $method(self, other: Expr<U>) -> Self::Output {
+                Expr::new(arithmetic::$method(self.value, other.value, (T::DTYPE, U::DTYPE)))
+            }
+        }
+        with_scalars!(@same $trait $method Number [u8 i32 u32 i64 u64 f32 Complex32]);
+        with_scalars!($trait $method: f32, Complex32 => Complex32; Complex32, f32 => Complex32;);
+    )*};
+}
+
+promoting!(Add add, Sub sub, Mul mul, Div div);
+
+macro_rules! same_type {
+    ($bound:ident $types:tt: $($trait:ident $method:ident),*) => {$(
+        impl<T: $bound> ops::$trait for Expr<T> {
+            type Output = Self;
+            fn $method(self, other: Self) -> Self {
+                Self::new(arithmetic::$method(self.value, other.value, (T::DTYPE, T::DTYPE)))
+            }
+        }
+        with_scalars!(@same $trait $method $bound $types);
+    )*};
+}
+
+same_type!(Integer [u8 i32 u32 i64 u64]: Rem rem, Shl shl, Shr shr);
+same_type!(Bits [bool u8 i32 u32 i64 u64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+impl<T: Number> ops::Neg for Expr<T> {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self::new(arithmetic::neg(self.value, T::DTYPE))
+    }
+}
+
+impl<T: Bits> ops::Not for Expr<T> {
+    type Output = Self;
+    fn not(self) -> Self {
+        Self::new(arithmetic::not(self.value, T::DTYPE))
+    }
+}

@@ -1,0 +1,130 @@
+//! Comparisons, and the unsigned keys that order values. All of it is integer work.
+
+use isobit_core::recipe::{SIGN, magnitude};
+use isobit_core::trace::{Wide, Word};
+use isobit_core::{DType, NAN_F32, NAN_F64, Width, recipe};
+
+use super::convert::is_nonzero;
+
+/// Which end of the order is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Low,
+    High,
+}
+
+/// The unsigned type of `dtype`'s keys.
+pub fn key_type(dtype: DType) -> DType {
+    if dtype.width() == Width::Pair { DType::U64 } else { DType::U32 }
+}
+
+/// `word` in each word of a key of `dtype`.
+fn spread(word: impl Into<Word>, dtype: DType) -> Wide {
+    let word = word.into();
+    Wide::stored(dtype.width(), |_| word)
+}
+
+/// The top word of a key of `dtype`, and that key's top bit.
+fn top(x: Wide, dtype: DType) -> (Word, Wide) {
+    if dtype.width() == Width::Pair {
+        (x.high, (1 << 63).into())
+    } else {
+        (x.low, Word::from(SIGN).into())
+    }
+}
+
+pub fn is_nan(x: Wide, dtype: DType) -> Word {
+    match dtype {
+        DType::F32 => recipe::is_nan(x.low),
+        DType::F64 => Wide::from(0x7FF << 52).less(Wide::new(x.low, magnitude(x.high))),
+        DType::Complex32 => recipe::is_nan(x.low) | recipe::is_nan(x.high),
+        _ => 0.into(),
+    }
+}
+
+pub fn is_infinite(x: Wide, dtype: DType) -> Word {
+    let infinite = |part: Word| magnitude(part).equals(recipe::INFINITY);
+    match dtype {
+        DType::F32 | DType::Complex32 => infinite(x.low) | infinite(x.high),
+        DType::F64 => Wide::new(x.low, magnitude(x.high)).equals(0x7FF << 52),
+        _ => 0.into(),
+    }
+}
+
+/// A key that is largest at `end`, with NaN above all. -0 is below +0.
+pub fn key(x: Wide, dtype: DType, end: End) -> Wide {
+    let (top_word, sign) = top(x, dtype);
+    let ascending = match dtype {
+        DType::I32 | DType::I64 => x ^ sign,
+        DType::F32 | DType::F64 => x ^ (spread(top_word.sar(31), dtype) | sign),
+        _ => x,
+    };
+    let all = spread(u32::MAX, dtype);
+    Wide::select(is_nan(x, dtype), all, if end == End::High { ascending } else { ascending ^ all })
+}
+
+/// The value whose [`key`] this is.
+pub fn from_key(key: Wide, dtype: DType, end: End) -> Wide {
+    let all = spread(u32::MAX, dtype);
+    let key = key & all;
+    let ascending = if end == End::High { key } else { key ^ all };
+    let (top_word, sign) = top(ascending, dtype);
+    let float = |nan: u64| {
+        Wide::select(key.equals(all), nan, ascending ^ (spread(!top_word.sar(31), dtype) | sign))
+    };
+    match dtype {
+        DType::I32 | DType::I64 => ascending ^ sign,
+        DType::F32 => float(NAN_F32.into()),
+        DType::F64 => float(NAN_F64),
+        _ => ascending,
+    }
+}
+
+/// As [`key`], with the two zeros tied: the order of sorts and of `argmax`.
+pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
+    match dtype {
+        DType::F32 => {
+            let (size, middle) = (magnitude(x.low), Word::from(SIGN));
+            let (below, above) = (middle - size, middle + size);
+            let (negative, positive) =
+                if end == End::High { (below, above) } else { (above, below) };
+            recipe::is_nan(x.low)
+                .select(u32::MAX, x.low.less_signed(0).select(negative, positive))
+                .into()
+        }
+        DType::F64 => key(Wide::select(is_nonzero(x, dtype), x, 0), dtype, end),
+        _ => key(x, dtype, end),
+    }
+}
+
+/// The one of `a` and `b` that is nearer `end`.
+pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
+    let (a, b) = (key(a, dtype, end), key(b, dtype, end));
+    from_key(Wide::select(a.less(b), b, a), dtype, end)
+}
+
+/// 1 if neither is a NaN.
+fn comparable(a: Wide, b: Wide, dtype: DType) -> Word {
+    (is_nan(a, dtype) | is_nan(b, dtype)) ^ 1
+}
+
+pub fn less(a: Wide, b: Wide, dtype: DType) -> Word {
+    rank(a, dtype, End::High).less(rank(b, dtype, End::High)) & comparable(a, b, dtype)
+}
+
+pub fn less_or_equal(a: Wide, b: Wide, dtype: DType) -> Word {
+    (rank(b, dtype, End::High).less(rank(a, dtype, End::High)) ^ 1) & comparable(a, b, dtype)
+}
+
+pub fn equal(a: Wide, b: Wide, dtype: DType) -> Word {
+    match dtype {
+        DType::Complex32 => {
+            let part = |a: Word, b: Word| equal(a.into(), b.into(), DType::F32);
+            part(a.low, b.low) & part(a.high, b.high)
+        }
+        DType::F32 | DType::F64 => {
+            (a.equals(b) | (is_nonzero(a | b, dtype) ^ 1)) & (is_nan(a, dtype) ^ 1)
+        }
+        _ => a.equals(b),
+    }
+}

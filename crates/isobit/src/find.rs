@@ -1,0 +1,97 @@
+//! Byte search.
+
+use isobit_core::job::{Find, Fold, MAX_PATTERN};
+use isobit_core::{DType, Error, Result};
+
+use crate::raw::Raw;
+use crate::reduce::{Reduction, first_true};
+use crate::select::Marks;
+use crate::{Array, Index};
+
+/// How a search is done. It never changes the result, and the CPU always searches in its own way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FindAlgorithm {
+    /// The fastest: 16 bytes a load.
+    #[default]
+    Tuned,
+    /// The classic scan through a texture.
+    Texture {
+        /// The bytes that each thread walks: a multiple of 4, from 4 to 4096.
+        run: u32,
+    },
+}
+
+fn matches(text: &Raw, pattern: &[u8], algorithm: FindAlgorithm) -> Result<Marks> {
+    if pattern.is_empty() {
+        return Err(Error::InvalidArgument("the pattern is empty".into()));
+    }
+    Error::limit(
+        "the pattern's length",
+        pattern.len(),
+        MAX_PATTERN as u64,
+        "search for a part of it",
+    )?;
+    let texture_run = match algorithm {
+        FindAlgorithm::Tuned => None,
+        FindAlgorithm::Texture { run }
+            if run.is_multiple_of(4) && (4..=Find::MAX_RUN).contains(&run) =>
+        {
+            Some(run)
+        }
+        FindAlgorithm::Texture { run } => {
+            let most = Find::MAX_RUN;
+            return Err(Error::InvalidArgument(format!(
+                "a run of {run} is no multiple of 4 from 4 to {most}"
+            )));
+        }
+    };
+    let (device, len) = (&text.device, text.len());
+    if pattern.len() > len {
+        return Marks::none(device);
+    }
+    let text = text.packed()?;
+    let job = Find { text: &text.buffer, len, pattern, texture_run }.check()?;
+    Marks::new(device, device.run("find", len, |on| on.find(&job))?, len)
+}
+
+impl Array<u8> {
+    /// Every row-major offset at which `pattern` starts, ascending, with overlaps. The pattern has
+    /// 1 to [`MAX_PATTERN`] bytes. It waits for the number of matches.
+    #[doc = example!("assert_eq!(device.array(b\"banana\")?.find(\"ana\")?.to_vec()?, [1, 3]);")]
+    pub fn find(&self, pattern: impl AsRef<[u8]>) -> Result<Array<u32>> {
+        self.find_with(pattern, FindAlgorithm::Tuned)
+    }
+
+    /// [`find`](Self::find) with a chosen algorithm and type of offset.
+    #[doc = example!(
+        "let text = device.array(b\"banana\")?;",
+        "assert_eq!(text.find_with::<u64>(\"n\", FindAlgorithm::Texture { run: 64 })?.to_vec()?, [2, 4]);"
+    )]
+    pub fn find_with<I: Index>(
+        &self,
+        pattern: impl AsRef<[u8]>,
+        algorithm: FindAlgorithm,
+    ) -> Result<Array<I>> {
+        matches(&self.raw, pattern.as_ref(), algorithm)?.positions(I::DTYPE).map(Array::new)
+    }
+
+    /// The number of offsets that [`find`](Self::find) gives.
+    #[doc = example!("assert_eq!(device.array(b\"banana\")?.count(\"ana\")?.item()?, 2);")]
+    pub fn count(&self, pattern: impl AsRef<[u8]>) -> Result<Array<u64>> {
+        let words = matches(&self.raw, pattern.as_ref(), FindAlgorithm::Tuned)?.words;
+        let ones = words.lazy()?.then(DType::U32, |word| word.low.count_ones().into())?;
+        Reduction::new(Fold::Add, DType::U64).run(&ones, None).map(Array::new)
+    }
+
+    /// The first offset that [`find`](Self::find) gives. It waits for the device.
+    #[doc = example!("assert_eq!(device.array(b\"banana\")?.find_first(\"nan\")?, Some(2));")]
+    pub fn find_first(&self, pattern: impl AsRef<[u8]>) -> Result<Option<u64>> {
+        let words = matches(&self.raw, pattern.as_ref(), FindAlgorithm::Tuned)?.words;
+        let first =
+            first_true(&words.lazy()?.then(DType::Bool, |word| word.low.is_nonzero().into())?)?;
+        first
+            .map(|word| Ok(32 * word as u64 + u64::from(words.read(word)?.trailing_zeros())))
+            .transpose()
+    }
+}

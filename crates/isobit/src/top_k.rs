@@ -1,0 +1,87 @@
+//! The largest elements, by selection.
+//!
+//! Cut a row into chunks. Its `k` largest elements lie in the `k` chunks with the largest maxima,
+//! or in the part that is left over, so one read of the row leaves few candidates to sort.
+
+use isobit_core::job::{self, Fold};
+use isobit_core::trace::{Wide, Word};
+use isobit_core::{DType, Error, Result};
+
+use crate::expr::order::{End, key_type, rank};
+use crate::index::gather_along;
+use crate::lazy::Operands;
+use crate::raw::{Raw, must_index};
+use crate::reduce::Reduction;
+use crate::sort::{Cargo, sort};
+use crate::{Array, Ordered, Sort};
+
+/// Shorter chunks leave about as much to sort as the whole row.
+const SHORTEST_CHUNK: usize = 4;
+/// Up to this many keys, the launches of another round of selection cost more than a sort.
+const FEW_KEYS: usize = 1 << 18;
+
+/// The columns of the `k` largest elements in each row of a matrix, largest first.
+fn largest(x: &Raw, k: usize) -> Result<Raw> {
+    let (rows, len) = (x.shape()[0], x.shape()[1]);
+    let chunk = 1 << (len / k).isqrt().ilog2();
+    if chunk < SHORTEST_CHUNK || len <= job::Sort::MAX_ROW || x.len() <= FEW_KEYS {
+        return sort(x, Cargo::Indices, Sort::descending())?.1.narrow(1, 0, k);
+    }
+    let chunks = len / chunk;
+    let whole = x.narrow(1, 0, chunks * chunk)?.reshape(&[rows, chunks, chunk])?;
+    let ranks = whole.lazy()?.then(key_type(x.dtype), |value| rank(value, x.dtype, End::High))?;
+    let maxima = Reduction::new(Fold::Max, ranks.dtype).run(&ranks, Some(2))?;
+    // In ascending order, so that ties among the candidates stay in the order of the row.
+    let chosen = sort(&largest(&maxima, k)?, Cargo::Nothing, Sort::ascending())?.0;
+
+    let operands = Operands::over(&x.device, &[rows, k * chunk + len % chunk]).table(&chosen)?;
+    let columns = operands.coordinate(0)?.coordinate(1)?.compute(DType::U32, |at, tables| {
+        let [k, shift, left_over] = [k as u32, chunk.ilog2(), chunks as u32].map(Word::param);
+        let slot = at[1].low >> shift;
+        let number =
+            slot.less(k).select(tables[0].get(Wide::product(at[0].low, k) + slot).low, left_over);
+        (((number - slot) << shift) + at[1].low).into()
+    })?;
+    let columns = columns.store()?;
+    gather_along(&columns, &largest(&gather_along(x, &columns, 1)?, k)?, 1)
+}
+
+fn top_k(x: &Raw, k: usize, axis: isize) -> Result<(Raw, Raw)> {
+    let (axis, last) = (x.axis(axis)?, x.rank() - 1);
+    let (moved, len) = (x.move_axis(axis, last)?, x.shape()[axis]);
+    if k > len {
+        return Err(Error::InvalidArgument(format!(
+            "top_k: k is {k}, and the axis has length {len}"
+        )));
+    }
+    must_index(len, DType::U32)?;
+    let shape = [&moved.shape()[..last], &[k]].concat();
+    let indices = if k == 0 || x.len() == 0 {
+        Raw::alloc(&x.device, &shape, DType::U32)?
+    } else {
+        largest(&moved.reshape(&[x.len() / len, len])?, k)?.copy()?.reshape(&shape)?
+    };
+    let indices = indices.move_axis(last, axis)?;
+    Ok((gather_along(x, &indices, axis)?, indices))
+}
+
+impl<T: Ordered> Array<T> {
+    /// The first `k` elements of the descending sort along the last axis, and their indices.
+    ///
+    /// It reads a long row once and sorts only a few candidates. Where `k` is above a sixteenth of
+    /// the row, or the row is short, that saves nothing and the row is sorted.
+    #[doc = example!(
+        "let (values, indices) = device.array(&[1, 9, 4, 9])?.top_k(3)?;",
+        "assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![9, 9, 4], vec![1, 3, 2]));"
+    )]
+    pub fn top_k(&self, k: usize) -> Result<(Self, Array<u32>)> {
+        self.top_k_axis(k, -1)
+    }
+
+    /// [`top_k`](Self::top_k) along an axis.
+    #[doc = example!("assert_eq!(device.eye::<i32>(3)?.top_k_axis(1, 0)?.1.to_vec()?, [0, 1, 2]);")]
+    pub fn top_k_axis(&self, k: usize, axis: isize) -> Result<(Self, Array<u32>)> {
+        let (values, indices) = top_k(&self.raw, k, axis)?;
+        Ok((Self::new(values), Array::new(indices)))
+    }
+}
