@@ -66,6 +66,10 @@ pub enum Error {
     /// Any other argument that cannot be used.
     #[error("{0}")]
     InvalidArgument(String),
+    /// A file cannot be read or written, or is damaged.
+    #[error("{0}")]
+    Io(String),
+
     /// Elimination met a zero pivot.
     #[error("the matrix is singular: pivot {pivot} is zero")]
     Singular {

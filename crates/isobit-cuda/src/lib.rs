@@ -20,6 +20,7 @@ mod transfer;
 use std::sync::Arc;
 
 pub use cudarc;
+use cudarc::driver::CudaStream;
 use driver::{Driver, Hardware};
 use isobit_core::job::{
     Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
@@ -54,6 +55,18 @@ impl CudaBackend {
     pub fn open(ordinal: usize, fallbacks: Fallbacks) -> Result<Self> {
         let driver = Driver::open(ordinal)?;
         Self::new(driver.hardware()?, Some(Arc::new(driver)), fallbacks)
+    }
+
+    /// Works on a stream of the caller's, and so in its context.
+    pub fn on_stream(stream: Arc<CudaStream>, fallbacks: Fallbacks) -> Result<Self> {
+        let driver = Driver { id: format!("cuda:{}", stream.context().ordinal()), stream };
+        Self::new(driver.hardware()?, Some(Arc::new(driver)), fallbacks)
+    }
+
+    /// The stream that all work goes to.
+    pub fn stream(&self) -> Result<&Arc<CudaStream>> {
+        let none = || Error::Unsupported { device: self.info.id.clone(), op: "a stream" };
+        self.driver.as_ref().map(|driver| &driver.stream).ok_or_else(none)
     }
 
     /// A backend that plans every launch and compiles its kernel for `sm_<arch>`, but runs nothing

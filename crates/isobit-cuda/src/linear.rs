@@ -3,7 +3,7 @@
 use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::factor::{self, Step};
-use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile};
+use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
 use isobit_gpu::{Kernel, tune};
 
 use crate::CudaBackend;
@@ -44,19 +44,6 @@ impl Tiling {
             },
         }
     }
-}
-
-/// Whether an operand is read along the inner dimension, and how many floats at a time.
-fn access(matrix: &Matrix<'_>, rows: usize, k: usize) -> (bool, u32) {
-    let along_k = matrix.col_stride <= matrix.row_stride || rows == 1;
-    let (step, len, other) = if along_k {
-        (matrix.col_stride, k, matrix.row_stride)
-    } else {
-        (matrix.row_stride, rows, matrix.col_stride)
-    };
-    let aligned =
-        step == 1 && (matrix.offset | matrix.batch_stride | len | other).is_multiple_of(4);
-    (along_k, if aligned { 4 } else { 1 })
 }
 
 pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {

@@ -1,8 +1,9 @@
 //! Device memory.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use cudarc::driver::sys;
+use cudarc::driver::{CudaSlice, DevicePtrMut, sys};
 use isobit_core::{Buffer, Error, Result};
 use isobit_gpu::Lease;
 
@@ -13,6 +14,8 @@ use crate::driver::Driver;
 pub struct Block {
     pub address: u64,
     driver: Option<Arc<Driver>>,
+    /// A caller's slice, which frees itself, in place of `driver`.
+    _owner: Option<Box<dyn Send + Sync>>,
 }
 
 impl Block {
@@ -29,7 +32,7 @@ impl Block {
                 },
             )?;
         }
-        Ok(Self { address, driver: driver.cloned() })
+        Ok(Self { address, driver: driver.cloned(), _owner: None })
     }
 
     pub fn zeroed(driver: Option<&Arc<Driver>>, bytes: usize) -> Result<Self> {
@@ -78,6 +81,37 @@ impl CudaBackend {
     /// As `address`, with null for no buffer.
     pub(crate) fn address_or_null(&self, buffer: Option<&Buffer>) -> Result<u64> {
         buffer.map_or(Ok(0), |buffer| self.address(buffer))
+    }
+
+    /// Takes a slice of the caller's, which must belong to this backend's stream.
+    pub fn adopt<T: 'static>(&self, mut slice: CudaSlice<T>) -> Result<Buffer> {
+        let (stream, bytes) = (self.stream()?, slice.num_bytes());
+        let same_stream = slice.stream() == stream;
+        let address = slice.device_ptr_mut(stream).0;
+        if !same_stream || !address.is_multiple_of(16) {
+            let rule =
+                "the slice must be allocated on the device's stream, and aligned to 16 bytes";
+            return Err(Error::InvalidArgument(rule.into()));
+        }
+        let block = Block { address, driver: None, _owner: Some(Box::new(slice)) };
+        Ok(Buffer::new(self.pool.adopt(block, bytes), bytes))
+    }
+
+    /// Shows `buffer` to `body` as a slice, which `body` must not move out or replace.
+    #[doc(hidden)]
+    pub fn lend<T, R>(
+        &self,
+        buffer: &Buffer,
+        body: impl FnOnce(&mut CudaSlice<T>) -> R,
+    ) -> Result<R> {
+        let (stream, len) = (self.stream()?, buffer.bytes() / size_of::<T>());
+        // SAFETY: the buffer holds `len` elements and outlives the slice, which never frees it:
+        // it is leaked below, or forgotten if `body` panics.
+        let mut slice =
+            ManuallyDrop::new(unsafe { stream.upgrade_device_ptr(self.address(buffer)?, len) });
+        let result = body(&mut slice);
+        ManuallyDrop::into_inner(slice).leak();
+        Ok(result)
     }
 
     pub(crate) fn zeros(&self, bytes: usize) -> Result<Buffer> {

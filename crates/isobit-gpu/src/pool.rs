@@ -29,7 +29,8 @@ struct State<M> {
 /// A block that goes back to its pool when dropped.
 pub struct Lease<M> {
     block: Option<M>,
-    class: usize,
+    /// `None` for a block that is not kept.
+    class: Option<usize>,
     bytes: usize,
     pool: Arc<Pool<M>>,
 }
@@ -74,7 +75,18 @@ impl<M> Pool<M> {
         };
         state.usage.live_bytes += bytes as u64;
         state.usage.peak_bytes = state.usage.peak_bytes.max(state.usage.live_bytes);
-        Ok(Lease { block: Some(block), class, bytes, pool: self.clone() })
+        Ok(Lease {
+            block: Some(block),
+            class: self.enabled.then_some(class),
+            bytes,
+            pool: self.clone(),
+        })
+    }
+
+    /// Counts a block from elsewhere as one of this device's. It is dropped with its lease.
+    pub fn adopt(self: &Arc<Self>, block: M, bytes: usize) -> Lease<M> {
+        self.state.lock().usage.live_bytes += bytes as u64;
+        Lease { block: Some(block), class: None, bytes, pool: self.clone() }
     }
 
     /// Frees all kept blocks, and starts a new peak.
@@ -125,9 +137,9 @@ impl<M> Drop for Lease<M> {
     fn drop(&mut self) {
         let mut state = self.pool.state.lock();
         state.usage.live_bytes -= self.bytes as u64;
-        if self.pool.enabled {
-            state.usage.pooled_bytes += self.class as u64;
-            state.free.entry(self.class).or_default().extend(self.block.take());
+        if let Some(class) = self.class {
+            state.usage.pooled_bytes += class as u64;
+            state.free.entry(class).or_default().extend(self.block.take());
         }
     }
 }

@@ -59,3 +59,16 @@ impl<'a> Product<'a> {
         (0..blocks).step_by(at_once).map(move |first| first..blocks.min(first + at_once))
     }
 }
+
+/// Whether an operand is read along the inner dimension, and how many floats at a time.
+pub fn access(matrix: &Matrix<'_>, rows: usize, k: usize) -> (bool, u32) {
+    let along_k = matrix.col_stride <= matrix.row_stride || rows == 1;
+    let (step, len, other) = if along_k {
+        (matrix.col_stride, k, matrix.row_stride)
+    } else {
+        (matrix.row_stride, rows, matrix.col_stride)
+    };
+    let aligned =
+        step == 1 && (matrix.offset | matrix.batch_stride | len | other).is_multiple_of(4);
+    (along_k, if aligned { 4 } else { 1 })
+}

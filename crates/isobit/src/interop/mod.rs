@@ -1,1 +1,28 @@
-//! x
+//! Ways in from, and out to, other libraries.
+
+#[cfg(feature = "cuda")]
+mod cuda;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+#[cfg(feature = "npy")]
+pub mod npy;
+#[cfg(feature = "wgpu")]
+mod wgpu;
+
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+impl crate::Device {
+    /// The backend, which must be the one called `name`.
+    fn backend_as<B: std::any::Any>(&self, name: &str) -> crate::Result<&B> {
+        let other = || crate::Error::InvalidArgument(format!("{self} is no {name} device"));
+        (self.backend() as &dyn std::any::Any).downcast_ref().ok_or_else(other)
+    }
+}
+
+#[cfg(any(feature = "cuda", feature = "wgpu"))]
+impl crate::raw::Raw {
+    /// Makes the elements row-major from the start of a buffer that no other array sees.
+    fn make_writable(&mut self) -> crate::Result<()> {
+        *self = self.packed()?;
+        self.unshare()
+    }
+}

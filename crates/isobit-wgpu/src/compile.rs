@@ -1,0 +1,178 @@
+//! Turns a kernel's description into a pipeline.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use isobit_core::{Program, Result};
+use isobit_gpu::Kernel;
+use isobit_gpu::emit::{self, ELEMENTARY, Language};
+use minijinja::syntax::SyntaxConfig;
+use minijinja::{Environment, Value};
+
+use crate::WgpuBackend;
+use crate::launch::Slots;
+use crate::probe::Tiers;
+
+/// A program with more steps is run in a loop, not unrolled: drivers inline every call.
+const LONG_PROGRAM: usize = 60;
+
+/// What a shader declares with `@bind`.
+#[derive(Clone, Copy)]
+pub enum Binding {
+    Uniform,
+    Storage { writable: bool },
+    Texture,
+}
+
+pub struct Pipeline {
+    pub raw: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Compiler(Environment<'static>);
+
+impl Default for Compiler {
+    fn default() -> Self {
+        let mut templates = Environment::new();
+        let mut syntax = SyntaxConfig::builder();
+        syntax.variable_delimiters("${", "}").line_statement_prefix("#");
+        templates.set_syntax(syntax.build().expect("the delimiters are distinct"));
+        templates.set_keep_trailing_newline(true);
+        templates.set_loader(|name| {
+            Ok(isobit_shaders::FILES.iter().find(|file| file.0 == name).map(|file| file.1.into()))
+        });
+        Self(templates)
+    }
+}
+
+impl Compiler {
+    fn render(
+        &self,
+        kernel: &Kernel,
+        tiers: Tiers,
+        bindings: usize,
+    ) -> Result<String, minijinja::Error> {
+        let mut values: BTreeMap<&str, Value> = BTreeMap::from([
+            ("ENTRY", kernel.entry.into()),
+            ("HARDWARE", tiers.hardware.into()),
+            ("FUSED", tiers.fused.into()),
+        ]);
+        if let Some(program) = &kernel.program {
+            values.extend(describe(program, kernel.finish.as_deref(), tiers, bindings));
+        }
+        values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));
+        self.0.get_template(kernel.file)?.render(Value::from(values))
+    }
+}
+
+/// The values that source.wgsl and ops.wgsl are written in terms of.
+fn describe(
+    program: &Program,
+    finish: Option<&Program>,
+    tiers: Tiers,
+    bindings: usize,
+) -> [(&'static str, Value); 10] {
+    let body = |program| emit::body(program, Language::Wgsl);
+    let used = |op| [program].into_iter().chain(finish).any(|program| emit::uses(program, op));
+    let expansions: Vec<Vec<String>> = ELEMENTARY
+        .into_iter()
+        .filter(|&(op, _)| used(op))
+        .filter_map(|(op, name)| Some(vec![name.into(), body(op.expansion()?)]))
+        .collect();
+    let slots = Slots::new(program, bindings);
+    let inputs = program
+        .inputs()
+        .iter()
+        .enumerate()
+        .map(|(i, width)| vec![width.map_or(0, |width| width.bytes()), slots.of_input(i)]);
+    let tables = program
+        .tables()
+        .iter()
+        .enumerate()
+        .map(|(i, width)| vec![width.bytes(), slots.of_table(i)]);
+    [
+        ("INPUTS", inputs.collect()),
+        ("TABLES", tables.collect()),
+        ("SLOTS", slots.count().into()),
+        ("PARAMS", program.params().into()),
+        ("RESULT_WORDS", program.results().len().into()),
+        ("PROGRAM", body(program).into()),
+        ("FINISH", finish.map_or("    return vec4(x[0], 0u, 0u);".into(), body).into()),
+        ("LONG_PROGRAM", (program.nodes().len() > LONG_PROGRAM || !expansions.is_empty()).into()),
+        ("FAST_F64", (tiers.fast_f64 && !expansions.is_empty()).into()),
+        ("EXPANSIONS", expansions.into()),
+    ]
+}
+
+/// Numbers each `@bind`, and lists what it declares.
+fn number_bindings(text: &str) -> (String, Vec<Binding>) {
+    let mut pieces = text.split("\n@bind ");
+    let (mut numbered, mut bindings) = (pieces.next().unwrap_or_default().to_owned(), Vec::new());
+    for piece in pieces {
+        let _ = write!(numbered, "\n@group(0) @binding({}) {piece}", bindings.len());
+        bindings.push(match piece {
+            _ if piece.starts_with("var<uniform>") => Binding::Uniform,
+            _ if piece.starts_with("var<storage") => {
+                Binding::Storage { writable: piece.starts_with("var<storage, read_write>") }
+            }
+            _ => Binding::Texture,
+        });
+    }
+    (numbered, bindings)
+}
+
+fn layout_entry(binding: u32, kind: Binding) -> wgpu::BindGroupLayoutEntry {
+    let buffer =
+        |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+    let ty = match kind {
+        Binding::Uniform => buffer(wgpu::BufferBindingType::Uniform),
+        Binding::Storage { writable } => {
+            buffer(wgpu::BufferBindingType::Storage { read_only: !writable })
+        }
+        Binding::Texture => wgpu::BindingType::Texture {
+            sample_type: wgpu::TextureSampleType::Uint,
+            view_dimension: wgpu::TextureViewDimension::D2,
+            multisampled: false,
+        },
+    };
+    wgpu::BindGroupLayoutEntry { binding, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
+}
+
+pub fn build(gpu: &WgpuBackend, kernel: &Kernel) -> Result<Pipeline> {
+    let text = gpu.compiler.render(kernel, gpu.tiers, gpu.source_bindings());
+    let (text, bindings) =
+        number_bindings(&text.map_err(|error| gpu.queue.fail(format!("{error:#}")))?);
+    let entries: Vec<_> = (0..).zip(&bindings).map(|(i, &kind)| layout_entry(i, kind)).collect();
+    let (device, label) = (&gpu.queue.device, Some(kernel.entry));
+    gpu.queue.guarded(0, || {
+        let source =
+            wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
+        // SAFETY: the shaders are ours, every loop in them ends, and they are dispatched only on
+        // checked jobs, which keep each index inside its buffer.
+        let module = unsafe {
+            device.create_shader_module_trusted(source, wgpu::ShaderRuntimeChecks::unchecked())
+        };
+        let layout = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
+            label,
+            entries: &entries,
+        });
+        let layouts = wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &[Some(&layout)],
+            immediate_size: 0,
+        };
+        let raw = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&device.create_pipeline_layout(&layouts)),
+            module: &module,
+            entry_point: label,
+            compilation_options: wgpu::PipelineCompilationOptions {
+                zero_initialize_workgroup_memory: false,
+                ..Default::default()
+            },
+            cache: None,
+        });
+        Pipeline { raw, layout, bindings }
+    })
+}

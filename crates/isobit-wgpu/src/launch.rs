@@ -1,0 +1,168 @@
+//! Binding a source's operands, and dispatching a kernel over a grid of any length.
+
+use isobit_core::{Backend, Buffer, Error, MAX_RANK, Program, Result, Source};
+use isobit_gpu::Kernel;
+
+use crate::memory::PADDING;
+use crate::queue::Resources;
+use crate::{WgpuBackend, compile};
+
+/// Indices in shaders are 32 bits wide, and need room above the last one.
+pub const MAX_ELEMENTS: u64 = 1 << 31;
+/// The most buffers of its own that a kernel with a source has.
+const OWN_BINDINGS: usize = 3;
+
+/// Which binding holds each operand of a program. Each table has its own; inputs share if they must.
+pub struct Slots {
+    inputs: usize,
+    tables: usize,
+}
+
+impl Slots {
+    pub fn new(program: &Program, bindings: usize) -> Self {
+        let tables = program.tables().len();
+        Self { inputs: program.inputs().len().min(bindings.saturating_sub(tables).max(1)), tables }
+    }
+
+    pub fn of_input(&self, input: usize) -> usize {
+        input % self.inputs
+    }
+
+    pub fn of_table(&self, table: usize) -> usize {
+        self.inputs + table
+    }
+
+    pub fn count(&self) -> usize {
+        self.inputs + self.tables
+    }
+}
+
+/// A source as the bindings of source.wgsl.
+pub struct Bound {
+    words: Vec<u32>,
+    slots: Vec<Option<wgpu::Buffer>>,
+    _packed: Vec<Buffer>,
+}
+
+/// One kernel, with its arguments in the order of their declarations.
+pub struct Launch<'a> {
+    pub kernel: &'a Kernel,
+    pub source: Option<&'a Bound>,
+    pub uniforms: &'a [&'a [u32]],
+    pub buffers: &'a [Option<&'a Buffer>],
+    pub texture: Option<&'a wgpu::TextureView>,
+    /// The most workgroups in one dispatch. Drivers reset a GPU whose dispatch runs for seconds.
+    pub at_once: usize,
+}
+
+impl<'a> Launch<'a> {
+    pub fn new(
+        kernel: &'a Kernel,
+        uniforms: &'a [&'a [u32]],
+        buffers: &'a [Option<&'a Buffer>],
+    ) -> Self {
+        Self { kernel, source: None, uniforms, buffers, texture: None, at_once: usize::MAX }
+    }
+
+    pub fn reading(self, source: &'a Bound) -> Self {
+        Self { source: Some(source), ..self }
+    }
+
+    pub fn run(&self, gpu: &WgpuBackend, groups: usize) -> Result<()> {
+        let pipeline = gpu.kernels.get(self.kernel, || compile::build(gpu, self.kernel))?;
+        let mut uniforms: Vec<&[u32]> = self.source.iter().map(|source| &*source.words).collect();
+        uniforms.extend(self.uniforms);
+        let mut buffers: Vec<_> =
+            self.source.iter().flat_map(|source| &source.slots).map(Option::as_ref).collect();
+        for buffer in self.buffers {
+            buffers.push(buffer.map(|buffer| gpu.raw(buffer)).transpose()?);
+        }
+        let resources = Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
+        let at_once = self.at_once.min(gpu.limits.max_compute_workgroups_per_dimension as usize);
+        for first in (0..groups).step_by(at_once) {
+            gpu.queue.dispatch(
+                &pipeline,
+                first as u32,
+                at_once.min(groups - first) as u32,
+                &resources,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl WgpuBackend {
+    /// The storage bindings that a source may use.
+    pub(crate) fn source_bindings(&self) -> usize {
+        self.limits.max_storage_buffers_per_shader_stage.min(32) as usize - OWN_BINDINGS
+    }
+
+    pub(crate) fn bind(&self, source: &Source<'_>) -> Result<Bound> {
+        fn innermost_first(words: &mut Vec<u32>, values: impl DoubleEndedIterator<Item = u32>) {
+            words.extend(values.rev().chain(std::iter::repeat(0)).take(MAX_RANK));
+        }
+        Error::limit(
+            "the number of elements on wgpu",
+            source.len(),
+            MAX_ELEMENTS,
+            "work in smaller pieces",
+        )?;
+        let plan = Slots::new(source.program(), self.source_bindings());
+        let (mut slots, mut packed) = (Vec::with_capacity(plan.count()), Vec::new());
+        let mut starts = vec![0; source.operands().len()];
+        for slot in 0..plan.inputs {
+            let sharers = source.operands().iter().enumerate().skip(slot).step_by(plan.inputs);
+            let sharers: Vec<(usize, &Buffer)> =
+                sharers.filter_map(|(i, operand)| Some((i, operand.buffer?))).collect();
+            slots.push(match sharers[..] {
+                [] => None,
+                [(_, only)] => Some(self.raw(only)?.clone()),
+                _ => Some(self.raw(packed.push_mut(self.pack(&sharers, &mut starts)?))?.clone()),
+            });
+        }
+        let mut words = vec![source.len() as u32, source.shape().len() as u32, 0, 0];
+        innermost_first(&mut words, source.shape().iter().map(|&len| len as u32));
+        for ((operand, width), start) in
+            source.operands().iter().zip(source.program().inputs()).zip(starts)
+        {
+            let offset = start / width.map_or(1, |width| width.bytes()) + operand.layout.offset();
+            words.extend([offset as u32, 0, 0, 0]);
+            innermost_first(
+                &mut words,
+                operand.layout.strides().iter().map(|&stride| stride as u32),
+            );
+        }
+        for (table, width) in source.tables().iter().zip(source.program().tables()) {
+            slots.push(Some(self.raw(table)?.clone()));
+            words.push((table.bytes() / width.bytes()) as u32);
+        }
+        words.extend(source.params());
+        words.push(0);
+        let most = self.limits.max_uniform_buffer_binding_size.min(64 << 10);
+        Error::limit(
+            "the size of a kernel's description",
+            4 * words.len(),
+            most,
+            "fuse fewer arrays and scalars",
+        )?;
+        Ok(Bound { words, slots, _packed: packed })
+    }
+
+    /// Copies inputs that share a binding into one buffer, and notes the byte at which each starts.
+    fn pack(&self, inputs: &[(usize, &Buffer)], starts: &mut [usize]) -> Result<Buffer> {
+        let (mut copies, mut end) = (Vec::new(), 0);
+        for &(input, buffer) in inputs {
+            let bytes = buffer.bytes().next_multiple_of(PADDING);
+            copies.push((self.raw(buffer)?, end as u64, bytes as u64));
+            (starts[input], end) = (end, end + bytes);
+        }
+        let packed = self.alloc(end)?;
+        let to = self.raw(&packed)?;
+        self.queue.flush(|encoder| {
+            copies.iter().for_each(|&(from, start, bytes)| {
+                encoder.copy_buffer_to_buffer(from, 0, to, start, bytes)
+            });
+        })?;
+        Ok(packed)
+    }
+}

@@ -1,0 +1,111 @@
+//! Dispatches of matmul.wgsl and factor.wgsl.
+
+use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
+use isobit_core::{Backend, Buffer, Result};
+use isobit_gpu::factor::{self, Step};
+use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
+use isobit_gpu::{Kernel, tune};
+
+use crate::WgpuBackend;
+use crate::launch::Launch;
+
+/// The large tiles that fill a GPU. wgpu does not say how many processors one has.
+const SLOTS: usize = 128;
+/// A dispatch does at most 2^36 steps on the float unit, or 2^32 one element at a time.
+const TILES_AT_ONCE: usize = 4096;
+const REDO_AT_ONCE: usize = 1024;
+/// The elements that a workgroup of `redo` takes.
+const REDO_ELEMENTS: u32 = 4096;
+const THREADS: u32 = 256;
+
+pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
+    let len = job.batch * job.m * job.n;
+    let out = gpu.alloc(4 * len)?;
+    let product = Product::new(job, if gpu.is_software() { 2 } else { SLOTS });
+    let Product { a, b, m, n, blocks, .. } = product;
+    let (tile, items, depth): ([u32; 2], [u32; 2], u32) = match product.tile {
+        Tile::Large => {
+            ([tune("WBM", 128), tune("WBN", 128)], [tune("WTM", 8), tune("WTN", 8)], tune("WBK", 8))
+        }
+        Tile::Small => ([64, 64], [tune("wtm", 4), 4], 16),
+        Tile::Thin => ([128, 4], [4, 4], tune("wvk", 16)),
+    };
+    let ((a_along_k, a_run), (b_along_k, b_run)) = (access(&a, m, job.k), access(&b, n, job.k));
+    let parts = (tile[0] * tile[1]).div_ceil(REDO_ELEMENTS);
+    let tiled = |entry, threads: u32| {
+        Kernel::new("matmul", entry)
+            .with("THREADS", threads)
+            .with("TILE_M", tile[0])
+            .with("TILE_N", tile[1])
+            .with("DEPTH", depth)
+    };
+    let mut kernel = tiled("matmul", tile[0] * tile[1] / (items[0] * items[1]));
+    kernel.constants.extend([
+        ("ITEMS_M", items[0]),
+        ("ITEMS_N", items[1]),
+        ("A_ALONG_K", a_along_k.into()),
+        ("A_RUN", a_run),
+        ("B_ALONG_K", b_along_k.into()),
+        ("B_RUN", b_run),
+        ("OUT_RUN", if n.is_multiple_of(4) { 4 } else { 1 }),
+        ("UNROLL", (!gpu.is_software()).into()),
+    ]);
+    let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
+    let room = PARTIAL_BYTES.min(gpu.info.max_array_bytes as usize);
+    let at_once = (room / (4 * len)).clamp(1, blocks.min(4096));
+    let partials = (blocks > 1).then(|| gpu.alloc(4 * len * at_once)).transpose()?;
+    let flags = gpu.alloc(4 * tiles * at_once)?;
+    let totals = partials.as_ref().map(|_| &out);
+    let buffers =
+        [Some(a.buffer), Some(b.buffer), partials.as_ref().or(Some(&out)), Some(&flags), totals];
+    let operand = |x: Matrix<'_>| [x.offset, x.batch_stride, x.row_stride, x.col_stride];
+    for round in product.rounds(at_once) {
+        let rest =
+            [m, n, job.k, job.batch, round.start, round.len(), len, (round.start == 0).into()];
+        let args: Vec<u32> =
+            [&operand(a)[..], &operand(b), &rest].concat().into_iter().map(|n| n as u32).collect();
+        let run = |kernel: &Kernel, at_once, groups| {
+            Launch { at_once, ..Launch::new(kernel, &[&args], &buffers) }.run(gpu, groups)
+        };
+        if gpu.tiers.hardware {
+            run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
+        }
+        // Where fma is fused, few tiles are redone, and slowly only in their odd steps.
+        let redo_at_once = if gpu.tiers.fused { 16 * REDO_AT_ONCE } else { REDO_AT_ONCE };
+        run(
+            &tiled("redo", THREADS).with("PARTS", parts),
+            redo_at_once,
+            tiles * round.len() * parts as usize,
+        )?;
+        if partials.is_some() {
+            let threads = if len < 1 << 16 { 32 } else { THREADS };
+            run(&tiled("add_blocks", threads), usize::MAX, len.div_ceil(threads as usize))?;
+        }
+    }
+    Ok(out)
+}
+
+/// `buffers` are the factors, unless they are in the matrix; the matrix; scratch memory; the row order.
+fn run(gpu: &WgpuBackend, step: &Step, buffers: [Option<&Buffer>; 4]) -> Result<()> {
+    let widest = 1 << gpu.limits.max_compute_invocations_per_workgroup.min(1024).ilog2();
+    let threads =
+        if step.entry == "pivot_panel" && !gpu.is_software() { widest } else { factor::THREADS };
+    let kernel = Kernel::new("factor", step.entry)
+        .with("THREADS", threads)
+        .with("IN_PLACE", buffers[0].is_none());
+    Launch::new(&kernel, &[&step.arguments().map(|n| n as u32)], &buffers).run(gpu, step.blocks)
+}
+
+pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
+    matrix.must_hold(job.n * job.n, 4)?;
+    let (scratch, order) = (gpu.alloc(4 * factor::scratch_words(job))?, gpu.alloc(4 * job.n)?);
+    factor::factor(job, |step| run(gpu, step, [None, Some(matrix), Some(&scratch), Some(&order)]))?;
+    Ok(order)
+}
+
+pub fn substitute(gpu: &WgpuBackend, job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
+    sides.must_hold(job.n * job.cols, 4)?;
+    factor::substitute(job, |step| {
+        run(gpu, step, [Some(job.triangle.buffer), Some(sides), None, None])
+    })
+}

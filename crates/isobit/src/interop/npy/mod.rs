@@ -1,0 +1,22 @@
+//! NumPy's `.npy` files.
+//!
+//! Versions 1 to 3 are read, in either byte order and in C or Fortran order. Types that isobit
+//! lacks are widened: `int8` and `int16` to `i32`, `uint16` to `u32`, and `float16` to `f32`.
+//! `complex128` is rounded to [`Complex32`](crate::Complex32).
+#![doc = example!(
+    "# let folder = tempfile::tempdir()?;",
+    "# let path = folder.path().join(\"a.npy\");",
+    "npy::write(&path, &device.eye::<f64>(2)?)?;",
+    "assert_eq!(npy::read::<f32>(&device, &path)?.to_vec()?, [1.0, 0.0, 0.0, 1.0]);"
+)]
+
+mod header;
+mod reader;
+mod writer;
+
+pub use reader::{Reader, read};
+pub use writer::{write, write_to};
+
+fn io_error(name: &str, reason: impl std::fmt::Display) -> crate::Error {
+    crate::Error::Io(format!("{name}: {reason}"))
+}

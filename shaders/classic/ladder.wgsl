@@ -1,0 +1,62 @@
+// The reduction ladder: six ways for a workgroup to sum 32-bit words into one wrapping total.
+// THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
+# set REGISTER, SHARED, ATOMIC_WARP, ATOMIC_TREE, ATOMIC_ALL, INTERLEAVED = 0, 1, 2, 3, 4, 9
+# include "common"
+
+// A thread's loop is bounded, so a long input takes several dispatches, each from `first` to `end`.
+struct Args { first: u32, end: u32, groups: u32 }
+@bind var<uniform> args: Args;
+@bind var<storage, read> words: array<u32>;
+@bind var<storage, read_write> group_totals: array<u32>;
+var<workgroup> totals: array<atomic<u32>, THREADS>;
+
+# macro add_to(index, value, atomic)
+  # if atomic
+    atomicAdd(&totals[${index}], ${value});
+  # else
+    atomicStore(&totals[${index}], atomicLoad(&totals[${index}]) + ${value});
+  # endif
+# endmacro
+
+fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < args.end); }
+
+@compute @workgroup_size(THREADS) fn ladder(thread: Thread) {
+    let t = thread.id;
+# if RUNG == INTERLEAVED
+    // One element a thread. The stride doubles, and a modulo picks the threads that add.
+    atomicStore(&totals[t], word_at(index_of(thread)));
+    workgroupBarrier();
+    for (var stride = 1u; stride < THREADS; stride *= 2u) {
+        if t % (2u * stride) == 0u { ${add_to("t", "atomicLoad(&totals[t + stride])", false)} }
+        workgroupBarrier();
+    }
+# else
+    // Each thread strides over the grid, two loads a step.
+    var in_register = 0u;
+    atomicStore(&totals[t], 0u);
+    for (var i = args.first + group_of(thread) * 2u * THREADS + t; i < args.end; i += args.groups * 2u * THREADS) {
+        let two = vec2(words[i], word_at(i + THREADS));
+  # if RUNG == REGISTER
+        in_register += two.x + two.y;
+  # else
+        ${add_to("t", "two.x", RUNG == ATOMIC_ALL)}
+        ${add_to("t", "two.y", RUNG == ATOMIC_ALL)}
+  # endif
+    }
+  # if RUNG == REGISTER
+    atomicStore(&totals[t], in_register);
+  # endif
+    workgroupBarrier();
+
+    // The workgroup halves its totals. WGSL has no warps, so the last 32 lanes use barriers too.
+  # for half in [256, 128, 64, 32, 16, 8, 4, 2, 1] if half < THREADS
+    if t < ${half}u { ${add_to("t", "atomicLoad(&totals[t + " ~ half ~ "u])", RUNG >= (ATOMIC_TREE if half > 32 else ATOMIC_WARP))} }
+    workgroupBarrier();
+  # endfor
+# endif
+    if t == 0u {
+        var total = atomicLoad(&totals[0]);
+        if args.first > 0u { total += group_totals[group_of(thread)]; }
+        group_totals[group_of(thread)] = total;
+    }
+}

@@ -1,0 +1,66 @@
+// What every shader uses. Floats are kept as their bits, and a 64-bit integer is a vec2, low word first.
+# if FAST_F64
+enable wgpu_f64;
+# endif
+
+const THREADS = ${THREADS}u;
+const SIGN = 0x80000000u;
+const INFINITY = 0x7F800000u;
+const NAN = 0x7FC00000u;
+const ALL = 0xFFFFFFFFu;
+
+// A long grid runs as several dispatches. `zero` is 0, which the compiler cannot know.
+struct Launch { first_group: u32, zero: u32 }
+@bind var<uniform> launch: Launch;
+
+struct Thread {
+    @builtin(local_invocation_index) id: u32,
+    @builtin(workgroup_id) workgroup: vec3<u32>,
+}
+
+fn group_of(thread: Thread) -> u32 { return launch.first_group + thread.workgroup.x; }
+fn index_of(thread: Thread) -> u32 { return group_of(thread) * THREADS + thread.id; }
+fn div_ceil(a: u32, b: u32) -> u32 { return (a + b - 1u) / b; }
+
+fn add64(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
+    let low = a.x + b.x;
+    return vec2(low, a.y + b.y + u32(low < b.x));
+}
+
+fn negate64_if(a: vec2<u32>, negate: bool) -> vec2<u32> {
+    return select(a, vec2(0u - a.x, ~a.y + u32(a.x == 0u)), negate);
+}
+
+fn less64(a: vec2<u32>, b: vec2<u32>) -> bool { return select(a.y < b.y, a.x < b.x, a.y == b.y); }
+fn leading_zeros64(a: vec2<u32>) -> u32 {
+    return select(countLeadingZeros(a.y), 32u + countLeadingZeros(a.x), a.y == 0u);
+}
+
+// Shifts by 0 to 63.
+fn shl64(a: vec2<u32>, count: u32) -> vec2<u32> {
+    let n = count & 31u;
+    return select(vec2(a.x << n, (a.y << n) | ((a.x >> 1u) >> (31u - n))), vec2(0u, a.x << n), count >= 32u);
+}
+
+fn shr64(a: vec2<u32>, count: u32) -> vec2<u32> {
+    let n = count & 31u;
+    return select(vec2((a.x >> n) | ((a.y << 1u) << (31u - n)), a.y >> n), vec2(a.y >> n, 0u), count >= 32u);
+}
+
+// Shifts right by any count, and sets bit 0 if a set bit was lost.
+fn shr_sticky(a: u32, count: u32) -> u32 {
+    let n = min(count, 31u);
+    return (a >> n) | u32((a >> n) << n != a);
+}
+
+fn shr_sticky64(a: vec2<u32>, count: u32) -> vec2<u32> {
+    let n = min(count, 63u);
+    let kept = shr64(a, n);
+    return vec2(kept.x | u32(any(shl64(kept, n) != a)), kept.y);
+}
+
+fn mul64(a: u32, b: u32) -> vec2<u32> {
+    let inner = (a >> 16u) * (b & 0xFFFFu) + (((a & 0xFFFFu) * (b & 0xFFFFu)) >> 16u);
+    let outer = (a & 0xFFFFu) * (b >> 16u) + (inner & 0xFFFFu);
+    return vec2(a * b, (a >> 16u) * (b >> 16u) + (inner >> 16u) + (outer >> 16u));
+}

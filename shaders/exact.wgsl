@@ -1,0 +1,163 @@
+// Exact sums. A finite float is a signed significand shifted by its exponent, so a sum of floats
+// is one long integer.
+//
+// A thread adds each term to one of its bins, chosen by the exponent's high bits and shifted by
+// its low four. A bin needs no carry: x is the sum modulo 2^32 and y the sum of the terms' bits
+// from 20 up, which together give the total of up to 4096 terms. A State is the two's complement
+// total, with a last word of flags for the infinities seen (a NaN sets both).
+# set SUM_F32, DOT, SUM_F64 = 3, 4, 5
+# set LIMBS = STATE_WORDS - 1
+# set BINS = {SUM_F32: 16, DOT: 34, SUM_F64: 131}[FOLD]
+
+const LIMBS = ${LIMBS}u;
+const PLUS_INFINITY = 1u;
+const MINUS_INFINITY = 2u;
+
+# if FOLD == SUM_F32
+// Thread t owns column t, so there are no bank conflicts and no barriers.
+var<workgroup> bins: array<array<vec2<u32>, THREADS>, ${BINS}>;
+  # set COLUMN = "[column]"
+# else
+var<private> bins: array<vec2<u32>, ${BINS}>;
+  # set COLUMN = ""
+# endif
+var<private> column: u32;
+// The largest positive and negative f32, by their bits: all that the flags depend on.
+var<private> positive: i32;
+var<private> negative: u32;
+
+fn start(thread: u32) {
+    column = thread;
+    for (var i = 0u; i < ${BINS}u; i++) { bins[i]${COLUMN} = vec2(0u); }
+}
+
+fn flags_of(bits: u32) -> u32 {
+    let flags = u32(bits != (INFINITY | SIGN)) * PLUS_INFINITY + u32(bits != INFINITY) * MINUS_INFINITY;
+    return select(flags, 0u, magnitude(bits) < INFINITY);
+}
+
+fn watch(bits: u32) {
+    positive = max(positive, bitcast<i32>(bits));
+    negative = max(negative, bits);
+}
+
+// Adds up to 24 bits times 2^shift.
+fn deposit(size: u32, sign_word: u32, shift: u32) {
+    let term = select(size, 0u - size, sign_word >= SIGN);
+    bins[shift / 16u]${COLUMN} += vec2(term << (shift % 16u), op_sar(term, 20u - shift % 16u));
+}
+
+fn take(x: vec2<u32>, at: u32) {
+# if FOLD == SUM_F32
+    watch(x.x);
+    deposit(significand(x.x), x.x, exponent(x.x));
+# else
+  # if FOLD == DOT
+    let sign_word = x.x ^ x.y;
+    let shift = exponent(x.x) + exponent(x.y);
+    let size = mul64(significand(x.x), significand(x.y));
+    let larger = max(magnitude(x.x), magnitude(x.y));
+    if larger >= INFINITY { watch((sign_word & SIGN) | larger | u32(magnitude(x.x) == 0u || magnitude(x.y) == 0u)); }
+  # else
+    let sign_word = x.y;
+    let shift = max((x.y >> 20u) & 0x7FFu, 1u);
+    let size = vec2(x.x, magnitude(x.y) - ((shift - 1u) << 20u));
+    if shift == 0x7FFu { watch((x.y & SIGN) | INFINITY | u32(((x.y << 12u) | x.x) != 0u)); }
+    deposit(size.y >> 16u, sign_word, shift + 48u);
+  # endif
+    deposit(size.x & 0xFFFFFFu, sign_word, shift);
+    deposit(shr64(size, 24u).x & 0xFFFFFFu, sign_word, shift + 24u);
+# endif
+}
+
+// The signed amounts that are owed to the next two 16-bit digits.
+var<private> owed: vec2<u32>;
+
+fn next_digit(bin: vec2<u32>) -> u32 {
+    let low = bin.x - (bin.y << 20u);
+    let digit = owed.x + (low & 0xFFFFu);
+    owed = vec2(owed.y + op_sar(digit, 16u) + (low >> 16u) + ((bin.y & 0xFFFu) << 4u), op_sar(bin.y, 12u));
+    return digit & 0xFFFFu;
+}
+
+fn bin_at(i: u32) -> vec2<u32> { return select(vec2(0u), bins[min(i, ${BINS - 1}u)]${COLUMN}, i < ${BINS}u); }
+
+fn state() -> State {
+    var total: State;
+    for (var i = 0u; i < LIMBS; i++) {
+        let low = next_digit(bin_at(2u * i));
+        total[i] = low | (next_digit(bin_at(2u * i + 1u)) << 16u);
+    }
+    total[LIMBS] = flags_of(bitcast<u32>(positive)) | flags_of(negative);
+    return total;
+}
+
+fn merge(a: State, b: State) -> State {
+    var total: State;
+    var carry = 0u;
+# for i in range(LIMBS)
+    total[${i}] = a[${i}] + b[${i}] + carry;
+    carry = ((a[${i}] & b[${i}]) | ((a[${i}] | b[${i}]) & ~total[${i}])) >> 31u;
+# endfor
+    total[LIMBS] = a[LIMBS] | b[LIMBS];
+    return total;
+}
+
+// Shifts by 0 to 31.
+fn shl128(a: vec4<u32>, n: u32) -> vec4<u32> {
+    return (a << vec4(n)) | ((vec4(0u, a.xyz) >> vec4(1u)) >> vec4(31u - n));
+}
+
+// The total over `divisor`, which is at most 2^31, rounded to nearest-even.
+fn result_of(total: State, divisor: u32) -> vec2<u32> {
+# if FOLD == SUM_F64
+    const PRECISION = 53;
+    const INFINITE = vec2(0u, 0x7FF00000u);
+    const NEGATIVE = vec2(0u, SIGN);
+# else
+    const PRECISION = 24;
+    const INFINITE = vec2(INFINITY, 0u);
+    const NEGATIVE = vec2(SIGN, 0u);
+# endif
+    // The bit of the total that stands for the result's smallest subnormal.
+    const SUBNORMAL_BIT = ${151 if FOLD == DOT else 1};
+    if total[LIMBS] == PLUS_INFINITY { return INFINITE; }
+    if total[LIMBS] == MINUS_INFINITY { return INFINITE | NEGATIVE; }
+    if total[LIMBS] != 0u { return INFINITE | shl64(vec2(1u, 0u), u32(PRECISION - 2)); }
+
+    // The magnitude's top four limbs, whose bit 0 is bit `lowest`, and whether anything lies below.
+    let flip = op_sar(total[LIMBS - 1u], 31u);
+    var carry = flip & 1u;
+    var recent = vec4(0u);
+    var passed = 0u;
+    var window = vec4(0u);
+    var sticky = 0u;
+    var lowest = 0;
+# for i in range(LIMBS)
+    passed |= recent.x;
+    recent = vec4(recent.yzw, (total[${i}] ^ flip) + carry);
+    carry &= u32(recent.w == 0u);
+    if recent.w != 0u { window = recent; sticky = passed; lowest = ${32 * (i - 3)} - SUBNORMAL_BIT; }
+# endfor
+    if window.w == 0u { return vec2(0u); }
+    if divisor != 1u {
+        var remainder = 0u;
+        for (var i = 0u; i < 128u; i++) {
+            remainder = (remainder << 1u) | (window.w >> 31u);
+            window = shl128(window, 1u);
+            if remainder >= divisor { remainder -= divisor; window.x |= 1u; }
+        }
+        sticky |= remainder;
+        if window.w == 0u { window = vec4(0u, window.xyz); lowest -= 32; }
+    }
+    let zeros = countLeadingZeros(window.w);
+    window = shl128(window, zeros);
+    lowest += 64 - i32(zeros);
+    let top = vec2(window.z | u32((sticky | window.x | window.y) != 0u), window.w);
+    let scale = max(lowest + 64 - PRECISION, 0);
+    let two_more = shr_sticky64(top, u32(scale - lowest - 2));
+    let kept = shr64(two_more, 2u);
+    let up = u32((two_more.x & 3u) + (kept.x & 1u) > 2u);
+    let size = add64(add64(shl64(vec2(u32(scale), 0u), u32(PRECISION - 1)), kept), vec2(up, 0u));
+    return select(INFINITE, size, less64(size, INFINITE)) | (NEGATIVE & vec2(flip));
+}

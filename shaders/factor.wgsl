@@ -1,0 +1,222 @@
+// The steps of LU, Cholesky and triangular solves, each on one panel of 32 columns.
+//
+// Inside a panel, an element loses one term at a time by fma, in ascending order. `update` sums a
+// whole panel's terms from +0 and subtracts that. With IN_PLACE, the factors are in `matrix`.
+# include "common"
+# include "float"
+
+const PANEL = 32u;
+
+struct View { offset: u32, row: u32, col: u32, unused: u32 }
+struct Step { a: View, b: View, c: View, rows: u32, cols: u32, first: u32, flag: u32 }
+@bind var<uniform> args: Step;
+@bind var<storage, read> factors: array<u32>;
+@bind var<storage, read_write> matrix: array<u32>;
+// The panel by columns, and then the row chosen at each of its steps.
+@bind var<storage, read_write> scratch: array<u32>;
+@bind var<storage, read_write> order: array<u32>;
+
+var<workgroup> tile: array<array<u32, PANEL + 1u>, PANEL>;
+var<workgroup> other_tile: array<array<u32, PANEL + 1u>, PANEL>;
+
+fn at(view: View, i: u32, j: u32) -> u32 { return view.offset + i * view.row + j * view.col; }
+fn factor_at(i: u32, j: u32) -> u32 { return ${"matrix" if IN_PLACE else "factors"}[at(args.a, i, j)]; }
+fn pivot_index(j: u32) -> u32 { return PANEL * (args.rows + args.first) + j; }
+fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
+
+// Copies the panel `c` to scratch memory, or with `flag` back.
+@compute @workgroup_size(THREADS) fn copy_panel(thread: Thread) {
+    let top = group_of(thread) * PANEL;
+    for (var writing = 0u; writing < 2u; writing++) {
+        let in_scratch = writing != args.flag;
+        for (var e = thread.id; e < PANEL * PANEL; e += THREADS) {
+            let i = select(e / PANEL, e % PANEL, in_scratch);
+            let j = select(e % PANEL, e / PANEL, in_scratch);
+            if top + i >= args.rows || j >= args.cols { continue; }
+            let place = select(at(args.c, top + i, j), j * args.rows + top + i, in_scratch);
+            if writing == 0u {
+                if in_scratch { tile[i][j] = scratch[place]; } else { tile[i][j] = matrix[place]; }
+            } else {
+                if in_scratch { scratch[place] = tile[i][j]; } else { matrix[place] = tile[i][j]; }
+            }
+        }
+        workgroupBarrier();
+    }
+}
+
+// For each column of the panel, the largest magnitude and the first row that has it.
+var<workgroup> largest: array<atomic<u32>, PANEL>;
+var<workgroup> pivot_row: array<atomic<u32>, PANEL>;
+var<workgroup> chosen: array<u32, PANEL>;
+
+// Factors the panel in scratch memory with one workgroup, in Crout's order: a column is reduced
+// only when its turn comes. `tile` holds the finished rows of u.
+@compute @workgroup_size(THREADS) fn pivot_panel(thread: Thread) {
+    let t = thread.id;
+    let rows = args.rows;
+    for (var i = t; i < rows && args.first == 0u; i += THREADS) { order[i] = i; }
+    if t < PANEL {
+        atomicStore(&largest[t], 0u);
+        atomicStore(&pivot_row[t], ALL);
+    }
+    workgroupBarrier();
+    for (var j = 0u; ; j++) {
+        var best = vec2(0u, ALL);
+        for (var i = j + t; i < rows; i += THREADS) {
+            // Column j - 1 is still to be divided by its pivot.
+            if j > 0u { scratch[(j - 1u) * rows + i] = op_float_div(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]); }
+            if j == args.cols { continue; }
+            var x = scratch[j * rows + i];
+            for (var k = 0u; k < j; k++) { x = reduced(x, scratch[k * rows + i], tile[k][j]); }
+            scratch[j * rows + i] = x;
+            if magnitude(x) > best.x || best.y == ALL { best = vec2(magnitude(x), i); }
+        }
+        if j == args.cols { break; }
+        atomicMax(&largest[j], best.x);
+        workgroupBarrier();
+        if best.x == atomicLoad(&largest[j]) { atomicMin(&pivot_row[j], best.y); }
+        storageBarrier();
+        workgroupBarrier();
+
+        // A thread a column exchanges the rows and finishes row j of u.
+        let pivot = atomicLoad(&pivot_row[j]);
+        if t < args.cols {
+            chosen[t] = scratch[t * rows + pivot];
+            scratch[t * rows + pivot] = scratch[t * rows + j];
+        }
+        workgroupBarrier();
+        if t < args.cols {
+            var x = chosen[t];
+            for (var k = 0u; k < j && t > j; k++) { x = reduced(x, chosen[k], tile[k][t]); }
+            tile[j][t] = x;
+            scratch[t * rows + j] = x;
+        }
+        if t == 0u { scratch[pivot_index(j)] = pivot; }
+        storageBarrier();
+        workgroupBarrier();
+    }
+}
+
+// The rows that an exchange can change, and where each comes from.
+var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
+
+// Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
+@compute @workgroup_size(THREADS) fn swap_rows(thread: Thread) {
+    const EACH = 2u * PANEL * PANEL / THREADS;
+    let t = thread.id;
+    let n = args.rows + args.first;
+    let col = group_of(thread) * PANEL + t % PANEL;
+    if t < args.cols { chosen[t] = scratch[pivot_index(t)]; }
+    workgroupBarrier();
+    if t < 2u * args.cols {
+        let to = select(t / 2u, chosen[t / 2u], t % 2u == 1u);
+        var row = to;
+        for (var j = args.cols - 1u; j != ALL; j--) {
+            row = select(select(row, j, row == chosen[j]), chosen[j], row == j);
+        }
+        moves[t] = args.first + vec2(to, row);
+    }
+    workgroupBarrier();
+    var held: array<u32, EACH>;
+    for (var i = 0u; i < EACH; i++) {
+        let number = i * (THREADS / PANEL) + t / PANEL;
+        if number >= 2u * args.cols { break; }
+        if col == n { held[i] = order[moves[number].y]; }
+        if col < n { held[i] = matrix[at(args.c, moves[number].y, col)]; }
+    }
+    storageBarrier();
+    for (var i = 0u; i < EACH; i++) {
+        let number = i * (THREADS / PANEL) + t / PANEL;
+        if number >= 2u * args.cols { break; }
+        if col == n { order[moves[number].x] = held[i]; }
+        if col < n { matrix[at(args.c, moves[number].x, col)] = held[i]; }
+    }
+}
+
+// The Cholesky factor of the panel's top square.
+@compute @workgroup_size(THREADS) fn root_corner(thread: Thread) {
+    let t = thread.id;
+    for (var e = t; e < PANEL * args.cols; e += THREADS) {
+        if e % PANEL <= e / PANEL { tile[e / PANEL][e % PANEL] = matrix[at(args.c, e / PANEL, e % PANEL)]; }
+    }
+    for (var j = 0u; j < args.cols; j++) {
+        workgroupBarrier();
+        if t >= j && t < args.cols {
+            let root = op_sqrt(tile[j][j]);
+            chosen[t] = select(op_float_div(tile[t][j], root), root, t == j);
+            matrix[at(args.c, t, j)] = chosen[t];
+        }
+        workgroupBarrier();
+        for (var e = t; e < PANEL * args.cols; e += THREADS) {
+            let i = e / PANEL;
+            let k = e % PANEL;
+            if j < k && k <= i { tile[i][k] = reduced(tile[i][k], chosen[i], chosen[k]); }
+        }
+    }
+}
+
+// Solves the lower triangle `a` into 32 columns of `c`. `flag`: the diagonal is 1.
+@compute @workgroup_size(THREADS) fn triangle(thread: Thread) {
+    let t = thread.id;
+    let left = group_of(thread) * PANEL;
+    let width = min(args.cols - left, PANEL);
+    for (var e = t; e < PANEL * PANEL; e += THREADS) {
+        let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
+        let j = select(e % PANEL, e / PANEL, args.c.row == 1u);
+        if i < args.rows && j <= i { other_tile[i][j] = factor_at(i, j); }
+        if i < args.rows && j < width { tile[i][j] = matrix[at(args.c, i, left + j)]; }
+    }
+    workgroupBarrier();
+    for (var k = 0u; k < args.rows; k++) {
+        if args.flag == 0u {
+            if t < width { tile[k][t] = op_float_div(tile[k][t], other_tile[k][k]); }
+            workgroupBarrier();
+        }
+        for (var i = k + 1u + t / PANEL; i < args.rows && t % PANEL < width; i += THREADS / PANEL) {
+            tile[i][t % PANEL] = reduced(tile[i][t % PANEL], other_tile[i][k], tile[k][t % PANEL]);
+        }
+        workgroupBarrier();
+    }
+    for (var e = t; e < PANEL * PANEL; e += THREADS) {
+        let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
+        let j = select(e % PANEL, e / PANEL, args.c.row == 1u);
+        if i < args.rows && j < width {
+            matrix[at(args.c, i, left + j)] = select(tile[i][j], NAN, magnitude(tile[i][j]) > INFINITY);
+        }
+    }
+}
+
+const SIDE = 64u;
+var<workgroup> panel_a: array<array<u32, SIDE + 1u>, PANEL>;
+var<workgroup> panel_b: array<array<u32, SIDE + 1u>, PANEL>;
+
+// Subtracts `a` times `b` from a 64 x 64 tile of `c`. `flag`: skip tiles above the diagonal.
+@compute @workgroup_size(THREADS) fn update(thread: Thread) {
+    let across = div_ceil(args.cols, SIDE);
+    let top = group_of(thread) / across * SIDE;
+    let left = group_of(thread) % across * SIDE;
+    if args.flag != 0u && left > top { return; }
+    for (var e = thread.id; e < PANEL * SIDE; e += THREADS) {
+        panel_a[e % PANEL][e / PANEL] = factor_at(min(top + e / PANEL, args.rows - 1u), e % PANEL);
+        let j = select(e / PANEL, e % SIDE, args.b.col == 1u);
+        let k = select(e % PANEL, e / SIDE, args.b.col == 1u);
+        panel_b[k][j] = matrix[at(args.b, k, min(left + j, args.cols - 1u))];
+    }
+    workgroupBarrier();
+
+    // A thread takes four rows of one column at a time.
+    let col = thread.id % SIDE;
+    if left + col >= args.cols { return; }
+    for (var row = thread.id / SIDE * 4u; row < min(SIDE, args.rows - top); row += THREADS / SIDE * 4u) {
+        var sums = vec4(0u);
+        for (var k = 0u; k < PANEL; k++) {
+# for i in range(4)
+            sums[${i}] = op_fma(panel_a[k][row + ${i}u], panel_b[k][col], sums[${i}]);
+# endfor
+        }
+        for (var i = 0u; i < min(4u, args.rows - top - row); i++) {
+            let place = at(args.c, top + row + i, left + col);
+            matrix[place] = op_float_add(matrix[place], sums[i] ^ SIGN);
+        }
+    }
+}

@@ -1,0 +1,13 @@
+// Elementwise work. A thread takes four elements.
+# set FOURS = true
+# include "common"
+# include "source"
+# include "store"
+
+@compute @workgroup_size(THREADS) fn map(thread: Thread) {
+    let first = 4u * index_of(thread);
+    if first < source.len {
+        let four = four_at(first);
+        store_four(first, four.low, four.high);
+    }
+}

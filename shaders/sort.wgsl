@@ -1,0 +1,142 @@
+// A least-significant-digit radix sort, three dispatches for each 8-bit digit. No workgroup ever
+// waits for another, and subgroups are not needed.
+//
+// A workgroup owns one span of the keys. `count` counts its digits, `offsets` turns the counts
+// into starting places, and `sweep` orders each tile stably in workgroup memory and writes each
+// digit's run. Thread d looks after digit d.
+# include "common"
+# include "order"
+# include "block_sum"
+
+const DIGITS = 256u;
+const ITEMS = ${ITEMS}u;
+const TILE = THREADS * ITEMS;
+
+// With `indexed`, a key's payload is its index.
+struct Args { len: u32, span: u32, spans: u32, shift: u32, indexed: u32 }
+@bind var<uniform> args: Args;
+// For each span, a word for each digit; then the total of each digit.
+@bind var<storage, read_write> counts: array<u32>;
+
+fn digit_of(key: u32) -> u32 { return (rank_of(key) >> args.shift) & 0xFFu; }
+
+# if ENTRY == "count"
+// Several copies, so that few threads meet at one counter.
+const COPIES = 8u;
+var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
+
+@compute @workgroup_size(THREADS) fn count(thread: Thread) {
+    for (var i = thread.id; i < DIGITS * COPIES; i += THREADS) { atomicStore(&tallies[i / COPIES][i % COPIES], 0u); }
+    workgroupBarrier();
+    let first = group_of(thread) * args.span;
+    let end = min(first + args.span, args.len);
+    for (var at = first + 4u * thread.id; at < end; at += 8u * THREADS) {
+        let fours = array(keys[at / 4u], keys[min(at + 4u * THREADS, end - 1u) / 4u]);
+  # for j in range(8)
+        if at + ${j // 4 * 4 * THREADS + j % 4}u < end {
+            atomicAdd(&tallies[digit_of(fours[${j // 4}][${j % 4}])][thread.id % COPIES], 1u);
+        }
+  # endfor
+    }
+    workgroupBarrier();
+    var total = 0u;
+    for (var copy = 0u; copy < COPIES; copy++) { total += atomicLoad(&tallies[thread.id][copy]); }
+    counts[group_of(thread) * DIGITS + thread.id] = total;
+}
+
+# elif ENTRY == "offsets"
+// Workgroup d replaces each span's count of digit d by that of the spans before it.
+@compute @workgroup_size(THREADS) fn offsets(thread: Thread) {
+    let each = div_ceil(args.spans, THREADS);
+    let end = min((thread.id + 1u) * each, args.spans);
+    var sum = 0u;
+    for (var span = thread.id * each; span < end; span++) { sum += counts[span * DIGITS + group_of(thread)]; }
+    var before = exclusive_sum(thread.id, sum);
+    for (var span = thread.id * each; span < end; span++) {
+        let own = counts[span * DIGITS + group_of(thread)];
+        counts[span * DIGITS + group_of(thread)] = before;
+        before += own;
+    }
+    if thread.id == THREADS - 1u { counts[args.spans * DIGITS + group_of(thread)] = before; }
+}
+
+# else
+// A team of 16 threads ranks 16 * ITEMS neighbouring keys, one a thread at a time. Its cell for a
+// digit has the count so far above bit 16, and below it a bit for each thread that holds it now.
+const TEAM = 16u;
+const TEAMS = THREADS / TEAM;
+var<workgroup> cells: array<array<atomic<u32>, DIGITS>, TEAMS>;
+var<workgroup> ordered: array<u32, TILE>;
+// What turns a place in the tile into a place in the output.
+var<workgroup> shifts: array<u32, DIGITS>;
+
+@compute @workgroup_size(THREADS) fn sweep(thread: Thread) {
+    let t = thread.id;
+    let team = t / TEAM;
+    let bit = 1u << (t % TEAM);
+    let first = group_of(thread) * args.span;
+    let end = min(first + args.span, args.len);
+    var next_place = exclusive_sum(t, counts[args.spans * DIGITS + t]) + counts[group_of(thread) * DIGITS + t];
+
+    for (var tile = first; tile < end; tile += TILE) {
+        // Places past the end count as the highest digit, and so stay past the end.
+        let mine = tile + team * TEAM * ITEMS + t % TEAM;
+  # for i in range(ITEMS)
+        let key${i} = keys[min(mine + ${16 * i}u, end - 1u)];
+  # endfor
+  # for other in range(THREADS // 16)
+        atomicStore(&cells[${other}][t], 0u);
+  # endfor
+        workgroupBarrier();
+  # for i in range(ITEMS)
+        let digit${i} = select(DIGITS - 1u, digit_of(key${i}), mine + ${16 * i}u < end);
+        atomicAdd(&cells[team][digit${i}], 0x10000u + bit);
+        workgroupBarrier();
+        let cell${i} = atomicLoad(&cells[team][digit${i}]);
+        var place${i} = (cell${i} >> 16u) - countOneBits(cell${i} & (0x10000u - bit));
+        workgroupBarrier();
+    # if not loop.last
+        atomicSub(&cells[team][digit${i}], bit);
+    # endif
+  # endfor
+
+        // Each cell becomes the place in the tile of its team's first key with its digit.
+        let before0 = 0u;
+  # for other in range(THREADS // 16)
+        let before${other + 1} = before${other} + (atomicLoad(&cells[${other}][t]) >> 16u);
+  # endfor
+        let total = before${THREADS // 16};
+        let start = exclusive_sum(t, total);
+  # for other in range(THREADS // 16)
+        atomicStore(&cells[${other}][t], start + before${other});
+  # endfor
+        shifts[t] = next_place - start;
+        next_place += total;
+        workgroupBarrier();
+  # for i in range(ITEMS)
+        place${i} += atomicLoad(&cells[team][digit${i}]);
+        ordered[place${i}] = key${i};
+  # endfor
+        workgroupBarrier();
+  # for i in range(ITEMS)
+        let sorted${i} = ordered[${i * THREADS}u + t];
+        let at${i} = shifts[digit_of(sorted${i})] + ${i * THREADS}u + t;
+        if tile + ${i * THREADS}u + t < end { keys_out[at${i}] = sorted${i}; }
+  # endfor
+  # if PAYLOAD
+    # for i in range(ITEMS)
+        var value${i} = min(mine + ${16 * i}u, end - 1u);
+        if args.indexed == 0u { value${i} = values[value${i}]; }
+    # endfor
+        workgroupBarrier();
+    # for i in range(ITEMS)
+        ordered[place${i}] = value${i};
+    # endfor
+        workgroupBarrier();
+    # for i in range(ITEMS)
+        if tile + ${i * THREADS}u + t < end { values_out[at${i}] = ordered[${i * THREADS}u + t]; }
+    # endfor
+  # endif
+    }
+}
+# endif

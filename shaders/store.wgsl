@@ -1,0 +1,29 @@
+// The result buffer, of elements of OUT_BYTES bytes. With FOURS it is written four elements at a
+// time, from a multiple of four; otherwise one at a time, bytes through atomics.
+
+# if FOURS
+@bind var<storage, read_write> out: array<${"u32" if OUT_BYTES == 1 else "vec4<u32>"}>;
+
+fn store_four(at: u32, low: vec4<u32>, high: vec4<u32>) {
+  # if OUT_BYTES == 1
+    let bytes = (low & vec4(0xFFu)) << vec4(0u, 8u, 16u, 24u);
+    out[at / 4u] = bytes.x | bytes.y | bytes.z | bytes.w;
+  # elif OUT_BYTES == 4
+    out[at / 4u] = low;
+  # else
+    out[at / 2u] = vec4(low.x, high.x, low.y, high.y);
+    out[at / 2u + 1u] = vec4(low.z, high.z, low.w, high.w);
+  # endif
+}
+# else
+@bind var<storage, read_write> out: array<${ {1: "atomic<u32>", 4: "u32", 8: "vec2<u32>"}[OUT_BYTES] }>;
+
+fn store(at: u32, value: vec2<u32>) {
+  # if OUT_BYTES == 1
+    atomicAnd(&out[at / 4u], ~(0xFFu << (8u * (at % 4u))));
+    atomicOr(&out[at / 4u], (value.x & 0xFFu) << (8u * (at % 4u)));
+  # else
+    out[at] = value${".x" if OUT_BYTES == 4 else ""};
+  # endif
+}
+# endif

@@ -1,0 +1,155 @@
+//! Matrix products.
+
+use isobit::{Array, Complex32, s};
+
+use crate::Outcome;
+use crate::check::Check;
+use crate::data::{Random, Sample};
+use crate::oracle::linear::matmul;
+
+cases! { "matmul":
+    Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex,
+}
+
+/// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
+fn short(random: &mut Random) -> f32 {
+    f32::from_bits(random.scaled(120..130).to_bits() & 0xFFFF_E000)
+}
+
+/// The same matrix, stored by columns.
+fn by_columns(a: &Array<f32>) -> Outcome<Array<f32>> {
+    Ok(a.t().copy()?.t())
+}
+
+fn product(
+    check: &mut Check,
+    [m, k, n]: [usize; 3],
+    draw: fn(&mut Random) -> f32,
+    all_layouts: bool,
+) -> Outcome {
+    let ((x, a), (y, b)) = (check.drawn(&[m, k], draw)?, check.drawn(&[k, n], draw)?);
+    let expected = matmul(&x, &y, [m, k, n]);
+    check.same(format!("{m} x {k} x {n}"), a.matmul(&b)?, &expected)?;
+    if all_layouts {
+        check.same(
+            format!("{m} x {k} x {n}, by columns"),
+            by_columns(&a)?.matmul(&by_columns(&b)?)?,
+            &expected,
+        )?;
+    }
+    Ok(())
+}
+
+fn square(check: &mut Check) -> Outcome {
+    product(check, [68, 1100, 72], short, false)?;
+    product(check, [68, 132, 72], Random::uniform, false)
+}
+
+fn shapes(check: &mut Check) -> Outcome {
+    let shapes = [
+        [0, 3, 2],
+        [2, 0, 3],
+        [1, 1, 1],
+        [3, 7, 5],
+        [63, 17, 65],
+        [5, 1023, 3],
+        [5, 1025, 3],
+        [3, 70_001, 2],
+        [301, 1030, 1],
+        [1, 1030, 301],
+        [260, 2052, 4],
+    ];
+    shapes.into_iter().try_for_each(|shape| {
+        [short, Random::uniform].into_iter().try_for_each(|draw| product(check, shape, draw, false))
+    })
+}
+
+fn layouts(check: &mut Check) -> Outcome {
+    [[64, 1040, 36], [33, 45, 31], [132, 40, 4], [131, 41, 3]]
+        .into_iter()
+        .try_for_each(|shape| product(check, shape, short, true))?;
+    let (_, a) = check.drawn(&[40, 50], short)?;
+    let (left, right) = (a.slice(s![1..;3, 2..32;2])?, a.slice(s![5..20;-1, 1..])?);
+    check.same(
+        "slices",
+        left.matmul(&right)?,
+        &matmul(&left.to_vec()?, &right.to_vec()?, [13, 15, 49]),
+    )
+}
+
+/// Enough tiles to fill a large GPU: with blocks side by side, and with several in one tile.
+fn large_tiles(check: &mut Check) -> Outcome {
+    product(check, [1540, 20, 1412], short, true)?;
+    product(check, [1539, 21, 1411], short, true)?;
+    // Each row of the product is known from a few rows of `a`, repeated.
+    for [copies, k, n] in [[48, 2052, 1028], [200, 1025, 2817]] {
+        if check.device.info().kind != isobit::DeviceKind::Software {
+            let ((x, a), (y, b)) =
+                (check.drawn(&[16, k], Random::uniform)?, check.drawn(&[k, n], Random::uniform)?);
+            let got =
+                a.broadcast_to([copies, 16, k])?.reshape([copies * 16, k])?.matmul(&b)?.to_vec()?;
+            crate::check::compare(
+                "repeated rows",
+                &got,
+                &matmul(&x, &y, [16, k, n]).repeat(copies),
+                |_| String::new(),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// Subnormal operands, products and sums, overflow, and signed zeros.
+fn hostile(check: &mut Check) -> Outcome {
+    let draws: [fn(&mut Random) -> f32; 6] = [
+        f32::hostile,
+        |random| random.scaled(55..70),
+        |random| short(random) * 1e-19,
+        |random| short(random) * f32::from_bits(188 << 23),
+        |random| random.pick(&[0.0, -0.0, 1.0, -1.0]),
+        |random| random.pick(&[1e-40, 1e30, 0.0, -1e30]),
+    ];
+    draws.into_iter().try_for_each(|draw| {
+        [[67, 3, 69], [9, 1031, 7]]
+            .into_iter()
+            .try_for_each(|shape| product(check, shape, draw, false))
+    })
+}
+
+fn batches(check: &mut Check) -> Outcome {
+    let ((x, a), (y, b)) =
+        (check.drawn(&[2, 1, 5, 1030], short)?, check.drawn(&[3, 1030, 7], short)?);
+    let one = |i: usize| matmul(&x[i / 3 * 5150..], &y[i % 3 * 7210..], [5, 1030, 7]);
+    check.same("batches", a.matmul(&b)?, &(0..6).flat_map(one).collect::<Vec<_>>())?;
+    let vector = a.slice(s![0, 0, 0])?;
+    check.same(
+        "vector",
+        vector.matmul(&b)?,
+        &(0..3).flat_map(|i| one(i)[..7].to_vec()).collect::<Vec<_>>(),
+    )?;
+    check.same("two vectors", vector.matmul(&vector)?, &matmul(&x, &x, [1, 1030, 1]))
+}
+
+/// A row has the same bits alone and in any batch.
+fn rows_alone(check: &mut Check) -> Outcome {
+    let ((_, a), (_, b)) =
+        (check.drawn(&[130, 1100], Random::uniform)?, check.drawn(&[1100, 70], Random::uniform)?);
+    let whole = a.matmul(&b)?.to_vec()?;
+    for (start, end) in [(0, 1), (129, 130), (3, 10), (1, 100)] {
+        check.same("rows", a.slice(s![start..end])?.matmul(&b)?, &whole[start * 70..end * 70])?;
+    }
+    check.same("batches of rows", a.reshape([13, 10, 1100])?.matmul(&b)?, &whole)
+}
+
+fn complex(check: &mut Check) -> Outcome {
+    let draw = |random: &mut Random| Complex32::new(random.uniform(), random.uniform());
+    let ((x, a), (y, b)) = (check.drawn(&[9, 600], draw)?, check.drawn(&[11, 600], draw)?);
+    let element = |e: usize| {
+        let (row, col) = (bytemuck::cast_slice(&x[e / 11 * 600..]), &y[e % 11 * 600..][..600]);
+        let part = |pick: fn(&Complex32) -> [f32; 2]| {
+            matmul(row, &col.iter().flat_map(pick).collect::<Vec<_>>(), [1, 1200, 1])[0]
+        };
+        Complex32::new(part(|z| [z.re, -z.im]), part(|z| [z.im, z.re]))
+    };
+    check.each("complex", a.matmul(&b.t())?, &(0..99).collect::<Vec<_>>(), element)
+}

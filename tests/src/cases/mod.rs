@@ -1,0 +1,48 @@
+//! The cases, by family.
+
+/// Lists a file's cases: a size, a name, and the function if it has another name.
+macro_rules! cases {
+    ($family:literal: $($size:ident $name:ident $(= $body:expr)?),* $(,)?) => {
+        pub const CASES: &[crate::Case] = &[$(crate::Case {
+            name: concat!($family, "/", stringify!($name)),
+            size: crate::Size::$size,
+            body: cases!(@body $name $($body)?),
+        }),*];
+    };
+    (@body $name:ident) => { $name };
+    (@body $name:ident $body:expr) => { $body };
+}
+
+mod arithmetic;
+mod classic;
+mod complex;
+mod edge;
+mod errors;
+mod functions;
+mod heavy;
+mod index;
+mod matmul;
+mod properties;
+mod reduce;
+mod scan;
+mod select;
+mod solve;
+mod sort;
+
+pub const ALL: &[&[crate::Case]] = &[
+    arithmetic::CASES,
+    functions::CASES,
+    complex::CASES,
+    reduce::CASES,
+    scan::CASES,
+    sort::CASES,
+    select::CASES,
+    index::CASES,
+    matmul::CASES,
+    solve::CASES,
+    classic::CASES,
+    properties::CASES,
+    edge::CASES,
+    errors::CASES,
+    heavy::CASES,
+];

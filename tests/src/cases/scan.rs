@@ -1,0 +1,110 @@
+//! Running sums and extremes.
+
+use std::cmp::Ordering::{Greater, Less};
+
+use isobit::Ordered;
+
+use super::reduce::FINITE;
+use crate::Outcome;
+use crate::check::Check;
+use crate::data::{BLOCKS, LENGTHS, Random, Sample};
+use crate::oracle::{exact, extreme, is_nan, map_lines};
+
+cases! { "scan":
+    Normal float_lengths, Normal float_axes, Quick float_windows, Normal exclusive,
+    Normal bytes, Quick words, Normal long_words, Normal extremes_f32 = extremes::<f32>, Normal extremes_i64 = extremes::<i64>,
+}
+
+fn running<T: Copy>(line: &[T], combine: impl Fn(T, T) -> T) -> Vec<T> {
+    let mut results: Vec<T> = Vec::new();
+    line.iter().for_each(|&x| results.push(results.last().map_or(x, |&last| combine(last, x))));
+    results
+}
+
+fn float_lengths(check: &mut Check) -> Outcome {
+    for (&len, draw) in LENGTHS.iter().flat_map(|len| FINITE.map(|draw| (len, draw))) {
+        let (x, a) = check.drawn(&[len], draw)?;
+        check.same("cumsum", a.cumsum()?, &exact::cumsum(&x))?;
+    }
+    Ok(())
+}
+
+fn float_axes(check: &mut Check) -> Outcome {
+    for (&block, draw) in BLOCKS
+        .iter()
+        .flat_map(|block| [FINITE[0], FINITE[1], f32::hostile].map(|draw| (block, draw)))
+    {
+        let (x, a) = check.drawn(&block, draw)?;
+        check.same("cumsum", a.cumsum_axis(1)?, &map_lines(&x, block, exact::cumsum))?;
+    }
+    Ok(())
+}
+
+/// A few odd terms among ordinary ones move the window, and leave bits below it that decide ties.
+fn float_windows(check: &mut Check) -> Outcome {
+    let odd_terms: [&[f32]; 7] = [
+        &[1e-40],
+        &[-1e-30],
+        &[1e30, -1e30],
+        &[3e38, 3e38, -3e38],
+        &[f32::INFINITY, f32::NEG_INFINITY],
+        &[16_777_216.0, 1e-20],
+        &[1e-12],
+    ];
+    let whole = |random: &mut Random| random.pick(&[-1.0, 0.0, 1.0]);
+    for (terms, draw) in
+        odd_terms.into_iter().flat_map(|terms| [FINITE[0], whole].map(|draw| (terms, draw)))
+    {
+        let mut x = check.random.vec(21_000, draw);
+        terms.iter().enumerate().for_each(|(i, &term)| x[100 + 5000 * i] = term);
+        check.same(
+            format!("with {terms:?}"),
+            check.device.array(&x)?.cumsum()?,
+            &exact::cumsum(&x),
+        )?;
+    }
+    Ok(())
+}
+
+fn exclusive(check: &mut Check) -> Outcome {
+    let shifted = |line: &[f32]| [&[0.0], &exact::cumsum(line)[..]].concat()[..line.len()].to_vec();
+    for block in [[1, 0, 1], [1, 9001, 1], [7, 33, 5]] {
+        let (x, a) = check.drawn(&block, Random::uniform)?;
+        check.same("whole", a.cumsum_exclusive()?, &shifted(&x))?;
+        check.same("axis", a.cumsum_exclusive_axis(1)?, &map_lines(&x, block, shifted))?;
+    }
+    Ok(())
+}
+
+macro_rules! integers {
+    ($($name:ident: $type:ty;)*) => {$(
+        fn $name(check: &mut Check) -> Outcome {
+            for block in LENGTHS.iter().map(|&len| [1, len, 1]).chain(BLOCKS.iter().copied()) {
+                let (x, a) = check.hostile::<$type>(&block)?;
+                check.same("cumsum", a.cumsum_axis(1)?, &map_lines(&x, block, |line| running(line, <$type>::wrapping_add)))?;
+            }
+            Ok(())
+        }
+    )*};
+}
+
+integers! { bytes: u8; words: u32; long_words: i64; }
+
+fn extremes<T: Ordered + Sample>(check: &mut Check) -> Outcome {
+    for block in [[1, 70_001, 1], [300, 16, 1], [3, 1100, 33]] {
+        let mut x = check.random.vec(block.iter().product(), T::hostile);
+        let clean = x.len() * 9 / 10;
+        x[..clean].iter_mut().filter(|x| is_nan(**x)).for_each(|x| *x = T::default());
+        let a = check.upload(&x, &block)?;
+        for (got, beyond) in [(a.cummax_axis(1)?, Greater), (a.cummin_axis(1)?, Less)] {
+            let alone =
+                |line: &[T]| line.iter().map(|&x| extreme(x, x, beyond)).collect::<Vec<T>>();
+            check.same(
+                "extremes",
+                got,
+                &map_lines(&x, block, |line| running(&alone(line), |a, b| extreme(a, b, beyond))),
+            )?;
+        }
+    }
+    Ok(())
+}

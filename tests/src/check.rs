@@ -1,0 +1,117 @@
+//! What a case works with: a device, seeded data, and comparisons that feed a digest.
+
+use std::fmt::Display;
+
+use isobit::{Array, Device, Element, Error};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
+
+use crate::data::{Random, Sample};
+use crate::{Failure, Outcome};
+
+pub struct Check {
+    pub device: Device,
+    pub random: Random,
+    digest: Option<Xxh3>,
+}
+
+pub fn bytes<T: Element>(values: &[T]) -> &[u8] {
+    bytemuck::cast_slice(values)
+}
+
+/// Fails unless the bits are the same. `context` describes the input at an index.
+pub fn compare<T: Element>(
+    what: impl Display,
+    got: &[T],
+    expected: &[T],
+    context: impl Fn(usize) -> String,
+) -> Outcome {
+    if got.len() != expected.len() {
+        return Err(Failure(format!("{what}: {} elements, not {}", got.len(), expected.len())));
+    }
+    if bytes(got) == bytes(expected) {
+        return Ok(());
+    }
+    let wrong: Vec<usize> =
+        (0..got.len()).filter(|&i| bytes(&got[i..=i]) != bytes(&expected[i..=i])).collect();
+    let show = |values: &[T]| {
+        format!("{:?} (bytes {:02x?})", values[wrong[0]], bytes(&values[wrong[0]..=wrong[0]]))
+    };
+    Err(Failure(format!(
+        "{what}: {} of {} {} differ; [{}] is {}, not {} {}",
+        wrong.len(),
+        got.len(),
+        T::DTYPE,
+        wrong[0],
+        show(got),
+        show(expected),
+        context(wrong[0])
+    )))
+}
+
+/// Fails unless `result` is an error whose message has each of `words`.
+pub fn refused<T>(result: Result<T, Error>, words: &[&str]) -> Outcome {
+    match result.map_err(|error| error.to_string()) {
+        Err(message) if words.iter().all(|word| message.contains(word)) => Ok(()),
+        Err(message) => Err(Failure(format!("the error {message:?} lacks one of {words:?}"))),
+        Ok(_) => Err(Failure(format!("no error, where one with {words:?} was due"))),
+    }
+}
+
+impl Check {
+    pub fn new(device: &Device, name: &str) -> Self {
+        Self { device: device.clone(), random: Random(xxh3_64(name.as_bytes())), digest: None }
+    }
+
+    pub fn digest(&self) -> Option<u64> {
+        self.digest.as_ref().map(Xxh3::digest)
+    }
+
+    pub fn upload<T: Element>(&self, values: &[T], shape: &[usize]) -> Outcome<Array<T>> {
+        Ok(self.device.array(values)?.reshape(shape)?)
+    }
+
+    /// Values from `draw`, on the host and on the device.
+    pub fn drawn<T: Element>(
+        &mut self,
+        shape: &[usize],
+        draw: impl Fn(&mut Random) -> T,
+    ) -> Outcome<(Vec<T>, Array<T>)> {
+        let values = self.random.vec(shape.iter().product(), draw);
+        let array = self.upload(&values, shape)?;
+        Ok((values, array))
+    }
+
+    pub fn hostile<T: Sample>(&mut self, shape: &[usize]) -> Outcome<(Vec<T>, Array<T>)> {
+        self.drawn(shape, T::hostile)
+    }
+
+    /// Downloads a result, and adds it to the digest.
+    pub fn record<T: Element>(&mut self, got: &Array<T>) -> Outcome<Vec<T>> {
+        let values = got.to_vec()?;
+        let digest = self.digest.get_or_insert_default();
+        digest.update(format!("{:?}", got.shape()).as_bytes());
+        digest.update(bytes(&values));
+        Ok(values)
+    }
+
+    pub fn same<T: Element>(
+        &mut self,
+        what: impl Display,
+        got: Array<T>,
+        expected: &[T],
+    ) -> Outcome {
+        compare(what, &self.record(&got)?, expected, |_| format!("in shape {:?}", got.shape()))
+    }
+
+    /// As `same`, for a function of each of `inputs`.
+    pub fn each<I: Copy + std::fmt::Debug, T: Element>(
+        &mut self,
+        what: impl Display,
+        got: Array<T>,
+        inputs: &[I],
+        oracle: impl Fn(I) -> T,
+    ) -> Outcome {
+        let expected: Vec<T> = inputs.iter().map(|&input| oracle(input)).collect();
+        compare(what, &self.record(&got)?, &expected, |i| format!("for {:?}", inputs[i]))
+    }
+}

@@ -1,0 +1,146 @@
+//! Seeded inputs. They use no library function, so they are the same everywhere.
+
+use isobit::{Complex32, Element};
+
+/// Lengths around the sizes of vectors, warps, workgroups and tiles.
+pub const LENGTHS: &[usize] = &[
+    0, 1, 2, 3, 4, 5, 15, 16, 17, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257, 511, 512,
+    513, 1023, 1024, 1025, 2047, 2048, 2049, 4095, 4096, 4097, 8191, 8192, 8193, 32_767, 32_769,
+    65_536, 200_003,
+];
+
+/// Blocks of `outer x len x inner`: long and short rows, wide and narrow columns.
+pub const BLOCKS: &[[usize; 3]] = &[
+    [3, 0, 2],
+    [0, 3, 2],
+    [5, 1, 3],
+    [700, 2, 1],
+    [300, 16, 1],
+    [33, 67, 1],
+    [9, 1030, 1],
+    [2, 20_001, 1],
+    [1, 3, 1000],
+    [1, 130, 70],
+    [3, 1100, 33],
+    [1, 20_000, 2],
+    [2, 5000, 3],
+];
+
+/// SplitMix64.
+pub struct Random(pub u64);
+
+impl Random {
+    pub fn bits(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
+        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        mixed ^ mixed >> 31
+    }
+
+    pub fn below(&mut self, end: usize) -> usize {
+        (self.bits() % end as u64) as usize
+    }
+
+    pub fn pick<T: Copy>(&mut self, values: &[T]) -> T {
+        values[self.below(values.len())]
+    }
+
+    /// Uniform in [-1, 1).
+    pub fn uniform(&mut self) -> f32 {
+        (self.bits() as i32 >> 7) as f32 / 16_777_216.0
+    }
+
+    /// Any sign and significand, with a biased exponent in this range.
+    pub fn scaled(&mut self, exponents: std::ops::Range<usize>) -> f32 {
+        let exponent = exponents.start + self.below(exponents.len());
+        f32::from_bits(self.bits() as u32 & 0x807F_FFFF | (exponent as u32) << 23)
+    }
+
+    pub fn vec<T>(&mut self, len: usize, draw: impl Fn(&mut Self) -> T) -> Vec<T> {
+        (0..len).map(|_| draw(self)).collect()
+    }
+
+    /// Random bits, or a run of equal bits at either end of them.
+    fn pattern(&mut self, width: usize) -> u64 {
+        let (bits, run) = (self.bits(), (1u64 << self.below(width)) - 1);
+        self.pick(&[
+            bits,
+            bits,
+            bits & run,
+            bits & !run,
+            bits | run,
+            bits | !run,
+            0,
+            !0,
+            run + 1,
+            run,
+        ]) & u64::MAX >> (64 - width)
+    }
+
+    /// The bits of a float with many zeros, subnormals, extremes, infinities, NaNs and near ties.
+    fn float(&mut self, fraction: usize, top: usize) -> u64 {
+        let near = [
+            self.below(top + 1),
+            top / 2 - 30 + self.below(64),
+            top / 2 - 2 + self.below(5),
+            self.below(30),
+        ];
+        let exponent = self.pick(&[
+            near[0],
+            near[0],
+            near[1],
+            near[1],
+            near[1],
+            near[2],
+            near[2],
+            near[3],
+            0,
+            1,
+            top - 1,
+            top,
+        ]);
+        let sign = self.below(2) * (top + 1);
+        ((sign + exponent) as u64) << fraction | self.pattern(fraction)
+    }
+}
+
+/// A type with values that are hard on a backend.
+pub trait Sample: Element {
+    fn hostile(random: &mut Random) -> Self;
+}
+
+macro_rules! samples {
+    ($($type:ty = |$random:ident| $value:expr;)*) => {$(
+        impl Sample for $type {
+            fn hostile($random: &mut Random) -> Self {
+                $value
+            }
+        }
+    )*};
+}
+
+samples! {
+    bool = |random| random.below(2) == 1;
+    u8 = |random| random.pattern(8) as u8;
+    i32 = |random| random.pattern(32) as i32;
+    u32 = |random| random.pattern(32) as u32;
+    i64 = |random| random.pattern(64) as i64;
+    u64 = |random| random.pattern(64);
+    f32 = |random| f32::from_bits(random.float(23, 255) as u32);
+    f64 = |random| f64::from_bits(random.float(52, 2047));
+    Complex32 = |random| Complex32::new(f32::hostile(random), f32::hostile(random));
+}
+
+/// Three operands. Often the second nearly cancels the first, or the third their product.
+pub fn hostile_triple(random: &mut Random) -> [f32; 3] {
+    let [a, b, c] = [(); 3].map(|()| f32::hostile(random));
+    let (choice, ulps) = (random.below(8), random.below(5) as u32);
+    let opposite = |x: f32| {
+        f32::from_bits((-crate::oracle::canonical(x)).to_bits().wrapping_add(ulps).wrapping_sub(2))
+    };
+    [a, if choice == 0 { opposite(a) } else { b }, if choice >= 6 { opposite(a * b) } else { c }]
+}
+
+pub fn pairs<A: Copy, B: Copy>(a: &[A], b: &[B]) -> Vec<(A, B)> {
+    a.iter().copied().zip(b.iter().copied()).collect()
+}

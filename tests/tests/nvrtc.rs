@@ -1,0 +1,118 @@
+//! Compiles every CUDA kernel, with no GPU, by touring the API on a backend that runs nothing.
+
+use std::any::Any;
+
+use isobit::backend::job::Positions;
+use isobit::backend::{Backend, Width};
+use isobit::{
+    ArgAlgorithm, Complex32, Device, Error, FindAlgorithm, Ladder, LadderKernel, Result, Sort,
+    SortAlgorithm, concatenate, map, s,
+};
+use isobit_cuda::CudaBackend;
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+fn elementwise(device: &Device) -> Result<()> {
+    let (a, n) = (device.zeros::<f32>([100, 100])?, device.zeros::<i64>([100, 100])?);
+    map((&a, &a.t()), |a, b| (a.sin() + b.cos()).exp().log().sqrt().fma(a, b) / a)?;
+    map(&a, |a| a.pow(a).atan2(a.tanh()).hypot(a.round()).cast::<f64>())?;
+    map((&n, &n.cast::<u8>()?), |n, b| ((n / n) >> b.cast::<i64>()).less(n % 3))?;
+    (a.cast::<Complex32>()? / Complex32::I)?;
+    map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
+    (a.t().copy()?, n.t().copy()?, a.cast::<u8>()?.t().copy()?, concatenate([&a, &a], 1)?);
+    a.clone().put(&n, 1.0)?;
+    (n.bincount(9)?, n.bincount(9000)?);
+    Ok(())
+}
+
+fn folds(device: &Device) -> Result<()> {
+    let a = device.zeros::<f32>([3000, 3000])?;
+    let (n, wide) = (a.cast::<u32>()?, a.cast::<f64>()?);
+    (
+        a.sum()?,
+        a.sum_axis(0)?,
+        a.t().max()?,
+        a.argmax()?,
+        a.dot(&a)?,
+        n.sum()?,
+        wide.sum()?,
+        wide.argmin_axis(0)?,
+    );
+    (a.cumsum()?, a.cumsum_axis(0)?, n.cumsum()?, wide.cummax()?);
+    Ok(())
+}
+
+fn orders(device: &Device) -> Result<()> {
+    let (long, text) = (device.zeros::<f32>([1 << 24])?, device.zeros::<u8>([1 << 20])?);
+    let short = long.slice(s![..5000])?.cast::<i32>()?;
+    (
+        long.sort()?,
+        long.sort_by_key(&long)?,
+        short.argsort_with(Sort::descending())?,
+        long.reshape([1 << 16, 256])?.argsort()?,
+    );
+    (
+        short.argsort_with(Sort::ascending().algorithm(SortAlgorithm::Heap))?,
+        long.argmax_with(ArgAlgorithm::Tree)?,
+    );
+    (
+        long.nonzero()?,
+        text.find("ab")?,
+        text.find_with::<u32>("ab", FindAlgorithm::Texture { run: 64 })?,
+    );
+    LadderKernel::ALL
+        .iter()
+        .try_for_each(|&kernel| short.sum_ladder(Ladder::new(kernel)).map(drop))?;
+    // With every count read as zero, no positions are listed unless they are asked for.
+    let (backend, bits): (&dyn Backend, _) = (device.backend(), &device.backend().alloc(1024)?);
+    backend
+        .positions(
+            &Positions { bits, words: 256, ends: bits, count: 1, width: Width::Word }.check()?,
+        )
+        .map(drop)
+}
+
+fn linear(device: &Device) -> Result<()> {
+    for n in [4096, 4095, 200] {
+        let a = device.zeros::<f32>([n, n])?;
+        (a.matmul(&a)?, a.t().matmul(&a.t())?, a.matmul(&a.slice(s![0])?)?);
+    }
+    let a = device.zeros::<f32>([100, 100])?;
+    (a.inv()?, a.cholesky()?);
+    Ok(())
+}
+
+fn compile_all(arch: u32) -> Result<Completion, Failed> {
+    let device = match CudaBackend::compile_only(arch, Default::default()) {
+        Ok(backend) => Device::from_backend(backend),
+        Err(error @ Error::Unavailable { .. })
+            if !std::env::var("ISOBIT_REQUIRE_NVRTC").is_ok_and(|set| set == "1") =>
+        {
+            return Ok(Completion::ignored_with(error));
+        }
+        Err(error) => return Err(error.into()),
+    };
+    [elementwise, folds, orders, linear].into_iter().try_for_each(|tour| tour(&device))?;
+    let built = (device.backend() as &dyn Any)
+        .downcast_ref::<CudaBackend>()
+        .ok_or("no CUDA backend")?
+        .kernels_built();
+    for (file, text) in isobit_kernels::FILES {
+        for line in text.lines().filter(|line| line.starts_with("KERNEL(")) {
+            let entry = line.split([')', '(']).nth(2).ok_or(line)?.trim();
+            assert!(
+                built.contains(&(file.trim_end_matches(".cu"), entry)),
+                "the tour missed {entry} in {file}"
+            );
+        }
+    }
+    Ok(Completion::Completed)
+}
+
+fn main() {
+    let trials = [75, 90].map(|arch| {
+        Trial::ignorable_test(format!("every_kernel_compiles_for_sm_{arch}"), move || {
+            compile_all(arch)
+        })
+    });
+    libtest_mimic::run(&Arguments::from_args(), trials.into()).exit()
+}

@@ -1,0 +1,72 @@
+//! Lists every case once for each device, and the quick ones again on each GPU's slowest paths.
+//! Heavy cases run with `--ignored`. A backend that is absent shows as ignored.
+
+mod resources;
+
+use isobit::{Device, DeviceKind, Error};
+use isobit_parity::{Size, cases};
+use libtest_mimic::{Arguments, Trial};
+
+/// The cases beyond the quick ones that have a path of their own under the fallbacks.
+const ALSO_FORCED: [&str; 7] = [
+    "classic/texture",
+    "index/many_inputs",
+    "sort/long",
+    "heavy/every_sin",
+    "heavy/every_cos",
+    "heavy/every_exp",
+    "heavy/every_log",
+];
+
+fn trials(label: &str, device: &Device, keep: impl Fn(&isobit_parity::Case) -> bool) -> Vec<Trial> {
+    let trial = |case: isobit_parity::Case| {
+        let device = device.clone();
+        Trial::test(format!("{label}::{}", case.name()), move || Ok(case.run(&device)?))
+            .with_ignored_flag(case.size() == Size::Heavy)
+    };
+    cases().filter(keep).map(trial).collect()
+}
+
+fn main() -> Result<(), Error> {
+    let (mut all, mut found) = (Vec::new(), Vec::new());
+    for device in Device::all() {
+        let device = match device {
+            Ok(device) => device,
+            Err(error) => {
+                println!("skipped: {error}");
+                let name =
+                    if let Error::Unavailable { device, .. } = &error { device } else { "device" };
+                let absent = |case: isobit_parity::Case| {
+                    let reason = error.to_string();
+                    Trial::ignorable_test(format!("{name}::{}", case.name()), || {
+                        Ok(libtest_mimic::Completion::ignored_with(reason))
+                    })
+                };
+                all.extend(cases().map(absent));
+                continue;
+            }
+        };
+        let info = device.info();
+        println!("{device}: {}, {}", info.name, info.detail);
+        found.push(info.id.clone());
+        all.extend(trials(&info.id, &device, |_| true));
+        if info.kind != DeviceKind::Cpu {
+            let forced = Device::open_with(&info.id, "integer,baseline".parse()?)?;
+            let slow = |name| info.kind == DeviceKind::Software && name == "sort/long";
+            let keep = |case: &isobit_parity::Case| {
+                case.size() == Size::Quick
+                    || (ALSO_FORCED.contains(&case.name()) && !slow(case.name()))
+            };
+            all.extend(trials(&format!("{device}+fallbacks"), &forced, keep));
+            all.extend(resources::trials(info));
+        }
+    }
+    let required = std::env::var("ISOBIT_REQUIRE").unwrap_or_default();
+    for name in required.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+        if !found.iter().any(|id| id == name || id.split(':').next() == Some(name)) {
+            eprintln!("ISOBIT_REQUIRE names {name}, and the devices found are {found:?}");
+            std::process::exit(1);
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), all).exit()
+}

@@ -1,0 +1,142 @@
+//! What a GPU allocates and compiles, and how it fails. Each test opens a device of its own.
+
+use isobit::{Device, DeviceInfo, DeviceKind, Error, Fallbacks, Result, fuse, map};
+use libtest_mimic::Trial;
+
+pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
+    let real = info.kind == DeviceKind::Gpu;
+    let tests: [(&str, fn(&Device) -> Result<()>, bool, bool); 5] = [
+        ("resources/steady_loop", steady_loop, true, false),
+        ("resources/scratch_memory", scratch_memory, true, false),
+        ("resources/lost_device", lost_device, info.id.starts_with("wgpu"), false),
+        ("alone/out_of_memory", out_of_memory, real, true),
+        ("alone/soak", soak, real, true),
+    ];
+    let trial = |(name, test, _, heavy): (&str, fn(&Device) -> Result<()>, bool, bool)| {
+        let id = info.id.clone();
+        Trial::test(format!("{id}::{name}"), move || {
+            Ok(test(&Device::open_with(&id, Fallbacks::default())?)?)
+        })
+        .with_ignored_flag(heavy)
+    };
+    tests.into_iter().filter(|test| test.2).map(trial).collect()
+}
+
+/// New scalars and sizes need no new kernel, and the same sizes no new memory.
+fn steady_loop(device: &Device) -> Result<()> {
+    let round = |len: usize, scale: f32| {
+        map(&device.ones::<f32>([len])?, |x| x * scale + 1.0)?.sum()?.item()
+    };
+    assert_eq!(round(100_000, 1.0)?, 200_000.0);
+    let before = device.usage();
+    for scale in 2..50 {
+        assert_eq!(round(100_000, scale as f32)?, 100_000.0 * (scale + 1) as f32);
+    }
+    assert_eq!(device.usage().driver_allocations, before.driver_allocations);
+    assert_eq!(round(7, 3.0)?, 28.0);
+    assert_eq!((device.usage().kernels, device.usage().live_bytes), (before.kernels, 0));
+    device.release_pool()?;
+    assert_eq!(device.usage().pooled_bytes, 0);
+    Ok(())
+}
+
+fn scratch_memory(device: &Device) -> Result<()> {
+    let a = device.arange::<f32>(1 << 20)?;
+    let size = 4.0 * a.len() as f64;
+    let beyond = |outputs: f64, run: &dyn Fn() -> Result<()>| -> Result<f64> {
+        device.release_pool()?;
+        run()?;
+        Ok(device.usage().peak_bytes as f64 / size - 1.0 - outputs)
+    };
+    assert_eq!(beyond(1.0, &|| map(&a, |a| a * a + a).map(drop))?, 0.0);
+    assert!(beyond(0.0, &|| fuse(&a, |a| a * a)?.sum().map(drop))? < 0.01);
+    assert!(beyond(1.0, &|| a.sort().map(drop))? < 1.2);
+    assert!(beyond(1.0, &|| a.argsort().map(drop))? < 3.2);
+    Ok(())
+}
+
+fn lost_device(device: &Device) -> Result<()> {
+    let a = device.ones::<f32>([1000])?;
+    device.synchronize()?;
+    device.wgpu_device()?.0.destroy();
+    for result in [
+        a.to_vec(),
+        a.sum().and_then(|sum| sum.to_vec()),
+        device.array(&[1.0]).and_then(|b| b.to_vec()),
+    ] {
+        assert!(
+            matches!(&result, Err(error @ Error::DeviceFailed { .. }) if error.to_string().contains("open the device again")),
+            "{result:?}"
+        );
+    }
+    assert_eq!(Device::open(&device.info().id)?.ones::<f32>([5])?.sum()?.item()?, 5.0);
+    Ok(())
+}
+
+fn out_of_memory(device: &Device) -> Result<()> {
+    let mut held = Vec::new();
+    let error = loop {
+        match device.ones::<u8>([1 << 30]) {
+            Ok(array) => held.push(array),
+            Err(error) => break error,
+        }
+    };
+    assert!(matches!(error, Error::OutOfMemory { bytes: 0x4000_0000.., .. }), "{error}");
+    held.truncate(1);
+    assert_eq!(
+        (device.ones::<u8>([3 << 29])?.sum()?.item()?, held[0].sum()?.item()?),
+        (3 << 29, 1 << 30)
+    );
+    Ok(())
+}
+
+/// The process's resident memory, in bytes.
+fn resident() -> usize {
+    let numbers = std::fs::read_to_string("/proc/self/statm").expect("this test needs Linux");
+    4096 * numbers
+        .split(' ')
+        .nth(1)
+        .and_then(|pages| pages.parse::<usize>().ok())
+        .expect("a number of pages")
+}
+
+/// 16 threads run a million mixed operations, and memory stays where the first tenth left it.
+fn soak(device: &Device) -> Result<()> {
+    let work = |thread: usize, rounds: usize| -> Result<()> {
+        let len = 1000 + 100 * thread;
+        let mut a = device.arange::<i32>(len)?;
+        for round in 1..=rounds {
+            a = (-(-&a)?.sort()?)?;
+            a.add_assign(1)?;
+            let (total, last) = (a.sum()?, a.cumsum()?.max()?);
+            let top = a.argmax()?;
+            if round % 100 == 0 {
+                let expected = len * (len - 1) / 2 + len * round;
+                assert_eq!(
+                    (total.item()?, last.item()?, top.item()?),
+                    (expected as i64, expected as i32, 0)
+                );
+                a = device.array(&a.to_vec()?)?;
+            }
+        }
+        Ok(())
+    };
+    let all = |rounds| {
+        std::thread::scope(|scope| {
+            let threads: Vec<_> =
+                (0..16).map(|thread| scope.spawn(move || work(thread, rounds))).collect();
+            threads.into_iter().try_for_each(|thread| thread.join().expect("no thread panics"))
+        })
+    };
+    all(800)?;
+    let (host, pooled) = (resident(), device.usage().pooled_bytes);
+    all(7900)?;
+    println!(
+        "{device}: host {host} to {} bytes, pool {pooled} to {}",
+        resident(),
+        device.usage().pooled_bytes
+    );
+    assert!(resident() < host + (64 << 20) && device.usage().pooled_bytes < pooled + (1 << 20));
+    assert_eq!(device.usage().live_bytes, 0);
+    Ok(())
+}
