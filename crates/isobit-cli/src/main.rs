@@ -1,1 +1,88 @@
-fn main() {}
+//! The `isobit` command line.
+
+#[macro_use]
+mod any;
+#[macro_use]
+mod report;
+mod bench;
+mod check;
+mod compare;
+mod devices;
+mod input;
+mod reduce;
+mod run;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser};
+use isobit::Device;
+use report::{Failure, Result};
+
+/// Arrays and parallel primitives with identical bits on CUDA, wgpu and the CPU.
+#[derive(Parser)]
+#[command(
+    name = "isobit",
+    version,
+    after_help = "Exit status: 0 done, 1 results disagree, 2 bad usage or input, 3 the device failed or is missing."
+)]
+enum Command {
+    /// List the devices, and say why a backend is unavailable
+    Devices {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Sum, sort and multiply on every device, and show whether the bits agree
+    Compare {
+        /// A .npy or text file, or - for standard input [default: generated data]
+        file: Option<PathBuf>,
+    },
+    /// Apply one operation to files
+    #[command(after_long_help = run::help())]
+    Run(run::Options),
+    /// Time benchmark cases
+    Bench(bench::Options),
+    /// Time one kernel of the classic reduction ladder
+    Reduce(reduce::Options),
+    /// Test devices against the released results, and print a report fit for a bug ticket
+    Check {
+        /// auto, cpu, cuda[:N] or wgpu[:N] [default: every device]
+        #[arg(long)]
+        device: Option<String>,
+        /// Run the whole parity suite, which takes minutes
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+#[derive(Args)]
+struct DeviceOption {
+    /// auto, cpu, cuda[:N] or wgpu[:N] [default: ISOBIT_DEVICE, or auto]
+    #[arg(long)]
+    device: Option<String>,
+}
+
+impl DeviceOption {
+    fn open(&self) -> Result<Device> {
+        Ok(self.device.as_deref().map_or_else(Device::auto, Device::open)?)
+    }
+}
+
+fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Devices { json } => devices::run(json),
+        Command::Compare { file } => compare::run(file.as_deref()),
+        Command::Run(options) => run::run(&options),
+        Command::Bench(options) => bench::run(&options),
+        Command::Reduce(options) => reduce::run(&options),
+        Command::Check { device, all } => check::run(device.as_deref(), all),
+    };
+    match done {
+        Ok(()) | Err(Failure { status: 0, .. }) => ExitCode::SUCCESS,
+        Err(Failure { status, message }) => {
+            note!("error: {message}");
+            ExitCode::from(status)
+        }
+    }
+}

@@ -27,6 +27,7 @@ impl Compiler {
             format!("-DFAST_F64={}", u32::from(hardware.fast_f64)),
             "--std=c++17".into(),
             "--fmad=false".into(),
+            "--device-as-default-execution-space".into(),
         ];
         Ok(Self {
             nvrtc: Nvrtc::find(hardware.cuda_major)?,

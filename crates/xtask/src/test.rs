@@ -1,0 +1,30 @@
+//! `cargo xtask test`.
+
+use crate::setup::Setup;
+use crate::{Result, command, root, run};
+
+pub fn run_all() -> Result {
+    let setup = Setup::new();
+    let report = || setup.skipped.iter().for_each(|what| eprintln!("SKIPPED: {what}"));
+    report();
+    if std::env::var_os("CI").is_some() && !setup.skipped.is_empty() {
+        return Err("nothing may be skipped when CI is set".into());
+    }
+    let cargo_test = |arguments: &str| {
+        let mut cargo = command(&format!("cargo test --locked --no-fail-fast {arguments}"));
+        cargo.envs(setup.swiftshader.map(|path| ("VK_ADD_DRIVER_FILES", path)));
+        if let Some(nvrtc) = &setup.nvrtc {
+            cargo.env("ISOBIT_NVRTC", nvrtc).env("ISOBIT_REQUIRE_NVRTC", "1");
+        }
+        if setup.adapters > 0 && std::env::var_os("ISOBIT_REQUIRE").is_none() {
+            cargo.env("ISOBIT_REQUIRE", format!("wgpu:{}", setup.adapters - 1));
+        }
+        run(cargo.env("ISOBIT_CACHE", root().join("target/kernel-cache")))
+    };
+    if setup.mpi {
+        cargo_test("--manifest-path examples/mpi/Cargo.toml --target-dir target")?;
+    }
+    cargo_test("--workspace --all-features")?;
+    report();
+    Ok(())
+}
