@@ -1,4 +1,4 @@
-//! The project's chores: `cargo xtask test` and `cargo xtask bundle`.
+//! The project's chores: `cargo xtask setup`, `test` and `bundle`.
 
 mod bundle;
 mod setup;
@@ -37,9 +37,10 @@ fn run(command: &mut Command) -> Result {
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["setup"] => setup::Setup::new().report(),
         ["test"] => test::run_all(),
         ["bundle"] => bundle::make(),
-        _ => Err("use `cargo xtask test` or `cargo xtask bundle`".into()),
+        _ => Err("use `cargo xtask` with setup, test or bundle".into()),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

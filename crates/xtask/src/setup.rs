@@ -36,7 +36,7 @@ pub struct Setup {
     pub swiftshader: Option<&'static str>,
     pub nvrtc: Option<PathBuf>,
     pub mpi: bool,
-    pub skipped: Vec<String>,
+    skipped: Vec<String>,
 }
 
 impl Setup {
@@ -58,6 +58,13 @@ impl Setup {
             )),
         }
         setup
+    }
+
+    /// Says what is skipped. In CI nothing may be.
+    pub fn report(&self) -> Result {
+        self.skipped.iter().for_each(|what| eprintln!("SKIPPED: {what}"));
+        let refused = std::env::var_os("CI").is_some() && !self.skipped.is_empty();
+        if refused { Err("nothing may be skipped when CI is set".into()) } else { Ok(()) }
     }
 
     fn debian(&mut self, what: &str, packages: &str) -> bool {

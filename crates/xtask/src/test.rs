@@ -5,11 +5,7 @@ use crate::{Result, command, root, run};
 
 pub fn run_all() -> Result {
     let setup = Setup::new();
-    let report = || setup.skipped.iter().for_each(|what| eprintln!("SKIPPED: {what}"));
-    report();
-    if std::env::var_os("CI").is_some() && !setup.skipped.is_empty() {
-        return Err("nothing may be skipped when CI is set".into());
-    }
+    setup.report()?;
     let cargo_test = |arguments: &str| {
         let mut cargo = command(&format!("cargo test --locked --no-fail-fast {arguments}"));
         cargo.envs(setup.swiftshader.map(|path| ("VK_ADD_DRIVER_FILES", path)));
@@ -25,6 +21,5 @@ pub fn run_all() -> Result {
         cargo_test("--manifest-path examples/mpi/Cargo.toml --target-dir target")?;
     }
     cargo_test("--workspace --all-features")?;
-    report();
-    Ok(())
+    setup.report()
 }
