@@ -21,6 +21,14 @@ DEVICE uint2 split(u64 value) { return make_uint2((u32)value, (u32)(value >> 32)
 DEVICE float canonical(float x) { return x != x ? __uint_as_float(NAN_BITS) : x; }
 DEVICE u64 thread_index() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
+// From sm_90, a kernel that calls this first may be launched early, while the one before it still
+// runs. It waits here for that one's end, and then lets the next one launch.
+DEVICE void follow_previous_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 // A 64-bit division costs five times a 32-bit one, and is rarely needed.
 DEVICE u64 divide(u64 a, u64 b) { return (a | b) >> 32 ? a / b : (u32)a / (u32)b; }
 

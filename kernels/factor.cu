@@ -24,6 +24,7 @@ DEVICE u32* pivot_rows(const Step& step) { return (u32*)step.scratch + PANEL * (
 
 // Copies the panel `c` to scratch memory, or with `flag` back.
 KERNEL(THREADS) copy_panel(const Step step) {
+    follow_previous_kernel();
     __shared__ float tile[PANEL][PANEL + 1];
     const u32 top = blockIdx.x * PANEL;
     for (u32 writing = 0; writing < 2; writing++) {
@@ -40,55 +41,116 @@ KERNEL(THREADS) copy_panel(const Step step) {
     }
 }
 
-// Factors the panel in scratch memory with one block, in Crout's order: a column is reduced only
-// when its turn comes, so each step reads the panel and writes one column.
+// The largest `value` in the warp.
+DEVICE u32 warp_max(u32 value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_max_sync(ALL_LANES, value);
+#else
+    for (u32 distance = 1; distance < WARP; distance *= 2) value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+#endif
+}
+
+// A candidate pivot: its magnitude, and the complement of its row's place, which breaks ties.
+struct Bid { u32 size, tie; };
+
+DEVICE Bid warp_best(Bid bid) {
+    const u32 size = warp_max(bid.size);
+    return {size, warp_max(bid.size == size ? bid.tie : 0)};
+}
+
+// Factors the panel in scratch memory with one block, STRIP columns at a time. A thread holds
+// ROWS_EACH rows of the strip in registers. Rows stay where they are for `swap_rows`: each only
+// tracks its place, and is finished once that lies above the column in hand.
 KERNEL(PIVOT_THREADS) pivot_panel(const Step step) {
-    __shared__ float u[PANEL][PANEL + 1];
-    __shared__ u64 best_of_warp[PIVOT_THREADS / WARP];
-    const u32 rows = step.rows, cols = step.cols, t = threadIdx.x;
+    follow_previous_kernel();
+    constexpr u32 WARPS = PIVOT_THREADS / WARP;
+    static_assert(WARPS <= WARP && STRIP <= WARPS, "a lane reads each warp's bid, and a warp solves each column");
+    __shared__ __align__(16) float u[PANEL][STRIP], offers[2][WARPS][STRIP];
+    __shared__ float l[PANEL][PANEL + 1];
+    __shared__ Bid bids[2][WARPS];
+    __shared__ u32 chosen[PANEL];
+    const u32 rows = step.rows, cols = step.cols, t = threadIdx.x, warp = t / WARP, lane = t % WARP;
     float* panel = step.scratch;
-    if (step.first == 0) {
-        for (u32 i = t; i < rows; i += PIVOT_THREADS) step.order[i] = i;
+    u32 place[ROWS_EACH];
+    #pragma unroll
+    for (u32 r = 0; r < ROWS_EACH; r++) {
+        place[r] = r * PIVOT_THREADS + t;
+        if (step.first == 0 && place[r] < rows) step.order[place[r]] = place[r];
     }
-    const auto warp_max = [](u64 value) {
+
+    #pragma unroll 1
+    for (u32 left = 0; left < cols; left += STRIP) {
+        const auto is_open = [&](u32 r, u32 j) { return place[r] >= j && place[r] < rows; };
+        float x[ROWS_EACH][STRIP];
         #pragma unroll
-        for (u32 distance = 1; distance < WARP; distance *= 2) value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
-        return value;
-    };
-
-    for (u32 j = 0; j <= cols; j++) {
-        u64 best = 0;
-        for (u32 i = j + t; i < rows; i += PIVOT_THREADS) {
-            // Column j - 1 is still to be divided by its pivot.
-            const float last = j ? canonical(panel[(j - 1) * rows + i] / u[j - 1][j - 1]) : 0.0f;
-            if (j < cols) {
-                float x = panel[j * rows + i];
-                #pragma unroll 8
-                for (u32 k = 0; k + 1 < j; k++) x = __fmaf_rn(-panel[k * rows + i], u[k][j], x);
-                if (j) x = canonical(__fmaf_rn(-last, u[j - 1][j], x));
-                panel[j * rows + i] = x;
-                best = max(best, join(~i, __float_as_uint(x) & ~SIGN));
-            }
-            if (j) panel[(j - 1) * rows + i] = last;
+        for (u32 e = 0; e < ROWS_EACH * STRIP; e++) {
+            const u32 r = e / STRIP, c = e % STRIP;
+            x[r][c] = is_open(r, left) && left + c < cols ? panel[(left + c) * rows + r * PIVOT_THREADS + t] : 1.0f;
         }
-        if (j == cols) return;
-        best = warp_max(best);
-        if (t % WARP == 0) best_of_warp[t / WARP] = best;
-        __syncthreads();
-
-        // The first warp exchanges the rows, a lane a column, and finishes row j of u.
-        if (t < WARP) {
-            const u32 pivot = ~(u32)warp_max(best_of_warp[t % (PIVOT_THREADS / WARP)]);
-            const float chosen = t < cols ? panel[t * rows + pivot] : 0.0f;
-            if (t < cols) panel[t * rows + pivot] = panel[t * rows + j];
-            float x = chosen;
-            for (u32 k = 0; k < j; k++) {
-                const float l = __shfl_sync(ALL_LANES, chosen, k);
-                if (t > j) x = canonical(__fmaf_rn(-l, u[k][t], x));
+        // The finished rows' part of the strip is a triangular solve: a warp a column, a lane a row.
+        if (left) {
+            for (u32 k = warp; k < left; k += WARPS) l[k][lane] = lane < left ? panel[k * rows + chosen[lane]] : 0.0f;
+            const bool solves = warp < STRIP && left + warp < cols && lane < left;
+            float* const element = panel + (left + warp) * rows + (solves ? chosen[lane] : 0);
+            float y = solves ? *element : 0.0f;
+            __syncthreads();
+            for (u32 k = 0; warp < STRIP && k + 1 < left; k++) {
+                const float above = __shfl_sync(ALL_LANES, y, k);
+                if (lane > k) y = __fmaf_rn(-l[k][lane], above, y);
             }
-            u[j][t] = x;
-            if (t < cols) panel[t * rows + j] = x;
+            if (warp < STRIP) u[lane][warp] = y;
+            if (solves) *element = canonical(y);
+            __syncthreads();
+        }
+        #pragma unroll 2
+        for (u32 k = 0; k < left; k++) {
+            #pragma unroll
+            for (u32 r = 0; r < ROWS_EACH; r++) {
+                const float factor = is_open(r, left) ? panel[k * rows + r * PIVOT_THREADS + t] : 0.0f;
+                #pragma unroll
+                for (u32 c = 0; c < STRIP; c++) x[r][c] = __fmaf_rn(-factor, u[k][c], x[r][c]);
+            }
+        }
+
+        #pragma unroll
+        for (u32 c = 0; c < STRIP; c++) {
+            const u32 j = left + c, side = j % 2;
+            if (j >= cols) break;
+            // Each warp offers its best row, and every warp finds the best offer.
+            Bid own = {0, 0};
+            #pragma unroll
+            for (u32 r = 0; r < ROWS_EACH; r++) {
+                const u32 size = __float_as_uint(j ? canonical(x[r][c]) : x[r][c]) & ~SIGN;
+                if (is_open(r, j) && join(~place[r], size) > join(own.tie, own.size)) own = {size, ~place[r]};
+            }
+            own = warp_best(own);
+            if (lane == 0) bids[side][warp] = own;
+            #pragma unroll
+            for (u32 r = 0; r < ROWS_EACH; r++) {
+                if (place[r] != ~own.tie) continue;
+                #pragma unroll
+                for (u32 other = 0; other < STRIP; other++) offers[side][warp][other] = x[r][other];
+            }
+            __syncthreads();
+            const Bid offered = bids[side][lane % WARPS];
+            const u32 pivot = ~warp_best(offered).tie;
+            const float* const best = offers[side][__ffs(__ballot_sync(ALL_LANES, offered.tie == ~pivot)) - 1];
             if (t == 0) pivot_rows(step)[j] = pivot;
+            #pragma unroll
+            for (u32 r = 0; r < ROWS_EACH; r++) {
+                if (place[r] == pivot) chosen[j] = r * PIVOT_THREADS + t;
+                place[r] = place[r] == pivot ? j : place[r] == j ? pivot : place[r];
+                if (!is_open(r, j + 1)) continue;
+                x[r][c] /= best[c];
+                #pragma unroll
+                for (u32 other = c + 1; other < STRIP; other++) x[r][other] = __fmaf_rn(-x[r][c], best[other], x[r][other]);
+            }
+        }
+        #pragma unroll
+        for (u32 e = 0; e < ROWS_EACH * STRIP; e++) {
+            const u32 r = e / STRIP, c = e % STRIP;
+            if (is_open(r, left) && left + c < cols) panel[(left + c) * rows + r * PIVOT_THREADS + t] = canonical(x[r][c]);
         }
         __syncthreads();
     }
@@ -96,6 +158,7 @@ KERNEL(PIVOT_THREADS) pivot_panel(const Step step) {
 
 // Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
 KERNEL(THREADS) swap_rows(const Step step) {
+    follow_previous_kernel();
     constexpr u32 EACH = 2 * PANEL * PANEL / THREADS;
     __shared__ u32 pivots[PANEL], to[2 * PANEL], from[2 * PANEL];
     const u32 n = step.rows + step.first, col = blockIdx.x * PANEL + threadIdx.x % PANEL;
@@ -128,6 +191,7 @@ KERNEL(THREADS) swap_rows(const Step step) {
 
 // The Cholesky factor of the panel's top square, by one warp: lane i holds row i.
 KERNEL(THREADS) root_corner(const Step step) {
+    follow_previous_kernel();
     const u32 i = threadIdx.x;
     if (i >= WARP) return;
     float row[PANEL];
@@ -145,6 +209,7 @@ KERNEL(THREADS) root_corner(const Step step) {
 
 // Solves the lower triangle `a` into 32 columns of `c`, a lane a column. `flag`: the diagonal is 1.
 KERNEL(THREADS) triangle(const Step step) {
+    follow_previous_kernel();
     __shared__ float t[PANEL][PANEL], tile[PANEL][PANEL + 1];
     const u32 left = blockIdx.x * PANEL;
     const auto each = [&](auto visit) {
@@ -179,6 +244,7 @@ KERNEL(THREADS) triangle(const Step step) {
 
 // Subtracts `a` times `b` from a 64 x 64 tile of `c`. `flag`: skip tiles above the diagonal.
 KERNEL(THREADS) update(const Step step) {
+    follow_previous_kernel();
     constexpr u32 SIDE = 64;
     __shared__ __align__(16) float a[PANEL][SIDE + 4], b[PANEL][SIDE + 4];
     const u32 across = (step.cols + SIDE - 1) / SIDE;

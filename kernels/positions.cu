@@ -4,8 +4,8 @@
 
 KERNEL(THREADS) positions(const u32* __restrict__ bits, u64 words, const u64* __restrict__ ends, void* out, u64 count) {
     const u64 start = blockIdx.x ? ends[blockIdx.x - 1] : 0, in_tile = ends[blockIdx.x] - start;
-    if (in_tile == 0) return;
     u32 word = thread_index() < words ? bits[thread_index()] : 0;
+    if (__syncthreads_and(word == 0)) return;
     u32 before = block_exclusive_sum<THREADS>((u32)__popc(word));
     const auto put = [&](u32 place, u64 position) {
         if (start + place < count) store(out, OUT_BYTES, start + place, split(position));

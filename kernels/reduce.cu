@@ -58,6 +58,7 @@ DEVICE bool arrives_last(u32* ticket, u32 blocks) {
 KERNEL(THREADS, RESIDENT) reduce(SOURCE_ARGUMENT, Plan plan, void* out, u32* partials, u32* tickets) {
     const Share share(plan);
     Accumulator sum;
+    follow_previous_kernel();
     if (ROWS) take_row(source, share, sum);
     else take_column(source, plan, share, sum);
     State state = sum.state(share.start);

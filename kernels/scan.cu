@@ -217,6 +217,11 @@ KERNEL(THREADS, RESIDENT) scan(SOURCE_ARGUMENT, Plan plan, void* out, const u32*
     for (u32 tile = 0; tile < span; tile += share.lanes * ITEMS) {
         const u32 k = tile + share.lane * ITEMS;
         const Run run = {share.first + k * plan.inner, plan.inner, k < share.len ? min(share.len - k, ITEMS) : 0};
+        if (DENSE && ROWS && input_bytes(0) && k + share.lanes * ITEMS < share.len) {
+            // The next tile is on its way while this one is scanned.
+            const u64 ahead = (source.inputs[0].offset + run.first + share.lanes * ITEMS) * input_bytes(0);
+            asm volatile("prefetch.global.L2 [%0];" :: "l"((const u8*)source.inputs[0].data + ahead));
+        }
         scan_tile(source, share, run, carry, out);
     }
 }

@@ -67,7 +67,14 @@ var<workgroup> chosen: array<u32, PANEL>;
             if j > 0u { scratch[(j - 1u) * rows + i] = op_float_div(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]); }
             if j == args.cols { continue; }
             var x = scratch[j * rows + i];
-            for (var k = 0u; k < j; k++) { x = reduced(x, scratch[k * rows + i], tile[k][j]); }
+            for (var k = 0u; k < j; k += 8u) {
+# for n in range(8)
+                let l${n} = scratch[min(k + ${n}u, j) * rows + i];
+# endfor
+# for n in range(8)
+                if k + ${n}u < j { x = reduced(x, l${n}, tile[k + ${n}u][j]); }
+# endfor
+            }
             scratch[j * rows + i] = x;
             if magnitude(x) > best.x || best.y == ALL { best = vec2(magnitude(x), i); }
         }
@@ -101,11 +108,13 @@ var<workgroup> chosen: array<u32, PANEL>;
 var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 
 // Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
+// The panel's own columns have had them.
 @compute @workgroup_size(THREADS) fn swap_rows(thread: Thread) {
     const EACH = 2u * PANEL * PANEL / THREADS;
     let t = thread.id;
     let n = args.rows + args.first;
     let col = group_of(thread) * PANEL + t % PANEL;
+    let in_matrix = col < n && col - args.first >= args.cols;
     if t < args.cols { chosen[t] = scratch[pivot_index(t)]; }
     workgroupBarrier();
     if t < 2u * args.cols {
@@ -122,14 +131,14 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
         let number = i * (THREADS / PANEL) + t / PANEL;
         if number >= 2u * args.cols { break; }
         if col == n { held[i] = order[moves[number].y]; }
-        if col < n { held[i] = matrix[at(args.c, moves[number].y, col)]; }
+        if in_matrix { held[i] = matrix[at(args.c, moves[number].y, col)]; }
     }
     storageBarrier();
     for (var i = 0u; i < EACH; i++) {
         let number = i * (THREADS / PANEL) + t / PANEL;
         if number >= 2u * args.cols { break; }
         if col == n { order[moves[number].x] = held[i]; }
-        if col < n { matrix[at(args.c, moves[number].x, col)] = held[i]; }
+        if in_matrix { matrix[at(args.c, moves[number].x, col)] = held[i]; }
     }
 }
 
@@ -187,36 +196,69 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 }
 
 const SIDE = 64u;
-var<workgroup> panel_a: array<array<u32, SIDE + 1u>, PANEL>;
-var<workgroup> panel_b: array<array<u32, SIDE + 1u>, PANEL>;
+var<workgroup> panel_a: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
+var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
+var<workgroup> outside: atomic<u32>;
 
-// Subtracts `a` times `b` from a 64 x 64 tile of `c`. `flag`: skip tiles above the diagonal.
+// Sums of products of such values are never subnormal and never overflow.
+fn moderate(x: vec4<u32>) -> bool {
+    return all((((x >> vec4(23u)) & vec4(0xFFu)) - 87u <= vec4(100u)) | (x * 2u == vec4(0u)));
+}
+
+// Subtracts `a` times `b` from a 64 x 64 tile of `c`, 4 x 4 a thread. `flag`: skip tiles above
+// the diagonal.
 @compute @workgroup_size(THREADS) fn update(thread: Thread) {
     let across = div_ceil(args.cols, SIDE);
     let top = group_of(thread) / across * SIDE;
     let left = group_of(thread) % across * SIDE;
     if args.flag != 0u && left > top { return; }
-    for (var e = thread.id; e < PANEL * SIDE; e += THREADS) {
-        panel_a[e % PANEL][e / PANEL] = factor_at(min(top + e / PANEL, args.rows - 1u), e % PANEL);
-        let j = select(e / PANEL, e % SIDE, args.b.col == 1u);
-        let k = select(e % PANEL, e / SIDE, args.b.col == 1u);
-        panel_b[k][j] = matrix[at(args.b, k, min(left + j, args.cols - 1u))];
+    if thread.id == 0u { atomicStore(&outside, 0u); }
+    workgroupBarrier();
+    // A thread's four columns are 16 apart, so that neighbouring threads touch neighbouring ones.
+    for (var e = thread.id; e < PANEL * SIDE / 4u; e += THREADS) {
+        let j = select(e / PANEL, e % 16u, args.b.col == 1u);
+        let k = select(e % PANEL, e / 16u, args.b.col == 1u);
+        var x: vec4<u32>;
+        var y: vec4<u32>;
+# for i in range(4)
+        x[${i}] = factor_at(min(top + e / PANEL * 4u + ${i}u, args.rows - 1u), e % PANEL);
+        y[${i}] = matrix[at(args.b, k, min(left + j + ${16 * i}u, args.cols - 1u))];
+# endfor
+        panel_a[e % PANEL][e / PANEL] = x;
+        panel_b[k][j] = y;
+        if !moderate(x) || !moderate(y) { atomicStore(&outside, 1u); }
     }
     workgroupBarrier();
 
-    // A thread takes four rows of one column at a time.
-    let col = thread.id % SIDE;
-    if left + col >= args.cols { return; }
-    for (var row = thread.id / SIDE * 4u; row < min(SIDE, args.rows - top); row += THREADS / SIDE * 4u) {
-        var sums = vec4(0u);
+    let row = top + thread.id / 16u * 4u;
+    let col = left + thread.id % 16u;
+    if row >= args.rows || col >= args.cols { return; }
+# if FUSED
+    if atomicLoad(&outside) == 0u {
+  # for e in range(16)
+        let old${e} = matrix[at(args.c, min(row + ${e // 4}u, args.rows - 1u), min(col + ${e % 4 * 16}u, args.cols - 1u))];
+  # endfor
+        var sums: array<vec4<f32>, 4>;
         for (var k = 0u; k < PANEL; k++) {
-# for i in range(4)
-            sums[${i}] = op_fma(panel_a[k][row + ${i}u], panel_b[k][col], sums[${i}]);
-# endfor
+            let x = bitcast<vec4<f32>>(panel_a[k][thread.id / 16u]);
+            let y = bitcast<vec4<f32>>(panel_b[k][thread.id % 16u]);
+  # for i in range(4)
+            sums[${i}] = fma(vec4(x[${i}]), y, sums[${i}]);
+  # endfor
         }
-        for (var i = 0u; i < min(4u, args.rows - top - row); i++) {
-            let place = at(args.c, top + row + i, left + col);
-            matrix[place] = op_float_add(matrix[place], sums[i] ^ SIGN);
+  # for e in range(16)
+        if row + ${e // 4}u < args.rows && col + ${e % 4 * 16}u < args.cols {
+            matrix[at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u)] = op_float_add(old${e}, fenced(sums[${e // 4}][${e % 4}]) ^ SIGN);
         }
+  # endfor
+        return;
+    }
+# endif
+    for (var e = 0u; e < 16u; e++) {
+        if row + e / 4u >= args.rows || col + e % 4u * 16u >= args.cols { continue; }
+        var sum = 0u;
+        for (var k = 0u; k < PANEL; k++) { sum = op_fma(panel_a[k][thread.id / 16u][e / 4u], panel_b[k][thread.id % 16u][e % 4u], sum); }
+        let place = at(args.c, row + e / 4u, col + e % 4u * 16u);
+        matrix[place] = op_float_add(matrix[place], sum ^ SIGN);
     }
 }

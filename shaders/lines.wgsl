@@ -44,12 +44,17 @@ fn share_of(thread: Thread) -> Share {
     return share;
 }
 
+// Where threads post states. A reduction's bins are free by then, and serve if it has them here.
+# set IN_BINS = FOLD == 3 and ENTRY == "reduce"
+# if not IN_BINS
 var<workgroup> board: array<array<u32, THREADS>, STATE_WORDS>;
+# endif
+# set BOARD, PART = ("bins", ".x") if IN_BINS else ("board", "")
 
 fn post(thread: u32, posted: State) {
     workgroupBarrier();
 # for w in range(STATE_WORDS)
-    board[${w}][thread] = posted[${w}];
+    ${BOARD}[${w}][thread]${PART} = posted[${w}];
 # endfor
     workgroupBarrier();
 }
@@ -59,7 +64,7 @@ fn posted_by(share: Share, lane: u32) -> State {
     let thread = share.thread + (lane - share.lane) * share.spacing;
     return State(
 # for w in range(STATE_WORDS)
-        board[${w}][thread],
+        ${BOARD}[${w}][thread]${PART},
 # endfor
     );
 }

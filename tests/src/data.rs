@@ -26,6 +26,9 @@ pub const BLOCKS: &[[usize; 3]] = &[
     [2, 5000, 3],
 ];
 
+/// A distribution.
+pub type Draw<T> = fn(&mut Random) -> T;
+
 /// SplitMix64.
 pub struct Random(pub u64);
 

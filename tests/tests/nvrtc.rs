@@ -15,50 +15,50 @@ fn elementwise(device: &Device) -> Result<()> {
     let (a, n) = (device.zeros::<f32>([100, 100])?, device.zeros::<i64>([100, 100])?);
     map((&a, &a.t()), |a, b| (a.sin() + b.cos()).exp().log().sqrt().fma(a, b) / a)?;
     map(&a, |a| a.pow(a).atan2(a.tanh()).hypot(a.round()).cast::<f64>())?;
-    map((&n, &n.cast::<u8>()?), |n, b| ((n / n) >> b.cast::<i64>()).less(n % 3))?;
+    map((&n, &n.cast::<u8>()?), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
     (a.cast::<Complex32>()? / Complex32::I)?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
-    (a.t().copy()?, n.t().copy()?, a.cast::<u8>()?.t().copy()?, concatenate([&a, &a], 1)?);
+    a.t().copy()?;
+    n.t().copy()?;
+    a.cast::<u8>()?.t().copy()?;
+    concatenate([&a, &a], 1)?;
     a.clone().put(&n, 1.0)?;
-    (n.bincount(9)?, n.bincount(9000)?);
+    n.bincount(9)?;
+    n.bincount(9000)?;
     Ok(())
 }
 
 fn folds(device: &Device) -> Result<()> {
     let a = device.zeros::<f32>([3000, 3000])?;
     let (n, wide) = (a.cast::<u32>()?, a.cast::<f64>()?);
-    (
-        a.sum()?,
-        a.sum_axis(0)?,
-        a.t().max()?,
-        a.argmax()?,
-        a.dot(&a)?,
-        n.sum()?,
-        wide.sum()?,
-        wide.argmin_axis(0)?,
-    );
-    (a.cumsum()?, a.cumsum_axis(0)?, n.cumsum()?, wide.cummax()?);
+    a.sum()?;
+    a.sum_axis(0)?;
+    a.t().max()?;
+    a.argmax()?;
+    a.dot(&a)?;
+    n.sum()?;
+    wide.sum()?;
+    wide.argmin_axis(0)?;
+    a.cumsum()?;
+    a.cumsum_axis(0)?;
+    n.cumsum()?;
+    n.cumsum_axis(1)?;
+    wide.cummax()?;
     Ok(())
 }
 
 fn orders(device: &Device) -> Result<()> {
     let (long, text) = (device.zeros::<f32>([1 << 24])?, device.zeros::<u8>([1 << 20])?);
     let short = long.slice(s![..5000])?.cast::<i32>()?;
-    (
-        long.sort()?,
-        long.sort_by_key(&long)?,
-        short.argsort_with(Sort::descending())?,
-        long.reshape([1 << 16, 256])?.argsort()?,
-    );
-    (
-        short.argsort_with(Sort::ascending().algorithm(SortAlgorithm::Heap))?,
-        long.argmax_with(ArgAlgorithm::Tree)?,
-    );
-    (
-        long.nonzero()?,
-        text.find("ab")?,
-        text.find_with::<u32>("ab", FindAlgorithm::Texture { run: 64 })?,
-    );
+    long.sort()?;
+    long.sort_by_key(&long)?;
+    short.argsort_with(Sort::descending())?;
+    long.reshape([1 << 16, 256])?.argsort()?;
+    short.argsort_with(Sort::ascending().algorithm(SortAlgorithm::Heap))?;
+    long.argmax_with(ArgAlgorithm::Tree)?;
+    long.nonzero()?;
+    text.find("ab")?;
+    text.find_with::<u32>("ab", FindAlgorithm::Texture { run: 64 })?;
     LadderKernel::ALL
         .iter()
         .try_for_each(|&kernel| short.sum_ladder(Ladder::new(kernel)).map(drop))?;
@@ -74,10 +74,13 @@ fn orders(device: &Device) -> Result<()> {
 fn linear(device: &Device) -> Result<()> {
     for n in [4096, 4095, 200] {
         let a = device.zeros::<f32>([n, n])?;
-        (a.matmul(&a)?, a.t().matmul(&a.t())?, a.matmul(&a.slice(s![0])?)?);
+        a.matmul(&a)?;
+        a.t().matmul(&a.t())?;
+        a.matmul(&a.slice(s![0])?)?;
     }
     let a = device.zeros::<f32>([100, 100])?;
-    (a.inv()?, a.cholesky()?);
+    a.inv()?;
+    a.cholesky()?;
     Ok(())
 }
 

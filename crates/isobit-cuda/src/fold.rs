@@ -1,8 +1,9 @@
-//! Launches of reduce.cu and scan.cu.
+//! Launches of reduce.cu, scan.cu and scan_line.cu.
 
 use isobit_core::job::{Axis, Fold, Reduce, Scan};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::fold::{Capacity, Plan, describe};
+use isobit_gpu::source::is_dense;
 use isobit_gpu::{Kernel, tune};
 
 use crate::CudaBackend;
@@ -63,7 +64,7 @@ impl Launch {
         let bound = gpu.bind(name, name, source)?;
         let shape = [axis.len, axis.inner, axis.lines(), plan.lanes, plan.splits, plan.span]
             .map(|n| n as u64);
-        let grid = Grid::new(plan.blocks(), THREADS);
+        let grid = Grid { follows: name == "reduce", ..Grid::new(plan.blocks(), THREADS) };
         // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
         unsafe {
             gpu.launch(&configure(bound.kernel), grid, &[&bound.words, &shape, &[divisor], rest])
@@ -90,7 +91,28 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
     Ok(out)
 }
 
+fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
+    let (threads, quads, resident) = (tune("LT", 256), tune("LQ", 8), tune("LR", 4));
+    let tiles = job.axis.len.div_ceil((threads * quads * 4) as usize);
+    let (out, statuses) = (gpu.alloc(job.axis.len * job.width.bytes())?, gpu.zeros(8 * tiles)?);
+    let bound = gpu.bind("scan_line", "scan_line", job.source)?;
+    let kernel =
+        bound.kernel.with("THREADS", threads).with("QUADS", quads).with("RESIDENT", resident);
+    let kernel = kernel
+        .with("MAXIMUM", job.fold == Fold::Max)
+        .with("OUT_BYTES", job.width.bytes() as u32)
+        .finishing(job.finish);
+    let rest = [gpu.address(&out)?, gpu.address(&statuses)?];
+    // SAFETY: the source is checked, `out` has its length, and each tile has a cleared status.
+    unsafe { gpu.launch(&kernel, Grid::new(tiles, threads), &[&bound.words, &rest]) }?;
+    Ok(out)
+}
+
 pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
+    let words = job.fold != Fold::SumF32 && job.source.program().results().len() == 1;
+    if words && job.axis.lines() == 1 && is_dense(job.source) {
+        return scan_line(gpu, job);
+    }
     let resident = if job.fold == Fold::SumF32 { tune("SRES", 2) } else { tune("IRES", 3) };
     let launch = Launch::new(gpu, job.axis, job.fold, resident, 16)?;
     let out = gpu.alloc(job.source.len() * job.width.bytes())?;

@@ -44,11 +44,18 @@ pub struct Grid {
     pub threads: u32,
     /// Dynamic shared memory. It must be the same for every launch of one kernel.
     pub shared_bytes: u32,
+    /// Whether the kernel calls `follow_previous_kernel` before it touches global memory.
+    pub follows: bool,
 }
 
 impl Grid {
     pub fn new(blocks: usize, threads: u32) -> Self {
-        Self { blocks, threads, shared_bytes: 0 }
+        Self { blocks, threads, shared_bytes: 0, follows: false }
+    }
+
+    /// For a kernel that calls `follow_previous_kernel`.
+    pub fn following(self) -> Self {
+        Self { follows: true, ..self }
     }
 
     /// A thread for each of `count` things.
@@ -134,22 +141,31 @@ impl CudaBackend {
         let marker = std::ptr::without_provenance_mut::<c_void>;
         let mut extra =
             [marker(1), words.as_mut_ptr().cast(), marker(2), (&raw mut size).cast(), marker(0)];
-        let Grid { blocks, threads, shared_bytes } = grid;
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid.blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: grid.shared_bytes,
+            hStream: driver.stream.cu_stream(),
+            attrs: &raw mut early,
+            numAttrs: (grid.follows && self.hardware.arch >= 90 && isobit_gpu::tune("PDL", 1) == 1)
+                .into(),
+        };
         // SAFETY: the driver copies the words before it returns; the caller vouches for them.
-        driver.call(|stream| unsafe {
-            let (function, extra) = (loaded.function, extra.as_mut_ptr());
-            sys::cuLaunchKernel(
-                function,
-                blocks as u32,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                shared_bytes,
-                stream,
+        driver.call(|_| unsafe {
+            sys::cuLaunchKernelEx(
+                &raw const config,
+                loaded.function,
                 null_mut(),
-                extra,
+                extra.as_mut_ptr(),
             )
         })
     }

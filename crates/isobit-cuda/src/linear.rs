@@ -114,16 +114,22 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
 ///
 /// `buffers` must be the factors, target, scratch memory and row order that the step was planned for.
 unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
-    const PIVOT_THREADS: u32 = 1024;
+    let pivot_threads = tune("PT", 1024);
+    // A thread of `pivot_panel` has registers for 32 elements.
+    let pivots = step.entry == "pivot_panel";
+    let rows_each =
+        if pivots { (step.rows as u32).div_ceil(pivot_threads).next_power_of_two() } else { 1 };
     let kernel = Kernel::new("factor", step.entry)
         .with("THREADS", factor::THREADS)
-        .with("PIVOT_THREADS", PIVOT_THREADS);
-    let threads = if step.entry == "pivot_panel" { PIVOT_THREADS } else { factor::THREADS };
+        .with("PIVOT_THREADS", pivot_threads);
+    let kernel =
+        kernel.with("ROWS_EACH", rows_each).with("STRIP", (tune("PE", 32) / rows_each).clamp(1, 8));
+    let threads = if pivots { pivot_threads } else { factor::THREADS };
     // SAFETY: the planner's views stay inside the matrices that the caller vouches for.
     unsafe {
         gpu.launch(
             &kernel,
-            Grid::new(step.blocks, threads),
+            Grid::new(step.blocks, threads).following(),
             &[&buffers, &step.arguments().map(|n| n as u64)],
         )
     }

@@ -91,7 +91,7 @@ fn radix_sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
     let item_bytes = if matches!(job.payload, Payload::None) { 4 } else { 8 };
     let shared_bytes = threads * items * item_bytes
         + (threads / 32 * (1 + tune("MATCH", 0) % 2) + 1) * DIGITS as u32 * 4;
-    let grid = Grid { blocks: tiles, threads, shared_bytes };
+    let grid = Grid { shared_bytes, ..Grid::new(tiles, threads) };
     passes(gpu, job, job.key_bytes, |pass| {
         let rest = [
             totals,

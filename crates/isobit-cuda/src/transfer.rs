@@ -3,24 +3,33 @@
 
 use std::ffi::c_void;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::{Duration, Instant};
 
 use cudarc::driver::{CudaEvent, sys};
 use isobit_core::{Backend, Buffer, Result};
+use isobit_gpu::Kernel;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::CudaBackend;
 use crate::driver::Driver;
+use crate::launch::Grid;
 
 /// The size of a pinned buffer.
-const CHUNK: usize = 8 << 20;
+const CHUNK: usize = 32 << 20;
 /// Below this size the driver's own staging is as fast.
 const DIRECT: usize = 1 << 20;
+/// The most bytes that a kernel reads back, and how long the host spins for them.
+const TINY: u32 = 32;
+const SPIN: Duration = Duration::from_millis(2);
 
 /// Pinned host memory, and the last copy that used it.
 struct Pinned {
     data: *mut c_void,
+    bytes: usize,
     used: CudaEvent,
+    busy: bool,
     driver: Arc<Driver>,
 }
 
@@ -28,28 +37,32 @@ struct Pinned {
 unsafe impl Send for Pinned {}
 
 impl Pinned {
-    fn new(driver: &Arc<Driver>) -> Result<Self> {
+    fn new(driver: &Arc<Driver>, bytes: usize) -> Result<Self> {
         let used = driver.check(driver.stream.context().new_event(None))?;
         let mut data = std::ptr::null_mut();
-        // SAFETY: the pointer is valid for the call, after which `data` has `CHUNK` bytes.
+        // SAFETY: the pointer is valid for the call, after which `data` has that many bytes.
         unsafe {
-            driver.call(|_| sys::cuMemHostAlloc(&raw mut data, CHUNK, 0))?;
-            data.write_bytes(0, CHUNK);
+            driver.call(|_| sys::cuMemHostAlloc(&raw mut data, bytes, 0))?;
+            data.write_bytes(0, bytes);
         }
-        Ok(Self { data, used, driver: driver.clone() })
+        Ok(Self { data, bytes, used, busy: false, driver: driver.clone() })
     }
 
     /// The memory, once the device is done with it.
     fn idle(&mut self) -> Result<&mut [u8]> {
-        self.driver.check(self.used.synchronize())?;
-        // SAFETY: it has `CHUNK` initialised bytes, and no copy is using them.
-        Ok(unsafe { std::slice::from_raw_parts_mut(self.data.cast(), CHUNK) })
+        if self.busy {
+            self.driver.check(self.used.synchronize())?;
+            self.busy = false;
+        }
+        // SAFETY: its bytes are initialised, and no copy is using them.
+        Ok(unsafe { std::slice::from_raw_parts_mut(self.data.cast(), self.bytes) })
     }
 
     fn queue(
         &mut self,
         copy: impl FnOnce(*mut c_void, sys::CUstream) -> sys::CUresult,
     ) -> Result<()> {
+        self.busy = true;
         self.driver.call(|stream| copy(self.data, stream))?;
         self.driver.check(self.used.record(&self.driver.stream))
     }
@@ -71,12 +84,15 @@ impl StagingPool {
     fn with(
         &self,
         driver: &Arc<Driver>,
+        len: usize,
         transfer: impl FnOnce(&mut [Pinned; 2]) -> Result<()>,
     ) -> Result<()> {
-        let kept = self.0.lock().pop();
+        // Pinning is slow, so short transfers have short buffers.
+        let bytes = if len <= DIRECT { DIRECT } else { CHUNK };
+        let kept = self.0.lock().extract_if(.., |pair| pair[0].bytes == bytes).next();
         let mut pair = match kept {
             Some(pair) => pair,
-            None => [Pinned::new(driver)?, Pinned::new(driver)?],
+            None => [Pinned::new(driver, bytes)?, Pinned::new(driver, bytes)?],
         };
         transfer(&mut pair)?;
         self.0.lock().push(pair);
@@ -103,7 +119,7 @@ pub fn upload(gpu: &CudaBackend, data: &[u8]) -> Result<Buffer> {
         driver.call(|stream| copy(&pageable, stream))?;
         return Ok(buffer);
     }
-    gpu.staging.with(driver, |pair| {
+    gpu.staging.with(driver, data.len(), |pair| {
         for (index, chunk) in data.chunks(CHUNK).enumerate() {
             let (pinned, to) = (&mut pair[index % 2], address + (index * CHUNK) as u64);
             copy_in_parallel(&mut pinned.idle()?[..chunk.len()], chunk);
@@ -117,14 +133,43 @@ pub fn upload(gpu: &CudaBackend, data: &[u8]) -> Result<Buffer> {
     Ok(buffer)
 }
 
+/// Reads through read.cu. The host spins on the flag for a while, and then waits in the driver,
+/// which also reports a fault.
+fn read_tiny(gpu: &CudaBackend, pinned: &mut Pinned, address: u64, out: &mut [u8]) -> Result<()> {
+    let flag_at = pinned.idle()?[TINY as usize..].as_mut_ptr();
+    // SAFETY: the word is aligned and inside the pinned memory, and only the kernel shares it.
+    let flag = unsafe { AtomicU32::from_ptr(flag_at.cast()) };
+    flag.store(0, Ordering::SeqCst);
+    let arguments = [address, out.len() as u64, pinned.data as u64, flag_at as u64];
+    // SAFETY: the caller checked the range, and the device sees pinned memory at its host address.
+    unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY).following(), &[&arguments]) }?;
+    let start = Instant::now();
+    while flag.load(Ordering::Acquire) == 0 && start.elapsed() < SPIN {
+        std::hint::spin_loop();
+    }
+    if flag.load(Ordering::Acquire) == 0 {
+        pinned.queue(|_, _| sys::CUresult::CUDA_SUCCESS)?;
+    }
+    out.copy_from_slice(&pinned.idle()?[..out.len()]);
+    Ok(())
+}
+
+fn read_kernel() -> Kernel {
+    Kernel::new("read", "read_back").with("THREADS", TINY)
+}
+
 pub fn download(gpu: &CudaBackend, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
     buffer.must_hold(offset.saturating_add(out.len()), 1)?;
     let (address, len) = (gpu.address(buffer)? + offset as u64, out.len());
     let Some(driver) = &gpu.driver else {
         out.fill(0);
-        return Ok(());
+        // SAFETY: with no driver, a launch only compiles.
+        return unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY), &[]) };
     };
-    gpu.staging.with(driver, |pair| {
+    if len <= TINY as usize {
+        return gpu.staging.with(driver, len, |pair| read_tiny(gpu, &mut pair[0], address, out));
+    }
+    gpu.staging.with(driver, len, |pair| {
         let request = |pair: &mut [Pinned; 2], index: usize| {
             let (from, size) =
                 (address + (index * CHUNK) as u64, len.saturating_sub(index * CHUNK).min(CHUNK));

@@ -104,13 +104,13 @@ pub fn factor(job: &Factor, mut launch: impl FnMut(&Step) -> Result<()>) -> Resu
             let blocks = panel.rows.div_ceil(PANEL);
             launch(&Step { entry: "copy_panel", blocks, ..panel })?;
             launch(&Step { entry: "pivot_panel", blocks: 1, ..panel })?;
+            launch(&Step { entry: "copy_panel", blocks, flag: true, ..panel })?;
             launch(&Step {
                 entry: "swap_rows",
                 blocks: (n + 1).div_ceil(PANEL),
                 c: matrix,
                 ..panel
             })?;
-            launch(&Step { entry: "copy_panel", blocks, flag: true, ..panel })?;
         }
         if rest > 0 {
             let u = if job.cholesky { below.transposed() } else { right };

@@ -123,8 +123,11 @@ fn number_bindings(text: &str) -> (String, Vec<Binding>) {
 }
 
 fn layout_entry(binding: u32, kind: Binding) -> wgpu::BindGroupLayoutEntry {
-    let buffer =
-        |ty| wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None };
+    let buffer = |ty| wgpu::BindingType::Buffer {
+        ty,
+        has_dynamic_offset: matches!(kind, Binding::Uniform),
+        min_binding_size: None,
+    };
     let ty = match kind {
         Binding::Uniform => buffer(wgpu::BufferBindingType::Uniform),
         Binding::Storage { writable } => {

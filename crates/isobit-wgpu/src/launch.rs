@@ -3,8 +3,8 @@
 use isobit_core::{Backend, Buffer, Error, MAX_RANK, Program, Result, Source};
 use isobit_gpu::Kernel;
 
+use crate::binder::Resources;
 use crate::memory::PADDING;
-use crate::queue::Resources;
 use crate::{WgpuBackend, compile};
 
 /// Indices in shaders are 32 bits wide, and need room above the last one.
@@ -70,22 +70,20 @@ impl<'a> Launch<'a> {
 
     pub fn run(&self, gpu: &WgpuBackend, groups: usize) -> Result<()> {
         let pipeline = gpu.kernels.get(self.kernel, || compile::build(gpu, self.kernel))?;
-        let mut uniforms: Vec<&[u32]> = self.source.iter().map(|source| &*source.words).collect();
-        uniforms.extend(self.uniforms);
         let mut buffers: Vec<_> =
             self.source.iter().flat_map(|source| &source.slots).map(Option::as_ref).collect();
         for buffer in self.buffers {
             buffers.push(buffer.map(|buffer| gpu.raw(buffer)).transpose()?);
         }
-        let resources = Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
         let at_once = self.at_once.min(gpu.limits.max_compute_workgroups_per_dimension as usize);
         for first in (0..groups).step_by(at_once) {
-            gpu.queue.dispatch(
-                &pipeline,
-                first as u32,
-                at_once.min(groups - first) as u32,
-                &resources,
-            )?;
+            let launch = [first as u32, 0];
+            let mut uniforms = vec![&launch[..]];
+            uniforms.extend(self.source.map(|source| &*source.words));
+            uniforms.extend(self.uniforms);
+            let resources =
+                Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
+            gpu.queue.dispatch(&pipeline, at_once.min(groups - first) as u32, &resources)?;
         }
         Ok(())
     }

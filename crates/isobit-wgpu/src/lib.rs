@@ -4,6 +4,7 @@
 //! The modules here plan dispatches; the shaders are in `isobit-shaders`.
 
 mod adapter;
+mod binder;
 mod classic;
 mod compile;
 mod fold;
@@ -15,6 +16,7 @@ mod probe;
 mod queue;
 mod select;
 mod sort;
+mod transfer;
 
 use std::sync::Arc;
 
@@ -36,6 +38,7 @@ pub struct WgpuBackend {
     compiler: compile::Compiler,
     kernels: KernelCache<compile::Pipeline>,
     pool: Arc<Pool<wgpu::Buffer>>,
+    staging: transfer::Staging,
 }
 
 impl WgpuBackend {
@@ -83,6 +86,7 @@ impl WgpuBackend {
             queue: queue::Queue::new(id, device, queue),
             compiler: compile::Compiler::default(),
             kernels: KernelCache::default(),
+            staging: transfer::Staging::default(),
         };
         if !fallbacks.integer {
             backend.tiers = probe::run(&backend, has_f64 && !fallbacks.no_f64)?;
@@ -113,11 +117,11 @@ impl Backend for WgpuBackend {
     }
 
     fn upload(&self, data: &[u8]) -> Result<Buffer> {
-        memory::upload(self, data)
+        transfer::upload(self, data)
     }
 
     fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
-        memory::download(self, buffer, offset, out)
+        transfer::download(self, buffer, offset, out)
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -183,6 +187,7 @@ impl Backend for WgpuBackend {
 
     fn release_pool(&self) -> Result<()> {
         self.pool.release();
-        self.queue.synchronize()
+        self.staging.release();
+        self.queue.free_dropped()
     }
 }

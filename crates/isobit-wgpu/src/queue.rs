@@ -1,36 +1,34 @@
 //! Batching dispatches into submissions, and remembering a fault.
 
 use std::collections::VecDeque;
-use std::num::NonZeroU64;
 use std::sync::{Arc, OnceLock};
 
 use isobit_core::{Error, Result};
 use parking_lot::Mutex;
 
-use crate::compile::{Binding, Pipeline};
+use crate::binder::{Binder, Resources};
+use crate::compile::Pipeline;
 
-/// Room for the uniforms of one submission.
-const UNIFORM_BYTES: usize = 256 << 10;
-/// A batch is submitted when it has this many dispatches, or this many workgroups.
-const BATCH_DISPATCHES: usize = 64;
+/// A submission costs about 0.1 ms on an H100, so a batch waits for this many dispatches.
+/// If the device is known to be idle, this many workgroups are enough.
+const BATCH_DISPATCHES: usize = 128;
 const BATCH_GROUPS: usize = 1024;
 /// The host waits rather than run further ahead of the device, so its memory stays flat.
 const IN_FLIGHT: usize = 32;
 
-/// What one dispatch binds. Each list is in the order of the shader's declarations.
-pub struct Resources<'a> {
-    pub uniforms: &'a [&'a [u32]],
-    /// `None` for a buffer that the entry point does not touch.
-    pub buffers: &'a [Option<&'a wgpu::Buffer>],
-    pub texture: Option<&'a wgpu::TextureView>,
+struct Dispatch {
+    pipeline: Arc<Pipeline>,
+    bound: wgpu::BindGroup,
+    offsets: Vec<u32>,
+    groups: u32,
 }
 
-#[derive(Default)]
 struct Batch {
-    dispatches: Vec<(Arc<Pipeline>, wgpu::BindGroup, u32)>,
-    groups: usize,
-    uniforms: Vec<u8>,
+    dispatches: Vec<Dispatch>,
+    binder: Binder,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
+    /// Whether nothing has been submitted since the host last waited for a result.
+    idle: bool,
 }
 
 pub struct Queue {
@@ -38,38 +36,18 @@ pub struct Queue {
     pub raw: wgpu::Queue,
     id: String,
     batch: Mutex<Batch>,
-    uniforms: wgpu::Buffer,
-    alignment: usize,
-    /// Stand-ins for unused read-only and writable bindings.
-    unused: [wgpu::Buffer; 2],
-    /// Mapped buffers for small reads.
-    pub readers: Mutex<Vec<wgpu::Buffer>>,
     fault: Arc<OnceLock<String>>,
-}
-
-pub fn new_buffer(device: &wgpu::Device, bytes: usize, usage: wgpu::BufferUsages) -> wgpu::Buffer {
-    device.create_buffer(&wgpu::BufferDescriptor {
-        label: None,
-        size: bytes as u64,
-        usage,
-        mapped_at_creation: false,
-    })
 }
 
 impl Queue {
     pub fn new(id: String, device: wgpu::Device, raw: wgpu::Queue) -> Self {
-        use wgpu::BufferUsages as Usages;
-        Self {
-            uniforms: new_buffer(&device, UNIFORM_BYTES, Usages::UNIFORM | Usages::COPY_DST),
-            alignment: device.limits().min_uniform_buffer_offset_alignment.max(16) as usize,
-            unused: [(); 2].map(|()| new_buffer(&device, 32, Usages::STORAGE)),
-            id,
-            device,
-            raw,
-            batch: Mutex::default(),
-            readers: Mutex::default(),
-            fault: Arc::default(),
-        }
+        let batch = Batch {
+            dispatches: Vec::new(),
+            binder: Binder::new(&device),
+            in_flight: VecDeque::new(),
+            idle: true,
+        };
+        Self { id, device, raw, batch: Mutex::new(batch), fault: Arc::default() }
     }
 
     /// Takes over the device's handlers, so that a loss is reported with the driver's reason.
@@ -111,50 +89,31 @@ impl Queue {
         }
     }
 
-    /// Queues one dispatch of `groups` workgroups, numbered from `first_group`.
+    /// Queues one dispatch of `groups` workgroups.
     pub fn dispatch(
         &self,
         pipeline: &Arc<Pipeline>,
-        first_group: u32,
         groups: u32,
         resources: &Resources<'_>,
     ) -> Result<()> {
-        let launch = [first_group, 0];
-        let uniforms = || [&launch[..]].into_iter().chain(resources.uniforms.iter().copied());
-        let room = |words: &[u32]| size_of_val(words).next_multiple_of(self.alignment);
-        let mut batch = self.batch.lock();
-        if batch.uniforms.len() + uniforms().map(room).sum::<usize>() > UNIFORM_BYTES {
-            self.submit(&mut batch, |_| ())?;
-        }
-        let (mut uniforms, mut buffers) = (uniforms(), resources.buffers.iter());
-        let mut entries = Vec::with_capacity(pipeline.bindings.len());
-        for (binding, kind) in (0..).zip(&pipeline.bindings) {
-            let resource = match *kind {
-                Binding::Uniform => uniforms.next().map(|words| {
-                    let offset = batch.uniforms.len();
-                    batch.uniforms.extend(bytemuck::cast_slice(words));
-                    batch.uniforms.resize(offset + room(words), 0);
-                    let size = NonZeroU64::new(size_of_val(words).next_multiple_of(16) as u64);
-                    wgpu::BindingResource::Buffer(wgpu::BufferBinding {
-                        buffer: &self.uniforms,
-                        offset: offset as u64,
-                        size,
-                    })
-                }),
-                Binding::Storage { writable } => buffers.next().map(|buffer| {
-                    buffer.unwrap_or(&self.unused[usize::from(writable)]).as_entire_binding()
-                }),
-                Binding::Texture => resources.texture.map(wgpu::BindingResource::TextureView),
+        let batch = &mut *self.batch.lock();
+        let offsets = loop {
+            match batch.binder.place(resources.uniforms) {
+                Some(offsets) => break offsets,
+                None => self.submit(batch, |_| ())?,
             };
-            entries.extend(resource.map(|resource| wgpu::BindGroupEntry { binding, resource }));
-        }
-        let descriptor =
-            wgpu::BindGroupDescriptor { label: None, layout: &pipeline.layout, entries: &entries };
-        let bound = self.guarded(0, || self.device.create_bind_group(&descriptor))?;
-        batch.dispatches.push((pipeline.clone(), bound, groups));
-        batch.groups += groups as usize;
-        if batch.dispatches.len() >= BATCH_DISPATCHES || batch.groups >= BATCH_GROUPS {
-            self.submit(&mut batch, |_| ())?;
+        };
+        let bound = match batch.binder.find(pipeline, resources) {
+            Some(bound) => bound,
+            None => self
+                .guarded(0, || batch.binder.create(&self.device, pipeline, resources))
+                .inspect_err(|_| batch.binder.forget())?,
+        };
+        batch.dispatches.push(Dispatch { pipeline: pipeline.clone(), bound, offsets, groups });
+        if batch.dispatches.len() >= BATCH_DISPATCHES
+            || (batch.idle && groups as usize >= BATCH_GROUPS)
+        {
+            self.submit(batch, |_| ())?;
         }
         Ok(())
     }
@@ -182,17 +141,16 @@ impl Queue {
         batch: &mut Batch,
         then: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<wgpu::SubmissionIndex> {
-        let (dispatches, uniforms) =
-            (std::mem::take(&mut batch.dispatches), std::mem::take(&mut batch.uniforms));
-        batch.groups = 0;
+        let dispatches = std::mem::take(&mut batch.dispatches);
+        batch.idle = false;
         let submitted = self.guarded(0, || {
+            batch.binder.send(&self.raw);
             let mut encoder = self.device.create_command_encoder(&Default::default());
             if !dispatches.is_empty() {
-                self.raw.write_buffer(&self.uniforms, 0, &uniforms);
                 let mut pass = encoder.begin_compute_pass(&Default::default());
-                for (pipeline, bound, groups) in &dispatches {
+                for Dispatch { pipeline, bound, offsets, groups } in &dispatches {
                     pass.set_pipeline(&pipeline.raw);
-                    pass.set_bind_group(0, bound, &[]);
+                    pass.set_bind_group(0, bound, offsets);
                     pass.dispatch_workgroups(*groups, 1, 1);
                 }
             }
@@ -217,8 +175,19 @@ impl Queue {
         polled.map(drop).map_err(|error| self.fail(error))
     }
 
+    /// Notes that the host has just waited for a result.
+    pub fn note_idle(&self) {
+        self.batch.lock().idle = true;
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         self.catch_up()?;
-        self.wait(None)
+        self.wait(None).inspect(|()| self.note_idle())
+    }
+
+    /// Waits until every buffer that has been dropped is freed.
+    pub fn free_dropped(&self) -> Result<()> {
+        self.batch.lock().binder.forget();
+        self.synchronize()
     }
 }

@@ -28,8 +28,10 @@ fn cell<T: Element>(value: T, precision: Option<usize>) -> String {
     }
 }
 
-/// The elements that are shown, and for each axis its shown length and whether it was cut.
-fn shown<T: Element>(array: &Array<T>, whole: bool) -> Result<(Vec<T>, Vec<(usize, bool)>)> {
+/// The length of an axis as it is shown, and whether it was cut.
+type Shown = (usize, bool);
+
+fn shown<T: Element>(array: &Array<T>, whole: bool) -> Result<(Vec<T>, Vec<Shown>)> {
     let (mut part, mut axes) = (array.clone(), Vec::new());
     for (axis, &len) in (0..).zip(array.shape()) {
         let cut = !whole && len > 2 * EDGE;
@@ -47,7 +49,7 @@ fn shown<T: Element>(array: &Array<T>, whole: bool) -> Result<(Vec<T>, Vec<(usiz
 fn nest(
     f: &mut fmt::Formatter<'_>,
     cells: &[String],
-    axes: &[(usize, bool)],
+    axes: &[Shown],
     depth: usize,
     width: usize,
 ) -> fmt::Result {

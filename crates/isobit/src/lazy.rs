@@ -9,13 +9,16 @@ use isobit_core::{Buffer, DType, Layout, Operand, Program, Result, Source, Width
 use crate::Device;
 use crate::raw::{Raw, broadcast};
 
+/// A buffer, and the width of its elements.
+type Memory = (Arc<Buffer>, Width);
+
 /// The inputs and tables of a program, in the order in which its closure sees them.
 #[derive(Clone)]
 pub struct Operands {
     device: Device,
     shape: Vec<usize>,
-    inputs: Vec<(Option<(Arc<Buffer>, Width)>, Layout)>,
-    tables: Vec<(Arc<Buffer>, Width)>,
+    inputs: Vec<(Option<Memory>, Layout)>,
+    tables: Vec<Memory>,
 }
 
 impl Operands {

@@ -19,16 +19,15 @@ cases! { "arithmetic":
 
 const COUNT: usize = 20_001;
 
-pub fn triples(check: &mut Check, count: usize) -> Outcome<(Vec<[f32; 3]>, [Array<f32>; 3])> {
-    let host = check.random.vec(count, hostile_triple);
+fn operands(check: &Check, host: &[[f32; 3]]) -> Outcome<[Array<f32>; 3]> {
     let operand =
         |i: usize| check.device.array(&host.iter().map(|triple| triple[i]).collect::<Vec<_>>());
-    let arrays = [operand(0)?, operand(1)?, operand(2)?];
-    Ok((host, arrays))
+    Ok([operand(0)?, operand(1)?, operand(2)?])
 }
 
 fn float(check: &mut Check) -> Outcome {
-    let (host, [a, b, c]) = triples(check, 10 * COUNT)?;
+    let host = check.random.vec(10 * COUNT, hostile_triple);
+    let [a, b, c] = operands(check, &host)?;
     check.each("+", (&a + &b)?, &host, |[a, b, _]| canonical(a + b))?;
     check.each("-", (&a - &b)?, &host, |[a, b, _]| canonical(a - b))?;
     check.each("*", (&a * &b)?, &host, |[a, b, _]| canonical(a * b))?;
@@ -38,7 +37,8 @@ fn float(check: &mut Check) -> Outcome {
 
 /// Shapes that a shader compiler likes to contract, reassociate or fold.
 fn fused(check: &mut Check) -> Outcome {
-    let (host, [a, b, c]) = triples(check, COUNT)?;
+    let host = check.random.vec(COUNT, hostile_triple);
+    let [a, b, c] = operands(check, &host)?;
     check.each("a * b + c", map((&a, &b, &c), |a, b, c| a * b + c)?, &host, |[a, b, c]| {
         canonical(a * b + c)
     })?;
@@ -116,7 +116,7 @@ macro_rules! integers {
             check.each(">>", (&a >> &b)?, &both, |(x, y)| x.wrapping_shr(y as u32))?;
             let mixed = map((&a, &b), |a, b| ((a & !b) | (-a ^ 5)) >> 1)?;
             check.each("bits", mixed, &both, |(x, y)| ((x & !y) | (x.wrapping_neg() ^ 5)) >> 1)?;
-            check.each("abs", a.abs()?, &x, |x| i128::from(x).abs() as $type)?;
+            check.each("abs", a.abs()?, &x, |x| i128::from(x).unsigned_abs() as $type)?;
             check.each("sign", a.sign()?, &x, |x| i128::from(x).signum() as $type)
         }
     )*};

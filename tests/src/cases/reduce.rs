@@ -6,7 +6,7 @@ use isobit::{Complex32, ExactSum, Integer, Ordered, Summable, fuse, s};
 
 use crate::Outcome;
 use crate::check::{Check, compare};
-use crate::data::{BLOCKS, LENGTHS, Random, Sample};
+use crate::data::{BLOCKS, Draw, LENGTHS, Random, Sample};
 use crate::oracle::exact::{self, Sum};
 use crate::oracle::{arg_extreme, extreme, reduce_lines};
 
@@ -20,7 +20,7 @@ cases! { "reduce":
 }
 
 /// Ordinary values, values of every size, and subnormals.
-pub const FINITE: [fn(&mut Random) -> f32; 3] =
+pub const FINITE: [Draw<f32>; 3] =
     [Random::uniform, |random| random.scaled(0..240), |random| random.scaled(0..2)];
 
 fn sum_lengths(check: &mut Check) -> Outcome {
@@ -87,7 +87,7 @@ fn sum_f64(check: &mut Check) -> Outcome {
     let finite =
         |random: &mut Random| Some(f64::hostile(random)).filter(|x| x.abs() < 1e300).unwrap_or(1.0);
     let plain = |random: &mut Random| random.bits() as i64 as f64 / 3e18;
-    let draws: [(_, fn(&mut Random) -> f64); 5] = [
+    let draws: [(_, Draw<f64>); 5] = [
         ([3000, 3, 1], f64::hostile),
         ([1, 70_001, 1], finite),
         ([1, 70_001, 1], plain),
@@ -169,7 +169,7 @@ fn extremes_axes(check: &mut Check) -> Outcome {
     let ties = |random: &mut Random| {
         (random.uniform() * 900.0).trunc().min(-0.0) * random.pick(&[1.0, 0.0, -0.0])
     };
-    let draws: [fn(&mut Random) -> f32; 2] = [f32::hostile, ties];
+    let draws: [Draw<f32>; 2] = [f32::hostile, ties];
     for (&block, draw) in BLOCKS[1..].iter().flat_map(|block| draws.map(|draw| (block, draw))) {
         let (x, a) = check.drawn(&block, draw)?;
         check.same("min", a.min_axis(1)?, &reduce_lines(&x, block, |line| fold(line, Less)))?;
@@ -207,9 +207,7 @@ fn dot(check: &mut Check) -> Outcome {
     let long = [0, 1, 33, 4097, 100_001]
         .into_iter()
         .flat_map(|len| [(len, FINITE[0]), (len, |random| random.scaled(0..180))]);
-    for (len, draw) in
-        long.chain((0..300).map(|i| (1 + i % 3, f32::hostile as fn(&mut Random) -> f32)))
-    {
+    for (len, draw) in long.chain((0..300).map(|i| (1 + i % 3, f32::hostile as Draw<f32>))) {
         let ((x, a), (y, b)) = (check.drawn(&[len], draw)?, check.drawn(&[len], draw)?);
         check.same(format!("dot of {len}"), a.dot(&b)?, &[exact::dot(&x, &y)])?;
     }
@@ -243,7 +241,7 @@ fn statistics(check: &mut Check) -> Outcome {
 }
 
 fn exact_sums(check: &mut Check) -> Outcome {
-    let draws: [(usize, fn(&mut Random) -> f64); 4] = [
+    let draws: [(usize, Draw<f64>); 4] = [
         (3001, |random| FINITE[1](random).into()),
         (3001, |random| f64::from_bits(random.bits() & !(1 << 62))),
         (4, f64::hostile),

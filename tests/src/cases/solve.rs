@@ -8,7 +8,7 @@ use crate::data::Random;
 use crate::oracle::linear::{self, backward_error, substitute, textbook_solve};
 use crate::oracle::{gather, map_lines};
 
-cases! { "solve": Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots }
+cases! { "solve": Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots, Heavy large }
 
 fn against_recipes(
     check: &mut Check,
@@ -107,4 +107,22 @@ fn bad_pivots(check: &mut Check) -> Outcome {
     refused(a.cholesky(), &["not positive definite", "pivot 41"])?;
     a.assign(isobit::s![35, 35], -2.0)?;
     refused(a.cholesky(), &["not positive definite", "pivot 35"])
+}
+
+/// Orders at which a thread holds several rows of a panel, against the CPU backend, which the
+/// other cases hold to the recipe.
+fn large(check: &mut Check) -> Outcome {
+    for n in [1100, 2100, 4200, 8300] {
+        if 4 * n as u64 * n as u64 <= check.device.info().max_array_bytes {
+            let (_, a) = check.drawn(&[n, n], Random::uniform)?;
+            let solved = |a: isobit::Array<f32>| a.solve(&a.slice(isobit::s![0])?)?.to_vec();
+            crate::check::compare(
+                n,
+                &solved(a.clone())?,
+                &solved(a.to_device(&isobit::Device::cpu())?)?,
+                |_| String::new(),
+            )?;
+        }
+    }
+    Ok(())
 }

@@ -3,16 +3,18 @@
 use isobit::{Device, DeviceInfo, DeviceKind, Error, Fallbacks, Result, fuse, map};
 use libtest_mimic::Trial;
 
+type Test = fn(&Device) -> Result<()>;
+
 pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
     let real = info.kind == DeviceKind::Gpu;
-    let tests: [(&str, fn(&Device) -> Result<()>, bool, bool); 5] = [
+    let tests: [(&str, Test, bool, bool); 5] = [
         ("resources/steady_loop", steady_loop, true, false),
         ("resources/scratch_memory", scratch_memory, true, false),
         ("resources/lost_device", lost_device, info.id.starts_with("wgpu"), false),
         ("alone/out_of_memory", out_of_memory, real, true),
         ("alone/soak", soak, real, true),
     ];
-    let trial = |(name, test, _, heavy): (&str, fn(&Device) -> Result<()>, bool, bool)| {
+    let trial = |(name, test, _, heavy): (&str, Test, bool, bool)| {
         let id = info.id.clone();
         Trial::test(format!("{id}::{name}"), move || {
             Ok(test(&Device::open_with(&id, Fallbacks::default())?)?)

@@ -3,7 +3,10 @@ use proptest::prelude::*;
 
 use super::from_text;
 
-fn floats(bytes: &[u8]) -> Result<(Vec<usize>, Vec<u32>, Vec<String>), String> {
+/// The shape, the bits and the notes.
+type Read = (Vec<usize>, Vec<u32>, Vec<String>);
+
+fn floats(bytes: &[u8]) -> Result<Read, String> {
     let (array, notes) = from_text(bytes, DType::F32)?;
     let values = array.cast::<f32>().unwrap().to_vec().unwrap();
     Ok((array.shape().to_vec(), values.into_iter().map(f32::to_bits).collect(), notes))
