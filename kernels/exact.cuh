@@ -34,13 +34,30 @@ DEVICE u32 flags_of(u32 bits) {
     return (bits != (INFINITY_BITS | SIGN)) * PLUS_INFINITY | (bits != INFINITY_BITS) * MINUS_INFINITY;
 }
 
+// The limbs of the sum of an even `count` of bins.
+template <class Bins> DEVICE State carried(u32 count, Bins bin) {
+    State total;
+    i64 carry = 0;
+    #pragma unroll
+    for (u32 i = 0; i < LIMBS; i++) {
+        if (2 * i < count) carry += bin(2 * i);
+        const u32 low = carry;
+        carry >>= 16;
+        if (2 * i < count) carry += bin(2 * i + 1);
+        total.word[i] = __byte_perm(low, (u32)carry, 0x5410);
+        carry >>= 16;
+    }
+    return total;
+}
+
 struct Accumulator {
 #if FOLD == FOLD_SUM_F32
     // Thread t owns column t, so there are no bank conflicts and no barriers.
-    DEVICE i64& bin(u32 index) {
+    static DEVICE i64& bin_of(u32 thread, u32 index) {
         __shared__ i64 bins[BINS][THREADS];
-        return bins[index][threadIdx.x];
+        return bins[index][thread];
     }
+    DEVICE i64& bin(u32 index) { return bin_of(threadIdx.x, index); }
 #else
     i64 bins[BINS];
     DEVICE i64& bin(u32 index) { return bins[index]; }
@@ -83,17 +100,7 @@ struct Accumulator {
     }
 
     DEVICE State state(u64) {
-        State total;
-        i64 carry = 0;
-        #pragma unroll
-        for (u32 i = 0; i < LIMBS; i++) {
-            if (2 * i < BINS) carry += bin(2 * i);
-            const u32 low = carry;
-            carry >>= 16;
-            if (2 * i < BINS) carry += bin(2 * i + 1);
-            total.word[i] = __byte_perm(low, (u32)carry, 0x5410);
-            carry >>= 16;
-        }
+        State total = carried(BINS, [&](u32 i) { return bin(i); });
         total.word[LIMBS] = flags_of(positive) | flags_of(negative);
         return total;
     }

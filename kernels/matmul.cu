@@ -3,13 +3,24 @@
 //
 // Each element is one chain of fma in ascending order over a block of 1024, and the blocks are
 // added in ascending order: here, or by `add_blocks` when they run side by side. Zeros pad the
-// last slice. They can turn -0 into +0, and so does the addition to the total.
+// front of a block's first slice, where they leave +0, so the main loop needs no tests.
 #include "common.cuh"
 
 constexpr u32 BLOCK = 1024;
 constexpr u32 THREADS = TILE_M * TILE_N / (ITEMS_M * ITEMS_N);
 constexpr u32 LANES_N = WARP / LANES_M, WARPS_M = TILE_M / (LANES_M * ITEMS_M);
 constexpr u32 PADDING = 4;
+
+template <u32 COUNT> struct Floats { typedef float Type; };
+template <> struct Floats<4> { typedef float4 Type; };
+typedef Floats<OUT_RUN>::Type Run;
+
+// Pins where a value is worked out. Left alone, the compiler recomputes addresses inside the main
+// loop and keeps the result's through it, which spills registers.
+DEVICE u32 opaque(u32 value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
 
 // An operand with the inner dimension as its columns.
 struct Operand { const float* data; u64 batch_stride, row_stride, col_stride, rows; };
@@ -19,50 +30,62 @@ struct Operand { const float* data; u64 batch_stride, row_stride, col_stride, ro
 template <u32 ROWS, bool ALONG_K, u32 RUN> struct Loader {
     static constexpr u32 ACROSS = (ALONG_K ? DEPTH : ROWS) / RUN;
     static constexpr u32 COUNT = (ROWS * DEPTH / RUN + THREADS - 1) / THREADS;
-    static constexpr bool RAGGED = COUNT * THREADS * RUN != ROWS * DEPTH;
-    const float* next;
-    u64 row_stride, col_stride;
-    u32 row, col;
-    i32 rows_left;
-    float held[COUNT][RUN];
+    static constexpr u32 PITCH = ROWS + PADDING;
+    using Piece = typename Floats<RUN>::Type;
+
+    const float* next[COUNT];
+    i64 col_stride;
+    u32 col, place;
+    __align__(16) float held[COUNT][RUN];
 
     // Where a thread's load number `i` lies, from its first.
     static DEVICE u32 fast(u32 i) { return i * THREADS % ACROSS * RUN; }
     static DEVICE u32 slow(u32 i) { return i * THREADS / ACROSS; }
     static DEVICE u32 row_step(u32 i) { return ALONG_K ? slow(i) : fast(i); }
     static DEVICE u32 col_step(u32 i) { return ALONG_K ? fast(i) : slow(i); }
-    DEVICE bool idle() const { return RAGGED && threadIdx.x >= ROWS * DEPTH / RUN; }
 
+    // Rows past the edge repeat the last one. Where a slice has too few pieces, some threads are spare.
     DEVICE Loader(const Operand& operand, u32 batch, u32 first_row, u32 first_col) {
-        row_stride = RUN > 1 && !ALONG_K ? 1 : operand.row_stride;
+        const u64 row_stride = RUN > 1 && !ALONG_K ? 1 : operand.row_stride;
+        const u32 t = threadIdx.x % (ROWS * DEPTH / RUN), row = ALONG_K ? t / ACROSS : t % ACROSS * RUN;
         col_stride = RUN > 1 && ALONG_K ? 1 : operand.col_stride;
-        row = ALONG_K ? threadIdx.x / ACROSS : threadIdx.x % ACROSS * RUN;
-        col = ALONG_K ? threadIdx.x % ACROSS * RUN : threadIdx.x / ACROSS;
-        rows_left = idle() ? 0 : operand.rows - first_row - row;
-        next = operand.data + batch * operand.batch_stride + (first_row + row) * row_stride + (first_col + col) * col_stride;
-    }
-
-    DEVICE void fetch(i32 cols_left) {
+        col = ALONG_K ? t % ACROSS * RUN : t / ACROSS;
+        place = opaque(col * PITCH + row);
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
-            const float* from = next + row_step(i) * row_stride + col_step(i) * col_stride;
-            const bool inside = (i32)row_step(i) < rows_left && (i32)(col + col_step(i)) < cols_left;
-            if constexpr (RUN == 4) *(float4*)held[i] = inside ? __ldg((const float4*)from) : float4{};
-            else held[i][0] = inside ? __ldg(from) : 0.0f;
+            const u32 down = min(first_row + row + row_step(i), (u32)operand.rows - (ALONG_K ? 1 : RUN));
+            next[i] = operand.data + batch * operand.batch_stride + down * row_stride + (first_col + col + col_step(i)) * col_stride;
         }
-        next += DEPTH * col_stride;
     }
 
-    DEVICE void deliver(float (&slice)[DEPTH][ROWS + PADDING]) const {
-        if (idle()) return;
+    // Loads a slice that starts with `zeros` columns of padding.
+    DEVICE void fetch_first(u32 zeros) {
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
-            float* to = &slice[col + col_step(i)][row + row_step(i)];
-            if constexpr (RUN == 4 && !ALONG_K) {
-                *(float4*)to = *(const float4*)held[i];
+            next[i] -= zeros * col_stride;
+            *(Piece*)held[i] = col + col_step(i) >= zeros ? __ldg((const Piece*)next[i]) : Piece{};
+            next[i] += DEPTH * col_stride;
+        }
+    }
+
+    DEVICE void fetch(bool exists) {
+        #pragma unroll
+        for (u32 i = 0; i < COUNT; i++) {
+            if (exists) *(Piece*)held[i] = __ldg((const Piece*)next[i]);
+            next[i] += exists ? DEPTH * col_stride : 0;
+        }
+    }
+
+    DEVICE void deliver(float* slice) const {
+        if (THREADS > ROWS * DEPTH / RUN && threadIdx.x >= ROWS * DEPTH / RUN) return;
+        #pragma unroll
+        for (u32 i = 0; i < COUNT; i++) {
+            float* to = slice + place + col_step(i) * PITCH + row_step(i);
+            if constexpr (!ALONG_K) {
+                *(Piece*)to = *(const Piece*)held[i];
             } else {
                 #pragma unroll
-                for (u32 j = 0; j < RUN; j++) to[j * (ROWS + PADDING)] = held[i][j];
+                for (u32 j = 0; j < RUN; j++) to[j * PITCH] = held[i][j];
             }
         }
     }
@@ -72,6 +95,28 @@ template <u32 ROWS, bool ALONG_K, u32 RUN> struct Loader {
 template <u32 ITEMS, u32 LANES> DEVICE void read_items(const float* from, float (&items)[ITEMS]) {
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i += 4) *(float4*)&items[i] = *(const float4*)&from[i * LANES];
+}
+
+// Adds a thread's items to the `m x n` result, or with `fresh` to +0. Four rows are read at a time.
+DEVICE void add_to_result(const float (&sums)[ITEMS_M][ITEMS_N], float* out, u32 row, u32 col, u32 m, u32 n, bool fresh) {
+    row = opaque(row), col = opaque(col), n = opaque(n);
+    #pragma unroll
+    for (u32 top = 0; top < ITEMS_M; top += 4) {
+        __align__(16) float totals[4][ITEMS_N] = {};
+        const auto each = [&](auto visit) {
+            #pragma unroll
+            for (u32 e = 0; e < 4 * ITEMS_N; e += OUT_RUN) {
+                const u32 i = e / ITEMS_N, j = e % ITEMS_N, down = row + top * LANES_M + i, across = j / 4 * 4 * LANES_N + j % 4;
+                if (down < m && col + across < n) visit(*(Run*)&totals[i][j], (Run*)(out + (u64)down * n + col + across));
+            }
+        };
+        if (!fresh) each([](Run& total, Run* stored) { total = *stored; });
+        #pragma unroll
+        for (u32 e = 0; e < 4 * ITEMS_N; e++) {
+            totals[e / ITEMS_N][e % ITEMS_N] = canonical(totals[e / ITEMS_N][e % ITEMS_N] + sums[top + e / ITEMS_N][e % ITEMS_N]);
+        }
+        each([](Run& total, Run* stored) { *stored = total; });
+    }
 }
 
 // A block of threads runs `blocks_each` blocks of the inner dimension. The grid holds, fastest
@@ -97,9 +142,9 @@ KERNEL(THREADS, RESIDENT) matmul(Operand a, Operand b, float* out, u64 k, u64 ba
         __align__(16) float items_a[2][ITEMS_M], items_b[2][ITEMS_N];
         i32 left = min(end - start, BLOCK);
         u32 side = 0;
-        loader_a.fetch(left), loader_b.fetch(left);
+        loader_a.fetch_first((u32)-left % DEPTH), loader_b.fetch_first((u32)-left % DEPTH);
         __syncthreads();
-        loader_a.deliver(slice_a[0]), loader_b.deliver(slice_b[0]);
+        loader_a.deliver(slice_a[0][0]), loader_b.deliver(slice_b[0][0]);
         __syncthreads();
         read_items<ITEMS_M, LANES_M>(&slice_a[0][0][row], items_a[0]);
         read_items<ITEMS_N, LANES_N>(&slice_b[0][0][col], items_b[0]);
@@ -107,12 +152,12 @@ KERNEL(THREADS, RESIDENT) matmul(Operand a, Operand b, float* out, u64 k, u64 ba
         #pragma unroll 1
         do {
             left -= DEPTH;
-            loader_a.fetch(left), loader_b.fetch(left);
+            loader_a.fetch(left > 0), loader_b.fetch(left > 0);
             #pragma unroll
             for (u32 step = 0; step < DEPTH; step++) {
                 if (step == DEPTH - 1) {
                     side ^= 1;
-                    loader_a.deliver(slice_a[side]), loader_b.deliver(slice_b[side]);
+                    loader_a.deliver(slice_a[side][0]), loader_b.deliver(slice_b[side][0]);
                     __syncthreads();
                 }
                 read_items<ITEMS_M, LANES_M>(&slice_a[side][(step + 1) % DEPTH][row], items_a[(step + 1) % 2]);
@@ -128,29 +173,7 @@ KERNEL(THREADS, RESIDENT) matmul(Operand a, Operand b, float* out, u64 k, u64 ba
                 }
             }
         } while (left > 0);
-        // The last fetch was past the block's end and read nothing.
-        loader_a.next -= DEPTH * loader_a.col_stride, loader_b.next -= DEPTH * loader_b.col_stride;
-
-        #pragma unroll
-        for (u32 i = 0; i < ITEMS_M; i++) {
-            const u32 out_row = tile_row + row + i / 4 * 4 * LANES_M + i % 4;
-            #pragma unroll
-            for (u32 j = 0; j < ITEMS_N; j += 4) {
-                const u32 out_col = tile_col + col + j * LANES_N;
-                if (out_row >= m || out_col >= n) continue;
-                float* to = out + ((u64)result * m + out_row) * n + out_col;
-                const auto total = [&](float old, u32 offset) { return canonical(old + sums[i][j + offset]); };
-                if (OUT_RUN == 4) {
-                    const float4 old = start == first ? float4{} : *(float4*)to;
-                    *(float4*)to = make_float4(total(old.x, 0), total(old.y, 1), total(old.z, 2), total(old.w, 3));
-                } else {
-                    #pragma unroll
-                    for (u32 offset = 0; offset < 4; offset++) {
-                        if (out_col + offset < n) to[offset] = total(start == first ? 0.0f : to[offset], offset);
-                    }
-                }
-            }
-        }
+        add_to_result(sums, out + (u64)result * m * n, tile_row + row, tile_col + col, m, n, start == first);
     }
 }
 

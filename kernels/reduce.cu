@@ -75,3 +75,36 @@ KERNEL(THREADS, RESIDENT) reduce(SOURCE_ARGUMENT, Plan plan, void* out, u32* par
     }
     if (leads && !PARTIALS_ONLY) store(out, OUT_BYTES, share.line, finish(result_of(state, plan.divisor)));
 }
+
+#if FOLD == FOLD_SUM_F32
+// The sum of one line, with a shorter ending. Sixteen threads add up each bin of the block, and
+// add its two halves to `totals`. The last block to finish takes those, and leaves zeros.
+KERNEL(THREADS, RESIDENT) sum_line(SOURCE_ARGUMENT, Plan plan, void* out, u64* totals, u32* ticket) {
+    static_assert(THREADS == 16 * BINS, "sixteen threads a bin");
+    const Share share(plan);
+    Accumulator sum;
+    follow_previous_kernel();
+    take_row(source, share, sum);
+    const u32 flags = flags_of(sum.positive) | flags_of(sum.negative), bin = threadIdx.x / 16;
+    if (flags) atomicOr(&totals[BINS + 2], flags);
+    __syncthreads();
+    i64 low = 0, high = 0;
+    #pragma unroll
+    for (u32 i = 0; i < 16; i++) {
+        const i64 part = Accumulator::bin_of(i * 16 + threadIdx.x % 16, bin);
+        low += (u32)part, high += part >> 32;
+    }
+    #pragma unroll
+    for (u32 distance = 1; distance < 16; distance *= 2) {
+        low += __shfl_xor_sync(ALL_LANES, low, distance), high += __shfl_xor_sync(ALL_LANES, high, distance);
+    }
+    if (threadIdx.x % 16 == 0 && low) atomicAdd(&totals[bin], low);
+    if (threadIdx.x % 16 == 1 && high) atomicAdd(&totals[bin + 2], high);
+    if (!arrives_last(ticket, gridDim.x) || threadIdx.x >= WARP) return;
+
+    const i64 taken = threadIdx.x < BINS + 3 ? atomicExch(&totals[threadIdx.x], 0) : 0;
+    State state = carried(BINS + 2, [&](u32 i) { return __shfl_sync(ALL_LANES, taken, i); });
+    state.word[LIMBS] = __shfl_sync(ALL_LANES, taken, BINS + 2);
+    if (threadIdx.x == 0) store(out, OUT_BYTES, 0, finish(result_of(state, plan.divisor)));
+}
+#endif

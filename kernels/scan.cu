@@ -75,7 +75,18 @@ struct Run {
     }
 
     DEVICE void write(void* out, const uint2 (&values)[ITEMS]) const {
-        if (is_aligned()) {
+        // Where a warp's runs follow each other, its lanes trade pieces and store them side by side.
+        const u32 lane = threadIdx.x % WARP;
+        const u64 warp_first = __shfl_sync(ALL_LANES, first, 0);
+        if (ROWS && OUT_BYTES == 4 && __all_sync(ALL_LANES, is_aligned() && first == warp_first + lane * ITEMS)) {
+            __shared__ uint4 pieces[THREADS / WARP][4 * WARP + 4 * WARP / 8];
+            const auto piece = [&](u32 i) -> uint4& { return pieces[threadIdx.x / WARP][i + i / 8]; };
+            #pragma unroll
+            for (u32 i = 0; i < ITEMS; i += 4) piece(4 * lane + i / 4) = {values[i].x, values[i + 1].x, values[i + 2].x, values[i + 3].x};
+            __syncwarp();
+            #pragma unroll
+            for (u32 i = lane; i < 4 * WARP; i += WARP) ((uint4*)out)[warp_first / 4 + i] = piece(i);
+        } else if (is_aligned()) {
             #pragma unroll
             for (u32 i = 0; i < ITEMS; i += 4) store_four(out, OUT_BYTES, first + i, values + i);
         } else {
@@ -217,11 +228,6 @@ KERNEL(THREADS, RESIDENT) scan(SOURCE_ARGUMENT, Plan plan, void* out, const u32*
     for (u32 tile = 0; tile < span; tile += share.lanes * ITEMS) {
         const u32 k = tile + share.lane * ITEMS;
         const Run run = {share.first + k * plan.inner, plan.inner, k < share.len ? min(share.len - k, ITEMS) : 0};
-        if (DENSE && ROWS && input_bytes(0) && k + share.lanes * ITEMS < share.len) {
-            // The next tile is on its way while this one is scanned.
-            const u64 ahead = (source.inputs[0].offset + run.first + share.lanes * ITEMS) * input_bytes(0);
-            asm volatile("prefetch.global.L2 [%0];" :: "l"((const u8*)source.inputs[0].data + ahead));
-        }
         scan_tile(source, share, run, carry, out);
     }
 }

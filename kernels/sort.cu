@@ -59,7 +59,7 @@ KERNEL(HISTOGRAM_THREADS) histogram(const u32* __restrict__ keys, u64 len, u64 p
     }
 }
 
-constexpr u32 WARPS = THREADS / WARP, TILE = THREADS * ITEMS;
+constexpr u32 WARPS = THREADS / WARP, TILE = THREADS * ITEMS, LOOK_BACK = 4;
 
 #if PAYLOAD
 typedef uint2 Item;
@@ -81,9 +81,8 @@ struct Shared {
     Item ordered[TILE];
     // First each warp's count of each digit, then the place of its next key with that digit.
     u32 places[WARPS][DIGITS];
-#if MATCH == 1
+    // For each digit, a bit for each lane that holds it now.
     u32 masks[WARPS][DIGITS];
-#endif
     // What turns a place in the tile into a place in the output.
     u32 shifts[DIGITS];
 };
@@ -139,14 +138,9 @@ template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
         items[i] = key;
 #endif
     }
-    u32* places = shared.places[warp];
+    u32 *places = shared.places[warp], *masks = shared.masks[warp];
     #pragma unroll
-    for (u32 i = lane; i < DIGITS; i += WARP) places[i] = 0;
-#if MATCH == 1
-    u32* masks = shared.masks[warp];
-    #pragma unroll
-    for (u32 i = lane; i < DIGITS; i += WARP) masks[i] = 0;
-#endif
+    for (u32 i = lane; i < DIGITS; i += WARP) places[i] = masks[i] = 0;
     __syncwarp();
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[exists(i) ? digit_of(items[i]) : DIGITS - 1], 1);
@@ -179,33 +173,23 @@ template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
         const u32 digit = exists(i) ? digit_of(items[i]) : DIGITS - 1;
-#if MATCH == 2
-        shared.ordered[atomicAdd(&places[digit], 1)] = items[i];
-#else
-#if MATCH == 1
-        u32 peers;
-        const bool by_memory = i % MIX == 0;
+        // Ballots and shared memory take turns at finding equal digits, as they use different
+        // units. On an H100, `sort/2^28` takes 4.8 ms so, and 5.2 with shared memory alone.
+        const bool by_memory = i % 2 == 0;
         if (by_memory) {
             atomicOr(&masks[digit], 1u << lane);
             __syncwarp();
-            peers = masks[digit];
-        } else peers = peers_of(digit);
-#else
-        const u32 peers = peers_of(digit);
-#endif
+        }
+        const u32 peers = by_memory ? masks[digit] : peers_of(digit);
         const u32 place = places[digit] + __popc(peers & lower_lanes);
         __syncwarp();
         if (peers >> lane == 1) {
             places[digit] = place + 1;
-#if MATCH == 1
             if (by_memory) masks[digit] = 0;
-#endif
         }
         __syncwarp();
         shared.ordered[place] = items[i];
-#endif
     }
-
     if (owner) {
         if (blockIdx.x) {
             before = look_back(job.statuses);

@@ -13,22 +13,31 @@ const LIMBS = ${LIMBS}u;
 const PLUS_INFINITY = 1u;
 const MINUS_INFINITY = 2u;
 
+var<private> column: u32;
 # if FOLD == SUM_F32
-// Thread t owns column t, so there are no bank conflicts and no barriers.
-var<workgroup> bins: array<array<vec2<u32>, THREADS>, ${BINS}>;
-  # set COLUMN = "[column]"
+// Thread t adds to column t % COLUMNS, so there are no bank conflicts. Threads of one line may
+// share columns: the less workgroup memory, the more loads are in flight. The last row has flags.
+var<workgroup> bins: array<array<atomic<u32>, ${COLUMNS}>, ${2 * BINS + 1}>;
+fn bin_at(i: u32) -> vec2<u32> { return vec2(atomicLoad(&bins[2u * i][column]), atomicLoad(&bins[2u * i + 1u][column])); }
+fn add_to_bin(i: u32, term: vec2<u32>) {
+    atomicAdd(&bins[2u * i][column], term.x);
+    atomicAdd(&bins[2u * i + 1u][column], term.y);
+}
 # else
 var<private> bins: array<vec2<u32>, ${BINS}>;
-  # set COLUMN = ""
+fn bin_at(i: u32) -> vec2<u32> { return bins[i]; }
+fn add_to_bin(i: u32, term: vec2<u32>) { bins[i] += term; }
 # endif
-var<private> column: u32;
 // The largest positive and negative f32, by their bits: all that the flags depend on.
 var<private> positive: i32;
 var<private> negative: u32;
 
 fn start(thread: u32) {
-    column = thread;
-    for (var i = 0u; i < ${BINS}u; i++) { bins[i]${COLUMN} = vec2(0u); }
+# if FOLD == SUM_F32
+    column = thread % ${COLUMNS}u;
+    for (var i = thread / ${COLUMNS}u; i <= ${2 * BINS}u; i += THREADS / ${COLUMNS}u) { atomicStore(&bins[i][column], 0u); }
+    workgroupBarrier();
+# endif
 }
 
 fn flags_of(bits: u32) -> u32 {
@@ -44,7 +53,7 @@ fn watch(bits: u32) {
 // Adds up to 24 bits times 2^shift.
 fn deposit(size: u32, sign_word: u32, shift: u32) {
     let term = select(size, 0u - size, sign_word >= SIGN);
-    bins[shift / 16u]${COLUMN} += vec2(term << (shift % 16u), op_sar(term, 20u - shift % 16u));
+    add_to_bin(shift / 16u, vec2(term << (shift % 16u), op_sar(term, 20u - shift % 16u)));
 }
 
 fn take(x: vec2<u32>, at: u32) {
@@ -80,15 +89,19 @@ fn next_digit(bin: vec2<u32>) -> u32 {
     return digit & 0xFFFFu;
 }
 
-fn bin_at(i: u32) -> vec2<u32> { return select(vec2(0u), bins[min(i, ${BINS - 1}u)]${COLUMN}, i < ${BINS}u); }
-
-fn state() -> State {
+// Only the first COLUMNS threads get a state.
+fn state(thread: u32) -> State {
     var total: State;
-    for (var i = 0u; i < LIMBS; i++) {
-        let low = next_digit(bin_at(2u * i));
-        total[i] = low | (next_digit(bin_at(2u * i + 1u)) << 16u);
-    }
     total[LIMBS] = flags_of(bitcast<u32>(positive)) | flags_of(negative);
+# if FOLD == SUM_F32
+    atomicOr(&bins[${2 * BINS}][column], total[LIMBS]);
+    workgroupBarrier();
+    if thread >= ${COLUMNS}u { return total; }
+    total[LIMBS] = atomicLoad(&bins[${2 * BINS}][column]);
+# endif
+    for (var i = 0u; i < 2u * LIMBS; i++) {
+        total[i / 2u] |= next_digit(select(vec2(0u), bin_at(min(i, ${BINS - 1}u)), i < ${BINS}u)) << (i % 2u * 16u);
+    }
     return total;
 }
 

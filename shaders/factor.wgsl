@@ -24,6 +24,14 @@ fn factor_at(i: u32, j: u32) -> u32 { return ${"matrix" if IN_PLACE else "factor
 fn pivot_index(j: u32) -> u32 { return PANEL * (args.rows + args.first) + j; }
 fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
 
+// Set once a value that is not `moderate` has been met.
+var<workgroup> outside: atomic<u32>;
+
+// Sums of products of such values are never subnormal and never overflow.
+fn moderate(x: vec4<u32>) -> bool {
+    return all((((x >> vec4(23u)) & vec4(0xFFu)) - 87u <= vec4(100u)) | (x * 2u == vec4(0u)));
+}
+
 // Copies the panel `c` to scratch memory, or with `flag` back.
 @compute @workgroup_size(THREADS) fn copy_panel(thread: Thread) {
     let top = group_of(thread) * PANEL;
@@ -49,6 +57,27 @@ var<workgroup> largest: array<atomic<u32>, PANEL>;
 var<workgroup> pivot_row: array<atomic<u32>, PANEL>;
 var<workgroup> chosen: array<u32, PANEL>;
 
+fn reduced_in_panel(i: u32, j: u32) -> u32 {
+    var x = scratch[j * args.rows + i];
+# if FUSED
+    if atomicLoad(&outside) == 0u && moderate(vec4(x)) {
+        var fast = real(x);
+        for (var k = 0u; k < j; k += 8u) {
+  # for n in range(8)
+            let l${n} = scratch[min(k + ${n}u, j) * args.rows + i];
+  # endfor
+  # for n in range(8)
+            if k + ${n}u < j { fast = fma(-real(l${n}), real(tile[k + ${n}u][j]), fast); }
+  # endfor
+        }
+        // Only -0 can lead to -0, and its sign is not left to the float unit.
+        if x != SIGN { return without_negative_zero(fenced(fast)); }
+    }
+# endif
+    for (var k = 0u; k < j; k++) { x = reduced(x, scratch[k * args.rows + i], tile[k][j]); }
+    return x;
+}
+
 // Factors the panel in scratch memory with one workgroup, in Crout's order: a column is reduced
 // only when its turn comes. `tile` holds the finished rows of u.
 @compute @workgroup_size(THREADS) fn pivot_panel(thread: Thread) {
@@ -58,23 +87,20 @@ var<workgroup> chosen: array<u32, PANEL>;
     if t < PANEL {
         atomicStore(&largest[t], 0u);
         atomicStore(&pivot_row[t], ALL);
+        atomicStore(&outside, 0u);
     }
     workgroupBarrier();
     for (var j = 0u; ; j++) {
         var best = vec2(0u, ALL);
         for (var i = j + t; i < rows; i += THREADS) {
             // Column j - 1 is still to be divided by its pivot.
-            if j > 0u { scratch[(j - 1u) * rows + i] = op_float_div(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]); }
-            if j == args.cols { continue; }
-            var x = scratch[j * rows + i];
-            for (var k = 0u; k < j; k += 8u) {
-# for n in range(8)
-                let l${n} = scratch[min(k + ${n}u, j) * rows + i];
-# endfor
-# for n in range(8)
-                if k + ${n}u < j { x = reduced(x, l${n}, tile[k + ${n}u][j]); }
-# endfor
+            if j > 0u {
+                let l = op_float_div(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]);
+                scratch[(j - 1u) * rows + i] = l;
+                if !moderate(vec4(l)) { atomicStore(&outside, 1u); }
             }
+            if j == args.cols { continue; }
+            let x = reduced_in_panel(i, j);
             scratch[j * rows + i] = x;
             if magnitude(x) > best.x || best.y == ALL { best = vec2(magnitude(x), i); }
         }
@@ -96,6 +122,7 @@ var<workgroup> chosen: array<u32, PANEL>;
             var x = chosen[t];
             for (var k = 0u; k < j && t > j; k++) { x = reduced(x, chosen[k], tile[k][t]); }
             tile[j][t] = x;
+            if !moderate(vec4(x)) { atomicStore(&outside, 1u); }
             scratch[t * rows + j] = x;
         }
         if t == 0u { scratch[pivot_index(j)] = pivot; }
@@ -198,12 +225,6 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 const SIDE = 64u;
 var<workgroup> panel_a: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
 var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
-var<workgroup> outside: atomic<u32>;
-
-// Sums of products of such values are never subnormal and never overflow.
-fn moderate(x: vec4<u32>) -> bool {
-    return all((((x >> vec4(23u)) & vec4(0xFFu)) - 87u <= vec4(100u)) | (x * 2u == vec4(0u)));
-}
 
 // Subtracts `a` times `b` from a 64 x 64 tile of `c`, 4 x 4 a thread. `flag`: skip tiles above
 // the diagonal.
@@ -248,7 +269,7 @@ fn moderate(x: vec4<u32>) -> bool {
         }
   # for e in range(16)
         if row + ${e // 4}u < args.rows && col + ${e % 4 * 16}u < args.cols {
-            matrix[at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u)] = op_float_add(old${e}, fenced(sums[${e // 4}][${e % 4}]) ^ SIGN);
+            matrix[at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u)] = op_float_add(old${e}, without_negative_zero(fenced(sums[${e // 4}][${e % 4}])) ^ SIGN);
         }
   # endfor
         return;

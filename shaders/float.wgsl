@@ -9,6 +9,7 @@ fn magnitude(a: u32) -> u32 { return a & ~SIGN; }
 fn biased(a: u32) -> u32 { return (a >> 23u) & 0xFFu; }
 fn real(a: u32) -> f32 { return bitcast<f32>(a); }
 fn fenced(x: f32) -> u32 { return bitcast<u32>(x) ^ launch.zero; }
+fn without_negative_zero(a: u32) -> u32 { return select(a, 0u, a == SIGN); }
 fn within(value: u32, low: u32, high: u32) -> bool { return value - low <= high - low; }
 
 // A finite f32 is significand(a) * 2^(exponent(a) - 150).

@@ -26,7 +26,7 @@ fn take(element: vec2<u32>, at: u32) {
   # endif
 }
 
-fn state() -> State { return State(held.x, held.y${", place, 0u" if FOLD == ARG_MAX else ""}); }
+fn state(thread: u32) -> State { return State(held.x, held.y${", place, 0u" if FOLD == ARG_MAX else ""}); }
 
 fn merge(a: State, b: State) -> State {
     let x = vec2(a[0], a[1]);

@@ -44,18 +44,16 @@ fn share_of(thread: Thread) -> Share {
     return share;
 }
 
-// Where threads post states. A reduction's bins are free by then, and serve if it has them here.
-# set IN_BINS = FOLD == 3 and ENTRY == "reduce"
-# if not IN_BINS
-var<workgroup> board: array<array<u32, THREADS>, STATE_WORDS>;
-# endif
-# set BOARD, PART = ("bins", ".x") if IN_BINS else ("board", "")
+// Where the first COLUMNS threads post states.
+var<workgroup> board: array<array<u32, ${COLUMNS}>, STATE_WORDS>;
 
 fn post(thread: u32, posted: State) {
     workgroupBarrier();
+    if thread < ${COLUMNS}u {
 # for w in range(STATE_WORDS)
-    ${BOARD}[${w}][thread]${PART} = posted[${w}];
+        board[${w}][thread] = posted[${w}];
 # endfor
+    }
     workgroupBarrier();
 }
 
@@ -64,7 +62,7 @@ fn posted_by(share: Share, lane: u32) -> State {
     let thread = share.thread + (lane - share.lane) * share.spacing;
     return State(
 # for w in range(STATE_WORDS)
-        ${BOARD}[${w}][thread]${PART},
+        board[${w}][thread],
 # endfor
     );
 }
@@ -72,7 +70,7 @@ fn posted_by(share: Share, lane: u32) -> State {
 // Gives lane 0 the merge of the states of its line's lanes.
 fn merge_lanes(share: Share, own: State) -> State {
     var total = own;
-    for (var distance = plan.lanes / 2u; distance > 0u; distance /= 2u) {
+    for (var distance = plan.lanes / ${2 * THREADS // COLUMNS}u; distance > 0u; distance /= 2u) {
         post(share.thread, total);
         if share.lane < distance { total = merge(total, posted_by(share, share.lane + distance)); }
     }

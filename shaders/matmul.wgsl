@@ -1,5 +1,5 @@
 // The matrix product. Each element is one chain of fma in ascending order over a block of 1024,
-// and `add_blocks` adds the blocks' results in order.
+// and `add_blocks` adds the blocks' results in order. The total starts at +0, so a block's -0 is +0.
 //
 // In `matmul`, a workgroup computes one block of a TILE_M x TILE_N tile on the float unit, and a
 // thread ITEMS_M x ITEMS_N of it. Slices of DEPTH columns pass through workgroup memory. That is
@@ -39,8 +39,12 @@ fn position(operand: Operand, batch: u32, row: u32, col: u32) -> u32 {
     return operand.offset + batch * operand.batch_stride + row * operand.row_stride + col * operand.col_stride;
 }
 
-// A block's result is added to +0 or more, so its -0 is +0.
-fn without_negative_zero(bits: u32) -> u32 { return select(bits, 0u, bits == SIGN); }
+// `least` is, for each operand, the least of twice a magnitude less one. If the lowest exponents
+// sum to 174 or more, every partial sum is a multiple of 2^-126.
+fn may_be_subnormal(least: vec2<u32>) -> bool {
+    let lowest = least >> vec2(24u);
+    return any(lowest == vec2(0u)) || lowest.x + lowest.y < 174u;
+}
 
 # if ENTRY == "matmul"
   # set OPERANDS = [["a", "m", TILE_M, A_ALONG_K, A_RUN], ["b", "n", TILE_N, B_ALONG_K, B_RUN]]
@@ -204,12 +208,44 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # endfor
     workgroupBarrier();
     if t == 0u {
-        // If the exponents sum to 174 or more, every partial sum is a multiple of 2^-126.
-        let lowest = vec2(atomicLoad(&least[0]), atomicLoad(&least[1])) >> vec2(24u);
         let inexact = countTrailingZeros(atomicLoad(&used[0])) + countTrailingZeros(atomicLoad(&used[1])) < 24u;
-        let unsafe_range = any(lowest == vec2(0u)) || lowest.x + lowest.y < 174u || atomicLoad(&overflowed) != 0u;
+        let unsafe_range = may_be_subnormal(vec2(atomicLoad(&least[0]), atomicLoad(&least[1]))) || atomicLoad(&overflowed) != 0u;
         flags[group_of(thread)] = u32(unsafe_range || inexact);
     }
+}
+
+# elif ENTRY == "matvec"
+// A product with a vector whose operands are runs of four along the inner dimension. A thread
+// takes one block of one row, 32 columns at a time, and redoes it itself where it must.
+@compute @workgroup_size(THREADS) fn matvec(thread: Thread) {
+    let work = work_of(group_of(thread));
+    let row = work.row + thread.id;
+    if row >= args.m { return; }
+    let i = position(args.a, work.batch, row, work.first) / 4u;
+    let j = position(args.b, work.batch, 0u, work.first) / 4u;
+    let quads = (work.end - work.first) / 4u;
+    var sum = 0.0;
+    var least = vec2(ALL);
+    for (var q = 0u; q < quads; q += 8u) {
+  # for n in range(8)
+        let x${n} = a[i + min(q + ${n}u, quads - 1u)];
+  # endfor
+  # for n in range(8)
+        if q + ${n}u < quads {
+            let y = b[j + q + ${n}u];
+    # for c in range(4)
+            least = min(least, vec2(x${n}[${c}], y[${c}]) * 2u - 1u);
+            sum = fma(real(x${n}[${c}]), real(y[${c}]), sum);
+    # endfor
+        }
+  # endfor
+    }
+    var bits = bitcast<u32>(sum);
+    if ${"false" if FUSED else "true"} || may_be_subnormal(least) || magnitude(bits) >= INFINITY {
+        bits = 0u;
+        for (var k = 0u; k < 4u * quads; k++) { bits = op_fma(a[i + k / 4u][k % 4u], b[j + k / 4u][k % 4u], bits); }
+    }
+    results[work.result * args.m + row] = without_negative_zero(bits);
 }
 
 # elif ENTRY == "redo"

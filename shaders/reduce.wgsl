@@ -55,7 +55,7 @@ fn deliver(share: Share, total: State) {
 # else
     take_each(share, 0u, share.len);
 # endif
-    let total = merge_lanes(share, state());
+    let total = merge_lanes(share, state(thread.id));
     if plan.splits == 1u {
         deliver(share, total);
     } else if share.lane == 0u && share.len > 0u {

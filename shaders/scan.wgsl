@@ -5,7 +5,7 @@
 // of the running total below the window count as one sticky bit. A tile with an element that does
 // not fit, or with a prefix so small that the sticky bit could matter, is redone at full width.
 # include "lines"
-# set MAX, SUM_F32, ITEMS = 1, 3, 16
+# set MAX, SUM_F32 = 1, 3
 
 const ITEMS = ${ITEMS}u;
 

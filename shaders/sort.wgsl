@@ -1,5 +1,5 @@
 // A least-significant-digit radix sort, three dispatches for each 8-bit digit. No workgroup ever
-// waits for another, and subgroups are not needed.
+// waits for another.
 //
 // A workgroup owns one span of the keys. `count` counts its digits, `offsets` turns the counts
 // into starting places, and `sweep` orders each tile stably in workgroup memory and writes each
@@ -61,61 +61,95 @@ var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
 }
 
 # else
-// A team of 16 threads ranks 16 * ITEMS neighbouring keys, one a thread at a time. Its cell for a
-// digit has the count so far above bit 16, and below it a bit for each thread that holds it now.
-const TEAM = 16u;
+// A team of threads ranks TEAM * ITEMS neighbouring keys, one a thread at a time. Its cell for a
+// digit has the count so far above bit 16. With SUBGROUPS a team is one, and finds equal digits by
+// ballot. Otherwise each thread sets its bit in the low half of its digit's cell.
+  # set TEAM = 32 if SUBGROUPS else 16
+const TEAM = ${TEAM}u;
 const TEAMS = THREADS / TEAM;
-var<workgroup> cells: array<array<atomic<u32>, DIGITS>, TEAMS>;
+var<workgroup> cells: array<array<${"u32" if SUBGROUPS else "atomic<u32>"}, DIGITS>, TEAMS>;
+  # if SUBGROUPS
+fn cell(team: u32, digit: u32) -> u32 { return cells[team][digit]; }
+fn set_cell(team: u32, digit: u32, value: u32) { cells[team][digit] = value; }
+  # else
+fn cell(team: u32, digit: u32) -> u32 { return atomicLoad(&cells[team][digit]); }
+fn set_cell(team: u32, digit: u32, value: u32) { atomicStore(&cells[team][digit], value); }
+  # endif
 var<workgroup> ordered: array<u32, TILE>;
 // What turns a place in the tile into a place in the output.
 var<workgroup> shifts: array<u32, DIGITS>;
 
-@compute @workgroup_size(THREADS) fn sweep(thread: Thread) {
-    let t = thread.id;
+@compute @workgroup_size(THREADS) fn sweep(
+    thread: Thread,
+  # if SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+  # endif
+) {
+    let t = ${"subgroup * TEAM + lane" if SUBGROUPS else "thread.id"};
     let team = t / TEAM;
     let bit = 1u << (t % TEAM);
     let first = group_of(thread) * args.span;
     let end = min(first + args.span, args.len);
     var next_place = exclusive_sum(t, counts[args.spans * DIGITS + t]) + counts[group_of(thread) * DIGITS + t];
 
+    // Each tile's keys are loaded while the one before it is written.
+  # for i in range(ITEMS)
+    var key${i} = keys[min(first + team * TEAM * ITEMS + t % TEAM + ${TEAM * i}u, end - 1u)];
+  # endfor
+
     for (var tile = first; tile < end; tile += TILE) {
         // Places past the end count as the highest digit, and so stay past the end.
         let mine = tile + team * TEAM * ITEMS + t % TEAM;
-  # for i in range(ITEMS)
-        let key${i} = keys[min(mine + ${16 * i}u, end - 1u)];
-  # endfor
-  # for other in range(THREADS // 16)
-        atomicStore(&cells[${other}][t], 0u);
+  # for other in range(THREADS // TEAM)
+        set_cell(${other}u, t, 0u);
   # endfor
         workgroupBarrier();
   # for i in range(ITEMS)
-        let digit${i} = select(DIGITS - 1u, digit_of(key${i}), mine + ${16 * i}u < end);
+        let digit${i} = select(DIGITS - 1u, digit_of(key${i}), mine + ${TEAM * i}u < end);
+    # if SUBGROUPS
+        var peers${i} = ALL;
+      # for b in range(8)
+        peers${i} &= subgroupBallot((digit${i} & ${2 ** b}u) != 0u).x ^ select(ALL, 0u, (digit${i} & ${2 ** b}u) != 0u);
+      # endfor
+        var place${i} = (cell(team, digit${i}) >> 16u) + countOneBits(peers${i} & (bit - 1u));
+        subgroupBarrier();
+        if peers${i} >> lane == 1u { set_cell(team, digit${i}, (place${i} + 1u) << 16u); }
+        subgroupBarrier();
+    # else
         atomicAdd(&cells[team][digit${i}], 0x10000u + bit);
         workgroupBarrier();
-        let cell${i} = atomicLoad(&cells[team][digit${i}]);
+        let cell${i} = cell(team, digit${i});
         var place${i} = (cell${i} >> 16u) - countOneBits(cell${i} & (0x10000u - bit));
         workgroupBarrier();
-    # if not loop.last
         atomicSub(&cells[team][digit${i}], bit);
     # endif
   # endfor
+        workgroupBarrier();
 
         // Each cell becomes the place in the tile of its team's first key with its digit.
         let before0 = 0u;
-  # for other in range(THREADS // 16)
-        let before${other + 1} = before${other} + (atomicLoad(&cells[${other}][t]) >> 16u);
+  # for other in range(THREADS // TEAM)
+        let before${other + 1} = before${other} + (cell(${other}u, t) >> 16u);
   # endfor
-        let total = before${THREADS // 16};
+        let total = before${THREADS // TEAM};
         let start = exclusive_sum(t, total);
-  # for other in range(THREADS // 16)
-        atomicStore(&cells[${other}][t], start + before${other});
+  # for other in range(THREADS // TEAM)
+        set_cell(${other}u, t, start + before${other});
   # endfor
         shifts[t] = next_place - start;
         next_place += total;
         workgroupBarrier();
   # for i in range(ITEMS)
-        place${i} += atomicLoad(&cells[team][digit${i}]);
+        place${i} += cell(team, digit${i});
         ordered[place${i}] = key${i};
+  # endfor
+  # for i in range(ITEMS)
+    # if PAYLOAD
+        var value${i} = min(mine + ${TEAM * i}u, end - 1u);
+        if args.indexed == 0u { value${i} = values[value${i}]; }
+    # endif
+        key${i} = keys[min(mine + TILE + ${TEAM * i}u, end - 1u)];
   # endfor
         workgroupBarrier();
   # for i in range(ITEMS)
@@ -124,10 +158,6 @@ var<workgroup> shifts: array<u32, DIGITS>;
         if tile + ${i * THREADS}u + t < end { keys_out[at${i}] = sorted${i}; }
   # endfor
   # if PAYLOAD
-    # for i in range(ITEMS)
-        var value${i} = min(mine + ${16 * i}u, end - 1u);
-        if args.indexed == 0u { value${i} = values[value${i}]; }
-    # endfor
         workgroupBarrier();
     # for i in range(ITEMS)
         ordered[place${i}] = value${i};

@@ -2,6 +2,7 @@
 //!
 //! Each lane runs one element's `fma` chain in order, so the lane count cannot change a bit.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
@@ -12,12 +13,28 @@ use rayon::prelude::*;
 use crate::canonical;
 use crate::memory::{Heap, view};
 
-/// Rows of the register tile. With two vectors a row it fills 12 of AVX2's 16 registers.
+/// Rows of the register tile. With two vectors a row it fills 12 of AVX2's 16 registers, and with
+/// four 24 of AVX-512's 32.
 const TILE_ROWS: usize = 6;
-/// Rows of one task: its packed block of `a` stays in the second cache level.
-const TASK_ROWS: usize = 8 * TILE_ROWS;
-/// Columns of `b` that are packed at a time.
+/// The most tiles in one task: its packed block of `a` stays in the second cache level.
+const TASK_TILES: usize = 12;
+/// Columns of `b` that are packed at a time, and by one task.
 const BAND: usize = 2048;
+const STRIP: usize = 64;
+
+thread_local! {
+    /// Packing space is kept: fresh pages cost more than the packing does.
+    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Lends `len` floats, aligned to a cache line, with any contents.
+fn with_scratch(len: usize, body: impl FnOnce(&mut [f32])) {
+    let mut space = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+    space.resize(space.len().max(len + 16), 0.0);
+    let skip = space.as_ptr().addr().wrapping_neg() % 64 / 4;
+    body(&mut space[skip..skip + len]);
+    SPARE.with_borrow_mut(|spare| spare.push(space));
+}
 
 /// One matrix of a batch.
 #[derive(Clone, Copy)]
@@ -27,16 +44,29 @@ struct Operand<'a> {
 }
 
 impl Operand<'_> {
-    /// Lays `rows` rows from `[row, col]` on out column by column, each padded to `height`.
-    fn pack(self, row: usize, col: usize, rows: usize, height: usize, out: &mut [f32]) {
+    /// Lays `rows` rows from `[row, col]` on out in panels of `HEIGHT`, each column by column.
+    fn pack<const HEIGHT: usize>(
+        self,
+        row: usize,
+        col: usize,
+        rows: usize,
+        depth: usize,
+        out: &mut [f32],
+    ) {
         let Matrix { offset, row_stride, col_stride, .. } = self.matrix.from(row, col);
-        for (col, out) in out.chunks_exact_mut(height).enumerate() {
-            let column = &self.data[offset + col * col_stride..];
-            if row_stride == 1 {
-                out[..rows].copy_from_slice(&column[..rows]);
-            } else {
-                (0..rows).zip(out).for_each(|(row, out)| *out = column[row * row_stride]);
-            }
+        let (data, out) = (&self.data[offset..], out.as_chunks_mut::<HEIGHT>().0);
+        let whole = if row_stride == 1 { rows / HEIGHT } else { 0 };
+        for col in 0..depth {
+            let column = data[col * col_stride..][..whole * HEIGHT].as_chunks().0;
+            column.iter().enumerate().for_each(|(panel, run)| out[panel * depth + col] = *run);
+        }
+        for row in whole * HEIGHT..rows {
+            let (line, panel) =
+                (&data[row * row_stride..], &mut out[row / HEIGHT * depth..][..depth]);
+            panel
+                .iter_mut()
+                .enumerate()
+                .for_each(|(col, out)| out[row % HEIGHT] = line[col * col_stride]);
         }
     }
 }
@@ -77,33 +107,59 @@ fn product(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, out: &mut [f32]) {
 }
 
 fn add_block(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, block: usize, out: &mut [f32]) {
-    let arch = Arch::new();
-    let width = 2 * arch.dispatch(Lanes);
+    match Arch::new().dispatch(Lanes) {
+        16 => add_tiles::<4, 64>(job, a, b, block, out),
+        8 => add_tiles::<2, 16>(job, a, b, block, out),
+        4 => add_tiles::<2, 8>(job, a, b, block, out),
+        _ => add_tiles::<2, 2>(job, a, b, block, out),
+    }
+}
+
+/// A tile's row is `VECTORS` vectors, which hold `WIDTH` floats.
+fn add_tiles<const VECTORS: usize, const WIDTH: usize>(
+    job: &Matmul<'_>,
+    a: Operand<'_>,
+    b: Operand<'_>,
+    block: usize,
+    out: &mut [f32],
+) {
     let first = block * MATMUL_BLOCK;
     let depth = (job.k - first).min(MATMUL_BLOCK);
+    // Every thread gets the same number of tasks.
+    let (tiles, threads) = (job.m.div_ceil(TILE_ROWS), rayon::current_num_threads());
+    let task_rows =
+        TILE_ROWS * tiles.div_ceil(tiles.div_ceil(TASK_TILES).next_multiple_of(threads));
     for col in (0..job.n).step_by(BAND) {
         let cols = (job.n - col).min(BAND);
-        let mut packed_b = vec![0.0; cols.next_multiple_of(width) * depth];
-        packed_b.par_chunks_mut(width * depth).enumerate().for_each(|(panel, out)| {
-            b.pack(col + panel * width, first, width.min(cols - panel * width), width, out);
-        });
-        let tasks = out.par_chunks_mut(TASK_ROWS * job.n).enumerate();
-        tasks.for_each_init(Vec::new, |packed_a, (task, out)| {
-            let rows = out.len() / job.n;
-            packed_a.resize(rows.next_multiple_of(TILE_ROWS) * depth, 0.0);
-            for (panel, out) in packed_a.chunks_mut(TILE_ROWS * depth).enumerate() {
-                let row = panel * TILE_ROWS;
-                a.pack(task * TASK_ROWS + row, first, TILE_ROWS.min(rows - row), TILE_ROWS, out);
-            }
-            arch.dispatch(Tiles {
-                a: packed_a,
-                b: &packed_b,
-                depth,
-                out,
-                stride: job.n,
-                col,
-                cols,
+        with_scratch(cols.next_multiple_of(WIDTH) * depth, |packed_b| {
+            packed_b.par_chunks_mut(STRIP * depth).enumerate().for_each(|(strip, out)| {
+                b.pack::<WIDTH>(
+                    col + strip * STRIP,
+                    first,
+                    STRIP.min(cols - strip * STRIP),
+                    depth,
+                    out,
+                );
             });
+            out.par_chunks_mut(task_rows * job.n).with_max_len(1).enumerate().for_each(
+                |(task, out)| {
+                    let rows = out.len() / job.n;
+                    with_scratch(rows.next_multiple_of(TILE_ROWS) * depth, |packed_a| {
+                        a.pack::<TILE_ROWS>(task * task_rows, first, rows, depth, packed_a);
+                        let (stride, fresh) = (job.n, block == 0);
+                        Arch::new().dispatch(Tiles::<VECTORS> {
+                            a: packed_a,
+                            b: packed_b,
+                            depth,
+                            out,
+                            stride,
+                            col,
+                            cols,
+                            fresh,
+                        });
+                    });
+                },
+            );
         });
     }
 }
@@ -119,7 +175,7 @@ impl WithSimd for Lanes {
 }
 
 /// Adds the product of packed panels to columns `col..col + cols` of `out`.
-struct Tiles<'a> {
+struct Tiles<'a, const VECTORS: usize> {
     a: &'a [f32],
     b: &'a [f32],
     depth: usize,
@@ -127,32 +183,41 @@ struct Tiles<'a> {
     stride: usize,
     col: usize,
     cols: usize,
+    /// Whether `out` is known to be zero, so that its pages need not be read.
+    fresh: bool,
 }
 
-impl WithSimd for Tiles<'_> {
+#[inline(always)]
+fn tile<S: Simd, const VECTORS: usize>(
+    simd: S,
+    a: &[[f32; TILE_ROWS]],
+    b: &[[S::f32s; VECTORS]],
+) -> [[S::f32s; VECTORS]; TILE_ROWS] {
+    let mut sums = [[simd.splat_f32s(0.0); VECTORS]; TILE_ROWS];
+    for (a, b) in a.iter().zip(b) {
+        for (sums, &a) in sums.iter_mut().zip(a) {
+            for (sum, &b) in sums.iter_mut().zip(b) {
+                *sum = simd.mul_add_f32s(simd.splat_f32s(a), b, *sum);
+            }
+        }
+    }
+    sums
+}
+
+impl<const VECTORS: usize> WithSimd for Tiles<'_, VECTORS> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let width = 2 * S::F32_LANES;
+        let width = VECTORS * S::F32_LANES;
         for (first, b) in (0..self.cols).step_by(width).zip(self.b.chunks(width * self.depth)) {
-            let b = S::as_simd_f32s(b).0.as_chunks::<2>().0;
+            let b = S::as_simd_f32s(b).0.as_chunks::<VECTORS>().0;
             let tiles = self.out.chunks_mut(TILE_ROWS * self.stride);
             for (out, a) in tiles.zip(self.a.chunks(TILE_ROWS * self.depth)) {
-                let mut sums = [[simd.splat_f32s(0.0); 2]; TILE_ROWS];
-                for (a, b) in a.as_chunks::<TILE_ROWS>().0.iter().zip(b) {
-                    for (sums, &a) in sums.iter_mut().zip(a) {
-                        let a = simd.splat_f32s(a);
-                        *sums = [
-                            simd.mul_add_f32s(a, b[0], sums[0]),
-                            simd.mul_add_f32s(a, b[1], sums[1]),
-                        ];
-                    }
-                }
-                for (out, sums) in out.chunks_mut(self.stride).zip(sums) {
+                for (out, sums) in out.chunks_mut(self.stride).zip(tile(simd, a.as_chunks().0, b)) {
                     let out = &mut out[self.col + first..self.col + self.cols];
                     for (out, &sum) in out.iter_mut().zip(bytemuck::cast_slice::<_, f32>(&sums)) {
-                        *out = canonical(*out + sum);
+                        *out = canonical(if self.fresh { 0.0 + sum } else { *out + sum });
                     }
                 }
             }

@@ -2,14 +2,20 @@
 
 use isobit_core::job::{Axis, Fold, Reduce, Scan};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::Kernel;
 use isobit_gpu::fold::{Capacity, Plan, describe};
 use isobit_gpu::source::is_dense;
-use isobit_gpu::{Kernel, tune};
 
 use crate::CudaBackend;
 use crate::launch::Grid;
 
 const THREADS: u32 = 256;
+/// The elements that make a thread of a reduction worth starting.
+const LEAST: usize = 32;
+/// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 5% slower on an H100),
+/// and the elements that a lane takes from a tile.
+const SCAN_RESIDENT: u32 = 3;
+const SCAN_ITEMS: usize = 16;
 /// A bin of exact.cuh has room for this many terms.
 const PER_THREAD: usize = 1 << 19;
 /// Lines are split only where there are fewer groups than this: to fill the device, or because
@@ -27,11 +33,18 @@ struct Launch {
 
 impl Launch {
     fn new(gpu: &CudaBackend, axis: Axis, fold: Fold, resident: u32, least: usize) -> Result<Self> {
-        let blocks = gpu.hardware.multiprocessors * resident as usize * tune("WAVES", 1) as usize;
+        // More blocks than fit at once even out a long sum: 0.350 ms for 2^28 on an H100, not 0.355.
+        let waves = if fold == Fold::SumF32 && axis.lines() == 1 && least == LEAST {
+            (axis.len >> 25).clamp(1, 8)
+        } else {
+            1
+        };
+        let blocks = gpu.hardware.multiprocessors * resident as usize * waves;
         let capacity = Capacity {
             threads: THREADS as usize,
             blocks: blocks.min(TICKETS),
             per_thread: PER_THREAD,
+            long_row: usize::MAX,
         };
         let plan = Plan::new(axis, capacity, least);
         let bytes = axis.lines() * plan.splits * describe(fold).1 * 4;
@@ -61,10 +74,10 @@ impl Launch {
         rest: &[u64],
     ) -> Result<()> {
         let Self { plan, axis, .. } = self;
-        let bound = gpu.bind(name, name, source)?;
+        let bound = gpu.bind(if name == "scan" { name } else { "reduce" }, name, source)?;
         let shape = [axis.len, axis.inner, axis.lines(), plan.lanes, plan.splits, plan.span]
             .map(|n| n as u64);
-        let grid = Grid { follows: name == "reduce", ..Grid::new(plan.blocks(), THREADS) };
+        let grid = Grid { follows: name != "scan", ..Grid::new(plan.blocks(), THREADS) };
         // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
         unsafe {
             gpu.launch(&configure(bound.kernel), grid, &[&bound.words, &shape, &[divisor], rest])
@@ -76,23 +89,27 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
     let resident = match job.fold {
         Fold::SumF64 => 1,
         Fold::Dot => 2,
-        _ => tune("RES", 4),
+        _ => 4,
     };
-    let launch = Launch::new(gpu, job.axis, job.fold, resident, tune("LEAST", 32) as usize)?;
+    let launch = Launch::new(gpu, job.axis, job.fold, resident, LEAST)?;
     let out = gpu.alloc(job.axis.lines() * job.width.bytes())?;
     let configure = |kernel| {
         launch.configure(kernel, job.width).with("PARTIALS_ONLY", false).finishing(job.finish)
     };
-    let rest =
-        [gpu.address(&out)?, gpu.address_or_null(launch.partials.as_ref())?, gpu.tickets.address];
+    let (entry, partials) = match (job.fold, job.axis.lines()) {
+        (Fold::SumF32, 1) => ("sum_line", gpu.tickets.address + 8),
+        _ => ("reduce", gpu.address_or_null(launch.partials.as_ref())?),
+    };
+    let rest = [gpu.address(&out)?, partials, gpu.tickets.address];
     // SAFETY: `out` has an element for each line, the partials a state for each span, and there
-    // is a ticket for each group of a split plan.
-    unsafe { launch.run(gpu, "reduce", job.source, configure, job.divisor, &rest) }?;
+    // is a ticket for each group of a split plan. One line needs one, and borrows the next as totals.
+    unsafe { launch.run(gpu, entry, job.source, configure, job.divisor, &rest) }?;
     Ok(out)
 }
 
 fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
-    let (threads, quads, resident) = (tune("LT", 256), tune("LQ", 8), tune("LR", 4));
+    // 2^28 words take 0.85 ms on an H100; with 256 threads of 8 quads, 0.88.
+    let [threads, quads, resident]: [u32; 3] = [128, 16, 5];
     let tiles = job.axis.len.div_ceil((threads * quads * 4) as usize);
     let (out, statuses) = (gpu.alloc(job.axis.len * job.width.bytes())?, gpu.zeros(8 * tiles)?);
     let bound = gpu.bind("scan_line", "scan_line", job.source)?;
@@ -113,8 +130,7 @@ pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
     if words && job.axis.lines() == 1 && is_dense(job.source) {
         return scan_line(gpu, job);
     }
-    let resident = if job.fold == Fold::SumF32 { tune("SRES", 2) } else { tune("IRES", 3) };
-    let launch = Launch::new(gpu, job.axis, job.fold, resident, 16)?;
+    let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, SCAN_ITEMS)?;
     let out = gpu.alloc(job.source.len() * job.width.bytes())?;
     let configure = |kernel| launch.configure(kernel, job.width).finishing(job.finish);
     let partials = gpu.address_or_null(launch.partials.as_ref())?;

@@ -15,6 +15,9 @@ use crate::driver::Driver;
 /// A kernel's arguments are limited to 4 KiB. A longer source description goes through memory.
 const LONGEST_DESCRIPTION: usize = 3 << 10;
 
+/// The shared memory that the driver takes from each block.
+const RESERVED_SHARED: usize = 1 << 10;
+
 /// A kernel on the device.
 pub struct Loaded {
     module: sys::CUmodule,
@@ -156,8 +159,7 @@ impl CudaBackend {
             sharedMemBytes: grid.shared_bytes,
             hStream: driver.stream.cu_stream(),
             attrs: &raw mut early,
-            numAttrs: (grid.follows && self.hardware.arch >= 90 && isobit_gpu::tune("PDL", 1) == 1)
-                .into(),
+            numAttrs: (grid.follows && self.hardware.arch >= 90).into(),
         };
         // SAFETY: the driver copies the words before it returns; the caller vouches for them.
         driver.call(|_| unsafe {
@@ -195,6 +197,21 @@ impl CudaBackend {
             driver.call(|_| {
                 sys::cuFuncSetAttribute(loaded.function, shared, grid.shared_bytes as i32)
             })?;
+            // Shared memory that the resident blocks do not need serves as cache, which bounds the
+            // loads in flight. On an H100 that takes `sum/2^28` from 0.386 ms to 0.355.
+            if let Some(&(_, resident)) =
+                kernel.constants.iter().find(|constant| constant.0 == "RESIDENT")
+            {
+                let (mut fixed, size) = (0, Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+                driver.call(|_| sys::cuFuncGetAttribute(&raw mut fixed, size, loaded.function))?;
+                let needed = resident as usize
+                    * (fixed as usize + grid.shared_bytes as usize + RESERVED_SHARED);
+                let percent =
+                    (100 * needed / (self.hardware.shared_bytes + RESERVED_SHARED)).min(100);
+                let carveout = Attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+                driver
+                    .call(|_| sys::cuFuncSetAttribute(loaded.function, carveout, percent as i32))?;
+            }
         }
         Ok(loaded)
     }

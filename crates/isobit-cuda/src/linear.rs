@@ -2,9 +2,9 @@
 
 use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
 use isobit_core::{Backend, Buffer, Result};
+use isobit_gpu::Kernel;
 use isobit_gpu::factor::{self, Step};
 use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
-use isobit_gpu::{Kernel, tune};
 
 use crate::CudaBackend;
 use crate::launch::Grid;
@@ -19,26 +19,20 @@ struct Tiling {
 }
 
 impl Tiling {
-    fn of(product: &Product<'_>) -> Self {
+    fn of(product: &Product<'_>, k: usize) -> Self {
         match product.tile {
-            Tile::Large => Self {
-                tile: [tune("BM", 128), tune("BN", 128)],
-                items: [tune("TM", 16), tune("TN", 8)],
-                depth: tune("BK", 8),
-                lanes_m: tune("LM", 4),
-                resident: tune("MR", 2),
-            },
-            Tile::Small => Self {
-                tile: [tune("bm", 64), tune("bn", 64)],
-                items: [tune("tm", 8), tune("tn", 4)],
-                depth: tune("bk", 16),
-                lanes_m: tune("lm", 4),
-                resident: tune("mr", 4),
-            },
+            // `matmul/4096` takes 2.74 ms on an H100; a depth of 16 takes 2.80, and 256 rows 2.96.
+            Tile::Large => {
+                Self { tile: [128, 128], items: [16, 8], depth: 8, lanes_m: 4, resident: 2 }
+            }
+            Tile::Small => {
+                Self { tile: [64, 64], items: [8, 4], depth: 16, lanes_m: 4, resident: 4 }
+            }
+            // `matvec/8192` takes 0.11 ms; with a depth of 16, 0.15. Single loads need more registers.
             Tile::Thin => Self {
                 tile: [128, 4],
                 items: [4, 4],
-                depth: tune("vk", 16),
+                depth: if access(&product.a, product.m, k).1 == 4 { 32 } else { 8 },
                 lanes_m: 32,
                 resident: 4,
             },
@@ -49,7 +43,7 @@ impl Tiling {
 pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let product = Product::new(job, gpu.hardware.multiprocessors);
     let Product { a, b, m, n, blocks, .. } = product;
-    let Tiling { tile, items, depth, lanes_m, resident } = Tiling::of(&product);
+    let Tiling { tile, items, depth, lanes_m, resident } = Tiling::of(&product, job.k);
     let ((a_along_k, a_run), (b_along_k, b_run)) = (access(&a, m, job.k), access(&b, n, job.k));
     let mut kernel = Kernel::new("matmul", "matmul");
     kernel.constants.extend([
@@ -114,17 +108,16 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
 ///
 /// `buffers` must be the factors, target, scratch memory and row order that the step was planned for.
 unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
-    let pivot_threads = tune("PT", 1024);
+    const PIVOT_THREADS: u32 = 1024;
     // A thread of `pivot_panel` has registers for 32 elements.
     let pivots = step.entry == "pivot_panel";
     let rows_each =
-        if pivots { (step.rows as u32).div_ceil(pivot_threads).next_power_of_two() } else { 1 };
+        if pivots { (step.rows as u32).div_ceil(PIVOT_THREADS).next_power_of_two() } else { 1 };
     let kernel = Kernel::new("factor", step.entry)
         .with("THREADS", factor::THREADS)
-        .with("PIVOT_THREADS", pivot_threads);
-    let kernel =
-        kernel.with("ROWS_EACH", rows_each).with("STRIP", (tune("PE", 32) / rows_each).clamp(1, 8));
-    let threads = if pivots { pivot_threads } else { factor::THREADS };
+        .with("PIVOT_THREADS", PIVOT_THREADS);
+    let kernel = kernel.with("ROWS_EACH", rows_each).with("STRIP", (32 / rows_each).clamp(1, 8));
+    let threads = if pivots { PIVOT_THREADS } else { factor::THREADS };
     // SAFETY: the planner's views stay inside the matrices that the caller vouches for.
     unsafe {
         gpu.launch(

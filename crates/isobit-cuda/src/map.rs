@@ -2,8 +2,8 @@
 
 use isobit_core::job::{Combine, Scatter};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::Kernel;
 use isobit_gpu::source::{Transpose, is_dense};
-use isobit_gpu::{Kernel, tune};
 
 use crate::CudaBackend;
 use crate::launch::Grid;
@@ -13,8 +13,9 @@ pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffe
     if let Some(transpose) = Transpose::of(source, width) {
         return self::transpose(gpu, &transpose, width, out);
     }
-    let threads = tune("MT", 256);
-    let quads = if is_dense(source) && source.operands().len() <= 4 { tune("MQ", 2) } else { 1 };
+    // `add/8192` so runs at the speed of a copy on an H100.
+    let threads: u32 = 256;
+    let quads = if is_dense(source) && source.operands().len() <= 4 { 2u32 } else { 1 };
     let bound = gpu.bind("map", "map", source)?;
     let kernel = bound
         .kernel
@@ -28,7 +29,7 @@ pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffe
 }
 
 fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {
-    let (threads, side) = (tune("TT", 256), tune("TS", 64));
+    let [threads, side]: [u32; 2] = [256, 64];
     let kernel = Kernel::new("transpose", "transpose").with("THREADS", threads).with("SIDE", side);
     let kernel = kernel.with("OUT_BYTES", width.bytes() as u32);
     let first = gpu.address(job.buffer)? + (job.offset * width.bytes()) as u64;

@@ -3,7 +3,6 @@
 use isobit_core::job::{Payload, Sort, Sorted};
 use isobit_core::{Backend, Result};
 use isobit_gpu::order::{Pass, ordering, passes};
-use isobit_gpu::tune;
 
 use crate::CudaBackend;
 use crate::launch::Grid;
@@ -49,10 +48,13 @@ struct Sweep {
 impl Sweep {
     fn choose(gpu: &CudaBackend, job: &Sort<'_>) -> Self {
         let pairs = !matches!(job.payload, Payload::None);
-        let large = gpu.hardware.shared_bytes >= 200 << 10 && job.len >= 1 << tune("BIG", 22);
+        let large = gpu.hardware.shared_bytes >= 200 << 10 && job.len >= 1 << 22;
+        // Measured on an H100 at 2^28. Fewer blocks leave more cache, and longer tiles write longer runs.
         let (threads, items, resident) = match (large, pairs) {
-            (true, false) => (tune("ST", 384), tune("SI", 24), tune("SR", 3)),
-            (true, true) => (tune("ST", 384), tune("SI", 20), tune("SR", 2)),
+            // 4.8 ms; three blocks of 20 items take 5.5.
+            (true, false) => (384, 24, 2),
+            // 7.9 ms; two blocks of 20 items take 9.7.
+            (true, true) => (384, 48, 1),
             (false, _) => (256, 16, 3),
         };
         Self { threads, items, resident }
@@ -64,10 +66,7 @@ fn radix_sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
     let long = job.len >= gpu.hardware.long_sort;
     let kernel = ordering("sort", "sweep", job).with("THREADS", threads).with("ITEMS", items);
     let kernel = kernel.with("RESIDENT", resident).with("LONG_STATUS", long);
-    let kernel =
-        kernel.with("HISTOGRAM_THREADS", HISTOGRAM_THREADS).with("LOOK_BACK", tune("LB", 4));
-    let kernel = kernel.with("MATCH", tune("MATCH", 0)).with("MIX", tune("MIX", 1));
-
+    let kernel = kernel.with("HISTOGRAM_THREADS", HISTOGRAM_THREADS);
     let tiles = job.len.div_ceil((threads * items) as usize);
     let status_bytes = tiles * DIGITS * if long { 8 } else { 4 };
     let (totals, statuses) = (gpu.zeros(4 * DIGITS * 4)?, gpu.alloc(2 * status_bytes)?);
@@ -89,8 +88,7 @@ fn radix_sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
     unsafe { gpu.launch(&kernel.entry("histogram"), grid, &[&arguments]) }?;
 
     let item_bytes = if matches!(job.payload, Payload::None) { 4 } else { 8 };
-    let shared_bytes = threads * items * item_bytes
-        + (threads / 32 * (1 + tune("MATCH", 0) % 2) + 1) * DIGITS as u32 * 4;
+    let shared_bytes = threads * items * item_bytes + (threads / 32 * 2 + 1) * DIGITS as u32 * 4;
     let grid = Grid { shared_bytes, ..Grid::new(tiles, threads) };
     passes(gpu, job, job.key_bytes, |pass| {
         let rest = [

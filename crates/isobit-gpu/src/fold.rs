@@ -15,6 +15,8 @@ pub struct Capacity {
     pub blocks: usize,
     /// The most elements that one thread may take: a multiple of 16.
     pub per_thread: usize,
+    /// A row of this length gets a whole block, however many rows there are.
+    pub long_row: usize,
 }
 
 /// The shape of one launch.
@@ -33,12 +35,16 @@ pub struct Plan {
 impl Plan {
     /// Plans a launch in which a thread takes `least` elements or more, where lines are that long.
     pub fn new(axis: Axis, capacity: Capacity, least: usize) -> Self {
-        let Capacity { threads, blocks, per_thread } = capacity;
+        let Capacity { threads, blocks, per_thread, long_row } = capacity;
         let power_below = |n: usize| 1 << n.max(1).ilog2();
         // Neighbouring threads read neighbouring elements: along a row, or across 32 columns.
         let most = threads / axis.inner.next_power_of_two().min(32);
         let to_fill = (blocks * threads).div_ceil(axis.lines()).next_power_of_two();
-        let wanted = if axis.inner == 1 { to_fill.max(32) } else { to_fill };
+        let wanted = match axis {
+            Axis { inner: 1, len, .. } if len >= long_row => threads,
+            Axis { inner: 1, .. } => to_fill.max(32),
+            _ => to_fill,
+        };
         let lanes = wanted.min(most).min(power_below(axis.len / least));
         let groups = axis.lines().div_ceil(threads / lanes);
 
@@ -71,7 +77,7 @@ mod tests {
 
     #[test]
     fn every_plan_covers_its_lines_within_the_thread_bound() {
-        let capacity = Capacity { threads: 256, blocks: 528, per_thread: 4096 };
+        let capacity = Capacity { threads: 256, blocks: 528, per_thread: 4096, long_row: 8192 };
         let sizes = [1, 2, 3, 31, 33, 257, 8192, 600_000, 1 << 28];
         for (outer, inner) in sizes.iter().flat_map(|&a| sizes.map(|b| (a, b))) {
             for len in sizes {

@@ -9,6 +9,9 @@ const LEAST_WORKGROUP_BYTES: u32 = 32 << 10;
 const LEAST_BINDINGS: u32 = 8;
 const LEAST_THREADS: u32 = 256;
 
+pub const SUBGROUPS: wgpu::Features =
+    wgpu::Features::SUBGROUP.union(wgpu::Features::SUBGROUP_BARRIER);
+
 fn unavailable(device: &str, reason: impl Into<String>) -> Error {
     Error::Unavailable { device: device.into(), reason: reason.into() }
 }
@@ -49,7 +52,7 @@ pub fn open(id: &str, ordinal: usize) -> Result<(wgpu::Adapter, wgpu::Device, wg
     let adapter = adapters.get(ordinal).ok_or_else(missing)?.clone();
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("isobit"),
-        required_features: adapter.features() & wgpu::Features::SHADER_F64,
+        required_features: adapter.features() & (wgpu::Features::SHADER_F64 | SUBGROUPS),
         required_limits: adapter.limits(),
         ..Default::default()
     };

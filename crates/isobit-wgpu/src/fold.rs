@@ -2,12 +2,15 @@
 
 use isobit_core::job::{Axis, Fold, Reduce, Scan};
 use isobit_core::{Backend, Buffer, Error, Result, Source, Width};
+use isobit_gpu::Kernel;
 use isobit_gpu::fold::{Capacity, Plan, describe};
 use isobit_gpu::source::reading;
-use isobit_gpu::{Kernel, tune};
 
 use crate::WgpuBackend;
 use crate::launch::{Bound, Launch, MAX_ELEMENTS};
+
+/// The elements that make a thread worth starting.
+const LEAST: usize = 32;
 
 /// A planned fold.
 struct Folding {
@@ -16,6 +19,9 @@ struct Folding {
     kernel: Kernel,
     source: Bound,
     args: [u32; 8],
+    /// The threads of a workgroup, and the columns of bins that they have in `reduce`.
+    threads: u32,
+    columns: u32,
     partials: Option<Buffer>,
 }
 
@@ -42,13 +48,24 @@ impl Folding {
             _ => 256,
         };
         // A bin has room for 4096 terms, and lavapipe ends a thread's loops after 65,535 rounds.
-        let (blocks, per_thread) =
-            if gpu.is_software() { (16, 256) } else { (tune("WB", 2048) as usize, 4096) };
-        let plan = Plan::new(
-            axis,
-            Capacity { threads: threads as usize, blocks, per_thread },
-            tune("WL", 32) as usize,
-        );
+        let (blocks, most) = if gpu.is_software() { (16, 256) } else { (2048, 4096) };
+        let plan_with = |per_thread: usize| {
+            Plan::new(
+                axis,
+                Capacity {
+                    threads: threads as usize,
+                    blocks,
+                    per_thread,
+                    long_row: 64 * threads as usize,
+                },
+                LEAST,
+            )
+        };
+        let sharing = plan_with(most.min(4096 * 32 / threads as usize));
+        // On an H100, sharing bins takes `sum/2^28` from 0.67 ms to 0.37.
+        let shares = fold == Fold::SumF32
+            && sharing.lanes * if axis.inner == 1 { 1 } else { 32 } >= threads as usize;
+        let (plan, columns) = if shares { (sharing, 32) } else { (plan_with(most), threads) };
         let (number, words) = describe(fold);
         let kernel =
             reading("reduce", "reduce", source).with("THREADS", threads).with("FOLD", number);
@@ -65,6 +82,8 @@ impl Folding {
         ];
         Ok(Self {
             plan,
+            threads,
+            columns,
             kernel: kernel.with("OUT_BYTES", width.bytes() as u32),
             source: bound,
             args: args.map(|n| n as u32),
@@ -75,9 +94,14 @@ impl Folding {
     }
 
     fn run(&self, gpu: &WgpuBackend, kernel: &Kernel, out: &Buffer, groups: usize) -> Result<()> {
-        Launch::new(kernel, &[&self.args], &[Some(out), self.partials.as_ref()])
-            .reading(&self.source)
-            .run(gpu, groups)
+        let columns = if kernel.entry == "reduce" { self.columns } else { self.threads };
+        Launch::new(
+            &kernel.clone().with("COLUMNS", columns),
+            &[&self.args],
+            &[Some(out), self.partials.as_ref()],
+        )
+        .reading(&self.source)
+        .run(gpu, groups)
     }
 }
 
@@ -104,7 +128,11 @@ pub fn scan(gpu: &WgpuBackend, job: &Scan<'_>) -> Result<Buffer> {
         folding.run(gpu, &kernel, &out, folding.plan.blocks())?;
     }
     let aligned = job.axis.inner == 1 && (job.axis.outer == 1 || job.axis.len.is_multiple_of(4));
-    let kernel = Kernel { file: "scan", entry: "scan", ..kernel }.with("FOURS", aligned);
+    // With 4 items a thread, not 16, `cumsum-u32/2^28` takes 1.15 ms, not 1.52, on an H100. The
+    // exact scan does more for each tile, and takes 3.3 ms with 4.
+    let kernel = Kernel { file: "scan", entry: "scan", ..kernel }
+        .with("FOURS", aligned)
+        .with("ITEMS", if job.fold == Fold::SumF32 { 16u32 } else { 4 });
     folding.run(gpu, &kernel, &out, folding.plan.blocks())?;
     Ok(out)
 }

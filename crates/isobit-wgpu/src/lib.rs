@@ -34,6 +34,8 @@ pub struct WgpuBackend {
     info: DeviceInfo,
     limits: wgpu::Limits,
     tiers: probe::Tiers,
+    /// Whether subgroups can be used, and always have 32 threads.
+    warps: bool,
     queue: queue::Queue,
     compiler: compile::Compiler,
     kernels: KernelCache<compile::Pipeline>,
@@ -76,14 +78,19 @@ impl WgpuBackend {
         let limits = adapter::usable_limits(&id, device.limits(), fallbacks)?;
         let (about, has_f64) =
             (adapter.get_info(), device.features().contains(wgpu::Features::SHADER_F64));
+        let sizes = [about.subgroup_min_size, about.subgroup_max_size];
+        let warps = device.features().contains(adapter::SUBGROUPS)
+            && sizes == [32; 2]
+            && !fallbacks.baseline;
         let mut info = DeviceInfo::new(&id, about.name, adapter::kind(adapter));
         info.max_array_bytes = memory::largest_array(&limits);
         let mut backend = Self {
             pool: Pool::new(info.max_array_bytes as usize, !fallbacks.no_pool),
             info,
             limits,
+            warps,
             tiers: probe::Tiers::default(),
-            queue: queue::Queue::new(id, device, queue),
+            queue: queue::Queue::new(id, device, queue, adapter::kind(adapter)),
             compiler: compile::Compiler::default(),
             kernels: KernelCache::default(),
             staging: transfer::Staging::default(),

@@ -2,9 +2,9 @@
 
 use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
 use isobit_core::{Backend, Buffer, Result};
+use isobit_gpu::Kernel;
 use isobit_gpu::factor::{self, Step};
 use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
-use isobit_gpu::{Kernel, tune};
 
 use crate::WgpuBackend;
 use crate::launch::Launch;
@@ -24,11 +24,10 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let product = Product::new(job, if gpu.is_software() { 2 } else { SLOTS });
     let Product { a, b, m, n, blocks, .. } = product;
     let (tile, items, depth): ([u32; 2], [u32; 2], u32) = match product.tile {
-        Tile::Large => {
-            ([tune("WBM", 128), tune("WBN", 128)], [tune("WTM", 8), tune("WTN", 8)], tune("WBK", 8))
-        }
-        Tile::Small => ([64, 64], [tune("wtm", 4), 4], 16),
-        Tile::Thin => ([128, 4], [4, 4], tune("wvk", 16)),
+        // `matmul/4096` takes 3.7 ms on an H100.
+        Tile::Large => ([128, 128], [8, 8], 8),
+        Tile::Small => ([64, 64], [4, 4], 16),
+        Tile::Thin => ([128, 4], [4, 4], 16),
     };
     let ((a_along_k, a_run), (b_along_k, b_run)) = (access(&a, m, job.k), access(&b, n, job.k));
     let parts = (tile[0] * tile[1]).div_ceil(REDO_ELEMENTS);
@@ -67,16 +66,20 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
         let run = |kernel: &Kernel, at_once, groups| {
             Launch { at_once, ..Launch::new(kernel, &[&args], &buffers) }.run(gpu, groups)
         };
-        if gpu.tiers.hardware {
-            run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
+        if product.tile == Tile::Thin && n == 1 && a_along_k && [a_run, b_run] == [4; 2] {
+            run(&tiled("matvec", tile[0]), TILES_AT_ONCE, tiles * round.len())?;
+        } else {
+            if gpu.tiers.hardware {
+                run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
+            }
+            // Where fma is fused, few tiles are redone, and slowly only in their odd steps.
+            let at_once = if gpu.tiers.fused { 16 * REDO_AT_ONCE } else { REDO_AT_ONCE };
+            run(
+                &tiled("redo", THREADS).with("PARTS", parts),
+                at_once,
+                tiles * round.len() * parts as usize,
+            )?;
         }
-        // Where fma is fused, few tiles are redone, and slowly only in their odd steps.
-        let redo_at_once = if gpu.tiers.fused { 16 * REDO_AT_ONCE } else { REDO_AT_ONCE };
-        run(
-            &tiled("redo", THREADS).with("PARTS", parts),
-            redo_at_once,
-            tiles * round.len() * parts as usize,
-        )?;
         if partials.is_some() {
             let threads = if len < 1 << 16 { 32 } else { THREADS };
             run(&tiled("add_blocks", threads), usize::MAX, len.div_ceil(threads as usize))?;

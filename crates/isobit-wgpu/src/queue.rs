@@ -2,14 +2,15 @@
 
 use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
-use isobit_core::{Error, Result};
+use isobit_core::{DeviceKind, Error, Result};
 use parking_lot::Mutex;
 
 use crate::binder::{Binder, Resources};
 use crate::compile::Pipeline;
 
-/// A submission costs about 0.1 ms on an H100, so a batch waits for this many dispatches.
+/// A submission costs about 0.05 ms on an H100, so a batch waits for this many dispatches.
 /// If the device is known to be idle, this many workgroups are enough.
 const BATCH_DISPATCHES: usize = 128;
 const BATCH_GROUPS: usize = 1024;
@@ -35,19 +36,23 @@ pub struct Queue {
     pub device: wgpu::Device,
     pub raw: wgpu::Queue,
     id: String,
+    /// How long a wait spins. Waking from a sleep costs about 0.3 ms on an H100 host.
+    spin: Duration,
     batch: Mutex<Batch>,
     fault: Arc<OnceLock<String>>,
 }
 
 impl Queue {
-    pub fn new(id: String, device: wgpu::Device, raw: wgpu::Queue) -> Self {
+    pub fn new(id: String, device: wgpu::Device, raw: wgpu::Queue, kind: DeviceKind) -> Self {
+        // A software adapter needs the core itself.
+        let spin = Duration::from_millis(if kind == DeviceKind::Software { 0 } else { 50 });
         let batch = Batch {
             dispatches: Vec::new(),
             binder: Binder::new(&device),
             in_flight: VecDeque::new(),
             idle: true,
         };
-        Self { id, device, raw, batch: Mutex::new(batch), fault: Arc::default() }
+        Self { id, spin, device, raw, batch: Mutex::new(batch), fault: Arc::default() }
     }
 
     /// Takes over the device's handlers, so that a loss is reported with the driver's reason.
@@ -169,10 +174,16 @@ impl Queue {
 
     /// Waits for one submission, or with `None` for all.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        let polled = self.guarded(0, || {
-            self.device.poll(wgpu::PollType::Wait { submission_index, timeout: None })
-        })?;
-        polled.map(drop).map_err(|error| self.fail(error))
+        let start = Instant::now();
+        loop {
+            let timeout = (start.elapsed() < self.spin).then_some(Duration::ZERO);
+            let until =
+                wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout };
+            match self.guarded(0, || self.device.poll(until))? {
+                Err(wgpu::PollError::Timeout) if timeout.is_some() => std::hint::spin_loop(),
+                polled => return polled.map(drop).map_err(|error| self.fail(error)),
+            }
+        }
     }
 
     /// Notes that the host has just waited for a result.

@@ -37,7 +37,10 @@ fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
         ..0xC000 => (8, 4096),
         _ => (tune("WI", 16), tune("WS", 4096) as usize),
     };
-    let kernel = ordering("sort", "sweep", job).with("THREADS", THREADS).with("ITEMS", items);
+    let kernel = ordering("sort", "sweep", job)
+        .with("THREADS", THREADS)
+        .with("ITEMS", items)
+        .with("SUBGROUPS", gpu.warps && tune("SG", 1) == 1);
     let span = job.len.div_ceil(most_spans).next_multiple_of((THREADS * items) as usize);
     let spans = job.len.div_ceil(span);
     let counts = gpu.alloc(4 * THREADS as usize * (spans + 1))?;

@@ -65,7 +65,7 @@ impl<T: Element> Array<T> {
     }
 
     /// Waits for the only element, and copies it to the host.
-    #[doc = example!("assert_eq!(device.array(&[3, 4])?.sum()?.item()?, 7);")]
+    #[doc = example!("assert_eq!(device.array(&[3u32, 4])?.sum()?.item()?, 7);")]
     pub fn item(&self) -> Result<T> {
         if self.len() != 1 {
             let shape = self.shape();

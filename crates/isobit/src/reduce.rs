@@ -171,13 +171,13 @@ for_arrays_and_fused! {
         }
 
         /// [`sum`](Self::sum) along an axis.
-        #[doc = example!("assert_eq!(device.array(&[1, 2, 3, 4])?.reshape([2, 2])?.sum_axis(0)?.to_vec()?, [4, 6]);")]
+        #[doc = example!("assert_eq!(device.array(&[1i32, 2, 3, 4])?.reshape([2, 2])?.sum_axis(0)?.to_vec()?, [4, 6]);")]
         pub fn sum_axis(&self, axis: isize) -> Result<Array<T::Sum>> {
             sum(&self.lazy()?, Some(axis)).map(Array::new)
         }
 
         /// The exact sum over the count, rounded once. With no elements it is NaN.
-        #[doc = example!("assert_eq!(device.array(&[1, 2])?.mean()?.item()?, 1.5);")]
+        #[doc = example!("assert_eq!(device.array(&[1u8, 2])?.mean()?.item()?, 1.5);")]
         pub fn mean(&self) -> Result<Array<T::Mean>> {
             mean(&self.lazy()?, None).map(Array::new)
         }

@@ -8,7 +8,7 @@ use crate::data::{Random, Sample};
 use crate::oracle::linear::matmul;
 
 cases! { "matmul":
-    Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex,
+    Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex, Normal vectors,
 }
 
 /// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
@@ -152,4 +152,14 @@ fn complex(check: &mut Check) -> Outcome {
         Complex32::new(part(|z| [z.re, -z.im]), part(|z| [z.im, z.re]))
     };
     check.each("complex", a.matmul(&b.t())?, &(0..99).collect::<Vec<_>>(), element)
+}
+
+fn vectors(check: &mut Check) -> Outcome {
+    let draws: [fn(&mut Random) -> f32; 3] =
+        [Random::uniform, |random| random.scaled(55..70), |random| random.scaled(180..192)];
+    draws.into_iter().try_for_each(|draw| {
+        [[301, 2060, 1], [70, 4, 1]]
+            .into_iter()
+            .try_for_each(|shape| product(check, shape, draw, true))
+    })
 }

@@ -1,0 +1,82 @@
+"""Times isobit and its peers on this GPU, prints the ratios, and writes them to a JSON file.
+
+Run it from the bundle: python3 peers/race.py OUT.json
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from report import table
+
+HERE = Path(__file__).resolve().parent
+ISOBIT = HERE.parent / "isobit"
+FAMILIES = ["sum", "argmax", "sort", "cumsum", "add", "transpose"]
+INTEGER_TIER = ["sum/2^28", "add/8192", "sin/8192", "fused/8192", "matmul/1024"]
+
+
+def output(*command: str | Path, **variables: str) -> str:
+    environment = os.environ | variables
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=environment).stdout
+
+
+def bench(device: str, *cases: str, **variables: str) -> dict[str, Any]:
+    results = json.loads(output(ISOBIT, "bench", "--json", "--device", device, *cases, **variables))
+    return {result.pop("case"): result for result in results}
+
+
+def peers(folder: Path) -> dict[str, dict[str, float]]:
+    """The seconds of each peer on each case."""
+    timer = folder / "nvidia"
+    output("nvcc", "-O3", "-std=c++17", "-arch=native", HERE / "nvidia.cu", "-lcublas", "-o", timer)
+    times: dict[str, dict[str, float]] = {}
+    for line in (output(timer) + output(sys.executable, HERE / "frameworks.py")).splitlines():
+        case, peer, seconds = line.split()
+        times.setdefault(case, {})[peer] = float(seconds)
+    return times
+
+
+def first_results(folder: Path) -> dict[str, list[float]]:
+    """The seconds of a process that makes one sum: with an empty kernel cache, and again."""
+    numbers = folder / "numbers.csv"
+    numbers.write_text("1,2,3\n")
+
+    def once(device: str) -> float:
+        start = time.perf_counter()
+        cache = str(folder / "cache")
+        output(ISOBIT, "run", "sum", numbers, "--device", device, ISOBIT_CACHE=cache)
+        return time.perf_counter() - start
+
+    return {device: [once(device), once(device)] for device in ["cuda", "wgpu"]}
+
+
+def growth() -> list[str]:
+    """Cases from 2^10 elements up, in steps of 16 times."""
+    lines = [f"{family}/2^{power}" for family in FAMILIES[:4] for power in range(10, 31, 4)]
+    return lines + [f"{family}/{2**power}" for family in FAMILIES[4:] for power in range(5, 16, 2)]
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    with tempfile.TemporaryDirectory() as folder:
+        run = {
+            "devices": json.loads(output(ISOBIT, "devices", "--json")),
+            "first_result": first_results(Path(folder)),
+            "peers": peers(Path(folder)),
+            "cuda": bench("cuda"),
+            "wgpu": bench("wgpu"),
+            "wgpu_integer": bench("wgpu", *INTEGER_TIER, ISOBIT_FORCE="integer"),
+            "growth": bench("cuda", *growth()),
+        }
+    Path(sys.argv[1]).write_text(json.dumps(run, separators=(",", ":")) + "\n")
+    print(table(run))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,139 @@
+"""Turns the JSON of race.py into the tables and charts of the manual.
+
+python3 benches/peers/report.py docs/h100.json
+"""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+Run = dict[str, Any]
+
+# The least ratio that each case aims for, on CUDA and on wgpu.
+TARGETS: dict[str, tuple[float, float | None]] = {
+    "sum/2^20": (1.2, None),
+    "sum/2^24": (1.0, None),
+    "sum/2^28": (0.97, 0.7),
+    "argmax/2^28": (0.98, 0.85),
+    "sort/2^20": (1.0, None),
+    "sort/2^24": (1.0, 0.5),
+    "sort/2^28": (1.05, 0.5),
+    "sort-pairs/2^28": (1.0, 0.5),
+    "sort-rows512/2^26": (2.5, 1.2),
+    "top100/2^26": (4, 2),
+    "cumsum-u32/2^28": (1.0, 0.65),
+    "cumsum/2^28": (0.6, 0.3),
+    "nonzero/2^28": (1.0, 0.6),
+    "find/2^30": (3, 2),
+    "add/8192": (0.98, 0.85),
+    "sin/8192": (0.9, 0.4),
+    "fused/8192": (0.85, 0.35),
+    "transpose/8192": (1.0, 0.85),
+    "sum-axis0/8192": (0.85, 0.5),
+    "sum-axis1/8192": (0.85, 0.5),
+    "sum-rows16/2^26": (1.5, 0.8),
+    "matmul/1024": (0.85, 0.5),
+    "matmul/4096": (0.92, 0.7),
+    "matvec/8192": (0.9, 0.6),
+    "gram/2^20x64": (0.8, 0.4),
+    "solve/4096": (0.8, 0.25),
+    "cholesky/4096": (0.5, 0.15),
+    "round-trip/1024": (1.4, 0.25),
+    "upload/2^26": (2, 1),
+}
+BACKENDS = ["cuda", "wgpu"]
+# What the `peak` cases of nvidia.cu do in one call.
+PEAKS = {"bytes": ("peak/copy", 2**31), "flops": ("peak/fma", 2**37)}
+CLASSIC = [
+    *(f"ladder/2^24/{name}" for name in ["interleaved", "atomic-all", "atomic-tree", "atomic-warp", "shared", "register"]),
+    *["sum-i32/2^24", "argmax-tree/2^24", "argmax/2^24", "sort-heap/2^24", "sort/2^24"],
+    *["find-texture/2^30", "find/2^30"],
+]
+
+
+def markdown(head: list[str], rows: list[list[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [head, ["---"] * len(head), *rows])
+
+
+def ms(seconds: float) -> str:
+    return f"{float(f'{seconds * 1e3:.3g}'):g}"
+
+
+def ratio(run: Run, backend: str, case: str) -> float:
+    return float(min(run["peers"][case].values()) / run[backend][case]["seconds"])
+
+
+def share_of_peak(run: Run, result: dict[str, Any]) -> str:
+    unit = "bytes" if "bytes" in result else "flops"
+    case, amount = PEAKS[unit]
+    share = result[unit] / result["seconds"] * run["peers"][case]["CUDA"] / amount
+    return f"{share:.0%} {case.removeprefix('peak/')}"
+
+
+def table(run: Run) -> str:
+    rows = []
+    for case, targets in TARGETS.items():
+        peer, seconds = min(run["peers"][case].items(), key=lambda item: item[1])
+        row = [f"`{case}`", f"{peer} {ms(seconds)}"]
+        for backend, target in zip(BACKENDS, targets, strict=True):
+            reached, result = ratio(run, backend, case), run[backend][case]
+            cell = f"{reached:.2f}" if reached >= (target or 0) else f"**{reached:.3f}**"
+            row += [ms(result["seconds"]), cell + (f" ({target:g})" if target else ""), share_of_peak(run, result)]
+        rows.append(row)
+    return markdown(["Case", "Peer, ms", "CUDA, ms", "Ratio (target)", "Of peak", "wgpu, ms", "Ratio (target)", "Of peak"], rows)
+
+
+def times(run: Run, cases: list[str], columns: dict[str, str]) -> str:
+    rows = [[f"`{case}`", *(ms(run[key][case]["seconds"]) for key in columns)] for case in cases]
+    return markdown(["Case", *(f"{title}, ms" for title in columns.values())], rows)
+
+
+def growth(run: Run) -> str:
+    rows: dict[str, list[str]] = {}
+    for case, result in run["growth"].items():
+        rows.setdefault(case.split("/")[0], []).append(ms(result["seconds"]))
+    return markdown(["CUDA, ms", *(f"2^{power}" for power in range(10, 31, 4))], [[f"`{name}`", *row] for name, row in rows.items()])
+
+
+def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: str) -> None:
+    """Two bars for each case, on a logarithmic scale."""
+    from matplotlib import pyplot, ticker
+
+    pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "isobit"})
+    figure, axes = pyplot.subplots(figsize=(8, 1 + 0.32 * len(cases)), layout="constrained")
+    for shift, (backend, row) in zip([-0.2, 0.2], values.items(), strict=True):
+        bars = axes.barh([i + shift for i in range(len(cases))], row, 0.4, label=backend)
+        axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)
+    axes.set(xscale="log", xlabel=label, yticks=range(len(cases)), yticklabels=cases, ylim=(len(cases) - 0.4, -0.6))
+    axes.xaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+    axes.grid(axis="x")
+    axes.set_axisbelow(True)
+    axes.legend()
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
+
+
+def main() -> None:
+    """Rewrites what stands between `<!-- name -->` and `<!-- end -->` in the pages beside the file."""
+    path = Path(sys.argv[1])
+    run, both = json.loads(path.read_text()), {"cuda": "CUDA", "wgpu": "wgpu"}
+    starts = [[both[name], *(f"{time:.2f}" for time in pair)] for name, pair in run["first_result"].items()]
+    tables = {
+        "targets": table(run),
+        "variants": times(run, [case for case in run["cuda"] if case not in [*TARGETS, *CLASSIC]], both),
+        "integer": times(run, list(run["wgpu_integer"]), {"wgpu": "Guarded", "wgpu_integer": "Integer"}),
+        "growth": growth(run),
+        "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
+    }
+    for page in path.parent.glob("*.md"):
+        pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
+        page.write_text(pattern.sub(lambda m: f"<!-- {m[1]} -->\n{tables[m[1]]}\n<!-- end -->", page.read_text()))
+    ratios = {both[name]: [ratio(run, name, case) for case in TARGETS] for name in BACKENDS}
+    chart(path.parent / "ratios.svg", ratios, list(TARGETS), "the fastest peer's time over ours: above 1 is faster")
+    ladder = {both[name]: [run[name][case]["seconds"] * 1e3 for case in CLASSIC] for name in BACKENDS}
+    chart(path.parent / "classic.svg", ladder, CLASSIC, "milliseconds")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,189 @@
+//! The commands, as a user runs them.
+
+mod common;
+
+use common::{Folder, npy};
+use serde_json::Value;
+
+fn data() -> Folder {
+    Folder::with(&[
+        ("a.csv", b"4,2\n2,10\n"),
+        ("v.csv", b"3\n-1\n3\n0\n"),
+        ("i.csv", b"1,0\n"),
+        ("text", b"banana"),
+        (
+            "wide.npy",
+            &npy(1, "<f8", false, "2,", [0.25f64, 4.0].map(f64::to_le_bytes).as_flattened()),
+        ),
+    ])
+}
+
+#[test]
+fn operations_have_numpys_names() {
+    let folder = data();
+    for (line, expected) in [
+        ("sum a.csv", "18.0"),
+        ("sum a.csv --axis -1", "6.0|12.0"),
+        ("mean v.csv --dtype int64", "1.25"),
+        ("argmin v.csv", "1"),
+        ("max a.csv --axis 0", "4.0|10.0"),
+        ("count_nonzero v.csv", "3"),
+        ("all v.csv", "false"),
+        ("var i.csv -k 1", "0.5"),
+        ("cumsum a.csv", "4.0|6.0|8.0|18.0"),
+        ("cummax v.csv --dtype i32", "3|3|3|3"),
+        ("sort a.csv", "2.0 4.0|2.0 10.0"),
+        ("argsort v.csv --descending", "0|2|3|1"),
+        ("topk v.csv -k 3", "0|2|3"),
+        ("unique_counts v.csv", "1|1|2"),
+        ("sort_by_key i.csv wide.npy", "4.0|0.25"),
+        ("bincount i.csv -k 3", "1|1|0"),
+        ("histogram v.csv -k 2", "2|2"),
+        ("searchsorted_right wide.npy 4", "2"),
+        ("nonzero_map v.csv", "0|1|2|-1"),
+        ("add a.csv i.csv", "5.0 2.0|3.0 10.0"),
+        ("divide 1 i.csv", "1.0|inf"),
+        ("fmod v.csv -2 --dtype i32", "1|-1|1|0"),
+        ("powi i.csv -1", "1.0|inf"),
+        ("arctan2 0 -1", "3.1415927"),
+        ("sqrt wide.npy --dtype f32", "0.5|2.0"),
+        ("clip v.csv 0 1", "1.0|0.0|1.0|0.0"),
+        ("where i.csv a.csv 0", "4.0 0.0|2.0 0.0"),
+        ("complex i.csv -2", "1.0-2.0j|0.0-2.0j"),
+        ("less i.csv 1", "false|true"),
+        ("take a.csv i.csv --axis 0", "2.0 10.0|4.0 2.0"),
+        ("put v.csv i.csv 7", "7.0|7.0|3.0|0.0"),
+        ("extract v.csv v.csv", "3.0|-1.0|3.0"),
+        ("concatenate i.csv i.csv i.csv --dtype u8", "1|0|1|0|1|0"),
+        ("stack i.csv i.csv --axis 1", "1.0 1.0|0.0 0.0"),
+        ("slice a.csv ::-1 1", "10.0|2.0"),
+        ("assign v.csv 9 1::2", "3.0|9.0|3.0|9.0"),
+        ("reshape v.csv 2 1 2", "3.0 -1.0||3.0 0.0"),
+        ("eye 2 --dtype i32", "1 0|0 1"),
+        ("full 7 2", "7.0|7.0"),
+        ("matmul a.csv i.csv", "4.0|2.0"),
+        ("dot v.csv v.csv", "19.0"),
+        ("cholesky a.csv", "2.0 0.0|1.0 3.0"),
+        ("solve a.csv a.csv", "1.0 0.0|0.0 1.0"),
+        ("find text --pattern ana", "1|3"),
+        ("count text --pattern a", "3"),
+        ("find_first text --pattern x", ""),
+        ("sum v.csv --algorithm atomic-all", "5"),
+        ("argmax v.csv --algorithm tree", "0"),
+        ("sort i.csv --algorithm heap", "0.0|1.0"),
+        ("find text --pattern n --algorithm texture", "2|4"),
+    ] {
+        assert_eq!(folder.prints(&format!("run {line}")), expected, "{line}");
+    }
+}
+
+#[test]
+fn bad_usage_says_what_would_work() {
+    let folder = data();
+    for (line, words) in [
+        ("run summ a.csv", "one of: sum"),
+        ("run add a.csv", "isobit run add A B"),
+        ("run sin a.csv --axis 0", "takes no --axis"),
+        ("run topk a.csv", "needs -k"),
+        ("run sin wide.npy", "--dtype f32"),
+        ("run add a.csv wide.npy", "--dtype f32"),
+        ("run add a.csv v.csv", "[2, 2] and [4]"),
+        ("run take v.csv 4", "index 4"),
+        ("run sum missing.csv", "missing.csv"),
+        ("run sort a.csv --algorithm tree", "heap"),
+        ("run find text --pattern=", "empty"),
+        ("run sum a.csv --device tpu", "cuda[:N]"),
+        ("bench nothing/5", "sum/2^20"),
+        ("reduce --kernel=5", "9 (interleaved)"),
+        ("reduce --threads 48", "256 or 512"),
+        ("reduce --threads=1024", "256 or 512"),
+    ] {
+        folder.fails(line, 2, words);
+    }
+    folder.fails("run sum a.csv --device cuda:99", 3, "unavailable");
+    folder.fails("reduce --device wgpu:99", 3, "unavailable");
+}
+
+#[test]
+fn with_no_gpu_the_cpu_is_used_and_the_reasons_are_given() {
+    let folder = data();
+    let without_gpus = |line| {
+        let mut command = folder.command(line);
+        command
+            .env_remove("ISOBIT_DEVICE")
+            .env("CUDA_VISIBLE_DEVICES", "")
+            .env("WGPU_BACKEND", "none");
+        let output = command.output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let devices: Value = serde_json::from_str(&without_gpus("devices --json")).unwrap();
+    assert_eq!([0, 1, 2].map(|i| devices[i]["available"] == true), [false, false, true]);
+    assert!(devices[0]["reason"].as_str().is_some_and(|reason| !reason.is_empty()));
+    assert_eq!(without_gpus("run sum a.csv"), "18.0\n");
+    let table = without_gpus("compare a.csv");
+    assert!(
+        table.contains("not used: cuda")
+            && table.contains("not used: wgpu")
+            && table.contains("Only the CPU"),
+        "{table}"
+    );
+    assert!(without_gpus("check").contains("ok      sort/floats"));
+}
+
+#[test]
+fn compare_lists_each_operation_on_each_device() {
+    let table = data().prints("compare wide.npy");
+    let rows = |operation: &str| {
+        table.split('|').filter(|row| row.starts_with(operation)).collect::<Vec<_>>()
+    };
+    assert!(
+        rows("sum ").iter().all(|row| row.contains(" 4.25 "))
+            && rows("matmul ").iter().all(|row| row.contains(" 16.0625 ")),
+        "{table}"
+    );
+    assert!(
+        !rows("sum ").is_empty()
+            && rows("sum ").len() == rows("sort ").len()
+            && !table.contains("NO")
+    );
+}
+
+#[test]
+fn bench_prints_json_for_every_family() {
+    let small = |case: &&str| {
+        let mut parts: Vec<&str> = case.split('/').collect();
+        parts[1] = if parts[1].starts_with("2^") && parts[0] != "gram" { "1024" } else { "16" };
+        parts.join("/")
+    };
+    let cases: Vec<String> = isobit_benches::STANDARD.iter().map(small).collect();
+    let results: Vec<Value> = serde_json::from_str(
+        &data().prints(&format!("bench --json {}", cases.join(" "))).replace('|', ""),
+    )
+    .unwrap();
+    assert_eq!(
+        results.iter().map(|result| result["case"].as_str().unwrap()).collect::<Vec<_>>(),
+        cases
+    );
+    assert!(results.iter().all(|result| result["device"] == "cpu" && result["seconds"].is_f64()));
+}
+
+#[test]
+fn reduce_prints_the_classic_lines() {
+    let folder = data();
+    let text = folder
+        .prints("reduce --n=70001 --kernel 3 --threads 128 --maxblocks=7 --cpufinal --cputhresh 2");
+    for part in [
+        "70001 elements|128 threads (max)|7 blocks",
+        "Reduction, Throughput = ",
+        "Size = 70001 Elements, NumDevsUsed = 1, Workgroup = 128",
+        "Test passed",
+    ] {
+        assert!(text.contains(part), "{text}");
+    }
+    let result = |side: &str| {
+        text.split('|').find_map(|line| line.strip_prefix(side)).unwrap().parse::<f64>().unwrap()
+    };
+    assert_eq!(result("GPU result = "), result("CPU result = "));
+    assert!((result("CPU result = ") / 70_001.0 - 127.5).abs() < 2.0);
+}
