@@ -48,11 +48,11 @@ DEVICE void take_column(const Source& source, const Plan& plan, const Share& sha
 
 // Whether this block is the last of its group to arrive. The ticket is left at 0 for next time.
 DEVICE bool arrives_last(u32* ticket, u32 blocks) {
-    __threadfence();
     __syncthreads();
-    const bool last = __syncthreads_or(threadIdx.x == 0 && atomicInc(ticket, blocks - 1) == blocks - 1);
-    if (last) __threadfence();
-    return last;
+    // Between the two barriers, this orders the whole block's writes before it and reads after it.
+    u32 earlier = 0;
+    if (threadIdx.x == 0) asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(ticket), "r"(blocks - 1) : "memory");
+    return __syncthreads_or(threadIdx.x == 0 && earlier == blocks - 1);
 }
 
 KERNEL(THREADS, RESIDENT) reduce(SOURCE_ARGUMENT, Plan plan, void* out, u32* partials, u32* tickets) {

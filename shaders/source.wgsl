@@ -37,8 +37,9 @@ fn param(index: u32) -> u32 { return source_word(${TABLES | length}u + index); }
 
 # for bytes, slot in TABLES
 fn gather_${loop.index0}(low: u32, high: u32) -> vec2<u32> {
-    if high != 0u || low >= source_word(${loop.index0}u) { return vec2(0u); }
-    return (${load(bytes, slot, "low")});
+    let inside = (high == 0u) & (low < source_word(${loop.index0}u));
+    let at = select(0u, low, inside);
+    return select(vec2(0u), ${load(bytes, slot, "at")}, inside);
 }
 # endfor
 

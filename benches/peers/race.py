@@ -22,7 +22,9 @@ INTEGER_TIER = ["sum/2^28", "add/8192", "sin/8192", "fused/8192", "matmul/1024"]
 
 def output(*command: str | Path, **variables: str) -> str:
     environment = os.environ | variables
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, env=environment).stdout
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, env=environment
+    ).stdout
 
 
 def bench(device: str, *cases: str, **variables: str) -> dict[str, Any]:

@@ -47,7 +47,17 @@ BACKENDS = ["cuda", "wgpu"]
 # What the `peak` cases of nvidia.cu do in one call.
 PEAKS = {"bytes": ("peak/copy", 2**31), "flops": ("peak/fma", 2**37)}
 CLASSIC = [
-    *(f"ladder/2^24/{name}" for name in ["interleaved", "atomic-all", "atomic-tree", "atomic-warp", "shared", "register"]),
+    *(
+        f"ladder/2^24/{name}"
+        for name in [
+            "interleaved",
+            "atomic-all",
+            "atomic-tree",
+            "atomic-warp",
+            "shared",
+            "register",
+        ]
+    ),
     *["sum-i32/2^24", "argmax-tree/2^24", "argmax/2^24", "sort-heap/2^24", "sort/2^24"],
     *["find-texture/2^30", "find/2^30"],
 ]
@@ -80,9 +90,25 @@ def table(run: Run) -> str:
         for backend, target in zip(BACKENDS, targets, strict=True):
             reached, result = ratio(run, backend, case), run[backend][case]
             cell = f"{reached:.2f}" if reached >= (target or 0) else f"**{reached:.3f}**"
-            row += [ms(result["seconds"]), cell + (f" ({target:g})" if target else ""), share_of_peak(run, result)]
+            row += [
+                ms(result["seconds"]),
+                cell + (f" ({target:g})" if target else ""),
+                share_of_peak(run, result),
+            ]
         rows.append(row)
-    return markdown(["Case", "Peer, ms", "CUDA, ms", "Ratio (target)", "Of peak", "wgpu, ms", "Ratio (target)", "Of peak"], rows)
+    return markdown(
+        [
+            "Case",
+            "Peer, ms",
+            "CUDA, ms",
+            "Ratio (target)",
+            "Of peak",
+            "wgpu, ms",
+            "Ratio (target)",
+            "Of peak",
+        ],
+        rows,
+    )
 
 
 def times(run: Run, cases: list[str], columns: dict[str, str]) -> str:
@@ -94,7 +120,10 @@ def growth(run: Run) -> str:
     rows: dict[str, list[str]] = {}
     for case, result in run["growth"].items():
         rows.setdefault(case.split("/")[0], []).append(ms(result["seconds"]))
-    return markdown(["CUDA, ms", *(f"2^{power}" for power in range(10, 31, 4))], [[f"`{name}`", *row] for name, row in rows.items()])
+    return markdown(
+        ["CUDA, ms", *(f"2^{power}" for power in range(10, 31, 4))],
+        [[f"`{name}`", *row] for name, row in rows.items()],
+    )
 
 
 def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: str) -> None:
@@ -106,7 +135,13 @@ def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: s
     for shift, (backend, row) in zip([-0.2, 0.2], values.items(), strict=True):
         bars = axes.barh([i + shift for i in range(len(cases))], row, 0.4, label=backend)
         axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)
-    axes.set(xscale="log", xlabel=label, yticks=range(len(cases)), yticklabels=cases, ylim=(len(cases) - 0.4, -0.6))
+    axes.set(
+        xscale="log",
+        xlabel=label,
+        yticks=range(len(cases)),
+        yticklabels=cases,
+        ylim=(len(cases) - 0.4, -0.6),
+    )
     axes.xaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
     axes.grid(axis="x")
     axes.set_axisbelow(True)
@@ -118,20 +153,38 @@ def main() -> None:
     """Rewrites what stands between `<!-- name -->` and `<!-- end -->` in the pages beside the file."""
     path = Path(sys.argv[1])
     run, both = json.loads(path.read_text()), {"cuda": "CUDA", "wgpu": "wgpu"}
-    starts = [[both[name], *(f"{time:.2f}" for time in pair)] for name, pair in run["first_result"].items()]
+    starts = [
+        [both[name], *(f"{time:.2f}" for time in pair)]
+        for name, pair in run["first_result"].items()
+    ]
     tables = {
         "targets": table(run),
-        "variants": times(run, [case for case in run["cuda"] if case not in [*TARGETS, *CLASSIC]], both),
-        "integer": times(run, list(run["wgpu_integer"]), {"wgpu": "Guarded", "wgpu_integer": "Integer"}),
+        "variants": times(
+            run, [case for case in run["cuda"] if case not in [*TARGETS, *CLASSIC]], both
+        ),
+        "integer": times(
+            run, list(run["wgpu_integer"]), {"wgpu": "Guarded", "wgpu_integer": "Integer"}
+        ),
         "growth": growth(run),
         "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
     }
     for page in path.parent.glob("*.md"):
         pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
-        page.write_text(pattern.sub(lambda m: f"<!-- {m[1]} -->\n{tables[m[1]]}\n<!-- end -->", page.read_text()))
+        page.write_text(
+            pattern.sub(
+                lambda m: f"<!-- {m[1]} -->\n{tables[m[1]]}\n<!-- end -->", page.read_text()
+            )
+        )
     ratios = {both[name]: [ratio(run, name, case) for case in TARGETS] for name in BACKENDS}
-    chart(path.parent / "ratios.svg", ratios, list(TARGETS), "the fastest peer's time over ours: above 1 is faster")
-    ladder = {both[name]: [run[name][case]["seconds"] * 1e3 for case in CLASSIC] for name in BACKENDS}
+    chart(
+        path.parent / "ratios.svg",
+        ratios,
+        list(TARGETS),
+        "the fastest peer's time over ours: above 1 is faster",
+    )
+    ladder = {
+        both[name]: [run[name][case]["seconds"] * 1e3 for case in CLASSIC] for name in BACKENDS
+    }
     chart(path.parent / "classic.svg", ladder, CLASSIC, "milliseconds")
 
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use isobit_core::{Layout, NAN_F32, Node, Op, Result, Source, Width};
+use isobit_core::{Layout, Node, Op, Result, Source, Width};
 
 use crate::memory::view;
 
@@ -228,20 +228,11 @@ impl Evaluator<'_> {
 
 #[inline(always)]
 fn apply(op: Op, out: &mut [u32], a: &[u32], b: &[u32], c: &[u32]) {
-    let elementary = |out: &mut [u32], function: fn(f32) -> f32| {
-        for (out, &x) in out.iter_mut().zip(a) {
-            let y = function(f32::from_bits(x));
-            *out = if y.is_nan() { NAN_F32 } else { y.to_bits() };
-        }
-    };
     // One loop for each operation, so that each is compiled with the operation known.
     macro_rules! loops {
         ($($name:ident)*) => {
             match op {
-                Op::Sin => elementary(out, pxfm::f_sinf),
-                Op::Cos => elementary(out, pxfm::f_cosf),
-                Op::Exp => elementary(out, pxfm::f_expf),
-                Op::Log => elementary(out, pxfm::f_logf),
+                Op::Sin | Op::Cos | Op::Exp | Op::Log => crate::elementary::apply(op, out, a),
                 $(Op::$name => {
                     for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
                         *out = Op::$name.apply(a, b, c);

@@ -3,6 +3,7 @@
 //! Work is done when it is asked for, so there is never anything to wait for. The classic GPU
 //! algorithms have no meaning here: a job that names one gets the same result the usual way.
 
+mod elementary;
 mod evaluate;
 mod factor;
 mod map;
@@ -55,7 +56,7 @@ impl Backend for CpuBackend {
     }
 
     fn upload(&self, data: &[u8]) -> Result<Buffer> {
-        self.heap.fill(data.len(), |out: &mut [u8]| out.copy_from_slice(data))
+        self.heap.overwrite(data.len(), |out: &mut [u8]| out.copy_from_slice(data))
     }
 
     fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
@@ -117,7 +118,7 @@ impl Backend for CpuBackend {
     }
 
     fn release_pool(&self) -> Result<()> {
-        self.heap.reset_peak();
+        self.heap.release();
         Ok(())
     }
 }

@@ -43,10 +43,11 @@ fn store<T: Pod + Send + Sync>(
         && let (&[_, cols], &[1, col_stride @ (2..)]) = (layout.shape(), layout.strides())
     {
         let data = &view(buffer)?[layout.offset()..];
-        return heap.fill(source.len(), |out| transpose::<T>(data, col_stride as usize, out, cols));
+        return heap
+            .overwrite(source.len(), |out| transpose::<T>(data, col_stride as usize, out, cols));
     }
     let compiled = Compiled::new(source)?;
-    heap.fill(source.len(), |out: &mut [T]| {
+    heap.overwrite(source.len(), |out: &mut [T]| {
         out.par_chunks_mut(TASK).enumerate().for_each_init(
             || compiled.evaluator(),
             |evaluator, (task, out)| {

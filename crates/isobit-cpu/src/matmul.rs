@@ -73,7 +73,7 @@ impl Operand<'_> {
 
 pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
     let (a, b) = (view(job.a.buffer)?, view(job.b.buffer)?);
-    heap.fill(job.batch * job.m * job.n, |out: &mut [f32]| {
+    heap.overwrite(job.batch * job.m * job.n, |out: &mut [f32]| {
         out.par_chunks_mut(job.m * job.n).enumerate().for_each(|(index, out)| {
             let [a, b] = [(a, job.a), (b, job.b.transposed())].map(|(data, matrix)| Operand {
                 data: &data[index * matrix.batch_stride..],
@@ -84,7 +84,7 @@ pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
     })
 }
 
-/// Adds `a` times the transpose of `b` to the zeros in `out`.
+/// Writes `a` times the transpose of `b` to `out`.
 fn product(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, out: &mut [f32]) {
     let blocks = job.k.div_ceil(MATMUL_BLOCK);
     // A small result cannot keep the threads busy, so they take a block each instead.
@@ -94,6 +94,9 @@ fn product(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, out: &mut [f32]) {
         if group.len() == 1 {
             add_block(job, a, b, first, out);
             continue;
+        }
+        if first == 0 {
+            out.fill(0.0);
         }
         let parts = group.into_par_iter().map(|block| {
             let mut part = vec![0.0; out.len()];
@@ -183,7 +186,7 @@ struct Tiles<'a, const VECTORS: usize> {
     stride: usize,
     col: usize,
     cols: usize,
-    /// Whether `out` is known to be zero, so that its pages need not be read.
+    /// Whether the total starts here, at +0.
     fresh: bool,
 }
 

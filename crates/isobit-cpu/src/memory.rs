@@ -1,16 +1,22 @@
 //! Host memory: aligned for any element, counted, and allocated without aborting.
 
-use std::sync::Arc;
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use isobit_core::{Buffer, Error, Result, Usage};
+
+const KEPT_BYTES: RangeInclusive<usize> = 128 << 10..=64 << 20;
+const KEPT_BLOCKS: usize = 4;
 
 /// Counts what a device has allocated.
 #[derive(Debug, Default)]
 pub struct Heap {
     live: AtomicU64,
     peak: AtomicU64,
+    /// Recently freed blocks. Fresh pages cost more than most work on them does.
+    spare: Mutex<Vec<Box<[u64]>>>,
 }
 
 struct Memory {
@@ -21,17 +27,44 @@ struct Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         self.heap.live.fetch_sub(size_of_val(&*self.words) as u64, Relaxed);
+        if KEPT_BYTES.contains(&size_of_val(&*self.words)) {
+            let mut spare = self.heap.spare();
+            spare.truncate(KEPT_BLOCKS - 1);
+            spare.insert(0, std::mem::take(&mut self.words));
+        }
     }
 }
 
 impl Heap {
+    fn spare(&self) -> MutexGuard<'_, Vec<Box<[u64]>>> {
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn track(self: &Arc<Self>, words: Box<[u64]>, bytes: usize) -> Buffer {
+        let size = size_of_val(&*words) as u64;
+        self.peak.fetch_max(self.live.fetch_add(size, Relaxed) + size, Relaxed);
+        Buffer::new(Memory { words, heap: self.clone() }, bytes)
+    }
+
+    /// A buffer of `len` elements with any contents, passed to `write`.
+    pub fn overwrite<T: Pod>(
+        self: &Arc<Self>,
+        len: usize,
+        write: impl FnOnce(&mut [T]),
+    ) -> Result<Buffer> {
+        let bytes = len.saturating_mul(size_of::<T>());
+        let kept = self.spare().extract_if(.., |words| words.len() == bytes.div_ceil(8)).next();
+        let mut buffer =
+            kept.map_or_else(|| self.alloc(bytes), |words| Ok(self.track(words, bytes)))?;
+        write(view_mut(&mut buffer)?);
+        Ok(buffer)
+    }
+
     /// A zeroed buffer.
     pub fn alloc(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         let words = bytemuck::try_zeroed_slice_box::<u64>(bytes.div_ceil(8))
             .map_err(|()| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u64 })?;
-        let size = size_of_val(&*words) as u64;
-        self.peak.fetch_max(self.live.fetch_add(size, Relaxed) + size, Relaxed);
-        Ok(Buffer::new(Memory { words, heap: self.clone() }, bytes))
+        Ok(self.track(words, bytes))
     }
 
     /// A buffer of `len` zeros, passed to `write`.
@@ -49,10 +82,13 @@ impl Heap {
         let mut usage = Usage::default();
         usage.live_bytes = self.live.load(Relaxed);
         usage.peak_bytes = self.peak.load(Relaxed);
+        usage.pooled_bytes = self.spare().iter().map(|words| size_of_val(&**words) as u64).sum();
         usage
     }
 
-    pub fn reset_peak(&self) {
+    /// Frees the kept blocks, and starts a new peak.
+    pub fn release(&self) {
+        self.spare().clear();
         self.peak.store(self.live.load(Relaxed), Relaxed);
     }
 }

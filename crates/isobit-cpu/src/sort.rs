@@ -25,13 +25,13 @@ fn sort_by(heap: &Arc<Heap>, job: &Sort<'_>, rank: impl Fn(u32) -> u32 + Sync) -
     let keys = &view::<u32>(job.keys)?[..total];
     let values = match job.payload {
         Payload::None => {
-            let copy = heap.fill(total, |out| out.copy_from_slice(keys))?;
+            let copy = heap.overwrite(total, |out| out.copy_from_slice(keys))?;
             return Ok(Sorted { keys: sort_rows(heap, job, copy, rank)?, payload: None });
         }
         Payload::Index => None,
         Payload::Values(values) => Some(view::<u32>(values)?),
     };
-    let pairs = heap.fill(total, |out: &mut [[u32; 2]]| {
+    let pairs = heap.overwrite(total, |out: &mut [[u32; 2]]| {
         out.par_iter_mut().with_min_len(TASK).enumerate().for_each(|(i, out)| {
             *out = [keys[i], values.map_or_else(|| (i % job.len) as u32, |values| values[i])];
         });
@@ -39,7 +39,7 @@ fn sort_by(heap: &Arc<Heap>, job: &Sort<'_>, rank: impl Fn(u32) -> u32 + Sync) -
     let pairs = sort_rows(heap, job, pairs, |pair: [u32; 2]| rank(pair[0]))?;
     let pairs = view::<[u32; 2]>(&pairs)?;
     let part = |word: usize| {
-        heap.fill(total, |out: &mut [u32]| {
+        heap.overwrite(total, |out: &mut [u32]| {
             out.par_iter_mut().zip(pairs).with_min_len(TASK).for_each(|(out, x)| *out = x[word]);
         })
     };

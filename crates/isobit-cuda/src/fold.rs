@@ -77,7 +77,11 @@ impl Launch {
         let bound = gpu.bind(if name == "scan" { name } else { "reduce" }, name, source)?;
         let shape = [axis.len, axis.inner, axis.lines(), plan.lanes, plan.splits, plan.span]
             .map(|n| n as u64);
-        let grid = Grid { follows: name != "scan", ..Grid::new(plan.blocks(), THREADS) };
+        // Blocks that start early spread unevenly, unless their bins cap how many fit.
+        let grid = Grid {
+            follows: name != "scan" && self.fold == Fold::SumF32,
+            ..Grid::new(plan.blocks(), THREADS)
+        };
         // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
         unsafe {
             gpu.launch(&configure(bound.kernel), grid, &[&bound.words, &shape, &[divisor], rest])

@@ -45,7 +45,8 @@ impl Plan {
             Axis { inner: 1, .. } => to_fill.max(32),
             _ => to_fill,
         };
-        let lanes = wanted.min(most).min(power_below(axis.len / least));
+        let useful = if axis.lines() == 1 { threads } else { power_below(axis.len / least) };
+        let lanes = wanted.min(most).min(useful);
         let groups = axis.lines().div_ceil(threads / lanes);
 
         let splits = (blocks / groups).clamp(1, axis.len.div_ceil(lanes * least));

@@ -129,10 +129,11 @@ pub fn scan(gpu: &WgpuBackend, job: &Scan<'_>) -> Result<Buffer> {
     }
     let aligned = job.axis.inner == 1 && (job.axis.outer == 1 || job.axis.len.is_multiple_of(4));
     // With 4 items a thread, not 16, `cumsum-u32/2^28` takes 1.15 ms, not 1.52, on an H100. The
-    // exact scan does more for each tile, and takes 3.3 ms with 4.
+    // exact scan does more for each tile, and takes 3.3 ms with 4, but SwiftShader takes minutes
+    // to compile it with 16.
     let kernel = Kernel { file: "scan", entry: "scan", ..kernel }
         .with("FOURS", aligned)
-        .with("ITEMS", if job.fold == Fold::SumF32 { 16u32 } else { 4 });
+        .with("ITEMS", if job.fold == Fold::SumF32 && !gpu.is_software() { 16u32 } else { 4 });
     folding.run(gpu, &kernel, &out, folding.plan.blocks())?;
     Ok(out)
 }

@@ -91,8 +91,8 @@ fn functions(gpu: &WgpuBackend) -> Result<bool> {
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
     let agrees = |(operands, got): (&[u32; 4], [u32; 8])| {
-        let [a, b, c, _] = operands.map(f32::from_bits);
-        let expected = [pxfm::f_sinf(a), pxfm::f_cosf(a), pxfm::f_expf(b), pxfm::f_logf(c)];
+        let [a, b, c, _] = operands.map(|bits| f64::from(f32::from_bits(bits)));
+        let expected = [a.sin(), a.cos(), b.exp(), c.ln()].map(|y| y as f32);
         expected
             .into_iter()
             .zip(got)

@@ -3,13 +3,14 @@
 use isobit_core::job::{Sort, Sorted};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::order::{Pass, ordering, passes};
-use isobit_gpu::tune;
 
 use crate::WgpuBackend;
 use crate::launch::Launch;
 
 /// A thread for each digit.
 const THREADS: u32 = 256;
+/// With 4096, `sort/2^24` takes a third longer on an H100.
+const MOST_SPANS: usize = 512;
 
 /// The buffers of order.wgsl.
 pub fn buffers_of<'a>(pass: &Pass<'a>) -> [Option<&'a Buffer>; 4] {
@@ -31,17 +32,20 @@ fn sort_rows(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
 }
 
 fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
-    // A software adapter takes seconds to compile a long kernel, and its few threads need few spans.
-    let (items, most_spans) = match gpu.limits.max_compute_workgroup_storage_size {
-        _ if gpu.is_software() => (4, 256),
-        ..0xC000 => (8, 4096),
-        _ => (tune("WI", 16), tune("WS", 4096) as usize),
+    // A software adapter takes seconds to compile a long kernel. On an H100, `sort/2^28` takes
+    // 10.9 ms with subgroups and 32 items, 12.4 without them and 16, and 15.1 with 8.
+    let roomy = gpu.limits.max_compute_workgroup_storage_size >= 48 << 10;
+    let items: u32 = match (roomy, gpu.warps) {
+        _ if gpu.is_software() => 4,
+        (true, true) => 32,
+        (true, false) => 16,
+        (false, _) => 8,
     };
     let kernel = ordering("sort", "sweep", job)
         .with("THREADS", THREADS)
         .with("ITEMS", items)
-        .with("SUBGROUPS", gpu.warps && tune("SG", 1) == 1);
-    let span = job.len.div_ceil(most_spans).next_multiple_of((THREADS * items) as usize);
+        .with("SUBGROUPS", gpu.warps);
+    let span = job.len.div_ceil(MOST_SPANS).next_multiple_of((THREADS * items) as usize);
     let spans = job.len.div_ceil(span);
     let counts = gpu.alloc(4 * THREADS as usize * (spans + 1))?;
     passes(gpu, job, job.key_bytes, |pass| {
