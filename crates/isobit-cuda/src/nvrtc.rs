@@ -76,6 +76,10 @@ impl Nvrtc {
     /// The newest NVRTC whose code a driver for CUDA `driver_major` runs, or why there is none.
     pub fn find(driver_major: u32) -> Result<Self, String> {
         let chosen = env::var_os("ISOBIT_NVRTC").filter(|path| !path.is_empty()).map(PathBuf::from);
+        Self::find_at(chosen, driver_major)
+    }
+
+    fn find_at(chosen: Option<PathBuf>, driver_major: u32) -> Result<Self, String> {
         let in_folders = |folders: Vec<PathBuf>| -> Vec<PathBuf> {
             MAJORS
                 .iter()
@@ -175,5 +179,27 @@ impl Nvrtc {
                 Err(String::from_utf8_lossy(&bytes).replace('\0', ""))
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_library_comes_with_the_remedy() {
+        let error = Nvrtc::find_at(Some("/no/such/nvrtc".into()), 12).err().unwrap();
+        assert!(
+            error.contains("/no/such/nvrtc")
+                && error.contains("pip install nvidia-cuda-nvrtc-cu12")
+        );
+    }
+
+    #[test]
+    fn a_library_newer_than_the_driver_is_refused() {
+        let error = Nvrtc::find(11).err().unwrap();
+        let reason = Nvrtc::find(u32::MAX)
+            .map_or("NVRTC".into(), |found| format!("NVRTC is version {}.", found.version.0));
+        assert!(error.contains(&reason) && error.contains("pip install"), "{error}");
     }
 }

@@ -9,20 +9,27 @@ use crate::{Result, command, root};
 
 const LARGEST: u64 = 50 << 20;
 /// The targets that are bundled, and their names in the bundle.
-const PROGRAMS: [(&str, &str); 6] = [
+const PROGRAMS: [(&str, &str); 4] = [
     ("isobit", "isobit"),
     ("parity", "parity"),
     ("backends", "criterion"),
     ("state_estimation", "state_estimation"),
-    ("cuda_interop", "cuda_interop"),
-    ("wgpu_interop", "wgpu_interop"),
 ];
 
 pub fn make() -> Result {
     let mut cargo = command(
         "cargo build --locked --release --workspace --message-format json-render-diagnostics",
     );
-    cargo.args(["--bin", "isobit", "--test", "parity", "--bench", "backends", "--examples"]);
+    cargo.args([
+        "--bin",
+        "isobit",
+        "--test",
+        "parity",
+        "--bench",
+        "backends",
+        "--example",
+        "state_estimation",
+    ]);
     let built = cargo.stderr(Stdio::inherit()).output()?;
     if !built.status.success() {
         return Err("the build failed".into());

@@ -1,10 +1,13 @@
 //! Exhaustive and very large cases.
 
+use std::sync::OnceLock;
+
 use isobit::{Error, FindAlgorithm, fuse, s};
 use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::select::offsets;
-use crate::check::{Check, compare};
+use crate::check::{Check, bytes, compare};
 use crate::data::{Random, hostile_triple};
 use crate::oracle::canonical;
 use crate::oracle::functions::Function;
@@ -17,7 +20,7 @@ cases! { "heavy":
     Heavy hostile_pairs, Heavy far_indices, Heavy long_sort, Heavy find_in_a_file,
 }
 
-const CHUNK: usize = 1 << 24;
+const CHUNK: usize = 1 << 22;
 
 /// Fails at the first element that is not the oracle's.
 fn all_match<I: Sync + Copy + std::fmt::Debug>(
@@ -39,11 +42,20 @@ fn all_match<I: Sync + Copy + std::fmt::Debug>(
 }
 
 fn every_input(check: &mut Check, function: Function) -> Outcome {
-    (0..=u32::MAX).step_by(CHUNK).try_for_each(|first| {
-        let x: Vec<f32> =
-            (0..CHUNK as u32).into_par_iter().map(|i| f32::from_bits(first + i)).collect();
+    const CHUNKS: usize = (1 << 32) / CHUNK;
+    /// A hash of the oracle's results for each chunk, so that all devices share its work.
+    static EXPECTED: [[OnceLock<u128>; CHUNKS]; 5] =
+        [const { [const { OnceLock::new() }; CHUNKS] }; 5];
+    (0..CHUNKS).into_par_iter().try_for_each(|chunk| {
+        let x: Vec<f32> = (0..CHUNK).map(|i| f32::from_bits((chunk * CHUNK + i) as u32)).collect();
+        let oracle = || x.iter().map(|&x| function.rounded(x)).collect::<Vec<f32>>();
         let got = function.on_device(&check.device.array(&x)?)?.to_vec()?;
-        all_match(&format!("{function:?}"), &got, &x, |x| function.rounded(x))
+        if xxh3_128(bytes(&got))
+            == *EXPECTED[function as usize][chunk].get_or_init(|| xxh3_128(bytes(&oracle())))
+        {
+            return Ok(());
+        }
+        compare(format!("{function:?}"), &got, &oracle(), |i| format!("for {:e}", x[i]))
     })
 }
 
