@@ -86,7 +86,7 @@ fn output_is_a_npy_file_and_a_failure_leaves_the_old_one() {
     ));
     assert_eq!(
         written[127..],
-        [&[b'\n'], [1u32, 0, 0, 1].map(u32::to_le_bytes).as_flattened()].concat()
+        [b"\n", [1u32, 0, 0, 1].map(u32::to_le_bytes).as_flattened()].concat()
     );
     folder.fails("run take a.csv 9 -o out.npy", 2, "index 9");
     folder.fails("run sum a.csv -o nowhere/out.npy", 2, "nowhere/out.npy");
