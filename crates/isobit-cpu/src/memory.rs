@@ -2,13 +2,21 @@
 
 use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use isobit_core::{Buffer, Error, Result, Usage};
 
 const KEPT_BYTES: RangeInclusive<usize> = 128 << 10..=64 << 20;
 const KEPT_BLOCKS: usize = 4;
+
+/// The host's memory and swap space, where Linux tells of them.
+static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
+    let text = std::fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let field =
+        |name: &str| text.split(name).nth(1)?.split_whitespace().next()?.parse::<u64>().ok();
+    field("MemTotal:").map_or(u64::MAX, |memory| (memory + field("SwapTotal:").unwrap_or(0)) << 10)
+});
 
 /// Counts what a device has allocated.
 #[derive(Debug, Default)]
@@ -62,8 +70,12 @@ impl Heap {
 
     /// A zeroed buffer.
     pub fn alloc(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
-        let words = bytemuck::try_zeroed_slice_box::<u64>(bytes.div_ceil(8))
-            .map_err(|()| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u64 })?;
+        // A system that overcommits grants any size, and kills the process when it is used.
+        let words = (bytes as u64 <= *HOST_BYTES)
+            .then(|| bytemuck::try_zeroed_slice_box::<u64>(bytes.div_ceil(8)).ok());
+        let words = words
+            .flatten()
+            .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u64 })?;
         Ok(self.track(words, bytes))
     }
 

@@ -38,6 +38,8 @@ pub struct Queue {
     id: String,
     /// How long a wait spins. Waking from a sleep costs about 0.3 ms on an H100 host.
     spin: Duration,
+    /// Held by the one thread that spins: several would crowd out those that submit.
+    spinner: Mutex<()>,
     batch: Mutex<Batch>,
     fault: Arc<OnceLock<String>>,
 }
@@ -52,7 +54,15 @@ impl Queue {
             in_flight: VecDeque::new(),
             idle: true,
         };
-        Self { id, spin, device, raw, batch: Mutex::new(batch), fault: Arc::default() }
+        Self {
+            id,
+            spin,
+            spinner: Mutex::new(()),
+            device,
+            raw,
+            batch: Mutex::new(batch),
+            fault: Arc::default(),
+        }
     }
 
     /// Takes over the device's handlers, so that a loss is reported with the driver's reason.
@@ -174,9 +184,10 @@ impl Queue {
 
     /// Waits for one submission, or with `None` for all.
     pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        let start = Instant::now();
+        let (start, spins) = (Instant::now(), self.spinner.try_lock());
         loop {
-            let timeout = (start.elapsed() < self.spin).then_some(Duration::ZERO);
+            let timeout =
+                (spins.is_some() && start.elapsed() < self.spin).then_some(Duration::ZERO);
             let until =
                 wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout };
             match self.guarded(0, || self.device.poll(until))? {
