@@ -189,9 +189,8 @@ KERNEL(THREADS) swap_rows(const Step step) {
     }
 }
 
-// The Cholesky factor of the panel's top square, by one warp: lane i holds row i.
-KERNEL(THREADS) root_corner(const Step step) {
-    follow_previous_kernel();
+// The Cholesky factor of the top left square of `c`, by one warp: lane i holds row i.
+DEVICE void factor_corner(const Step& step) {
     const u32 i = threadIdx.x;
     if (i >= WARP) return;
     float row[PANEL];
@@ -205,6 +204,11 @@ KERNEL(THREADS) root_corner(const Step step) {
         for (u32 k = j + 1; k < PANEL; k++) row[k] = __fmaf_rn(-row[j], __shfl_sync(ALL_LANES, row[j], k), row[k]);
         if (j <= i && i < step.cols) step.target[step.c(i, j)] = canonical(row[j]);
     }
+}
+
+KERNEL(THREADS) root_corner(const Step step) {
+    follow_previous_kernel();
+    factor_corner(step);
 }
 
 // Solves the lower triangle `a` into 32 columns of `c`, a lane a column. `flag`: the diagonal is 1.
@@ -242,8 +246,9 @@ KERNEL(THREADS) triangle(const Step step) {
     });
 }
 
-// Subtracts `a` times `b` from a 64 x 64 tile of `c`. `flag`: skip tiles above the diagonal.
-KERNEL(THREADS) update(const Step step) {
+// Subtracts `a` times `b` from a 64 x 64 tile of `c`. With `flag`, for Cholesky, it skips tiles
+// above the diagonal, and the first block factors the next corner while the others still work.
+KERNEL(THREADS, 4) update(const Step step) {
     follow_previous_kernel();
     constexpr u32 SIDE = 64;
     __shared__ __align__(16) float a[PANEL][SIDE + 4], b[PANEL][SIDE + 4];
@@ -292,5 +297,9 @@ KERNEL(THREADS) update(const Step step) {
             if (!whole && left + col + j < step.cols) to[j * step.c.col] = old[i][j];
         }
         if (whole) *(float4*)to = *(const float4*)old[i];
+    }
+    if (step.flag && blockIdx.x == 0) {
+        __syncthreads();
+        factor_corner(step);
     }
 }

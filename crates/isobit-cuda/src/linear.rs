@@ -109,6 +109,10 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
 /// `buffers` must be the factors, target, scratch memory and row order that the step was planned for.
 unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
     const PIVOT_THREADS: u32 = 1024;
+    // The `update` before it has done this step.
+    if step.entry == "root_corner" && step.first > 0 {
+        return Ok(());
+    }
     // A thread of `pivot_panel` has registers for 32 elements.
     let pivots = step.entry == "pivot_panel";
     let rows_each =
