@@ -20,7 +20,13 @@ pub trait Element: sealed::Stored + Debug + Default + PartialEq + Send + Sync {
     const DTYPE: DType;
 }
 
-/// A type with `+ - * /`: the integers, `f32` and [`Complex32`].
+/// A type with `+ - * /`: the integers, `f32` and [`Complex32`]. For another, they do not compile:
+///
+/// ```compile_fail,E0277
+/// fn double(a: &isobit::Array<f64>) -> isobit::Result<isobit::Array<f64>> {
+///     std::ops::Add::add(a, a)
+/// }
+/// ```
 pub trait Number: Summable {
     /// The type of an absolute value.
     type Magnitude: Element;

@@ -11,7 +11,8 @@ impl Device {
     }
 
     /// A device that submits its work to your queue. Request the adapter's limits for `device`,
-    /// and `SHADER_F64` where it is offered, which makes `sin`, `cos`, `exp` and `log` faster.
+    /// and where they are offered `SHADER_F64`, `SUBGROUP` and `SUBGROUP_BARRIER`, which speed up
+    /// `sin`, `cos`, `exp`, `log` and sorts.
     pub fn from_wgpu(
         adapter: &wgpu::Adapter,
         device: wgpu::Device,
