@@ -83,6 +83,10 @@ pub fn run(options: &Options) -> Result<()> {
     say!(
         "Reduction, Throughput = {rate:.4} GB/s, Time = {seconds:.5} s, Size = {n} Elements, NumDevsUsed = 1, Workgroup = {threads}"
     );
+    verdict(on_device, on_host)
+}
+
+fn verdict(on_device: i32, on_host: i32) -> Result<()> {
     say!("\nGPU result = {on_device}\nCPU result = {on_host}\n");
     if on_device != on_host {
         say!("Test failed!");
@@ -90,4 +94,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     say!("Test passed");
     Ok(())
+}
+
+#[test]
+fn a_wrong_sum_exits_with_1() {
+    assert!(verdict(7, 7).is_ok());
+    assert_eq!(verdict(7, 8).unwrap_err().status, 1);
 }

@@ -7,9 +7,10 @@ type Test = fn(&Device) -> Result<()>;
 
 pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
     let real = info.kind == DeviceKind::Gpu;
-    let tests: [(&str, Test, bool, bool); 5] = [
+    let tests: [(&str, Test, bool, bool); 6] = [
         ("resources/steady_loop", steady_loop, true, false),
         ("resources/scratch_memory", scratch_memory, true, false),
+        ("resources/tree_levels", tree_levels, true, false),
         ("resources/lost_device", lost_device, info.id.starts_with("wgpu"), false),
         ("alone/out_of_memory", out_of_memory, real, true),
         ("alone/soak", soak, real, true),
@@ -54,6 +55,19 @@ fn scratch_memory(device: &Device) -> Result<()> {
     assert!(beyond(0.0, &|| fuse(&a, |a| a * a)?.sum().map(drop))? < 0.01);
     assert!(beyond(1.0, &|| a.sort().map(drop))? < 1.2);
     assert!(beyond(1.0, &|| a.argsort().map(drop))? < 3.2);
+    Ok(())
+}
+
+/// The classic tree allocates no more for three levels than for one.
+fn tree_levels(device: &Device) -> Result<()> {
+    let allocations = |len: usize| -> Result<u64> {
+        let a = device.arange::<f32>(len)?;
+        device.release_pool()?;
+        let before = device.usage().driver_allocations;
+        assert_eq!(a.argmax_with(isobit::ArgAlgorithm::Tree)?.item()?, len as u64 - 1);
+        Ok(device.usage().driver_allocations - before)
+    };
+    assert_eq!(allocations(300_000)?, allocations(500)?);
     Ok(())
 }
 
