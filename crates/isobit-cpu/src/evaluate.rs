@@ -192,7 +192,7 @@ impl Evaluator<'_> {
 
     fn evaluate(&mut self, range: Range<usize>) {
         self.held = range;
-        pulp::Arch::new().dispatch(
+        crate::vectorized(
             #[inline(always)]
             || self.steps(),
         );

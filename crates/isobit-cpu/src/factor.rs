@@ -4,15 +4,14 @@ use std::sync::Arc;
 
 use isobit_core::job::{Factor, PANEL, Substitute};
 use isobit_core::{Buffer, Result};
-use pulp::Arch;
 use rayon::prelude::*;
 
 use crate::memory::{Heap, view, view_mut};
-use crate::{TASK, canonical};
+use crate::{TASK, canonical, vectorized};
 
 /// Subtracts `factor * terms` from `row`, an `fma` for each element.
 fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
-    Arch::new().dispatch(
+    vectorized(
         #[inline(always)]
         || {
             for (x, &term) in row.iter_mut().zip(terms) {
@@ -25,19 +24,25 @@ fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
 /// Subtracts one whole group of terms from `row`. Row `k` of the panel starts at `k * stride`.
 fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
     const LANES: usize = 64;
-    Arch::new().dispatch(
+    #[inline(always)]
+    fn run(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
+        let mut sums = [0f32; LANES];
+        for (k, &factor) in factors.iter().enumerate() {
+            for (sum, &term) in sums.iter_mut().zip(&panel[k * stride..][..row.len()]) {
+                *sum = factor.mul_add(term, *sum);
+            }
+        }
+        row.iter_mut().zip(sums).for_each(|(x, sum)| *x = canonical(*x - sum));
+    }
+    vectorized(
         #[inline(always)]
         || {
-            for (first, row) in (0..).step_by(LANES).zip(row.chunks_mut(LANES)) {
-                let mut sums = [0f32; LANES];
-                for (k, &factor) in factors.iter().enumerate() {
-                    let terms = &panel[k * stride + first..][..row.len()];
-                    for (sum, &term) in sums.iter_mut().zip(terms) {
-                        *sum = factor.mul_add(term, *sum);
-                    }
-                }
-                row.iter_mut().zip(sums).for_each(|(x, sum)| *x = canonical(*x - sum));
+            // Runs of a fixed length keep their sums in registers.
+            let (runs, rest) = row.as_chunks_mut::<LANES>();
+            for (index, row) in runs.iter_mut().enumerate() {
+                run(row, factors, &panel[index * LANES..], stride);
             }
+            run(rest, factors, &panel[runs.len() * LANES..], stride);
         },
     );
 }

@@ -1,5 +1,7 @@
 //! The CPU backend of isobit: rayon for threads, and SIMD chosen at run time.
 //!
+//! It is internal to isobit and has no stable interface: use that crate's `Device::cpu`.
+//!
 //! Work is done when it is asked for, so there is never anything to wait for. The classic GPU
 //! algorithms have no meaning here: a job that names one gets the same result the usual way.
 
@@ -121,6 +123,15 @@ impl Backend for CpuBackend {
         self.heap.release();
         Ok(())
     }
+}
+
+/// Runs `body`, which must be `#[inline(always)]`, with the host's widest vectors and its `fma`.
+///
+/// The bound matters: any other kind of closure is called through a shim that is not inlined, and
+/// so is compiled without those instructions.
+#[inline(always)]
+fn vectorized(body: impl FnOnce()) {
+    pulp::Arch::new().dispatch(body);
 }
 
 /// Replaces any NaN by the canonical one.

@@ -3,7 +3,7 @@
 //! Each lane runs one element's `fma` chain in order, so the lane count cannot change a bit.
 
 use std::cell::RefCell;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
 use isobit_core::{Buffer, Result};
@@ -14,7 +14,7 @@ use crate::canonical;
 use crate::memory::{Heap, view};
 
 /// Rows of the register tile. With two vectors a row it fills 12 of AVX2's 16 registers, and with
-/// four 24 of AVX-512's 32.
+/// four 24 of AVX-512's 32. On 16 Xeon threads, 8 to 14 rows of two vectors are no faster.
 const TILE_ROWS: usize = 6;
 /// The most tiles in one task: its packed block of `a` stays in the second cache level.
 const TASK_TILES: usize = 12;
@@ -135,34 +135,35 @@ fn add_tiles<const VECTORS: usize, const WIDTH: usize>(
     for col in (0..job.n).step_by(BAND) {
         let cols = (job.n - col).min(BAND);
         with_scratch(cols.next_multiple_of(WIDTH) * depth, |packed_b| {
-            packed_b.par_chunks_mut(STRIP * depth).enumerate().for_each(|(strip, out)| {
-                b.pack::<WIDTH>(
-                    col + strip * STRIP,
-                    first,
-                    STRIP.min(cols - strip * STRIP),
-                    depth,
-                    out,
-                );
-            });
-            out.par_chunks_mut(task_rows * job.n).with_max_len(1).enumerate().for_each(
-                |(task, out)| {
-                    let rows = out.len() / job.n;
-                    with_scratch(rows.next_multiple_of(TILE_ROWS) * depth, |packed_a| {
-                        a.pack::<TILE_ROWS>(task * task_rows, first, rows, depth, packed_a);
-                        let (stride, fresh) = (job.n, block == 0);
+            // The first task to need a strip packs it, so that no thread waits for all of them.
+            let strip = |(index, out): (usize, _)| {
+                LazyLock::new(move || {
+                    let (left, out): (usize, &mut [f32]) = (index * STRIP, out);
+                    b.pack::<WIDTH>(col + left, first, STRIP.min(cols - left), depth, out);
+                    &*out
+                })
+            };
+            let strips: Vec<_> =
+                packed_b.chunks_mut(STRIP * depth).enumerate().map(strip).collect();
+            let run = |(task, out): (usize, &mut [f32])| {
+                let rows = out.len() / job.n;
+                with_scratch(rows.next_multiple_of(TILE_ROWS) * depth, |packed_a| {
+                    a.pack::<TILE_ROWS>(task * task_rows, first, rows, depth, packed_a);
+                    for index in (task..task + strips.len()).map(|i| i % strips.len()) {
                         Arch::new().dispatch(Tiles::<VECTORS> {
                             a: packed_a,
-                            b: packed_b,
+                            b: *strips[index],
                             depth,
                             out,
-                            stride,
-                            col,
-                            cols,
-                            fresh,
+                            stride: job.n,
+                            col: col + index * STRIP,
+                            cols: STRIP.min(cols - index * STRIP),
+                            fresh: block == 0,
                         });
-                    });
-                },
-            );
+                    }
+                });
+            };
+            out.par_chunks_mut(task_rows * job.n).with_max_len(1).enumerate().for_each(run);
         });
     }
 }

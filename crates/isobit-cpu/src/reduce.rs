@@ -100,7 +100,7 @@ exact!(
     F32Bins,
     |sum, value| sum.add(value as u32),
     fn take_run(&mut self, run: Run<'_>, _: usize) {
-        pulp::Arch::new().dispatch(
+        crate::vectorized(
             #[inline(always)]
             || self.add_all(run.0[0]),
         );

@@ -11,6 +11,9 @@ use crate::evaluate::{Compiled, Evaluator};
 use crate::memory::Heap;
 use crate::reduce::{Accumulator, Band, Largest, Total, appended};
 
+/// The columns that one task scans, where there are many.
+const BAND: usize = 2048;
+
 /// An exact sum of `f32` that is cheap to round after every element: one two's complement
 /// number in units of 2^-149.
 #[derive(Clone, Default)]
@@ -85,8 +88,38 @@ pub fn scan(heap: &Arc<Heap>, job: &Scan<'_>) -> Result<Buffer> {
     crate::map::finish(heap, &results, job.finish, job.width)
 }
 
+/// Many columns: each task walks down a band of them.
+fn scan_bands<A: Accumulator>(compiled: &Compiled<'_>, axis: Axis, out: &mut [u64]) {
+    let Axis { len, inner, .. } = axis;
+    out.par_chunks_mut(len * inner).enumerate().for_each(|(outer, out)| {
+        let mut bands: Vec<Vec<&mut [u64]>> = Vec::new();
+        bands.resize_with(inner.div_ceil(BAND), Vec::new);
+        for row in out.chunks_mut(inner) {
+            bands.iter_mut().zip(row.chunks_mut(BAND)).for_each(|(band, part)| band.push(part));
+        }
+        let start = || compiled.evaluator();
+        bands.into_par_iter().enumerate().for_each_init(start, |evaluator, (band, rows)| {
+            let mut sums = vec![A::default(); BAND];
+            for (row, out) in rows.into_iter().enumerate() {
+                let first = (outer * len + row) * inner + band * BAND;
+                evaluator.visit(first..first + out.len(), false, |at, run| {
+                    for ((out, sum), x) in
+                        out[at..].iter_mut().zip(&mut sums[at..]).zip(run.pairs(0))
+                    {
+                        sum.take(x, 0);
+                        *out = sum.result(1);
+                    }
+                });
+            }
+        });
+    });
+}
+
 fn scan_lines<A: Accumulator>(compiled: &Compiled<'_>, axis: Axis, out: &mut [u64]) {
     let Axis { len, inner, .. } = axis;
+    if inner >= 2 * BAND {
+        return scan_bands::<A>(compiled, axis, out);
+    }
     // A part is at least 64 rows, so that the folds carried between parts stay small beside it.
     let rows = (TASK / inner).max(64);
     let walk = |evaluator: &mut Evaluator<'_>, first: usize, mut sums: Vec<A>, out: &mut [u64]| {
