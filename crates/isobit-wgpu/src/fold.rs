@@ -11,6 +11,10 @@ use crate::launch::{Bound, Launch, MAX_ELEMENTS};
 
 /// The elements that make a thread worth starting.
 const LEAST: usize = 32;
+/// A bin of exact.wgsl has room for this many terms.
+const BIN_TERMS: usize = 4096;
+/// Room for the ends of a row, which a few threads take on top of their share.
+const RAGGED: usize = 16;
 
 /// A planned fold.
 struct Folding {
@@ -47,8 +51,13 @@ impl Folding {
             Fold::SumF32 | Fold::Dot => 128,
             _ => 256,
         };
-        // A bin has room for 4096 terms, and lavapipe ends a thread's loops after 65,535 rounds.
-        let (blocks, most) = if gpu.is_software() { (16, 256) } else { (2048, 4096) };
+        // lavapipe ends a thread's loops after 65,535 rounds. The states of spans must be smaller
+        // than the spans, even of bytes.
+        let (blocks, most) = match (gpu.is_software(), fold) {
+            (true, Fold::SumF64) => (16, 1024),
+            (true, _) => (16, 256),
+            (false, _) => (2048, BIN_TERMS - RAGGED),
+        };
         let plan_with = |per_thread: usize| {
             Plan::new(
                 axis,
@@ -61,7 +70,7 @@ impl Folding {
                 LEAST,
             )
         };
-        let sharing = plan_with(most.min(4096 * 32 / threads as usize));
+        let sharing = plan_with(most.min(BIN_TERMS * 32 / threads as usize - RAGGED));
         // On an H100, sharing bins takes `sum/2^28` from 0.67 ms to 0.37.
         let shares = fold == Fold::SumF32
             && sharing.lanes * if axis.inner == 1 { 1 } else { 32 } >= threads as usize;
