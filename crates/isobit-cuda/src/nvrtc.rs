@@ -72,6 +72,17 @@ fn folders() -> Vec<PathBuf> {
     folders
 }
 
+/// Why this version cannot be used with a driver for CUDA `driver_major`, if it cannot.
+fn objection((major, minor): (u32, u32), driver_major: u32) -> Option<String> {
+    // Up to 12.2, the cross terms of a 64-bit product can be added to the wrong word.
+    let why = match () {
+        () if (major, minor) < (12, 3) => "those before 12.3 miscompile integer products".into(),
+        () if major > driver_major => format!("this driver runs none after {driver_major}"),
+        () => return None,
+    };
+    Some(format!("NVRTC is version {major}.{minor}, and {why}"))
+}
+
 impl Nvrtc {
     /// The newest NVRTC whose code a driver for CUDA `driver_major` runs, or why there is none.
     pub fn find(driver_major: u32) -> Result<Self, String> {
@@ -95,17 +106,14 @@ impl Nvrtc {
             Some(path) => format!("ISOBIT_NVRTC is {}, where there is no NVRTC", path.display()),
             None => "NVRTC was not found".to_owned(),
         };
-        let newest = driver_major.min(MAJORS[0]);
         for nvrtc in candidates.iter().filter_map(|path| Self::load(path).ok()) {
-            let (major, minor) = nvrtc.version;
-            if (12..=driver_major).contains(&major) {
-                return Ok(nvrtc);
+            match objection(nvrtc.version, driver_major) {
+                Some(objection) => problem = objection,
+                None => return Ok(nvrtc),
             }
-            problem =
-                format!("NVRTC is version {major}.{minor}, and this driver needs 12 to {newest}");
         }
-        let wheel = if newest == 12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
-        Err(format!("{problem}; run `pip install {wheel}`, or set ISOBIT_NVRTC to the library"))
+        let wheel = if driver_major == 12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
+        Err(format!("{problem}; run `pip install -U {wheel}`, or set ISOBIT_NVRTC to the library"))
     }
 
     fn load(path: &Path) -> Result<Self, libloading::Error> {
@@ -191,8 +199,14 @@ mod tests {
         let error = Nvrtc::find_at(Some("/no/such/nvrtc".into()), 12).err().unwrap();
         assert!(
             error.contains("/no/such/nvrtc")
-                && error.contains("pip install nvidia-cuda-nvrtc-cu12")
+                && error.contains("pip install -U nvidia-cuda-nvrtc-cu12")
         );
+    }
+
+    #[test]
+    fn a_library_that_miscompiles_is_refused() {
+        assert!(objection((12, 2), 13).unwrap().contains("before 12.3"));
+        assert_eq!([objection((12, 3), 12), objection((13, 0), 13)], [None, None]);
     }
 
     #[test]
