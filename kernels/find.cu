@@ -1,8 +1,6 @@
 // Marks where a byte pattern starts. A thread reads 32 bytes, 16 at a time, and compares them with
 // the pattern's first byte four at once. Only those candidates are checked against the rest.
-#include "common.cuh"
-
-struct Pattern { u64 len; u8 bytes[MAX_PATTERN]; };
+#include "pattern.cuh"
 
 // One bit for each byte of `word` that equals the byte repeated in `wanted`.
 DEVICE u32 equal_bytes(u32 word, u32 wanted) {

@@ -6,7 +6,6 @@
 // not fit, or with a prefix so small that the sticky bit could matter, is redone at full width.
 #include "lines.cuh"
 
-constexpr u32 ITEMS = 16;
 
 // The first WORDS words of a state; for an exact sum in its window, two words that are added.
 template <u32 WORDS> DEVICE void merge_words(State& a, const State& b) {

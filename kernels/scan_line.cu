@@ -2,7 +2,8 @@
 //
 // A block scans its tile in registers and publishes the total. It learns what comes before it by
 // looking back at the earlier tiles, until it meets one that has published its whole prefix.
-// Blocks start in the order of their index, so the tiles that one waits for are always running.
+// The tiles that one waits for are running if blocks start in the order of their index. CUDA does
+// not promise that, but CUB's scan relies on it too.
 #include "source.cuh"
 
 constexpr u32 WARPS = THREADS / WARP, TILE = THREADS * QUADS * 4;

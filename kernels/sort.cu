@@ -3,7 +3,8 @@
 // `histogram` counts all four digits in one read. In a `sweep`, a block counts its tile's digits
 // and publishes the counts, orders the tile stably in shared memory, learns how many keys of each
 // digit come before it by looking back at the earlier tiles, and writes each digit's run.
-// Blocks start in the order of their index, so the tiles that one waits for are always running.
+// The tiles that one waits for are running if blocks start in the order of their index. CUDA does
+// not promise that, but CUB's scan relies on it too.
 #include "order.cuh"
 
 constexpr u32 DIGITS = 256;

@@ -108,6 +108,21 @@ DEVICE void load_four(const Source& source, u64 index, Elements (&x)[4]) {
     }
 }
 
+// Asks the L2 cache for `count` elements of dense inputs, from `index` on. All writes pass through
+// that cache, so a kernel may do this while the one before it still runs.
+DEVICE void prefetch(const Source& source, u64 index, u32 count) {
+#if __CUDA_ARCH__ >= 900
+    #pragma unroll
+    for (u32 i = 0; DENSE && i < INPUTS; i++) {
+        const u8* first = (const u8*)source.inputs[i].data + (source.inputs[i].offset + index) * input_bytes(i);
+        const u32 bytes = count * input_bytes(i) / 16 * 16;
+        if (threadIdx.x == 0 && bytes && (u64)first % 16 == 0) {
+            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(first), "r"(bytes));
+        }
+    }
+#endif
+}
+
 DEVICE uint2 value_of(const Source& source, const Elements& x) {
     const uint4 words = evaluate(source, x);
     return make_uint2(words.x, words.y);

@@ -152,9 +152,10 @@ var<workgroup> shifts: array<u32, DIGITS>;
         key${i} = keys[min(mine + TILE + ${TEAM * i}u, end - 1u)];
   # endfor
         workgroupBarrier();
+        // The `min` matters only if a caller has written to the keys since they were counted.
   # for i in range(ITEMS)
         let sorted${i} = ordered[${i * THREADS}u + t];
-        let at${i} = shifts[digit_of(sorted${i})] + ${i * THREADS}u + t;
+        let at${i} = min(shifts[digit_of(sorted${i})] + ${i * THREADS}u + t, args.len - 1u);
         if tile + ${i * THREADS}u + t < end { keys_out[at${i}] = sorted${i}; }
   # endfor
   # if PAYLOAD

@@ -2,9 +2,7 @@
 // tests all four bytes of each texel. A match sets its own bit, so matches never compete.
 //
 // The texture holds `len` bytes of the text, and matches may start in the first `starts` of them.
-#include "common.cuh"
-
-struct Pattern { u64 len; u8 bytes[MAX_PATTERN]; };
+#include "pattern.cuh"
 
 DEVICE u8 byte_of(uchar4 texel, u32 offset) {
     return offset % 4 == 0 ? texel.x : offset % 4 == 1 ? texel.y : offset % 4 == 2 ? texel.z : texel.w;

@@ -6,7 +6,7 @@ macro_rules! files {
 
 /// The path and text of each file. The `.cu` files hold entry points.
 pub const FILES: &[(&str, &str)] = files! {
-    "common.cuh" "ops.cuh" "source.cuh" "fold.cuh" "exact.cuh" "lines.cuh" "order.cuh"
+    "common.cuh" "ops.cuh" "source.cuh" "fold.cuh" "exact.cuh" "lines.cuh" "order.cuh" "pattern.cuh"
     "map.cu" "scatter.cu" "transpose.cu" "reduce.cu" "scan.cu" "scan_line.cu" "sort.cu" "sort_rows.cu"
     "mark.cu" "find.cu" "positions.cu" "matmul.cu" "factor.cu" "read.cu"
     "classic/ladder.cu" "classic/tree.cu" "classic/heap.cu" "classic/texture.cu"

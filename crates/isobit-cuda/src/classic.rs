@@ -5,6 +5,7 @@ use isobit_core::job::{Find, Ladder, Reduce, Sort, Sorted};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
+use isobit_gpu::select::{Piece, pieces};
 
 use crate::CudaBackend;
 use crate::launch::Grid;
@@ -127,12 +128,10 @@ impl Drop for Texture<'_> {
 pub fn texture(gpu: &CudaBackend, job: &Find<'_>, run: usize) -> Result<Buffer> {
     let marks = gpu.zeros(4 * job.len.div_ceil(32))?;
     let (kernel, pattern) = searching("classic/texture", "texture_scan", job);
-    // Textures overlap by the longest pattern, which is also a multiple of their alignment.
-    let capacity = 4 * gpu.hardware.max_texels;
-    let step = capacity - isobit_core::job::MAX_PATTERN;
-    for first in (0..job.len).step_by(step) {
-        let (len, starts) = ((job.len - first).min(capacity), (job.len - first).min(step));
-        let texture = Texture::new(gpu, gpu.address(job.text)? + first as u64, len.div_ceil(4))?;
+    let copy = gpu.copy_if_adopted(job.text)?;
+    let text = gpu.address(copy.as_ref().unwrap_or(job.text))?;
+    for Piece { first, len, starts } in pieces(job.len, gpu.hardware.max_texels) {
+        let texture = Texture::new(gpu, text + first as u64, len.div_ceil(4))?;
         let arguments = [
             texture.handle,
             len as u64,

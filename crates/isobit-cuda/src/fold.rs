@@ -15,7 +15,7 @@ const LEAST: usize = 32;
 /// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 5% slower on an H100),
 /// and the elements that a lane takes from a tile.
 const SCAN_RESIDENT: u32 = 3;
-const SCAN_ITEMS: usize = 16;
+const SCAN_ITEMS: u32 = 16;
 /// A bin of exact.cuh has room for this many terms.
 const PER_THREAD: usize = 1 << 19;
 /// Lines are split only where there are fewer groups than this: to fill the device, or because
@@ -28,17 +28,18 @@ struct Launch {
     axis: Axis,
     fold: Fold,
     resident: u32,
-    partials: Option<Buffer>,
 }
 
 impl Launch {
-    fn new(gpu: &CudaBackend, axis: Axis, fold: Fold, resident: u32, least: usize) -> Result<Self> {
-        // More blocks than fit at once even out a long sum: 0.350 ms for 2^28 on an H100, not 0.355.
-        let waves = if fold == Fold::SumF32 && axis.lines() == 1 && least == LEAST {
-            (axis.len >> 25).clamp(1, 8)
-        } else {
-            1
-        };
+    /// Plans for `waves` times the blocks that fit the device.
+    fn new(
+        gpu: &CudaBackend,
+        axis: Axis,
+        fold: Fold,
+        resident: u32,
+        waves: usize,
+        least: usize,
+    ) -> Self {
         let blocks = gpu.hardware.multiprocessors * resident as usize * waves;
         let capacity = Capacity {
             threads: THREADS as usize,
@@ -46,10 +47,13 @@ impl Launch {
             per_thread: PER_THREAD,
             long_row: usize::MAX,
         };
-        let plan = Plan::new(axis, capacity, least);
-        let bytes = axis.lines() * plan.splits * describe(fold).1 * 4;
-        let partials = (plan.splits > 1).then(|| gpu.alloc(bytes)).transpose()?;
-        Ok(Self { plan, axis, fold, resident, partials })
+        Self { plan: Plan::new(axis, capacity, least), axis, fold, resident }
+    }
+
+    /// Room for the state of each span, if lines are split.
+    fn partials(&self, gpu: &CudaBackend) -> Result<Option<Buffer>> {
+        let bytes = self.axis.lines() * self.plan.splits * describe(self.fold).1 * 4;
+        (self.plan.splits > 1).then(|| gpu.alloc(bytes)).transpose()
     }
 
     fn configure(&self, kernel: Kernel, width: Width) -> Kernel {
@@ -95,14 +99,19 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
         Fold::Dot => 2,
         _ => 4,
     };
-    let launch = Launch::new(gpu, job.axis, job.fold, resident, LEAST)?;
+    let one_sum = job.fold == Fold::SumF32 && job.axis.lines() == 1;
+    // More blocks than fit at once even out a long sum: 0.350 ms for 2^28 on an H100, not 0.355.
+    let waves = if one_sum { (job.axis.len >> 25).clamp(1, 8) } else { 1 };
+    let launch = Launch::new(gpu, job.axis, job.fold, resident, waves, LEAST);
     let out = gpu.alloc(job.axis.lines() * job.width.bytes())?;
     let configure = |kernel| {
         launch.configure(kernel, job.width).with("PARTIALS_ONLY", false).finishing(job.finish)
     };
-    let (entry, partials) = match (job.fold, job.axis.lines()) {
-        (Fold::SumF32, 1) => ("sum_line", gpu.tickets.address + 8),
-        _ => ("reduce", gpu.address_or_null(launch.partials.as_ref())?),
+    let states = if one_sum { None } else { launch.partials(gpu)? };
+    let (entry, partials) = if one_sum {
+        ("sum_line", gpu.tickets.address + 8)
+    } else {
+        ("reduce", gpu.address_or_null(states.as_ref())?)
     };
     let rest = [gpu.address(&out)?, partials, gpu.tickets.address];
     // SAFETY: `out` has an element for each line, the partials a state for each span, and there
@@ -134,17 +143,19 @@ pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
     if words && job.axis.lines() == 1 && is_dense(job.source) {
         return scan_line(gpu, job);
     }
-    let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, SCAN_ITEMS)?;
+    let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, 1, SCAN_ITEMS as usize);
     let out = gpu.alloc(job.source.len() * job.width.bytes())?;
     let configure = |kernel| launch.configure(kernel, job.width).finishing(job.finish);
-    let partials = gpu.address_or_null(launch.partials.as_ref())?;
+    let states = launch.partials(gpu)?;
+    let partials = gpu.address_or_null(states.as_ref())?;
     // SAFETY: the partials have a state for each span and `out` an element for each element. With
     // PARTIALS_ONLY, the reduction touches neither its output nor the tickets.
     unsafe {
-        if launch.partials.is_some() {
+        if states.is_some() {
             let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
             launch.run(gpu, "reduce", job.source, configure, 1, &[0, partials, 0])?;
         }
+        let configure = |kernel| configure(kernel).with("ITEMS", SCAN_ITEMS);
         launch.run(gpu, "scan", job.source, configure, 1, &[gpu.address(&out)?, partials])?;
     }
     Ok(out)

@@ -1,6 +1,8 @@
 //! The CUDA backend of isobit. It needs no toolkit to build: the driver and NVRTC are loaded at
 //! run time, and each kernel is compiled on first use and cached on disk.
 //!
+//! It is internal to isobit and has no stable interface: use that crate's `cuda` feature.
+//!
 //! All work goes to one stream. The modules here plan launches; the kernels are in `isobit-kernels`.
 
 mod classic;
@@ -59,6 +61,12 @@ impl CudaBackend {
 
     /// Works on a stream of the caller's, and so in its context.
     pub fn on_stream(stream: Arc<CudaStream>, fallbacks: Fallbacks) -> Result<Self> {
+        // CU_STREAM_PER_THREAD, which is another stream on each thread.
+        if stream.cu_stream().addr() == 2 {
+            let why =
+                "the per-thread stream cannot keep a device's work in order: make a new stream";
+            return Err(Error::InvalidArgument(why.into()));
+        }
         let driver = Driver { id: format!("cuda:{}", stream.context().ordinal()), stream };
         Self::new(driver.hardware()?, Some(Arc::new(driver)), fallbacks)
     }
@@ -191,6 +199,7 @@ impl Backend for CudaBackend {
 
     fn release_pool(&self) -> Result<()> {
         self.pool.release();
+        self.staging.release();
         Ok(())
     }
 }

@@ -44,7 +44,6 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let product = Product::new(job, gpu.hardware.multiprocessors);
     let Product { a, b, m, n, blocks, .. } = product;
     let Tiling { tile, items, depth, lanes_m, resident } = Tiling::of(&product, job.k);
-    let ((a_along_k, a_run), (b_along_k, b_run)) = (access(&a, m, job.k), access(&b, n, job.k));
     let mut kernel = Kernel::new("matmul", "matmul");
     kernel.constants.extend([
         ("TILE_M", tile[0]),
@@ -54,12 +53,8 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
         ("DEPTH", depth),
         ("LANES_M", lanes_m),
         ("RESIDENT", resident),
-        ("A_ALONG_K", a_along_k.into()),
-        ("A_RUN", a_run),
-        ("B_ALONG_K", b_along_k.into()),
-        ("B_RUN", b_run),
-        ("OUT_RUN", if n.is_multiple_of(4) { 4 } else { 1 }),
     ]);
+    kernel.constants.extend(product.accesses(job.k));
     let threads = tile[0] * tile[1] / (items[0] * items[1]);
     let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
 
@@ -113,7 +108,7 @@ unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
     if step.entry == "root_corner" && step.first > 0 {
         return Ok(());
     }
-    // A thread of `pivot_panel` has registers for 32 elements.
+    // A thread of `pivot_panel` has registers for 32 elements. Past 32,768 rows they spill.
     let pivots = step.entry == "pivot_panel";
     let rows_each =
         if pivots { (step.rows as u32).div_ceil(PIVOT_THREADS).next_power_of_two() } else { 1 };

@@ -1,8 +1,9 @@
 //! Launches of map.cu, transpose.cu and scatter.cu.
 
-use isobit_core::job::{Combine, Scatter};
+use isobit_core::job::Scatter;
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
+use isobit_gpu::select::{SCATTER_THREADS, scattering};
 use isobit_gpu::source::{Transpose, is_dense};
 
 use crate::CudaBackend;
@@ -47,16 +48,10 @@ fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width, out: Buffer) 
 }
 
 pub fn scatter(gpu: &CudaBackend, job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
-    const THREADS: u32 = 256;
-    const PRIVATE_COUNTERS: usize = 4096;
     let len = target.bytes() / job.width.bytes();
-    let private = job.combine == Combine::Add && len <= PRIVATE_COUNTERS;
-    let per_block = THREADS as usize * if private { 128 } else { 8 };
     let bound = gpu.bind("scatter", "scatter", job.source)?;
-    let kernel = bound.kernel.with("THREADS", THREADS).with("COMBINE", job.combine as u32);
-    let kernel = kernel.with("OUT_BYTES", job.width.bytes() as u32);
-    let kernel = kernel.with("PRIVATE", if private { PRIVATE_COUNTERS as u32 } else { 0 });
-    let grid = Grid::new(job.source.len().div_ceil(per_block), THREADS);
+    let (kernel, per_block) = scattering(bound.kernel, job, len);
+    let grid = Grid::new(job.source.len().div_ceil(per_block), SCATTER_THREADS);
     // SAFETY: the source is checked, and the kernel skips positions from `len` on.
     unsafe {
         gpu.launch(

@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, DevicePtrMut, sys};
+use cudarc::driver::{CudaSlice, CudaView, CudaViewMut, DevicePtrMut, sys};
 use isobit_core::{Buffer, Error, Result};
 use isobit_gpu::Lease;
 
@@ -15,7 +15,7 @@ pub struct Block {
     pub address: u64,
     driver: Option<Arc<Driver>>,
     /// A caller's slice, which frees itself, in place of `driver`.
-    _owner: Option<Box<dyn Send + Sync>>,
+    owner: Option<Box<dyn Send + Sync>>,
 }
 
 impl Block {
@@ -32,7 +32,7 @@ impl Block {
                 },
             )?;
         }
-        Ok(Self { address, driver: driver.cloned(), _owner: None })
+        Ok(Self { address, driver: driver.cloned(), owner: None })
     }
 
     pub fn zeroed(driver: Option<&Arc<Driver>>, bytes: usize) -> Result<Self> {
@@ -93,13 +93,32 @@ impl CudaBackend {
                 "the slice must be allocated on the device's stream, and aligned to 16 bytes";
             return Err(Error::InvalidArgument(rule.into()));
         }
-        let block = Block { address, driver: None, _owner: Some(Box::new(slice)) };
+        let block = Block { address, driver: None, owner: Some(Box::new(slice)) };
         Ok(Buffer::new(self.pool.adopt(block, bytes), bytes))
     }
 
-    /// Shows `buffer` to `body` as a slice, which `body` must not move out or replace.
-    #[doc(hidden)]
+    /// Shows the first `len` elements of `buffer` to `body`.
     pub fn lend<T, R>(
+        &self,
+        buffer: &Buffer,
+        len: usize,
+        body: impl FnOnce(CudaView<'_, T>) -> R,
+    ) -> Result<R> {
+        self.as_slice(buffer, |slice| body(slice.slice(..len)))
+    }
+
+    /// As [`lend`](Self::lend), for writing.
+    pub fn lend_mut<T, R>(
+        &self,
+        buffer: &mut Buffer,
+        len: usize,
+        body: impl FnOnce(CudaViewMut<'_, T>) -> R,
+    ) -> Result<R> {
+        self.as_slice(buffer, |slice| body(slice.slice_mut(..len)))
+    }
+
+    /// `body` must not move out or replace the slice.
+    fn as_slice<T, R>(
         &self,
         buffer: &Buffer,
         body: impl FnOnce(&mut CudaSlice<T>) -> R,
@@ -112,6 +131,19 @@ impl CudaBackend {
         let result = body(&mut slice);
         ManuallyDrop::into_inner(slice).leak();
         Ok(result)
+    }
+
+    /// A copy of `buffer` if it is a caller's, which may lack the padding and alignment of ours.
+    pub(crate) fn copy_if_adopted(&self, buffer: &Buffer) -> Result<Option<Buffer>> {
+        let (block, bytes) = (self.block(buffer)?, buffer.bytes());
+        let (Some(driver), Some(_)) = (&self.driver, &block.owner) else { return Ok(None) };
+        let copy = alloc(self, bytes)?;
+        let to = self.address(&copy)?;
+        // SAFETY: both blocks have `bytes` bytes, and outlast the work queued on the stream.
+        driver.call(|stream| unsafe {
+            sys::cuMemcpyDtoDAsync_v2(to, block.address, bytes, stream)
+        })?;
+        Ok(Some(copy))
     }
 
     pub(crate) fn zeros(&self, bytes: usize) -> Result<Buffer> {

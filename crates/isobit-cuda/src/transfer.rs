@@ -81,6 +81,10 @@ impl Drop for Pinned {
 pub struct StagingPool(Mutex<Vec<[Pinned; 2]>>);
 
 impl StagingPool {
+    pub fn release(&self) {
+        self.0.lock().clear();
+    }
+
     fn with(
         &self,
         driver: &Arc<Driver>,

@@ -8,6 +8,7 @@ mod kernel;
 pub mod order;
 mod pool;
 pub mod product;
+pub mod select;
 pub mod source;
 
 pub use kernel::{Kernel, KernelCache};

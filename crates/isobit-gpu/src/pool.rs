@@ -51,12 +51,13 @@ impl<M> Pool<M> {
         // Eight classes to each doubling waste at most an eighth.
         let step = (bytes / 16 + 1).next_power_of_two().max(512);
         let rounded = bytes.checked_next_multiple_of(step).unwrap_or(bytes).min(self.limit);
-        let class = if self.enabled { rounded.max(bytes) } else { bytes };
+        let mut class = self.enabled.then_some(rounded.max(bytes));
 
         let mut state = self.state.lock();
-        let block = match state.free.get_mut(&class).and_then(Vec::pop) {
+        let size = class.unwrap_or(bytes);
+        let block = match state.free.get_mut(&size).and_then(Vec::pop) {
             Some(block) => {
-                state.usage.pooled_bytes -= class as u64;
+                state.usage.pooled_bytes -= size as u64;
                 block
             }
             None => {
@@ -64,28 +65,25 @@ impl<M> Pool<M> {
                     state.clear();
                 }
                 state.usage.driver_allocations += 1;
-                allocate(class).or_else(|error| match error {
-                    Error::OutOfMemory { .. } => {
-                        state.clear();
-                        allocate(class)
-                    }
-                    error => Err(error),
-                })?
+                let is_full = |tried: &Result<M>| matches!(tried, Err(Error::OutOfMemory { .. }));
+                let mut tried = allocate(size);
+                if is_full(&tried) {
+                    state.clear();
+                    tried = allocate(size);
+                }
+                if is_full(&tried) && size > bytes {
+                    (tried, class) = (allocate(bytes), None);
+                }
+                tried?
             }
         };
-        state.usage.live_bytes += bytes as u64;
-        state.usage.peak_bytes = state.usage.peak_bytes.max(state.usage.live_bytes);
-        Ok(Lease {
-            block: Some(block),
-            class: self.enabled.then_some(class),
-            bytes,
-            pool: self.clone(),
-        })
+        state.count(bytes);
+        Ok(Lease { block: Some(block), class, bytes, pool: self.clone() })
     }
 
     /// Counts a block from elsewhere as one of this device's. It is dropped with its lease.
     pub fn adopt(self: &Arc<Self>, block: M, bytes: usize) -> Lease<M> {
-        self.state.lock().usage.live_bytes += bytes as u64;
+        self.state.lock().count(bytes);
         Lease { block: Some(block), class: None, bytes, pool: self.clone() }
     }
 
@@ -103,6 +101,11 @@ impl<M> Pool<M> {
 }
 
 impl<M> State<M> {
+    fn count(&mut self, bytes: usize) {
+        self.usage.live_bytes += bytes as u64;
+        self.usage.peak_bytes = self.usage.peak_bytes.max(self.usage.live_bytes);
+    }
+
     fn clear(&mut self) {
         self.free.clear();
         self.usage.pooled_bytes = 0;
@@ -141,5 +144,27 @@ impl<M> Drop for Lease<M> {
             state.usage.pooled_bytes += class as u64;
             state.free.entry(class).or_default().extend(self.block.take());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_fits_where_its_size_class_does_not() {
+        let pool = Pool::new(80_000, true);
+        let full = |bytes| Error::OutOfMemory { device: "test".into(), bytes };
+        let allocate = |size| if size <= 75_000 { Ok(size) } else { Err(full(size as u64)) };
+        assert_eq!(*pool.lease(74_000, allocate).unwrap(), 74_000);
+        assert_eq!(pool.usage().pooled_bytes, 0);
+        assert_eq!(pool.lease(76_000, allocate).err(), Some(full(76_000)));
+    }
+
+    #[test]
+    fn an_adopted_block_counts_towards_the_peak() {
+        let pool = Pool::new(1000, true);
+        drop(pool.adopt((), 100));
+        assert_eq!((pool.usage().live_bytes, pool.usage().peak_bytes), (0, 100));
     }
 }

@@ -53,6 +53,18 @@ impl<'a> Product<'a> {
         Self { a, b, m, n, blocks, tile }
     }
 
+    /// The constants that say how a kernel reads the operands and writes the result.
+    pub fn accesses(&self, k: usize) -> [(&'static str, u32); 5] {
+        let (a, b) = (access(&self.a, self.m, k), access(&self.b, self.n, k));
+        [
+            ("A_ALONG_K", a.0.into()),
+            ("A_RUN", a.1),
+            ("B_ALONG_K", b.0.into()),
+            ("B_RUN", b.1),
+            ("OUT_RUN", if self.n.is_multiple_of(4) { 4 } else { 1 }),
+        ]
+    }
+
     /// The blocks in groups of at most `at_once`.
     pub fn rounds(&self, at_once: usize) -> impl Iterator<Item = Range<usize>> {
         let blocks = self.blocks;

@@ -1,9 +1,10 @@
 //! Dispatches of the classic kernels.
 
-use isobit_core::job::{Find, Ladder, MAX_PATTERN, Reduce, Sort, Sorted};
+use isobit_core::job::{Find, Ladder, Reduce, Sort, Sorted};
 use isobit_core::{Backend, Buffer, Error, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
+use isobit_gpu::select::{Piece, pieces};
 use isobit_gpu::source::reading;
 
 use crate::WgpuBackend;
@@ -129,11 +130,7 @@ pub fn texture(gpu: &WgpuBackend, job: &Find<'_>, run: usize) -> Result<Buffer> 
     let (kernel, pattern) = searching("classic/texture", "texture_scan", job);
     let (kernel, run) =
         (kernel.with("WIDTH", side), run.min(LOOP_ROUNDS / (job.pattern.len() + 1) / 4 * 4));
-    // The texture is refilled with pieces that overlap by the longest pattern.
-    let capacity = 4 * (side * side) as usize;
-    let step = capacity - MAX_PATTERN;
-    for first in (0..job.len).step_by(step) {
-        let (len, starts) = ((job.len - first).min(capacity), (job.len - first).min(step));
+    for Piece { first, len, starts } in pieces(job.len, (side * side) as usize) {
         gpu.queue.flush(|encoder| fill(encoder, &texture, text, first, len.div_ceil(4) as u32))?;
         let args = [first, len, starts, run].map(|n| n as u32);
         let groups = starts.div_ceil(run * THREADS as usize);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use isobit_core::{Program, Result};
+use isobit_core::{Error, Program, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, ELEMENTARY, Language};
 use minijinja::syntax::SyntaxConfig;
@@ -143,12 +143,16 @@ fn layout_entry(binding: u32, kind: Binding) -> wgpu::BindGroupLayoutEntry {
 }
 
 pub fn build(gpu: &WgpuBackend, kernel: &Kernel) -> Result<Pipeline> {
+    // No queued work is lost, so the device goes on.
+    let refused = |why: String| Error::DeviceFailed {
+        device: gpu.info.id.clone(),
+        reason: format!("the shader `{}` did not compile: {why}; please report it", kernel.entry),
+    };
     let text = gpu.compiler.render(kernel, gpu.tiers, gpu.source_bindings());
-    let (text, bindings) =
-        number_bindings(&text.map_err(|error| gpu.queue.fail(format!("{error:#}")))?);
+    let (text, bindings) = number_bindings(&text.map_err(|error| refused(format!("{error:#}")))?);
     let entries: Vec<_> = (0..).zip(&bindings).map(|(i, &kind)| layout_entry(i, kind)).collect();
     let (device, label) = (&gpu.queue.device, Some(kernel.entry));
-    gpu.queue.guarded(0, || {
+    let create = || {
         let source =
             wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Wgsl(text.into()) };
         // SAFETY: the shaders are ours, every loop in them ends, and they are dispatched only on
@@ -177,5 +181,6 @@ pub fn build(gpu: &WgpuBackend, kernel: &Kernel) -> Result<Pipeline> {
             cache: None,
         });
         Pipeline { raw, layout, bindings }
-    })
+    };
+    gpu.queue.caught(0, create, refused)
 }

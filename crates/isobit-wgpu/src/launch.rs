@@ -1,5 +1,7 @@
 //! Binding a source's operands, and dispatching a kernel over a grid of any length.
 
+use std::ptr;
+
 use isobit_core::{Backend, Buffer, Error, MAX_RANK, Program, Result, Source};
 use isobit_gpu::Kernel;
 
@@ -114,7 +116,9 @@ impl WgpuBackend {
                 sharers.filter_map(|(i, operand)| Some((i, operand.buffer?))).collect();
             slots.push(match sharers[..] {
                 [] => None,
-                [(_, only)] => Some(self.raw(only)?.clone()),
+                [(_, first), ..] if sharers.iter().all(|other| ptr::eq(other.1, first)) => {
+                    Some(self.raw(first)?.clone())
+                }
                 _ => Some(self.raw(packed.push_mut(self.pack(&sharers, &mut starts)?))?.clone()),
             });
         }
@@ -149,7 +153,11 @@ impl WgpuBackend {
     /// Copies inputs that share a binding into one buffer, and notes the byte at which each starts.
     fn pack(&self, inputs: &[(usize, &Buffer)], starts: &mut [usize]) -> Result<Buffer> {
         let (mut copies, mut end) = (Vec::new(), 0);
-        for &(input, buffer) in inputs {
+        for (place, &(input, buffer)) in inputs.iter().enumerate() {
+            if let Some(earlier) = inputs[..place].iter().find(|other| ptr::eq(other.1, buffer)) {
+                starts[input] = starts[earlier.0];
+                continue;
+            }
             let bytes = buffer.bytes().next_multiple_of(PADDING);
             copies.push((self.raw(buffer)?, end as u64, bytes as u64));
             (starts[input], end) = (end, end + bytes);

@@ -1,6 +1,8 @@
 //! The wgpu backend of isobit, for Vulkan, Metal and DX12. It needs neither subgroups nor 64-bit
 //! types, and trusts the adapter's float unit only as far as a probe at start-up confirms it.
 //!
+//! It is internal to isobit and has no stable interface: use that crate's `wgpu` feature.
+//!
 //! The modules here plan dispatches; the shaders are in `isobit-shaders`.
 
 mod adapter;

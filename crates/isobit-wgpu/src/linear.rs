@@ -29,7 +29,7 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
         Tile::Small => ([64, 64], [4, 4], 16),
         Tile::Thin => ([128, 4], [4, 4], 16),
     };
-    let ((a_along_k, a_run), (b_along_k, b_run)) = (access(&a, m, job.k), access(&b, n, job.k));
+    let by_fours = access(&a, m, job.k) == (true, 4) && access(&b, n, job.k).1 == 4;
     let parts = (tile[0] * tile[1]).div_ceil(REDO_ELEMENTS);
     let tiled = |entry, threads: u32| {
         Kernel::new("matmul", entry)
@@ -42,13 +42,9 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
     kernel.constants.extend([
         ("ITEMS_M", items[0]),
         ("ITEMS_N", items[1]),
-        ("A_ALONG_K", a_along_k.into()),
-        ("A_RUN", a_run),
-        ("B_ALONG_K", b_along_k.into()),
-        ("B_RUN", b_run),
-        ("OUT_RUN", if n.is_multiple_of(4) { 4 } else { 1 }),
         ("UNROLL", (!gpu.is_software()).into()),
     ]);
+    kernel.constants.extend(product.accesses(job.k));
     let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
     let room = PARTIAL_BYTES.min(gpu.info.max_array_bytes as usize);
     let at_once = (room / (4 * len)).clamp(1, blocks.min(4096));
@@ -66,7 +62,7 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
         let run = |kernel: &Kernel, at_once, groups| {
             Launch { at_once, ..Launch::new(kernel, &[&args], &buffers) }.run(gpu, groups)
         };
-        if product.tile == Tile::Thin && n == 1 && a_along_k && [a_run, b_run] == [4; 2] {
+        if product.tile == Tile::Thin && n == 1 && by_fours {
             run(&tiled("matvec", tile[0]), TILES_AT_ONCE, tiles * round.len())?;
         } else {
             if gpu.tiers.hardware {

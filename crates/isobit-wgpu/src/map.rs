@@ -1,8 +1,9 @@
 //! Dispatches of map.wgsl, transpose.wgsl and scatter.wgsl.
 
-use isobit_core::job::{Combine, Scatter};
+use isobit_core::job::Scatter;
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
+use isobit_gpu::select::scattering;
 use isobit_gpu::source::{Transpose, reading};
 
 use crate::WgpuBackend;
@@ -40,18 +41,10 @@ fn transpose(gpu: &WgpuBackend, job: &Transpose<'_>, width: Width, out: Buffer) 
 }
 
 pub fn scatter(gpu: &WgpuBackend, job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
-    const PRIVATE_COUNTERS: u32 = 4096;
-    let len = (target.bytes() / job.width.bytes()) as u32;
-    let private = job.combine == Combine::Add && len <= PRIVATE_COUNTERS;
-    let per_group = THREADS * if private { 128 } else { 8 };
-    let kernel = reading("scatter", "scatter", job.source)
-        .with("THREADS", THREADS)
-        .with("COMBINE", job.combine as u32);
-    let kernel = kernel
-        .with("OUT_BYTES", job.width.bytes() as u32)
-        .with("PRIVATE", if private { PRIVATE_COUNTERS } else { 0 });
-    let groups = job.source.len().div_ceil(per_group as usize);
-    Launch::new(&kernel, &[&[len, per_group]], &[Some(target)])
+    let len = target.bytes() / job.width.bytes();
+    let (kernel, per_group) = scattering(reading("scatter", "scatter", job.source), job, len);
+    let groups = job.source.len().div_ceil(per_group);
+    Launch::new(&kernel, &[&[len as u32, per_group as u32]], &[Some(target)])
         .reading(&gpu.bind(job.source)?)
         .run(gpu, groups)
 }

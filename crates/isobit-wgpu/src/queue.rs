@@ -90,6 +90,16 @@ impl Queue {
 
     /// Runs wgpu calls and catches their errors. Running out of memory, for `bytes`, is no fault.
     pub fn guarded<R>(&self, bytes: usize, calls: impl FnOnce() -> R) -> Result<R> {
+        self.caught(bytes, calls, |reason| self.fail(reason))
+    }
+
+    /// As `guarded`, where `report` decides what another error means.
+    pub fn caught<R>(
+        &self,
+        bytes: usize,
+        calls: impl FnOnce() -> R,
+        report: impl FnOnce(String) -> Error,
+    ) -> Result<R> {
         use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
         self.check()?;
         let [internal, validation, memory] =
@@ -99,7 +109,7 @@ impl Queue {
             [Some(_), ..] => {
                 Err(Error::OutOfMemory { device: self.id.clone(), bytes: bytes as u64 })
             }
-            [_, Some(error), _] | [_, _, Some(error)] => Err(self.fail(error)),
+            [_, Some(error), _] | [_, _, Some(error)] => Err(report(error.to_string())),
             _ => self.check().map(|()| result),
         }
     }

@@ -13,7 +13,8 @@ impl Device {
         self.backend_as("CUDA")
     }
 
-    /// A device that queues its work on your stream, in order with your own.
+    /// A device that queues its work on your stream, in order with your own. The per-thread
+    /// stream is refused, as threads may share a device.
     pub fn from_cuda(stream: Arc<CudaStream>) -> Result<Self> {
         CudaBackend::on_stream(stream, crate::open::forced()?).map(Self::from_backend)
     }
@@ -24,6 +25,8 @@ impl Device {
     }
 
     /// Takes a slice that was allocated on this device's stream as a vector, with no copy.
+    ///
+    /// Here and in [`Array::with_cuda_mut`], each `bool` must be a byte of 0 or 1.
     pub fn wrap_cuda<T: Element>(&self, slice: CudaSlice<T>) -> Result<Array<T>> {
         let len = slice.len();
         Raw::new(self, self.cuda()?.adopt(slice)?, &[len], T::DTYPE).map(Array::new)
@@ -34,14 +37,13 @@ impl<T: Element> Array<T> {
     /// Lends the elements, in row-major order, for work that `body` queues on the device's stream.
     /// They are copied only if this is a view that does not have that order from its buffer's start.
     pub fn with_cuda<R>(&self, body: impl FnOnce(CudaView<'_, T>) -> R) -> Result<R> {
-        self.device()
-            .cuda()?
-            .lend(&self.raw.packed()?.buffer, |slice| body(slice.slice(..self.len())))
+        self.device().cuda()?.lend(&self.raw.packed()?.buffer, self.len(), body)
     }
 
     /// As [`with_cuda`](Self::with_cuda), for writing. Memory that another array shares is copied first.
     pub fn with_cuda_mut<R>(&mut self, body: impl FnOnce(CudaViewMut<'_, T>) -> R) -> Result<R> {
         self.raw.make_writable()?;
-        self.device().cuda()?.lend(&self.raw.buffer, |slice| body(slice.slice_mut(..self.len())))
+        let (device, len) = (self.device().clone(), self.len());
+        device.cuda()?.lend_mut(self.raw.exclusive()?, len, body)
     }
 }

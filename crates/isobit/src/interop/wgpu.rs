@@ -31,7 +31,7 @@ impl Device {
     ///
     /// The buffer must come from this device's `wgpu::Device`, with `STORAGE` and `COPY_SRC` usage
     /// and its size rounded up to a multiple of 32 bytes. From now on, write to it only through
-    /// [`Array::with_wgpu_mut`].
+    /// [`Array::with_wgpu_mut`], and do not wrap it again. Each `bool` must be a byte of 0 or 1.
     pub fn wrap_wgpu<T: Element>(&self, buffer: wgpu::Buffer, len: usize) -> Result<Array<T>> {
         let buffer = self.wgpu()?.adopt(buffer, len.saturating_mul(size_of::<T>()))?;
         Raw::new(self, buffer, &[len], T::DTYPE).map(Array::new)
