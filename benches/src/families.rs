@@ -68,7 +68,6 @@ pub fn prepare(
             case(uniform(&[n])?, Bytes(16 * n), move |a| a.sort_by_key(&values))
         }
         ("sort-rows512", _) => case(uniform(&[n / 512, 512])?, Bytes(8 * n), Array::argsort),
-        ("top100", _) => case(uniform(&[n])?, Bytes(4 * n), |a| a.top_k(100)),
         ("cumsum-u32", _) => {
             case(data::random(device, n, 1, |bits| bits)?, Bytes(8 * n), |a| a.cumsum())
         }
@@ -78,7 +77,7 @@ pub fn prepare(
         }
         ("find", _) => case(data::bytes(device, n)?, Bytes(n), |a| a.find("A")),
         ("find-texture", _) => case(data::bytes(device, n)?, Bytes(n), |a| {
-            a.find_with::<u32>("A", FindAlgorithm::Texture { run: 64 })
+            a.find_with("A", FindAlgorithm::Texture { run: 64 })
         }),
         ("add", _) => {
             let b = other(&[n, n])?;
@@ -117,6 +116,9 @@ pub fn prepare(
             let host = uniform(&[n])?.to_vec()?;
             case(uniform(&[1])?, Bytes(4 * n), move |a| a.device().array(&host))
         }
-        _ => None,
+        _ => match family.strip_prefix("top").and_then(|k| k.parse().ok()) {
+            Some(k) => case(uniform(&[n])?, Bytes(4 * n), move |a| a.top_k(k)),
+            None => None,
+        },
     })
 }

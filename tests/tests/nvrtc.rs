@@ -58,7 +58,7 @@ fn orders(device: &Device) -> Result<()> {
     long.argmax_with(ArgAlgorithm::Tree)?;
     long.nonzero()?;
     text.find("ab")?;
-    text.find_with::<u32>("ab", FindAlgorithm::Texture { run: 64 })?;
+    text.find_with("ab", FindAlgorithm::Texture { run: 64 })?;
     LadderKernel::ALL
         .iter()
         .try_for_each(|&kernel| short.sum_ladder(Ladder::new(kernel)).map(drop))?;

@@ -70,7 +70,9 @@ impl DeviceOption {
 }
 
 fn main() -> ExitCode {
-    let done = match Command::parse() {
+    let command = Command::parse();
+    let gives_verdict = matches!(command, Command::Check { .. } | Command::Compare { .. });
+    let done = match command {
         Command::Devices { json } => devices::run(json),
         Command::Compare { file } => compare::run(file.as_deref()),
         Command::Run(options) => run::run(&options),
@@ -79,6 +81,8 @@ fn main() -> ExitCode {
         Command::Check { device, all } => check::run(device.as_deref(), all),
     };
     match done {
+        // The reader left before the verdict, so the status must not pass for one.
+        Err(Failure { status: 0, .. }) if gives_verdict => ExitCode::from(2),
         Ok(()) | Err(Failure { status: 0, .. }) => ExitCode::SUCCESS,
         Err(Failure { status, message }) => {
             note!("error: {message}");

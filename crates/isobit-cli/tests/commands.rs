@@ -11,6 +11,8 @@ fn data() -> Folder {
         ("v.csv", b"3\n-1\n3\n0\n"),
         ("i.csv", b"1,0\n"),
         ("text", b"banana"),
+        ("whole.npy", &npy(1, "<i8", false, "2,", [1i64, 7].map(i64::to_le_bytes).as_flattened())),
+        ("cube.npy", &npy(1, "<f4", false, "2, 2, 2", &[0; 32])),
         (
             "wide.npy",
             &npy(1, "<f8", false, "2,", [0.25f64, 4.0].map(f64::to_le_bytes).as_flattened()),
@@ -43,6 +45,9 @@ fn operations_have_numpys_names() {
         ("nonzero_map v.csv", "0|1|2|-1"),
         ("add a.csv i.csv", "5.0 2.0|3.0 10.0"),
         ("divide 1 i.csv", "1.0|inf"),
+        ("true_divide i.csv 2", "0.5|0.0"),
+        ("subtract 9 whole.npy", "8|2"),
+        ("sum 5", "5.0"),
         ("fmod v.csv -2 --dtype i32", "1|-1|1|0"),
         ("powi i.csv -1", "1.0|inf"),
         ("arctan2 0 -1", "3.1415927"),
@@ -81,6 +86,8 @@ fn operations_have_numpys_names() {
 fn bad_usage_says_what_would_work() {
     let folder = data();
     for (line, words) in [
+        ("run true_divide whole.npy 2", "--dtype f32"),
+        ("run dot cube.npy cube.npy", "use matmul"),
         ("run summ a.csv", "one of: sum"),
         ("run add a.csv", "isobit run add A B"),
         ("run sin a.csv --axis 0", "takes no --axis"),

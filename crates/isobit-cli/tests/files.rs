@@ -104,6 +104,15 @@ fn a_closed_pipe_is_no_failure() {
 }
 
 #[test]
+fn a_closed_pipe_is_no_verdict() {
+    let folder = Folder::with(&[]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = folder.command("check --device cpu").stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr.len()), (Some(2), 0));
+}
+
+#[test]
 fn long_files_are_read_in_pieces() {
     let rows = (1 << 23) + 5;
     let mut values = vec![1.0f32; 2 * rows];

@@ -67,8 +67,13 @@ pub enum Error {
     #[error("{0}")]
     InvalidArgument(String),
     /// A file cannot be read or written, or is damaged.
-    #[error("{0}")]
-    Io(String),
+    #[error("{message}")]
+    Io {
+        /// `InvalidData` for a damaged file, and otherwise what the system reported.
+        kind: std::io::ErrorKind,
+        /// The file's name, and the cause.
+        message: String,
+    },
 
     /// Elimination met a zero pivot.
     #[error("the matrix is singular: pivot {pivot} is zero")]

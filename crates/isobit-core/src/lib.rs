@@ -5,7 +5,10 @@
 //!   the backends.
 //! - Elementwise work arrives as a [`Program`] over 32-bit words. Types such as `i64`, `f64` and
 //!   complex numbers are already lowered to word pairs, so a backend needs no 64-bit support.
-//! - Jobs arrive [`Checked`]: every position that they name lies inside its buffer.
+//! - Jobs arrive [`Checked`]: every position that they name lies inside its buffer. A buffer
+//!   that is passed beside its job, to be written, is the backend's to check.
+//! - Jobs and their enums never grow, as a backend that ignored a new field would give wrong bits.
+//!   New work comes as a new job, with a provided method.
 
 mod backend;
 mod buffer;

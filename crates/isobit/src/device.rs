@@ -9,7 +9,7 @@ use isobit_core::{Backend, DeviceInfo, Error, Result, Usage};
 ///
 /// Two devices are equal if one is a clone of the other. Arrays work together only on equal devices.
 #[derive(Clone)]
-pub struct Device(Arc<dyn Backend>);
+pub struct Device(pub(crate) Arc<dyn Backend>);
 
 impl Device {
     /// A device that runs on a backend of your own.

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 
 use isobit_core::Result;
 
-use crate::{Array, Complex32, Element, concatenate};
+use crate::{Array, Complex32, DType, Element, concatenate};
 
 /// A larger array is shown by its edges.
 const SHOWN_WHOLE: usize = 1000;
@@ -14,8 +14,8 @@ const EDGE: usize = 3;
 
 fn cell<T: Element>(value: T, precision: Option<usize>) -> String {
     let real = |value: &dyn fmt::Debug| match precision {
-        Some(digits) => format!("{value:.digits$?}"),
-        None => format!("{value:?}"),
+        Some(digits) if T::DTYPE != DType::Bool => format!("{value:.digits$?}"),
+        _ => format!("{value:?}"),
     };
     match (&value as &dyn Any).downcast_ref::<Complex32>() {
         Some(z) => format!(
@@ -81,6 +81,7 @@ fn nest(
     "let a = device.array(&[1.0f32, -2.5, 3.0, 4.0])?.reshape([2, 2])?;",
     "assert_eq!(format!(\"{a}\"), \"[[ 1.0 -2.5]\\n [ 3.0  4.0]]\");",
     "assert_eq!(format!(\"{:.2}\", a.sum()?), \"5.50\");",
+    "assert_eq!(format!(\"{:.2}\", a.any()?), \"true\");",
     "assert_eq!(device.arange::<u32>(2000)?.to_string(), \"[   0    1    2 ... 1997 1998 1999]\");"
 )]
 impl<T: Element> fmt::Display for Array<T> {

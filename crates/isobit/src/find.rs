@@ -63,17 +63,24 @@ impl Array<u8> {
         self.find_with(pattern, FindAlgorithm::Tuned)
     }
 
-    /// [`find`](Self::find) with a chosen algorithm and type of offset.
+    /// [`find`](Self::find) with offsets of a chosen type.
+    #[doc = example!("assert_eq!(device.array(b\"banana\")?.find_as::<u64>(\"n\")?.to_vec()?, [2, 4]);")]
+    pub fn find_as<I: Index>(&self, pattern: impl AsRef<[u8]>) -> Result<Array<I>> {
+        let marks = matches(&self.raw, pattern.as_ref(), FindAlgorithm::Tuned)?;
+        marks.positions(I::DTYPE).map(Array::new)
+    }
+
+    /// [`find`](Self::find) with a chosen algorithm.
     #[doc = example!(
         "let text = device.array(b\"banana\")?;",
-        "assert_eq!(text.find_with::<u64>(\"n\", FindAlgorithm::Texture { run: 64 })?.to_vec()?, [2, 4]);"
+        "assert_eq!(text.find_with(\"n\", FindAlgorithm::Texture { run: 64 })?.to_vec()?, [2, 4]);"
     )]
-    pub fn find_with<I: Index>(
+    pub fn find_with(
         &self,
         pattern: impl AsRef<[u8]>,
         algorithm: FindAlgorithm,
-    ) -> Result<Array<I>> {
-        matches(&self.raw, pattern.as_ref(), algorithm)?.positions(I::DTYPE).map(Array::new)
+    ) -> Result<Array<u32>> {
+        matches(&self.raw, pattern.as_ref(), algorithm)?.positions(DType::U32).map(Array::new)
     }
 
     /// The number of offsets that [`find`](Self::find) gives.

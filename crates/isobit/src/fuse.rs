@@ -24,8 +24,8 @@ pub fn map<I: Inputs<F, R>, F, R: Element>(inputs: I, body: F) -> Result<Array<R
     fuse(inputs, body)?.to_array()
 }
 
-/// As [`map`], but nothing runs yet: the result can feed a reduction, a scan or `nonzero` with no
-/// temporary array.
+/// As [`map`], but nothing runs yet: the result can feed the reductions and scans that [`Fused`]
+/// lists, or `nonzero`, with no temporary array.
 #[doc = example!(
     "let (a, b) = (device.array(&[1.0f32, 5.0])?, device.array(&[2.0f32, 1.0])?);",
     "assert_eq!(fuse((&a, &b), |a, b| (a - b).abs())?.max()?.item()?, 4.0);"
@@ -71,19 +71,23 @@ impl<T: Element> fmt::Debug for Fused<T> {
     }
 }
 
-/// Seals [`Inputs`].
-pub trait Sealed {}
+/// Seals [`Inputs`], for every closure and result.
+pub trait Sealed<F, R> {}
 
 /// The arrays of [`map`] and [`fuse`], which a closure `F` turns into an `Expr<R>`. It is sealed.
 ///
-/// One `&Array`, or a tuple of up to eight, goes with a closure of as many [`Expr`]s. A slice of
-/// any number of arrays of one type goes with a closure of a slice.
-pub trait Inputs<F, R>: Sealed {
+/// One `&Array`, or a tuple of up to eight, goes with a closure of as many [`Expr`]s. A slice or
+/// `&Vec` of any number of arrays of one type goes with a closure of a slice.
+#[doc = example!(
+    "let layers = vec![device.ones::<i32>([2])?; 20];",
+    "assert_eq!(map(&layers, |x| x[1..].iter().fold(x[0], |sum, &x| sum + x))?.to_vec()?, [20, 20]);"
+)]
+pub trait Inputs<F, R>: Sealed<F, R> {
     #[doc(hidden)]
     fn fuse(self, body: F) -> Result<Fused<R>>;
 }
 
-impl<A> Sealed for &Array<A> {}
+impl<A, R: Element, F: FnOnce(Expr<A>) -> Expr<R>> Sealed<F, R> for &Array<A> {}
 
 impl<A: Element, R: Element, F: FnOnce(Expr<A>) -> Expr<R>> Inputs<F, R> for &Array<A> {
     fn fuse(self, body: F) -> Result<Fused<R>> {
@@ -91,18 +95,27 @@ impl<A: Element, R: Element, F: FnOnce(Expr<A>) -> Expr<R>> Inputs<F, R> for &Ar
     }
 }
 
-impl<A> Sealed for &[Array<A>] {}
+macro_rules! lists {
+    ($($list:ty),*) => {$(
+        impl<A, R: Element, F: FnOnce(&[Expr<A>]) -> Expr<R>> Sealed<F, R> for $list {}
 
-impl<A: Element, R: Element, F: FnOnce(&[Expr<A>]) -> Expr<R>> Inputs<F, R> for &[Array<A>] {
-    fn fuse(self, body: F) -> Result<Fused<R>> {
-        let arrays: Vec<&Raw> = self.iter().map(|array| &array.raw).collect();
-        Fused::new(&arrays, |x| body(&x.iter().map(|&x| Expr::new(x)).collect::<Vec<_>>()))
-    }
+        impl<A: Element, R: Element, F: FnOnce(&[Expr<A>]) -> Expr<R>> Inputs<F, R> for $list {
+            fn fuse(self, body: F) -> Result<Fused<R>> {
+                let arrays: Vec<&Raw> = self.iter().map(|array| &array.raw).collect();
+                Fused::new(&arrays, |x| body(&x.iter().map(|&x| Expr::new(x)).collect::<Vec<_>>()))
+            }
+        }
+    )*};
 }
+
+lists!(&[Array<A>], &[&Array<A>], &Vec<Array<A>>);
 
 macro_rules! tuples {
     ($(($($type:ident $index:tt),*))*) => {$(
-        impl<$($type),*> Sealed for ($(&Array<$type>,)*) {}
+        impl<$($type,)* R: Element, F> Sealed<F, R> for ($(&Array<$type>,)*)
+        where
+            F: FnOnce($(Expr<$type>),*) -> Expr<R>,
+        {}
 
         impl<$($type: Element,)* R: Element, F> Inputs<F, R> for ($(&Array<$type>,)*)
         where

@@ -104,3 +104,4 @@ pub use search::Side;
 pub use slice::Slice;
 pub use solve::{Lu, Triangle};
 pub use sort::{Sort, SortAlgorithm};
+pub use statistics::Ddof;

@@ -1,6 +1,8 @@
 //! Finding and opening devices.
 
-use isobit_core::{DeviceKind, Error, Fallbacks, Result};
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use isobit_core::{Backend, DeviceKind, Error, Fallbacks, Result};
 use isobit_cpu::CpuBackend;
 
 use crate::Device;
@@ -78,9 +80,22 @@ fn best(fallbacks: Fallbacks) -> Device {
 impl Device {
     /// The device that `ISOBIT_DEVICE` names; if it is not set, the first that works of CUDA,
     /// wgpu on a real GPU, and the CPU. [`Device::all`] says why one was passed over.
-    #[doc = example!("println!(\"running on {}\", Device::auto()?);")]
+    ///
+    /// While that device is in use and has not failed, every call gives the same one.
+    #[doc = example!("assert_eq!(Device::auto()?, Device::auto()?);")]
     pub fn auto() -> Result<Self> {
-        Self::open(variable("ISOBIT_DEVICE").as_deref().unwrap_or("auto"))
+        type Request = (String, Fallbacks);
+        static LAST: Mutex<Option<(Request, Weak<dyn Backend>)>> = Mutex::new(None);
+        let request = (variable("ISOBIT_DEVICE").unwrap_or("auto".into()), forced()?);
+        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        let alive =
+            last.as_ref().filter(|last| last.0 == request).and_then(|last| last.1.upgrade());
+        if let Some(backend) = alive.filter(|backend| backend.alloc(0).is_ok()) {
+            return Ok(Self(backend));
+        }
+        let device = Self::open_with(&request.0, request.1)?;
+        *last = Some((request, Arc::downgrade(&device.0)));
+        Ok(device)
     }
 
     /// The host's processor, on rayon's threads. All of these are equal.
@@ -91,13 +106,14 @@ impl Device {
 
     /// Opens `auto`, `cpu`, `cuda[:N]` or `wgpu[:N]`. wgpu numbers real GPUs before software ones.
     ///
-    /// `ISOBIT_FORCE` may list [`Fallbacks`]. Opening a GPU is slow: do it once, and clone.
+    /// It ignores `ISOBIT_DEVICE`, but `ISOBIT_FORCE` may list [`Fallbacks`]. Each call opens a GPU
+    /// anew, which is slow: do it once, and clone.
     #[doc = example!("assert_eq!(Device::open(\"cpu\")?, Device::cpu());", "assert!(Device::open(\"tpu\").is_err());")]
     pub fn open(name: &str) -> Result<Self> {
         Self::open_with(name, forced()?)
     }
 
-    /// As [`Device::open`], on slower code paths. They give the same bits.
+    /// As [`Device::open`], on the slower code paths of a GPU. They give the same bits.
     #[doc = example!("let device = Device::open_with(\"auto\", \"integer,baseline\".parse()?)?;")]
     pub fn open_with(name: &str, fallbacks: Fallbacks) -> Result<Self> {
         let (family, ordinal) = name.split_once(':').unwrap_or((name, "0"));

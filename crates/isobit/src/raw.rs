@@ -45,7 +45,12 @@ pub fn broadcast(op: &'static str, left: &[usize], right: &[usize]) -> Result<Ve
 /// Fails unless indices below `len` fit `index`.
 pub fn must_index(len: usize, index: DType) -> Result<()> {
     let limit = if index == DType::U32 { u32::MAX.into() } else { u64::MAX };
-    Error::limit("the length to index with u32", len, limit, "ask for u64 indices, or use pieces")
+    Error::limit(
+        "the length to index with u32",
+        len,
+        limit,
+        "use pieces, or an `_as::<u64>` form where there is one",
+    )
 }
 
 impl Raw {

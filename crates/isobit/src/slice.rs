@@ -1,6 +1,6 @@
 //! Parts of axes.
 
-use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo};
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 
 use isobit_core::{Error, Result};
 
@@ -88,6 +88,7 @@ macro_rules! conversions {
         conversions!(@one Range<$int>, |range| (range.start, End::Before(range.end as i128)));
         conversions!(@one RangeFrom<$int>, |range| (range.start, End::Open));
         conversions!(@one RangeTo<$int>, |range| (0, End::Before(range.end as i128)));
+        conversions!(@one RangeToInclusive<$int>, |range| (0, End::After(range.end as i128)));
         conversions!(@one RangeInclusive<$int>, |range| (*range.start(), End::After(*range.end() as i128)));
     )*};
     (@one $type:ty, |$value:ident| ($start:expr, $end:expr)) => {
@@ -99,7 +100,7 @@ macro_rules! conversions {
     };
 }
 
-conversions!(i32 isize usize);
+conversions!(i32 u32 i64 u64 isize usize);
 
 impl Raw {
     pub fn slice(&self, slices: &[Slice]) -> Result<Self> {

@@ -8,7 +8,7 @@ use isobit_core::{DType, Result};
 use crate::Array;
 use crate::expr::order::{End, extreme};
 use crate::lazy::Lazy;
-use crate::raw::{Raw, mismatch};
+use crate::raw::{Raw, mismatch, resolve_axis};
 use crate::reduce::{Lines, Reduction, float_sum};
 
 /// The exact sum of the squares over `divisor`, which is not 0.
@@ -19,51 +19,79 @@ fn sum_of_squares(x: &Lazy, axis: Option<isize>, divisor: usize) -> Result<Raw> 
 
 /// Applies `body` to each element of `x` and its line's element of `reduced`.
 fn against(
-    x: &Raw,
+    x: &Lazy,
     reduced: &Raw,
     axis: Option<isize>,
     body: fn(Word, Word) -> Word,
 ) -> Result<Lazy> {
     let reduced = match axis {
-        Some(axis) => reduced.insert_axis(x.axis(axis)?)?,
+        Some(axis) => reduced.insert_axis(resolve_axis(axis, x.shape().len())?)?,
         None => reduced.clone(),
     };
-    x.lazy()?.zip(&reduced, DType::F32, |x, reduced| body(x.low, reduced.low).into())
+    x.zip(&reduced, DType::F32, |x, reduced| body(x.low, reduced.low).into())
 }
 
-/// Scales each line by a power of two, so that the sum of its squares is in range.
+/// The degrees of freedom that [`Array::var`] and [`Array::std`] take from the count. NumPy's
+/// default is `Ddof(0)`, and a sample's variance has `Ddof(1)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Ddof(pub usize);
+
+/// For each line, a power of two near its largest element. Over that, no square is out of range.
+fn scales(x: &Raw, axis: Option<isize>) -> Result<Raw> {
+    let power = |x: Wide| ((magnitude(x.low) >> 23).max(1).min(253) << 23).into();
+    Reduction::new(Fold::Max, DType::U32).run(&x.lazy()?.then(DType::U32, power)?, axis)
+}
+
+/// `x` over one of the [`scales`].
+fn shrunk(x: Word, scale: Word) -> Word {
+    x.float_mul(Word::from(254 << 23) - scale)
+}
+
+/// The root of `squares` of shrunk elements, at their own scale.
+fn root(squares: &Lazy, scales: &Raw) -> Result<Raw> {
+    squares.zip(scales, DType::F32, |x, scale| x.low.sqrt().float_mul(scale.low).into())?.store()
+}
+
 fn norm(x: &Raw, axis: Option<isize>) -> Result<Raw> {
-    let exponents =
-        x.lazy()?.then(DType::U32, |x| (magnitude(x.low) >> 23).max(1).min(253).into())?;
-    let top = Reduction::new(Fold::Max, DType::U32).run(&exponents, axis)?;
-    let scaled = against(x, &top, axis, |x, top| x.float_mul((Word::from(254) - top) << 23))?;
-    let root = |sum: Wide, top: Wide| sum.low.sqrt().float_mul(top.low << 23).into();
-    sum_of_squares(&scaled, axis, 1)?.lazy()?.zip(&top, DType::F32, root)?.store()
+    let scales = scales(x, axis)?;
+    let x = against(&x.lazy()?, &scales, axis, shrunk)?;
+    root(&sum_of_squares(&x, axis, 1)?.lazy()?, &scales)
 }
 
-/// The deviations from the rounded mean have a small mean of their own, which is taken out.
-fn variance(x: &Raw, axis: Option<isize>, ddof: usize) -> Result<Lazy> {
-    let len = Lines::new(x.shape(), axis)?.axis.len;
+/// The variance of the shrunk elements, and their scales. The deviations from the rounded mean have
+/// a small mean of their own, which is taken out.
+fn shrunk_variance(x: &Raw, axis: Option<isize>, Ddof(ddof): Ddof) -> Result<(Lazy, Raw)> {
+    let (len, scales) = (Lines::new(x.shape(), axis)?.axis.len, scales(x, axis)?);
     if len <= ddof {
-        return float_sum(&x.lazy()?, axis, 0)?.lazy();
+        return Ok((float_sum(&x.lazy()?, axis, 0)?.lazy()?, scales));
     }
-    let mean = float_sum(&x.lazy()?, axis, len)?;
-    let deviations = against(x, &mean, axis, |x, mean| x.float_add(mean ^ SIGN))?;
+    let x = against(&x.lazy()?, &scales, axis, shrunk)?;
+    let mean = float_sum(&x, axis, len)?;
+    let deviations = against(&x, &mean, axis, |x, mean| x.float_add(mean ^ SIGN))?;
     let squares = sum_of_squares(&deviations, axis, len - ddof)?;
     let bias = float_sum(&deviations, axis, len)?;
     let share = (len as f64 / (len - ddof) as f64) as f32;
-    squares.lazy()?.zip(&bias, DType::F32, |squares, bias| {
+    let variance = squares.lazy()?.zip(&bias, DType::F32, |squares, bias| {
         let scaled = bias.low.float_mul(Word::param(share.to_bits()));
         extreme((bias.low ^ SIGN).fma(scaled, squares.low).into(), 0.into(), DType::F32, End::High)
-    })
+    })?;
+    Ok((variance, scales))
 }
 
-fn deviation(x: &Raw, axis: Option<isize>, ddof: usize) -> Result<Raw> {
-    variance(x, axis, ddof)?.then(DType::F32, |variance| variance.low.sqrt().into())?.store()
+fn variance(x: &Raw, axis: Option<isize>, ddof: Ddof) -> Result<Raw> {
+    let (variance, scales) = shrunk_variance(x, axis, ddof)?;
+    let grown = |x: Wide, scale: Wide| x.low.float_mul(scale.low).float_mul(scale.low).into();
+    variance.zip(&scales, DType::F32, grown)?.store()
+}
+
+fn deviation(x: &Raw, axis: Option<isize>, ddof: Ddof) -> Result<Raw> {
+    let (variance, scales) = shrunk_variance(x, axis, ddof)?;
+    root(&variance, &scales)
 }
 
 impl Array<f32> {
-    /// The exact sum of the exact products of two arrays of one shape, rounded once.
+    /// The exact sum of the exact products of two arrays of one shape, rounded once. This is
+    /// NumPy's `vdot`: for a product of matrices, use [`matmul`](Self::matmul).
     #[doc = example!(
         "let a = device.array(&[1e30f32, 3.0, 1e30])?;",
         "assert_eq!(a.dot(&device.array(&[1e30, 2.0, -1e30])?)?.item()?, 6.0);"
@@ -89,27 +117,26 @@ impl Array<f32> {
     }
 
     /// The variance: the squared deviations over `len - ddof`, or NaN if that is not positive.
-    /// NumPy's default `ddof` is 0.
-    #[doc = example!("assert_eq!(device.array(&[1.0f32, 5.0])?.var(0)?.item()?, 4.0);")]
-    pub fn var(&self, ddof: usize) -> Result<Self> {
-        variance(&self.raw, None, ddof)?.store().map(Self::new)
+    #[doc = example!("assert_eq!(device.array(&[1.0f32, 5.0])?.var(Ddof(0))?.item()?, 4.0);")]
+    pub fn var(&self, ddof: Ddof) -> Result<Self> {
+        variance(&self.raw, None, ddof).map(Self::new)
     }
 
     /// [`var`](Self::var) along an axis.
-    #[doc = example!("assert_eq!(device.eye::<f32>(2)?.var_axis(1, 0)?.to_vec()?, [0.5, 0.5]);")]
-    pub fn var_axis(&self, ddof: usize, axis: isize) -> Result<Self> {
-        variance(&self.raw, Some(axis), ddof)?.store().map(Self::new)
+    #[doc = example!("assert_eq!(device.eye::<f32>(2)?.var_axis(Ddof(1), 0)?.to_vec()?, [0.5, 0.5]);")]
+    pub fn var_axis(&self, ddof: Ddof, axis: isize) -> Result<Self> {
+        variance(&self.raw, Some(axis), ddof).map(Self::new)
     }
 
-    /// The standard deviation: the square root of [`var`](Self::var).
-    #[doc = example!("assert_eq!(device.array(&[1.0f32, 5.0])?.std(0)?.item()?, 2.0);")]
-    pub fn std(&self, ddof: usize) -> Result<Self> {
+    /// The standard deviation: the square root of [`var`](Self::var), even where that is out of range.
+    #[doc = example!("assert_eq!(device.array(&[1.0f32, 5.0])?.std(Ddof(0))?.item()?, 2.0);")]
+    pub fn std(&self, ddof: Ddof) -> Result<Self> {
         deviation(&self.raw, None, ddof).map(Self::new)
     }
 
     /// [`std`](Self::std) along an axis.
-    #[doc = example!("assert_eq!(device.eye::<f32>(2)?.std_axis(0, 1)?.to_vec()?, [0.5, 0.5]);")]
-    pub fn std_axis(&self, ddof: usize, axis: isize) -> Result<Self> {
+    #[doc = example!("assert_eq!(device.eye::<f32>(2)?.std_axis(Ddof(0), 1)?.to_vec()?, [0.5, 0.5]);")]
+    pub fn std_axis(&self, ddof: Ddof, axis: isize) -> Result<Self> {
         deviation(&self.raw, Some(axis), ddof).map(Self::new)
     }
 }

@@ -77,10 +77,7 @@ fn arguments(check: &mut Check) -> Outcome {
     refused(none.argmin_axis(0), &["argmin", "no elements"])?;
     refused(text.find(""), &["empty"])?;
     refused(text.count([0; 1025]), &["1025", "1024"])?;
-    refused(
-        text.find_with::<u32>("a", FindAlgorithm::Texture { run: 6 }),
-        &["6", "multiple of 4"],
-    )?;
+    refused(text.find_with("a", FindAlgorithm::Texture { run: 6 }), &["6", "multiple of 4"])?;
     refused(text.top_k(4), &["k is 4", "length 3"])?;
     refused(whole.bincount(0), &["-2", "negative"])?;
     refused(whole.histogram(&whole), &["ascend"])?;

@@ -1,8 +1,8 @@
 //! Exhaustive and very large cases.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
-use isobit::{Error, FindAlgorithm, fuse, s};
+use isobit::{Array, Error, FindAlgorithm, fuse, s};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -17,62 +17,72 @@ cases! { "heavy":
     Heavy every_sqrt = |check| every_input(check, Function::Sqrt), Heavy every_sin = |check| every_input(check, Function::Sin),
     Heavy every_cos = |check| every_input(check, Function::Cos), Heavy every_exp = |check| every_input(check, Function::Exp),
     Heavy every_log = |check| every_input(check, Function::Log),
-    Heavy hostile_pairs, Heavy far_indices, Heavy long_sort, Heavy find_in_a_file,
+    Heavy hostile_pairs, Heavy fullest_bins, Heavy far_indices, Heavy long_sort, Heavy find_in_a_file,
 }
 
-const CHUNK: usize = 1 << 22;
+/// Small enough for the allocator to reuse: fresh pages cost more than the work on them.
+const CHUNK: usize = 1 << 18;
 
-/// Fails at the first element that is not the oracle's.
-fn all_match<I: Sync + Copy + std::fmt::Debug>(
+/// Compares a chunk with the oracle's, whose hash is `kept` so that all devices share its work.
+fn matches<I: Copy + std::fmt::Debug>(
     what: &str,
-    got: &[f32],
+    got: Array<f32>,
     inputs: &[I],
-    oracle: impl Fn(I) -> f32 + Sync,
+    oracle: impl Fn(I) -> f32,
+    kept: &OnceLock<u128>,
 ) -> Outcome {
-    match got
-        .par_iter()
-        .zip(inputs)
-        .find_first(|&(got, &input)| got.to_bits() != oracle(input).to_bits())
-    {
-        Some((got, &input)) => {
-            Err(Failure(format!("{what} of {input:?} is {got:e}, not {:e}", oracle(input))))
-        }
-        None => Ok(()),
+    let (got, expected) = (got.to_vec()?, || Vec::from_iter(inputs.iter().map(|&x| oracle(x))));
+    if xxh3_128(bytes(&got)) == *kept.get_or_init(|| xxh3_128(bytes(&expected()))) {
+        return Ok(());
     }
+    compare(what, &got, &expected(), |i| format!("for {:?}", inputs[i]))
+}
+
+/// Room for the hashes of five operations on `len` inputs.
+fn hashes(len: u64) -> Vec<[OnceLock<u128>; 5]> {
+    vec![Default::default(); (len / CHUNK as u64) as usize]
 }
 
 fn every_input(check: &mut Check, function: Function) -> Outcome {
-    const CHUNKS: usize = (1 << 32) / CHUNK;
-    /// A hash of the oracle's results for each chunk, so that all devices share its work.
-    static EXPECTED: [[OnceLock<u128>; CHUNKS]; 5] =
-        [const { [const { OnceLock::new() }; CHUNKS] }; 5];
-    (0..CHUNKS).into_par_iter().try_for_each(|chunk| {
+    static KEPT: LazyLock<Vec<[OnceLock<u128>; 5]>> = LazyLock::new(|| hashes(1 << 32));
+    KEPT.par_iter().enumerate().try_for_each(|(chunk, kept)| {
         let x: Vec<f32> = (0..CHUNK).map(|i| f32::from_bits((chunk * CHUNK + i) as u32)).collect();
-        let oracle = || x.iter().map(|&x| function.rounded(x)).collect::<Vec<f32>>();
-        let got = function.on_device(&check.device.array(&x)?)?.to_vec()?;
-        if xxh3_128(bytes(&got))
-            == *EXPECTED[function as usize][chunk].get_or_init(|| xxh3_128(bytes(&oracle())))
-        {
-            return Ok(());
-        }
-        compare(format!("{function:?}"), &got, &oracle(), |i| format!("for {:e}", x[i]))
+        let (what, got) = (format!("{function:?}"), function.on_device(&check.device.array(&x)?)?);
+        matches(&what, got, &x, |x| function.rounded(x), &kept[function as usize])
     })
 }
 
 fn hostile_pairs(check: &mut Check) -> Outcome {
-    (0..1u64 << 30).step_by(CHUNK).try_for_each(|first| {
-        let draw = |i: u32| hostile_triple(&mut Random(Random(first + u64::from(i)).bits()));
-        let host: Vec<[f32; 3]> = (0..CHUNK as u32).into_par_iter().map(draw).collect();
-        let operand = |i: usize| {
-            check.device.array(&host.par_iter().map(|triple| triple[i]).collect::<Vec<_>>())
-        };
+    static KEPT: LazyLock<Vec<[OnceLock<u128>; 5]>> = LazyLock::new(|| hashes(1 << 30));
+    KEPT.par_iter().enumerate().try_for_each(|(chunk, kept)| {
+        let x = Random(Random(chunk as u64).bits()).vec(CHUNK, hostile_triple);
+        let all = check.upload(x.as_flattened(), &[CHUNK, 3])?;
+        let operand = |i: usize| all.slice(s![.., i])?.copy();
         let (a, b, c) = (operand(0)?, operand(1)?, operand(2)?);
-        all_match("+", &(&a + &b)?.to_vec()?, &host, |[a, b, _]| canonical(a + b))?;
-        all_match("-", &(&a - &b)?.to_vec()?, &host, |[a, b, _]| canonical(a - b))?;
-        all_match("*", &(&a * &b)?.to_vec()?, &host, |[a, b, _]| canonical(a * b))?;
-        all_match("/", &(&a / &b)?.to_vec()?, &host, |[a, b, _]| canonical(a / b))?;
-        all_match("fma", &a.fma(&b, &c)?.to_vec()?, &host, |[a, b, c]| canonical(a.mul_add(b, c)))
+        matches("+", (&a + &b)?, &x, |[a, b, _]| canonical(a + b), &kept[0])?;
+        matches("-", (&a - &b)?, &x, |[a, b, _]| canonical(a - b), &kept[1])?;
+        matches("*", (&a * &b)?, &x, |[a, b, _]| canonical(a * b), &kept[2])?;
+        matches("/", (&a / &b)?, &x, |[a, b, _]| canonical(a / b), &kept[3])?;
+        matches("fma", a.fma(&b, &c)?, &x, |[a, b, c]| canonical(a.mul_add(b, c)), &kept[4])
     })
+}
+
+/// Lines that give each thread its longest share and a ragged end, of terms that fill a bin fastest.
+fn fullest_bins(check: &mut Check) -> Outcome {
+    let term = f32::from_bits(0x3FFF_FFFF);
+    let shapes = [1, 2, 3].into_iter().flat_map(|odd| {
+        let spans = [1 << 17, (1 << 17) - 2048].into_iter();
+        spans.flat_map(move |span| [[1, 2048 * span - odd], [1025, span + odd], [2049, span - odd]])
+    });
+    for [rows, len] in shapes {
+        if 4 * (rows * len) as u64 <= check.device.info().max_array_bytes {
+            // The product has 52 bits, so this rounds once.
+            let expected = vec![(f64::from(term) * len as f64) as f32; rows];
+            let got = check.device.full([rows, len], term)?.sum_axis(1)?.to_vec()?;
+            compare(format!("{rows} rows of {len}"), &got, &expected, |_| String::new())?;
+        }
+    }
+    Ok(())
 }
 
 /// Past 2^31 and 2^32 elements: the right answer, or an error that names the device's limit.

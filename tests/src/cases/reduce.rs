@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering::{Greater, Less};
 
-use isobit::{Complex32, ExactSum, Integer, Ordered, Summable, fuse, s};
+use isobit::{Complex32, Ddof, ExactSum, Integer, Ordered, Summable, fuse, s};
 
 use crate::Outcome;
 use crate::check::{Check, compare};
@@ -16,7 +16,7 @@ cases! { "reduce":
     Normal sum_i64 = integers::<i64>, Normal sum_u64 = integers::<u64>,
     Quick extremes_f32 = extremes::<f32>, Normal extremes_f64 = extremes::<f64>, Normal extremes_u8 = extremes::<u8>,
     Normal extremes_i32 = extremes::<i32>, Normal extremes_u32 = extremes::<u32>, Normal extremes_i64 = extremes::<i64>,
-    Normal extremes_axes, Normal counts, Normal dot, Normal statistics, Normal exact_sums,
+    Normal extremes_axes, Normal counts, Normal dot, Normal statistics, Normal far_deviations, Normal exact_sums,
 }
 
 /// Ordinary values, values of every size, and subnormals.
@@ -214,6 +214,20 @@ fn dot(check: &mut Check) -> Outcome {
     Ok(())
 }
 
+/// Deviations whose squares are out of range.
+fn far_deviations(check: &mut Check) -> Outcome {
+    for size in [1e-44f32, 1e-30, 1e20, f32::MAX] {
+        let a = check.device.array(&[size, -size, -size, size])?;
+        check.same("std", a.std(Ddof(0))?, &[size])?;
+        check.same("var", a.var(Ddof(0))?, &[size * size])?;
+    }
+    let lopsided = check.device.array(&[3e38f32, -3e38, -3e38])?;
+    check.same("var", lopsided.var(Ddof(0))?, &[f32::INFINITY])?;
+    let got = f64::from(check.record(&lopsided.std(Ddof(0))?)?[0]);
+    assert!((got / (f64::from(3e38f32) * 8f64.sqrt() / 3.0) - 1.0).abs() < 3e-7, "{got:e}");
+    Ok(())
+}
+
 fn statistics(check: &mut Check) -> Outcome {
     let block = [2, 1500, 3];
     for (offset, scale) in [(0.0, 1.0), (1e6, 1.0), (0.0, 1e-15), (0.0, 1e15)] {
@@ -224,8 +238,8 @@ fn statistics(check: &mut Check) -> Outcome {
         let variance = |line: &[f32]| squares(line, Sum::of(line).over_f64(1500)) / 1499.0;
         let huge = (&a * 1e20)?;
         for (got, exact) in [
-            (a.var_axis(1, 1)?, reduce_lines(&x, block, variance)),
-            (a.std_axis(1, 1)?, reduce_lines(&x, block, |line| variance(line).sqrt())),
+            (a.var_axis(Ddof(1), 1)?, reduce_lines(&x, block, variance)),
+            (a.std_axis(Ddof(1), 1)?, reduce_lines(&x, block, |line| variance(line).sqrt())),
             (a.norm()?, vec![squares(&x, 0.0).sqrt()]),
             (
                 huge.norm_axis(1)?,
@@ -237,7 +251,7 @@ fn statistics(check: &mut Check) -> Outcome {
             }
         }
     }
-    check.same("too few", check.device.array(&[1.0f32])?.var(1)?, &[crate::oracle::NAN])
+    check.same("too few", check.device.array(&[1.0f32])?.var(Ddof(1))?, &[crate::oracle::NAN])
 }
 
 fn exact_sums(check: &mut Check) -> Outcome {

@@ -11,7 +11,7 @@ use crate::data::{BLOCKS, LENGTHS, Random, Sample};
 use crate::oracle::{exact, extreme, is_nan, map_lines};
 
 cases! { "scan":
-    Normal float_lengths, Normal float_axes, Quick float_windows, Normal exclusive,
+    Normal float_lengths, Normal float_axes, Normal many_columns, Quick float_windows, Normal exclusive,
     Normal bytes, Quick words, Normal long_words, Normal extremes_f32 = extremes::<f32>, Normal extremes_i64 = extremes::<i64>,
 }
 
@@ -41,6 +41,12 @@ fn float_axes(check: &mut Check) -> Outcome {
 }
 
 /// A few odd terms among ordinary ones move the window, and leave bits below it that decide ties.
+fn many_columns(check: &mut Check) -> Outcome {
+    let block = [2, 5, 9001];
+    let (x, a) = check.drawn(&block, FINITE[1])?;
+    check.same("cumsum", a.cumsum_axis(1)?, &map_lines(&x, block, exact::cumsum))
+}
+
 fn float_windows(check: &mut Check) -> Outcome {
     let odd_terms: [&[f32]; 7] = [
         &[1e-40],

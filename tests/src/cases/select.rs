@@ -1,6 +1,6 @@
 //! Selection and byte search.
 
-use isobit::{FindAlgorithm, fuse, s};
+use isobit::{fuse, s};
 
 use crate::Outcome;
 use crate::check::Check;
@@ -97,5 +97,5 @@ fn find(check: &mut Check) -> Outcome {
         assert_eq!(a.find_first("absent")?, None);
     }
     let view = check.device.array(b"xabxab")?.slice(s![1..])?;
-    check.same("view", view.find_with::<u64>("ab", FindAlgorithm::Tuned)?, &[0, 3])
+    check.same("view", view.find_as::<u64>("ab")?, &[0, 3])
 }

@@ -1,14 +1,17 @@
 //! Factorisations and linear systems.
 
-use isobit::Triangle;
+use isobit::{DeviceKind, Triangle, map, s};
 
 use crate::Outcome;
-use crate::check::{Check, refused};
+use crate::check::{Check, compare, refused};
 use crate::data::Random;
 use crate::oracle::linear::{self, backward_error, substitute, textbook_solve};
 use crate::oracle::{gather, map_lines};
 
-cases! { "solve": Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots, Heavy large }
+cases! { "solve":
+    Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots,
+    Heavy large, Heavy tall_panels,
+}
 
 fn against_recipes(
     check: &mut Check,
@@ -101,28 +104,57 @@ fn accuracy(check: &mut Check) -> Outcome {
 
 fn bad_pivots(check: &mut Check) -> Outcome {
     let mut a = check.device.eye::<f32>(50)?;
-    a.assign(isobit::s![41, 41], 0.0)?;
+    a.assign(s![41, 41], 0.0)?;
     refused(a.inv(), &["singular", "pivot 41"])?;
     refused(a.solve_triangular(&a, Triangle::Lower), &["singular", "pivot 41"])?;
     refused(a.cholesky(), &["not positive definite", "pivot 41"])?;
-    a.assign(isobit::s![35, 35], -2.0)?;
+    a.assign(s![35, 35], -2.0)?;
     refused(a.cholesky(), &["not positive definite", "pivot 35"])
 }
 
-/// Orders at which a thread holds several rows of a panel, against the CPU backend, which the
-/// other cases hold to the recipe.
+/// Orders that are too large for the oracle's recipe. The digest holds the bits.
 fn large(check: &mut Check) -> Outcome {
-    for n in [1100, 2100, 4200, 8300] {
-        if 4 * n as u64 * n as u64 <= check.device.info().max_array_bytes {
-            let (_, a) = check.drawn(&[n, n], Random::uniform)?;
-            let solved = |a: isobit::Array<f32>| a.solve(&a.slice(isobit::s![0])?)?.to_vec();
-            crate::check::compare(
-                n,
-                &solved(a.clone())?,
-                &solved(a.to_device(&isobit::Device::cpu())?)?,
-                |_| String::new(),
-            )?;
+    for n in [1100, 2100, 4200] {
+        let ((x, a), (y, b)) =
+            (check.drawn(&[n, n], Random::uniform)?, check.drawn(&[n], Random::uniform)?);
+        let eye = check.device.eye::<f32>(n)?;
+        let definite = map((&a, &a.t(), &eye), |a, t, eye| a + t + eye * n as f32)?;
+        let root = definite.cholesky()?;
+        let half = root.solve_triangular(&b, Triangle::Lower)?;
+        let by_root = root.t().solve_triangular(&half, Triangle::Upper)?;
+        for (matrix, solution) in [(x, a.solve(&b)?), (definite.to_vec()?, by_root)] {
+            let error = backward_error(&matrix, &check.record(&solution)?, &y);
+            assert!(error < 1e-5, "the backward error at order {n} is {error:e}");
         }
+    }
+    Ok(())
+}
+
+/// Each number of rows that a thread can hold of a panel. The first columns of the factors depend
+/// on no others, so the oracle can afford them at any order.
+fn tall_panels(check: &mut Check) -> Outcome {
+    const COLS: usize = 70;
+    let (device, info) = (check.device.clone(), check.device.info().clone());
+    let most = if info.kind == DeviceKind::Gpu { info.max_array_bytes } else { 1 << 27 };
+    for n in [1100, 2100, 4200, 8300, 16_500, 33_000] {
+        if 4 * n as u64 * n as u64 > most {
+            break;
+        }
+        let (x, left) = check.drawn(&[n, COLS], Random::uniform)?;
+        let mut a = device.eye::<f32>(n)?;
+        a.assign(s![.., ..COLS], &left)?;
+        let ((packed, rows), lu) = (linear::lu(&x, COLS), a.lu()?);
+        let got_rows = lu.rows().to_vec()?;
+        compare(format!("rows of {n}"), &got_rows[..COLS], &rows[..COLS], |_| String::new())?;
+        // Later pivots move the other rows again.
+        let places = crate::oracle::argsort(&rows, false);
+        let element = |e: usize| match (e / COLS, e % COLS) {
+            (i, j) if i <= j => f32::from(i == j),
+            (i, j) => packed[places[got_rows[i] as usize] as usize][j],
+        };
+        let expected: Vec<f32> = (0..n * COLS).map(element).collect();
+        let got = lu.l()?.slice(s![.., ..COLS])?.to_vec()?;
+        compare(format!("l of {n}"), &got, &expected, |_| String::new())?;
     }
     Ok(())
 }

@@ -12,6 +12,7 @@ cases! { "sort":
     Normal keys_u8 = typed::<u8>, Normal keys_i32 = typed::<i32>, Normal keys_u32 = typed::<u32>,
     Normal keys_i64 = typed::<i64>, Normal keys_u64 = typed::<u64>, Normal keys_f64 = typed::<f64>,
     Normal top_k_f32 = top_k::<f32>, Normal top_k_i64 = top_k::<i64>,
+    Normal top_share_u8 = top_share::<u8>, Normal top_share_f32 = top_share::<f32>, Normal top_share_f64 = top_share::<f64>,
     Normal unique_f32 = unique::<f32>, Normal unique_i64 = unique::<i64>,
     Normal searchsorted_f32 = searchsorted::<f32>, Normal searchsorted_u64 = searchsorted::<u64>, Normal histograms,
 }
@@ -116,7 +117,16 @@ fn top_k<T: Ordered + Sample>(check: &mut Check) -> Outcome {
         ([1, 270_000, 1], 16_000),
         ([3, 50_001, 2], 33),
     ];
-    for (block, k) in cases {
+    top_k_of::<T>(check, &cases)
+}
+
+/// A large share of the row.
+fn top_share<T: Ordered + Sample>(check: &mut Check) -> Outcome {
+    top_k_of::<T>(check, &[([1, 9001, 1], 9000), ([2, 50_001, 3], 9000)])
+}
+
+fn top_k_of<T: Ordered + Sample>(check: &mut Check, cases: &[([usize; 3], usize)]) -> Outcome {
+    for &(block, k) in cases {
         // Each value stands a few times, so that ties cross the edge of the selection.
         let pool = check.random.vec(1 + block[1] / 3, T::hostile);
         let pool: Vec<T> = pool

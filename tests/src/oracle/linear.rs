@@ -19,21 +19,24 @@ fn reduced(mut x: f32, count: usize, factors: impl Fn(usize) -> (f32, f32)) -> f
     (count / 32 * 32..count).map(factors).fold(x, |x, (l, u)| (-l).mul_add(u, x))
 }
 
-/// The packed factors, and the original index of each row.
+/// The packed factors of a matrix of `n` columns and at least as many rows, and the original index
+/// of each row.
 pub fn lu(a: &[f32], n: usize) -> (Vec<Vec<f32>>, Vec<u32>) {
-    let (mut a, mut rows): (Vec<_>, Vec<u32>) =
-        (a.chunks(n).map(<[f32]>::to_vec).collect(), (0..n as u32).collect());
+    let mut a: Vec<_> = a.chunks(n).map(<[f32]>::to_vec).collect();
+    let (m, mut rows) = (a.len(), Vec::from_iter(0..a.len() as u32));
     for j in 0..n {
-        for i in j..n {
+        for i in j..m {
             a[i][j] = reduced(a[i][j], j, |k| (a[i][k], a[k][j]));
         }
         let pivot =
-            (j..n).fold(j, |best, i| if a[i][j].abs() > a[best][j].abs() { i } else { best });
+            (j..m).fold(j, |best, i| if a[i][j].abs() > a[best][j].abs() { i } else { best });
         a.swap(j, pivot);
         rows.swap(j, pivot);
-        for other in j + 1..n {
-            a[j][other] = reduced(a[j][other], j, |k| (a[j][k], a[k][other]));
-            a[other][j] /= a[j][j];
+        for col in j + 1..n {
+            a[j][col] = reduced(a[j][col], j, |k| (a[j][k], a[k][col]));
+        }
+        for i in j + 1..m {
+            a[i][j] /= a[j][j];
         }
     }
     (a, rows)

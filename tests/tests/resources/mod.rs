@@ -1,17 +1,22 @@
 //! What a GPU allocates and compiles, and how it fails. Each test opens a device of its own.
 
-use isobit::{Device, DeviceInfo, DeviceKind, Error, Fallbacks, Result, fuse, map};
+use isobit::{
+    Device, DeviceInfo, DeviceKind, Error, Fallbacks, FindAlgorithm, Result, fuse, map, s,
+};
 use libtest_mimic::Trial;
 
 type Test = fn(&Device) -> Result<()>;
 
 pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
     let real = info.kind == DeviceKind::Gpu;
-    let tests: [(&str, Test, bool, bool); 6] = [
+    let tests: [(&str, Test, bool, bool); 9] = [
         ("resources/steady_loop", steady_loop, true, false),
         ("resources/scratch_memory", scratch_memory, true, false),
         ("resources/tree_levels", tree_levels, true, false),
         ("resources/lost_device", lost_device, info.id.starts_with("wgpu"), false),
+        ("resources/rows_of_one_buffer", rows_of_one_buffer, true, false),
+        ("resources/foreign_memory", foreign_memory, info.id.starts_with("cuda"), false),
+        ("alone/largest_array", largest_array, info.id.starts_with("cuda"), true),
         ("alone/out_of_memory", out_of_memory, real, true),
         ("alone/soak", soak, real, true),
     ];
@@ -68,6 +73,33 @@ fn tree_levels(device: &Device) -> Result<()> {
         Ok(device.usage().driver_allocations - before)
     };
     assert_eq!(allocations(300_000)?, allocations(500)?);
+    Ok(())
+}
+
+/// More inputs than there are bindings need no copy where they are views of one array.
+fn rows_of_one_buffer(device: &Device) -> Result<()> {
+    let a = device.arange::<u32>(40_000)?.reshape([40, 1000])?;
+    let rows = (0..40u32).map(|row| a.slice(s![row])).collect::<Result<Vec<_>>>()?;
+    let total = map(&rows, |x| x[1..].iter().fold(x[0], |sum, &x| sum + x))?;
+    assert_eq!(total.to_vec()?, Vec::from_iter((0..1000).map(|col| 780_000 + 40 * col)));
+    assert!(device.usage().peak_bytes < 2 * 160_000);
+    Ok(())
+}
+
+/// A caller's slice need not be whole words, and a caller's stream must be one stream.
+fn foreign_memory(device: &Device) -> Result<()> {
+    let stream = device.cuda_stream()?;
+    let text = device.wrap_cuda(stream.clone_htod(b"abcab").expect("an upload"))?;
+    assert_eq!(text.find_with("ab", FindAlgorithm::Texture { run: 4 })?.to_vec()?, [0, 3]);
+    let refused = Device::from_cuda(stream.context().per_thread_stream());
+    assert!(matches!(refused, Err(Error::InvalidArgument(why)) if why.contains("per-thread")));
+    Ok(())
+}
+
+/// Rounding up to the pool's size class must not refuse what fits.
+fn largest_array(device: &Device) -> Result<()> {
+    let len = device.info().max_array_bytes / 100 * 95;
+    assert_eq!(device.ones::<u8>([len as usize])?.sum()?.item()?, len);
     Ok(())
 }
 

@@ -20,17 +20,31 @@ fn tokens(line: &str) -> impl Iterator<Item = &str> {
     line.split([',', ';', '"', ' ', '\t']).filter(|token| !token.is_empty())
 }
 
+fn without_comment(line: &str) -> &str {
+    // `#N/A` and its like are a spreadsheet's errors, not comments.
+    const ERRORS: [&str; 9] =
+        ["N/A", "DIV/0", "NUM!", "VALUE!", "REF!", "NAME?", "NULL!", "SPILL!", "CALC!"];
+    let Some((before, after)) = line.split_once('#') else { return line };
+    // So is `####` among numbers: a cell that was too narrow for its value.
+    let rest = after.trim_start_matches('#');
+    let among_cells =
+        |next: char| rest.starts_with(next) && tokens(rest).any(|cell| is_number(cell, DType::F64));
+    let too_narrow = after.starts_with("##") && [',', ';', '\t'].into_iter().any(among_cells);
+    if too_narrow || ERRORS.iter().any(|error| after.starts_with(error)) { line } else { before }
+}
+
 fn delimiter_of(rows: &[Line<'_>]) -> char {
     // Where blanks part two numbers, a comma can only be a decimal one.
     let blanks_part = |line: &str| {
         let words: Vec<&str> = line.split_whitespace().collect();
         words.windows(2).any(|pair| !pair[0].ends_with(',') && !pair[1].starts_with(','))
     };
+    let is_one_word = |cell: &str| !cell.trim().contains(' ');
     let first = rows.first().map_or("", |row| row.1);
     match () {
         () if first.contains(';') => ';',
         () if first.contains(',') && !blanks_part(first) => ',',
-        () if first.trim().contains('\t') && !first.trim().contains(' ') => '\t',
+        () if first.trim().contains('\t') && first.split('\t').all(is_one_word) => '\t',
         () if blanks_part(first) => ' ',
         () => ',',
     }
@@ -38,19 +52,8 @@ fn delimiter_of(rows: &[Line<'_>]) -> char {
 
 impl<'a> Table<'a> {
     pub fn find(text: &'a str, dtype: DType) -> Result<Self, String> {
-        // `#N/A` and its like are a spreadsheet's errors, not comments.
-        let code = |line: &'a str| match line.split_once('#') {
-            Some((before, after))
-                if !["N/A", "DIV/0", "NUM!", "VALUE!", "REF!", "NAME?"]
-                    .iter()
-                    .any(|error| after.starts_with(error)) =>
-            {
-                before
-            }
-            _ => line,
-        };
         let mut headers: Vec<Line<'a>> = (1..)
-            .zip(text.lines().map(code))
+            .zip(text.lines().map(without_comment))
             .filter(|line| tokens(line.1).next().is_some())
             .collect();
         let numeric = |token: &str| is_number(token, dtype);

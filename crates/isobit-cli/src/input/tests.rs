@@ -38,6 +38,14 @@ fn untidy_texts_give_the_clean_result() {
 }
 
 #[test]
+fn doubtful_readings_get_a_note() {
+    let notes = |text: &str| floats(text.as_bytes()).unwrap().2.concat();
+    assert!(notes("\"1,234\",\"12,000\"").contains("thousands"));
+    assert!(notes("1 1e50").contains("column 2: f32 changes 1e50 to inf"));
+    assert_eq!(notes("1,234;0,125;inf\n######\n"), "");
+}
+
+#[test]
 fn ambiguous_texts_name_the_place() {
     for (text, place) in [
         ("1,2,3\n4,,6", "line 2, column 2: the cell is empty"),
@@ -47,6 +55,9 @@ fn ambiguous_texts_name_the_place() {
         ("1,two,3\n4,5,6", "line 1, column 2: \"two\""),
         ("name,x\nann,1\nbob,2", "line 2, column 1: \"ann\""),
         ("1\n#N/A\n3", "line 2, column 1"),
+        ("1\n#SPILL!\n3", "line 2, column 1"),
+        ("1,2\n####,3", "line 2, column 1"),
+        ("1\t \t3", "line 1, column 2: the cell is empty"),
         ("1.5;1,234", "line 1, column 2"),
         ("only words", "line 1, column 1"),
     ] {

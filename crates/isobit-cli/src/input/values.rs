@@ -1,5 +1,7 @@
 //! From cells to numbers. Each is rounded once, straight to its type.
 
+use std::borrow::Cow;
+
 use isobit::{Complex32, DType, Device, Element};
 
 use super::table::Table;
@@ -8,9 +10,9 @@ use crate::any::Any;
 trait Parse: Element {
     fn parse(cell: &str) -> Option<Self>;
 
-    /// Whether the cell is a whole number that this value is not.
-    fn changes(self, _cell: &str) -> bool {
-        false
+    /// Where this value changes a whole number or overflows, the `--dtype` that would not.
+    fn kept_by(self, _cell: &str) -> Option<&'static str> {
+        None
     }
 }
 
@@ -21,9 +23,13 @@ macro_rules! numbers {
                 cell.parse().ok()
             }
 
-            fn changes(self, cell: &str) -> bool {
+            fn kept_by(self, cell: &str) -> Option<&'static str> {
+                if self.is_infinite() && cell.parse::<f64>().is_ok_and(f64::is_finite) {
+                    return Some("f64 keeps it finite");
+                }
                 let digits = cell.split_once('.').filter(|parts| parts.1.bytes().all(|digit| digit == b'0')).map_or(cell, |parts| parts.0);
-                digits.len() > 7 && digits.parse::<i128>().is_ok_and(|whole| whole != self as i128)
+                let changed = digits.len() > 7 && digits.parse::<i128>().is_ok_and(|whole| whole != self as i128);
+                changed.then_some("i64 keeps whole numbers")
             }
         })*
         $(impl Parse for $integer {
@@ -95,10 +101,10 @@ fn read_as<T: Parse>(
                     cell.chars().take(40).collect::<String>()
                 )),
             })?;
-            if !changed && value.changes(&cell) {
+            if !changed && let Some(remedy) = value.kept_by(&cell) {
                 changed = true;
                 notes.push(fault(format!(
-                    "{} changes {cell} to {value:?}; --dtype i64 keeps whole numbers",
+                    "{} changes {cell} to {value:?}; --dtype {remedy}",
                     T::DTYPE
                 )));
             }
@@ -129,6 +135,18 @@ fn may_be_decimal_commas(table: &Table<'_>) -> bool {
         && !table.rows.iter().any(|row| row.1.contains('.'))
 }
 
+/// Whether every comma inside a cell could also part thousands, as in `"1,234"`.
+fn may_be_thousands(table: &Table<'_>) -> bool {
+    let grouped = |cell: Cow<'_, str>| {
+        let (whole, rest) = cell.trim_start_matches(['-', '+']).split_once(',')?;
+        Some((1..=3).contains(&whole.len()) && !whole.starts_with('0') && rest.len() == 3)
+    };
+    let rows = table.rows.iter().filter(|row| table.delimiter != ',' || row.1.contains('"'));
+    let rows = rows.filter(|row| row.1.contains(','));
+    let mut commas = rows.flat_map(|row| table.cells(row.1)).filter_map(grouped);
+    commas.next() == Some(true) && commas.all(|grouped| grouped)
+}
+
 /// One row or one column gives a vector, as in NumPy.
 pub fn read(table: &Table<'_>, dtype: DType) -> Result<(Any, Vec<String>), String> {
     let mut notes: Vec<String> = table
@@ -140,6 +158,11 @@ pub fn read(table: &Table<'_>, dtype: DType) -> Result<(Any, Vec<String>), Strin
         notes.push(
             "read as two columns; if the commas are decimal ones, end each line with a semicolon"
                 .into(),
+        );
+    }
+    if may_be_thousands(table) {
+        notes.push(
+            "read the commas in cells as decimal ones; if they part thousands, remove them".into(),
         );
     }
     let array = with_type!(dtype, |T| {

@@ -68,17 +68,22 @@ impl Call<'_> {
         input::open(&self.options.operands[i], self.options.dtype, None)
     }
 
-    /// Operand `i`: a file, or a number where there is no file of that name.
-    fn operand(&self, i: usize, dtype: Option<DType>, text_type: Option<DType>) -> Result<Any> {
+    /// Operand `i` if it is a number, and there is no file of that name.
+    pub fn number(&self, i: usize) -> Option<&str> {
         let path = &self.options.operands[i];
-        match path.to_str().filter(|text| text.parse::<f64>().is_ok() && !path.exists()) {
+        path.to_str().filter(|text| text.parse::<f64>().is_ok() && !path.exists())
+    }
+
+    /// Operand `i`: a file or a number.
+    fn operand(&self, i: usize, dtype: Option<DType>, text_type: Option<DType>) -> Result<Any> {
+        match self.number(i) {
             Some(text) => {
                 let dtype = dtype.or(text_type).unwrap_or(DType::F32);
                 let unfit = |_| Failure::usage(format!("{text} does not fit {dtype}"));
                 let vector = input::from_text(text.as_bytes(), dtype).map_err(unfit)?.0;
                 Ok(typed!(vector.to_device(&self.device)?, |a| a.reshape([])?.into()))
             }
-            None => input::open(path, dtype, text_type)?.read(&self.device),
+            None => input::open(&self.options.operands[i], dtype, text_type)?.read(&self.device),
         }
     }
 
@@ -90,6 +95,14 @@ impl Call<'_> {
     /// As `data`, where text and numbers take the type `usual`.
     pub fn data_or(&self, i: usize, usual: DType) -> Result<Any> {
         self.operand(i, self.options.dtype, Some(usual))
+    }
+
+    /// Operands 0 and 1. A number takes the other's type, whichever comes first.
+    pub fn pair(&self) -> Result<[Any; 2]> {
+        let lead = usize::from(self.number(0).is_some() && self.number(1).is_none());
+        let leader = self.data(lead)?;
+        let other = self.data_or(1 - lead, leader.dtype())?;
+        Ok(if lead == 0 { [leader, other] } else { [other, leader] })
     }
 
     /// Operand `i`, which must have the type of `_first`.

@@ -7,8 +7,8 @@ use crate::any::Any;
 /// An operator, which also takes `f32` with complex numbers.
 macro_rules! arithmetic {
     ($call:ident, $op:tt) => {{
-        let first = $call.data(0)?;
-        match (&first, &$call.data_or(1, first.dtype())?) {
+        let [first, second] = $call.pair()?;
+        match (&first, &second) {
             (Any::F32(a), Any::Complex32(b)) => Ok((a $op b)?.into()),
             (Any::Complex32(a), Any::F32(b)) => Ok((a $op b)?.into()),
             (_, second) => on!(Number, $call, first.clone(), |a| {
@@ -57,7 +57,12 @@ ops! {
         "add" => |call| arithmetic!(call, +);
         "subtract" => |call| arithmetic!(call, -);
         "multiply" => |call| arithmetic!(call, *);
-        "divide true_divide" => |call| arithmetic!(call, /);
+        "divide" => |call| arithmetic!(call, /);
+        "true_divide" => |call| match arithmetic!(call, /) {
+            // NumPy would give fractions.
+            Ok(any) if !matches!(any, Any::F32(_) | Any::Complex32(_)) => Err(call.lacks(&any, "[F32]")),
+            quotient => quotient,
+        };
         "fmod": Integer => |call, a| a % call.like(1, a)?;
         "bitwise_and": Bits => |call, a| a & call.like(1, a)?;
         "bitwise_or": Bits => |call, a| a | call.like(1, a)?;

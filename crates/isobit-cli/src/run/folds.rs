@@ -1,7 +1,8 @@
 //! Reductions, scans, sorts and linear algebra.
 
 use isobit::{
-    ArgAlgorithm, Array, DType, Ladder, LadderKernel, Ordered, Side, Sort, SortAlgorithm, Triangle,
+    ArgAlgorithm, Array, DType, Ddof, Ladder, LadderKernel, Ordered, Side, Sort, SortAlgorithm,
+    Triangle,
 };
 
 use super::Call;
@@ -94,7 +95,15 @@ fn histogram<T: Ordered>(call: &Call<'_>, a: &Array<T>) -> Result<Array<u64>> {
 }
 
 fn dot(a: &Array<f32>, b: &Array<f32>) -> isobit::Result<Array<f32>> {
-    if a.rank().max(b.rank()) <= 1 { a.dot(b) } else { a.matmul(b) }
+    match b.rank() {
+        // NumPy's `dot` would pair every matrix of one with every matrix of the other.
+        3.. if a.rank() > 1 => Err(isobit::Error::InvalidArgument(format!(
+            "dot takes no second operand of rank {}: use matmul for a batch",
+            b.rank()
+        ))),
+        rank if rank.max(a.rank()) <= 1 => a.dot(b),
+        _ => a.matmul(b),
+    }
 }
 
 ops! {
@@ -117,8 +126,8 @@ ops! {
         "cummin minimum.accumulate": Ordered => |call, a| along!(call, a.cummin | cummin_axis());
     }
     "A [--axis N] [-k DDOF]" {
-        "var": [F32] => |call, a| along!(call, a.var | var_axis(call.options.k.unwrap_or(0)));
-        "std": [F32] => |call, a| along!(call, a.std | std_axis(call.options.k.unwrap_or(0)));
+        "var": [F32] => |call, a| along!(call, a.var | var_axis(Ddof(call.options.k.unwrap_or(0))));
+        "std": [F32] => |call, a| along!(call, a.std | std_axis(Ddof(call.options.k.unwrap_or(0))));
     }
     "A [--axis N] [--descending] [--algorithm heap]" {
         "sort": Ordered => |call, a| a.sort_with(sort_options(call)?);

@@ -124,6 +124,9 @@ fn first_index<T: Ordered>(
 }
 
 pub fn reduce(call: &Call<'_>, fold: Fold) -> Result<Any> {
+    if call.number(0).is_some() {
+        return whole(call, fold, &call.data(0)?);
+    }
     let (mut input, device) = (call.open(0)?, &call.device);
     let len: usize = input.reader.shape().iter().product();
     if len <= PIECE {
@@ -195,7 +198,7 @@ fn search(call: &Call<'_>, mut found: impl FnMut(u64, Vec<u32>) -> bool) -> Resu
     }
 }
 
-/// The offsets of all matches or of the first: `u32`, unless the file needs more.
+/// The offset of the first match as `u64`, or those of all: `u32`, unless the file needs more.
 fn offsets(call: &Call<'_>, first_only: bool) -> Result<Any> {
     let mut all: Vec<u64> = Vec::new();
     let len = search(call, |start, offsets| {

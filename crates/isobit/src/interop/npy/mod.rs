@@ -7,16 +7,25 @@
     "# let folder = tempfile::tempdir()?;",
     "# let path = folder.path().join(\"a.npy\");",
     "npy::write(&path, &device.eye::<f64>(2)?)?;",
-    "assert_eq!(npy::read::<f32>(&device, &path)?.to_vec()?, [1.0, 0.0, 0.0, 1.0]);"
+    "assert_eq!(npy::read::<f32>(&device, &path)?.to_vec()?, [1.0, 0.0, 0.0, 1.0]);",
+    "let missing = npy::read::<f32>(&device, path.with_extension(\"old\"));",
+    "assert!(matches!(missing, Err(Error::Io { kind: std::io::ErrorKind::NotFound, .. })));"
 )]
 
 mod header;
 mod reader;
 mod writer;
 
+use std::io;
+
+use crate::Error;
 pub use reader::{Reader, read};
 pub use writer::{write, write_to};
 
-fn io_error(name: &str, reason: impl std::fmt::Display) -> crate::Error {
-    crate::Error::Io(format!("{name}: {reason}"))
+fn io_error(name: &str, error: io::Error) -> Error {
+    Error::Io { kind: error.kind(), message: format!("{name}: {error}") }
+}
+
+fn damaged(name: &str, reason: String) -> Error {
+    io_error(name, io::Error::new(io::ErrorKind::InvalidData, reason))
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::header::Header;
-use super::io_error;
+use super::{damaged, io_error};
 use crate::expr::cast;
 use crate::raw::Raw;
 use crate::{Array, DType, Device, Element, Result};
@@ -38,7 +38,7 @@ impl<R: Read> Reader<R> {
     /// Reads the header from `input`, which errors call `name`, and which has `size` bytes if that
     /// is known.
     pub fn new(mut input: R, name: &str, size: Option<u64>) -> Result<Self> {
-        let header = Header::read(&mut input).map_err(|reason| io_error(name, reason))?;
+        let header = Header::read(&mut input).map_err(|reason| damaged(name, reason))?;
         let reader = Self { input, name: name.into(), left: header.shape.iter().product(), header };
         let needed = (reader.header.bytes + reader.left * reader.header.item_bytes) as u64;
         match size {
@@ -50,7 +50,7 @@ impl<R: Read> Reader<R> {
     }
 
     fn truncated(&self, how: &str) -> crate::Error {
-        io_error(&self.name, format!("it is truncated: its shape {:?} {how}", self.shape()))
+        damaged(&self.name, format!("it is truncated: its shape {:?} {how}", self.shape()))
     }
 
     /// The type that the elements are read as, before any cast.
