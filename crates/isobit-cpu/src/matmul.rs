@@ -147,20 +147,27 @@ fn add_tiles<const VECTORS: usize, const WIDTH: usize>(
                 packed_b.chunks_mut(STRIP * depth).enumerate().map(strip).collect();
             let run = |(task, out): (usize, &mut [f32])| {
                 let rows = out.len() / job.n;
+                // Strips are tasks too, so that an idle thread can help a slow one.
+                let mut parts = Vec::from_iter(
+                    (0..strips.len()).map(|index| (index, Vec::with_capacity(rows))),
+                );
+                for row in out.chunks_mut(job.n) {
+                    let pieces = row[col..col + cols].chunks_mut(STRIP);
+                    parts.iter_mut().zip(pieces).for_each(|(part, piece)| part.1.push(piece));
+                }
+                parts.rotate_left(task % strips.len());
                 with_scratch(rows.next_multiple_of(TILE_ROWS) * depth, |packed_a| {
                     a.pack::<TILE_ROWS>(task * task_rows, first, rows, depth, packed_a);
-                    for index in (task..task + strips.len()).map(|i| i % strips.len()) {
+                    parts.into_par_iter().with_max_len(1).for_each(|(index, out)| {
                         Arch::new().dispatch(Tiles::<VECTORS> {
                             a: packed_a,
                             b: *strips[index],
+                            next: *strips[(index + 1) % strips.len()],
                             depth,
                             out,
-                            stride: job.n,
-                            col: col + index * STRIP,
-                            cols: STRIP.min(cols - index * STRIP),
                             fresh: block == 0,
                         });
-                    }
+                    });
                 });
             };
             out.par_chunks_mut(task_rows * job.n).with_max_len(1).enumerate().for_each(run);
@@ -178,17 +185,35 @@ impl WithSimd for Lanes {
     }
 }
 
-/// Adds the product of packed panels to columns `col..col + cols` of `out`.
+/// Adds the product of packed panels to the rows of one strip of the result.
 struct Tiles<'a, const VECTORS: usize> {
     a: &'a [f32],
     b: &'a [f32],
+    /// The strip that follows `b`. Another core packed it, so it is fetched meanwhile.
+    next: &'a [f32],
     depth: usize,
-    out: &'a mut [f32],
-    stride: usize,
-    col: usize,
-    cols: usize,
+    out: Vec<&'a mut [f32]>,
     /// Whether the total starts here, at +0.
     fresh: bool,
+}
+
+/// Draws memory into the second cache level, a little at a time.
+struct Ahead {
+    at: *const f32,
+    step: usize,
+}
+
+impl Ahead {
+    #[inline(always)]
+    fn advance(&mut self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every x86-64 has SSE, and a prefetch is harmless at any address.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T1>(self.at.cast());
+        }
+        self.at = self.at.wrapping_byte_add(self.step);
+    }
 }
 
 #[inline(always)]
@@ -196,9 +221,11 @@ fn tile<S: Simd, const VECTORS: usize>(
     simd: S,
     a: &[[f32; TILE_ROWS]],
     b: &[[S::f32s; VECTORS]],
+    ahead: &mut Ahead,
 ) -> [[S::f32s; VECTORS]; TILE_ROWS] {
     let mut sums = [[simd.splat_f32s(0.0); VECTORS]; TILE_ROWS];
     for (a, b) in a.iter().zip(b) {
+        ahead.advance();
         for (sums, &a) in sums.iter_mut().zip(a) {
             for (sum, &b) in sums.iter_mut().zip(b) {
                 *sum = simd.mul_add_f32s(simd.splat_f32s(a), b, *sum);
@@ -212,14 +239,17 @@ impl<const VECTORS: usize> WithSimd for Tiles<'_, VECTORS> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let width = VECTORS * S::F32_LANES;
-        for (first, b) in (0..self.cols).step_by(width).zip(self.b.chunks(width * self.depth)) {
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let (width, cols) = (VECTORS * S::F32_LANES, self.out[0].len());
+        let steps = cols.div_ceil(width) * self.a.len() / TILE_ROWS;
+        let step = size_of_val(self.next).div_ceil(steps);
+        let mut ahead = Ahead { at: self.next.as_ptr(), step };
+        for (first, b) in (0..cols).step_by(width).zip(self.b.chunks(width * self.depth)) {
             let b = S::as_simd_f32s(b).0.as_chunks::<VECTORS>().0;
-            let tiles = self.out.chunks_mut(TILE_ROWS * self.stride);
+            let tiles = self.out.chunks_mut(TILE_ROWS);
             for (out, a) in tiles.zip(self.a.chunks(TILE_ROWS * self.depth)) {
-                for (out, sums) in out.chunks_mut(self.stride).zip(tile(simd, a.as_chunks().0, b)) {
-                    let out = &mut out[self.col + first..self.col + self.cols];
+                for (out, sums) in out.iter_mut().zip(tile(simd, a.as_chunks().0, b, &mut ahead)) {
+                    let out = &mut out[first..];
                     for (out, &sum) in out.iter_mut().zip(bytemuck::cast_slice::<_, f32>(&sums)) {
                         *out = canonical(if self.fresh { 0.0 + sum } else { *out + sum });
                     }
