@@ -90,7 +90,9 @@ impl Device {
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
         let alive =
             last.as_ref().filter(|last| last.0 == request).and_then(|last| last.1.upgrade());
-        if let Some(backend) = alive.filter(|backend| backend.alloc(0).is_ok()) {
+        if let Some(backend) = alive
+            && !matches!(backend.alloc(0), Err(Error::DeviceFailed { .. }))
+        {
             return Ok(Self(backend));
         }
         let device = Self::open_with(&request.0, request.1)?;
