@@ -13,13 +13,13 @@ const ALL = 0xFFFFFFFFu;
 struct Launch { first_group: u32, zero: u32 }
 @bind var<uniform> launch: Launch;
 
-struct Thread {
-    @builtin(local_invocation_index) id: u32,
-    @builtin(workgroup_id) workgroup: vec3<u32>,
-}
+// These are two structs because WGSL takes all of a struct to vary between threads if one member
+// does, and allows no barrier under a condition that varies.
+struct Thread { @builtin(local_invocation_index) id: u32 }
+struct Group { @builtin(workgroup_id) id: vec3<u32> }
 
-fn group_of(thread: Thread) -> u32 { return launch.first_group + thread.workgroup.x; }
-fn index_of(thread: Thread) -> u32 { return group_of(thread) * THREADS + thread.id; }
+fn number_of(group: Group) -> u32 { return launch.first_group + group.id.x; }
+fn index_of(thread: Thread, group: Group) -> u32 { return number_of(group) * THREADS + thread.id; }
 fn div_ceil(a: u32, b: u32) -> u32 { return (a + b - 1u) / b; }
 
 fn add64(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {

@@ -5,16 +5,15 @@
 // its low four. A bin needs no carry: x is the sum modulo 2^32 and y the sum of the terms' bits
 // from 20 up, which together give the total of up to 4096 terms. A State is the two's complement
 // total, with a last word of flags for the infinities seen (a NaN sets both).
-# set SUM_F32, DOT, SUM_F64 = 3, 4, 5
 # set LIMBS = STATE_WORDS - 1
-# set BINS = {SUM_F32: 16, DOT: 34, SUM_F64: 131}[FOLD]
+# set BINS = {FOLD_SUM_F32: 16, FOLD_DOT: 34, FOLD_SUM_F64: 131}[FOLD]
 
 const LIMBS = ${LIMBS}u;
 const PLUS_INFINITY = 1u;
 const MINUS_INFINITY = 2u;
 
 var<private> column: u32;
-# if FOLD == SUM_F32
+# if FOLD == FOLD_SUM_F32
 // Thread t adds to column t % COLUMNS, so there are no bank conflicts. Threads of one line may
 // share columns: the less workgroup memory, the more loads are in flight. The last row has flags.
 var<workgroup> bins: array<array<atomic<u32>, ${COLUMNS}>, ${2 * BINS + 1}>;
@@ -33,7 +32,7 @@ var<private> positive: i32;
 var<private> negative: u32;
 
 fn start(thread: u32) {
-# if FOLD == SUM_F32
+# if FOLD == FOLD_SUM_F32
     column = thread % ${COLUMNS}u;
     for (var i = thread / ${COLUMNS}u; i <= ${2 * BINS}u; i += THREADS / ${COLUMNS}u) { atomicStore(&bins[i][column], 0u); }
     workgroupBarrier();
@@ -57,11 +56,11 @@ fn deposit(size: u32, sign_word: u32, shift: u32) {
 }
 
 fn take(x: vec2<u32>, at: u32) {
-# if FOLD == SUM_F32
+# if FOLD == FOLD_SUM_F32
     watch(x.x);
     deposit(significand(x.x), x.x, exponent(x.x));
 # else
-  # if FOLD == DOT
+  # if FOLD == FOLD_DOT
     let sign_word = x.x ^ x.y;
     let shift = exponent(x.x) + exponent(x.y);
     let size = mul64(significand(x.x), significand(x.y));
@@ -93,7 +92,7 @@ fn next_digit(bin: vec2<u32>) -> u32 {
 fn state(thread: u32) -> State {
     var total: State;
     total[LIMBS] = flags_of(bitcast<u32>(positive)) | flags_of(negative);
-# if FOLD == SUM_F32
+# if FOLD == FOLD_SUM_F32
     atomicOr(&bins[${2 * BINS}][column], total[LIMBS]);
     workgroupBarrier();
     if thread >= ${COLUMNS}u { return total; }
@@ -123,7 +122,7 @@ fn shl128(a: vec4<u32>, n: u32) -> vec4<u32> {
 
 // The total over `divisor`, which is at most 2^31, rounded to nearest-even.
 fn result_of(total: State, divisor: u32) -> vec2<u32> {
-# if FOLD == SUM_F64
+# if FOLD == FOLD_SUM_F64
     const PRECISION = 53;
     const INFINITE = vec2(0u, 0x7FF00000u);
     const NEGATIVE = vec2(0u, SIGN);
@@ -133,7 +132,7 @@ fn result_of(total: State, divisor: u32) -> vec2<u32> {
     const NEGATIVE = vec2(SIGN, 0u);
 # endif
     // The bit of the total that stands for the result's smallest subnormal.
-    const SUBNORMAL_BIT = ${151 if FOLD == DOT else 1};
+    const SUBNORMAL_BIT = ${151 if FOLD == FOLD_DOT else 1};
     if total[LIMBS] == PLUS_INFINITY { return INFINITE; }
     if total[LIMBS] == MINUS_INFINITY { return INFINITE | NEGATIVE; }
     if total[LIMBS] != 0u { return INFINITE | shl64(vec2(1u, 0u), u32(PRECISION - 2)); }

@@ -24,6 +24,11 @@ fn factor_at(i: u32, j: u32) -> u32 { return ${"matrix" if IN_PLACE else "factor
 fn pivot_index(j: u32) -> u32 { return PANEL * (args.rows + args.first) + j; }
 fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
 
+// A copy that the compiler cannot recognise. FXC takes a value to differ between threads once it
+// has been compared in a loop whose length differs, and then refuses the barriers that depend on it.
+// So a loop with barriers shares neither its counter nor its bound with the loops inside it.
+fn opaque(x: u32) -> u32 { return x ^ launch.zero; }
+
 // Set once a value that is not `moderate` has been met.
 var<workgroup> outside: atomic<u32>;
 
@@ -33,8 +38,8 @@ fn moderate(x: vec4<u32>) -> bool {
 }
 
 // Copies the panel `c` to scratch memory, or with `flag` back.
-@compute @workgroup_size(THREADS) fn copy_panel(thread: Thread) {
-    let top = group_of(thread) * PANEL;
+@compute @workgroup_size(THREADS) fn copy_panel(thread: Thread, group: Group) {
+    let top = number_of(group) * PANEL;
     for (var writing = 0u; writing < 2u; writing++) {
         let in_scratch = writing != args.flag;
         for (var e = thread.id; e < PANEL * PANEL; e += THREADS) {
@@ -80,7 +85,7 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
 
 // Factors the panel in scratch memory with one workgroup, in Crout's order: a column is reduced
 // only when its turn comes. `tile` holds the finished rows of u.
-@compute @workgroup_size(THREADS) fn pivot_panel(thread: Thread) {
+@compute @workgroup_size(THREADS) fn pivot_panel(thread: Thread, group: Group) {
     let t = thread.id;
     let rows = args.rows;
     for (var i = t; i < rows && args.first == 0u; i += THREADS) { order[i] = i; }
@@ -90,7 +95,9 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
         atomicStore(&outside, 0u);
     }
     workgroupBarrier();
-    for (var j = 0u; ; j++) {
+    let turns = opaque(args.cols);
+    for (var turn = 0u; ; turn++) {
+        let j = opaque(turn);
         var best = vec2(0u, ALL);
         for (var i = j + t; i < rows; i += THREADS) {
             // Column j - 1 is still to be divided by its pivot.
@@ -104,7 +111,7 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
             scratch[j * rows + i] = x;
             if magnitude(x) > best.x || best.y == ALL { best = vec2(magnitude(x), i); }
         }
-        if j == args.cols { break; }
+        if turn == turns { break; }
         atomicMax(&largest[j], best.x);
         workgroupBarrier();
         if best.x == atomicLoad(&largest[j]) { atomicMin(&pivot_row[j], best.y); }
@@ -136,11 +143,11 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 
 // Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
 // The panel's own columns have had them.
-@compute @workgroup_size(THREADS) fn swap_rows(thread: Thread) {
+@compute @workgroup_size(THREADS) fn swap_rows(thread: Thread, group: Group) {
     const EACH = 2u * PANEL * PANEL / THREADS;
     let t = thread.id;
     let n = args.rows + args.first;
-    let col = group_of(thread) * PANEL + t % PANEL;
+    let col = number_of(group) * PANEL + t % PANEL;
     let in_matrix = col < n && col - args.first >= args.cols;
     if t < args.cols { chosen[t] = scratch[pivot_index(t)]; }
     workgroupBarrier();
@@ -170,12 +177,14 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 }
 
 // The Cholesky factor of the panel's top square.
-@compute @workgroup_size(THREADS) fn root_corner(thread: Thread) {
+@compute @workgroup_size(THREADS) fn root_corner(thread: Thread, group: Group) {
     let t = thread.id;
     for (var e = t; e < PANEL * args.cols; e += THREADS) {
         if e % PANEL <= e / PANEL { tile[e / PANEL][e % PANEL] = matrix[at(args.c, e / PANEL, e % PANEL)]; }
     }
-    for (var j = 0u; j < args.cols; j++) {
+    let turns = opaque(args.cols);
+    for (var turn = 0u; turn < turns; turn++) {
+        let j = opaque(turn);
         workgroupBarrier();
         if t >= j && t < args.cols {
             let root = op_sqrt(tile[j][j]);
@@ -192,9 +201,9 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 }
 
 // Solves the lower triangle `a` into 32 columns of `c`. `flag`: the diagonal is 1.
-@compute @workgroup_size(THREADS) fn triangle(thread: Thread) {
+@compute @workgroup_size(THREADS) fn triangle(thread: Thread, group: Group) {
     let t = thread.id;
-    let left = group_of(thread) * PANEL;
+    let left = number_of(group) * PANEL;
     let width = min(args.cols - left, PANEL);
     for (var e = t; e < PANEL * PANEL; e += THREADS) {
         let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
@@ -203,8 +212,11 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
         if i < args.rows && j < width { tile[i][j] = matrix[at(args.c, i, left + j)]; }
     }
     workgroupBarrier();
-    for (var k = 0u; k < args.rows; k++) {
-        if args.flag == 0u {
+    let turns = opaque(args.rows);
+    let divides = args.flag == 0u;
+    for (var turn = 0u; turn < turns; turn++) {
+        let k = opaque(turn);
+        if divides {
             if t < width { tile[k][t] = op_float_div(tile[k][t], other_tile[k][k]); }
             workgroupBarrier();
         }
@@ -228,10 +240,10 @@ var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
 
 // Subtracts `a` times `b` from a 64 x 64 tile of `c`, 4 x 4 a thread. `flag`: skip tiles above
 // the diagonal.
-@compute @workgroup_size(THREADS) fn update(thread: Thread) {
+@compute @workgroup_size(THREADS) fn update(thread: Thread, group: Group) {
     let across = div_ceil(args.cols, SIDE);
-    let top = group_of(thread) / across * SIDE;
-    let left = group_of(thread) % across * SIDE;
+    let top = number_of(group) / across * SIDE;
+    let left = number_of(group) % across * SIDE;
     if args.flag != 0u && left > top { return; }
     if thread.id == 0u { atomicStore(&outside, 0u); }
     workgroupBarrier();

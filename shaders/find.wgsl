@@ -17,8 +17,8 @@ fn candidates(words: vec4<u32>) -> u32 {
 
 fn text_byte(at: u32) -> u32 { return byte_in(text[at / 16u][at / 4u % 4u], at); }
 
-@compute @workgroup_size(THREADS) fn find(thread: Thread) {
-    let first = index_of(thread) * 32u;
+@compute @workgroup_size(THREADS) fn find(thread: Thread, group: Group) {
+    let first = index_of(thread, group) * 32u;
     if first >= len { return; }
     var hits = candidates(text[first / 16u]) | (candidates(text[first / 16u + 1u]) << 16u);
     let starts = max(len + 1u - pattern.len, first) - first;
@@ -30,5 +30,5 @@ fn text_byte(at: u32) -> u32 { return byte_in(text[at / 16u][at / 4u % 4u], at);
         while i > 0u && text_byte(first + at + i) == pattern_byte(i) { i--; }
         if i > 0u { hits ^= 1u << at; }
     }
-    out[index_of(thread)] = hits;
+    out[index_of(thread, group)] = hits;
 }

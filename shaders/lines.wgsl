@@ -23,12 +23,12 @@ struct Share {
     len: u32,
 }
 
-fn share_of(thread: Thread) -> Share {
+fn share_of(thread: Thread, group: Group) -> Share {
     let lines = THREADS / plan.lanes;
     var share: Share;
     share.thread = thread.id;
-    share.part = group_of(thread) / plan.groups;
-    share.line = group_of(thread) % plan.groups * lines;
+    share.part = number_of(group) / plan.groups;
+    share.line = number_of(group) % plan.groups * lines;
 # if ROWS
     share.spacing = 1u;
     share.lane = thread.id & (plan.lanes - 1u);

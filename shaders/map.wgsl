@@ -4,8 +4,8 @@
 # include "source"
 # include "store"
 
-@compute @workgroup_size(THREADS) fn map(thread: Thread) {
-    let first = 4u * index_of(thread);
+@compute @workgroup_size(THREADS) fn map(thread: Thread, group: Group) {
+    let first = 4u * index_of(thread, group);
     if first < source.len {
         let four = four_at(first);
         store_four(first, four.low, four.high);

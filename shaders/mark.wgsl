@@ -11,8 +11,8 @@ fn nibble_at(at: u32) -> u32 {
     return (bits.x | bits.y | bits.z | bits.w) & ((1u << min(max(source.len, at) - at, 4u)) - 1u);
 }
 
-@compute @workgroup_size(THREADS) fn mark(thread: Thread) {
-    let first = group_of(thread) * THREADS * 32u + thread.id * 4u;
+@compute @workgroup_size(THREADS) fn mark(thread: Thread, group: Group) {
+    let first = number_of(group) * THREADS * 32u + thread.id * 4u;
     var mine = 0u;
     for (var quad = 0u; quad < 8u; quad++) { mine |= nibble_at(first + quad * THREADS * 4u) << (4u * quad); }
     nibbles[thread.id] = mine;
@@ -21,5 +21,5 @@ fn nibble_at(at: u32) -> u32 {
     for (var i = 0u; i < 8u; i++) {
         word |= ((nibbles[thread.id * 8u % THREADS + i] >> (4u * (thread.id * 8u / THREADS))) & 0xFu) << (4u * i);
     }
-    if index_of(thread) * 32u < source.len { out[index_of(thread)] = word; }
+    if index_of(thread, group) * 32u < source.len { out[index_of(thread, group)] = word; }
 }

@@ -134,8 +134,8 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # endif
 }
 
-@compute @workgroup_size(THREADS) fn matmul(thread: Thread) {
-    let work = work_of(group_of(thread));
+@compute @workgroup_size(THREADS) fn matmul(thread: Thread, group: Group) {
+    let work = work_of(number_of(group));
     let t = thread.id;
     if t == 0u {
   # for i in [0, 1]
@@ -210,15 +210,15 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
     if t == 0u {
         let inexact = countTrailingZeros(atomicLoad(&used[0])) + countTrailingZeros(atomicLoad(&used[1])) < 24u;
         let unsafe_range = may_be_subnormal(vec2(atomicLoad(&least[0]), atomicLoad(&least[1]))) || atomicLoad(&overflowed) != 0u;
-        flags[group_of(thread)] = u32(unsafe_range || inexact);
+        flags[number_of(group)] = u32(unsafe_range || inexact);
     }
 }
 
 # elif ENTRY == "matvec"
 // A product with a vector whose operands are runs of four along the inner dimension. A thread
 // takes one block of one row, 32 columns at a time, and redoes it itself where it must.
-@compute @workgroup_size(THREADS) fn matvec(thread: Thread) {
-    let work = work_of(group_of(thread));
+@compute @workgroup_size(THREADS) fn matvec(thread: Thread, group: Group) {
+    let work = work_of(number_of(group));
     let row = work.row + thread.id;
     if row >= args.m { return; }
     let i = position(args.a, work.batch, row, work.first) / 4u;
@@ -250,14 +250,14 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
 
 # elif ENTRY == "redo"
 // PARTS workgroups share a tile.
-@compute @workgroup_size(THREADS) fn redo(thread: Thread) {
+@compute @workgroup_size(THREADS) fn redo(thread: Thread, group: Group) {
     const PARTS = ${PARTS}u;
-    let tile = group_of(thread) / PARTS;
+    let tile = number_of(group) / PARTS;
   # if HARDWARE
     if flags[tile] == 0u { return; }
   # endif
     let work = work_of(tile);
-    for (var e = group_of(thread) % PARTS * THREADS + thread.id; e < TILE_M * TILE_N; e += PARTS * THREADS) {
+    for (var e = number_of(group) % PARTS * THREADS + thread.id; e < TILE_M * TILE_N; e += PARTS * THREADS) {
         let row = work.row + e / TILE_N;
         let col = work.col + e % TILE_N;
         if row >= args.m || col >= args.n { continue; }
@@ -272,8 +272,8 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
 }
 
 # else
-@compute @workgroup_size(THREADS) fn add_blocks(thread: Thread) {
-    let i = index_of(thread);
+@compute @workgroup_size(THREADS) fn add_blocks(thread: Thread, group: Group) {
+    let i = index_of(thread, group);
     if i >= args.len { return; }
     var total = results[i];
     if args.fresh == 0u { total = op_float_add(totals[i], total); }

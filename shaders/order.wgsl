@@ -1,6 +1,5 @@
 // The order of sort keys, and the buffers of one pass. Keys keep their bits; `rank_of` is taken
-// afresh wherever it is needed. PAYLOAD is 0 for none, 1 for indices and 2 for values.
-# set SIGNED, FLOAT = 1, 2
+// afresh wherever it is needed.
 
 @bind var<storage, read> keys: array<${"vec4<u32>" if ENTRY == "count" else "u32"}>;
 @bind var<storage, read> values: array<u32>;
@@ -9,10 +8,10 @@
 
 // An unsigned number that orders and ties as the key does.
 fn rank_of(key: u32) -> u32 {
-# if ORDER == FLOAT
+# if ORDER == ORDER_FLOAT
     let rank = select(select(key | SIGN, 0u - key, key >= SIGN), ALL, (key & ~SIGN) > INFINITY);
 # else
-    let rank = key${" ^ SIGN" if ORDER == SIGNED else ""};
+    let rank = key${" ^ SIGN" if ORDER == ORDER_SIGNED else ""};
 # endif
     return ${"~" if DESCENDING else ""}rank;
 }

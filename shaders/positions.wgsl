@@ -1,5 +1,6 @@
 // Lists the set bits of packed words. A workgroup takes one tile, a word a thread, and knows from
 // `ends` where the tile's results start.
+# set FOURS = false
 # include "common"
 # include "block_sum"
 
@@ -15,19 +16,19 @@ fn put(place: u32, position: u32) {
     if place < args.count { store(place, vec2(position, 0u)); }
 }
 
-@compute @workgroup_size(THREADS) fn positions(thread: Thread) {
-    let tile = group_of(thread);
+@compute @workgroup_size(THREADS) fn positions(thread: Thread, group: Group) {
+    let tile = number_of(group);
     let start = select(0u, ends[max(tile, 1u) - 1u].x, tile > 0u);
     let in_tile = ends[tile].x - start;
     if in_tile == 0u { return; }
-    var word = select(0u, bits[min(index_of(thread), args.words - 1u)], index_of(thread) < args.words);
+    var word = select(0u, bits[min(index_of(thread, group), args.words - 1u)], index_of(thread, group) < args.words);
     var place = start + exclusive_sum(thread.id, countOneBits(word));
 
     // With few bits set, each thread lists its own. With many, 32 threads take a word together, a
     // bit each, so that they write neighbouring places.
     if in_tile <= 3u * THREADS {
         for (; word != 0u; word &= word - 1u) {
-            put(place, index_of(thread) * 32u + firstTrailingBit(word));
+            put(place, index_of(thread, group) * 32u + firstTrailingBit(word));
             place++;
         }
         return;

@@ -1,5 +1,6 @@
 // Reductions along an axis. In `reduce`, each workgroup folds one span of a group of lines. Where
 // a line has several spans, `merge_spans` then joins their states, or a scan starts from them.
+# set FOURS = false
 # include "lines"
 
 fn take_four(four: Four, at: u32) {
@@ -47,8 +48,8 @@ fn deliver(share: Share, total: State) {
     if share.lane == 0u && share.len > 0u { store(share.line, finish(array(result_of(total, plan.divisor))).xy); }
 }
 
-@compute @workgroup_size(THREADS) fn reduce(thread: Thread) {
-    let share = share_of(thread);
+@compute @workgroup_size(THREADS) fn reduce(thread: Thread, group: Group) {
+    let share = share_of(thread, group);
     start(thread.id);
 # if ROWS and DENSE and not LONG_PROGRAM
     take_row(share);
@@ -65,7 +66,7 @@ fn deliver(share: Share, total: State) {
     }
 }
 
-@compute @workgroup_size(THREADS) fn merge_spans(thread: Thread) {
-    let share = share_of(thread);
+@compute @workgroup_size(THREADS) fn merge_spans(thread: Thread, group: Group) {
+    let share = share_of(thread, group);
     deliver(share, merge_partials(share, plan.splits));
 }

@@ -5,7 +5,6 @@
 // of the running total below the window count as one sticky bit. A tile with an element that does
 // not fit, or with a prefix so small that the sticky bit could matter, is redone at full width.
 # include "lines"
-# set MAX, SUM_F32 = 1, 3
 
 const ITEMS = ${ITEMS}u;
 
@@ -47,7 +46,7 @@ fn write_items(run: Run) {
 }
 
 fn combine(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
-    return ${"select(a, b, less64(a, b))" if FOLD == MAX else "add64(a, b)"};
+    return ${"select(a, b, less64(a, b))" if FOLD == FOLD_MAX else "add64(a, b)"};
 }
 
 var<workgroup> pairs: array<vec2<u32>, THREADS>;
@@ -69,7 +68,7 @@ fn scan_pairs(share: Share, own: vec2<u32>) -> vec4<u32> {
     return vec4(lower, pairs[share.thread + (plan.lanes - 1u - share.lane) * share.spacing]);
 }
 
-# if FOLD != SUM_F32
+# if FOLD != FOLD_SUM_F32
 fn scan_tile(share: Share, run: Run) {
   # for i in range(1, ITEMS)
     items[${i}] = combine(items[${i - 1}], items[${i}]);
@@ -134,7 +133,8 @@ fn group_max(thread: u32, value: u32) -> u32 {
 }
 
 fn scan_tile(share: Share, run: Run) {
-    const TILE_BITS = ${11 if THREADS <= 128 else 12}u;
+    const TILE_BITS = 11u;
+    const_assert THREADS * ITEMS <= 1u << TILE_BITS;
     var largest = 0u;
   # for i in range(ITEMS)
     largest = max(largest, magnitude(items[${i}].x));
@@ -187,10 +187,10 @@ fn scan_tile(share: Share, run: Run) {
 }
 # endif
 
-@compute @workgroup_size(THREADS) fn scan(thread: Thread) {
-    let share = share_of(thread);
-    let part = group_of(thread) / plan.groups;
-# if FOLD == SUM_F32
+@compute @workgroup_size(THREADS) fn scan(thread: Thread, group: Group) {
+    let share = share_of(thread, group);
+    let part = number_of(group) / plan.groups;
+# if FOLD == FOLD_SUM_F32
     if thread.id == 0u { atomicStore(&gathered, 0u); }
 # endif
     post(thread.id, merge_partials(share, part));

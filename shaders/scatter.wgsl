@@ -2,13 +2,13 @@
 //
 // With PRIVATE, `out` is a few counters that many threads add to: a workgroup counts in its own
 // memory, and adds its totals at the end.
-# set WRITE, ADD = 0, 1
+# set FOURS = false
 # include "common"
 # include "source"
 
 struct Args { out_len: u32, per_group: u32 }
 @bind var<uniform> args: Args;
-# if COMBINE == WRITE
+# if COMBINE == COMBINE_WRITE
   # include "store"
 # else
 @bind var<storage, read_write> out: array<atomic<u32>>;
@@ -17,19 +17,19 @@ struct Args { out_len: u32, per_group: u32 }
 var<workgroup> counters: array<atomic<u32>, ${PRIVATE}>;
 # endif
 
-@compute @workgroup_size(THREADS) fn scatter(thread: Thread) {
+@compute @workgroup_size(THREADS) fn scatter(thread: Thread, group: Group) {
 # if PRIVATE
     for (var i = thread.id; i < args.out_len; i += THREADS) { atomicStore(&counters[i], 0u); }
     workgroupBarrier();
 # endif
-    let first = group_of(thread) * args.per_group;
+    let first = number_of(group) * args.per_group;
     for (var i = first + thread.id; i < min(source.len, first + args.per_group); i += THREADS) {
         let words = evaluate(load_one(i));
         if words.y != 0u || words.x >= args.out_len { continue; }
-# if COMBINE == WRITE
+# if COMBINE == COMBINE_WRITE
         store(words.x, words.zw);
 # else
-        ${"atomicAdd" if COMBINE == ADD else "atomicMax"}(&${"counters" if PRIVATE else "out"}[words.x], words.z);
+        ${"atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"}(&${"counters" if PRIVATE else "out"}[words.x], words.z);
 # endif
     }
 # if PRIVATE

@@ -25,10 +25,10 @@ fn digit_of(key: u32) -> u32 { return (rank_of(key) >> args.shift) & 0xFFu; }
 const COPIES = 8u;
 var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
 
-@compute @workgroup_size(THREADS) fn count(thread: Thread) {
+@compute @workgroup_size(THREADS) fn count(thread: Thread, group: Group) {
     for (var i = thread.id; i < DIGITS * COPIES; i += THREADS) { atomicStore(&tallies[i / COPIES][i % COPIES], 0u); }
     workgroupBarrier();
-    let first = group_of(thread) * args.span;
+    let first = number_of(group) * args.span;
     let end = min(first + args.span, args.len);
     for (var at = first + 4u * thread.id; at < end; at += 8u * THREADS) {
         let fours = array(keys[at / 4u], keys[min(at + 4u * THREADS, end - 1u) / 4u]);
@@ -41,23 +41,23 @@ var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
     workgroupBarrier();
     var total = 0u;
     for (var copy = 0u; copy < COPIES; copy++) { total += atomicLoad(&tallies[thread.id][copy]); }
-    counts[group_of(thread) * DIGITS + thread.id] = total;
+    counts[number_of(group) * DIGITS + thread.id] = total;
 }
 
 # elif ENTRY == "offsets"
 // Workgroup d replaces each span's count of digit d by that of the spans before it.
-@compute @workgroup_size(THREADS) fn offsets(thread: Thread) {
+@compute @workgroup_size(THREADS) fn offsets(thread: Thread, group: Group) {
     let each = div_ceil(args.spans, THREADS);
     let end = min((thread.id + 1u) * each, args.spans);
     var sum = 0u;
-    for (var span = thread.id * each; span < end; span++) { sum += counts[span * DIGITS + group_of(thread)]; }
+    for (var span = thread.id * each; span < end; span++) { sum += counts[span * DIGITS + number_of(group)]; }
     var before = exclusive_sum(thread.id, sum);
     for (var span = thread.id * each; span < end; span++) {
-        let own = counts[span * DIGITS + group_of(thread)];
-        counts[span * DIGITS + group_of(thread)] = before;
+        let own = counts[span * DIGITS + number_of(group)];
+        counts[span * DIGITS + number_of(group)] = before;
         before += own;
     }
-    if thread.id == THREADS - 1u { counts[args.spans * DIGITS + group_of(thread)] = before; }
+    if thread.id == THREADS - 1u { counts[args.spans * DIGITS + number_of(group)] = before; }
 }
 
 # else
@@ -81,6 +81,7 @@ var<workgroup> shifts: array<u32, DIGITS>;
 
 @compute @workgroup_size(THREADS) fn sweep(
     thread: Thread,
+    group: Group,
   # if SUBGROUPS
     @builtin(subgroup_id) subgroup: u32,
     @builtin(subgroup_invocation_id) lane: u32,
@@ -89,9 +90,9 @@ var<workgroup> shifts: array<u32, DIGITS>;
     let t = ${"subgroup * TEAM + lane" if SUBGROUPS else "thread.id"};
     let team = t / TEAM;
     let bit = 1u << (t % TEAM);
-    let first = group_of(thread) * args.span;
+    let first = number_of(group) * args.span;
     let end = min(first + args.span, args.len);
-    var next_place = exclusive_sum(t, counts[args.spans * DIGITS + t]) + counts[group_of(thread) * DIGITS + t];
+    var next_place = exclusive_sum(t, counts[args.spans * DIGITS + t]) + counts[number_of(group) * DIGITS + t];
 
     // Each tile's keys are loaded while the one before it is written.
   # for i in range(ITEMS)
@@ -145,7 +146,7 @@ var<workgroup> shifts: array<u32, DIGITS>;
         ordered[place${i}] = key${i};
   # endfor
   # for i in range(ITEMS)
-    # if PAYLOAD
+    # if PAYLOAD != PAYLOAD_NONE
         var value${i} = min(mine + ${TEAM * i}u, end - 1u);
         if args.indexed == 0u { value${i} = values[value${i}]; }
     # endif
@@ -158,7 +159,7 @@ var<workgroup> shifts: array<u32, DIGITS>;
         let at${i} = min(shifts[digit_of(sorted${i})] + ${i * THREADS}u + t, args.len - 1u);
         if tile + ${i * THREADS}u + t < end { keys_out[at${i}] = sorted${i}; }
   # endfor
-  # if PAYLOAD
+  # if PAYLOAD != PAYLOAD_NONE
         workgroupBarrier();
     # for i in range(ITEMS)
         ordered[place${i}] = value${i};

@@ -14,9 +14,9 @@ var<workgroup> entries: array<vec2<u32>, TILE + TILE / 8u>;
 
 fn padded(place: u32) -> u32 { return place + place / 8u; }
 
-@compute @workgroup_size(THREADS) fn sort_rows(thread: Thread) {
+@compute @workgroup_size(THREADS) fn sort_rows(thread: Thread, group: Group) {
     let last_col = (1u << args.levels) - 1u;
-    let first_row = group_of(thread) * (TILE >> args.levels);
+    let first_row = number_of(group) * (TILE >> args.levels);
     for (var place = thread.id; place < TILE; place += THREADS) {
         let row = first_row + (place >> args.levels);
         let col = place & last_col;
@@ -59,8 +59,8 @@ fn padded(place: u32) -> u32 { return place + place / 8u; }
         if row >= args.rows || col >= args.len { continue; }
         let origin = entries[padded(place)].x;
         keys_out[row * args.len + col] = keys[row * args.len + origin];
-# if PAYLOAD
-        values_out[row * args.len + col] = ${"origin" if PAYLOAD == 1 else "values[row * args.len + origin]"};
+# if PAYLOAD != PAYLOAD_NONE
+        values_out[row * args.len + col] = ${"origin" if PAYLOAD == PAYLOAD_INDEX else "values[row * args.len + origin]"};
 # endif
     }
 }

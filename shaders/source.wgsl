@@ -43,10 +43,11 @@ fn gather_${loop.index0}(low: u32, high: u32) -> vec2<u32> {
 }
 # endfor
 
-// One element of each input.
-alias Elements = array<vec2<u32>, ${INPUTS | length}>;
+// One element of each input. An `alias` would not do: where one names an array type that is also
+// spelled out, naga writes the same HLSL constructor twice.
+# set Elements = "array<vec2<u32>, " ~ INPUTS | length ~ ">"
 
-fn evaluate(x: Elements) -> vec4<u32> {
+fn evaluate(x: ${Elements}) -> vec4<u32> {
 ${PROGRAM}
 }
 
@@ -54,7 +55,7 @@ fn finish(x: array<vec2<u32>, 1>) -> vec4<u32> {
 ${FINISH}
 }
 
-fn load_one(index: u32) -> Elements {
+fn load_one(index: u32) -> ${Elements} {
 # for _ in INPUTS
     var at${loop.index0} = source.inputs[${loop.index0}].offset.x${" + index" if DENSE else ""};
 # endfor
@@ -71,7 +72,7 @@ fn load_one(index: u32) -> Elements {
   # endfor
     }
 # endif
-    return Elements(
+    return ${Elements}(
 # for bytes, slot in INPUTS
     ${load(bytes, slot, "at" ~ loop.index0)},
 # endfor
@@ -83,7 +84,7 @@ fn value_at(index: u32) -> vec2<u32> { return evaluate(load_one(index)).xy; }
 // The low and high words of four neighbouring elements.
 struct Four { low: vec4<u32>, high: vec4<u32> }
 
-// Elements `index` to `index + 3`, where `index` is a multiple of four and exists. Those past the
+// ${Elements} `index` to `index + 3`, where `index` is a multiple of four and exists. Those past the
 // end have any value.
 fn four_at(index: u32) -> Four {
 # if DENSE
@@ -106,7 +107,7 @@ fn four_at(index: u32) -> Four {
 # for j in (["j"] if LONG_PROGRAM else ["0u", "1u", "2u", "3u"])
     ${"for (var j = 0u; j < 4u; j++)" if LONG_PROGRAM else ""} {
   # if DENSE
-        let value = evaluate(Elements(
+        let value = evaluate(${Elements}(
     # for _ in INPUTS
             vec2(x${loop.index0}.low[${j}], x${loop.index0}.high[${j}]),
     # endfor

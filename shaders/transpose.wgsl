@@ -13,12 +13,12 @@ struct Args { offset: u32, rows: u32, cols: u32, batch_stride: u32, col_stride: 
 @bind var<storage, read_write> out: array<Element>;
 var<workgroup> tile: array<array<Element, SIDE + 1u>, SIDE>;
 
-@compute @workgroup_size(THREADS) fn transpose(thread: Thread) {
+@compute @workgroup_size(THREADS) fn transpose(thread: Thread, group: Group) {
     let across = div_ceil(args.cols, SIDE);
     let down = div_ceil(args.rows, SIDE);
-    let col = group_of(thread) % across * SIDE;
-    let row = group_of(thread) / across % down * SIDE;
-    let batch = group_of(thread) / across / down;
+    let col = number_of(group) % across * SIDE;
+    let row = number_of(group) / across % down * SIDE;
+    let batch = number_of(group) / across / down;
     let x = thread.id % SIDE;
     let y = thread.id / SIDE;
 

@@ -24,10 +24,10 @@ fn sift_down(len: u32, top: u32, entry: vec2<u32>) {
     heap[hole] = entry;
 }
 
-@compute @workgroup_size(THREADS) fn heap_tiles(thread: Thread) {
+@compute @workgroup_size(THREADS) fn heap_tiles(thread: Thread, group: Group) {
     let tiles = div_ceil(args.len, TILE);
-    let col = group_of(thread) % tiles * TILE;
-    let first = group_of(thread) / tiles * args.len + col;
+    let col = number_of(group) % tiles * TILE;
+    let first = number_of(group) / tiles * args.len + col;
     let len = min(args.len - col, TILE);
     for (var i = thread.id; i < len; i += THREADS) { heap[i] = vec2(i, rank_of(keys[first + i])); }
     workgroupBarrier();
@@ -42,15 +42,15 @@ fn sift_down(len: u32, top: u32, entry: vec2<u32>) {
     workgroupBarrier();
     for (var i = thread.id; i < len; i += THREADS) {
         keys_out[first + i] = keys[first + heap[i].x];
-# if PAYLOAD
-        values_out[first + i] = ${"col + heap[i].x" if PAYLOAD == 1 else "values[first + heap[i].x]"};
+# if PAYLOAD != PAYLOAD_NONE
+        values_out[first + i] = ${"col + heap[i].x" if PAYLOAD == PAYLOAD_INDEX else "values[first + heap[i].x]"};
 # endif
     }
 }
 
 // Each key counts, by bisection, the keys of the other run that go before it. Ties favour the left.
-@compute @workgroup_size(THREADS) fn merge_runs(thread: Thread) {
-    let i = index_of(thread);
+@compute @workgroup_size(THREADS) fn merge_runs(thread: Thread, group: Group) {
+    let i = index_of(thread, group);
     if i >= args.rows * args.len { return; }
     let col = i % args.len;
     let other = min((col & (0u - args.run)) ^ args.run, args.len);
@@ -64,7 +64,7 @@ fn sift_down(len: u32, top: u32, entry: vec2<u32>) {
     }
     let at = i - col + (col & ~args.run) + (low - other);
     keys_out[at] = keys[i];
-# if PAYLOAD
+# if PAYLOAD != PAYLOAD_NONE
     values_out[at] = values[i];
 # endif
 }

@@ -1,6 +1,5 @@
 // The reduction ladder: six ways for a workgroup to sum 32-bit words into one wrapping total.
 // THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
-# set REGISTER, SHARED, ATOMIC_WARP, ATOMIC_TREE, ATOMIC_ALL, INTERLEAVED = 0, 1, 2, 3, 4, 9
 # include "common"
 
 // A thread's loop is bounded, so a long input takes several dispatches, each from `first` to `end`.
@@ -20,11 +19,11 @@ var<workgroup> totals: array<atomic<u32>, THREADS>;
 
 fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < args.end); }
 
-@compute @workgroup_size(THREADS) fn ladder(thread: Thread) {
+@compute @workgroup_size(THREADS) fn ladder(thread: Thread, group: Group) {
     let t = thread.id;
-# if RUNG == INTERLEAVED
+# if RUNG == RUNG_INTERLEAVED
     // One element a thread. The stride doubles, and a modulo picks the threads that add.
-    atomicStore(&totals[t], word_at(index_of(thread)));
+    atomicStore(&totals[t], word_at(index_of(thread, group)));
     workgroupBarrier();
     for (var stride = 1u; stride < THREADS; stride *= 2u) {
         if t % (2u * stride) == 0u { ${add_to("t", "atomicLoad(&totals[t + stride])", false)} }
@@ -34,29 +33,30 @@ fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < 
     // Each thread strides over the grid, two loads a step.
     var in_register = 0u;
     atomicStore(&totals[t], 0u);
-    for (var i = args.first + group_of(thread) * 2u * THREADS + t; i < args.end; i += args.groups * 2u * THREADS) {
+    for (var i = args.first + number_of(group) * 2u * THREADS + t; i < args.end; i += args.groups * 2u * THREADS) {
         let two = vec2(words[i], word_at(i + THREADS));
-  # if RUNG == REGISTER
+  # if RUNG == RUNG_REGISTER
         in_register += two.x + two.y;
   # else
-        ${add_to("t", "two.x", RUNG == ATOMIC_ALL)}
-        ${add_to("t", "two.y", RUNG == ATOMIC_ALL)}
+        ${add_to("t", "two.x", RUNG == RUNG_ATOMIC_ALL)}
+        ${add_to("t", "two.y", RUNG == RUNG_ATOMIC_ALL)}
   # endif
     }
-  # if RUNG == REGISTER
+  # if RUNG == RUNG_REGISTER
     atomicStore(&totals[t], in_register);
   # endif
     workgroupBarrier();
 
     // The workgroup halves its totals. WGSL has no warps, so the last 32 lanes use barriers too.
   # for half in [256, 128, 64, 32, 16, 8, 4, 2, 1] if half < THREADS
-    if t < ${half}u { ${add_to("t", "atomicLoad(&totals[t + " ~ half ~ "u])", RUNG >= (ATOMIC_TREE if half > 32 else ATOMIC_WARP))} }
+    # set atomic = RUNG == RUNG_ATOMIC_ALL or RUNG == RUNG_ATOMIC_TREE or (RUNG == RUNG_ATOMIC_WARP and half <= 32)
+    if t < ${half}u { ${add_to("t", "atomicLoad(&totals[t + " ~ half ~ "u])", atomic)} }
     workgroupBarrier();
   # endfor
 # endif
     if t == 0u {
         var total = atomicLoad(&totals[0]);
-        if args.first > 0u { total += group_totals[group_of(thread)]; }
-        group_totals[group_of(thread)] = total;
+        if args.first > 0u { total += group_totals[number_of(group)]; }
+        group_totals[number_of(group)] = total;
     }
 }

@@ -11,10 +11,10 @@ struct Args { first: u32, len: u32, starts: u32, run: u32 }
 
 fn texel_at(at: u32) -> vec4<u32> { return textureLoad(text, vec2(at / 4u % ${WIDTH}u, at / 4u / ${WIDTH}u), 0); }
 
-@compute @workgroup_size(THREADS) fn texture_scan(thread: Thread) {
-    let end = min(args.starts, (index_of(thread) + 1u) * args.run);
+@compute @workgroup_size(THREADS) fn texture_scan(thread: Thread, group: Group) {
+    let end = min(args.starts, (index_of(thread, group) + 1u) * args.run);
     var texel: vec4<u32>;
-    for (var at = index_of(thread) * args.run; at < end && at + pattern.len <= args.len; at++) {
+    for (var at = index_of(thread, group) * args.run; at < end && at + pattern.len <= args.len; at++) {
         if at % 4u == 0u { texel = texel_at(at); }
         if texel[at % 4u] != pattern_byte(0u) { continue; }
         var i = 1u;

@@ -3,6 +3,7 @@
 //
 // Keys are unsigned ranks in which NaN is highest. A tie goes to the lower index, and padding has
 // the lowest key and the highest index, so it never wins.
+# set FOURS = false
 # include "common"
 # include "source"
 
@@ -16,15 +17,15 @@ var<workgroup> pairs: array<vec2<u32>, THREADS>;
 fn better(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> { return select(a, b, b.x > a.x || (b.x == a.x && b.y < a.y)); }
 fn pair_at(i: u32) -> vec2<u32> { return select(vec2(0u, ALL), pairs_in[min(i, len - 1u)], i < len); }
 
-@compute @workgroup_size(THREADS) fn pair_up(thread: Thread) {
-    let i = index_of(thread);
+@compute @workgroup_size(THREADS) fn pair_up(thread: Thread, group: Group) {
+    let i = index_of(thread, group);
     if i < len { pairs_out[i] = vec2(value_at(i).x, i); }
 }
 
 // The dispatch with one workgroup also stores the result.
-@compute @workgroup_size(THREADS) fn halve(thread: Thread) {
+@compute @workgroup_size(THREADS) fn halve(thread: Thread, group: Group) {
     let t = thread.id;
-    let first = group_of(thread) * 2u * THREADS + t;
+    let first = number_of(group) * 2u * THREADS + t;
     pairs[t] = better(pair_at(first), pair_at(first + THREADS));
     workgroupBarrier();
     for (var half = THREADS / 2u; half > 0u; half /= 2u) {
@@ -32,6 +33,6 @@ fn pair_at(i: u32) -> vec2<u32> { return select(vec2(0u, ALL), pairs_in[min(i, l
         workgroupBarrier();
     }
     if t > 0u { return; }
-    pairs_out[group_of(thread)] = pairs[0];
+    pairs_out[number_of(group)] = pairs[0];
     if len <= 2u * THREADS { store(0u, finish(array(vec2(pairs[0].y, 0u))).xy); }
 }

@@ -1,7 +1,9 @@
 //! The WGSL sources of isobit. Internal to isobit.
 //!
 //! WGSL has no preprocessor, so the files are Jinja templates: a line that starts with `#` is a
-//! statement, and `${...}` is a value. `@bind` stands for the next free binding.
+//! statement, and `${...}` is a value. `@bind` stands for the next free binding. A name that
+//! is not defined is an error, except as an item of a list, so compare with `==` and not `in`.
+//! Names such as `FOLD_ADD` come from `isobit_gpu::enums`.
 
 macro_rules! files {
     ($($path:literal)*) => { &[$(($path, include_str!(concat!("../", $path, ".wgsl")))),*] };

@@ -61,7 +61,7 @@ impl Plan {
 }
 
 /// The number that the kernels know a fold by, and the words in its state.
-pub fn describe(fold: Fold) -> (u32, usize) {
+pub const fn describe(fold: Fold) -> (u32, usize) {
     match fold {
         Fold::Add => (0, 2),
         Fold::Max => (1, 2),

@@ -2,6 +2,7 @@
 //! cache and the expression compiler. It is internal to isobit and has no stable interface.
 
 pub mod emit;
+pub mod enums;
 pub mod factor;
 pub mod fold;
 mod kernel;

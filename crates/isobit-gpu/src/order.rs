@@ -4,17 +4,14 @@ use isobit_core::job::{Payload, Sort, Sorted};
 use isobit_core::{Backend, Buffer, Result};
 
 use crate::Kernel;
+use crate::enums::PayloadKind;
 
 /// Keys in a tile of the classic heap sort.
 pub const HEAP_TILE: usize = 512;
 
 /// An entry point that orders keys as `job` asks.
 pub fn ordering(file: &'static str, entry: &'static str, job: &Sort<'_>) -> Kernel {
-    let payload: u32 = match job.payload {
-        Payload::None => 0,
-        Payload::Index => 1,
-        Payload::Values(_) => 2,
-    };
+    let payload = PayloadKind::of(&job.payload) as u32;
     let kernel = Kernel::new(file, entry).with("ORDER", job.order as u32);
     kernel.with("DESCENDING", job.descending).with("PAYLOAD", payload)
 }

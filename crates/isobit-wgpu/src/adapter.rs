@@ -4,6 +4,8 @@ use std::sync::OnceLock;
 
 use isobit_core::{DeviceKind, Error, Fallbacks, Result};
 
+use crate::launch::UNIFORM_BINDINGS;
+
 /// The least workgroup memory that the shaders fit in.
 const LEAST_WORKGROUP_BYTES: u32 = 32 << 10;
 const LEAST_BINDINGS: u32 = 8;
@@ -71,6 +73,10 @@ pub fn usable_limits(
 ) -> Result<wgpu::Limits> {
     limits.max_compute_invocations_per_workgroup =
         limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x);
+    // An instance that keeps strictly to WebGPU has no such limit, and reports it as 0.
+    if limits.max_buffers_and_acceleration_structures_per_shader_stage == 0 {
+        limits.max_buffers_and_acceleration_structures_per_shader_stage = u32::MAX;
+    }
     for (name, has, least) in [
         (
             "max_compute_workgroup_storage_size",
@@ -81,6 +87,11 @@ pub fn usable_limits(
             "max_storage_buffers_per_shader_stage",
             limits.max_storage_buffers_per_shader_stage,
             LEAST_BINDINGS,
+        ),
+        (
+            "max_buffers_and_acceleration_structures_per_shader_stage",
+            limits.max_buffers_and_acceleration_structures_per_shader_stage,
+            LEAST_BINDINGS + UNIFORM_BINDINGS,
         ),
         (
             "max_compute_invocations_per_workgroup",

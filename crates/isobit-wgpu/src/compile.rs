@@ -6,8 +6,10 @@ use std::fmt::Write;
 use isobit_core::{Error, Program, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, ELEMENTARY, Language};
+use isobit_gpu::enums::ENUMS;
 use minijinja::syntax::SyntaxConfig;
-use minijinja::{Environment, Value};
+use minijinja::{Environment, UndefinedBehavior, Value};
+use parking_lot::Mutex;
 
 use crate::WgpuBackend;
 use crate::launch::Slots;
@@ -19,8 +21,14 @@ const LONG_PROGRAM: usize = 60;
 /// What a shader declares with `@bind`.
 #[derive(Clone, Copy)]
 pub enum Binding {
+    /// A uniform buffer.
     Uniform,
-    Storage { writable: bool },
+    /// A storage buffer.
+    Storage {
+        /// Whether the shader may write to it.
+        writable: bool,
+    },
+    /// A texture of unsigned integers.
     Texture,
 }
 
@@ -30,7 +38,22 @@ pub struct Pipeline {
     pub bindings: Vec<Binding>,
 }
 
-pub struct Compiler(Environment<'static>);
+/// A rendered template.
+#[derive(Clone)]
+pub struct Shader {
+    /// What it was rendered from.
+    pub kernel: Kernel,
+    /// The WGSL.
+    pub text: String,
+    /// Its bindings, in order.
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Compiler {
+    templates: Environment<'static>,
+    /// Every shader so far, where a test has asked for them.
+    record: Option<Mutex<Vec<Shader>>>,
+}
 
 impl Default for Compiler {
     fn default() -> Self {
@@ -39,14 +62,31 @@ impl Default for Compiler {
         syntax.variable_delimiters("${", "}").line_statement_prefix("#");
         templates.set_syntax(syntax.build().expect("the delimiters are distinct"));
         templates.set_keep_trailing_newline(true);
+        templates.set_undefined_behavior(UndefinedBehavior::Strict);
+        for &(name, number) in ENUMS {
+            templates.add_global(name, number);
+        }
         templates.set_loader(|name| {
             Ok(isobit_shaders::FILES.iter().find(|file| file.0 == name).map(|file| file.1.into()))
         });
-        Self(templates)
+        Self { templates, record: None }
     }
 }
 
 impl Compiler {
+    /// A compiler that renders `files` in place of the usual templates, and keeps every shader.
+    pub fn recording(files: Vec<(&'static str, String)>) -> Self {
+        let mut templates = Self::default().templates;
+        templates.set_loader(move |name| {
+            Ok(files.iter().find(|file| file.0 == name).map(|file| file.1.clone()))
+        });
+        Self { templates, record: Some(Mutex::default()) }
+    }
+
+    pub fn recorded(&self) -> Vec<Shader> {
+        self.record.as_ref().map_or_else(Vec::new, |record| record.lock().clone())
+    }
+
     fn render(
         &self,
         kernel: &Kernel,
@@ -57,12 +97,14 @@ impl Compiler {
             ("ENTRY", kernel.entry.into()),
             ("HARDWARE", tiers.hardware.into()),
             ("FUSED", tiers.fused.into()),
+            ("SPLITS_SHARED", tiers.splits_shared.into()),
+            ("FAST_F64", false.into()),
         ]);
         if let Some(program) = &kernel.program {
             values.extend(describe(program, kernel.finish.as_deref(), tiers, bindings));
         }
         values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));
-        self.0.get_template(kernel.file)?.render(Value::from(values))
+        self.templates.get_template(kernel.file)?.render(Value::from(values))
     }
 }
 
@@ -103,6 +145,14 @@ fn describe(
         ("FAST_F64", (tiers.fast_f64 && !expansions.is_empty()).into()),
         ("EXPANSIONS", expansions.into()),
     ]
+}
+
+/// An error and its causes. That of an included template is among the causes.
+fn with_causes(error: &dyn std::error::Error) -> String {
+    match error.source() {
+        Some(cause) => format!("{error}: {}", with_causes(cause)),
+        None => error.to_string(),
+    }
 }
 
 /// Numbers each `@bind`, and lists what it declares.
@@ -149,7 +199,12 @@ pub fn build(gpu: &WgpuBackend, kernel: &Kernel) -> Result<Pipeline> {
         reason: format!("the shader `{}` did not compile: {why}; please report it", kernel.entry),
     };
     let text = gpu.compiler.render(kernel, gpu.tiers, gpu.source_bindings());
-    let (text, bindings) = number_bindings(&text.map_err(|error| refused(format!("{error:#}")))?);
+    let (text, bindings) = number_bindings(&text.map_err(|error| refused(with_causes(&error)))?);
+    if let Some(record) = &gpu.compiler.record {
+        let shader =
+            Shader { kernel: kernel.clone(), text: text.clone(), bindings: bindings.clone() };
+        record.lock().push(shader);
+    }
     let entries: Vec<_> = (0..).zip(&bindings).map(|(i, &kind)| layout_entry(i, kind)).collect();
     let (device, label) = (&gpu.queue.device, Some(kernel.entry));
     let create = || {

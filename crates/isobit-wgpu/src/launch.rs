@@ -11,8 +11,10 @@ use crate::{WgpuBackend, compile};
 
 /// Indices in shaders are 32 bits wide, and need room above the last one.
 pub const MAX_ELEMENTS: u64 = 1 << 31;
-/// The most buffers of its own that a kernel with a source has.
-const OWN_BINDINGS: usize = 3;
+/// The most storage buffers of its own that a kernel with a source has.
+const OWN_BINDINGS: u32 = 3;
+/// The most uniform buffers that it has: the launch's, the source's, and one of its own.
+pub const UNIFORM_BINDINGS: u32 = 3;
 
 /// Which binding holds each operand of a program. Each table has its own; inputs share if they must.
 pub struct Slots {
@@ -94,7 +96,10 @@ impl<'a> Launch<'a> {
 impl WgpuBackend {
     /// The storage bindings that a source may use.
     pub(crate) fn source_bindings(&self) -> usize {
-        self.limits.max_storage_buffers_per_shader_stage.min(32) as usize - OWN_BINDINGS
+        // Metal has one table for buffers of every kind. wgpu keeps back the entries that it needs.
+        let shared = self.limits.max_buffers_and_acceleration_structures_per_shader_stage;
+        let storage = self.limits.max_storage_buffers_per_shader_stage.min(32);
+        (storage.min(shared - UNIFORM_BINDINGS) - OWN_BINDINGS) as usize
     }
 
     pub(crate) fn bind(&self, source: &Source<'_>) -> Result<Bound> {

@@ -14,7 +14,9 @@ mod launch;
 mod linear;
 mod map;
 mod memory;
+mod pretend;
 mod probe;
+mod product_probe;
 mod queue;
 mod select;
 mod sort;
@@ -30,12 +32,15 @@ use isobit_core::{
 };
 use isobit_gpu::{KernelCache, Pool};
 pub use wgpu;
+#[doc(hidden)]
+pub use {compile::Binding, compile::Shader, pretend::Pretence, probe::Tiers};
 
 /// A wgpu device.
 pub struct WgpuBackend {
     info: DeviceInfo,
     limits: wgpu::Limits,
     tiers: probe::Tiers,
+    products: product_probe::Verdicts,
     /// Whether subgroups can be used, and always have 32 threads.
     warps: bool,
     queue: queue::Queue,
@@ -92,6 +97,7 @@ impl WgpuBackend {
             limits,
             warps,
             tiers: probe::Tiers::default(),
+            products: product_probe::Verdicts::default(),
             queue: queue::Queue::new(id, device, queue, adapter::kind(adapter)),
             compiler: compile::Compiler::default(),
             kernels: KernelCache::default(),

@@ -6,8 +6,8 @@ use isobit_gpu::Kernel;
 use isobit_gpu::factor::{self, Step};
 use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
 
-use crate::WgpuBackend;
 use crate::launch::Launch;
+use crate::{WgpuBackend, product_probe};
 
 /// The large tiles that fill a GPU. wgpu does not say how many processors one has.
 const SLOTS: usize = 128;
@@ -45,6 +45,15 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
         ("UNROLL", (!gpu.is_software()).into()),
     ]);
     kernel.constants.extend(product.accesses(job.k));
+    let is_matvec = product.tile == Tile::Thin && n == 1 && by_fours;
+    let mut kernel = if is_matvec { tiled("matvec", tile[0]) } else { kernel };
+    let mut redo = tiled("redo", THREADS).with("PARTS", parts);
+    let used: &[&Kernel] = if is_matvec { &[&kernel] } else { &[&kernel, &redo] };
+    let fused = product_probe::all_fuse(gpu, used)?;
+    if !fused {
+        kernel = kernel.with("FUSED", false);
+        redo = redo.with("FUSED", false);
+    }
     let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
     let room = PARTIAL_BYTES.min(gpu.info.max_array_bytes as usize);
     let at_once = (room / (4 * len)).clamp(1, blocks.min(4096));
@@ -62,19 +71,15 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
         let run = |kernel: &Kernel, at_once, groups| {
             Launch { at_once, ..Launch::new(kernel, &[&args], &buffers) }.run(gpu, groups)
         };
-        if product.tile == Tile::Thin && n == 1 && by_fours {
-            run(&tiled("matvec", tile[0]), TILES_AT_ONCE, tiles * round.len())?;
+        if is_matvec {
+            run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
         } else {
             if gpu.tiers.hardware {
                 run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
             }
             // Where fma is fused, few tiles are redone, and slowly only in their odd steps.
-            let at_once = if gpu.tiers.fused { 16 * REDO_AT_ONCE } else { REDO_AT_ONCE };
-            run(
-                &tiled("redo", THREADS).with("PARTS", parts),
-                at_once,
-                tiles * round.len() * parts as usize,
-            )?;
+            let at_once = if fused { 16 * REDO_AT_ONCE } else { REDO_AT_ONCE };
+            run(&redo, at_once, tiles * round.len() * parts as usize)?;
         }
         if partials.is_some() {
             let threads = if len < 1 << 16 { 32 } else { THREADS };

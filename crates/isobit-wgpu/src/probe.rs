@@ -9,6 +9,8 @@ use crate::WgpuBackend;
 use crate::launch::Launch;
 
 const CASES: usize = 4096;
+/// The words that probe.wgsl writes for each case.
+const RESULTS: usize = 9;
 const THREADS: u32 = 64;
 const SIGN: u32 = 1 << 31;
 /// What a function of elementary.wgsl gives when it leaves a result to the integer code.
@@ -21,6 +23,8 @@ pub struct Tiers {
     pub hardware: bool,
     /// Guarded `fma`.
     pub fused: bool,
+    /// Whether `fma` is fused only while no other operation needs its product, as on Mesa.
+    pub splits_shared: bool,
     /// `sin`, `cos`, `exp` and `log` in `f64`.
     pub fast_f64: bool,
 }
@@ -39,7 +43,7 @@ impl fmt::Display for Tiers {
 }
 
 /// A word that looks random.
-fn scramble(n: usize) -> u32 {
+pub fn scramble(n: usize) -> u32 {
     let mixed = (n as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
     ((mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 32) as u32
 }
@@ -51,13 +55,26 @@ fn ordinary(n: usize) -> u32 {
     ((bits & 0x807F_FFFF) | (111 + (choice >> 16) % 32) << 23) >> dropped << dropped
 }
 
-fn evaluate(gpu: &WgpuBackend, fast_f64: bool, operands: &[[u32; 4]]) -> Result<Vec<[u32; 8]>> {
-    let kernel = Kernel::new("probe", "probe").with("THREADS", THREADS).with("FAST_F64", fast_f64);
-    let kernel = kernel.with("HARDWARE", true).with("FUSED", true);
-    let mut results = vec![[0; 8]; CASES];
-    let (input, out) =
-        (gpu.upload(bytemuck::cast_slice(operands))?, gpu.alloc(size_of_val(&*results))?);
-    Launch::new(&kernel, &[], &[Some(&input), Some(&out)]).run(gpu, CASES / THREADS as usize)?;
+/// The shader that tries the `f64` functions, or else the `f32` arithmetic.
+pub fn kernel(fast_f64: bool) -> Kernel {
+    Kernel::new("probe", "probe")
+        .with("THREADS", THREADS)
+        .with("FAST_F64", fast_f64)
+        .with("HARDWARE", true)
+        .with("FUSED", true)
+        .with("SPLITS_SHARED", true)
+}
+
+fn evaluate(
+    gpu: &WgpuBackend,
+    fast_f64: bool,
+    operands: &[[u32; 4]],
+) -> Result<Vec<[u32; RESULTS]>> {
+    let mut results = vec![[0; RESULTS]; CASES];
+    let input = gpu.upload(bytemuck::cast_slice(operands))?;
+    let out = gpu.alloc(size_of_val(&*results))?;
+    let buffers = [Some(&input), Some(&input), Some(&out)];
+    Launch::new(&kernel(fast_f64), &[], &buffers).run(gpu, CASES / THREADS as usize)?;
     gpu.download(&out, 0, bytemuck::cast_slice_mut(&mut results))?;
     Ok(results)
 }
@@ -69,14 +86,15 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
         [a, b, if i.is_multiple_of(4) { mul(a, b) ^ SIGN } else { ordinary(3 * i + 2) }, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let mut tiers = Tiers { hardware: true, fused: true, fast_f64: false };
+    let mut tiers = Tiers { hardware: true, fused: true, ..Tiers::default() };
     for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, false, &operands)?) {
         let (quotient, root) = (Op::FloatDiv.apply(a, b, 0), Op::Sqrt.apply(a & !SIGN, 0, 0));
         let plain =
             [add(a, b), mul(a, b), quotient, root, add(mul(a, b), c), add(add(a, b), a ^ SIGN)];
         let fused = Op::Fma.apply(a, b, c);
         tiers.hardware &= got[..6] == plain;
-        tiers.fused &= tiers.hardware && got[6..] == [fused, Op::Fma.apply(b, c, fused)];
+        tiers.fused &= tiers.hardware && got[6..8] == [fused, Op::Fma.apply(b, c, fused)];
+        tiers.splits_shared |= got[8] != fused;
     }
     Ok(tiers)
 }
@@ -90,7 +108,7 @@ fn functions(gpu: &WgpuBackend) -> Result<bool> {
         [angle, power(i).to_bits(), ordinary(i) & !SIGN, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let agrees = |(operands, got): (&[u32; 4], [u32; 8])| {
+    let agrees = |(operands, got): (&[u32; 4], [u32; RESULTS])| {
         let [a, b, c, _] = operands.map(|bits| f64::from(f32::from_bits(bits)));
         let expected = [a.sin(), a.cos(), b.exp(), c.ln()].map(|y| y as f32);
         expected

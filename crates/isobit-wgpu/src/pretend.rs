@@ -1,0 +1,52 @@
+//! A backend that plans for a device other than its own, and keeps the shaders that it renders.
+//! Tests use it to reach the branches of the templates that only other hardware takes.
+
+use isobit_core::{DeviceKind, Fallbacks, Result};
+
+use crate::WgpuBackend;
+use crate::compile::{self, Compiler, Shader};
+use crate::probe::{self, Tiers};
+
+/// What a backend is told in place of what it would find out.
+pub struct Pretence {
+    /// Whether it plans for a GPU or for a software adapter.
+    pub kind: DeviceKind,
+    /// The outcome of the start-up probe.
+    pub tiers: Tiers,
+    /// The name and text of every template.
+    pub templates: Vec<(&'static str, String)>,
+}
+
+impl WgpuBackend {
+    /// A backend on `device` that believes `pretence`. Its results need not be the contract's.
+    #[doc(hidden)]
+    pub fn pretending(
+        adapter: &wgpu::Adapter,
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+        pretence: Pretence,
+    ) -> Result<Self> {
+        // With integer arithmetic there is no probe to run. With no pool, a device that computes
+        // nothing gives zeros, and not the bytes of an earlier upload.
+        let mut fallbacks = Fallbacks::default();
+        fallbacks.integer = true;
+        fallbacks.no_pool = true;
+        let mut backend = Self::on_device(adapter, device, queue, fallbacks)?;
+        backend.info.kind = pretence.kind;
+        backend.tiers = pretence.tiers;
+        backend.compiler = Compiler::recording(pretence.templates);
+        if pretence.tiers.hardware {
+            compile::build(&backend, &probe::kernel(false))?;
+        }
+        if pretence.tiers.fast_f64 {
+            compile::build(&backend, &probe::kernel(true))?;
+        }
+        Ok(backend)
+    }
+
+    /// The shaders that a [`pretending`](Self::pretending) backend has rendered so far.
+    #[doc(hidden)]
+    pub fn shaders(&self) -> Vec<Shader> {
+        self.compiler.recorded()
+    }
+}
