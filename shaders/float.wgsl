@@ -96,13 +96,7 @@ fn op_fma(a: u32, b: u32, c: u32) -> u32 {
 # if FUSED
     let safe_term = within(biased(c), 25u, 253u) || magnitude(c) == 0u;
     if both_normal(a, b) && within(biased(a) + biased(b), 175u, 378u) && safe_term {
-  # if SPLITS_SHARED
-        // This compiler splits an fma whose product is needed elsewhere too. No other operation
-        // can share a factor that seems to depend on `c`.
-        return fenced(fma(real(a ^ (c & launch.zero)), real(b), real(c)));
-  # else
         return fenced(fma(real(a), real(b), real(c)));
-  # endif
     }
 # endif
     return soft_fma(a, b, c);

@@ -97,7 +97,6 @@ impl Compiler {
             ("ENTRY", kernel.entry.into()),
             ("HARDWARE", tiers.hardware.into()),
             ("FUSED", tiers.fused.into()),
-            ("SPLITS_SHARED", tiers.splits_shared.into()),
             ("FAST_F64", false.into()),
         ]);
         if let Some(program) = &kernel.program {

@@ -10,7 +10,7 @@ use crate::launch::Launch;
 
 const CASES: usize = 4096;
 /// The words that probe.wgsl writes for each case.
-const RESULTS: usize = 9;
+const RESULTS: usize = 8;
 const THREADS: u32 = 64;
 const SIGN: u32 = 1 << 31;
 /// What a function of elementary.wgsl gives when it leaves a result to the integer code.
@@ -23,8 +23,6 @@ pub struct Tiers {
     pub hardware: bool,
     /// Guarded `fma`.
     pub fused: bool,
-    /// Whether `fma` is fused only while no other operation needs its product, as on Mesa.
-    pub splits_shared: bool,
     /// `sin`, `cos`, `exp` and `log` in `f64`.
     pub fast_f64: bool,
 }
@@ -62,7 +60,6 @@ pub fn kernel(fast_f64: bool) -> Kernel {
         .with("FAST_F64", fast_f64)
         .with("HARDWARE", true)
         .with("FUSED", true)
-        .with("SPLITS_SHARED", true)
 }
 
 fn evaluate(
@@ -86,15 +83,14 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
         [a, b, if i.is_multiple_of(4) { mul(a, b) ^ SIGN } else { ordinary(3 * i + 2) }, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let mut tiers = Tiers { hardware: true, fused: true, ..Tiers::default() };
+    let mut tiers = Tiers { hardware: true, fused: true, fast_f64: false };
     for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, false, &operands)?) {
         let (quotient, root) = (Op::FloatDiv.apply(a, b, 0), Op::Sqrt.apply(a & !SIGN, 0, 0));
         let plain =
             [add(a, b), mul(a, b), quotient, root, add(mul(a, b), c), add(add(a, b), a ^ SIGN)];
         let fused = Op::Fma.apply(a, b, c);
         tiers.hardware &= got[..6] == plain;
-        tiers.fused &= tiers.hardware && got[6..8] == [fused, Op::Fma.apply(b, c, fused)];
-        tiers.splits_shared |= got[8] != fused;
+        tiers.fused &= tiers.hardware && got[6..] == [fused, Op::Fma.apply(b, c, fused)];
     }
     Ok(tiers)
 }
