@@ -11,16 +11,21 @@
 //!     assert_eq!(case.run(&device), Ok(()), "{}", case.name());
 //! }
 //! ```
+//!
+//! [`run_chain`] is the differential test: it compares random chains of operations with the CPU.
 
 mod cases;
 mod check;
 mod data;
+mod differential;
 mod oracle;
 
+use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use check::Check;
+pub use differential::{Chain, run_chain};
 use isobit::Device;
 
 /// How long a case takes.
@@ -55,6 +60,11 @@ impl From<isobit::Error> for Failure {
 
 type Outcome<T = ()> = Result<T, Failure>;
 
+fn panic_message(panic: &dyn Any) -> &str {
+    let formatted = panic.downcast_ref::<String>().map(String::as_str);
+    formatted.or(panic.downcast_ref().copied()).unwrap_or("it panicked")
+}
+
 /// One test.
 #[derive(Clone, Copy, Debug)]
 pub struct Case {
@@ -82,13 +92,8 @@ impl Case {
     /// Checks `device` against the oracle and the committed digest.
     pub fn run(&self, device: &Device) -> Result<(), Failure> {
         let mut check = Check::new(device, self.name);
-        catch_unwind(AssertUnwindSafe(|| (self.body)(&mut check))).unwrap_or_else(|panic| {
-            let text = panic
-                .downcast_ref::<String>()
-                .map(String::as_str)
-                .or(panic.downcast_ref().copied());
-            Err(Failure(text.unwrap_or("it panicked").into()))
-        })?;
+        catch_unwind(AssertUnwindSafe(|| (self.body)(&mut check)))
+            .unwrap_or_else(|panic| Err(Failure(panic_message(&*panic).into())))?;
         let Some(line) = check.digest().map(|digest| format!("{digest:016x} {}", self.name)) else {
             return Ok(());
         };

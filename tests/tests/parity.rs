@@ -1,6 +1,7 @@
 //! Lists every case once for each device, and the quick ones again on each GPU's slowest paths.
 //! Heavy cases run with `--ignored`. A backend that is absent shows as ignored.
 
+mod differential;
 mod resources;
 
 use isobit::{Device, DeviceKind, Error};
@@ -58,6 +59,7 @@ fn main() -> Result<(), Error> {
                     || (ALSO_FORCED.contains(&case.name()) && !slow(case.name()))
             };
             all.extend(trials(&format!("{device}+fallbacks"), &forced, keep));
+            all.extend(differential::trials(&device, &forced));
             all.extend(resources::trials(info));
         }
     }

@@ -8,6 +8,7 @@ mod bench;
 mod check;
 mod compare;
 mod devices;
+mod differential;
 mod input;
 mod reduce;
 mod run;
@@ -46,14 +47,7 @@ enum Command {
     /// Time one kernel of the classic reduction ladder
     Reduce(reduce::Options),
     /// Test devices against the released results, and print a report fit for a bug ticket
-    Check {
-        /// auto, cpu, cuda[:N] or wgpu[:N] [default: every device]
-        #[arg(long)]
-        device: Option<String>,
-        /// Run the whole parity suite, which takes minutes
-        #[arg(long)]
-        all: bool,
-    },
+    Check(check::Options),
 }
 
 #[derive(Args)]
@@ -71,14 +65,14 @@ impl DeviceOption {
 
 fn main() -> ExitCode {
     let command = Command::parse();
-    let gives_verdict = matches!(command, Command::Check { .. } | Command::Compare { .. });
+    let gives_verdict = matches!(command, Command::Check(_) | Command::Compare { .. });
     let done = match command {
         Command::Devices { json } => devices::run(json),
         Command::Compare { file } => compare::run(file.as_deref()),
         Command::Run(options) => run::run(&options),
         Command::Bench(options) => bench::run(&options),
         Command::Reduce(options) => reduce::run(&options),
-        Command::Check { device, all } => check::run(device.as_deref(), all),
+        Command::Check(options) => check::run(&options),
     };
     match done {
         // The reader left before the verdict, so the status must not pass for one.

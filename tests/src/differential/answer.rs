@@ -1,0 +1,165 @@
+//! What a step gives, and how the answers of two devices are compared.
+
+use isobit::{Array, DType, Element, Error, ExactSum, Lu, Result};
+
+use super::erased::{AnyArray, Scalar};
+
+/// One of the results of an operation.
+pub enum Output {
+    Array(AnyArray),
+    /// A value on the host, written so that other bits give other text.
+    Text(String),
+}
+
+/// What an operation may return.
+pub trait IntoOutputs {
+    fn into_outputs(self) -> Result<Vec<Output>>;
+}
+
+impl IntoOutputs for AnyArray {
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        Ok(vec![Output::Array(self)])
+    }
+}
+
+impl<T: Element> IntoOutputs for Array<T> {
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        AnyArray::new(self).into_outputs()
+    }
+}
+
+impl<T: Element, U: Element> IntoOutputs for (Array<T>, Array<U>) {
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        [AnyArray::new(self.0), AnyArray::new(self.1)].into_outputs()
+    }
+}
+
+impl<const N: usize> IntoOutputs for [AnyArray; N] {
+    #[inline(never)]
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        Ok(self.into_iter().map(Output::Array).collect())
+    }
+}
+
+impl IntoOutputs for Lu {
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        let rows = AnyArray::new(self.rows().clone());
+        [rows, AnyArray::new(self.l()?), AnyArray::new(self.u()?)].into_outputs()
+    }
+}
+
+macro_rules! as_text {
+    ($($type:ty),*) => {$(
+        impl IntoOutputs for $type {
+            fn into_outputs(self) -> Result<Vec<Output>> {
+                Ok(vec![Output::Text(format!("{self:?}"))])
+            }
+        }
+    )*};
+}
+
+as_text!((), Option<u64>, String, Scalar, ExactSum);
+
+/// An [`Output`] on the host.
+#[derive(PartialEq)]
+pub enum Download {
+    Array { dtype: DType, shape: Vec<usize>, bytes: Vec<u8> },
+    Text(String),
+}
+
+impl Download {
+    pub fn of(output: &Output) -> Result<Self> {
+        Ok(match output {
+            Output::Array(array) => Self::Array {
+                dtype: array.dtype,
+                shape: array.shape.clone(),
+                bytes: array.bytes()?,
+            },
+            Output::Text(text) => Self::Text(text.clone()),
+        })
+    }
+
+    fn summary(&self) -> String {
+        match self {
+            Self::Array { dtype, shape, .. } => format!("{dtype}{shape:?}"),
+            Self::Text(text) => text.clone(),
+        }
+    }
+
+    /// Says how this differs from `expected`, which it does.
+    fn difference(&self, expected: &Self) -> String {
+        match (self, expected) {
+            (Self::Array { dtype, shape, bytes }, Self::Array { bytes: expected_bytes, .. })
+                if self.summary() == expected.summary() =>
+            {
+                differing_elements(*dtype, shape, bytes, expected_bytes)
+            }
+            _ => format!("it is {}, and on the CPU {}", self.summary(), expected.summary()),
+        }
+    }
+}
+
+fn differing_elements(dtype: DType, shape: &[usize], got: &[u8], expected: &[u8]) -> String {
+    let width = dtype.width().bytes();
+    let element = |bytes: &[u8], i: usize| Scalar::from_bytes(dtype, &bytes[i * width..][..width]);
+    let differs = |&i: &usize| element(got, i).bits != element(expected, i).bits;
+    let wrong: Vec<usize> = (0..got.len() / width).filter(differs).collect();
+    let first = wrong[0];
+    format!(
+        "in {} of the elements of {dtype}{shape:?}. The first is {:?}: {:?}, and on the CPU {:?}",
+        wrong.len(),
+        coordinates(first, shape),
+        element(got, first),
+        element(expected, first),
+    )
+}
+
+fn coordinates(mut index: usize, shape: &[usize]) -> Vec<usize> {
+    let mut coordinates = vec![0; shape.len()];
+    for (coordinate, len) in coordinates.iter_mut().zip(shape).rev() {
+        *coordinate = index % len;
+        index /= len;
+    }
+    coordinates
+}
+
+/// How a step ended on one device.
+pub enum Answer {
+    Results(Vec<Download>),
+    Error(Error),
+    Panic(String),
+}
+
+impl Answer {
+    pub fn summary(&self) -> String {
+        match self {
+            Self::Results(results) => {
+                results.iter().map(Download::summary).collect::<Vec<_>>().join(", ")
+            }
+            Self::Error(error) => format!("the error \"{error}\""),
+            Self::Panic(message) => format!("the panic \"{message}\""),
+        }
+    }
+
+    /// The error, if it says that the step is too large for the device.
+    pub fn limit(&self) -> Option<&Error> {
+        match self {
+            Self::Error(error @ (Error::TooLarge { .. } | Error::OutOfMemory { .. })) => {
+                Some(error)
+            }
+            _ => None,
+        }
+    }
+
+    /// Says how this differs from the CPU's answer. A panic never passes, even on both devices.
+    pub fn difference(&self, expected: &Self) -> Option<String> {
+        match (self, expected) {
+            (Self::Results(got), Self::Results(expected)) if got.len() == expected.len() => {
+                let wrong = (0..got.len()).find(|&i| got[i] != expected[i])?;
+                Some(format!("Result {wrong} differs: {}", got[wrong].difference(&expected[wrong])))
+            }
+            (Self::Error(got), Self::Error(expected)) if got == expected => None,
+            _ => Some(format!("It gives {}, and the CPU {}", self.summary(), expected.summary())),
+        }
+    }
+}

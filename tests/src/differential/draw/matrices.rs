@@ -1,0 +1,143 @@
+//! The operands of products and linear systems.
+
+use isobit::{DType, Result};
+
+use super::Draw;
+use super::shapes::extent;
+use super::values::{hostile, special};
+use crate::data::Random;
+use crate::differential::erased::AnyArray;
+
+/// What a square matrix is like before any hostile entry is put in.
+#[derive(Clone, Copy, Debug)]
+enum Structure {
+    /// Entries between -1 and 1, so that most steps of LU exchange rows.
+    Dense,
+    /// A positive diagonal that outweighs the rest of its row. Either half of such a matrix is that
+    /// of a positive definite one.
+    Dominant,
+    /// Dominant, with mostly zeros off the diagonal.
+    Sparse,
+    /// A few small whole numbers, so that pivots tie or vanish.
+    Tied,
+    /// Entries over 40 powers of two.
+    Graded,
+}
+
+impl Structure {
+    fn entry(self, random: &mut Random, order: usize, on_diagonal: bool) -> f32 {
+        match self {
+            Self::Dominant | Self::Sparse if on_diagonal => (order + random.below(order)) as f32,
+            Self::Sparse if !random.one_in(order) => 0.0,
+            Self::Dense | Self::Dominant | Self::Sparse => random.uniform(),
+            Self::Tied => random.pick(&[-2.0, -1.0, -0.0, 0.0, 1.0, 2.0]),
+            Self::Graded => random.scaled(107..147),
+        }
+    }
+}
+
+/// The bits of `value` with `shift` added to the exponent, which stops at the ends of its range.
+fn shifted(value: f32, shift: i32) -> u64 {
+    let bits = value.to_bits();
+    if bits << 1 == 0 {
+        return bits.into();
+    }
+    let exponent = (bits >> 23 & 0xFF).saturating_add_signed(shift).min(254);
+    (bits & 0x807F_FFFF | exponent << 23).into()
+}
+
+impl Draw {
+    /// A matrix to factor, which is mostly regular.
+    pub fn square(&mut self) -> Result<AnyArray> {
+        use Structure::{Dense, Dominant, Graded, Sparse, Tied};
+        self.matrix(&[Dense, Dense, Dominant, Sparse, Tied, Graded])
+    }
+
+    /// A matrix whose lower half is mostly that of a positive definite one.
+    pub fn positive_definite(&mut self) -> Result<AnyArray> {
+        use Structure::{Dominant, Sparse};
+        self.matrix(&[Dominant, Dominant, Sparse])
+    }
+
+    fn matrix(&mut self, structures: &[Structure]) -> Result<AnyArray> {
+        let order = self.length_or_zero(self.scale.order);
+        if order == 0 || self.random.one_in(6) {
+            return self.matching(DType::F32, &[order, order]);
+        }
+        let structure = self.random.pick(structures);
+        let shift = self.random.pick(&[0, 0, 0, 0, 0, 0, -60, -120, 60, 118]);
+        let mut entries = Vec::new();
+        for place in 0..order * order {
+            let entry = structure.entry(&mut self.random, order, place / order == place % order);
+            entries.push(shifted(entry, shift));
+        }
+        let spoiled = self.hostile_places(order);
+        for &(row, col) in &spoiled {
+            let draw = if self.random.one_in(3) { hostile } else { special };
+            entries[row * order + col] = draw(&mut self.random, DType::F32);
+        }
+        let what = format!("{structure:?} times 2^{shift}, {} hostile entries", spoiled.len());
+        self.lay_out(DType::F32, &[order, order], &entries, &what)
+    }
+
+    /// No places of a matrix, a few, or the end of one row or column.
+    fn hostile_places(&mut self, order: usize) -> Vec<(usize, usize)> {
+        let line = self.random.place(order);
+        let start = self.random.below(order);
+        match self.random.below(8) {
+            0 => (start..order).map(|col| (line, col)).collect(),
+            1 => (start..order).map(|row| (row, line)).collect(),
+            2..=4 => {
+                let count = 1 + self.random.below(4);
+                self.random.vec(count, |random| (random.place(order), random.place(order)))
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A vector or a matrix with a row for each of `matrix`'s.
+    pub fn right_sides(&mut self, matrix: &AnyArray) -> Result<AnyArray> {
+        let mut shape = vec![matrix.shape[0]];
+        if !self.random.one_in(3) {
+            shape.push(self.length_or_zero(self.scale.order));
+        }
+        self.matching(DType::F32, &shape)
+    }
+
+    /// Any array, a matrix with long rows, or a batch of matrices.
+    pub fn left_factor(&mut self, dtype: DType) -> Result<AnyArray> {
+        let longest_row = match self.random.below(4) {
+            0 => return self.operand(dtype),
+            1 => self.scale.elements.min(64 * self.scale.order),
+            _ => 2 * self.scale.order,
+        };
+        let depth = self.long_length(longest_row);
+        let rows = self.long_length((self.scale.elements / depth).min(4 * self.scale.order));
+        let mut shape = vec![rows, depth];
+        while shape.len() < 4 && self.random.one_in(4) {
+            shape.insert(0, self.length(self.scale.elements / extent(&shape)));
+        }
+        self.shaped(dtype, &shape)
+    }
+
+    /// A vector, a matrix or a batch that `left` can be multiplied by.
+    pub fn right_factor(&mut self, left: &AnyArray) -> Result<AnyArray> {
+        let depth = left.shape.last().copied().unwrap_or(1);
+        if self.random.one_in(8) {
+            return self.matching(left.dtype, &[depth]);
+        }
+        let batch = &left.shape[..left.shape.len().saturating_sub(2)];
+        let lines = extent(&left.shape) / depth.max(1);
+        // The columns are bounded by the work, by this operand's size, and by the result's.
+        let mut room = self.scale.order.pow(3) / extent(&left.shape);
+        room = room.min(self.scale.elements / (extent(batch) * depth.max(1)));
+        room = room.min(self.scale.elements / lines);
+        let mut shape = self.narrower_shape(batch);
+        if batch.is_empty() && self.random.one_in(5) {
+            shape.push(self.length(room.min(9)));
+            room /= shape[0];
+        }
+        shape.extend([depth, self.length_or_zero(room)]);
+        self.matching(left.dtype, &shape)
+    }
+}

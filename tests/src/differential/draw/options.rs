@@ -1,0 +1,53 @@
+//! The options of operations. Those that select a kernel come from the plan.
+
+use isobit::{
+    ArgAlgorithm, Ddof, FindAlgorithm, Ladder, LadderKernel, Side, Sort, SortAlgorithm, Triangle,
+};
+
+use super::Draw;
+
+impl Draw {
+    pub fn ddof(&mut self) -> Ddof {
+        Ddof(self.random.pick(&[0, 0, 0, 1, 1, 1, 2, 33]))
+    }
+
+    pub fn side(&mut self) -> Side {
+        self.plan.pick(&[Side::Left, Side::Right])
+    }
+
+    pub fn triangle(&mut self) -> Triangle {
+        self.random.pick(&[Triangle::Lower, Triangle::Upper])
+    }
+
+    pub fn sort(&mut self, shape: &[usize]) -> Sort {
+        let direction = self.random.pick(&[Sort::ascending(), Sort::descending()]);
+        let algorithm =
+            if self.plan.one_in(3) { SortAlgorithm::Heap } else { SortAlgorithm::Tuned };
+        direction.axis(self.axis(shape)).algorithm(algorithm)
+    }
+
+    pub fn arg_algorithm(&mut self) -> ArgAlgorithm {
+        if self.plan.one_in(4) { ArgAlgorithm::Tuned } else { ArgAlgorithm::Tree }
+    }
+
+    pub fn find_algorithm(&mut self) -> FindAlgorithm {
+        if self.invalid() {
+            return FindAlgorithm::Texture { run: self.random.pick(&[0, 6, 4100]) };
+        }
+        if self.plan.one_in(4) {
+            return FindAlgorithm::Tuned;
+        }
+        FindAlgorithm::Texture { run: 4 * self.length(1024) as u32 }
+    }
+
+    pub fn ladder(&mut self) -> Ladder {
+        let kernel = self.plan.pick(LadderKernel::ALL);
+        let threads = if self.invalid() { 48 } else { 1 << self.random.below(10) };
+        let max_blocks = if self.invalid() { 0 } else { self.length(1000) };
+        Ladder::new(kernel)
+            .threads(threads)
+            .max_blocks(max_blocks)
+            .host_finish(self.random.one_in(4))
+            .host_threshold(self.random.pick(&[0, 1, 1, 1, 4, 100]))
+    }
+}
