@@ -42,7 +42,12 @@ impl Draw {
 
     pub fn ladder(&mut self) -> Ladder {
         let kernel = self.plan.pick(LadderKernel::ALL);
-        let threads = if self.invalid() { 48 } else { 1 << self.random.below(10) };
+        // Some adapters refuse more than 256 threads, which ends the chain. So that is rare.
+        let threads = if self.invalid() {
+            self.random.pick(&[48, Ladder::MAX_THREADS, 2 * Ladder::MAX_THREADS])
+        } else {
+            1 << self.random.below(9)
+        };
         let max_blocks = if self.invalid() { 0 } else { self.length(1000) };
         Ladder::new(kernel)
             .threads(threads)
