@@ -1,6 +1,7 @@
-//! The project's chores: `cargo xtask setup`, `test` and `bundle`.
+//! The project's chores: `cargo xtask setup`, `test`, `compatibility` and `bundle`.
 
 mod bundle;
+mod compatibility;
 mod setup;
 mod test;
 
@@ -39,8 +40,9 @@ fn main() -> ExitCode {
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["setup"] => setup::Setup::new().report(),
         ["test"] => test::run_all(),
+        ["compatibility"] => compatibility::check_all(),
         ["bundle"] => bundle::make(),
-        _ => Err("use `cargo xtask` with setup, test or bundle".into()),
+        _ => Err("use `cargo xtask` with setup, test, compatibility or bundle".into()),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
