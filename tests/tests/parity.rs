@@ -2,6 +2,8 @@
 //! Heavy cases run with `--ignored`. A backend that is absent shows as ignored.
 
 mod differential;
+mod limits;
+mod platforms;
 mod resources;
 
 use isobit::{Device, DeviceKind, Error};
@@ -63,6 +65,7 @@ fn main() -> Result<(), Error> {
             all.extend(resources::trials(info));
         }
     }
+    all.extend(limits::trials());
     let required = std::env::var("ISOBIT_REQUIRE").unwrap_or_default();
     for name in required.split(',').map(str::trim).filter(|name| !name.is_empty()) {
         if !found.iter().any(|id| id == name || id.split(':').next() == Some(name)) {

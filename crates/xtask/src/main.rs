@@ -1,7 +1,8 @@
-//! The project's chores: `cargo xtask setup`, `test`, `compatibility` and `bundle`.
+//! The project's chores: `cargo xtask setup`, `test`, `compatibility`, `portability` and `bundle`.
 
 mod bundle;
 mod compatibility;
+mod portability;
 mod setup;
 mod test;
 
@@ -41,8 +42,10 @@ fn main() -> ExitCode {
         ["setup"] => setup::Setup::new().report(),
         ["test"] => test::run_all(),
         ["compatibility"] => compatibility::check_all(),
+        ["portability"] => portability::check(),
+        ["portability", "--every-shader"] => portability::every_shader(),
         ["bundle"] => bundle::make(),
-        _ => Err("use `cargo xtask` with setup, test, compatibility or bundle".into()),
+        _ => Err("use `cargo xtask` with setup, test, compatibility, portability or bundle".into()),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

@@ -8,12 +8,12 @@ use crate::{Result, command, root, run};
 const SWIFTSHADER: &str = "/usr/lib/chromium/vk_swiftshader_icd.json";
 const NVRTC_WHEEL: &str = "nvidia-cuda-nvrtc==13.0.88";
 
-fn succeeds(command: &mut Command) -> bool {
+pub fn succeeds(command: &mut Command) -> bool {
     command.output().is_ok_and(|output| output.status.success())
 }
 
 /// Installs Debian packages, as root or through a `sudo` that needs no password.
-fn apt(packages: &str) -> Result {
+pub fn apt(packages: &str) -> Result {
     let installed = |package| {
         let state =
             command("dpkg-query --show --showformat=${db:Status-Status}").arg(package).output();

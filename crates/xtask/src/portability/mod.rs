@@ -1,0 +1,52 @@
+//! `cargo xtask portability`: what can be checked of Windows, macOS and browsers from Debian.
+
+mod compilers;
+mod toolchain;
+
+use toolchain::Toolchain;
+
+use crate::setup::apt;
+use crate::{Result, command, run};
+
+const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
+/// The compiler and archiver for each. Dependencies of the `npy` feature have some C and assembly.
+const C_TOOLS: [(&str, &str); 4] = [
+    ("CC_x86_64_pc_windows_msvc", "x86_64-w64-mingw32-gcc"),
+    ("AR_x86_64_pc_windows_msvc", "llvm-lib"),
+    ("CC_aarch64_apple_darwin", "clang"),
+    ("AR_aarch64_apple_darwin", "llvm-ar"),
+];
+
+pub fn check() -> Result {
+    // The tests of products need an adapter and no compiler, so they are left to `cargo xtask test`.
+    shaders(&["--skip", "a_product"])?;
+    types()
+}
+
+/// Compiles every shader of the tour, where `check` takes a covering set.
+pub fn every_shader() -> Result {
+    shaders(&["--ignored"])
+}
+
+/// Runs tests/tests/shaders with the compilers that it cannot get for itself.
+fn shaders(selection: &[&str]) -> Result {
+    let tools = compilers::install()?;
+    // These are the features of `cargo xtask test`, so that the two share a build.
+    let mut cargo = command("cargo test --locked --workspace --all-features --test shaders");
+    cargo.args(["--", "--test-threads", "1"]).args(selection);
+    cargo.envs(compilers::wine_settings(&tools));
+    run(cargo.env("ISOBIT_SHADER_TOOLS", tools))
+}
+
+/// Type-checks the library for each of the targets.
+fn types() -> Result {
+    apt("clang llvm gcc-mingw-w64-x86-64-win32")?;
+    let rust = Toolchain::install("1.96.0", &TARGETS)?;
+    let mut cargo = rust.cargo("check --locked -p isobit --all-features")?;
+    // Only macros and build scripts are built, and they are not worth optimising.
+    cargo.args(["--config", r#"profile.dev.package."*".opt-level=0"#]);
+    for target in TARGETS {
+        cargo.args(["--target", target]);
+    }
+    run(cargo.envs(C_TOOLS))
+}

@@ -1,0 +1,136 @@
+//! Calls that between them take every branch of every template. Their results do not matter.
+
+use isobit::backend::job::Positions;
+use isobit::backend::{Backend, Width};
+use isobit::{
+    ArgAlgorithm, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
+    concatenate, fuse, map, s,
+};
+
+pub fn run(device: &Device) -> Result<()> {
+    elementwise(device)?;
+    moves(device)?;
+    folds(device)?;
+    scans(device)?;
+    orders(device)?;
+    selections(device)?;
+    products(device)?;
+    factorisations(device)
+}
+
+fn elementwise(device: &Device) -> Result<()> {
+    let a = device.zeros::<f32>([100, 100])?;
+    let n = device.zeros::<i64>([100, 100])?;
+    let bytes = n.cast::<u8>()?;
+    map((&a, &a.t()), |a, b| a.fma(a * b, b).sqrt() / a + b)?;
+    a.sin()?;
+    a.cos()?;
+    a.exp()?;
+    a.t().log()?;
+    a.pow(&a)?;
+    map((&n, &bytes), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
+    map(&a.cast::<i32>()?, |n| (n / 3).minimum(n * n))?;
+    map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
+    device.arange::<u32>(100)?;
+    Ok(())
+}
+
+fn moves(device: &Device) -> Result<()> {
+    let mut a = device.zeros::<f32>([100, 100])?;
+    let n = device.zeros::<i64>([100, 100])?;
+    let bytes = device.zeros::<u8>([100, 100])?;
+    a.t().copy()?;
+    n.t().copy()?;
+    bytes.t().copy()?;
+    concatenate([&bytes, &bytes], 1)?;
+    concatenate([&n, &n], 1)?;
+    a.take(&n)?;
+    a.put(&n, 1.0)?;
+    a.put(&n, a.t())?;
+    n.bincount(9)?;
+    n.bincount(9000)?;
+    Ok(())
+}
+
+fn folds(device: &Device) -> Result<()> {
+    let a = device.zeros::<f32>([600, 600])?;
+    let words = a.cast::<u32>()?;
+    let wide = a.cast::<f64>()?;
+    a.sum()?;
+    a.sum_axis(0)?;
+    a.mean_axis(1)?;
+    a.t().max()?;
+    a.argmax()?;
+    a.dot(&a)?;
+    fuse(&a, |a| a.exp())?.sum()?;
+    words.sum()?;
+    wide.sum()?;
+    wide.argmin_axis(0)?;
+    a.is_nan()?.any()?;
+    a.argmax_with(ArgAlgorithm::Tree)?;
+    let words = device.zeros::<i32>([5000])?;
+    for &kernel in LadderKernel::ALL {
+        words.sum_ladder(Ladder::new(kernel))?;
+    }
+    Ok(())
+}
+
+fn scans(device: &Device) -> Result<()> {
+    let a = device.zeros::<f32>([600, 600])?;
+    a.cumsum()?;
+    a.cumsum_axis(0)?;
+    a.cast::<u32>()?.cumsum()?;
+    a.cast::<u8>()?.cumsum_axis(0)?;
+    a.cast::<f64>()?.cummax()?;
+    Ok(())
+}
+
+fn orders(device: &Device) -> Result<()> {
+    let heap = Sort::ascending().algorithm(SortAlgorithm::Heap);
+    for len in [100, 5000] {
+        let floats = device.zeros::<f32>([len])?;
+        let signed = device.zeros::<i32>([len])?;
+        let unsigned = device.zeros::<u32>([len])?;
+        floats.sort()?;
+        signed.argsort_with(Sort::descending())?;
+        unsigned.sort_by_key(&floats)?;
+        signed.argsort_with(heap)?;
+        floats.sort_by_key_with(&floats, heap)?;
+    }
+    Ok(())
+}
+
+fn selections(device: &Device) -> Result<()> {
+    let text = device.zeros::<u8>([5000])?;
+    text.nonzero()?;
+    text.find("ab")?;
+    text.find_with("ab", FindAlgorithm::Texture { run: 64 })?;
+    // With every count read as zero, no positions are listed unless they are asked for.
+    let backend: &dyn Backend = device.backend();
+    let bits = &backend.alloc(1024)?;
+    let job = Positions { bits, words: 256, ends: bits, count: 1, width: Width::Word };
+    backend.positions(&job.check()?).map(drop)
+}
+
+fn products(device: &Device) -> Result<()> {
+    // Large tiles, and then small ones with rows that are aligned and rows that are not.
+    let tall = device.zeros::<f32>([1536, 8])?;
+    tall.matmul(&tall.t())?;
+    for n in [60, 61] {
+        let a = device.zeros::<f32>([n, n])?;
+        a.matmul(&a)?;
+        a.t().matmul(&a.t())?;
+    }
+    // A vector and a thin matrix, over more than one block.
+    let long = device.zeros::<f32>([100, 2048])?;
+    long.matmul(&long.slice(s![0])?)?;
+    long.matmul(&long.slice(s![..3])?.t())?;
+    Ok(())
+}
+
+fn factorisations(device: &Device) -> Result<()> {
+    let a = device.zeros::<f32>([100, 100])?;
+    a.inv()?;
+    a.cholesky()?;
+    Ok(())
+}
