@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::setup::{apt, succeeds};
 use crate::{Result, command, root, run};
@@ -35,13 +36,27 @@ pub fn install() -> Result<PathBuf> {
         fs::remove_dir_all(&shaders)?;
     }
     fs::create_dir(shaders)?;
-    // Wine sets up its folder on first use, which two compilers at once would race to do.
-    run(command("wine wineboot").envs(wine_settings(&folder)))?;
     Ok(folder)
 }
 
+/// Runs `user` while Wine's server for `folder` is kept up. Left alone, the server ends whenever it
+/// is idle, and a program that starts at that moment fails.
+pub fn run_with_wine(user: &mut Command, folder: &Path) -> Result {
+    let settings = wine_settings(folder);
+    let stop = || succeeds(command("wineserver --kill").envs(settings.clone()));
+    fs::create_dir_all(folder.join("wine"))?;
+    // An interrupted run leaves its server behind.
+    stop();
+    run(command("wineserver --persistent").envs(settings.clone()))?;
+    // Wine fills its folder on first use, which two compilers at once would race to do.
+    let booted = run(command("wine wineboot").envs(settings.clone()));
+    let done = booted.and_then(|()| run(user.envs(settings.clone())));
+    stop();
+    done
+}
+
 /// The environment in which Wine runs the programs in `folder`.
-pub fn wine_settings(folder: &Path) -> [(&'static str, OsString); 3] {
+fn wine_settings(folder: &Path) -> [(&'static str, OsString); 3] {
     // Wine has an FXC of its own, which is not the one to test. It needs neither .NET nor a browser.
     let overrides = "d3dcompiler_47=native;mscoree,mshtml=";
     [

@@ -34,8 +34,7 @@ fn shaders(selection: &[&str]) -> Result {
     // These are the features of `cargo xtask test`, so that the two share a build.
     let mut cargo = command("cargo test --locked --workspace --all-features --test shaders");
     cargo.args(["--", "--test-threads", "1"]).args(selection);
-    cargo.envs(compilers::wine_settings(&tools));
-    run(cargo.env("ISOBIT_SHADER_TOOLS", tools))
+    compilers::run_with_wine(cargo.env("ISOBIT_SHADER_TOOLS", &tools), &tools)
 }
 
 /// Type-checks the library for each of the targets.
