@@ -96,6 +96,15 @@ impl<const N: usize> Bins<N> {
         self.carry();
     }
 
+    /// Turns a carried sum whose top bin is past `limit` in size into an infinity.
+    pub fn saturate(&mut self, limit: u64) {
+        let top = self.bins[N - 1];
+        if top.unsigned_abs() > limit {
+            self.special |= if top > 0 { PLUS_INFINITY } else { MINUS_INFINITY };
+            self.bins = [0; N];
+        }
+    }
+
     /// The sum over `divisor` in `format`, whose smallest subnormal is `2^unit` units.
     fn round(&self, format: &Format, unit: i32, divisor: u64) -> u64 {
         match self.special {
@@ -149,7 +158,8 @@ impl F32Bins {
         }
     }
 
-    /// Adds many `f32`s. A run whose exponents lie close together is summed in SIMD lanes.
+    /// Adds many `f32`s. A run whose exponents lie close together is summed in SIMD lanes, so the
+    /// thread must be in the default floating-point mode.
     #[inline(always)]
     pub fn add_all(&mut self, values: &[u32]) {
         // 256 values of 24 bits, up to 21 places apart, sum exactly in the 53 bits of an `f64`.
@@ -182,12 +192,20 @@ impl F32Bins {
     }
 }
 
+/// The product of two `f32`s of which one is infinite or a NaN.
+fn non_finite_product(a: u32, b: u32) -> u32 {
+    const SIGN: u32 = F32.sign as u32;
+    let smaller = (a & !SIGN).min(b & !SIGN);
+    let larger = (a & !SIGN).max(b & !SIGN);
+    if smaller == 0 { NAN_F32 } else { (a ^ b) & SIGN | larger }
+}
+
 impl DotBins {
     /// Adds the exact product of the `f32`s with these bits.
     #[inline(always)]
     pub fn add(&mut self, a: u32, b: u32) {
         if (a << 1).max(b << 1) >= 0xFF00_0000 {
-            self.special |= F32.special((f32::from_bits(a) * f32::from_bits(b)).to_bits().into());
+            self.special |= F32.special(non_finite_product(a, b).into());
         } else {
             let ((x, x_exponent), (y, y_exponent)) = (F32.split(a.into()), F32.split(b.into()));
             self.deposit_long(x * y, x_exponent + y_exponent, (a ^ b) >> 31 != 0);

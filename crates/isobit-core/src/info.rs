@@ -52,8 +52,10 @@ pub struct Usage {
     pub peak_bytes: u64,
     /// Allocations asked of the driver so far.
     pub driver_allocations: u64,
-    /// Kernels built so far.
+    /// Kernels built so far. One that was evicted and built again counts twice.
     pub kernels: u64,
+    /// Bytes of pinned or mapped host memory that a GPU keeps for its next transfers.
+    pub staging_bytes: u64,
 }
 
 /// Slower code paths that a device can be made to take. None of them changes a result.
@@ -66,7 +68,8 @@ pub struct Fallbacks {
     pub integer: bool,
     /// Do not use `f64` hardware for `sin`, `cos`, `exp` and `log`.
     pub no_f64: bool,
-    /// Use only what the smallest supported GPU has: sm_75, or 32 KiB of workgroup memory.
+    /// Use only what the smallest supported GPU has: sm_75, or 32 KiB of workgroup memory. Work is
+    /// also cut as for the slowest GPU, and few kernels are kept.
     pub baseline: bool,
     /// Allocate exact sizes and free them at once, so that a sanitizer sees every overrun.
     pub no_pool: bool,

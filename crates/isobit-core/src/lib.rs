@@ -15,6 +15,8 @@ mod buffer;
 mod dtype;
 mod error;
 mod exact;
+#[doc(hidden)]
+pub mod float_mode;
 mod info;
 pub mod job;
 mod layout;

@@ -4,7 +4,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::Width;
+use crate::{Width, float_mode};
 
 /// An operation on 32-bit words.
 ///
@@ -85,7 +85,9 @@ impl Op {
 
     /// The result for one set of arguments: the definition of the operation.
     ///
-    /// `Sin`, `Cos`, `Exp` and `Log` run their [`Op::expansion`], which is slow.
+    /// `Sin`, `Cos`, `Exp` and `Log` run their [`Op::expansion`], which is slow. The other float
+    /// operations need the thread to be in the default floating-point mode, which
+    /// [`Program::evaluate`] sees to.
     #[inline(always)]
     pub fn apply(self, a: u32, b: u32, c: u32) -> u32 {
         let (x, y, z) = (f32::from_bits(a), f32::from_bits(b), f32::from_bits(c));
@@ -155,6 +157,18 @@ pub enum Node {
     Op(Op, [u32; 3]),
 }
 
+impl Node {
+    /// The steps that it reads.
+    #[doc(hidden)]
+    pub fn arguments(&self) -> &[u32] {
+        match self {
+            Self::Op(op, arguments) => &arguments[..op.arity()],
+            Self::Gather { position, .. } => position,
+            Self::Input { .. } | Self::Param(_) | Self::Const(_) => &[],
+        }
+    }
+}
+
 /// A function of one element of each input. It is the key under which a backend caches a kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Program {
@@ -204,6 +218,21 @@ impl Program {
         self.params
     }
 
+    /// For each step, the last step that reads it. A result has `usize::MAX`.
+    #[doc(hidden)]
+    pub fn last_reads(&self) -> Vec<usize> {
+        let mut last_reads = vec![0; self.nodes.len()];
+        for (step, node) in self.nodes.iter().enumerate() {
+            for &argument in node.arguments() {
+                last_reads[argument as usize] = step;
+            }
+        }
+        for &result in &self.results {
+            last_reads[result as usize] = usize::MAX;
+        }
+        last_reads
+    }
+
     /// Whether the result is the first input, unchanged.
     pub fn is_copy(&self) -> bool {
         matches!(self.inputs[..], [Some(width)] if width.words() == self.results.len())
@@ -225,6 +254,15 @@ impl Program {
     /// Runs the program on one element, one step at a time. `input(i)` gives the element of
     /// input `i`, and `gather(table, position)` an element of a table.
     pub fn evaluate(
+        &self,
+        params: &[u32],
+        input: impl Fn(usize) -> u64,
+        gather: impl Fn(usize, u64) -> u64,
+    ) -> u128 {
+        float_mode::with_default(|| self.run_steps(params, input, gather))
+    }
+
+    fn run_steps(
         &self,
         params: &[u32],
         input: impl Fn(usize) -> u64,

@@ -2,12 +2,18 @@
 
 use std::ops::Range;
 
-use isobit_core::{Layout, Node, Op, Result, Source, Width};
+use isobit_core::{Layout, Node, Op, Result, Source, Width, float_mode};
 
 use crate::memory::view;
 
 /// Elements in a block. A few dozen registers of this size stay in the first two cache levels.
 const BLOCK: usize = 1024;
+/// Blocks shrink so that a thread's registers stay within this many words, down to the 32 elements
+/// that make a word of marks.
+const REGISTER_WORDS: usize = 1 << 20;
+const SHORTEST_BLOCK: usize = 32;
+/// How many of a program's scalars keep a register.
+const RESIDENT_SCALARS: usize = 256;
 
 #[derive(Clone, Copy)]
 enum Elements<'a> {
@@ -76,6 +82,11 @@ pub struct Compiled<'a> {
     /// The register of each step. Register 0 stays zero.
     register: Vec<usize>,
     registers: usize,
+    /// The scalars before this step keep their registers, which are filled once. Later ones are
+    /// filled for each block, and give their registers up like any other step.
+    resident_end: usize,
+    /// Elements in a block.
+    block: usize,
 }
 
 impl<'a> Compiled<'a> {
@@ -84,24 +95,25 @@ impl<'a> Compiled<'a> {
         let inputs = source.operands().iter().zip(program.inputs());
         let tables = source.tables().iter().zip(program.tables());
 
-        let mut last_read = vec![0; program.nodes().len()];
-        for (step, node) in program.nodes().iter().enumerate() {
-            arguments(node).iter().for_each(|&read| last_read[read as usize] = step);
-        }
-        program.results().iter().for_each(|&step| last_read[step as usize] = usize::MAX);
+        let is_scalar = |node: &Node| matches!(node, Node::Const(_) | Node::Param(_));
+        let mut scalars = program.nodes().iter().enumerate().filter(|(_, node)| is_scalar(node));
+        let resident_end = scalars.nth(RESIDENT_SCALARS).map_or(usize::MAX, |(step, _)| step);
 
-        let (mut register, mut registers, mut free) = (Vec::new(), 1, Vec::new());
+        let mut last_reads = program.last_reads();
+        let mut register = Vec::new();
+        let mut registers = 1;
+        let mut free = Vec::new();
         for (step, node) in program.nodes().iter().enumerate() {
-            let fixed = matches!(node, Node::Const(_) | Node::Param(_));
-            let reused = if fixed { None } else { free.pop() };
+            let resident = is_scalar(node) && step < resident_end;
+            let reused = if resident { None } else { free.pop() };
             register.push(reused.unwrap_or(registers));
             registers += usize::from(reused.is_none());
-            if fixed {
-                last_read[step] = usize::MAX;
+            if resident {
+                last_reads[step] = usize::MAX;
             }
-            for &read in arguments(node) {
-                if last_read[read as usize] == step {
-                    last_read[read as usize] = usize::MAX;
+            for &read in node.arguments() {
+                if last_reads[read as usize] == step {
+                    last_reads[read as usize] = usize::MAX;
                     free.push(register[read as usize]);
                 }
             }
@@ -116,13 +128,16 @@ impl<'a> Compiled<'a> {
                 .collect::<Result<_>>()?,
             register,
             registers,
+            resident_end,
+            block: 1 << (REGISTER_WORDS / registers).clamp(SHORTEST_BLOCK, BLOCK).ilog2(),
         })
     }
 
     /// The registers that one thread needs to evaluate this.
     pub fn evaluator(&self) -> Evaluator<'_> {
-        let mut registers = vec![vec![0; BLOCK.min(self.source.len())]; self.registers];
-        for (node, &register) in self.source.program().nodes().iter().zip(&self.register) {
+        let mut registers = vec![vec![0; self.block.min(self.source.len())]; self.registers];
+        let steps = self.source.program().nodes().iter().zip(&self.register);
+        for (node, &register) in steps.take(self.resident_end) {
             match *node {
                 Node::Const(value) => registers[register].fill(value),
                 Node::Param(index) => {
@@ -132,14 +147,6 @@ impl<'a> Compiled<'a> {
             }
         }
         Evaluator { compiled: self, registers, held: 0..0 }
-    }
-}
-
-fn arguments(node: &Node) -> &[u32] {
-    match node {
-        Node::Op(_, arguments) => arguments,
-        Node::Gather { position, .. } => position,
-        _ => &[],
     }
 }
 
@@ -178,7 +185,7 @@ impl Evaluator<'_> {
         let mut start = range.start;
         while start < range.end {
             if !self.held.contains(&start) {
-                self.evaluate(start..limit.min(start + BLOCK));
+                self.evaluate(start..limit.min(start + self.compiled.block));
             }
             let end = range.end.min(self.held.end);
             let run = std::array::from_fn(|word| {
@@ -192,22 +199,26 @@ impl Evaluator<'_> {
 
     fn evaluate(&mut self, range: Range<usize>) {
         self.held = range;
-        crate::vectorized(
-            #[inline(always)]
-            || self.steps(),
-        );
+        float_mode::with_default(|| {
+            crate::vectorized(
+                #[inline(always)]
+                || self.steps(),
+            );
+        });
     }
 
     #[inline(always)]
     fn steps(&mut self) {
         let Compiled { source, inputs, tables, register, .. } = self.compiled;
         let len = self.held.len();
-        for (node, &target) in source.program().nodes().iter().zip(register) {
+        for (step, (node, &target)) in source.program().nodes().iter().zip(register).enumerate() {
             let mut written = std::mem::take(&mut self.registers[target]);
             let out = &mut written[..len];
             let read = |step: u32| &self.registers[register[step as usize]][..len];
             match *node {
-                Node::Const(_) | Node::Param(_) => {}
+                Node::Const(_) | Node::Param(_) if step < self.compiled.resident_end => {}
+                Node::Const(value) => out.fill(value),
+                Node::Param(index) => out.fill(source.params()[index as usize]),
                 Node::Input { input, word } => {
                     let layout = &source.operands()[input as usize].layout;
                     inputs[input as usize].load(layout, self.held.start, word, out);

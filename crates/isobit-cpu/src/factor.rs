@@ -1,9 +1,10 @@
 //! LU, Cholesky and triangular solves, one panel at a time as their recipes describe.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::{Factor, PANEL, Substitute};
-use isobit_core::{Buffer, Result};
+use isobit_core::{Buffer, Result, float_mode};
 use rayon::prelude::*;
 
 use crate::memory::{Heap, view, view_mut};
@@ -34,17 +35,19 @@ fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize
         }
         row.iter_mut().zip(sums).for_each(|(x, sum)| *x = canonical(*x - sum));
     }
-    vectorized(
-        #[inline(always)]
-        || {
-            // Runs of a fixed length keep their sums in registers.
-            let (runs, rest) = row.as_chunks_mut::<LANES>();
-            for (index, row) in runs.iter_mut().enumerate() {
-                run(row, factors, &panel[index * LANES..], stride);
-            }
-            run(rest, factors, &panel[runs.len() * LANES..], stride);
-        },
-    );
+    float_mode::with_default(|| {
+        vectorized(
+            #[inline(always)]
+            || {
+                // Runs of a fixed length keep their sums in registers.
+                let (runs, rest) = row.as_chunks_mut::<LANES>();
+                for (index, row) in runs.iter_mut().enumerate() {
+                    run(row, factors, &panel[index * LANES..], stride);
+                }
+                run(rest, factors, &panel[runs.len() * LANES..], stride);
+            },
+        )
+    });
 }
 
 fn rows(matrix: &mut [f32], len: usize) -> impl IndexedParallelIterator<Item = &mut [f32]> {
@@ -62,33 +65,41 @@ fn lu(a: &mut [f32], n: usize, order: &mut [u32]) {
     (0..).zip(order.iter_mut()).for_each(|(row, place)| *place = row);
     for first in (0..n).step_by(PANEL) {
         let end = n.min(first + PANEL);
-        for j in first..end {
-            let size = |row: &usize| a[row * n + j].abs().to_bits();
-            let pivot = (j..n).rev().max_by_key(size).unwrap_or(j);
-            let (above, below) = a.split_at_mut((j + 1) * n);
-            let top = &mut above[j * n..];
-            if pivot != j {
-                top.swap_with_slice(&mut below[(pivot - j - 1) * n..][..n]);
-                order.swap(j, pivot);
-            }
-            for row in below.chunks_exact_mut(n) {
-                let factor = canonical(row[j] / top[j]);
-                row[j] = factor;
-                eliminate(&mut row[j + 1..end], factor, &top[j + 1..end]);
-            }
-        }
+        float_mode::with_default(|| lu_panel(a, n, first..end, order));
         let (panel, below) = a[first * n..].split_at_mut((end - first) * n);
-        for k in 0..end - first {
-            let (done, rest) = panel.split_at_mut((k + 1) * n);
-            for row in rest.chunks_exact_mut(n) {
-                let factor = row[first + k];
-                eliminate(&mut row[end..], factor, &done[k * n + end..]);
-            }
-        }
         rows(below, n).for_each(|row| {
             let (factors, rest) = row.split_at_mut(end);
             subtract_group(rest, &factors[first..], &panel[end..], n);
         });
+    }
+    // The first row of `u` has met no arithmetic, so it may hold any NaN.
+    float_mode::with_default(|| a[..n].iter_mut().for_each(|x| *x = canonical(*x)));
+}
+
+/// Finishes these columns of `l`, and the same rows of `u`.
+fn lu_panel(a: &mut [f32], n: usize, Range { start: first, end }: Range<usize>, order: &mut [u32]) {
+    for j in first..end {
+        let size = |row: &usize| a[row * n + j].abs().to_bits();
+        let pivot = (j..n).rev().max_by_key(size).unwrap_or(j);
+        let (above, below) = a.split_at_mut((j + 1) * n);
+        let top = &mut above[j * n..];
+        if pivot != j {
+            top.swap_with_slice(&mut below[(pivot - j - 1) * n..][..n]);
+            order.swap(j, pivot);
+        }
+        for row in below.chunks_exact_mut(n) {
+            let factor = canonical(row[j] / top[j]);
+            row[j] = factor;
+            eliminate(&mut row[j + 1..end], factor, &top[j + 1..end]);
+        }
+    }
+    let panel = &mut a[first * n..end * n];
+    for k in 0..end - first {
+        let (done, rest) = panel.split_at_mut((k + 1) * n);
+        for row in rest.chunks_exact_mut(n) {
+            let factor = row[first + k];
+            eliminate(&mut row[end..], factor, &done[k * n + end..]);
+        }
     }
 }
 
@@ -97,20 +108,30 @@ fn cholesky(a: &mut [f32], n: usize) {
     let mut panel = vec![0.0; PANEL * n];
     for first in (0..n).step_by(PANEL) {
         let end = n.min(first + PANEL);
-        for j in first..end {
-            let root = canonical(a[j * n + j].sqrt());
-            a[j * n + j] = root;
-            let column = &mut panel[(j - first) * n..][..n];
-            for (i, row) in a.chunks_exact_mut(n).enumerate().skip(j + 1) {
-                row[j] = canonical(row[j] / root);
-                column[i] = row[j];
-                eliminate(&mut row[j + 1..end.min(i + 1)], column[i], &column[j + 1..]);
-            }
-        }
+        float_mode::with_default(|| cholesky_panel(a, n, first..end, &mut panel));
         rows(&mut a[end * n..], n).enumerate().for_each(|(i, row)| {
             let (factors, rest) = row.split_at_mut(end);
             subtract_group(&mut rest[..=i], &factors[first..], &panel[end..], n);
         });
+    }
+}
+
+/// Finishes these columns of `l`, and copies them to the rows of `panel`.
+fn cholesky_panel(
+    a: &mut [f32],
+    n: usize,
+    Range { start: first, end }: Range<usize>,
+    panel: &mut [f32],
+) {
+    for j in first..end {
+        let root = canonical(a[j * n + j].sqrt());
+        a[j * n + j] = root;
+        let column = &mut panel[(j - first) * n..][..n];
+        for (i, row) in a.chunks_exact_mut(n).enumerate().skip(j + 1) {
+            row[j] = canonical(row[j] / root);
+            column[i] = row[j];
+            eliminate(&mut row[j + 1..end.min(i + 1)], column[i], &column[j + 1..]);
+        }
     }
 }
 
@@ -127,13 +148,17 @@ pub fn substitute(job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
     for first in (0..n).step_by(PANEL) {
         let end = n.min(first + PANEL);
         let (panel, below) = x[first * cols..].split_at_mut((end - first) * cols);
-        for k in first..end {
-            let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
-            solved.iter_mut().for_each(|x| *x = canonical(if unit { *x } else { *x / t(k, k) }));
-            for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
-                eliminate(row, t(i, k), solved);
+        float_mode::with_default(|| {
+            for k in first..end {
+                let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
+                solved
+                    .iter_mut()
+                    .for_each(|x| *x = canonical(if unit { *x } else { *x / t(k, k) }));
+                for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
+                    eliminate(row, t(i, k), solved);
+                }
             }
-        }
+        });
         rows(below, cols).enumerate().for_each(|(i, row)| {
             let factors: [f32; PANEL] = std::array::from_fn(|k| t(end + i, first + k));
             subtract_group(row, &factors, panel, cols);

@@ -4,6 +4,9 @@
 //!
 //! Work is done when it is asked for, so there is never anything to wait for. The classic GPU
 //! algorithms have no meaning here: a job that names one gets the same result the usual way.
+//!
+//! Any thread may be in any floating-point mode, so each task that does float arithmetic runs it
+//! under `float_mode::with_default`.
 
 mod elementary;
 mod evaluate;

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::sync::{Arc, LazyLock};
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
-use isobit_core::{Buffer, Result};
+use isobit_core::{Buffer, Result, float_mode};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
@@ -29,11 +29,13 @@ thread_local! {
 
 /// Lends `len` floats, aligned to a cache line, with any contents.
 fn with_scratch(len: usize, body: impl FnOnce(&mut [f32])) {
-    let mut space = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+    // A thread that is ending may have dropped its spare space already.
+    let kept = SPARE.try_with(|spare| spare.borrow_mut().pop());
+    let mut space = kept.ok().flatten().unwrap_or_default();
     space.resize(space.len().max(len + 16), 0.0);
     let skip = space.as_ptr().addr().wrapping_neg() % 64 / 4;
     body(&mut space[skip..skip + len]);
-    SPARE.with_borrow_mut(|spare| spare.push(space));
+    let _ = SPARE.try_with(|spare| spare.borrow_mut().push(space));
 }
 
 /// One matrix of a batch.
@@ -104,7 +106,10 @@ fn product(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, out: &mut [f32]) {
             part
         });
         for part in parts.collect::<Vec<_>>() {
-            out.iter_mut().zip(part).for_each(|(out, part)| *out = canonical(*out + part));
+            let totals = out.iter_mut().zip(part);
+            float_mode::with_default(|| {
+                totals.for_each(|(out, part)| *out = canonical(*out + part))
+            });
         }
     }
 }
@@ -159,14 +164,15 @@ fn add_tiles<const VECTORS: usize, const WIDTH: usize>(
                 with_scratch(rows.next_multiple_of(TILE_ROWS) * depth, |packed_a| {
                     a.pack::<TILE_ROWS>(task * task_rows, first, rows, depth, packed_a);
                     parts.into_par_iter().with_max_len(1).for_each(|(index, out)| {
-                        Arch::new().dispatch(Tiles::<VECTORS> {
+                        let tiles = Tiles::<VECTORS> {
                             a: packed_a,
                             b: *strips[index],
                             next: *strips[(index + 1) % strips.len()],
                             depth,
                             out,
                             fresh: block == 0,
-                        });
+                        };
+                        float_mode::with_default(|| Arch::new().dispatch(tiles));
                     });
                 });
             };

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::{Axis, Fold, Reduce};
-use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result};
+use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result, float_mode};
 use rayon::prelude::*;
 
 use crate::TASK;
@@ -100,10 +100,12 @@ exact!(
     F32Bins,
     |sum, value| sum.add(value as u32),
     fn take_run(&mut self, run: Run<'_>, _: usize) {
-        crate::vectorized(
-            #[inline(always)]
-            || self.add_all(run.0[0]),
-        );
+        float_mode::with_default(|| {
+            crate::vectorized(
+                #[inline(always)]
+                || self.add_all(run.0[0]),
+            );
+        });
     }
 );
 

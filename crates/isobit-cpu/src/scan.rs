@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use isobit_core::job::{Axis, Fold, Scan};
+use isobit_core::recipe::{INFINITY, SIGN};
 use isobit_core::{Buffer, NAN_F32, Result};
 use rayon::prelude::*;
 
@@ -37,18 +38,19 @@ impl Running {
 impl Accumulator for Running {
     #[inline(always)]
     fn take(&mut self, value: u64, _: usize) {
-        let value = f32::from_bits(value as u32);
-        if !value.is_finite() {
-            self.plus_infinity |= value != f32::NEG_INFINITY;
-            self.minus_infinity |= value != f32::INFINITY;
+        let bits = value as u32;
+        let magnitude = bits & !SIGN;
+        if magnitude >= INFINITY {
+            self.plus_infinity |= bits != SIGN | INFINITY;
+            self.minus_infinity |= bits != INFINITY;
             return;
         }
-        let exponent = (value.abs().to_bits() >> 23).saturating_sub(1);
-        let shifted = u128::from(value.abs().to_bits() - (exponent << 23)) << (exponent % 64);
+        let exponent = (magnitude >> 23).saturating_sub(1);
+        let shifted = u128::from(magnitude - (exponent << 23)) << (exponent % 64);
         let mut limbs = [0; 5];
         limbs[exponent as usize / 64] = shifted as u64;
         limbs[exponent as usize / 64 + 1] = (shifted >> 64) as u64;
-        self.add(limbs, (value.to_bits() as i32 >> 31) as u64);
+        self.add(limbs, (bits as i32 >> 31) as u64);
     }
 
     fn append(&mut self, later: &Self) {

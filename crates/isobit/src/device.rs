@@ -40,7 +40,8 @@ impl Device {
         self.0.usage()
     }
 
-    /// Gives the memory of dropped arrays, which is kept for reuse, back to the driver.
+    /// Gives the memory of dropped arrays, which is kept for reuse, back to the driver. A GPU also
+    /// frees its staging memory, and all but the kernels that it used last.
     #[doc = example!("device.release_pool()?;", "assert_eq!(device.usage().pooled_bytes, 0);")]
     pub fn release_pool(&self) -> Result<()> {
         self.0.release_pool()

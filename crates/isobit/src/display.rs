@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt::{self, Write};
 
-use isobit_core::Result;
+use isobit_core::{Result, float_mode};
 
 use crate::{Array, Complex32, DType, Element, concatenate};
 
@@ -91,8 +91,8 @@ impl<T: Element> fmt::Display for Array<T> {
         }
         match shown(self, f.alternate() || self.len() <= SHOWN_WHOLE) {
             Ok((values, axes)) => {
-                let cells: Vec<String> =
-                    values.into_iter().map(|value| cell(value, f.precision())).collect();
+                let cells = values.into_iter().map(|value| cell(value, f.precision()));
+                let cells: Vec<String> = float_mode::with_default(|| cells.collect());
                 nest(f, &cells, &axes, 0, cells.iter().map(String::len).max().unwrap_or(0))
             }
             Err(error) => write!(f, "<{error}>"),

@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 use isobit_core::job::Fold;
 use isobit_core::recipe::magnitude;
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Error, F64Bins, Result};
+use isobit_core::{DType, Error, F64Bins, Result, float_mode};
 
 use crate::Array;
 use crate::expr::order::{is_infinite, is_nan};
@@ -17,6 +17,8 @@ use crate::reduce::Reduction;
 const DIGITS: usize = 136;
 /// Starts the byte form. Its last byte is the version.
 const MAGIC: [u8; 8] = *b"isosum\0\x01";
+/// The largest size of a lane. No count of finite terms takes the top digit near it.
+const LARGEST_LANE: u64 = 1 << 60;
 /// A 64-bit total has room for this many 32-bit terms.
 const PIECE: usize = 1 << 30;
 
@@ -89,8 +91,9 @@ impl ExactSum {
 
     /// Reads what [`to_lanes`](Self::to_lanes) gave, or a sum of such.
     pub fn from_lanes(lanes: &[i64; Self::LANES]) -> Result<Self> {
-        let valid =
-            |i: usize| if i < DIGITS { lanes[i].unsigned_abs() <= 1 << 60 } else { lanes[i] >= 0 };
+        let valid = |i: usize| {
+            if i < DIGITS { lanes[i].unsigned_abs() <= LARGEST_LANE } else { lanes[i] >= 0 }
+        };
         if let Some(i) = (0..Self::LANES).find(|&i| !valid(i)) {
             return Err(Error::InvalidArgument(format!(
                 "lane {i} of an exact sum cannot be {}",
@@ -100,6 +103,7 @@ impl ExactSum {
         let special = u8::from(lanes[DIGITS] != 0) | u8::from(lanes[DIGITS + 1] != 0) << 1;
         let mut total = F64Bins { bins: std::array::from_fn(|i| lanes[i]), special };
         total.carry();
+        total.saturate(LARGEST_LANE);
         Ok(Self { total, count: lanes[DIGITS + 2] as u64 })
     }
 
@@ -172,11 +176,13 @@ impl ExactSum {
     }
 }
 
-/// Merges another sum into this one.
+/// Merges another sum into this one. A total past 2^1146, which no real terms reach, becomes
+/// infinite, and the count stops at `i64::MAX`.
 impl AddAssign<&Self> for ExactSum {
     fn add_assign(&mut self, other: &Self) {
         self.total.merge(&other.total);
-        self.count = self.count.saturating_add(other.count);
+        self.total.saturate(LARGEST_LANE);
+        self.count = (self.count + other.count).min(i64::MAX as u64);
     }
 }
 
@@ -193,7 +199,7 @@ impl From<f64> for ExactSum {
 /// The sum of one term.
 impl From<f32> for ExactSum {
     fn from(value: f32) -> Self {
-        f64::from(value).into()
+        float_mode::with_default(|| f64::from(value)).into()
     }
 }
 

@@ -15,6 +15,10 @@ use crate::{Array, Element, Expr};
 ///
 /// `body` is called once, on the host, to record its steps. The kernel is compiled on first use
 /// and again only for other steps, or once more for strided inputs; never for other scalars or sizes.
+///
+/// A closure may record up to 2^22 steps on 32-bit words, and a longer one is
+/// [`Error::TooLarge`]. Adding a scalar to an `f32` takes two, and `pow` about a thousand. A GPU
+/// interprets a closure that would take its compiler more than seconds.
 #[doc = example!(
     "let (a, b) = (device.array(&[1.0f32, 2.0])?, device.array(&[10.0f32, 20.0])?);",
     "let y = map((&a, &b), |a, b| a.greater(1.0).select(a * b, -a))?;",
@@ -25,7 +29,8 @@ pub fn map<I: Inputs<F, R>, F, R: Element>(inputs: I, body: F) -> Result<Array<R
 }
 
 /// As [`map`], but nothing runs yet: the result can feed the reductions and scans that [`Fused`]
-/// lists, or `nonzero`, with no temporary array.
+/// lists, or `nonzero`, with no temporary array unless the closure is so long that a GPU
+/// interprets it.
 #[doc = example!(
     "let (a, b) = (device.array(&[1.0f32, 5.0])?, device.array(&[2.0f32, 1.0])?);",
     "assert_eq!(fuse((&a, &b), |a, b| (a - b).abs())?.max()?.item()?, 4.0);"

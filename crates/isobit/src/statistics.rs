@@ -3,7 +3,7 @@
 use isobit_core::job::Fold;
 use isobit_core::recipe::{SIGN, magnitude};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Result};
+use isobit_core::{DType, Result, float_mode};
 
 use crate::Array;
 use crate::expr::order::{End, extreme};
@@ -70,7 +70,7 @@ fn shrunk_variance(x: &Raw, axis: Option<isize>, Ddof(ddof): Ddof) -> Result<(La
     let deviations = against(&x, &mean, axis, |x, mean| x.float_add(mean ^ SIGN))?;
     let squares = sum_of_squares(&deviations, axis, len - ddof)?;
     let bias = float_sum(&deviations, axis, len)?;
-    let share = (len as f64 / (len - ddof) as f64) as f32;
+    let share = float_mode::with_default(|| (len as f64 / (len - ddof) as f64) as f32);
     let variance = squares.lazy()?.zip(&bias, DType::F32, |squares, bias| {
         let scaled = bias.low.float_mul(Word::param(share.to_bits()));
         extreme((bias.low ^ SIGN).fma(scaled, squares.low).into(), 0.into(), DType::F32, End::High)

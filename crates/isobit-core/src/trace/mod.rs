@@ -6,6 +6,7 @@ mod wide;
 mod word;
 
 use std::cell::RefCell;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -15,6 +16,11 @@ pub use word::Word;
 
 use crate::{Error, Node, Program, Result, Width};
 
+/// The most steps that a closure may record, each scalar and each word of an input included.
+pub const MAX_STEPS: usize = 1 << 22;
+/// Room past that for the steps that a reduction or a scan adds to a closure's.
+const ADDED_STEPS: usize = 1 << 12;
+
 #[derive(Default)]
 struct Graph {
     id: u64,
@@ -22,10 +28,15 @@ struct Graph {
     known: FxHashMap<Node, u32>,
     params: Vec<u32>,
     saw_foreign_word: bool,
+    /// How many steps it may hold. Past that it only counts those that are asked for.
+    limit: usize,
+    refused: usize,
 }
 
 thread_local! {
-    static OPEN: RefCell<Vec<Graph>> = const { RefCell::new(Vec::new()) };
+    /// The innermost open graph. It is `None` when the thread ends, so it needs no destructor, and
+    /// without one it can still be used in the destructors of other thread-locals.
+    static OPEN: RefCell<ManuallyDrop<Option<Graph>>> = const { RefCell::new(ManuallyDrop::new(None)) };
 }
 
 impl Graph {
@@ -78,7 +89,11 @@ impl Graph {
 
 /// Adds a step to the innermost open graph. With none open, gives a word that no graph accepts.
 fn record(node: impl FnOnce(&mut Graph) -> Node) -> Word {
-    OPEN.with_borrow_mut(|open| match open.last_mut() {
+    OPEN.with_borrow_mut(|open| match open.as_mut() {
+        Some(graph) if graph.nodes.len() > graph.limit => {
+            graph.refused += 1;
+            Word::Step { graph: graph.id, index: 0 }
+        }
         Some(graph) => {
             let node = node(graph);
             Word::Step { graph: graph.id, index: graph.push(node) }
@@ -87,12 +102,12 @@ fn record(node: impl FnOnce(&mut Graph) -> Node) -> Word {
     })
 }
 
-/// Closes the graph even if the traced closure panics.
-struct Close;
+/// The graph that was open before. It is opened again even if the traced closure panics.
+struct Outer(Option<Graph>);
 
-impl Drop for Close {
+impl Drop for Outer {
     fn drop(&mut self) {
-        OPEN.with_borrow_mut(Vec::pop);
+        OPEN.with_borrow_mut(|open| **open = self.0.take());
     }
 }
 
@@ -121,8 +136,8 @@ pub fn trace(
 ) -> Result<(Arc<Program>, Vec<u32>)> {
     static NEXT_ID: AtomicU64 = AtomicU64::new(1);
     let id = NEXT_ID.fetch_add(1, Ordering::Relaxed);
-    OPEN.with_borrow_mut(|open| open.push(Graph { id, ..Graph::default() }));
-    let _close = Close;
+    let graph = Graph { id, limit: MAX_STEPS, ..Graph::default() };
+    let _outer = Outer(OPEN.with_borrow_mut(|open| open.replace(graph)));
 
     let element = |(input, width): (u32, &Option<Width>)| {
         Wide::stored(width.unwrap_or(Width::Pair), |word| record(|_| Node::Input { input, word }))
@@ -131,8 +146,13 @@ pub fn trace(
     let handles: Vec<Table> = (0..).zip(&tables).map(|(i, &width)| Table(i, width)).collect();
     let words = body(&elements, &handles);
 
-    let mut graph =
-        OPEN.with_borrow_mut(|open| open.last_mut().map(std::mem::take).unwrap_or_default());
+    let mut graph = OPEN.with_borrow_mut(|open| open.take()).unwrap_or_default();
+    Error::limit(
+        "the number of steps in a closure",
+        graph.nodes.len() + graph.refused,
+        graph.limit as u64,
+        "split it into several calls of `map`",
+    )?;
     let mut results: Vec<u32> = words.into_iter().map(|word| graph.index(word)).collect();
     if graph.saw_foreign_word || !(1..=4).contains(&results.len()) {
         let rule = "an `Expr` can be used only inside the closure that made it";
@@ -151,6 +171,8 @@ pub fn function(body: impl FnOnce(Wide) -> Wide) -> Result<Arc<Program>> {
 
 /// Records the steps of `program` again, in the open graph, and gives its first two words.
 pub fn replay(program: &Program, params: &[u32], inputs: &[Wide], tables: &[Table]) -> Wide {
+    // A closure that was accepted must not be refused for what isobit adds to it.
+    OPEN.with_borrow_mut(|open| open.iter_mut().for_each(|graph| graph.limit += ADDED_STEPS));
     let mut steps: Vec<Word> = Vec::with_capacity(program.nodes().len());
     let part = |value: Wide, word: u32| if word == 0 { value.low } else { value.high };
     for node in program.nodes() {

@@ -3,7 +3,7 @@
 use std::ops;
 
 use super::record;
-use crate::{Node, Op};
+use crate::{Node, Op, float_mode};
 
 /// A 32-bit value in a program that is being traced. Comparisons give 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,10 +49,13 @@ impl Word {
         Self::Const(value.to_bits())
     }
 
-    pub(super) fn apply(op: Op, arguments: [Self; 3]) -> Self {
+    /// Any operation. Arguments past its arity repeat the first.
+    pub fn apply(op: Op, arguments: [Self; 3]) -> Self {
         use Word::Const;
         match (op, arguments) {
-            (_, [Const(a), Const(b), Const(c)]) => Const(op.apply(a, b, c)),
+            (_, [Const(a), Const(b), Const(c)]) => {
+                Const(float_mode::with_default(|| op.apply(a, b, c)))
+            }
             (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Shr, [a, Const(0), _]) => a,
             (Op::Add | Op::Or | Op::Xor, [Const(0), b, _]) => b,
             (Op::And | Op::Mul | Op::MulHigh | Op::Less, [_, Const(0), _]) => Const(0),

@@ -3,7 +3,7 @@
 use isobit_core::DType::{self, Bool, Complex32, F32, I32, I64};
 use isobit_core::recipe::{self, ONE, SIGN, magnitude};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{NAN_F32, Width};
+use isobit_core::{NAN_F32, Width, float_mode};
 
 use super::complex::{self, each};
 use super::convert::{split_sign, wrap};
@@ -116,6 +116,9 @@ pub fn sign(a: Wide, dtype: DType) -> Wide {
 
 /// `a` times a positive constant that is kept as the sum of two positive `f32`s.
 pub fn times(a: Word, constant: f64) -> Word {
-    let high = f32::from_bits((constant as f32).to_bits() - 1);
-    a.fma(Word::float(high), a.float_mul(Word::float((constant - f64::from(high)) as f32)))
+    let [high, low] = float_mode::with_default(|| {
+        let high = f32::from_bits((constant as f32).to_bits() - 1);
+        [high, (constant - f64::from(high)) as f32]
+    });
+    a.fma(Word::float(high), a.float_mul(Word::float(low)))
 }

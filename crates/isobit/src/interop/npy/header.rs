@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use isobit_core::{DType, Layout};
+use isobit_core::{DType, Layout, float_mode};
 use npyz::{Endianness, NpyHeader, TypeChar};
 
 /// NumPy refuses longer headers too.
@@ -128,7 +128,10 @@ impl Header {
             bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
         }
         match self.convert {
-            Some(convert) => bytes.chunks_exact(number_bytes).flat_map(convert).collect(),
+            Some(convert) => {
+                let numbers = bytes.chunks_exact(number_bytes);
+                float_mode::with_default(|| numbers.flat_map(convert).collect())
+            }
             None => bytes,
         }
     }
