@@ -159,6 +159,27 @@ impl Lazy {
         })
     }
 
+    /// As `then`, over a new axis at `axis` that repeats each element `count` times. `body` also
+    /// sees the index along that axis.
+    pub fn repeated(
+        &self,
+        axis: usize,
+        count: usize,
+        dtype: DType,
+        body: impl FnOnce(Wide, Word) -> Wide,
+    ) -> Result<Self> {
+        let mut operands = self.operands.clone();
+        operands.shape.insert(axis, count);
+        for (_, layout) in &mut operands.inputs {
+            let mut axes: Vec<_> = layout.axes().collect();
+            axes.insert(axis, (count, 0));
+            *layout = Layout::strided(axes, layout.offset())?;
+        }
+        operands.coordinate(axis)?.compute(dtype, |x, tables| {
+            body(replay(&self.program, &self.params, x, tables), x[x.len() - 1].low)
+        })
+    }
+
     pub fn source(&self) -> Result<Source<'_>> {
         let Operands { shape, inputs, tables, .. } = &self.operands;
         let operands = inputs.iter().map(|(memory, layout)| Operand {

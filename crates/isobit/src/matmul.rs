@@ -5,9 +5,13 @@ use isobit_core::recipe::SIGN;
 use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
+use crate::index::write;
 use crate::lazy::Operands;
 use crate::raw::{Raw, broadcast, mismatch};
 use crate::{Array, Complex32};
+
+/// A product may always copy this many elements of its operands.
+const FREE_COPY: usize = 1 << 20;
 
 impl Raw {
     /// The same elements with no negative stride.
@@ -31,28 +35,75 @@ impl Raw {
     }
 }
 
-/// Multiplies `batch x m x k` by `batch x k x n`.
-fn real(a: &Raw, b: &Raw) -> Result<Raw> {
-    let (batch, m, k, n) = (a.shape()[0], a.shape()[1], a.shape()[2], b.shape()[2]);
-    let (a, b) = (a.forwards()?, b.forwards()?);
-    let job = Matmul { a: a.as_matrices(), b: b.as_matrices(), batch, m, n, k }.check()?;
-    let product = a.device.run("matmul", batch * m * n, |on| on.matmul(&job))?;
-    Raw::new(&a.device, product, &[batch, m, n], DType::F32)
+/// A stack of matrices, as its batch and the two sides of a matrix.
+fn split_sides(x: &Raw) -> (&[usize], [usize; 2]) {
+    let (batch, sides) = x.shape().split_at(x.rank() - 2);
+    (batch, [sides[0], sides[1]])
+}
+
+/// A stack of matrices with a length of 1 for each batch axis that only repeats them.
+fn without_repeats(x: &Raw) -> Result<Raw> {
+    x.edit_axes(|axes| {
+        let batch = axes.len() - 2;
+        axes[..batch].iter_mut().filter(|axis| axis.1 == 0).for_each(|axis| axis.0 = 1);
+    })
+}
+
+/// Multiplies two stacks of `f32` matrices that broadcast to `batch`.
+fn real(a: &Raw, b: &Raw, batch: &[usize]) -> Result<Raw> {
+    let held = a.len() + b.len();
+    let spread = |x: &Raw| x.forwards()?.broadcast_to(&[batch, &split_sides(x).1].concat());
+    let (a, b) = (spread(a)?, spread(b)?);
+    let results = batch.iter().product::<usize>() * split_sides(&a).1[0] * split_sides(&b).1[1];
+    in_pieces(&a, &b, (held + results).max(FREE_COPY))
+}
+
+/// Multiplies two stacks with the same batch, copying at most `room` elements at a time.
+///
+/// A backend takes one batch axis, so an operand whose batch axes do not merge is copied. Where it
+/// repeats along some of them, that copy can be far larger than the job, so the batch
+/// is then done in pieces.
+fn in_pieces(a: &Raw, b: &Raw, room: usize) -> Result<Raw> {
+    let (batch, [m, k]) = split_sides(a);
+    let (count, n) = (batch.iter().product(), split_sides(b).1[1]);
+    let shape = [batch, &[m, n]].concat();
+    let (a_stacked, b_stacked) = ([count, m, k], [count, k, n]);
+    let copied = |x: &Raw, stacked| if x.strides_for(stacked).is_some() { 0 } else { x.len() };
+    let outermost = batch.iter().position(|&len| len > 1);
+    let Some(axis) = outermost.filter(|_| copied(a, &a_stacked) + copied(b, &b_stacked) > room)
+    else {
+        let (a, b) = (a.reshape(&a_stacked)?, b.reshape(&b_stacked)?);
+        let job =
+            Matmul { a: a.as_matrices(), b: b.as_matrices(), batch: count, m, n, k }.check()?;
+        let product = a.device.run("matmul", count * m * n, |on| on.matmul(&job))?;
+        return Raw::new(&a.device, product, &shape, DType::F32);
+    };
+    let mut product = Raw::alloc(&a.device, &shape, DType::F32)?;
+    let per_piece = (room / ((a.len() + b.len()) / batch[axis])).max(1);
+    for start in (0..batch[axis]).step_by(per_piece) {
+        let narrow = |x: &Raw| x.narrow(axis, start, per_piece.min(batch[axis] - start));
+        let piece = in_pieces(&narrow(a)?, &narrow(b)?, room)?;
+        let places = narrow(&product)?.layout;
+        write(&mut product, &places, &piece)?;
+    }
+    Ok(product)
 }
 
 /// A real product of twice the depth: the parts of `a` in turn meet the rows of `b` and of `i b`.
-fn complex(a: &Raw, b: &Raw) -> Result<Raw> {
-    let (batch, m, k, n) = (a.shape()[0], a.shape()[1], a.shape()[2], b.shape()[2]);
-    let operands =
-        Operands::over(&b.device, &[batch, k, 2, n]).input(&b.insert_axis(2)?)?.coordinate(2)?;
-    let turned =
-        |x: &[Wide], _: &[_]| Wide::select(x[1].low, Wide::new(x[0].high ^ SIGN, x[0].low), x[0]);
-    let b = operands
-        .compute(b.dtype, turned)?
-        .store()?
-        .reinterpret(DType::F32, &[batch, 2 * k, 2 * n])?;
-    real(&a.packed()?.reinterpret(DType::F32, &[batch, m, 2 * k])?, &b)?
-        .reinterpret(a.dtype, &[batch, m, n])
+fn complex(a: &Raw, b: &Raw, batch: &[usize]) -> Result<Raw> {
+    let (a_batch, [m, k]) = split_sides(a);
+    let (b_batch, [_, n]) = split_sides(b);
+    let a_parts = a.packed()?.reinterpret(DType::F32, &[a_batch, &[m, 2 * k]].concat())?;
+
+    let rows = b.len() / n;
+    let operands = Operands::over(&b.device, &[rows, 2, n]).input(&b.reshape(&[rows, 1, n])?)?;
+    let turned = operands.coordinate(1)?.compute(b.dtype, |x, _| {
+        let (z, times_i) = (x[0], x[1].low);
+        Wide::select(times_i, Wide::new(z.high ^ SIGN, z.low), z)
+    })?;
+    let b_parts = turned.store()?.reinterpret(DType::F32, &[b_batch, &[2 * k, 2 * n]].concat())?;
+
+    real(&a_parts, &b_parts, batch)?.reinterpret(a.dtype, &[batch, &[m, n]].concat())
 }
 
 fn matmul(left: &Raw, right: &Raw) -> Result<Raw> {
@@ -72,12 +123,8 @@ fn matmul(left: &Raw, right: &Raw) -> Result<Raw> {
     if k == 0 || shape.contains(&0) {
         return Raw::full(&a.device, &shape, a.dtype, 0);
     }
-    let stacked = |x: &Raw, sides: [usize; 2]| {
-        let all = x.broadcast_to(&[&batch[..], &sides].concat())?;
-        all.reshape(&[batch.iter().product(), sides[0], sides[1]])
-    };
     let multiply = if a.dtype == DType::F32 { real } else { complex };
-    multiply(&stacked(&a, [m, k])?, &stacked(&b, [k, n])?)?.reshape(&shape)
+    multiply(&without_repeats(&a)?, &without_repeats(&b)?, &batch)?.reshape(&shape)
 }
 
 impl Array<f32> {

@@ -218,7 +218,7 @@ impl Raw {
     }
 
     /// Cuts each new axis, innermost first, from a run of old axes that walk as one.
-    fn strides_for(&self, shape: &[usize]) -> Option<Vec<isize>> {
+    pub fn strides_for(&self, shape: &[usize]) -> Option<Vec<isize>> {
         let mut old = self.layout.axes().rev().filter(|&(len, _)| len != 1);
         let (mut left, mut stride) = (1usize, 1);
         let mut strides = vec![0; shape.len()];

@@ -2,11 +2,11 @@
 
 use isobit_core::job::{Axis, Fold, Reduce};
 use isobit_core::trace::{Wide, function};
-use isobit_core::{DType, Error, NAN_F32, NAN_F64, Result};
+use isobit_core::{DType, Error, MAX_RANK, NAN_F32, NAN_F64, Result};
 
 use crate::expr::order::{self, End, key_type};
 use crate::expr::{cast, is_nonzero};
-use crate::lazy::{Lazy, Operands};
+use crate::lazy::Lazy;
 use crate::raw::{Raw, must_index, resolve_axis};
 use crate::{Array, Element, Index, Ordered, Summable};
 
@@ -44,16 +44,11 @@ impl Reduction {
     }
 
     pub fn run(&self, x: &Lazy, axis: Option<isize>) -> Result<Raw> {
-        self.finishing(x, axis, |total| total)
+        self.finishing(x, Lines::new(x.shape(), axis)?, |total| total)
     }
 
-    fn finishing(
-        &self,
-        x: &Lazy,
-        axis: Option<isize>,
-        finish: impl FnOnce(Wide) -> Wide,
-    ) -> Result<Raw> {
-        let (&Self { fold, dtype, divisor, tree }, lines) = (self, Lines::new(x.shape(), axis)?);
+    fn finishing(&self, x: &Lazy, lines: Lines, finish: impl FnOnce(Wide) -> Wide) -> Result<Raw> {
+        let &Self { fold, dtype, divisor, tree } = self;
         if x.len() == 0 {
             return Raw::full(x.device(), &lines.shape, dtype, 0);
         }
@@ -98,23 +93,32 @@ fn sum(x: &Lazy, axis: Option<isize>) -> Result<Raw> {
 }
 
 fn mean(x: &Lazy, axis: Option<isize>) -> Result<Raw> {
-    let Lines { axis: Axis { outer, len, inner }, shape } = Lines::new(x.shape(), axis)?;
+    let len = Lines::new(x.shape(), axis)?.axis.len;
     match x.dtype {
         DType::F32 | DType::F64 | DType::Complex32 => float_sum(x, axis, len),
-        DType::I64 | DType::U64 => {
-            // An `f64` holds either half of a 64-bit integer exactly.
-            let twice = x.store()?.reshape(&[outer, len, 1, inner])?;
-            let operands = Operands::over(x.device(), &[outer, len, 2, inner]).input(&twice)?;
-            let half =
-                |v: &[Wide], _: &[_]| Wide::select(v[1].low, Wide::new(0, v[0].high), v[0].low);
-            let halves = operands
-                .coordinate(2)?
-                .compute(DType::F64, |v, t| cast(half(v, t), x.dtype, DType::F64))?;
-            let halves = halves.store()?.reshape(&[outer, 2 * len, inner])?;
-            float_sum(&halves.lazy()?, Some(1), len)?.reshape(&shape)
-        }
+        DType::I64 | DType::U64 if x.len() > 0 => mean_of_halves(x, axis),
         _ => float_sum(&x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?, axis, len),
     }
+}
+
+/// The mean of 64-bit integers. An `f64` holds either half of one exactly, so each line is read
+/// twice over: once for its low halves, and once for its high ones.
+fn mean_of_halves(x: &Lazy, axis: Option<isize>) -> Result<Raw> {
+    let Lines { axis: Axis { outer, len, inner }, shape } = Lines::new(x.shape(), axis)?;
+    let rank = x.shape().len();
+    if rank == MAX_RANK {
+        // There is no room for another axis.
+        let lines = x.store()?.reshape(&[outer, len, inner])?;
+        return mean_of_halves(&lines.lazy()?, Some(1))?.reshape(&shape);
+    }
+    let first_folded = axis.map_or(Ok(0), |axis| resolve_axis(axis, rank))?;
+    let halves = x.repeated(first_folded, 2, DType::F64, |value, is_high| {
+        let half = Wide::select(is_high, Wide::new(0, value.high), value.low);
+        cast(half, x.dtype, DType::F64)
+    })?;
+    let lines = Lines { axis: Axis { outer, len: 2 * len, inner }, shape };
+    let sum = Reduction { divisor: len as u64, ..Reduction::new(Fold::SumF64, DType::F64) };
+    sum.finishing(&halves, lines, |total| total)
 }
 
 /// The length of a line, which must not be 0.
@@ -126,8 +130,9 @@ fn nonempty(op: &'static str, x: &Lazy, axis: Option<isize>) -> Result<usize> {
 pub fn extreme(x: &Lazy, axis: Option<isize>, end: End) -> Result<Raw> {
     nonempty(if end == End::High { "max" } else { "min" }, x, axis)?;
     let keys = x.then(key_type(x.dtype), |value| order::key(value, x.dtype, end))?;
+    let lines = Lines::new(x.shape(), axis)?;
     Reduction::new(Fold::Max, x.dtype)
-        .finishing(&keys, axis, |key| order::from_key(key, x.dtype, end))
+        .finishing(&keys, lines, |key| order::from_key(key, x.dtype, end))
 }
 
 pub fn arg_extreme(
