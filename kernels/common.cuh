@@ -10,6 +10,25 @@ typedef long long i64;
 #define DEVICE __device__ __forceinline__
 #define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
+// The parameters of every entry point. `args` is the file's own `struct Arguments`. A kernel that
+// reads a source gets that first: in memory, if it is too long to be passed.
+#if defined(ARGUMENTS_BY_VALUE)
+#define ARGUMENTS const Arguments args
+#elif !defined(SOURCE_IN_MEMORY)
+#define ARGUMENTS const __grid_constant__ Arguments args
+#elif SOURCE_IN_MEMORY
+#define ARGUMENTS const Source& source, const __grid_constant__ Arguments args
+#else
+#define ARGUMENTS const __grid_constant__ Source source, const __grid_constant__ Arguments args
+#endif
+
+// The host ends each file with these, for the structs that it fills. `__INTADDR__` is how NVRTC,
+// which has no `offsetof`, makes a constant of an address.
+#define CHECK_SIZE(Type, bytes) static_assert(sizeof(Type) == bytes, #Type " has another size on the host")
+#define CHECK_FIELD(name, offset, bytes) \
+    static_assert(__INTADDR__(&((Arguments*)0)->name) == offset && sizeof(Arguments::name) == bytes, \
+                  #name " has another place or size on the host")
+
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xFFFFFFFF;
 constexpr u32 SIGN = 0x80000000;
@@ -21,11 +40,41 @@ DEVICE uint2 split(u64 value) { return make_uint2((u32)value, (u32)(value >> 32)
 DEVICE float canonical(float x) { return x != x ? __uint_as_float(NAN_BITS) : x; }
 DEVICE u64 thread_index() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-// From sm_90, a kernel that calls this first may be launched early, while the one before it still
-// runs. It waits here for that one's end, and then lets the next one launch.
+// From sm_90, a kernel with LAUNCHED_EARLY starts while the one before it still runs. It calls this
+// before it touches that one's memory, to wait for its end and then let the next one launch.
 DEVICE void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
+// Reads memory that this kernel does not write. `__ldg` also says that nothing else writes it while
+// the kernel runs, so the compiler may move it above the wait of a kernel that is launched early.
+template <class T> DEVICE T read_input(const T* address) {
+#if LAUNCHED_EARLY
+    return *address;
+#else
+    return __ldg(address);
+#endif
+}
+
+// The tile that this block takes, where a tile waits for those before it. CUDA may start blocks in
+// any order, so they draw tickets from a counter: every earlier tile then has a running block.
+// All threads must call it.
+DEVICE u32 draw_ticket(u32* counter) {
+    __shared__ u32 ticket;
+    if (threadIdx.x == 0) ticket = atomicAdd(counter, 1);
+    __syncthreads();
+    return ticket;
+}
+
+// From sm_90, asks the L2 cache for a range of memory. One thread calls it. All writes pass through
+// that cache, so a kernel may do this while the one before it still runs.
+DEVICE void prefetch_bytes(const void* first, u32 bytes) {
+#if __CUDA_ARCH__ >= 900
+    if (bytes >= 16 && (u64)first % 16 == 0) {
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(first), "r"(bytes / 16 * 16));
+    }
 #endif
 }
 

@@ -7,11 +7,11 @@
 constexpr u32 PANEL = 32;
 
 struct View {
-    i64 offset, row, col, unused;
+    i64 offset, row, col;
     DEVICE i64 operator()(i64 i, i64 j) const { return offset + i * row + j * col; }
 };
 
-struct Step {
+struct Arguments {
     const float* factors;
     float *target, *scratch;
     u32* order;
@@ -20,20 +20,20 @@ struct Step {
 };
 
 // Scratch memory holds the panel by columns, and then the row chosen at each of its steps.
-DEVICE u32* pivot_rows(const Step& step) { return (u32*)step.scratch + PANEL * (step.rows + step.first); }
+DEVICE u32* pivot_rows(const Arguments& args) { return (u32*)args.scratch + PANEL * (args.rows + args.first); }
 
 // Copies the panel `c` to scratch memory, or with `flag` back.
-KERNEL(THREADS) copy_panel(const Step step) {
+KERNEL(THREADS) copy_panel(ARGUMENTS) {
     follow_previous_kernel();
     __shared__ float tile[PANEL][PANEL + 1];
     const u32 top = blockIdx.x * PANEL;
     for (u32 writing = 0; writing < 2; writing++) {
-        const bool in_scratch = writing != step.flag;
+        const bool in_scratch = writing != args.flag;
         #pragma unroll
         for (u32 e = threadIdx.x; e < PANEL * PANEL; e += THREADS) {
             const u32 i = in_scratch ? e % PANEL : e / PANEL, j = in_scratch ? e / PANEL : e % PANEL;
-            if (top + i >= step.rows || j >= step.cols) continue;
-            float& element = in_scratch ? step.scratch[j * step.rows + top + i] : step.target[step.c(top + i, j)];
+            if (top + i >= args.rows || j >= args.cols) continue;
+            float& element = in_scratch ? args.scratch[j * args.rows + top + i] : args.target[args.c(top + i, j)];
             if (writing) element = tile[i][j];
             else tile[i][j] = element;
         }
@@ -62,7 +62,7 @@ DEVICE Bid warp_best(Bid bid) {
 // Factors the panel in scratch memory with one block, STRIP columns at a time. A thread holds
 // ROWS_EACH rows of the strip in registers. Rows stay where they are for `swap_rows`: each only
 // tracks its place, and is finished once that lies above the column in hand.
-KERNEL(PIVOT_THREADS) pivot_panel(const Step step) {
+KERNEL(PIVOT_THREADS) pivot_panel(ARGUMENTS) {
     follow_previous_kernel();
     constexpr u32 WARPS = PIVOT_THREADS / WARP;
     static_assert(WARPS <= WARP && STRIP <= WARPS, "a lane reads each warp's bid, and a warp solves each column");
@@ -70,13 +70,13 @@ KERNEL(PIVOT_THREADS) pivot_panel(const Step step) {
     __shared__ float l[PANEL][PANEL + 1];
     __shared__ Bid bids[2][WARPS];
     __shared__ u32 chosen[PANEL];
-    const u32 rows = step.rows, cols = step.cols, t = threadIdx.x, warp = t / WARP, lane = t % WARP;
-    float* panel = step.scratch;
+    const u32 rows = args.rows, cols = args.cols, t = threadIdx.x, warp = t / WARP, lane = t % WARP;
+    float* panel = args.scratch;
     u32 place[ROWS_EACH];
     #pragma unroll
     for (u32 r = 0; r < ROWS_EACH; r++) {
         place[r] = r * PIVOT_THREADS + t;
-        if (step.first == 0 && place[r] < rows) step.order[place[r]] = place[r];
+        if (args.first == 0 && place[r] < rows) args.order[place[r]] = place[r];
     }
 
     #pragma unroll 1
@@ -136,7 +136,7 @@ KERNEL(PIVOT_THREADS) pivot_panel(const Step step) {
             const Bid offered = bids[side][lane % WARPS];
             const u32 pivot = ~warp_best(offered).tie;
             const float* const best = offers[side][__ffs(__ballot_sync(ALL_LANES, offered.tie == ~pivot)) - 1];
-            if (t == 0) pivot_rows(step)[j] = pivot;
+            if (t == 0) pivot_rows(args)[j] = pivot;
             #pragma unroll
             for (u32 r = 0; r < ROWS_EACH; r++) {
                 if (place[r] == pivot) chosen[j] = r * PIVOT_THREADS + t;
@@ -157,75 +157,75 @@ KERNEL(PIVOT_THREADS) pivot_panel(const Step step) {
 }
 
 // Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
-KERNEL(THREADS) swap_rows(const Step step) {
+KERNEL(THREADS) swap_rows(ARGUMENTS) {
     follow_previous_kernel();
     constexpr u32 EACH = 2 * PANEL * PANEL / THREADS;
     __shared__ u32 pivots[PANEL], to[2 * PANEL], from[2 * PANEL];
-    const u32 n = step.rows + step.first, col = blockIdx.x * PANEL + threadIdx.x % PANEL;
-    if (threadIdx.x < step.cols) pivots[threadIdx.x] = pivot_rows(step)[threadIdx.x];
+    const u32 n = args.rows + args.first, col = blockIdx.x * PANEL + threadIdx.x % PANEL;
+    if (threadIdx.x < args.cols) pivots[threadIdx.x] = pivot_rows(args)[threadIdx.x];
     __syncthreads();
     // The rows that can change are the panel's own and the chosen ones. Undoing the exchanges
     // finds where each comes from.
-    if (threadIdx.x < 2 * step.cols) {
+    if (threadIdx.x < 2 * args.cols) {
         u32 row = to[threadIdx.x] = threadIdx.x % 2 ? pivots[threadIdx.x / 2] : threadIdx.x / 2;
-        for (i32 j = step.cols - 1; j >= 0; j--) row = row == j ? pivots[j] : row == pivots[j] ? j : row;
+        for (i32 j = args.cols - 1; j >= 0; j--) row = row == j ? pivots[j] : row == pivots[j] ? j : row;
         from[threadIdx.x] = row;
     }
     __syncthreads();
     const auto element = [&](u32 row) -> u32& {
-        return col == n ? step.order[step.first + row] : ((u32*)step.target)[step.c(step.first + row, col)];
+        return col == n ? args.order[args.first + row] : ((u32*)args.target)[args.c(args.first + row, col)];
     };
     u32 held[EACH];
     #pragma unroll
     for (u32 i = 0; i < EACH; i++) {
         const u32 move = i * (THREADS / PANEL) + threadIdx.x / PANEL;
-        if (col <= n && move < 2 * step.cols) held[i] = element(from[move]);
+        if (col <= n && move < 2 * args.cols) held[i] = element(from[move]);
     }
     __syncthreads();
     #pragma unroll
     for (u32 i = 0; i < EACH; i++) {
         const u32 move = i * (THREADS / PANEL) + threadIdx.x / PANEL;
-        if (col <= n && move < 2 * step.cols) element(to[move]) = held[i];
+        if (col <= n && move < 2 * args.cols) element(to[move]) = held[i];
     }
 }
 
 // The Cholesky factor of the top left square of `c`, by one warp: lane i holds row i.
-DEVICE void factor_corner(const Step& step) {
+DEVICE void factor_corner(const Arguments& args) {
     const u32 i = threadIdx.x;
     if (i >= WARP) return;
     float row[PANEL];
     #pragma unroll
-    for (u32 j = 0; j < PANEL; j++) row[j] = j <= i && i < step.cols ? step.target[step.c(i, j)] : 1.0f;
+    for (u32 j = 0; j < PANEL; j++) row[j] = j <= i && i < args.cols ? args.target[args.c(i, j)] : 1.0f;
     #pragma unroll
     for (u32 j = 0; j < PANEL; j++) {
         const float root = __fsqrt_rn(__shfl_sync(ALL_LANES, row[j], j));
         row[j] = i == j ? root : (i > j ? row[j] : 1.0f) / root;
         #pragma unroll
         for (u32 k = j + 1; k < PANEL; k++) row[k] = __fmaf_rn(-row[j], __shfl_sync(ALL_LANES, row[j], k), row[k]);
-        if (j <= i && i < step.cols) step.target[step.c(i, j)] = canonical(row[j]);
+        if (j <= i && i < args.cols) args.target[args.c(i, j)] = canonical(row[j]);
     }
 }
 
-KERNEL(THREADS) root_corner(const Step step) {
+KERNEL(THREADS) root_corner(ARGUMENTS) {
     follow_previous_kernel();
-    factor_corner(step);
+    factor_corner(args);
 }
 
 // Solves the lower triangle `a` into 32 columns of `c`, a lane a column. `flag`: the diagonal is 1.
-KERNEL(THREADS) triangle(const Step step) {
+KERNEL(THREADS) triangle(ARGUMENTS) {
     follow_previous_kernel();
     __shared__ float t[PANEL][PANEL], tile[PANEL][PANEL + 1];
     const u32 left = blockIdx.x * PANEL;
     const auto each = [&](auto visit) {
         #pragma unroll
         for (u32 e = threadIdx.x; e < PANEL * PANEL; e += THREADS) {
-            const u32 i = step.c.row == 1 ? e % PANEL : e / PANEL, j = step.c.row == 1 ? e / PANEL : e % PANEL;
-            visit(i, j, i < step.rows && left + j < step.cols);
+            const u32 i = args.c.row == 1 ? e % PANEL : e / PANEL, j = args.c.row == 1 ? e / PANEL : e % PANEL;
+            visit(i, j, i < args.rows && left + j < args.cols);
         }
     };
     each([&](u32 i, u32 j, bool inside) {
-        t[j][i] = j <= i && i < step.rows ? step.factors[step.a(i, j)] : 1.0f;
-        tile[i][j] = inside ? step.target[step.c(i, left + j)] : 1.0f;
+        t[j][i] = j <= i && i < args.rows ? args.factors[args.a(i, j)] : 1.0f;
+        tile[i][j] = inside ? args.target[args.c(i, left + j)] : 1.0f;
     });
     __syncthreads();
     if (threadIdx.x < PANEL) {
@@ -234,7 +234,7 @@ KERNEL(THREADS) triangle(const Step step) {
         for (u32 i = 0; i < PANEL; i++) x[i] = tile[i][threadIdx.x];
         #pragma unroll
         for (u32 k = 0; k < PANEL; k++) {
-            if (!step.flag) x[k] /= t[k][k];
+            if (!args.flag) x[k] /= t[k][k];
             tile[k][threadIdx.x] = canonical(x[k]);
             #pragma unroll
             for (u32 i = k + 1; i < PANEL; i++) x[i] = __fmaf_rn(-t[k][i], x[k], x[i]);
@@ -242,40 +242,40 @@ KERNEL(THREADS) triangle(const Step step) {
     }
     __syncthreads();
     each([&](u32 i, u32 j, bool inside) {
-        if (inside) step.target[step.c(i, left + j)] = tile[i][j];
+        if (inside) args.target[args.c(i, left + j)] = tile[i][j];
     });
 }
 
 // Subtracts `a` times `b` from a 64 x 64 tile of `c`. With `flag`, for Cholesky, it skips tiles
 // above the diagonal, and the first block factors the next corner while the others still work.
-KERNEL(THREADS, 4) update(const Step step) {
+KERNEL(THREADS, 4) update(ARGUMENTS) {
     follow_previous_kernel();
     constexpr u32 SIDE = 64;
     __shared__ __align__(16) float a[PANEL][SIDE + 4], b[PANEL][SIDE + 4];
-    const u32 across = (step.cols + SIDE - 1) / SIDE;
+    const u32 across = (args.cols + SIDE - 1) / SIDE;
     const u32 top = blockIdx.x / across * SIDE, left = blockIdx.x % across * SIDE;
-    if (step.flag && left > top) return;
+    if (args.flag && left > top) return;
     const u32 row = threadIdx.x / 16 * 4, col = threadIdx.x % 16 * 4;
     // A thread's four columns are one aligned load in most tiles.
-    const bool whole = step.c.col == 1 && (step.c.offset | step.c.row) % 4 == 0 && left + SIDE <= step.cols;
+    const bool whole = args.c.col == 1 && (args.c.offset | args.c.row) % 4 == 0 && left + SIDE <= args.cols;
 
     __align__(16) float old[4][4];
     #pragma unroll
     for (u32 i = 0; i < 4; i++) {
-        const float* from = step.target + step.c(top + row + i, left + col);
-        if (top + row + i >= step.rows) continue;
+        const float* from = args.target + args.c(top + row + i, left + col);
+        if (top + row + i >= args.rows) continue;
         if (whole) *(float4*)old[i] = *(const float4*)from;
         #pragma unroll
         for (u32 j = 0; j < 4; j++) {
-            if (!whole && left + col + j < step.cols) old[i][j] = from[j * step.c.col];
+            if (!whole && left + col + j < args.cols) old[i][j] = from[j * args.c.col];
         }
     }
     #pragma unroll
     for (u32 e = threadIdx.x; e < PANEL * SIDE; e += THREADS) {
         const u32 i = e / PANEL, k = e % PANEL;
-        a[k][i] = top + i < step.rows ? step.factors[step.a(top + i, k)] : 0.0f;
-        const u32 j = step.b.col == 1 ? e % SIDE : i, l = step.b.col == 1 ? e / SIDE : k;
-        b[l][j] = left + j < step.cols ? step.target[step.b(l, left + j)] : 0.0f;
+        a[k][i] = top + i < args.rows ? args.factors[args.a(top + i, k)] : 0.0f;
+        const u32 j = args.b.col == 1 ? e % SIDE : i, l = args.b.col == 1 ? e / SIDE : k;
+        b[l][j] = left + j < args.cols ? args.target[args.b(l, left + j)] : 0.0f;
     }
     __syncthreads();
 
@@ -289,17 +289,17 @@ KERNEL(THREADS, 4) update(const Step step) {
     }
     #pragma unroll
     for (u32 i = 0; i < 4; i++) {
-        float* to = step.target + step.c(top + row + i, left + col);
-        if (top + row + i >= step.rows) continue;
+        float* to = args.target + args.c(top + row + i, left + col);
+        if (top + row + i >= args.rows) continue;
         #pragma unroll
         for (u32 j = 0; j < 4; j++) {
             old[i][j] = canonical(old[i][j] - sums[i][j]);
-            if (!whole && left + col + j < step.cols) to[j * step.c.col] = old[i][j];
+            if (!whole && left + col + j < args.cols) to[j * args.c.col] = old[i][j];
         }
         if (whole) *(float4*)to = *(const float4*)old[i];
     }
-    if (step.flag && blockIdx.x == 0) {
+    if (args.flag && blockIdx.x == 0) {
         __syncthreads();
-        factor_corner(step);
+        factor_corner(args);
     }
 }

@@ -2,6 +2,14 @@
 // the pattern's first byte four at once. Only those candidates are checked against the rest.
 #include "pattern.cuh"
 
+struct Arguments {
+    const u8* text;
+    u64 len;
+    // A bit for each byte of the text.
+    u32* out;
+    Pattern pattern;
+};
+
 // One bit for each byte of `word` that equals the byte repeated in `wanted`.
 DEVICE u32 equal_bytes(u32 word, u32 wanted) {
     const u32 differs = word ^ wanted;
@@ -9,13 +17,14 @@ DEVICE u32 equal_bytes(u32 word, u32 wanted) {
     return zero * 0x00204081 >> 28;
 }
 
-KERNEL(THREADS) find(const u8* __restrict__ text, u64 len, u32* out, const __grid_constant__ Pattern pattern) {
-    const u64 first = thread_index() * 32;
+KERNEL(THREADS) find(ARGUMENTS) {
+    const Pattern& pattern = args.pattern;
+    const u64 len = args.len, first = thread_index() * 32;
     if (first >= len) return;
-    text += first;
+    const u8* const text = args.text + first;
     u32 hits = 0;
     if (first + 32 <= len) {
-        const uint4 a = ((const uint4*)text)[0], b = ((const uint4*)text)[1];
+        const uint4 a = read_input((const uint4*)text), b = read_input((const uint4*)text + 1);
         const u32 words[8] = {a.x, a.y, a.z, a.w, b.x, b.y, b.z, b.w};
         #pragma unroll
         for (u32 i = 0; i < 8; i++) hits |= equal_bytes(words[i], pattern.bytes[0] * 0x01010101u) << 4 * i;
@@ -27,9 +36,9 @@ KERNEL(THREADS) find(const u8* __restrict__ text, u64 len, u32* out, const __gri
         // From the last byte back: in text, distant bytes say more than neighbouring ones.
         u32 i = pattern.len - 1;
         if (first + at + i < len) {
-            while (i > 0 && text[at + i] == pattern.bytes[i]) i--;
+            while (i > 0 && read_input(text + at + i) == pattern.bytes[i]) i--;
         }
         if (i > 0) hits ^= 1u << at;
     }
-    out[thread_index()] = hits;
+    args.out[thread_index()] = hits;
 }

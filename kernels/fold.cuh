@@ -3,16 +3,9 @@
 #pragma once
 #include "common.cuh"
 
-#define FOLD_ADD 0
-#define FOLD_MAX 1
-#define FOLD_ARG_MAX 2
-#define FOLD_SUM_F32 3
-#define FOLD_DOT 4
-#define FOLD_SUM_F64 5
-
 struct State { u32 word[STATE_WORDS]; };
 
-#if FOLD >= FOLD_SUM_F32
+#if FOLD == FOLD_SUM_F32 || FOLD == FOLD_DOT || FOLD == FOLD_SUM_F64
 #include "exact.cuh"
 #else
 

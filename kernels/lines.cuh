@@ -8,6 +8,14 @@
 
 struct Plan { u64 len, inner, lines, lanes, splits, span, divisor; };
 
+struct Arguments {
+    Plan plan;
+    void* out;
+    // The state of each span of a line that is split, and a ticket for each group of such lines.
+    u32* partials;
+    u32* tickets;
+};
+
 // What one thread works on.
 struct Share {
     u32 group, part, lane, lanes;

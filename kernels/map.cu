@@ -2,13 +2,15 @@
 // loads them all before it computes any.
 #include "source.cuh"
 
-KERNEL(THREADS) map(SOURCE_ARGUMENT, void* out) {
+struct Arguments { void* out; };
+
+KERNEL(THREADS) map(ARGUMENTS) {
     constexpr u32 TILE = THREADS * QUADS * 4;
     const u64 tile = (u64)blockIdx.x * TILE;
     if (tile + TILE > source.len) {
         #pragma unroll 1
         for (u64 i = tile + threadIdx.x; i < source.len; i += THREADS) {
-            store(out, OUT_BYTES, i, value_at(source, i));
+            store(args.out, OUT_BYTES, i, value_at(source, i));
         }
         return;
     }
@@ -21,6 +23,6 @@ KERNEL(THREADS) map(SOURCE_ARGUMENT, void* out) {
         uint2 values[4];
         #pragma unroll
         for (u32 j = 0; j < 4; j++) values[j] = value_of(source, x[quad][j]);
-        store_four(out, OUT_BYTES, first + quad * THREADS * 4, values);
+        store_four(args.out, OUT_BYTES, first + quad * THREADS * 4, values);
     }
 }

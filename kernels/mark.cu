@@ -2,7 +2,9 @@
 // so each gathers eight nibbles of different words; they trade them through shared memory.
 #include "source.cuh"
 
-KERNEL(THREADS) mark(SOURCE_ARGUMENT, u32* out) {
+struct Arguments { u32* out; };
+
+KERNEL(THREADS) mark(ARGUMENTS) {
     __shared__ u32 nibbles[THREADS];
     const u64 tile = (u64)blockIdx.x * THREADS * 32, first = tile + threadIdx.x * 4;
     u32 mine = 0;
@@ -31,5 +33,5 @@ KERNEL(THREADS) mark(SOURCE_ARGUMENT, u32* out) {
     u32 word = 0;
     #pragma unroll
     for (u32 i = 0; i < 8; i++) word |= (nibbles[from + i] >> 4 * quad & 0xF) << 4 * i;
-    if (thread_index() * 32 < source.len) out[thread_index()] = word;
+    if (thread_index() * 32 < source.len) args.out[thread_index()] = word;
 }

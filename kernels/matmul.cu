@@ -4,6 +4,9 @@
 // Each element is one chain of fma in ascending order over a block of 1024, and the blocks are
 // added in ascending order: here, or by `add_blocks` when they run side by side. Zeros pad the
 // front of a block's first slice, where they leave +0, so the main loop needs no tests.
+
+// With the arguments as a grid constant, `matmul/4096` takes 2.84 ms on an H100, and not 2.79.
+#define ARGUMENTS_BY_VALUE
 #include "common.cuh"
 
 constexpr u32 BLOCK = 1024;
@@ -24,6 +27,14 @@ DEVICE u32 opaque(u32 value) {
 
 // An operand with the inner dimension as its columns.
 struct Operand { const float* data; u64 batch_stride, row_stride, col_stride, rows; };
+
+struct Arguments {
+    Operand a, b;
+    float* out;
+    u64 k, batches;
+    // The blocks of the inner dimension that run: from the first, this many to each result.
+    u64 first_block, blocks_each;
+};
 
 // Carries one operand's slices from global to shared memory, through registers. Neighbouring
 // threads read along the columns if ALONG_K, else along the rows, RUN floats at a time.
@@ -63,7 +74,7 @@ template <u32 ROWS, bool ALONG_K, u32 RUN> struct Loader {
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
             next[i] -= zeros * col_stride;
-            *(Piece*)held[i] = col + col_step(i) >= zeros ? __ldg((const Piece*)next[i]) : Piece{};
+            *(Piece*)held[i] = col + col_step(i) >= zeros ? read_input((const Piece*)next[i]) : Piece{};
             next[i] += DEPTH * col_stride;
         }
     }
@@ -71,7 +82,7 @@ template <u32 ROWS, bool ALONG_K, u32 RUN> struct Loader {
     DEVICE void fetch(bool exists) {
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
-            if (exists) *(Piece*)held[i] = __ldg((const Piece*)next[i]);
+            if (exists) *(Piece*)held[i] = read_input((const Piece*)next[i]);
             next[i] += exists ? DEPTH * col_stride : 0;
         }
     }
@@ -121,7 +132,8 @@ DEVICE void add_to_result(const float (&sums)[ITEMS_M][ITEMS_N], float* out, u32
 
 // A block of threads runs `blocks_each` blocks of the inner dimension. The grid holds, fastest
 // first: tiles down, tiles across, the batch, and groups of blocks, each with a result of its own.
-KERNEL(THREADS, RESIDENT) matmul(Operand a, Operand b, float* out, u64 k, u64 batches, u64 first_block, u64 blocks_each) {
+KERNEL(THREADS, RESIDENT) matmul(ARGUMENTS) {
+    const auto& [a, b, out, k, batches, first_block, blocks_each] = args;
     __shared__ __align__(16) float slice_a[2][DEPTH][TILE_M + PADDING], slice_b[2][DEPTH][TILE_N + PADDING];
     const u32 m = a.rows, n = b.rows, down = (m + TILE_M - 1) / TILE_M, across = (n + TILE_N - 1) / TILE_N;
     const u32 tile_row = blockIdx.x % down * TILE_M, tile_col = blockIdx.x / down % across * TILE_N;
@@ -175,20 +187,4 @@ KERNEL(THREADS, RESIDENT) matmul(Operand a, Operand b, float* out, u64 k, u64 ba
         } while (left > 0);
         add_to_result(sums, out + (u64)result * m * n, tile_row + row, tile_col + col, m, n, start == first);
     }
-}
-
-// Adds `blocks` results of `len` elements to `out`, or with `fresh` to +0, in order.
-KERNEL(64) add_blocks(const float* __restrict__ results, float* out, u64 len, u64 blocks, u64 fresh) {
-    constexpr u32 BATCH = 64;
-    const u64 i = thread_index();
-    if (i >= len) return;
-    float total = fresh ? 0.0f : out[i];
-    for (u32 first = 0; first < blocks; first += BATCH) {
-        float held[BATCH];
-        #pragma unroll
-        for (u32 j = 0; j < BATCH; j++) held[j] = first + j < blocks ? results[(first + j) * len + i] : 0.0f;
-        #pragma unroll
-        for (u32 j = 0; j < BATCH; j++) total += held[j];
-    }
-    out[i] = canonical(total);
 }

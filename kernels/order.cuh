@@ -2,13 +2,18 @@
 #pragma once
 #include "common.cuh"
 
-enum KeyOrder { UNSIGNED, SIGNED, FLOAT };
-enum Payload { NO_PAYLOAD, INDEX, VALUES };
+constexpr bool HAS_PAYLOAD = PAYLOAD != PAYLOAD_NONE;
+
+// What one pass of a sort reads and writes. Values are null where there are none.
+struct Pass {
+    const u32 *keys, *values;
+    u32 *keys_out, *values_out;
+};
 
 // An unsigned number that orders and ties as the key does.
 DEVICE u32 rank_of(u32 key) {
-    if (ORDER == SIGNED) key ^= SIGN;
-    if (ORDER == FLOAT) {
+    if (ORDER == ORDER_SIGNED) key ^= SIGN;
+    if (ORDER == ORDER_FLOAT) {
         // Adding +0 turns -0 into +0, and the hardware turns every NaN into 0x7FFFFFFF.
         asm("add.rn.f32 %0, %0, 0f00000000;" : "+r"(key));
         key ^= (i32)key >> 31 | SIGN;

@@ -2,13 +2,24 @@
 // `ends` where the tile's results start.
 #include "common.cuh"
 
-KERNEL(THREADS) positions(const u32* __restrict__ bits, u64 words, const u64* __restrict__ ends, void* out, u64 count) {
-    const u64 start = blockIdx.x ? ends[blockIdx.x - 1] : 0, in_tile = ends[blockIdx.x] - start;
-    u32 word = thread_index() < words ? bits[thread_index()] : 0;
+struct Arguments {
+    const u32* bits;
+    u64 words;
+    // For each tile, the number of set bits up to its end.
+    const u64* ends;
+    // Room for `count` positions.
+    void* out;
+    u64 count;
+};
+
+KERNEL(THREADS) positions(ARGUMENTS) {
+    const u64 start = blockIdx.x ? read_input(&args.ends[blockIdx.x - 1]) : 0;
+    const u64 in_tile = read_input(&args.ends[blockIdx.x]) - start;
+    u32 word = thread_index() < args.words ? read_input(&args.bits[thread_index()]) : 0;
     if (__syncthreads_and(word == 0)) return;
     u32 before = block_exclusive_sum<THREADS>((u32)__popc(word));
     const auto put = [&](u32 place, u64 position) {
-        if (start + place < count) store(out, OUT_BYTES, start + place, split(position));
+        if (start + place < args.count) store(args.out, OUT_BYTES, start + place, split(position));
     };
 
     // With few bits set, each thread lists its own. With many, the warp takes its words in turn, a

@@ -2,7 +2,15 @@
 // than it would see the end of a copy.
 #include "common.cuh"
 
-KERNEL(THREADS) read_back(const u8* from, u64 len, u8* to, volatile u32* flag) {
+struct Arguments {
+    const u8* from;
+    u64 len;
+    u8* to;
+    volatile u32* flag;
+};
+
+KERNEL(THREADS) read_back(ARGUMENTS) {
+    const auto [from, len, to, flag] = args;
     follow_previous_kernel();
     if (threadIdx.x < len) to[threadIdx.x] = from[threadIdx.x];
     __threadfence_system();

@@ -55,7 +55,8 @@ DEVICE bool arrives_last(u32* ticket, u32 blocks) {
     return __syncthreads_or(threadIdx.x == 0 && earlier == blocks - 1);
 }
 
-KERNEL(THREADS, RESIDENT) reduce(SOURCE_ARGUMENT, Plan plan, void* out, u32* partials, u32* tickets) {
+KERNEL(THREADS, RESIDENT) reduce(ARGUMENTS) {
+    const auto& [plan, out, partials, tickets] = args;
     const Share share(plan);
     Accumulator sum;
     follow_previous_kernel();
@@ -79,7 +80,9 @@ KERNEL(THREADS, RESIDENT) reduce(SOURCE_ARGUMENT, Plan plan, void* out, u32* par
 #if FOLD == FOLD_SUM_F32
 // The sum of one line, with a shorter ending. Sixteen threads add up each bin of the block, and
 // add its two halves to `totals`. The last block to finish takes those, and leaves zeros.
-KERNEL(THREADS, RESIDENT) sum_line(SOURCE_ARGUMENT, Plan plan, void* out, u64* totals, u32* ticket) {
+KERNEL(THREADS, RESIDENT) sum_line(ARGUMENTS) {
+    const Plan& plan = args.plan;
+    u64* const totals = (u64*)args.partials;
     static_assert(THREADS == 16 * BINS, "sixteen threads a bin");
     const Share share(plan);
     // This keeps memory busy through the end of the kernel before. On an H100, `sum/2^24` takes
@@ -106,11 +109,11 @@ KERNEL(THREADS, RESIDENT) sum_line(SOURCE_ARGUMENT, Plan plan, void* out, u64* t
     }
     if (threadIdx.x % 16 == 0 && low) atomicAdd(&totals[bin], low);
     if (threadIdx.x % 16 == 1 && high) atomicAdd(&totals[bin + 2], high);
-    if (!arrives_last(ticket, gridDim.x) || threadIdx.x >= WARP) return;
+    if (!arrives_last(args.tickets, gridDim.x) || threadIdx.x >= WARP) return;
 
     const i64 taken = threadIdx.x < BINS + 3 ? atomicExch(&totals[threadIdx.x], 0) : 0;
     State state = carried(BINS + 2, [&](u32 i) { return __shfl_sync(ALL_LANES, taken, i); });
     state.word[LIMBS] = __shfl_sync(ALL_LANES, taken, BINS + 2);
-    if (threadIdx.x == 0) store(out, OUT_BYTES, 0, finish(result_of(state, plan.divisor)));
+    if (threadIdx.x == 0) store(args.out, OUT_BYTES, 0, finish(result_of(state, plan.divisor)));
 }
 #endif

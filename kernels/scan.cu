@@ -216,17 +216,18 @@ DEVICE void scan_tile(const Source& source, const Share& share, const Run& run, 
 
 #endif
 
-KERNEL(THREADS, RESIDENT) scan(SOURCE_ARGUMENT, Plan plan, void* out, const u32* partials) {
+KERNEL(THREADS, RESIDENT) scan(ARGUMENTS) {
+    const Plan& plan = args.plan;
     const Share share(plan);
     State carry = {};
     if (share.part) {
-        post<STATE_WORDS>(merge_partials(plan, share, partials, share.part));
+        post<STATE_WORDS>(merge_partials(plan, share, args.partials, share.part));
         carry = posted<STATE_WORDS>(share, 0);
     }
     const u32 span = min(plan.span, plan.len - share.start);
     for (u32 tile = 0; tile < span; tile += share.lanes * ITEMS) {
         const u32 k = tile + share.lane * ITEMS;
         const Run run = {share.first + k * plan.inner, plan.inner, k < share.len ? min(share.len - k, ITEMS) : 0};
-        scan_tile(source, share, run, carry, out);
+        scan_tile(source, share, run, carry, args.out);
     }
 }

@@ -2,9 +2,14 @@
 //
 // A block scans its tile in registers and publishes the total. It learns what comes before it by
 // looking back at the earlier tiles, until it meets one that has published its whole prefix.
-// The tiles that one waits for are running if blocks start in the order of their index. CUDA does
-// not promise that, but CUB's scan relies on it too.
 #include "source.cuh"
+
+struct Arguments {
+    void* out;
+    // One for each tile. They start at 0, as does the count of the tiles that blocks have taken.
+    u64* statuses;
+    u32* tiles_taken;
+};
 
 constexpr u32 WARPS = THREADS / WARP, TILE = THREADS * QUADS * 4;
 // A status is 0 for nothing yet, else one of these flags above a value.
@@ -22,9 +27,9 @@ DEVICE u32 warp_scan(u32 value) {
 }
 
 // Run by one warp, a lane a tile.
-DEVICE u32 look_back(const volatile u64* statuses) {
+DEVICE u32 look_back(const volatile u64* statuses, u32 own_tile) {
     u32 before = 0;
-    for (i64 tile = (i64)blockIdx.x - 1 - threadIdx.x;; tile -= WARP) {
+    for (i64 tile = (i64)own_tile - 1 - threadIdx.x;; tile -= WARP) {
         u64 status;
         do status = tile >= 0 ? statuses[tile] : UP_TO_HERE;
         while (__any_sync(ALL_LANES, status == 0));
@@ -35,9 +40,10 @@ DEVICE u32 look_back(const volatile u64* statuses) {
 }
 
 // A warp takes QUADS neighbouring runs of 128 elements, and a lane four of each run.
-template <bool FULL> DEVICE void scan_tile(const Source& source, void* out, volatile u64* statuses, u32* offsets) {
+template <bool FULL> DEVICE void scan_tile(const Source& source, const Arguments& args, u32 tile, u32* offsets) {
+    volatile u64* const statuses = args.statuses;
     const u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    const u64 first = (u64)blockIdx.x * TILE + (warp * QUADS * WARP + lane) * 4;
+    const u64 first = (u64)tile * TILE + (warp * QUADS * WARP + lane) * 4;
     u32 values[QUADS][4], total = 0;
     #pragma unroll
     for (u32 q = 0; q < QUADS; q++) {
@@ -64,9 +70,9 @@ template <bool FULL> DEVICE void scan_tile(const Source& source, void* out, vola
 
     if (warp == 0) {
         const u32 inclusive = warp_scan(lane < WARPS ? offsets[lane] : 0), lower = __shfl_up_sync(ALL_LANES, inclusive, 1);
-        if (lane == WARP - 1) statuses[blockIdx.x] = THIS_TILE | inclusive;
-        const u32 before = look_back(statuses);
-        if (lane == WARP - 1) statuses[blockIdx.x] = UP_TO_HERE | combine(before, inclusive);
+        if (lane == WARP - 1) statuses[tile] = THIS_TILE | inclusive;
+        const u32 before = look_back(statuses, tile);
+        if (lane == WARP - 1) statuses[tile] = UP_TO_HERE | combine(before, inclusive);
         if (lane < WARPS) offsets[lane] = lane ? combine(before, lower) : before;
     }
     __syncthreads();
@@ -78,14 +84,18 @@ template <bool FULL> DEVICE void scan_tile(const Source& source, void* out, vola
         #pragma unroll
         for (u32 j = 0; j < 4; j++) {
             results[j] = finish(combine(offsets[warp], values[q][j]));
-            if (!FULL && at + j < source.len) store(out, OUT_BYTES, at + j, results[j]);
+            if (!FULL && at + j < source.len) store(args.out, OUT_BYTES, at + j, results[j]);
         }
-        if (FULL) store_four(out, OUT_BYTES, at, results);
+        if (FULL) store_four(args.out, OUT_BYTES, at, results);
     }
 }
 
-KERNEL(THREADS, RESIDENT) scan_line(SOURCE_ARGUMENT, void* out, u64* statuses) {
+KERNEL(THREADS, RESIDENT) scan_line(ARGUMENTS) {
     __shared__ u32 offsets[WARPS];
-    if ((u64)(blockIdx.x + 1) * TILE <= source.len) scan_tile<true>(source, out, statuses, offsets);
-    else scan_tile<false>(source, out, statuses, offsets);
+    // Some block takes the tile of this one's index at about this time, so memory need not idle.
+    const u64 near = (u64)blockIdx.x * TILE;
+    prefetch(source, near, min(source.len - near, (u64)TILE));
+    const u32 tile = draw_ticket(args.tiles_taken);
+    if ((u64)(tile + 1) * TILE <= source.len) scan_tile<true>(source, args, tile, offsets);
+    else scan_tile<false>(source, args, tile, offsets);
 }

@@ -4,9 +4,15 @@
 // memory, and adds its totals at the end.
 #include "source.cuh"
 
-enum Combine { WRITE, ADD, MAX };
+struct Arguments {
+    u32* target;
+    u64 target_len;
+    // The elements of the source that a block takes.
+    u64 per_block;
+};
 
-KERNEL(THREADS) scatter(SOURCE_ARGUMENT, u32* target, u64 target_len, u64 per_block) {
+KERNEL(THREADS) scatter(ARGUMENTS) {
+    const auto [target, target_len, per_block] = args;
     __shared__ u32 counters[PRIVATE ? PRIVATE : 1];
     if (PRIVATE) {
         for (u32 i = threadIdx.x; i < target_len; i += THREADS) counters[i] = 0;
@@ -18,9 +24,9 @@ KERNEL(THREADS) scatter(SOURCE_ARGUMENT, u32* target, u64 target_len, u64 per_bl
         const uint4 words = evaluate(source, load_one(source, i));
         const u64 at = join(words.x, words.y);
         if (at >= target_len) continue;
-        if (COMBINE == WRITE) store(target, OUT_BYTES, at, make_uint2(words.z, words.w));
-        if (COMBINE == ADD) atomicAdd(PRIVATE ? &counters[at] : &target[at], words.z);
-        if (COMBINE == MAX) atomicMax(&target[at], words.z);
+        if (COMBINE == COMBINE_WRITE) store(target, OUT_BYTES, at, make_uint2(words.z, words.w));
+        if (COMBINE == COMBINE_ADD) atomicAdd(PRIVATE ? &counters[at] : &target[at], words.z);
+        if (COMBINE == COMBINE_MAX) atomicMax(&target[at], words.z);
     }
     if (PRIVATE) {
         __syncthreads();

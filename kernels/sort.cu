@@ -3,8 +3,6 @@
 // `histogram` counts all four digits in one read. In a `sweep`, a block counts its tile's digits
 // and publishes the counts, orders the tile stably in shared memory, learns how many keys of each
 // digit come before it by looking back at the earlier tiles, and writes each digit's run.
-// The tiles that one waits for are running if blocks start in the order of their index. CUDA does
-// not promise that, but CUB's scan relies on it too.
 #include "order.cuh"
 
 constexpr u32 DIGITS = 256;
@@ -17,14 +15,28 @@ typedef u32 Status;
 #endif
 constexpr Status UP_TO_HERE = (Status)1 << (8 * sizeof(Status) - 1), THIS_TILE = UP_TO_HERE >> 1;
 
-// Also clears the first sweep's statuses. A block takes at most 2^19 keys.
-KERNEL(HISTOGRAM_THREADS) histogram(const u32* __restrict__ keys, u64 len, u64 per_block, u32* totals,
-                                    Status* statuses, u64 tiles) {
+struct Arguments {
+    // With no `values`, a key's payload is its index.
+    Pass pass;
+    u64 len, tiles;
+    // How often each value of each of the four digits occurs.
+    u32* totals;
+    // The keys that a block of `histogram` takes: at most 2^19.
+    u64 per_block;
+    // The digit that a sweep sorts by, and a count of the tiles that its blocks have taken, from 0.
+    u64 byte;
+    u32* tiles_taken;
+    // A launch clears the statuses of the sweep that follows it.
+    Status *statuses, *next_statuses;
+};
+
+KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
+    follow_previous_kernel();
     // Two 16-bit counters a word, in COPIES copies, so that few lanes meet in one bank.
     constexpr u32 COPIES = 16, BATCH = 4;
     __shared__ u32 counts[2 * DIGITS][COPIES];
     for (u32 i = threadIdx.x; i < 2 * DIGITS * COPIES; i += HISTOGRAM_THREADS) counts[i / COPIES][i % COPIES] = 0;
-    for (u64 i = thread_index(); i < tiles * DIGITS; i += gridDim.x * HISTOGRAM_THREADS) statuses[i] = 0;
+    for (u64 i = thread_index(); i < args.tiles * DIGITS; i += gridDim.x * HISTOGRAM_THREADS) args.next_statuses[i] = 0;
     __syncthreads();
 
     const auto count = [&](u32 key) {
@@ -34,13 +46,13 @@ KERNEL(HISTOGRAM_THREADS) histogram(const u32* __restrict__ keys, u64 len, u64 p
             atomicAdd(&counts[byte / 2 * DIGITS + (rank >> 8 * byte & 0xFF)][threadIdx.x % COPIES], 1 << byte % 2 * 16);
         }
     };
-    keys += blockIdx.x * per_block;
-    const u32 mine = min(per_block, len - blockIdx.x * per_block);
+    const u32* const keys = args.pass.keys + blockIdx.x * args.per_block;
+    const u32 mine = min(args.per_block, args.len - blockIdx.x * args.per_block);
     u32 done = 0;
     for (; done + 4 * BATCH * HISTOGRAM_THREADS <= mine; done += 4 * BATCH * HISTOGRAM_THREADS) {
         uint4 four[BATCH];
         #pragma unroll
-        for (u32 i = 0; i < BATCH; i++) four[i] = ((const uint4*)(keys + done))[i * HISTOGRAM_THREADS + threadIdx.x];
+        for (u32 i = 0; i < BATCH; i++) four[i] = read_input((const uint4*)(keys + done) + i * HISTOGRAM_THREADS + threadIdx.x);
         #pragma unroll
         for (u32 i = 0; i < BATCH; i++) count(four[i].x), count(four[i].y), count(four[i].z), count(four[i].w);
     }
@@ -54,7 +66,7 @@ KERNEL(HISTOGRAM_THREADS) histogram(const u32* __restrict__ keys, u64 len, u64 p
             const u32 both = counts[i][(copy + i / 2) % COPIES];
             low += both & 0xFFFF, high += both >> 16;
         }
-        u32* total = totals + i / DIGITS * 2 * DIGITS + i % DIGITS;
+        u32* total = args.totals + i / DIGITS * 2 * DIGITS + i % DIGITS;
         if (low) atomicAdd(total, low);
         if (high) atomicAdd(total + DIGITS, high);
     }
@@ -62,21 +74,13 @@ KERNEL(HISTOGRAM_THREADS) histogram(const u32* __restrict__ keys, u64 len, u64 p
 
 constexpr u32 WARPS = THREADS / WARP, TILE = THREADS * ITEMS, LOOK_BACK = 4;
 
-#if PAYLOAD
+#if PAYLOAD != PAYLOAD_NONE
 typedef uint2 Item;
 DEVICE u32 key_of(Item item) { return item.x; }
 #else
 typedef u32 Item;
 DEVICE u32 key_of(Item item) { return item; }
 #endif
-
-struct Sweep {
-    const u32 *keys, *values;
-    u32 *keys_out, *values_out;
-    const u32* totals;
-    Status *statuses, *next_statuses;
-    u64 len, byte;
-};
 
 struct Shared {
     Item ordered[TILE];
@@ -103,11 +107,11 @@ DEVICE u32 peers_of(u32 digit) {
 }
 
 // How many keys with this thread's digit the output has before this tile's.
-DEVICE u32 look_back(const Status* statuses) {
-    const volatile Status* status = statuses + (u64)blockIdx.x * DIGITS + threadIdx.x;
+DEVICE u32 look_back(const Status* statuses, u32 tile) {
+    const volatile Status* status = statuses + (u64)tile * DIGITS + threadIdx.x;
     u32 before = 0;
     // Tiles finish faster than one load returns, so several are inspected at once.
-    for (u32 left = blockIdx.x;; left -= LOOK_BACK, status -= LOOK_BACK * DIGITS) {
+    for (u32 left = tile;; left -= LOOK_BACK, status -= LOOK_BACK * DIGITS) {
         Status seen[LOOK_BACK];
         #pragma unroll
         for (i32 i = 0; i < LOOK_BACK; i++) seen[i] = i < left ? status[-(i + 1) * (i32)DIGITS] : 0;
@@ -121,20 +125,20 @@ DEVICE u32 look_back(const Status* statuses) {
 }
 
 // In the last tile, places past the end count as the highest digit, and so stay past the end.
-template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
+template <bool FULL> DEVICE void sweep_tile(const Arguments& args, u32 tile, Shared& shared) {
     const u32 warp = threadIdx.x / WARP, lane = threadIdx.x % WARP;
-    const u32 tile = blockIdx.x * TILE, len = FULL ? TILE : job.len - tile, mine = warp * WARP * ITEMS + lane;
-    const u32 selector = 0x4440 + job.byte;
+    const u32 first = tile * TILE, len = FULL ? TILE : args.len - first, mine = warp * WARP * ITEMS + lane;
+    const u32 selector = 0x4440 + args.byte;
     const auto digit_of = [&](Item item) { return __byte_perm(rank_of(key_of(item)), 0, selector); };
     const auto exists = [&](u32 i) { return FULL || mine + i * WARP < len; };
 
     Item items[ITEMS];
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
-        const u32 key = exists(i) ? __ldg(job.keys + tile + mine + i * WARP) : 0;
-#if PAYLOAD
-        items[i] = make_uint2(key, tile + mine + i * WARP);
-        if (job.values && exists(i)) items[i].y = __ldg(job.values + tile + mine + i * WARP);
+        const u32 key = exists(i) ? read_input(args.pass.keys + first + mine + i * WARP) : 0;
+#if PAYLOAD != PAYLOAD_NONE
+        items[i] = make_uint2(key, first + mine + i * WARP);
+        if (args.pass.values && exists(i)) items[i].y = read_input(args.pass.values + first + mine + i * WARP);
 #else
         items[i] = key;
 #endif
@@ -149,16 +153,16 @@ template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
 
     // Thread d looks after digit d.
     const bool owner = threadIdx.x < DIGITS;
-    volatile Status* status = job.statuses + (u64)blockIdx.x * DIGITS + threadIdx.x;
+    volatile Status* status = args.statuses + (u64)tile * DIGITS + threadIdx.x;
     u32 counts[WARPS], count = 0, before = 0;
     if (owner) {
         #pragma unroll
         for (u32 w = 0; w < WARPS; w++) count += counts[w] = shared.places[w][threadIdx.x];
-        if (blockIdx.x) *status = THIS_TILE | count;
-        job.next_statuses[(u64)blockIdx.x * DIGITS + threadIdx.x] = 0;
+        if (tile) *status = THIS_TILE | count;
+        args.next_statuses[(u64)tile * DIGITS + threadIdx.x] = 0;
     }
-    if (blockIdx.x == 0) {
-        before = block_exclusive_sum<THREADS>(owner ? job.totals[job.byte * DIGITS + threadIdx.x] : 0);
+    if (tile == 0) {
+        before = block_exclusive_sum<THREADS>(owner ? args.totals[args.byte * DIGITS + threadIdx.x] : 0);
         if (owner) *status = UP_TO_HERE | (before + count);
         __syncthreads();
     }
@@ -192,8 +196,8 @@ template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
         shared.ordered[place] = items[i];
     }
     if (owner) {
-        if (blockIdx.x) {
-            before = look_back(job.statuses);
+        if (tile) {
+            before = look_back(args.statuses, tile);
             *status = UP_TO_HERE | (before + count);
         }
         shared.shifts[threadIdx.x] = before - start;
@@ -206,16 +210,25 @@ template <bool FULL> DEVICE void sweep_tile(const Sweep& job, Shared& shared) {
         if (!FULL && place >= len) break;
         const Item item = shared.ordered[place];
         const u32 at = shared.shifts[digit_of(item)] + place;
-        job.keys_out[at] = key_of(item);
-#if PAYLOAD
-        job.values_out[at] = item.y;
+        args.pass.keys_out[at] = key_of(item);
+#if PAYLOAD != PAYLOAD_NONE
+        args.pass.values_out[at] = item.y;
 #endif
     }
 }
 
-// With no `values`, a key's payload is its index.
-KERNEL(THREADS, RESIDENT) sweep(const __grid_constant__ Sweep job) {
+KERNEL(THREADS, RESIDENT) sweep(ARGUMENTS) {
     extern __shared__ Shared shared[];
-    if ((u64)(blockIdx.x + 1) * TILE <= job.len) sweep_tile<true>(job, *shared);
-    else sweep_tile<false>(job, *shared);
+    // Some block takes the tile of this one's index at about this time, so memory need not idle.
+    if (threadIdx.x == WARP) {
+        const u64 near = (u64)blockIdx.x * TILE;
+        const u32 bytes = 4 * min(args.len - near, (u64)TILE);
+        prefetch_bytes(args.pass.keys + near, bytes);
+        if (args.pass.values) prefetch_bytes(args.pass.values + near, bytes);
+    }
+    // No earlier kernel touches the count, so the ticket can be drawn while the last one ends.
+    const u32 tile = draw_ticket(args.tiles_taken);
+    follow_previous_kernel();
+    if ((u64)(tile + 1) * TILE <= args.len) sweep_tile<true>(args, tile, *shared);
+    else sweep_tile<false>(args, tile, *shared);
 }

@@ -7,18 +7,24 @@
 
 constexpr u32 TILE = 8 * THREADS;
 
-KERNEL(THREADS) sort_rows(const u32* __restrict__ keys, const u32* __restrict__ values, u32* keys_out,
-                          u32* values_out, u64 rows, u64 len, u64 log_width) {
+struct Arguments {
+    Pass pass;
+    u64 rows, len, log_width;
+};
+
+KERNEL(THREADS) sort_rows(ARGUMENTS) {
+    const auto [keys, values, keys_out, values_out] = args.pass;
+    const u64 rows = args.rows, len = args.len;
     __shared__ u64 padded[TILE + TILE / 8];
     const auto entry = [&](u32 place) -> u64& { return padded[place + place / 8]; };
-    const u32 levels = log_width, last_col = (1 << levels) - 1;
+    const u32 levels = args.log_width, last_col = (1 << levels) - 1;
     const u64 first_row = (u64)blockIdx.x * (TILE >> levels);
 
     #pragma unroll
     for (u32 place = threadIdx.x; place < TILE; place += THREADS) {
         const u64 row = first_row + (place >> levels);
         const u32 col = place & last_col;
-        entry(place) = join(col, row < rows && col < len ? rank_of(keys[row * len + col]) : ~0u);
+        entry(place) = join(col, row < rows && col < len ? rank_of(read_input(&keys[row * len + col])) : ~0u);
     }
     __syncthreads();
 
@@ -53,7 +59,8 @@ KERNEL(THREADS) sort_rows(const u32* __restrict__ keys, const u32* __restrict__ 
         const u64 row = first_row + (place >> levels);
         const u32 col = place & last_col, from = entry(place);
         if (row >= rows || col >= len) continue;
-        keys_out[row * len + col] = keys[row * len + from];
-        if (PAYLOAD) values_out[row * len + col] = PAYLOAD == INDEX ? from : values[row * len + from];
+        keys_out[row * len + col] = read_input(&keys[row * len + from]);
+        if (PAYLOAD == PAYLOAD_INDEX) values_out[row * len + col] = from;
+        if (PAYLOAD == PAYLOAD_VALUES) values_out[row * len + col] = read_input(&values[row * len + from]);
     }
 }

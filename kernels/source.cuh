@@ -1,9 +1,11 @@
 // Reading a source: loading each operand's element and running the program on them.
 //
-// "shape.cuh" and "program.cuh" come from the expression compiler. With DENSE, every operand is
-// contiguous from a multiple of four. Shapes and strides are run-time values, innermost axis first.
+// "expansions.cuh", "shape.cuh" and "program.cuh" come from the expression compiler. With DENSE,
+// every operand is contiguous from a multiple of four. Shapes and strides are run-time values,
+// innermost axis first.
 #pragma once
 #include "ops.cuh"
+#include "expansions.cuh"
 #include "shape.cuh"
 
 constexpr u32 AXES = DENSE ? 1 : 8;
@@ -15,13 +17,6 @@ struct Source {
     u32 params[PARAMS / 2 * 2 + 2];
 };
 
-// A description too long for a kernel's arguments is passed in memory.
-#if SOURCE_IN_MEMORY
-#define SOURCE_ARGUMENT const Source& source
-#else
-#define SOURCE_ARGUMENT const __grid_constant__ Source source
-#endif
-
 // One element of each input.
 struct Elements {
     uint2 of[INPUTS];
@@ -30,9 +25,9 @@ struct Elements {
 
 // An input of 0 bytes has no buffer: its value is its position.
 DEVICE uint2 load(const void* data, u32 bytes, u64 at) {
-    if (bytes == 1) return make_uint2(__ldg((const u8*)data + at), 0);
-    if (bytes == 4) return make_uint2(__ldg((const u32*)data + at), 0);
-    return bytes == 8 ? __ldg((const uint2*)data + at) : split(at);
+    if (bytes == 1) return make_uint2(read_input((const u8*)data + at), 0);
+    if (bytes == 4) return make_uint2(read_input((const u32*)data + at), 0);
+    return bytes == 8 ? read_input((const uint2*)data + at) : split(at);
 }
 
 DEVICE u32 param(const Source& source, u32 index) { return source.params[index]; }
@@ -86,18 +81,18 @@ DEVICE void load_four(const Source& source, u64 index, Elements (&x)[4]) {
         const i64 stride = DENSE ? 1 : source.inputs[i].strides[0];
         const bool aligned = DENSE || (stride == 1 && at[i] % 4 == 0);
         if (aligned && input_bytes(i) == 1) {
-            const u32 word = __ldg((const u32*)((const u8*)data + at[i]));
+            const u32 word = read_input((const u32*)((const u8*)data + at[i]));
             #pragma unroll
             for (u32 j = 0; j < 4; j++) x[j].of[i] = make_uint2(word >> 8 * j & 0xFF, 0);
         } else if (aligned && input_bytes(i) == 4) {
-            const uint4 v = __ldg((const uint4*)((const u32*)data + at[i]));
+            const uint4 v = read_input((const uint4*)((const u32*)data + at[i]));
             const u32 words[4] = {v.x, v.y, v.z, v.w};
             #pragma unroll
             for (u32 j = 0; j < 4; j++) x[j].of[i] = make_uint2(words[j], 0);
         } else if (aligned && input_bytes(i) == 8) {
             #pragma unroll
             for (u32 j = 0; j < 4; j += 2) {
-                const uint4 v = __ldg((const uint4*)((const uint2*)data + at[i] + j));
+                const uint4 v = read_input((const uint4*)((const uint2*)data + at[i] + j));
                 x[j].of[i] = make_uint2(v.x, v.y);
                 x[j + 1].of[i] = make_uint2(v.z, v.w);
             }
@@ -108,19 +103,14 @@ DEVICE void load_four(const Source& source, u64 index, Elements (&x)[4]) {
     }
 }
 
-// Asks the L2 cache for `count` elements of dense inputs, from `index` on. All writes pass through
-// that cache, so a kernel may do this while the one before it still runs.
+// Asks the L2 cache for `count` elements of dense inputs, from `index` on.
 DEVICE void prefetch(const Source& source, u64 index, u32 count) {
-#if __CUDA_ARCH__ >= 900
+    if (!DENSE || threadIdx.x != 0) return;
     #pragma unroll
-    for (u32 i = 0; DENSE && i < INPUTS; i++) {
+    for (u32 i = 0; i < INPUTS; i++) {
         const u8* first = (const u8*)source.inputs[i].data + (source.inputs[i].offset + index) * input_bytes(i);
-        const u32 bytes = count * input_bytes(i) / 16 * 16;
-        if (threadIdx.x == 0 && bytes && (u64)first % 16 == 0) {
-            asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(first), "r"(bytes));
-        }
+        prefetch_bytes(first, count * input_bytes(i));
     }
-#endif
 }
 
 DEVICE uint2 value_of(const Source& source, const Elements& x) {

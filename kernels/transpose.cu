@@ -10,9 +10,16 @@ typedef u32 Element;
 typedef u64 Element;
 #endif
 
-// out[b, row, col] = in[b * batch_stride + row + col * col_stride]
-KERNEL(THREADS) transpose(const Element* __restrict__ in, Element* __restrict__ out, u64 rows, u64 cols,
-                          i64 batch_stride, i64 col_stride) {
+// out[b, row, col] = input[b * batch_stride + row + col * col_stride]
+struct Arguments {
+    const Element* input;
+    Element* out;
+    u64 rows, cols;
+    i64 batch_stride, col_stride;
+};
+
+KERNEL(THREADS) transpose(ARGUMENTS) {
+    auto [input, out, rows, cols, batch_stride, col_stride] = args;
     constexpr u32 LINES = THREADS / SIDE;
     __shared__ Element tile[SIDE][SIDE + 1];
     const u32 across = (cols + SIDE - 1) / SIDE, down = (rows + SIDE - 1) / SIDE;
@@ -21,11 +28,11 @@ KERNEL(THREADS) transpose(const Element* __restrict__ in, Element* __restrict__ 
     const u32 height = min(rows - row, (u64)SIDE), width = min(cols - col, (u64)SIDE);
     const u32 x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
 
-    in += batch * batch_stride + row + x + (i64)(col + y) * col_stride;
+    input += batch * batch_stride + row + x + (i64)(col + y) * col_stride;
     Element held[SIDE / LINES];
     #pragma unroll
     for (u32 i = 0; i < SIDE / LINES; i++) {
-        held[i] = x < height && y + i * LINES < width ? in[i * LINES * col_stride] : 0;
+        held[i] = x < height && y + i * LINES < width ? read_input(&input[i * LINES * col_stride]) : 0;
     }
     #pragma unroll
     for (u32 i = 0; i < SIDE / LINES; i++) tile[y + i * LINES][x] = held[i];

@@ -27,7 +27,8 @@ fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
 // A copy that the compiler cannot recognise. FXC takes a value to differ between threads once it
 // has been compared in a loop whose length differs, and then refuses the barriers that depend on it.
 // So a loop with barriers shares neither its counter nor its bound with the loops inside it.
-fn opaque(x: u32) -> u32 { return x ^ launch.zero; }
+// That costs a solve 5% on an H100, so OPAQUE is 0 except on DX12.
+fn opaque(x: u32) -> u32 { return x ^ (launch.zero & ${OPAQUE}u); }
 
 // Set once a value that is not `moderate` has been met.
 var<workgroup> outside: atomic<u32>;
@@ -130,7 +131,8 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
             for (var k = 0u; k < j && t > j; k++) { x = reduced(x, chosen[k], tile[k][t]); }
             tile[j][t] = x;
             if !moderate(vec4(x)) { atomicStore(&outside, 1u); }
-            scratch[t * rows + j] = x;
+            // The first row of u has met no arithmetic, so it may hold any NaN.
+            scratch[t * rows + j] = select(x, NAN, magnitude(x) > INFINITY);
         }
         if t == 0u { scratch[pivot_index(j)] = pivot; }
         storageBarrier();

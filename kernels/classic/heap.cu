@@ -5,10 +5,11 @@
 // A heap entry is a key's rank above its place in the tile. No two tie, so the sort is stable.
 #include "order.cuh"
 
-struct Rows {
-    const u32 *keys, *values;
-    u32 *keys_out, *values_out;
+struct Arguments {
+    Pass pass;
     u64 rows, len;
+    // The length of the sorted runs that `merge_runs` reads.
+    u64 run;
 };
 
 // Moves `entry` down from `hole` until the first `len` entries are a heap again.
@@ -21,12 +22,13 @@ DEVICE void sift_down(u64* heap, u32 len, u32 hole, u64 entry) {
     heap[hole] = entry;
 }
 
-KERNEL(THREADS) heap_tiles(const Rows job) {
+KERNEL(THREADS) heap_tiles(ARGUMENTS) {
+    const auto [keys, values, keys_out, values_out] = args.pass;
     __shared__ u64 heap[TILE];
-    const u32 tiles = (job.len + TILE - 1) / TILE, col = blockIdx.x % tiles * TILE;
-    const u64 first = blockIdx.x / tiles * job.len + col;
-    const u32 len = min(job.len - col, (u64)TILE);
-    for (u32 i = threadIdx.x; i < len; i += THREADS) heap[i] = join(i, rank_of(job.keys[first + i]));
+    const u32 tiles = (args.len + TILE - 1) / TILE, col = blockIdx.x % tiles * TILE;
+    const u64 first = blockIdx.x / tiles * args.len + col;
+    const u32 len = min(args.len - col, (u64)TILE);
+    for (u32 i = threadIdx.x; i < len; i += THREADS) heap[i] = join(i, rank_of(keys[first + i]));
     __syncthreads();
 
     if (threadIdx.x == 0) {
@@ -41,26 +43,27 @@ KERNEL(THREADS) heap_tiles(const Rows job) {
 
     for (u32 i = threadIdx.x; i < len; i += THREADS) {
         const u32 from = heap[i];
-        job.keys_out[first + i] = job.keys[first + from];
-        if (PAYLOAD) job.values_out[first + i] = PAYLOAD == INDEX ? col + from : job.values[first + from];
+        keys_out[first + i] = keys[first + from];
+        if (HAS_PAYLOAD) values_out[first + i] = PAYLOAD == PAYLOAD_INDEX ? col + from : values[first + from];
     }
 }
 
 // Each key counts, by bisection, the keys of the other run that go before it. Ties favour the left.
-KERNEL(THREADS) merge_runs(const Rows job, u64 run) {
-    const u64 i = thread_index();
-    if (i >= job.rows * job.len) return;
-    const u64 col = (u32)i % (u32)job.len, row_start = i - col, other = min((col & -run) ^ run, job.len);
+KERNEL(THREADS) merge_runs(ARGUMENTS) {
+    const auto [keys, values, keys_out, values_out] = args.pass;
+    const u64 run = args.run, i = thread_index();
+    if (i >= args.rows * args.len) return;
+    const u64 col = (u32)i % (u32)args.len, row_start = i - col, other = min((col & -run) ^ run, args.len);
     const bool right = col & run;
-    const u32 rank = rank_of(job.keys[i]);
-    u64 low = other, high = min(other + run, job.len);
+    const u32 rank = rank_of(keys[i]);
+    u64 low = other, high = min(other + run, args.len);
     while (low < high) {
         const u64 middle = (low + high) / 2;
-        const u32 theirs = rank_of(job.keys[row_start + middle]);
+        const u32 theirs = rank_of(keys[row_start + middle]);
         if (theirs < rank || (theirs == rank && right)) low = middle + 1;
         else high = middle;
     }
     const u64 at = row_start + (col & ~run) + (low - other);
-    job.keys_out[at] = job.keys[i];
-    if (PAYLOAD) job.values_out[at] = job.values[i];
+    keys_out[at] = keys[i];
+    if (HAS_PAYLOAD) values_out[at] = values[i];
 }

@@ -2,7 +2,11 @@
 // THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
 #include "common.cuh"
 
-enum Rung { REGISTER, SHARED, ATOMIC_WARP, ATOMIC_TREE, ATOMIC_ALL, INTERLEAVED = 9 };
+struct Arguments {
+    const u32* words;
+    u64 len;
+    u32* block_totals;
+};
 
 // Volatile keeps the compiler from moving a thread's total into a register.
 template <bool ATOMIC> DEVICE void add_to(u32* total, u32 value) {
@@ -26,8 +30,8 @@ DEVICE void sum_halving(const u32* words, u64 len, u32* totals) {
     const u32 t = threadIdx.x;
     u32 in_register = 0;
     const auto take = [&](u32 word) {
-        if (RUNG == REGISTER) in_register += word;
-        else add_to<RUNG == ATOMIC_ALL>(&totals[t], word);
+        if (RUNG == RUNG_REGISTER) in_register += word;
+        else add_to<RUNG == RUNG_ATOMIC_ALL>(&totals[t], word);
     };
 
     // Each thread strides over the grid, two loads a step.
@@ -36,13 +40,13 @@ DEVICE void sum_halving(const u32* words, u64 len, u32* totals) {
         const u32 first = words[i], second = i + THREADS < len ? words[i + THREADS] : 0;
         take(first), take(second);
     }
-    if (RUNG == REGISTER) totals[t] = in_register;
+    if (RUNG == RUNG_REGISTER) totals[t] = in_register;
     __syncthreads();
 
     // The block halves its totals down to 64.
     #pragma unroll
     for (u32 half = THREADS / 2; half > WARP; half /= 2) {
-        if (t < half) add_to<RUNG >= ATOMIC_TREE>(&totals[t], totals[t + half]);
+        if (t < half) add_to<RUNG >= RUNG_ATOMIC_TREE>(&totals[t], totals[t + half]);
         __syncthreads();
     }
 
@@ -51,14 +55,15 @@ DEVICE void sum_halving(const u32* words, u64 len, u32* totals) {
     constexpr u32 LANES = THREADS >= WARP ? ALL_LANES : (1u << THREADS % WARP) - 1;
     #pragma unroll
     for (u32 half = THREADS / 2 < WARP ? THREADS / 2 : WARP; half > 0; half /= 2) {
-        if (t < half) add_to<RUNG >= ATOMIC_WARP>(&totals[t], totals[t + half]);
+        if (t < half) add_to<RUNG >= RUNG_ATOMIC_WARP>(&totals[t], totals[t + half]);
         __syncwarp(LANES);
     }
 }
 
-KERNEL(THREADS) ladder(const u32* words, u64 len, u32* block_totals) {
+KERNEL(THREADS) ladder(ARGUMENTS) {
+    const auto [words, len, block_totals] = args;
     __shared__ u32 totals[THREADS];
-    if (RUNG == INTERLEAVED) sum_interleaved(words, len, totals);
+    if (RUNG == RUNG_INTERLEAVED) sum_interleaved(words, len, totals);
     else sum_halving(words, len, totals);
     if (threadIdx.x == 0) block_totals[blockIdx.x] = totals[0];
 }

@@ -5,21 +5,34 @@
 // the lowest key and the highest index, so it never wins.
 #include "source.cuh"
 
+struct Arguments {
+    // The `len` pairs that `halve` reads.
+    const u32* keys;
+    const u64* indices;
+    u64 len;
+    // Where either entry point writes its pairs.
+    u32* keys_out;
+    u64* indices_out;
+    void* out;
+};
+
 struct Pair { u32 key; u64 index; };
 
 DEVICE Pair better(Pair a, Pair b) {
     return b.key > a.key || (b.key == a.key && b.index < a.index) ? b : a;
 }
 
-KERNEL(THREADS) pair_up(SOURCE_ARGUMENT, u32* keys, u64* indices) {
+KERNEL(THREADS) pair_up(ARGUMENTS) {
     const u64 i = thread_index();
-    if (i < source.len) keys[i] = value_at(source, i).x, indices[i] = i;
+    if (i >= source.len) return;
+    args.keys_out[i] = value_at(source, i).x;
+    args.indices_out[i] = i;
 }
 
 // The launch with one block also stores the result.
-KERNEL(THREADS) halve(const u32* keys, const u64* indices, u64 len, u32* keys_out, u64* indices_out, void* out) {
+KERNEL(THREADS) halve(ARGUMENTS) {
     __shared__ Pair pairs[THREADS];
-    const auto pair_at = [&](u64 i) { return i < len ? Pair{keys[i], indices[i]} : Pair{0, ~0ull}; };
+    const auto pair_at = [&](u64 i) { return i < args.len ? Pair{args.keys[i], args.indices[i]} : Pair{0, ~0ull}; };
     const u32 t = threadIdx.x;
     const u64 first = (u64)blockIdx.x * 2 * THREADS + t;
     pairs[t] = better(pair_at(first), pair_at(first + THREADS));
@@ -29,6 +42,7 @@ KERNEL(THREADS) halve(const u32* keys, const u64* indices, u64 len, u32* keys_ou
         __syncthreads();
     }
     if (t > 0) return;
-    keys_out[blockIdx.x] = pairs[0].key, indices_out[blockIdx.x] = pairs[0].index;
-    if (gridDim.x == 1) store(out, OUT_BYTES, 0, finish(pairs[0].index));
+    args.keys_out[blockIdx.x] = pairs[0].key;
+    args.indices_out[blockIdx.x] = pairs[0].index;
+    if (gridDim.x == 1) store(args.out, OUT_BYTES, 0, finish(pairs[0].index));
 }

@@ -8,6 +8,6 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files! {
     "common.cuh" "ops.cuh" "source.cuh" "fold.cuh" "exact.cuh" "lines.cuh" "order.cuh" "pattern.cuh"
     "map.cu" "scatter.cu" "transpose.cu" "reduce.cu" "scan.cu" "scan_line.cu" "sort.cu" "sort_rows.cu"
-    "mark.cu" "find.cu" "positions.cu" "matmul.cu" "factor.cu" "read.cu"
+    "mark.cu" "find.cu" "positions.cu" "matmul.cu" "add_blocks.cu" "factor.cu" "read.cu" "interpret.cu"
     "classic/ladder.cu" "classic/tree.cu" "classic/heap.cu" "classic/texture.cu"
 };

@@ -13,6 +13,6 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files! {
     "common" "float" "elementary" "ops" "source" "store" "fold" "exact" "lines" "order" "block_sum"
     "probe" "map" "scatter" "transpose" "reduce" "scan" "sort" "sort_rows"
-    "mark" "pattern" "find" "positions" "matmul" "factor"
+    "mark" "pattern" "find" "positions" "matmul" "factor" "interpret" "serial"
     "classic/ladder" "classic/tree" "classic/heap" "classic/texture"
 };

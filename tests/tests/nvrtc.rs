@@ -18,6 +18,7 @@ fn elementwise(device: &Device) -> Result<()> {
     map((&n, &n.cast::<u8>()?), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
     (a.cast::<Complex32>()? / Complex32::I)?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
+    map(&a, |a| (0..20_000).fold(a.sin().cos().exp().log(), |x, _| x + a))?;
     a.t().copy()?;
     n.t().copy()?;
     a.cast::<u8>()?.t().copy()?;
@@ -111,11 +112,26 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
     Ok(Completion::Completed)
 }
 
+/// A GPU that is newer than the NVRTC at hand does not open, so `Device::auto` passes it over.
+fn refuse_unknown_gpu() -> Result<Completion, Failed> {
+    if let Err(error) = CudaBackend::compile_only(75, Default::default()) {
+        return Ok(Completion::ignored_with(error));
+    }
+    match CudaBackend::compile_only(990, Default::default()).err() {
+        Some(Error::Unavailable { reason, .. }) if reason.contains("cannot compile for sm_990") => {
+            Ok(Completion::Completed)
+        }
+        other => Err(format!("it gave {other:?}").into()),
+    }
+}
+
 fn main() {
     let trials = [75, 90].map(|arch| {
         Trial::ignorable_test(format!("every_kernel_compiles_for_sm_{arch}"), move || {
             compile_all(arch)
         })
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.into()).exit()
+    let mut trials = Vec::from(trials);
+    trials.push(Trial::ignorable_test("an_unknown_gpu_is_refused", refuse_unknown_gpu));
+    libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }

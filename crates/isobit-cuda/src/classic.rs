@@ -8,54 +8,95 @@ use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
 use isobit_gpu::select::{Piece, pieces};
 
 use crate::CudaBackend;
+use crate::arguments::{Address, arguments};
 use crate::launch::Grid;
-use crate::select::searching;
+use crate::select::{Pattern, searching};
+use crate::sort::PassAddresses;
 
 const THREADS: u32 = 256;
+
+arguments! {
+    struct LadderArguments { words: Address, len: u64, block_totals: Address }
+}
+
+arguments! {
+    struct TreeArguments {
+        keys: Address,
+        indices: Address,
+        len: u64,
+        keys_out: Address,
+        indices_out: Address,
+        out: Address,
+    }
+}
+
+arguments! {
+    struct HeapArguments { pass: PassAddresses, rows: u64, len: u64, run: u64 }
+}
+
+arguments! {
+    struct TextureArguments {
+        text: u64,
+        len: u64,
+        starts: u64,
+        run: u64,
+        marks: Address,
+        pattern: Pattern,
+    }
+}
 
 pub fn ladder(gpu: &CudaBackend, job: &Ladder<'_>) -> Result<Buffer> {
     let totals = gpu.alloc(4 * job.blocks)?;
     let kernel = Kernel::new("classic/ladder", "ladder")
         .with("THREADS", job.threads)
         .with("RUNG", job.kernel.number());
-    let arguments = [gpu.address(job.words)?, job.len as u64, gpu.address(&totals)?];
+    let arguments = LadderArguments {
+        words: gpu.address(job.words)?,
+        len: job.len as u64,
+        block_totals: gpu.address(&totals)?,
+    };
     // SAFETY: the words are checked, and there is a total for each block.
-    unsafe { gpu.launch(&kernel, Grid::new(job.blocks, job.threads), &[&arguments]) }?;
+    unsafe { gpu.launch(&kernel, Grid::new(job.blocks, job.threads), None, &arguments) }?;
     Ok(totals)
 }
 
 pub fn tree(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
     let bound = gpu.bind("classic/tree", "pair_up", job.source)?;
     let kernel = bound
-        .kernel
+        .kernel()
         .with("THREADS", THREADS)
         .with("OUT_BYTES", job.width.bytes() as u32)
         .finishing(job.finish);
     let halved = |len: usize| len.div_ceil(2 * THREADS as usize);
     let mut len = job.axis.len;
     // Two sets of keys and indices serve every level.
-    let [a, b] = [len, halved(len)].map(|len| [gpu.alloc(4 * len), gpu.alloc(8 * len)]);
-    let addresses = |set: &[Result<Buffer>; 2]| -> Result<[u64; 2]> {
-        let address = |i: usize| gpu.address(set[i].as_ref().map_err(Clone::clone)?);
-        Ok([address(0)?, address(1)?])
+    let mut from = [gpu.alloc(4 * len)?, gpu.alloc(8 * len)?];
+    let mut to = [gpu.alloc(4 * halved(len))?, gpu.alloc(8 * halved(len))?];
+    let out = gpu.alloc(job.width.bytes())?;
+    let level = |from: &[Buffer; 2], len: usize, to: &[Buffer; 2]| -> Result<TreeArguments> {
+        Ok(TreeArguments {
+            keys: gpu.address(&from[0])?,
+            indices: gpu.address(&from[1])?,
+            len: len as u64,
+            keys_out: gpu.address(&to[0])?,
+            indices_out: gpu.address(&to[1])?,
+            out: gpu.address(&out)?,
+        })
     };
-    let (mut from, mut to, out) = (addresses(&a)?, addresses(&b)?, gpu.alloc(job.width.bytes())?);
+    let pairing = level(&to, 0, &from)?;
     // SAFETY: the source is checked, and the first set has a pair for each of its elements.
-    unsafe { gpu.launch(&kernel, Grid::covering(len, THREADS), &[&bound.words, &from]) }?;
+    unsafe { gpu.launch(&kernel, Grid::covering(len, THREADS), Some(&bound), &pairing) }?;
     loop {
         let grid = Grid::new(halved(len), THREADS);
         // SAFETY: `from` holds `len` pairs, and either set has room for one from each block.
         unsafe {
-            gpu.launch(
-                &kernel.entry("halve"),
-                grid,
-                &[&from, &[len as u64], &to, &[gpu.address(&out)?]],
-            )
+            gpu.launch(&kernel.entry("halve"), grid, Some(&bound), &level(&from, len, &to)?)
         }?;
         if grid.blocks == 1 {
             return Ok(out);
         }
-        (from, to, len) = (to, from, grid.blocks);
+        std::mem::swap(&mut from, &mut to);
+        len = grid.blocks;
     }
 }
 
@@ -64,20 +105,18 @@ pub fn heap(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
         .with("THREADS", THREADS)
         .with("TILE", HEAP_TILE as u32);
     passes(gpu, job, heap_passes(job), |pass| {
-        let (buffers, shape) = (gpu.pass_addresses(&pass)?, [job.rows as u64, job.len as u64]);
+        let (entry, grid) = match pass.number {
+            0 => ("heap_tiles", Grid::new(job.rows * job.len.div_ceil(HEAP_TILE), THREADS)),
+            _ => ("merge_runs", Grid::covering(job.rows * job.len, THREADS)),
+        };
+        let arguments = HeapArguments {
+            pass: PassAddresses::of(gpu, &pass)?,
+            rows: job.rows as u64,
+            len: job.len as u64,
+            run: (HEAP_TILE as u64) << pass.number >> 1,
+        };
         // SAFETY: all buffers hold `rows * len` words, and a merge reads sorted runs of its length.
-        unsafe {
-            if pass.number == 0 {
-                let grid = Grid::new(job.rows * job.len.div_ceil(HEAP_TILE), THREADS);
-                return gpu.launch(&kernel, grid, &[&buffers, &shape]);
-            }
-            let run = (HEAP_TILE as u64) << (pass.number - 1);
-            gpu.launch(
-                &kernel.entry("merge_runs"),
-                Grid::covering(job.rows * job.len, THREADS),
-                &[&buffers, &shape, &[run]],
-            )
-        }
+        unsafe { gpu.launch(&kernel.entry(entry), grid, None, &arguments) }
     })
 }
 
@@ -132,21 +171,17 @@ pub fn texture(gpu: &CudaBackend, job: &Find<'_>, run: usize) -> Result<Buffer> 
     let text = gpu.address(copy.as_ref().unwrap_or(job.text))?;
     for Piece { first, len, starts } in pieces(job.len, gpu.hardware.max_texels) {
         let texture = Texture::new(gpu, text + first as u64, len.div_ceil(4))?;
-        let arguments = [
-            texture.handle,
-            len as u64,
-            starts as u64,
-            run as u64,
-            gpu.address(&marks)? + first as u64 / 8,
-        ];
+        let arguments = TextureArguments {
+            text: texture.handle,
+            len: len as u64,
+            starts: starts as u64,
+            run: run as u64,
+            marks: gpu.address(&marks)? + first as u64 / 8,
+            pattern,
+        };
+        let grid = Grid::covering(starts.div_ceil(run), THREADS);
         // SAFETY: the texture lies inside the text's whole words, and `marks` has a bit a byte.
-        unsafe {
-            gpu.launch(
-                &kernel,
-                Grid::covering(starts.div_ceil(run), THREADS),
-                &[&arguments, &pattern],
-            )
-        }?;
+        unsafe { gpu.launch(&kernel, grid, None, &arguments) }?;
     }
     Ok(marks)
 }

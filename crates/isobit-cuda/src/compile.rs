@@ -4,6 +4,7 @@
 use isobit_core::{Program, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, ELEMENTARY, Language};
+use isobit_gpu::enums::ENUMS;
 use isobit_kernels::FILES;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -22,36 +23,37 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(hardware: &Hardware) -> Result<Self, String> {
-        let options = vec![
-            format!("--gpu-architecture=sm_{}", hardware.arch),
+        let (nvrtc, arch) = Nvrtc::find(hardware.cuda_major, hardware.arch)?;
+        let mut options = vec![
+            format!("--gpu-architecture=sm_{arch}"),
             format!("-DFAST_F64={}", u32::from(hardware.fast_f64)),
             "--std=c++17".into(),
             "--fmad=false".into(),
             "--device-as-default-execution-space".into(),
         ];
-        Ok(Self {
-            nvrtc: Nvrtc::find(hardware.cuda_major)?,
-            options,
-            cache: DiskCache::from_environment(),
-        })
+        options.extend(ENUMS.iter().map(|(name, value)| format!("-D{name}={value}")));
+        Ok(Self { nvrtc, options, cache: DiskCache::from_environment() })
     }
 
     pub fn describe(&self) -> String {
         format!("NVRTC {}.{}", self.nvrtc.version.0, self.nvrtc.version.1)
     }
 
-    /// The machine code of the kernel's whole file, or the compiler's log.
-    pub fn compile(&self, kernel: &Kernel) -> Result<Vec<u8>, String> {
+    /// The machine code of the kernel's whole file with `checks` at its end, or the compiler's log.
+    pub fn compile(&self, kernel: &Kernel, checks: &str) -> Result<Vec<u8>, String> {
         let mut options = self.options.clone();
         options.extend(kernel.constants.iter().map(|(name, value)| format!("-D{name}={value}")));
+        let finish = kernel.finish.as_deref();
         let generated = kernel.program.as_ref().map(|program| {
-            (shape_header(program), program_header(program, kernel.finish.as_deref()))
+            [
+                ("expansions.cuh", expansions_header(program, finish)),
+                ("shape.cuh", shape_header(program)),
+                ("program.cuh", program_header(program, finish)),
+            ]
         });
         let mut headers = FILES.to_vec();
-        if let Some((shape, program)) = &generated {
-            headers.extend([("shape.cuh", shape.as_str()), ("program.cuh", program.as_str())]);
-        }
-        let source = format!("#include \"{}.cu\"", kernel.file);
+        headers.extend(generated.iter().flatten().map(|(name, text)| (*name, text.as_str())));
+        let source = format!("#include \"{}.cu\"\n{checks}", kernel.file);
 
         let mut key = Xxh3::new();
         let version = self.describe();
@@ -84,35 +86,77 @@ fn shape_header(program: &Program) -> String {
     )
 }
 
-/// `evaluate`, `finish`, and the integer expansions that they call.
-fn program_header(program: &Program, finish: Option<&Program>) -> String {
-    let body = |program| emit::body(program, Language::Cuda);
-    let function = |head: &str, input: &str, program, result: &str| {
-        let body = body(program);
-        format!(
-            "{head} {{\n  const uint2 x[1] = {{{input}}};\n  const uint4 r = [&] {{\n{body}\n  }}();\n  return {result};\n}}\n"
-        )
-    };
+/// A function of one value `a`, whose `result` is an expression in the program's four words `r`.
+fn function(head: &str, program: &Program, result: &str) -> String {
+    let body = emit::body(program, Language::Cuda);
+    format!(
+        "{head} {{\n  const uint2 x[1] = {{split(a)}};\n  const uint4 r = [&] {{\n{body}\n  }}();\n  return {result};\n}}\n"
+    )
+}
+
+/// The integer expansions that the two programs call.
+fn expansions_header(program: &Program, finish: Option<&Program>) -> String {
     let mut text = String::new();
     for (op, name) in ELEMENTARY {
         if [program].into_iter().chain(finish).any(|program| emit::uses(program, op))
             && let Some(expansion) = op.expansion()
         {
-            text += &function(
-                &format!("__device__ __noinline__ u32 {name}(u32 a)"),
-                "split(a)",
-                expansion,
-                "r.x",
-            );
+            text +=
+                &function(&format!("__device__ __noinline__ u32 {name}(u32 a)"), expansion, "r.x");
         }
     }
-    if let Some(finish) = finish {
-        text += &function("DEVICE uint2 finish(u64 a)", "split(a)", finish, "make_uint2(r.x, r.y)");
-    }
+    text
+}
+
+/// `finish` and `evaluate`.
+fn program_header(program: &Program, finish: Option<&Program>) -> String {
+    let finish =
+        finish.map(|finish| function("DEVICE uint2 finish(u64 a)", finish, "make_uint2(r.x, r.y)"));
     let linkage =
         if program.nodes().len() > LONG_PROGRAM { "__device__ __noinline__" } else { "DEVICE" };
-    text + &format!(
-        "{linkage} uint4 evaluate(const Source& source, const Elements x) {{\n{}\n}}\n",
-        body(program)
+    format!(
+        "{}{linkage} uint4 evaluate(const Source& source, const Elements x) {{\n{}\n}}\n",
+        finish.unwrap_or_default(),
+        emit::body(program, Language::Cuda)
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arguments::{Address, arguments, layout_checks};
+
+    arguments! { struct Right { words: Address, len: u64, block_totals: Address } }
+    arguments! { struct Short { words: Address, len: u64 } }
+    arguments! { struct Swapped { len: u64, words: Address, block_totals: Address } }
+    arguments! { struct Narrow { words: Address, len: u32, block_totals: Address } }
+
+    #[test]
+    #[ignore = "it needs NVRTC; `cargo xtask test` runs it"]
+    fn arguments_that_differ_from_the_kernels_do_not_compile() {
+        let compiler = Compiler::new(&Hardware::typical(75)).unwrap();
+        let kernel =
+            Kernel::new("classic/ladder", "ladder").with("THREADS", 32u32).with("RUNG", 0u32);
+        let log = |checks: String| compiler.compile(&kernel, &checks).err().unwrap_or_default();
+        assert_eq!(log(layout_checks::<Right>(None)), "");
+        assert!(log(layout_checks::<Short>(None)).contains("Arguments has another size"));
+        assert!(log(layout_checks::<Swapped>(None)).contains("words has another place"));
+        assert!(log(layout_checks::<Narrow>(None)).contains("len has another place or size"));
+    }
+
+    #[test]
+    fn every_entry_point_takes_the_checked_arguments() {
+        let lines = FILES.iter().flat_map(|file| file.1.lines());
+        let entries: Vec<_> = lines.filter(|line| line.starts_with("KERNEL(")).collect();
+        assert!(!entries.is_empty());
+        for entry in entries {
+            assert!(entry.ends_with("(ARGUMENTS) {"), "{entry}");
+        }
+    }
+
+    #[test]
+    fn only_read_input_uses_the_read_only_cache() {
+        let uses: Vec<_> = FILES.iter().filter(|file| file.1.contains("__ldg(")).collect();
+        assert_eq!(Vec::from_iter(uses.iter().map(|file| file.0)), ["common.cuh"]);
+    }
 }

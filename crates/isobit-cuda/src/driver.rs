@@ -67,8 +67,10 @@ fn driver_version() -> u32 {
 }
 
 pub fn device_count() -> Result<usize> {
+    // cudarc panics if it cannot load the driver, and has a test for that only in some builds.
+    let library = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
     // SAFETY: this loads NVIDIA's driver library, whose initialisers have no preconditions.
-    if !unsafe { sys::is_culib_present() } {
+    if unsafe { libloading::Library::new(library) }.is_err() {
         return Err(unavailable(
             "no NVIDIA driver (libcuda) was found; install one, version 525 or later",
         ));

@@ -7,7 +7,8 @@ use isobit_gpu::fold::{Capacity, Plan, describe};
 use isobit_gpu::source::is_dense;
 
 use crate::CudaBackend;
-use crate::launch::Grid;
+use crate::arguments::{Address, arguments};
+use crate::launch::{Grid, LAUNCHED_EARLY};
 
 const THREADS: u32 = 256;
 /// The elements that make a thread of a reduction worth starting.
@@ -21,6 +22,27 @@ const PER_THREAD: usize = 1 << 19;
 /// Lines are split only where there are fewer groups than this: to fill the device, or because
 /// a span is at its longest, which 2^40 elements allow in 2^13 groups, or twice that part empty.
 pub const TICKETS: usize = 1 << 14;
+
+/// The `Plan` of lines.cuh.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct PlanArgument {
+    len: u64,
+    inner: u64,
+    lines: u64,
+    lanes: u64,
+    splits: u64,
+    span: u64,
+    divisor: u64,
+}
+
+arguments! {
+    struct FoldArguments { plan: PlanArgument, out: Address, partials: Address, tickets: Address }
+}
+
+arguments! {
+    struct LineArguments { out: Address, statuses: Address, tiles_taken: Address }
+}
 
 /// A planned fold.
 struct Launch {
@@ -63,11 +85,12 @@ impl Launch {
         kernel.with("ROWS", self.axis.inner == 1).with("OUT_BYTES", width.bytes() as u32)
     }
 
-    /// Launches an entry point that takes a source, the plan, and then `rest`.
+    /// Launches an entry point that takes the `Arguments` of lines.cuh.
     ///
     /// # Safety
     ///
-    /// The source must be the one whose axis was planned, and `rest` must suit the entry point.
+    /// The source must be the one whose axis was planned, and `out` and `partials` must suit the
+    /// entry point.
     unsafe fn run(
         &self,
         gpu: &CudaBackend,
@@ -75,21 +98,26 @@ impl Launch {
         source: &Source<'_>,
         configure: impl FnOnce(Kernel) -> Kernel,
         divisor: u64,
-        rest: &[u64],
+        [out, partials]: [Address; 2],
     ) -> Result<()> {
         let Self { plan, axis, .. } = self;
         let bound = gpu.bind(if name == "scan" { name } else { "reduce" }, name, source)?;
-        let shape = [axis.len, axis.inner, axis.lines(), plan.lanes, plan.splits, plan.span]
-            .map(|n| n as u64);
         // Blocks that start early spread unevenly, unless their bins cap how many fit.
-        let grid = Grid {
-            follows: name != "scan" && self.fold == Fold::SumF32,
-            ..Grid::new(plan.blocks(), THREADS)
+        let early = name != "scan" && self.fold == Fold::SumF32;
+        let kernel = configure(bound.kernel()).with(LAUNCHED_EARLY, early);
+        let grid = Grid::new(plan.blocks(), THREADS);
+        let plan = PlanArgument {
+            len: axis.len as u64,
+            inner: axis.inner as u64,
+            lines: axis.lines() as u64,
+            lanes: plan.lanes as u64,
+            splits: plan.splits as u64,
+            span: plan.span as u64,
+            divisor,
         };
+        let arguments = FoldArguments { plan, out, partials, tickets: gpu.tickets.address };
         // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
-        unsafe {
-            gpu.launch(&configure(bound.kernel), grid, &[&bound.words, &shape, &[divisor], rest])
-        }
+        unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }
     }
 }
 
@@ -113,10 +141,10 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
     } else {
         ("reduce", gpu.address_or_null(states.as_ref())?)
     };
-    let rest = [gpu.address(&out)?, partials, gpu.tickets.address];
+    let buffers = [gpu.address(&out)?, partials];
     // SAFETY: `out` has an element for each line, the partials a state for each span, and there
     // is a ticket for each group of a split plan. One line needs one, and borrows the next as totals.
-    unsafe { launch.run(gpu, entry, job.source, configure, job.divisor, &rest) }?;
+    unsafe { launch.run(gpu, entry, job.source, configure, job.divisor, buffers) }?;
     Ok(out)
 }
 
@@ -124,17 +152,24 @@ fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
     // 2^28 words take 0.85 ms on an H100; with 256 threads of 8 quads, 0.88.
     let [threads, quads, resident]: [u32; 3] = [128, 16, 5];
     let tiles = job.axis.len.div_ceil((threads * quads * 4) as usize);
-    let (out, statuses) = (gpu.alloc(job.axis.len * job.width.bytes())?, gpu.zeros(8 * tiles)?);
+    let out = gpu.alloc(job.axis.len * job.width.bytes())?;
+    // A count of the tiles taken, on a cache line of its own, and then the status of each.
+    const CACHE_LINE: usize = 128;
+    let counters = gpu.zeros(CACHE_LINE + 8 * tiles)?;
     let bound = gpu.bind("scan_line", "scan_line", job.source)?;
     let kernel =
-        bound.kernel.with("THREADS", threads).with("QUADS", quads).with("RESIDENT", resident);
+        bound.kernel().with("THREADS", threads).with("QUADS", quads).with("RESIDENT", resident);
     let kernel = kernel
         .with("MAXIMUM", job.fold == Fold::Max)
         .with("OUT_BYTES", job.width.bytes() as u32)
         .finishing(job.finish);
-    let rest = [gpu.address(&out)?, gpu.address(&statuses)?];
+    let arguments = LineArguments {
+        out: gpu.address(&out)?,
+        statuses: gpu.address(&counters)? + CACHE_LINE as u64,
+        tiles_taken: gpu.address(&counters)?,
+    };
     // SAFETY: the source is checked, `out` has its length, and each tile has a cleared status.
-    unsafe { gpu.launch(&kernel, Grid::new(tiles, threads), &[&bound.words, &rest]) }?;
+    unsafe { gpu.launch(&kernel, Grid::new(tiles, threads), Some(&bound), &arguments) }?;
     Ok(out)
 }
 
@@ -153,10 +188,10 @@ pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
     unsafe {
         if states.is_some() {
             let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
-            launch.run(gpu, "reduce", job.source, configure, 1, &[0, partials, 0])?;
+            launch.run(gpu, "reduce", job.source, configure, 1, [0, partials])?;
         }
         let configure = |kernel| configure(kernel).with("ITEMS", SCAN_ITEMS);
-        launch.run(gpu, "scan", job.source, configure, 1, &[gpu.address(&out)?, partials])?;
+        launch.run(gpu, "scan", job.source, configure, 1, [gpu.address(&out)?, partials])?;
     }
     Ok(out)
 }

@@ -1,7 +1,7 @@
 //! Loading kernels, laying out their arguments, and launching them.
 
 use std::ffi::{CString, c_void};
-use std::ptr::null_mut;
+use std::ptr::{self, null_mut};
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
@@ -10,10 +10,17 @@ use isobit_gpu::Kernel;
 use isobit_gpu::source::{is_dense, reading};
 
 use crate::CudaBackend;
+use crate::arguments::{Arguments, layout_checks};
 use crate::driver::Driver;
 
 /// A kernel's arguments are limited to 4 KiB. A longer source description goes through memory.
 const LONGEST_DESCRIPTION: usize = 3 << 10;
+/// The constant that says so. A kernel has it if it reads a source.
+const SOURCE_IN_MEMORY: &str = "SOURCE_IN_MEMORY";
+
+/// The constant that lets a kernel start while the one before it still runs. The kernel must call
+/// `follow_previous_kernel` before it touches memory that an earlier kernel uses.
+pub const LAUNCHED_EARLY: &str = "LAUNCHED_EARLY";
 
 /// The shared memory that the driver takes from each block.
 const RESERVED_SHARED: usize = 1 << 10;
@@ -47,18 +54,11 @@ pub struct Grid {
     pub threads: u32,
     /// Dynamic shared memory. It must be the same for every launch of one kernel.
     pub shared_bytes: u32,
-    /// Whether the kernel calls `follow_previous_kernel` before it touches global memory.
-    pub follows: bool,
 }
 
 impl Grid {
     pub fn new(blocks: usize, threads: u32) -> Self {
-        Self { blocks, threads, shared_bytes: 0, follows: false }
-    }
-
-    /// For a kernel that calls `follow_previous_kernel`.
-    pub fn following(self) -> Self {
-        Self { follows: true, ..self }
+        Self { blocks, threads, shared_bytes: 0 }
     }
 
     /// A thread for each of `count` things.
@@ -69,10 +69,17 @@ impl Grid {
 
 /// A source as the `Source` argument of source.cuh.
 pub struct Bound {
+    kernel: Kernel,
+    words: Vec<u64>,
+    /// A copy of the words on the device, where they are too many to be passed.
+    in_memory: Option<Buffer>,
+}
+
+impl Bound {
     /// The entry point that reads it, still to be given its own constants.
-    pub kernel: Kernel,
-    pub words: Vec<u64>,
-    _in_memory: Option<Buffer>,
+    pub fn kernel(&self) -> Kernel {
+        self.kernel.clone()
+    }
 }
 
 impl CudaBackend {
@@ -109,41 +116,44 @@ impl CudaBackend {
         words
             .extend((0..=source.params().len() / 2).map(|i| param(2 * i + 1) << 32 | param(2 * i)));
 
-        let mut in_memory = None;
-        if size_of_val(&*words) > LONGEST_DESCRIPTION {
-            let buffer = in_memory.insert(self.upload(bytemuck::cast_slice(&words))?);
-            words = vec![self.address(buffer)?];
-        }
-        let kernel = reading(file, entry, source).with("SOURCE_IN_MEMORY", in_memory.is_some());
-        Ok(Bound { kernel, words, _in_memory: in_memory })
+        let too_long = size_of_val(&*words) > LONGEST_DESCRIPTION;
+        let in_memory = too_long.then(|| self.upload(bytemuck::cast_slice(&words))).transpose()?;
+        let kernel = reading(file, entry, source).with(SOURCE_IN_MEMORY, too_long);
+        Ok(Bound { kernel, words, in_memory })
     }
 
-    /// Queues a kernel. `arguments` are runs of words that, end to end, are its parameters.
+    /// Queues a kernel, with the source that it was made from if it reads one.
     ///
     /// # Safety
     ///
-    /// The words must match the entry point's parameters, and with `grid` must keep the kernel
-    /// inside the allocations that they point to.
-    pub(crate) unsafe fn launch(
+    /// The arguments and `grid` must keep the kernel inside the allocations that they point to.
+    pub(crate) unsafe fn launch<A: Arguments>(
         &self,
         kernel: &Kernel,
         grid: Grid,
-        arguments: &[&[u64]],
+        source: Option<&Bound>,
+        arguments: &A,
     ) -> Result<()> {
+        assert_eq!(source.is_some(), kernel.constant(SOURCE_IN_MEMORY).is_some());
         Error::limit(
             "the number of blocks",
             grid.blocks,
             i32::MAX as u64,
             "work in smaller pieces",
         )?;
-        let loaded = self.kernels.get(kernel, || self.load(kernel, grid))?;
+        let loaded = self.kernels.get(kernel, || {
+            let source_bytes = source.map(|source| size_of_val(&*source.words));
+            self.load(kernel, grid, &layout_checks::<A>(source_bytes))
+        })?;
         let Some(driver) = &self.driver else { return Ok(()) };
-        let mut words = arguments.concat();
-        let mut size = size_of_val(&*words);
-        // The markers are CU_LAUNCH_PARAM_BUFFER_POINTER, _BUFFER_SIZE and _END.
-        let marker = std::ptr::without_provenance_mut::<c_void>;
-        let mut extra =
-            [marker(1), words.as_mut_ptr().cast(), marker(2), (&raw mut size).cast(), marker(0)];
+        let source_address =
+            self.address_or_null(source.and_then(|source| source.in_memory.as_ref()))?;
+        let arguments = ptr::from_ref(arguments).cast();
+        let mut parameters: [*const c_void; 2] = match source {
+            None => [arguments, ptr::null()],
+            Some(Bound { in_memory: None, words, .. }) => [words.as_ptr().cast(), arguments],
+            Some(_) => [ptr::from_ref(&source_address).cast(), arguments],
+        };
         let mut early = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
@@ -159,21 +169,23 @@ impl CudaBackend {
             sharedMemBytes: grid.shared_bytes,
             hStream: driver.stream.cu_stream(),
             attrs: &raw mut early,
-            numAttrs: (grid.follows && self.hardware.arch >= 90).into(),
+            numAttrs: (kernel.constant(LAUNCHED_EARLY) == Some(1) && self.hardware.arch >= 90)
+                .into(),
         };
-        // SAFETY: the driver copies the words before it returns; the caller vouches for them.
+        // SAFETY: the driver only reads the parameters, before it returns. The kernel compiled, so
+        // they have the sizes that it expects. The caller vouches for their values.
         driver.call(|_| unsafe {
             sys::cuLaunchKernelEx(
                 &raw const config,
                 loaded.function,
+                parameters.as_mut_ptr().cast(),
                 null_mut(),
-                extra.as_mut_ptr(),
             )
         })
     }
 
-    fn load(&self, kernel: &Kernel, grid: Grid) -> Result<Loaded> {
-        let cubin = self.compiler.compile(kernel).map_err(|log| Error::DeviceFailed {
+    fn load(&self, kernel: &Kernel, grid: Grid, checks: &str) -> Result<Loaded> {
+        let cubin = self.compiler.compile(kernel, checks).map_err(|log| Error::DeviceFailed {
             device: self.info.id.clone(),
             reason: format!(
                 "{} did not compile {}.cu; try a newer one:\n{log}",
@@ -199,9 +211,7 @@ impl CudaBackend {
             })?;
             // Shared memory that the resident blocks do not need serves as cache, which bounds the
             // loads in flight. On an H100 that takes `sum/2^28` from 0.386 ms to 0.355.
-            if let Some(&(_, resident)) =
-                kernel.constants.iter().find(|constant| constant.0 == "RESIDENT")
-            {
+            if let Some(resident) = kernel.constant("RESIDENT") {
                 let (mut fixed, size) = (0, Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
                 driver.call(|_| sys::cuFuncGetAttribute(&raw mut fixed, size, loaded.function))?;
                 let needed = resident as usize

@@ -5,11 +5,13 @@
 //!
 //! All work goes to one stream. The modules here plan launches; the kernels are in `isobit-kernels`.
 
+mod arguments;
 mod classic;
 mod compile;
 mod disk_cache;
 mod driver;
 mod fold;
+mod interpret;
 mod launch;
 mod linear;
 mod map;
@@ -31,6 +33,7 @@ use isobit_core::{
     Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source, Usage,
     Width,
 };
+use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::{KernelCache, Pool};
 
 /// An NVIDIA GPU, of compute capability 7.5 or later.
@@ -84,7 +87,7 @@ impl CudaBackend {
         Self::new(Hardware::typical(arch), None, fallbacks)
     }
 
-    /// The file and entry point of each kernel built so far.
+    /// The file and entry point of each kernel that is kept.
     #[doc(hidden)]
     pub fn kernels_built(&self) -> Vec<(&'static str, &'static str)> {
         self.kernels.entries()
@@ -113,7 +116,7 @@ impl CudaBackend {
             hardware,
             driver,
             compiler,
-            kernels: KernelCache::default(),
+            kernels: KernelCache::new(fallbacks),
             staging: transfer::StagingPool::default(),
         })
     }
@@ -141,6 +144,9 @@ impl Backend for CudaBackend {
     }
 
     fn map(&self, source: &Source<'_>, width: Width) -> Result<Buffer> {
+        if self.interprets(source) {
+            return long::map(self, source, width);
+        }
         map::map(self, source, width)
     }
 
@@ -149,10 +155,16 @@ impl Backend for CudaBackend {
     }
 
     fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
+        if self.interprets_fold(job.source) {
+            return long::reduce(self, job);
+        }
         if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
+        if self.interprets_fold(job.source) {
+            return long::scan(self, job);
+        }
         fold::scan(self, job)
     }
 
@@ -161,6 +173,9 @@ impl Backend for CudaBackend {
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
+        if self.interprets_fold(source) {
+            return long::mark(self, source);
+        }
         select::mark(self, source)
     }
 
@@ -193,13 +208,15 @@ impl Backend for CudaBackend {
 
     fn usage(&self) -> Usage {
         let mut usage = self.pool.usage();
-        usage.kernels = self.kernels.entries().len() as u64;
+        usage.kernels = self.kernels.built();
+        usage.staging_bytes = self.staging.bytes();
         usage
     }
 
     fn release_pool(&self) -> Result<()> {
         self.pool.release();
         self.staging.release();
+        self.kernels.shrink();
         Ok(())
     }
 }

@@ -1,13 +1,57 @@
-//! Launches of matmul.cu and factor.cu.
+//! Launches of matmul.cu, add_blocks.cu and factor.cu.
 
 use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
-use isobit_gpu::factor::{self, Step};
+use isobit_gpu::factor::{self, Step, View};
 use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
 
 use crate::CudaBackend;
-use crate::launch::Grid;
+use crate::arguments::{Address, arguments};
+use crate::launch::{Grid, LAUNCHED_EARLY};
+
+/// The `Operand` of matmul.cu.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Operand {
+    data: Address,
+    batch_stride: u64,
+    row_stride: u64,
+    col_stride: u64,
+    rows: u64,
+}
+
+arguments! {
+    struct MatmulArguments {
+        a: Operand,
+        b: Operand,
+        out: Address,
+        k: u64,
+        batches: u64,
+        first_block: u64,
+        blocks_each: u64,
+    }
+}
+
+arguments! {
+    struct AddBlocksArguments { results: Address, out: Address, len: u64, blocks: u64, fresh: u64 }
+}
+
+arguments! {
+    struct StepArguments {
+        factors: Address,
+        target: Address,
+        scratch: Address,
+        order: Address,
+        a: View,
+        b: View,
+        c: View,
+        rows: i64,
+        cols: i64,
+        first: i64,
+        flag: i64,
+    }
+}
 
 /// The constants of matmul.cu.
 struct Tiling {
@@ -58,21 +102,28 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let threads = tile[0] * tile[1] / (items[0] * items[1]);
     let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
 
-    let operand = |matrix: Matrix<'_>, rows: usize| -> Result<[u64; 5]> {
-        let first = gpu.address(matrix.buffer)? + 4 * matrix.offset as u64;
-        Ok([
-            first,
-            matrix.batch_stride as u64,
-            matrix.row_stride as u64,
-            matrix.col_stride as u64,
-            rows as u64,
-        ])
+    let operand = |matrix: Matrix<'_>, rows: usize| -> Result<Operand> {
+        Ok(Operand {
+            data: gpu.address(matrix.buffer)? + 4 * matrix.offset as u64,
+            batch_stride: matrix.batch_stride as u64,
+            row_stride: matrix.row_stride as u64,
+            col_stride: matrix.col_stride as u64,
+            rows: rows as u64,
+        })
     };
     let (a, b) = (operand(a, m)?, operand(b, n)?);
-    let multiply = |to: u64, first_block: usize, results: usize, blocks_each: usize| {
-        let rest = [to, job.k as u64, job.batch as u64, first_block as u64, blocks_each as u64];
-        // SAFETY: the operands are checked, and both callers give `to` room for `results` results.
-        unsafe { gpu.launch(&kernel, Grid::new(tiles * results, threads), &[&a, &b, &rest]) }
+    let multiply = |out: Address, first_block: usize, results: usize, blocks_each: usize| {
+        let arguments = MatmulArguments {
+            a,
+            b,
+            out,
+            k: job.k as u64,
+            batches: job.batch as u64,
+            first_block: first_block as u64,
+            blocks_each: blocks_each as u64,
+        };
+        // SAFETY: the operands are checked, and both callers give `out` room for `results` results.
+        unsafe { gpu.launch(&kernel, Grid::new(tiles * results, threads), None, &arguments) }
     };
 
     let len = job.batch * m * n;
@@ -84,17 +135,19 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     }
     // Too few tiles to fill the device: the blocks of the inner dimension run side by side.
     let partials = gpu.alloc(4 * len * at_once)?;
+    const ADD_THREADS: u32 = 64;
+    let add_blocks = Kernel::new("add_blocks", "add_blocks").with("THREADS", ADD_THREADS);
     for round in product.rounds(at_once) {
         multiply(gpu.address(&partials)?, round.start, round.len(), 1)?;
-        let arguments = [
-            gpu.address(&partials)?,
-            gpu.address(&out)?,
-            len as u64,
-            round.len() as u64,
-            (round.start == 0).into(),
-        ];
+        let arguments = AddBlocksArguments {
+            results: gpu.address(&partials)?,
+            out: gpu.address(&out)?,
+            len: len as u64,
+            blocks: round.len() as u64,
+            fresh: (round.start == 0).into(),
+        };
         // SAFETY: the partials hold the round's results, each as long as `out`.
-        unsafe { gpu.launch(&kernel.entry("add_blocks"), Grid::covering(len, 64), &[&arguments]) }?;
+        unsafe { gpu.launch(&add_blocks, Grid::covering(len, ADD_THREADS), None, &arguments) }?;
     }
     Ok(out)
 }
@@ -102,7 +155,7 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
 /// # Safety
 ///
 /// `buffers` must be the factors, target, scratch memory and row order that the step was planned for.
-unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
+unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [Address; 4]) -> Result<()> {
     const PIVOT_THREADS: u32 = 1024;
     // The `update` before it has done this step.
     if step.entry == "root_corner" && step.first > 0 {
@@ -114,17 +167,26 @@ unsafe fn run(gpu: &CudaBackend, step: &Step, buffers: [u64; 4]) -> Result<()> {
         if pivots { (step.rows as u32).div_ceil(PIVOT_THREADS).next_power_of_two() } else { 1 };
     let kernel = Kernel::new("factor", step.entry)
         .with("THREADS", factor::THREADS)
-        .with("PIVOT_THREADS", PIVOT_THREADS);
+        .with("PIVOT_THREADS", PIVOT_THREADS)
+        .with(LAUNCHED_EARLY, true);
     let kernel = kernel.with("ROWS_EACH", rows_each).with("STRIP", (32 / rows_each).clamp(1, 8));
     let threads = if pivots { PIVOT_THREADS } else { factor::THREADS };
+    let [factors, target, scratch, order] = buffers;
+    let arguments = StepArguments {
+        factors,
+        target,
+        scratch,
+        order,
+        a: step.a,
+        b: step.b,
+        c: step.c,
+        rows: step.rows as i64,
+        cols: step.cols as i64,
+        first: step.first as i64,
+        flag: step.flag.into(),
+    };
     // SAFETY: the planner's views stay inside the matrices that the caller vouches for.
-    unsafe {
-        gpu.launch(
-            &kernel,
-            Grid::new(step.blocks, threads).following(),
-            &[&buffers, &step.arguments().map(|n| n as u64)],
-        )
-    }
+    unsafe { gpu.launch(&kernel, Grid::new(step.blocks, threads), None, &arguments) }
 }
 
 pub fn factor(gpu: &CudaBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {

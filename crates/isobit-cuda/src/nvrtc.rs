@@ -10,6 +10,7 @@ use libloading::Library;
 
 type Handle = *mut c_void;
 type Strings = *const *const c_char;
+type GetNumbers = unsafe extern "C" fn(*mut u32) -> c_int;
 type GetSize = unsafe extern "C" fn(Handle, *mut usize) -> c_int;
 type GetBytes = unsafe extern "C" fn(Handle, *mut u8) -> c_int;
 
@@ -19,6 +20,8 @@ const MAJORS: [u32; 2] = [13, 12];
 /// A loaded NVRTC. The library is never unloaded.
 pub struct Nvrtc {
     pub version: (u32, u32),
+    /// The architectures that it compiles for: 90 is sm_90.
+    archs: Vec<u32>,
     create: unsafe extern "C" fn(
         *mut Handle,
         *const c_char,
@@ -35,6 +38,15 @@ pub struct Nvrtc {
 
 fn file_name(major: u32) -> String {
     if cfg!(windows) { format!("nvrtc64_{major}0_0.dll") } else { format!("libnvrtc.so.{major}") }
+}
+
+/// The library of built-in functions that stands beside NVRTC.
+fn builtins_name((major, minor): (u32, u32), windows: bool) -> String {
+    if windows {
+        format!("nvrtc-builtins64_{major}{minor}.dll")
+    } else {
+        format!("libnvrtc-builtins.so.{major}.{minor}")
+    }
 }
 
 fn children(folder: &Path, prefix: &str) -> Vec<PathBuf> {
@@ -83,14 +95,25 @@ fn objection((major, minor): (u32, u32), driver_major: u32) -> Option<String> {
     Some(format!("NVRTC is version {major}.{minor}, and {why}"))
 }
 
+/// The newest of `archs` whose machine code a GPU of architecture `gpu` runs: one of the same major
+/// version, and of no later minor one.
+fn best_arch(archs: &[u32], gpu: u32) -> Option<u32> {
+    archs.iter().copied().filter(|&arch| arch / 10 == gpu / 10 && arch <= gpu).max()
+}
+
 impl Nvrtc {
-    /// The newest NVRTC whose code a driver for CUDA `driver_major` runs, or why there is none.
-    pub fn find(driver_major: u32) -> Result<Self, String> {
+    /// The newest NVRTC that serves a driver for CUDA `driver_major` and a GPU of architecture
+    /// `gpu`, with the architecture to compile for; or why there is none.
+    pub fn find(driver_major: u32, gpu: u32) -> Result<(Self, u32), String> {
         let chosen = env::var_os("ISOBIT_NVRTC").filter(|path| !path.is_empty()).map(PathBuf::from);
-        Self::find_at(chosen, driver_major)
+        Self::find_at(chosen, driver_major, gpu)
     }
 
-    fn find_at(chosen: Option<PathBuf>, driver_major: u32) -> Result<Self, String> {
+    fn find_at(
+        chosen: Option<PathBuf>,
+        driver_major: u32,
+        gpu: u32,
+    ) -> Result<(Self, u32), String> {
         let in_folders = |folders: Vec<PathBuf>| -> Vec<PathBuf> {
             MAJORS
                 .iter()
@@ -107,10 +130,12 @@ impl Nvrtc {
             None => "NVRTC was not found".to_owned(),
         };
         for nvrtc in candidates.iter().filter_map(|path| Self::load(path).ok()) {
-            match objection(nvrtc.version, driver_major) {
-                Some(objection) => problem = objection,
-                None => return Ok(nvrtc),
-            }
+            let (major, minor) = nvrtc.version;
+            problem = match (objection(nvrtc.version, driver_major), best_arch(&nvrtc.archs, gpu)) {
+                (Some(objection), _) => objection,
+                (None, None) => format!("NVRTC {major}.{minor} cannot compile for sm_{gpu}"),
+                (None, Some(arch)) => return Ok((nvrtc, arch)),
+            };
         }
         let wheel = if driver_major == 12 { "nvidia-cuda-nvrtc-cu12" } else { "nvidia-cuda-nvrtc" };
         Err(format!("{problem}; run `pip install -U {wheel}`, or set ISOBIT_NVRTC to the library"))
@@ -126,10 +151,15 @@ impl Nvrtc {
                 .get::<unsafe extern "C" fn(*mut u32, *mut u32) -> c_int>(b"nvrtcVersion")?;
             version(&raw mut major, &raw mut minor);
             // NVRTC opens this companion by its bare name, which works once it is loaded.
-            let builtins = path.with_file_name(format!("libnvrtc-builtins.so.{major}.{minor}"));
+            let builtins = path.with_file_name(builtins_name((major, minor), cfg!(windows)));
             std::mem::forget(Library::new(builtins));
+            let mut count = 0;
+            library.get::<GetNumbers>(b"nvrtcGetNumSupportedArchs")?(&raw mut count);
+            let mut archs = vec![0; count as usize];
+            library.get::<GetNumbers>(b"nvrtcGetSupportedArchs")?(archs.as_mut_ptr());
             Ok(Self {
                 version: (major, minor),
+                archs,
                 create: *library.get(b"nvrtcCreateProgram")?,
                 compile: *library.get(b"nvrtcCompileProgram")?,
                 destroy: *library.get(b"nvrtcDestroyProgram")?,
@@ -196,11 +226,24 @@ mod tests {
 
     #[test]
     fn a_missing_library_comes_with_the_remedy() {
-        let error = Nvrtc::find_at(Some("/no/such/nvrtc".into()), 12).err().unwrap();
+        let error = Nvrtc::find_at(Some("/no/such/nvrtc".into()), 12, 90).err().unwrap();
         assert!(
             error.contains("/no/such/nvrtc")
                 && error.contains("pip install -U nvidia-cuda-nvrtc-cu12")
         );
+    }
+
+    #[test]
+    fn a_gpu_gets_the_newest_code_that_it_runs() {
+        let archs = [75, 80, 86, 89, 90, 100];
+        let best = [75, 87, 90, 103, 120].map(|gpu| best_arch(&archs, gpu));
+        assert_eq!(best, [Some(75), Some(86), Some(90), Some(100), None]);
+    }
+
+    #[test]
+    fn the_builtins_have_the_names_in_nvidias_wheels() {
+        assert_eq!(builtins_name((13, 0), true), "nvrtc-builtins64_130.dll");
+        assert_eq!(builtins_name((12, 9), false), "libnvrtc-builtins.so.12.9");
     }
 
     #[test]
@@ -211,9 +254,9 @@ mod tests {
 
     #[test]
     fn a_library_newer_than_the_driver_is_refused() {
-        let error = Nvrtc::find(11).err().unwrap();
-        let reason = Nvrtc::find(u32::MAX)
-            .map_or("NVRTC".into(), |found| format!("NVRTC is version {}.", found.version.0));
+        let error = Nvrtc::find(11, 90).err().unwrap();
+        let reason = Nvrtc::find(u32::MAX, 90)
+            .map_or("NVRTC".into(), |found| format!("NVRTC is version {}.", found.0.version.0));
         assert!(error.contains(&reason) && error.contains("pip install"), "{error}");
     }
 }

@@ -5,20 +5,48 @@ use isobit_core::{Backend, Result};
 use isobit_gpu::order::{Pass, ordering, passes};
 
 use crate::CudaBackend;
-use crate::launch::Grid;
+use crate::arguments::{Address, arguments};
+use crate::launch::{Grid, LAUNCHED_EARLY};
 
 const DIGITS: usize = 256;
 const HISTOGRAM_THREADS: u32 = 512;
 
-impl CudaBackend {
-    /// The addresses of the keys and values that a pass reads, then of those that it writes.
-    pub(crate) fn pass_addresses(&self, pass: &Pass<'_>) -> Result<[u64; 4]> {
-        Ok([
-            self.address(pass.keys)?,
-            self.address_or_null(pass.values)?,
-            self.address(&pass.out.keys)?,
-            self.address_or_null(pass.out.payload.as_ref())?,
-        ])
+/// The `Pass` of order.cuh.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct PassAddresses {
+    keys: Address,
+    values: Address,
+    keys_out: Address,
+    values_out: Address,
+}
+
+impl PassAddresses {
+    pub fn of(gpu: &CudaBackend, pass: &Pass<'_>) -> Result<Self> {
+        Ok(Self {
+            keys: gpu.address(pass.keys)?,
+            values: gpu.address_or_null(pass.values)?,
+            keys_out: gpu.address(&pass.out.keys)?,
+            values_out: gpu.address_or_null(pass.out.payload.as_ref())?,
+        })
+    }
+}
+
+arguments! {
+    struct RowsArguments { pass: PassAddresses, rows: u64, len: u64, log_width: u64 }
+}
+
+arguments! {
+    struct RadixArguments {
+        pass: PassAddresses,
+        len: u64,
+        tiles: u64,
+        totals: Address,
+        per_block: u64,
+        byte: u64,
+        tiles_taken: Address,
+        statuses: Address,
+        next_statuses: Address,
     }
 }
 
@@ -31,10 +59,15 @@ fn sort_rows(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
     let width = job.len.next_power_of_two();
     let kernel = ordering("sort_rows", "sort_rows", job).with("THREADS", THREADS);
     let grid = Grid::new(job.rows.div_ceil(Sort::MAX_ROW / width), THREADS);
-    let shape = [job.rows as u64, job.len as u64, width.ilog2().into()];
-    // SAFETY: all buffers hold `rows * len` words, and a padded row fits a tile.
-    passes(gpu, job, 1, |pass| unsafe {
-        gpu.launch(&kernel, grid, &[&gpu.pass_addresses(&pass)?, &shape])
+    passes(gpu, job, 1, |pass| {
+        let arguments = RowsArguments {
+            pass: PassAddresses::of(gpu, &pass)?,
+            rows: job.rows as u64,
+            len: job.len as u64,
+            log_width: width.ilog2().into(),
+        };
+        // SAFETY: all buffers hold `rows * len` words, and a padded row fits a tile.
+        unsafe { gpu.launch(&kernel, grid, None, &arguments) }
     })
 }
 
@@ -66,40 +99,46 @@ fn radix_sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
     let long = job.len >= gpu.hardware.long_sort;
     let kernel = ordering("sort", "sweep", job).with("THREADS", threads).with("ITEMS", items);
     let kernel = kernel.with("RESIDENT", resident).with("LONG_STATUS", long);
-    let kernel = kernel.with("HISTOGRAM_THREADS", HISTOGRAM_THREADS);
+    let kernel = kernel.with("HISTOGRAM_THREADS", HISTOGRAM_THREADS).with(LAUNCHED_EARLY, true);
     let tiles = job.len.div_ceil((threads * items) as usize);
     let status_bytes = tiles * DIGITS * if long { 8 } else { 4 };
-    let (totals, statuses) = (gpu.zeros(4 * DIGITS * 4)?, gpu.alloc(2 * status_bytes)?);
-    let (totals, first_statuses) = (gpu.address(&totals)?, gpu.address(&statuses)?);
+    // The totals of the four digits, and then a count of tiles for each sweep.
+    let counters = gpu.zeros(4 * (4 * DIGITS + 4))?;
+    let statuses = gpu.alloc(2 * status_bytes)?;
+    let (totals, first_statuses) = (gpu.address(&counters)?, gpu.address(&statuses)?);
     let statuses_of = |pass: u32| first_statuses + u64::from(pass % 2) * status_bytes as u64;
 
     let per_block =
         job.len.div_ceil(4 * gpu.hardware.multiprocessors).next_multiple_of(8192).min(1 << 17);
     let grid = Grid::new(job.len.div_ceil(per_block), HISTOGRAM_THREADS);
-    let arguments = [
-        gpu.address(job.keys)?,
-        job.len as u64,
-        per_block as u64,
+    let counting = RadixArguments {
+        pass: PassAddresses { keys: gpu.address(job.keys)?, ..PassAddresses::default() },
+        len: job.len as u64,
+        tiles: tiles as u64,
         totals,
-        statuses_of(0),
-        tiles as u64,
-    ];
+        per_block: per_block as u64,
+        byte: 0,
+        tiles_taken: 0,
+        statuses: 0,
+        next_statuses: statuses_of(0),
+    };
     // SAFETY: the keys are checked, and the totals and statuses were sized just above.
-    unsafe { gpu.launch(&kernel.entry("histogram"), grid, &[&arguments]) }?;
+    unsafe { gpu.launch(&kernel.entry("histogram"), grid, None, &counting) }?;
 
     let item_bytes = if matches!(job.payload, Payload::None) { 4 } else { 8 };
     let shared_bytes = threads * items * item_bytes + (threads / 32 * 2 + 1) * DIGITS as u32 * 4;
     let grid = Grid { shared_bytes, ..Grid::new(tiles, threads) };
     passes(gpu, job, job.key_bytes, |pass| {
-        let rest = [
-            totals,
-            statuses_of(pass.number),
-            statuses_of(pass.number + 1),
-            job.len as u64,
-            pass.number.into(),
-        ];
+        let arguments = RadixArguments {
+            pass: PassAddresses::of(gpu, &pass)?,
+            byte: pass.number.into(),
+            tiles_taken: totals + 4 * (4 * DIGITS as u64 + u64::from(pass.number)),
+            statuses: statuses_of(pass.number),
+            next_statuses: statuses_of(pass.number + 1),
+            ..counting
+        };
         // SAFETY: all buffers hold `len` words, the totals count these very keys, so each lands
         // inside the output, and the shared memory is the size of the kernel's `Shared`.
-        unsafe { gpu.launch(&kernel, grid, &[&gpu.pass_addresses(&pass)?, &rest]) }
+        unsafe { gpu.launch(&kernel, grid, None, &arguments) }
     })
 }

@@ -13,8 +13,9 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use crate::CudaBackend;
+use crate::arguments::{Address, arguments};
 use crate::driver::Driver;
-use crate::launch::Grid;
+use crate::launch::{Grid, LAUNCHED_EARLY};
 
 /// The size of a pinned buffer.
 const CHUNK: usize = 32 << 20;
@@ -23,6 +24,10 @@ const DIRECT: usize = 1 << 20;
 /// The most bytes that a kernel reads back, and how long the host spins for them.
 const TINY: u32 = 32;
 const SPIN: Duration = Duration::from_millis(2);
+
+arguments! {
+    struct ReadArguments { from: Address, len: u64, to: Address, flag: Address }
+}
 
 /// Pinned host memory, and the last copy that used it.
 struct Pinned {
@@ -82,7 +87,14 @@ pub struct StagingPool(Mutex<Vec<[Pinned; 2]>>);
 
 impl StagingPool {
     pub fn release(&self) {
-        self.0.lock().clear();
+        // Freeing waits for the device, so it comes after the lock.
+        let kept = std::mem::take(&mut *self.0.lock());
+        drop(kept);
+    }
+
+    /// The size of the buffers that no transfer is using.
+    pub fn bytes(&self) -> u64 {
+        self.0.lock().iter().flatten().map(|pinned| pinned.bytes as u64).sum()
     }
 
     fn with(
@@ -144,9 +156,14 @@ fn read_tiny(gpu: &CudaBackend, pinned: &mut Pinned, address: u64, out: &mut [u8
     // SAFETY: the word is aligned and inside the pinned memory, and only the kernel shares it.
     let flag = unsafe { AtomicU32::from_ptr(flag_at.cast()) };
     flag.store(0, Ordering::SeqCst);
-    let arguments = [address, out.len() as u64, pinned.data as u64, flag_at as u64];
+    let arguments = ReadArguments {
+        from: address,
+        len: out.len() as u64,
+        to: pinned.data as Address,
+        flag: flag_at as Address,
+    };
     // SAFETY: the caller checked the range, and the device sees pinned memory at its host address.
-    unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY).following(), &[&arguments]) }?;
+    unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY), None, &arguments) }?;
     let start = Instant::now();
     while flag.load(Ordering::Acquire) == 0 && start.elapsed() < SPIN {
         std::hint::spin_loop();
@@ -159,7 +176,7 @@ fn read_tiny(gpu: &CudaBackend, pinned: &mut Pinned, address: u64, out: &mut [u8
 }
 
 fn read_kernel() -> Kernel {
-    Kernel::new("read", "read_back").with("THREADS", TINY)
+    Kernel::new("read", "read_back").with("THREADS", TINY).with(LAUNCHED_EARLY, true)
 }
 
 pub fn download(gpu: &CudaBackend, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
@@ -167,8 +184,9 @@ pub fn download(gpu: &CudaBackend, buffer: &Buffer, offset: usize, out: &mut [u8
     let (address, len) = (gpu.address(buffer)? + offset as u64, out.len());
     let Some(driver) = &gpu.driver else {
         out.fill(0);
+        let arguments = ReadArguments { from: 0, len: 0, to: 0, flag: 0 };
         // SAFETY: with no driver, a launch only compiles.
-        return unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY), &[]) };
+        return unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY), None, &arguments) };
     };
     if len <= TINY as usize {
         return gpu.staging.with(driver, len, |pair| read_tiny(gpu, &mut pair[0], address, out));

@@ -29,6 +29,29 @@ pub fn uses(program: &Program, op: Op) -> bool {
     program.nodes().iter().any(|node| matches!(node, Node::Op(used, _) if *used == op))
 }
 
+/// About how many instructions `program` becomes, loads included. WGSL has no calls, and carries
+/// an integer form beside each float operation.
+pub fn instructions(program: &Program, language: Language) -> usize {
+    const LOAD: usize = 20;
+    let of_op = |op: Op| match (op, language) {
+        (Op::Sin | Op::Cos | Op::Exp | Op::Log, Language::Cuda) => 40,
+        (Op::Sin | Op::Cos | Op::Exp | Op::Log, Language::Wgsl) => 1500,
+        (Op::FloatAdd | Op::FloatMul | Op::Fma, Language::Cuda) => 3,
+        (Op::FloatAdd | Op::FloatMul, Language::Wgsl) => 80,
+        (Op::FloatDiv | Op::Sqrt, Language::Cuda) | (Op::Div, _) => 20,
+        (Op::FloatDiv | Op::Sqrt | Op::Fma, Language::Wgsl) => 200,
+        (Op::MulHigh, Language::Wgsl) => 12,
+        _ => 1,
+    };
+    let of_node = |node: &Node| match *node {
+        Node::Op(op, _) => of_op(op),
+        Node::Gather { .. } => LOAD,
+        Node::Input { .. } | Node::Param(_) | Node::Const(_) => 0,
+    };
+    let steps: usize = program.nodes().iter().map(of_node).sum();
+    steps + LOAD * program.inputs().len() + program.params()
+}
+
 /// The body of a function that reads the word pairs `x[..]` and returns four words.
 pub fn body(program: &Program, language: Language) -> String {
     let (declare, vector, context) = match language {

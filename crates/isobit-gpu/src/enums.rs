@@ -1,5 +1,6 @@
 //! The names by which kernels and shaders know the variants of Rust's enums.
 
+use isobit_core::Op;
 use isobit_core::job::{Combine, Fold, KeyOrder, LadderKernel, Payload};
 
 use crate::fold::describe;
@@ -22,7 +23,8 @@ impl PayloadKind {
     }
 }
 
-/// The name and number of each value that `FOLD`, `ORDER`, `PAYLOAD`, `COMBINE` and `RUNG` take.
+/// The name and number of each value that `FOLD`, `ORDER`, `PAYLOAD`, `COMBINE` and `RUNG` take,
+/// and of each operation of the interpreter.
 pub const ENUMS: &[(&str, u32)] = &[
     ("FOLD_ADD", describe(Fold::Add).0),
     ("FOLD_MAX", describe(Fold::Max).0),
@@ -45,4 +47,32 @@ pub const ENUMS: &[(&str, u32)] = &[
     ("RUNG_ATOMIC_TREE", LadderKernel::AtomicTree.number()),
     ("RUNG_ATOMIC_ALL", LadderKernel::AtomicAll.number()),
     ("RUNG_INTERLEAVED", LadderKernel::Interleaved.number()),
+    ("OP_ADD", Op::Add as u32),
+    ("OP_SUB", Op::Sub as u32),
+    ("OP_MUL", Op::Mul as u32),
+    ("OP_MUL_HIGH", Op::MulHigh as u32),
+    ("OP_DIV", Op::Div as u32),
+    ("OP_AND", Op::And as u32),
+    ("OP_OR", Op::Or as u32),
+    ("OP_XOR", Op::Xor as u32),
+    ("OP_SHL", Op::Shl as u32),
+    ("OP_SHR", Op::Shr as u32),
+    ("OP_SAR", Op::Sar as u32),
+    ("OP_LEADING_ZEROS", Op::LeadingZeros as u32),
+    ("OP_COUNT_ONES", Op::CountOnes as u32),
+    ("OP_EQ", Op::Eq as u32),
+    ("OP_LESS", Op::Less as u32),
+    ("OP_LESS_SIGNED", Op::LessSigned as u32),
+    ("OP_MIN", Op::Min as u32),
+    ("OP_MAX", Op::Max as u32),
+    ("OP_SELECT", Op::Select as u32),
+    ("OP_FLOAT_ADD", Op::FloatAdd as u32),
+    ("OP_FLOAT_MUL", Op::FloatMul as u32),
+    ("OP_FLOAT_DIV", Op::FloatDiv as u32),
+    ("OP_FMA", Op::Fma as u32),
+    ("OP_SQRT", Op::Sqrt as u32),
+    ("OP_SIN", Op::Sin as u32),
+    ("OP_COS", Op::Cos as u32),
+    ("OP_EXP", Op::Exp as u32),
+    ("OP_LOG", Op::Log as u32),
 ];

@@ -5,6 +5,7 @@ use isobit_core::job::{Factor, PANEL, Substitute};
 
 /// A strided matrix in a buffer. Strides may be negative.
 #[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
 pub struct View {
     /// The position of the first element.
     pub offset: isize,
@@ -56,7 +57,7 @@ pub struct Step {
 }
 
 impl Step {
-    /// The fields that a kernel reads, in its order.
+    /// The fields that a shader reads, in its order.
     pub fn arguments(&self) -> [isize; 16] {
         let Self { a, b, c, .. } = self;
         let [rows, cols, first] = [self.rows, self.cols, self.first].map(|n| n as isize);

@@ -1,11 +1,9 @@
-//! What names a compiled kernel, and the cache of those that a device has built.
+//! What names a compiled kernel.
 
 use std::sync::Arc;
 
 use arrayvec::ArrayVec;
-use isobit_core::{Program, Result};
-use parking_lot::{Mutex, RwLock};
-use rustc_hash::FxHashMap;
+use isobit_core::Program;
 
 /// Everything that decides a kernel's code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -34,6 +32,11 @@ impl Kernel {
         self
     }
 
+    /// The value of a constant, if it has one.
+    pub fn constant(&self, name: &str) -> Option<u32> {
+        self.constants.iter().find(|constant| constant.0 == name).map(|constant| constant.1)
+    }
+
     /// Sets the function applied to results.
     pub fn finishing(self, finish: &Arc<Program>) -> Self {
         Self { finish: Some(finish.clone()), ..self }
@@ -42,37 +45,5 @@ impl Kernel {
     /// Another entry point of the same file, with the same constants.
     pub fn entry(&self, entry: &'static str) -> Self {
         Self { entry, ..self.clone() }
-    }
-}
-
-/// Builds each kernel once. Threads that want different kernels do not wait for each other.
-pub struct KernelCache<T> {
-    slots: RwLock<FxHashMap<Kernel, Slot<T>>>,
-}
-
-type Slot<T> = Arc<Mutex<Option<Arc<T>>>>;
-
-impl<T> Default for KernelCache<T> {
-    fn default() -> Self {
-        Self { slots: RwLock::default() }
-    }
-}
-
-impl<T> KernelCache<T> {
-    /// The built form of `kernel`. A build that fails is tried again on the next call.
-    pub fn get(&self, kernel: &Kernel, build: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
-        let known = self.slots.read().get(kernel).cloned();
-        let slot =
-            known.unwrap_or_else(|| self.slots.write().entry(kernel.clone()).or_default().clone());
-        let mut slot = slot.lock();
-        match &*slot {
-            Some(built) => Ok(built.clone()),
-            None => Ok(slot.insert(Arc::new(build()?)).clone()),
-        }
-    }
-
-    /// The file and entry point of each kernel asked for so far.
-    pub fn entries(&self) -> Vec<(&'static str, &'static str)> {
-        self.slots.read().keys().map(|kernel| (kernel.file, kernel.entry)).collect()
     }
 }

@@ -1,10 +1,12 @@
 //! What the CUDA and wgpu backends of isobit share: launch planning, the memory pool, the kernel
 //! cache and the expression compiler. It is internal to isobit and has no stable interface.
 
+mod cache;
 pub mod emit;
 pub mod enums;
 pub mod factor;
 pub mod fold;
+pub mod interpret;
 mod kernel;
 pub mod order;
 mod pool;
@@ -12,5 +14,6 @@ pub mod product;
 pub mod select;
 pub mod source;
 
-pub use kernel::{Kernel, KernelCache};
+pub use cache::KernelCache;
+pub use kernel::Kernel;
 pub use pool::{Lease, Pool};

@@ -2,6 +2,8 @@
 //!
 //! A device runs its work in order, so a block may be reused at once, while kernels that read it
 //! are still queued.
+//!
+//! Allocating and freeing can wait for the device, so the lock is never held across either.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -53,32 +55,49 @@ impl<M> Pool<M> {
         let rounded = bytes.checked_next_multiple_of(step).unwrap_or(bytes).min(self.limit);
         let mut class = self.enabled.then_some(rounded.max(bytes));
 
-        let mut state = self.state.lock();
         let size = class.unwrap_or(bytes);
-        let block = match state.free.get_mut(&size).and_then(Vec::pop) {
-            Some(block) => {
-                state.usage.pooled_bytes -= size as u64;
-                block
-            }
+        let block = match self.take_kept(size, bytes) {
+            Some(block) => block,
             None => {
-                if state.usage.pooled_bytes > ALWAYS_KEPT.max(2 * state.usage.peak_bytes) {
-                    state.clear();
+                let usage = self.usage();
+                if usage.pooled_bytes > ALWAYS_KEPT.max(2 * usage.peak_bytes) {
+                    self.clear();
                 }
-                state.usage.driver_allocations += 1;
                 let is_full = |tried: &Result<M>| matches!(tried, Err(Error::OutOfMemory { .. }));
                 let mut tried = allocate(size);
                 if is_full(&tried) {
-                    state.clear();
+                    self.clear();
                     tried = allocate(size);
                 }
                 if is_full(&tried) && size > bytes {
                     (tried, class) = (allocate(bytes), None);
                 }
-                tried?
+                let block = tried?;
+                let mut state = self.state.lock();
+                state.usage.driver_allocations += 1;
+                state.count(bytes);
+                block
             }
         };
-        state.count(bytes);
         Ok(Lease { block: Some(block), class, bytes, pool: self.clone() })
+    }
+
+    /// A kept block of this class, if there is one, counted as `bytes` in use.
+    fn take_kept(&self, class: usize, bytes: usize) -> Option<M> {
+        let mut state = self.state.lock();
+        let block = state.free.get_mut(&class)?.pop()?;
+        state.usage.pooled_bytes -= class as u64;
+        state.count(bytes);
+        Some(block)
+    }
+
+    /// Frees all kept blocks.
+    fn clear(&self) {
+        let mut state = self.state.lock();
+        let kept = std::mem::take(&mut state.free);
+        state.usage.pooled_bytes = 0;
+        drop(state);
+        drop(kept);
     }
 
     /// Counts a block from elsewhere as one of this device's. It is dropped with its lease.
@@ -89,8 +108,8 @@ impl<M> Pool<M> {
 
     /// Frees all kept blocks, and starts a new peak.
     pub fn release(&self) {
+        self.clear();
         let mut state = self.state.lock();
-        state.clear();
         state.usage.peak_bytes = state.usage.live_bytes;
     }
 
@@ -104,11 +123,6 @@ impl<M> State<M> {
     fn count(&mut self, bytes: usize) {
         self.usage.live_bytes += bytes as u64;
         self.usage.peak_bytes = self.usage.peak_bytes.max(self.usage.live_bytes);
-    }
-
-    fn clear(&mut self) {
-        self.free.clear();
-        self.usage.pooled_bytes = 0;
     }
 }
 
@@ -159,6 +173,28 @@ mod tests {
         assert_eq!(*pool.lease(74_000, allocate).unwrap(), 74_000);
         assert_eq!(pool.usage().pooled_bytes, 0);
         assert_eq!(pool.lease(76_000, allocate).err(), Some(full(76_000)));
+    }
+
+    #[test]
+    fn the_driver_is_called_with_the_lock_free() {
+        struct Block(Arc<Pool<Block>>);
+        impl Drop for Block {
+            fn drop(&mut self) {
+                assert!(!self.0.state.is_locked());
+            }
+        }
+        let pool = Pool::new(1 << 20, true);
+        let allocate = |size| {
+            assert!(!pool.state.is_locked());
+            let full = Error::OutOfMemory { device: "test".into(), bytes: size as u64 };
+            if size < 5000 { Ok(Block(pool.clone())) } else { Err(full) }
+        };
+        drop(pool.lease(1000, allocate).unwrap());
+        assert!(pool.lease(9000, allocate).is_err());
+        assert_eq!(pool.usage().pooled_bytes, 0);
+        drop(pool.lease(1000, allocate).unwrap());
+        pool.release();
+        drop(pool.adopt(Block(pool.clone()), 1));
     }
 
     #[test]

@@ -65,6 +65,11 @@ impl Binder {
         Some(uniforms.iter().map(add).collect())
     }
 
+    /// Whether nothing has been placed in this batch. Every dispatch places a uniform.
+    pub fn is_empty(&self) -> bool {
+        self.pending.is_empty()
+    }
+
     /// Sends the batch's uniforms, unless the device has them already, and starts a new batch.
     pub fn send(&mut self, queue: &wgpu::Queue) {
         if !self.written.starts_with(&self.pending) {

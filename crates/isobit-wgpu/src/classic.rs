@@ -9,7 +9,8 @@ use isobit_gpu::source::reading;
 
 use crate::WgpuBackend;
 use crate::launch::Launch;
-use crate::select::{THREADS, searching};
+use crate::pace::BYTE_WORK;
+use crate::select::{THREADS, search_work, searching};
 use crate::sort::buffers_of;
 
 /// The most rounds of one thread's loops: lavapipe ends them after 65,535, with no error.
@@ -32,7 +33,12 @@ pub fn ladder(gpu: &WgpuBackend, job: &Ladder<'_>) -> Result<Buffer> {
     let piece = LOOP_ROUNDS * stride * 2 * job.threads as usize;
     for first in (0..job.len).step_by(piece) {
         let args = [first, job.len.min(first + piece), stride].map(|n| n as u32);
-        Launch::new(&kernel, &[&args], &[Some(job.words), Some(&totals)]).run(gpu, job.blocks)?;
+        // However few the threads, a round takes as long as if thousands ran it.
+        let words = piece.min(job.len - first);
+        let rounds = words.div_ceil(stride * job.threads as usize);
+        Launch::new(&kernel, &[&args], &[Some(job.words), Some(&totals)])
+            .costing(words.max(rounds << 12), 4 * BYTE_WORK)
+            .run(gpu, job.blocks)?;
     }
     Ok(totals)
 }
@@ -62,6 +68,8 @@ pub fn tree(gpu: &WgpuBackend, job: &Reduce<'_>) -> Result<Buffer> {
 
 pub fn heap(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
     const THREADS: u32 = 64;
+    /// One thread sifts each key, while the rest of its workgroup idles.
+    const KEY_WORK: usize = 256 * THREADS as usize;
     let kernel = ordering("classic/heap", "heap_tiles", job)
         .with("THREADS", THREADS)
         .with("TILE", HEAP_TILE as u32);
@@ -71,7 +79,9 @@ pub fn heap(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
             _ => ("merge_runs", (job.rows * job.len).div_ceil(THREADS as usize)),
         };
         let args = [job.rows, job.len, HEAP_TILE << pass.number >> 1].map(|n| n as u32);
-        Launch::new(&kernel.entry(entry), &[&args], &buffers_of(&pass)).run(gpu, groups)
+        Launch::new(&kernel.entry(entry), &[&args], &buffers_of(&pass))
+            .costing(job.rows * job.len, KEY_WORK)
+            .run(gpu, groups)
     })
 }
 
@@ -138,6 +148,7 @@ pub fn texture(gpu: &WgpuBackend, job: &Find<'_>, run: usize) -> Result<Buffer> 
             texture: Some(&view),
             ..Launch::new(&kernel, &[&pattern, &args], &[Some(&marks)])
         }
+        .costing(starts, search_work(job))
         .run(gpu, groups)?;
     }
     Ok(marks)

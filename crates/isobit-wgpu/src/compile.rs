@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
+use std::sync::LazyLock;
 
 use isobit_core::{Error, Program, Result};
 use isobit_gpu::Kernel;
@@ -55,31 +56,36 @@ pub struct Compiler {
     record: Option<Mutex<Vec<Shader>>>,
 }
 
+/// An environment with these templates, parsed.
+fn environment<'a>(files: impl Iterator<Item = (&'static str, &'a str)>) -> Environment<'static> {
+    let mut templates = Environment::new();
+    let mut syntax = SyntaxConfig::builder();
+    syntax.variable_delimiters("${", "}").line_statement_prefix("#");
+    templates.set_syntax(syntax.build().expect("the delimiters are distinct"));
+    templates.set_keep_trailing_newline(true);
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    for &(name, number) in ENUMS {
+        templates.add_global(name, number);
+    }
+    for (name, text) in files {
+        templates.add_template_owned(name, text.to_owned()).expect("the templates are well formed");
+    }
+    templates
+}
+
 impl Default for Compiler {
     fn default() -> Self {
-        let mut templates = Environment::new();
-        let mut syntax = SyntaxConfig::builder();
-        syntax.variable_delimiters("${", "}").line_statement_prefix("#");
-        templates.set_syntax(syntax.build().expect("the delimiters are distinct"));
-        templates.set_keep_trailing_newline(true);
-        templates.set_undefined_behavior(UndefinedBehavior::Strict);
-        for &(name, number) in ENUMS {
-            templates.add_global(name, number);
-        }
-        templates.set_loader(|name| {
-            Ok(isobit_shaders::FILES.iter().find(|file| file.0 == name).map(|file| file.1.into()))
-        });
-        Self { templates, record: None }
+        // The parser has thread-locals, so it must not run again while a thread is ending.
+        static TEMPLATES: LazyLock<Environment<'static>> =
+            LazyLock::new(|| environment(isobit_shaders::FILES.iter().copied()));
+        Self { templates: TEMPLATES.clone(), record: None }
     }
 }
 
 impl Compiler {
     /// A compiler that renders `files` in place of the usual templates, and keeps every shader.
     pub fn recording(files: Vec<(&'static str, String)>) -> Self {
-        let mut templates = Self::default().templates;
-        templates.set_loader(move |name| {
-            Ok(files.iter().find(|file| file.0 == name).map(|file| file.1.clone()))
-        });
+        let templates = environment(files.iter().map(|(name, text)| (*name, text.as_str())));
         Self { templates, record: Some(Mutex::default()) }
     }
 
@@ -103,7 +109,10 @@ impl Compiler {
             values.extend(describe(program, kernel.finish.as_deref(), tiers, bindings));
         }
         values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));
-        self.templates.get_template(kernel.file)?.render(Value::from(values))
+        // A context would pass through a thread-local, which a thread that is ending no longer has.
+        let mut templates = self.templates.clone();
+        values.into_iter().for_each(|(name, value)| templates.add_global(name, value));
+        templates.get_template(kernel.file)?.render(())
     }
 }
 

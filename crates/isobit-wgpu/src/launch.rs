@@ -4,9 +4,11 @@ use std::ptr;
 
 use isobit_core::{Backend, Buffer, Error, MAX_RANK, Program, Result, Source};
 use isobit_gpu::Kernel;
+use isobit_gpu::emit::{self, Language};
 
 use crate::binder::Resources;
 use crate::memory::PADDING;
+use crate::pace::BYTE_WORK;
 use crate::{WgpuBackend, compile};
 
 /// Indices in shaders are 32 bits wide, and need room above the last one.
@@ -15,6 +17,11 @@ pub const MAX_ELEMENTS: u64 = 1 << 31;
 const OWN_BINDINGS: u32 = 3;
 /// The most uniform buffers that it has: the launch's, the source's, and one of its own.
 pub const UNIFORM_BINDINGS: u32 = 3;
+
+/// The most work that a kernel does on an element of its source, beyond loading and computing it.
+const ELEMENT_WORK: usize = 512;
+/// A dispatch of fewer workgroups leaves the device idle, and so ends no sooner.
+const FEWEST_GROUPS: usize = 32;
 
 /// Which binding holds each operand of a program. Each table has its own; inputs share if they must.
 pub struct Slots {
@@ -45,6 +52,8 @@ impl Slots {
 pub struct Bound {
     words: Vec<u32>,
     slots: Vec<Option<wgpu::Buffer>>,
+    /// The work of a kernel that reads it.
+    work: u64,
     _packed: Vec<Buffer>,
 }
 
@@ -55,8 +64,8 @@ pub struct Launch<'a> {
     pub uniforms: &'a [&'a [u32]],
     pub buffers: &'a [Option<&'a Buffer>],
     pub texture: Option<&'a wgpu::TextureView>,
-    /// The most workgroups in one dispatch. Drivers reset a GPU whose dispatch runs for seconds.
-    pub at_once: usize,
+    /// The work of the whole grid. Without it, that of the source or of touching every buffer once.
+    pub work: Option<u64>,
 }
 
 impl<'a> Launch<'a> {
@@ -65,13 +74,26 @@ impl<'a> Launch<'a> {
         uniforms: &'a [&'a [u32]],
         buffers: &'a [Option<&'a Buffer>],
     ) -> Self {
-        Self { kernel, source: None, uniforms, buffers, texture: None, at_once: usize::MAX }
+        Self { kernel, source: None, uniforms, buffers, texture: None, work: None }
     }
 
     pub fn reading(self, source: &'a Bound) -> Self {
         Self { source: Some(source), ..self }
     }
 
+    /// Says that the grid does `count` things, each of at most `each` instructions.
+    pub fn costing(self, count: usize, each: usize) -> Self {
+        Self { work: Some((count as u64).saturating_mul(each as u64)), ..self }
+    }
+
+    fn work(&self) -> u64 {
+        let bytes =
+            || self.buffers.iter().flatten().map(|buffer| buffer.bytes() as u64).sum::<u64>();
+        let stated = self.work.or(self.source.map(|source| source.work));
+        stated.unwrap_or_else(|| bytes() * BYTE_WORK as u64)
+    }
+
+    /// Queues `groups` workgroups, in dispatches that each stay within the device's budget of work.
     pub fn run(&self, gpu: &WgpuBackend, groups: usize) -> Result<()> {
         let pipeline = gpu.kernels.get(self.kernel, || compile::build(gpu, self.kernel))?;
         let mut buffers: Vec<_> =
@@ -79,7 +101,10 @@ impl<'a> Launch<'a> {
         for buffer in self.buffers {
             buffers.push(buffer.map(|buffer| gpu.raw(buffer)).transpose()?);
         }
-        let at_once = self.at_once.min(gpu.limits.max_compute_workgroups_per_dimension as usize);
+        let work = self.work();
+        let load_each = work as f64 / gpu.pace.budget(gpu, work)? as f64 / groups as f64;
+        let most = gpu.limits.max_compute_workgroups_per_dimension as usize;
+        let at_once = ((1.0 / load_each) as usize).max(FEWEST_GROUPS).min(most);
         for first in (0..groups).step_by(at_once) {
             let launch = [first as u32, 0];
             let mut uniforms = vec![&launch[..]];
@@ -87,7 +112,8 @@ impl<'a> Launch<'a> {
             uniforms.extend(self.uniforms);
             let resources =
                 Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
-            gpu.queue.dispatch(&pipeline, at_once.min(groups - first) as u32, &resources)?;
+            let count = at_once.min(groups - first);
+            gpu.queue.dispatch(&pipeline, count as u32, count as f64 * load_each, &resources)?;
         }
         Ok(())
     }
@@ -102,6 +128,13 @@ impl WgpuBackend {
         (storage.min(shared - UNIFORM_BINDINGS) - OWN_BINDINGS) as usize
     }
 
+    /// Whether the operands and parameters of `program` fit the uniform of source.wgsl.
+    pub(crate) fn can_describe(&self, program: &Program) -> bool {
+        let axes = 4 + MAX_RANK;
+        let words = axes * (1 + program.inputs().len()) + program.tables().len() + program.params();
+        (4 * words as u64) < self.limits.max_uniform_buffer_binding_size.min(64 << 10)
+    }
+
     pub(crate) fn bind(&self, source: &Source<'_>) -> Result<Bound> {
         fn innermost_first(words: &mut Vec<u32>, values: impl DoubleEndedIterator<Item = u32>) {
             words.extend(values.rev().chain(std::iter::repeat(0)).take(MAX_RANK));
@@ -112,6 +145,9 @@ impl WgpuBackend {
             MAX_ELEMENTS,
             "work in smaller pieces",
         )?;
+        if !self.can_describe(source.program()) {
+            return Err(Error::InvalidArgument("the source has too many operands for wgpu".into()));
+        }
         let plan = Slots::new(source.program(), self.source_bindings());
         let (mut slots, mut packed) = (Vec::with_capacity(plan.count()), Vec::new());
         let mut starts = vec![0; source.operands().len()];
@@ -145,14 +181,10 @@ impl WgpuBackend {
         }
         words.extend(source.params());
         words.push(0);
-        let most = self.limits.max_uniform_buffer_binding_size.min(64 << 10);
-        Error::limit(
-            "the size of a kernel's description",
-            4 * words.len(),
-            most,
-            "fuse fewer arrays and scalars",
-        )?;
-        Ok(Bound { words, slots, _packed: packed })
+        let program = source.program();
+        let loads = 8 * BYTE_WORK * program.inputs().len();
+        let each = emit::instructions(program, Language::Wgsl) + loads + ELEMENT_WORK;
+        Ok(Bound { words, slots, work: source.len() as u64 * each as u64, _packed: packed })
     }
 
     /// Copies inputs that share a binding into one buffer, and notes the byte at which each starts.

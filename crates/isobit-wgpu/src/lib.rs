@@ -10,17 +10,22 @@ mod binder;
 mod classic;
 mod compile;
 mod fold;
+mod health;
+mod interpret;
 mod launch;
 mod linear;
 mod map;
 mod memory;
+mod pace;
 mod pretend;
 mod probe;
 mod product_probe;
 mod queue;
 mod select;
+mod serial;
 mod sort;
 mod transfer;
+mod turn;
 
 use std::sync::Arc;
 
@@ -29,7 +34,9 @@ use isobit_core::job::{
 };
 use isobit_core::{
     Backend, Buffer, Checked, DeviceInfo, DeviceKind, Fallbacks, Result, Source, Usage, Width,
+    float_mode,
 };
+use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::{KernelCache, Pool};
 pub use wgpu;
 #[doc(hidden)]
@@ -43,7 +50,10 @@ pub struct WgpuBackend {
     products: product_probe::Verdicts,
     /// Whether subgroups can be used, and always have 32 threads.
     warps: bool,
+    /// Whether shaders may go through FXC.
+    dx12: bool,
     queue: queue::Queue,
+    pace: pace::Pace,
     compiler: compile::Compiler,
     kernels: KernelCache<compile::Pipeline>,
     pool: Arc<Pool<wgpu::Buffer>>,
@@ -53,13 +63,14 @@ pub struct WgpuBackend {
 impl WgpuBackend {
     /// The kind of each adapter, real GPUs first, or why there is none.
     pub fn list() -> Result<Vec<DeviceKind>> {
-        Ok(adapter::all()?.iter().map(adapter::kind).collect())
+        Ok(float_mode::with_default(adapter::all)?.iter().map(adapter::kind).collect())
     }
 
     /// Opens adapter number `ordinal` of [`list`](Self::list), with all of its limits.
     pub fn open(ordinal: usize, fallbacks: Fallbacks) -> Result<Self> {
         let id = format!("wgpu:{ordinal}");
-        let (adapter, device, queue) = adapter::open(&id, ordinal)?;
+        // A software adapter's threads inherit the floating-point mode.
+        let (adapter, device, queue) = float_mode::with_default(|| adapter::open(&id, ordinal))?;
         let backend = Self::new(id, &adapter, device, queue, fallbacks)?;
         backend.queue.watch_device();
         Ok(backend)
@@ -89,22 +100,33 @@ impl WgpuBackend {
         let warps = device.features().contains(adapter::SUBGROUPS)
             && sizes == [32; 2]
             && !fallbacks.baseline;
-        let mut info = DeviceInfo::new(&id, about.name, adapter::kind(adapter));
+        let kind = adapter::kind(adapter);
+        let mut info = DeviceInfo::new(&id, about.name, kind);
         info.max_array_bytes = memory::largest_array(&limits);
         let mut backend = Self {
             pool: Pool::new(info.max_array_bytes as usize, !fallbacks.no_pool),
             info,
             limits,
             warps,
+            dx12: about.backend == wgpu::Backend::Dx12,
             tiers: probe::Tiers::default(),
             products: product_probe::Verdicts::default(),
-            queue: queue::Queue::new(id, device, queue, adapter::kind(adapter)),
+            queue: queue::Queue::new(health::Watched::new(id, device, queue, kind)),
+            pace: pace::Pace::new(kind, fallbacks),
             compiler: compile::Compiler::default(),
-            kernels: KernelCache::default(),
+            kernels: KernelCache::new(fallbacks),
             staging: transfer::Staging::default(),
         };
+        // Vulkan and DX12 report a GPU's lost work themselves, and counting costs a little time.
+        let reports_losses = matches!(about.backend, wgpu::Backend::Vulkan | wgpu::Backend::Dx12);
+        if !reports_losses || kind != DeviceKind::Gpu || fallbacks.baseline {
+            let counter = compile::build(&backend, &serial::kernel())?;
+            let create = || serial::Serial::new(&backend.queue.device, counter.raw);
+            backend.queue.serial = Some(backend.queue.guarded(0, create)?);
+        }
         if !fallbacks.integer {
-            backend.tiers = probe::run(&backend, has_f64 && !fallbacks.no_f64)?;
+            let try_f64 = has_f64 && !fallbacks.no_f64;
+            backend.tiers = float_mode::with_default(|| probe::run(&backend, try_f64))?;
         }
         backend.info.detail =
             format!("{}, {} {}, {}", about.backend, about.driver, about.driver_info, backend.tiers);
@@ -140,10 +162,13 @@ impl Backend for WgpuBackend {
     }
 
     fn synchronize(&self) -> Result<()> {
-        self.queue.synchronize()
+        transfer::synchronize(self)
     }
 
     fn map(&self, source: &Source<'_>, width: Width) -> Result<Buffer> {
+        if self.interprets(source) {
+            return long::map(self, source, width);
+        }
         map::map(self, source, width)
     }
 
@@ -152,10 +177,16 @@ impl Backend for WgpuBackend {
     }
 
     fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
+        if self.interprets_fold(job.source) {
+            return long::reduce(self, job);
+        }
         if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
+        if self.interprets_fold(job.source) {
+            return long::scan(self, job);
+        }
         fold::scan(self, job)
     }
 
@@ -164,6 +195,9 @@ impl Backend for WgpuBackend {
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
+        if self.interprets_fold(source) {
+            return long::mark(self, source);
+        }
         select::mark(self, source)
     }
 
@@ -196,13 +230,15 @@ impl Backend for WgpuBackend {
 
     fn usage(&self) -> Usage {
         let mut usage = self.pool.usage();
-        usage.kernels = self.kernels.entries().len() as u64;
+        usage.kernels = self.kernels.built();
+        usage.staging_bytes = self.staging.bytes();
         usage
     }
 
     fn release_pool(&self) -> Result<()> {
         self.pool.release();
         self.staging.release();
+        self.kernels.shrink();
         self.queue.free_dropped()
     }
 }

@@ -1,6 +1,6 @@
 //! Dispatches of matmul.wgsl and factor.wgsl.
 
-use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
+use isobit_core::job::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::factor::{self, Step};
@@ -11,9 +11,9 @@ use crate::{WgpuBackend, product_probe};
 
 /// The large tiles that fill a GPU. wgpu does not say how many processors one has.
 const SLOTS: usize = 128;
-/// A dispatch does at most 2^36 steps on the float unit, or 2^32 one element at a time.
-const TILES_AT_ONCE: usize = 4096;
-const REDO_AT_ONCE: usize = 1024;
+/// The work of one term of a product: on the float unit with its loads, and in integers.
+const FLOAT_TERM: usize = 2;
+const INTEGER_TERM: usize = 200;
 /// The elements that a workgroup of `redo` takes.
 const REDO_ELEMENTS: u32 = 4096;
 const THREADS: u32 = 256;
@@ -68,22 +68,30 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
             [m, n, job.k, job.batch, round.start, round.len(), len, (round.start == 0).into()];
         let args: Vec<u32> =
             [&operand(a)[..], &operand(b), &rest].concat().into_iter().map(|n| n as u32).collect();
-        let run = |kernel: &Kernel, at_once, groups| {
-            Launch { at_once, ..Launch::new(kernel, &[&args], &buffers) }.run(gpu, groups)
-        };
+        let uniforms = [&args[..]];
+        let launch = |kernel| Launch::new(kernel, &uniforms, &buffers);
+        let groups = tiles * round.len();
+        let terms = job.k.min(MATMUL_BLOCK) * (tile[0] * tile[1]) as usize;
         if is_matvec {
-            run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
+            launch(&kernel)
+                .costing(groups, terms * INTEGER_TERM / tile[1] as usize)
+                .run(gpu, groups)?;
         } else {
             if gpu.tiers.hardware {
-                run(&kernel, TILES_AT_ONCE, tiles * round.len())?;
+                launch(&kernel).costing(groups, terms * FLOAT_TERM).run(gpu, groups)?;
             }
-            // Where fma is fused, few tiles are redone, and slowly only in their odd steps.
-            let at_once = if fused { 16 * REDO_AT_ONCE } else { REDO_AT_ONCE };
-            run(&redo, at_once, tiles * round.len() * parts as usize)?;
+            // Few tiles are redone as a rule, but the data can ask for all of them.
+            launch(&redo)
+                .costing(groups, terms * INTEGER_TERM)
+                .run(gpu, groups * parts as usize)?;
         }
         if partials.is_some() {
             let threads = if len < 1 << 16 { 32 } else { THREADS };
-            run(&tiled("add_blocks", threads), usize::MAX, len.div_ceil(threads as usize))?;
+            let add_blocks = tiled("add_blocks", threads);
+            let adding = Launch::new(&add_blocks, &uniforms, &buffers);
+            adding
+                .costing(len * round.len(), INTEGER_TERM)
+                .run(gpu, len.div_ceil(threads as usize))?;
         }
     }
     Ok(out)
@@ -96,8 +104,13 @@ fn run(gpu: &WgpuBackend, step: &Step, buffers: [Option<&Buffer>; 4]) -> Result<
         if step.entry == "pivot_panel" && !gpu.is_software() { widest } else { factor::THREADS };
     let kernel = Kernel::new("factor", step.entry)
         .with("THREADS", threads)
+        .with("OPAQUE", if gpu.dx12 { u32::MAX } else { 0 })
         .with("IN_PLACE", buffers[0].is_none());
-    Launch::new(&kernel, &[&step.arguments().map(|n| n as u32)], &buffers).run(gpu, step.blocks)
+    // One workgroup has only a small part of the device to itself.
+    let crowding = if step.entry == "pivot_panel" { 32 } else { 1 };
+    Launch::new(&kernel, &[&step.arguments().map(|n| n as u32)], &buffers)
+        .costing(step.rows * step.cols, PANEL * INTEGER_TERM * crowding)
+        .run(gpu, step.blocks)
 }
 
 pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {

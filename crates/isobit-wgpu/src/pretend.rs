@@ -3,9 +3,9 @@
 
 use isobit_core::{DeviceKind, Fallbacks, Result};
 
-use crate::WgpuBackend;
 use crate::compile::{self, Compiler, Shader};
 use crate::probe::{self, Tiers};
+use crate::{WgpuBackend, serial};
 
 /// What a backend is told in place of what it would find out.
 pub struct Pretence {
@@ -34,7 +34,10 @@ impl WgpuBackend {
         let mut backend = Self::on_device(adapter, device, queue, fallbacks)?;
         backend.info.kind = pretence.kind;
         backend.tiers = pretence.tiers;
+        // Its shaders go to every platform's compiler, and those for DX12 suit them all.
+        backend.dx12 = true;
         backend.compiler = Compiler::recording(pretence.templates);
+        compile::build(&backend, &serial::kernel())?;
         if pretence.tiers.hardware {
             compile::build(&backend, &probe::kernel(false))?;
         }

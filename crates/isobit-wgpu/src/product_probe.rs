@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 
-use isobit_core::{Backend, Result};
+use isobit_core::{Backend, Result, float_mode};
 use isobit_gpu::Kernel;
 use parking_lot::RwLock;
 
@@ -73,10 +73,7 @@ impl Operand {
 
 fn try_one_tile(gpu: &WgpuBackend, kernel: &Kernel) -> Result<bool> {
     // `matvec` and `redo` have few of the constants, and 1 suits them for each of the rest.
-    let constant = |name| {
-        let found = kernel.constants.iter().find(|constant| constant.0 == name);
-        found.map_or(1, |constant| constant.1 as usize)
-    };
+    let constant = |name| kernel.constant(name).unwrap_or(1) as usize;
     let m = constant("TILE_M");
     let n = if kernel.entry == "matvec" { 1 } else { constant("TILE_N") };
     let a = Operand::new(m, constant("A_ALONG_K") == 1, 0);
@@ -96,5 +93,6 @@ fn try_one_tile(gpu: &WgpuBackend, kernel: &Kernel) -> Result<bool> {
     gpu.download(&out, 0, bytemuck::cast_slice_mut(&mut got))?;
 
     let chain = |row, col| (0..DEPTH).fold(0.0, |sum, k| a.at(row, k).mul_add(b.at(col, k), sum));
-    Ok(got.iter().enumerate().all(|(i, &bits)| bits == chain(i / n, i % n).to_bits()))
+    let is_right = |(i, &bits): (usize, &u32)| bits == chain(i / n, i % n).to_bits();
+    Ok(float_mode::with_default(|| got.iter().enumerate().all(is_right)))
 }

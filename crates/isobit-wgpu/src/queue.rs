@@ -1,14 +1,17 @@
-//! Batching dispatches into submissions, and remembering a fault.
+//! Batching dispatches into submissions.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::ops::Deref;
+use std::sync::Arc;
 
-use isobit_core::{DeviceKind, Error, Result};
-use parking_lot::Mutex;
+use isobit_core::Result;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::binder::{Binder, Resources};
 use crate::compile::Pipeline;
+use crate::health::Watched;
+use crate::serial::Serial;
+use crate::turn::Turn;
 
 /// A submission costs about 0.05 ms on an H100, so a batch waits for this many dispatches.
 /// If the device is known to be idle, this many workgroups are enough.
@@ -26,6 +29,8 @@ struct Dispatch {
 
 struct Batch {
     dispatches: Vec<Dispatch>,
+    /// How much of the work that a submission may hold they make up, where 1 is all of it.
+    load: f64,
     binder: Binder,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// Whether nothing has been submitted since the host last waited for a result.
@@ -33,114 +38,101 @@ struct Batch {
 }
 
 pub struct Queue {
-    pub device: wgpu::Device,
-    pub raw: wgpu::Queue,
-    id: String,
-    /// How long a wait spins. Waking from a sleep costs about 0.3 ms on an H100 host.
-    spin: Duration,
-    /// Held by the one thread that spins: several would crowd out those that submit.
-    spinner: Mutex<()>,
+    watched: Watched,
+    turn: Turn,
     batch: Mutex<Batch>,
-    fault: Arc<OnceLock<String>>,
+    /// Counts submissions, on a device that may drop one without a word.
+    pub serial: Option<Serial>,
+}
+
+impl Deref for Queue {
+    type Target = Watched;
+
+    fn deref(&self) -> &Watched {
+        &self.watched
+    }
 }
 
 impl Queue {
-    pub fn new(id: String, device: wgpu::Device, raw: wgpu::Queue, kind: DeviceKind) -> Self {
-        // A software adapter needs the core itself.
-        let spin = Duration::from_millis(if kind == DeviceKind::Software { 0 } else { 50 });
+    pub fn new(watched: Watched) -> Self {
         let batch = Batch {
             dispatches: Vec::new(),
-            binder: Binder::new(&device),
+            load: 0.0,
+            binder: Binder::new(&watched.device),
             in_flight: VecDeque::new(),
             idle: true,
         };
-        Self {
-            id,
-            spin,
-            spinner: Mutex::new(()),
-            device,
-            raw,
-            batch: Mutex::new(batch),
-            fault: Arc::default(),
-        }
+        Self { watched, turn: Turn::default(), batch: Mutex::new(batch), serial: None }
     }
 
-    /// Takes over the device's handlers, so that a loss is reported with the driver's reason.
-    pub fn watch_device(&self) {
-        let fault = self.fault.clone();
-        self.device.set_device_lost_callback(move |_, why| {
-            drop(fault.set(format!("it was lost ({why})")))
-        });
-        let fault = self.fault.clone();
-        self.device.on_uncaptured_error(Arc::new(move |error| drop(fault.set(error.to_string()))));
+    /// The batch, for the thread whose turn it is. It can be in use only if wgpu has called the
+    /// user's handler of a lost device, and that has called isobit.
+    fn batch(&self) -> Result<MutexGuard<'_, Batch>> {
+        self.batch.try_lock().ok_or_else(|| self.fail("it was lost"))
     }
 
-    /// Records a fault, after which every call fails, and gives the first one's error.
-    pub fn fail(&self, reason: impl ToString) -> Error {
-        let reason = self.fault.get_or_init(|| reason.to_string());
-        Error::DeviceFailed {
-            device: self.id.clone(),
-            reason: format!("{reason}; open the device again"),
-        }
+    /// Reads or changes the batch, in a turn of its own.
+    fn with_batch<R>(&self, body: impl FnOnce(&mut Batch) -> R) -> Result<R> {
+        let _turn = self.turn.take();
+        self.batch().map(|mut batch| body(&mut batch))
     }
 
-    pub fn check(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |reason| Err(self.fail(reason)))
+    /// Waits for one submission, or with `None` for all.
+    pub fn wait(&self, submission: Option<wgpu::SubmissionIndex>) -> Result<()> {
+        // This may be a callback inside a submission, which must not hold other threads up.
+        self.turn.end();
+        self.watched.wait(submission)
     }
 
-    /// Runs wgpu calls and catches their errors. Running out of memory, for `bytes`, is no fault.
-    pub fn guarded<R>(&self, bytes: usize, calls: impl FnOnce() -> R) -> Result<R> {
-        self.caught(bytes, calls, |reason| self.fail(reason))
-    }
-
-    /// As `guarded`, where `report` decides what another error means.
-    pub fn caught<R>(
-        &self,
-        bytes: usize,
-        calls: impl FnOnce() -> R,
-        report: impl FnOnce(String) -> Error,
-    ) -> Result<R> {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        self.check()?;
-        let [internal, validation, memory] =
-            [Internal, Validation, OutOfMemory].map(|kind| self.device.push_error_scope(kind));
-        let result = calls();
-        match [memory, validation, internal].map(|scope| pollster::block_on(scope.pop())) {
-            [Some(_), ..] => {
-                Err(Error::OutOfMemory { device: self.id.clone(), bytes: bytes as u64 })
-            }
-            [_, Some(error), _] | [_, _, Some(error)] => Err(report(error.to_string())),
-            _ => self.check().map(|()| result),
-        }
-    }
-
-    /// Queues one dispatch of `groups` workgroups.
+    /// Queues one dispatch of `groups` workgroups. `load` is its share of a full submission.
     pub fn dispatch(
         &self,
         pipeline: &Arc<Pipeline>,
         groups: u32,
+        load: f64,
         resources: &Resources<'_>,
     ) -> Result<()> {
-        let batch = &mut *self.batch.lock();
-        let offsets = loop {
-            match batch.binder.place(resources.uniforms) {
-                Some(offsets) => break offsets,
-                None => self.submit(batch, |_| ())?,
-            };
-        };
-        let bound = match batch.binder.find(pipeline, resources) {
-            Some(bound) => bound,
-            None => self
-                .guarded(0, || batch.binder.create(&self.device, pipeline, resources))
-                .inspect_err(|_| batch.binder.forget())?,
-        };
-        batch.dispatches.push(Dispatch { pipeline: pipeline.clone(), bound, offsets, groups });
-        if batch.dispatches.len() >= BATCH_DISPATCHES
-            || (batch.idle && groups as usize >= BATCH_GROUPS)
-        {
-            self.submit(batch, |_| ())?;
+        loop {
+            let turn = self.turn.take();
+            let mut batch = self.batch()?;
+            let fits = batch.dispatches.is_empty() || batch.load + load <= 1.0;
+            let offsets = fits.then(|| batch.binder.place(resources.uniforms)).flatten();
+            let added = offsets.is_some();
+            if let Some(offsets) = offsets {
+                let bound = self.bind_group(&mut batch.binder, pipeline, resources)?;
+                batch.dispatches.push(Dispatch {
+                    pipeline: pipeline.clone(),
+                    bound,
+                    offsets,
+                    groups,
+                });
+                batch.load += load;
+            }
+            let is_due = !added
+                || batch.dispatches.len() >= BATCH_DISPATCHES
+                || (batch.idle && groups as usize >= BATCH_GROUPS);
+            drop(batch);
+            drop(turn);
+            if is_due {
+                self.catch_up()?;
+            }
+            if added {
+                return Ok(());
+            }
         }
-        Ok(())
+    }
+
+    fn bind_group(
+        &self,
+        binder: &mut Binder,
+        pipeline: &Arc<Pipeline>,
+        resources: &Resources<'_>,
+    ) -> Result<wgpu::BindGroup> {
+        if let Some(kept) = binder.find(pipeline, resources) {
+            return Ok(kept);
+        }
+        let created = self.guarded(0, || binder.create(&self.device, pipeline, resources));
+        created.inspect_err(|_| binder.forget())
     }
 
     /// Submits what is queued, followed by the commands that `then` records.
@@ -148,78 +140,69 @@ impl Queue {
         &self,
         then: impl FnOnce(&mut wgpu::CommandEncoder),
     ) -> Result<wgpu::SubmissionIndex> {
-        self.submit(&mut self.batch.lock(), then)
-    }
+        let turn = self.turn.take();
+        let mut batch = self.batch()?;
+        let encoded = self.guarded(0, || self.encode(&mut batch, then));
+        drop(batch);
+        let index = self.submit(Some(encoded.map_err(|error| self.fail(error))?))?;
+        drop(turn);
 
-    /// Submits what is queued, if anything is.
-    pub fn catch_up(&self) -> Result<()> {
-        let mut batch = self.batch.lock();
-        if batch.dispatches.is_empty() {
-            self.check()
-        } else {
-            self.submit(&mut batch, |_| ()).map(drop)
-        }
-    }
-
-    fn submit(
-        &self,
-        batch: &mut Batch,
-        then: impl FnOnce(&mut wgpu::CommandEncoder),
-    ) -> Result<wgpu::SubmissionIndex> {
-        let dispatches = std::mem::take(&mut batch.dispatches);
-        batch.idle = false;
-        let submitted = self.guarded(0, || {
-            batch.binder.send(&self.raw);
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            if !dispatches.is_empty() {
-                let mut pass = encoder.begin_compute_pass(&Default::default());
-                for Dispatch { pipeline, bound, offsets, groups } in &dispatches {
-                    pass.set_pipeline(&pipeline.raw);
-                    pass.set_bind_group(0, bound, offsets);
-                    pass.dispatch_workgroups(*groups, 1, 1);
-                }
-            }
-            then(&mut encoder);
-            self.raw.submit([encoder.finish()])
-        });
-        // Work that callers were told is queued is gone, so even a lack of memory is a fault here.
-        let index =
-            submitted.map_err(|error| self.fail(error))?.ok_or_else(|| self.fail("it was lost"))?;
-        batch.in_flight.push_back(index.clone());
-        if batch.in_flight.len() > IN_FLIGHT {
-            self.wait(batch.in_flight.pop_front())?;
+        let oldest = self.with_batch(|batch| {
+            batch.in_flight.push_back(index.clone());
+            (batch.in_flight.len() > IN_FLIGHT).then(|| batch.in_flight.pop_front())
+        })?;
+        if let Some(oldest) = oldest {
+            self.wait(oldest)?;
         }
         Ok(index)
     }
 
-    /// Waits for one submission, or with `None` for all.
-    pub fn wait(&self, submission_index: Option<wgpu::SubmissionIndex>) -> Result<()> {
-        let (start, spins) = (Instant::now(), self.spinner.try_lock());
-        loop {
-            let timeout =
-                (spins.is_some() && start.elapsed() < self.spin).then_some(Duration::ZERO);
-            let until =
-                wgpu::PollType::Wait { submission_index: submission_index.clone(), timeout };
-            match self.guarded(0, || self.device.poll(until))? {
-                Err(wgpu::PollError::Timeout) if timeout.is_some() => std::hint::spin_loop(),
-                polled => return polled.map(drop).map_err(|error| self.fail(error)),
+    /// Empties the batch into a command buffer.
+    fn encode(
+        &self,
+        batch: &mut Batch,
+        then: impl FnOnce(&mut wgpu::CommandEncoder),
+    ) -> wgpu::CommandBuffer {
+        let dispatches = std::mem::take(&mut batch.dispatches);
+        batch.load = 0.0;
+        batch.idle = false;
+        batch.binder.send(&self.raw);
+        let mut encoder = self.device.create_command_encoder(&Default::default());
+        if !dispatches.is_empty() || self.serial.is_some() {
+            let mut pass = encoder.begin_compute_pass(&Default::default());
+            for Dispatch { pipeline, bound, offsets, groups } in &dispatches {
+                pass.set_pipeline(&pipeline.raw);
+                pass.set_bind_group(0, bound, offsets);
+                pass.dispatch_workgroups(*groups, 1, 1);
+            }
+            if let Some(serial) = &self.serial {
+                serial.count(&mut pass);
             }
         }
+        then(&mut encoder);
+        encoder.finish()
+    }
+
+    /// Submits what is queued, if anything is.
+    pub fn catch_up(&self) -> Result<()> {
+        let is_empty = self.with_batch(|batch| batch.binder.is_empty())?;
+        if is_empty { self.check() } else { self.flush(|_| ()).map(drop) }
     }
 
     /// Notes that the host has just waited for a result.
-    pub fn note_idle(&self) {
-        self.batch.lock().idle = true;
+    pub fn note_idle(&self) -> Result<()> {
+        self.with_batch(|batch| batch.idle = true)
     }
 
     pub fn synchronize(&self) -> Result<()> {
         self.catch_up()?;
-        self.wait(None).inspect(|()| self.note_idle())
+        self.wait(None)?;
+        self.note_idle()
     }
 
     /// Waits until every buffer that has been dropped is freed.
     pub fn free_dropped(&self) -> Result<()> {
-        self.batch.lock().binder.forget();
+        self.with_batch(|batch| batch.binder.forget())?;
         self.synchronize()
     }
 }

@@ -7,6 +7,7 @@ use isobit_gpu::source::reading;
 
 use crate::WgpuBackend;
 use crate::launch::{Launch, MAX_ELEMENTS};
+use crate::pace::BYTE_WORK;
 
 pub const THREADS: u32 = Positions::TILE as u32;
 
@@ -35,11 +36,17 @@ pub fn searching(
     )
 }
 
+/// The most work that a search does at one byte of the text.
+pub fn search_work(job: &Find<'_>) -> usize {
+    BYTE_WORK + 16 * job.pattern.len()
+}
+
 pub fn find(gpu: &WgpuBackend, job: &Find<'_>) -> Result<Buffer> {
     let words = job.len.div_ceil(32);
     let (out, (kernel, pattern)) = (gpu.alloc(4 * words)?, searching("find", "find", job));
     let groups = words.div_ceil(THREADS as usize);
     Launch::new(&kernel, &[&pattern, &[job.len as u32]], &[Some(job.text), Some(&out)])
+        .costing(job.len, search_work(job))
         .run(gpu, groups)?;
     Ok(out)
 }

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 use wgpu::{BufferUsages as Usages, MapMode};
 
-use crate::WgpuBackend;
 use crate::memory::new_buffer;
 use crate::queue::Queue;
+use crate::{WgpuBackend, serial};
 
 /// A long transfer goes in chunks, which the host's threads copy in pieces.
 const CHUNK: usize = 32 << 20;
@@ -33,6 +33,10 @@ impl Staging {
 
     pub fn release(&self) {
         self.0.lock().clear();
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.0.lock().iter().map(wgpu::Buffer::size).sum()
     }
 }
 
@@ -92,27 +96,63 @@ pub fn upload(gpu: &WgpuBackend, data: &[u8]) -> Result<Buffer> {
     Ok(buffer)
 }
 
-pub fn download(gpu: &WgpuBackend, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
-    buffer.must_hold(offset.saturating_add(out.len()), 1)?;
-    // Copies move whole words.
-    let (raw, queue, skip) = (gpu.raw(buffer)?, &gpu.queue, offset % 4);
-    let size = 4 + if out.len() <= SMALL { SMALL } else { CHUNK };
-    let reader = gpu.staging.take(queue, size, Usages::MAP_READ | Usages::COPY_DST)?;
-    for (index, chunk) in out.chunks_mut(CHUNK).enumerate() {
-        let (from, len) = (
-            (offset - skip + index * CHUNK) as u64,
-            (skip + chunk.len()).next_multiple_of(4) as u64,
-        );
-        let copied =
-            queue.flush(|encoder| encoder.copy_buffer_to_buffer(raw, from, &reader, 0, len))?;
-        map(queue, &reader, MapMode::Read, len, Some(copied))?;
-        let view = reader.get_mapped_range(..len).map_err(|error| queue.fail(error))?;
-        let pieces = view[skip..skip + chunk.len()].par_chunks(PIECE);
-        chunk.par_chunks_mut(PIECE).zip(pieces).for_each(|(to, from)| to.copy_from_slice(from));
-        drop(view);
-        queue.guarded(0, || reader.unmap())?;
+/// Passes `visit` the `len` bytes that `copy` writes to the start of a staging buffer, once they
+/// have arrived and no work before them has been dropped. `len` is whole words, up to a chunk and one.
+fn read_back(
+    gpu: &WgpuBackend,
+    len: u64,
+    copy: impl FnOnce(&mut wgpu::CommandEncoder, &wgpu::Buffer),
+    visit: impl FnOnce(&[u8]),
+) -> Result<()> {
+    let queue = &gpu.queue;
+    let room = 4 + if len as usize <= 4 + SMALL { SMALL } else { CHUNK };
+    let usage = Usages::MAP_READ | Usages::COPY_DST;
+    let reader = gpu.staging.take(queue, room + serial::BYTES as usize, usage)?;
+    let mut expected = None;
+    let copied = queue.flush(|encoder| {
+        copy(encoder, &reader);
+        expected = queue.serial.as_ref().map(|serial| serial.copy_back(encoder, &reader, len));
+    })?;
+    map(queue, &reader, MapMode::Read, len + serial::BYTES, Some(copied))?;
+    let view = reader.get_mapped_range(..len + serial::BYTES).map_err(|error| queue.fail(error))?;
+    let (bytes, count) = view.split_at(len as usize);
+    if expected.is_some_and(|expected| expected != count) {
+        return Err(queue.fail("its driver dropped some work, perhaps for running too long"));
     }
-    queue.note_idle();
+    visit(bytes);
+    drop(view);
+    queue.guarded(0, || reader.unmap())?;
+    queue.note_idle()?;
     gpu.staging.0.lock().push(reader);
     Ok(())
+}
+
+pub fn download(gpu: &WgpuBackend, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
+    buffer.must_hold(offset.saturating_add(out.len()), 1)?;
+    let raw = gpu.raw(buffer)?;
+    // Copies move whole words.
+    let skip = offset % 4;
+    for (index, chunk) in out.chunks_mut(CHUNK).enumerate() {
+        let from = (offset - skip + index * CHUNK) as u64;
+        let len = (skip + chunk.len()).next_multiple_of(4) as u64;
+        read_back(
+            gpu,
+            len,
+            |encoder, reader| encoder.copy_buffer_to_buffer(raw, from, reader, 0, len),
+            |bytes| {
+                let pieces = bytes[skip..skip + chunk.len()].par_chunks(PIECE);
+                let pairs = chunk.par_chunks_mut(PIECE).zip(pieces);
+                pairs.for_each(|(to, from)| to.copy_from_slice(from));
+            },
+        )?;
+    }
+    Ok(())
+}
+
+/// Waits for all queued work, and fails if any of it has been dropped.
+pub fn synchronize(gpu: &WgpuBackend) -> Result<()> {
+    match gpu.queue.serial {
+        Some(_) => read_back(gpu, 0, |_, _| (), |_| ()),
+        None => gpu.queue.synchronize(),
+    }
 }

@@ -23,6 +23,7 @@
 //! | Feature | Adds |
 //! | --- | --- |
 //! | `cuda` | NVIDIA GPUs. The driver and NVRTC are loaded at run time. |
+//! | `cuda-unpinned` | the same, for a program whose own `cudarc` dependency chooses the CUDA version (12.0 or later) and the linking |
 //! | `wgpu` | Vulkan, Metal and DX12 |
 //! | `ndarray` | conversions from and to `ndarray` |
 //! | `npy` | reading and writing NumPy's files |
@@ -92,7 +93,7 @@ pub use interop::npy;
 pub use isobit_core as backend;
 pub use isobit_core::job::{LadderKernel, MAX_PATTERN};
 pub use isobit_core::{DType, DeviceInfo, DeviceKind, Error, Fallbacks, MAX_RANK, Result, Usage};
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cuda-unpinned")]
 pub use isobit_cuda::cudarc;
 #[cfg(feature = "wgpu")]
 pub use isobit_wgpu::wgpu;

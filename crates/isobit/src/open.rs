@@ -27,19 +27,19 @@ impl Api {
     /// The kind of each device, real GPUs first.
     fn list(self) -> Result<Vec<DeviceKind>> {
         match self {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cuda-unpinned")]
             Self::Cuda => Ok(vec![DeviceKind::Gpu; isobit_cuda::CudaBackend::count()?]),
             #[cfg(feature = "wgpu")]
             Self::Wgpu => isobit_wgpu::WgpuBackend::list(),
-            #[cfg(not(all(feature = "cuda", feature = "wgpu")))]
+            #[cfg(not(all(feature = "cuda-unpinned", feature = "wgpu")))]
             _ => Err(self.not_built()),
         }
     }
 
-    #[cfg_attr(not(any(feature = "cuda", feature = "wgpu")), expect(unused_variables))]
+    #[cfg_attr(not(any(feature = "cuda-unpinned", feature = "wgpu")), expect(unused_variables))]
     fn open(self, ordinal: usize, fallbacks: Fallbacks) -> Result<Device> {
         match self {
-            #[cfg(feature = "cuda")]
+            #[cfg(feature = "cuda-unpinned")]
             Self::Cuda => {
                 isobit_cuda::CudaBackend::open(ordinal, fallbacks).map(Device::from_backend)
             }
@@ -47,12 +47,12 @@ impl Api {
             Self::Wgpu => {
                 isobit_wgpu::WgpuBackend::open(ordinal, fallbacks).map(Device::from_backend)
             }
-            #[cfg(not(all(feature = "cuda", feature = "wgpu")))]
+            #[cfg(not(all(feature = "cuda-unpinned", feature = "wgpu")))]
             _ => Err(self.not_built()),
         }
     }
 
-    #[cfg(not(all(feature = "cuda", feature = "wgpu")))]
+    #[cfg(not(all(feature = "cuda-unpinned", feature = "wgpu")))]
     fn not_built(self) -> Error {
         let reason = format!("isobit was built without its `{}` feature", self.name());
         Error::Unavailable { device: self.name().into(), reason }

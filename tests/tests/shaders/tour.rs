@@ -32,6 +32,9 @@ fn elementwise(device: &Device) -> Result<()> {
     map(&a.cast::<i32>()?, |n| (n / 3).minimum(n * n))?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
     device.arange::<u32>(100)?;
+    // Closures that are too long to compile, without and with the long operations.
+    map(&a, |a| (0..1000).fold(a, |sum, _| sum + a))?;
+    map(&a, |a| (0..1000).fold(a.sin().cos().exp().log(), |sum, _| sum + a))?;
     Ok(())
 }
 

@@ -1,6 +1,6 @@
 //! Ways in from, and out to, other libraries.
 
-#[cfg(feature = "cuda")]
+#[cfg(feature = "cuda-unpinned")]
 mod cuda;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -9,7 +9,7 @@ pub mod npy;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
-#[cfg(any(feature = "cuda", feature = "wgpu"))]
+#[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]
 impl crate::Device {
     /// The backend, which must be the one called `name`.
     fn backend_as<B: std::any::Any>(&self, name: &str) -> crate::Result<&B> {
@@ -18,7 +18,7 @@ impl crate::Device {
     }
 }
 
-#[cfg(any(feature = "cuda", feature = "wgpu"))]
+#[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]
 impl crate::raw::Raw {
     /// Makes the elements row-major from the start of a buffer that no other array sees.
     fn make_writable(&mut self) -> crate::Result<()> {

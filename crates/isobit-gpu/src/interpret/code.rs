@@ -1,0 +1,166 @@
+//! A program as instructions for the interpreter's kernel.
+//!
+//! An instruction is four words. The first holds the operation in bits 0 to 4, a flag for each
+//! argument in bits 5 to 7, and the target register from bit 8 up. The others are the arguments: a
+//! value where the flag is set, and otherwise a register.
+
+use std::ops::Range;
+
+use isobit_core::{Node, Op, Program};
+
+/// As an argument, the result of the instruction before, which is still in the thread. As a target,
+/// it says that nothing else needs the result.
+pub const PREVIOUS: u32 = 0xFF_FFFF;
+/// The most instructions in one launch. It keeps a launch far from a driver's watchdog, and from
+/// lavapipe's limit on the rounds of a loop.
+const LONGEST_RUN: usize = 1024;
+
+/// One launch.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// Copies a word of an input's elements to a register.
+    Load { input: usize, word: u32, register: u32 },
+    /// Runs these instructions.
+    Run(Range<usize>),
+}
+
+/// Where the value of a step is.
+#[derive(Clone, Copy)]
+enum Place {
+    Immediate(u32),
+    Register(u32),
+    Previous,
+    /// An input is loaded only when it is first read, so that few are held at once.
+    Unloaded {
+        input: u32,
+        word: u32,
+    },
+}
+
+/// An assembled program.
+#[derive(Default)]
+pub struct Code {
+    pub instructions: Vec<[u32; 4]>,
+    pub stages: Vec<Stage>,
+    /// How many registers an element needs.
+    pub registers: u32,
+    /// The registers that hold the result's words at the end.
+    pub results: Vec<u32>,
+    free: Vec<u32>,
+}
+
+impl Code {
+    /// Assembles a program that has no tables.
+    pub fn new(program: &Program, params: &[u32]) -> Self {
+        let mut code = Self::default();
+        let mut last_reads = program.last_reads();
+        let mut places = Vec::with_capacity(program.nodes().len());
+        // The last step that made an instruction, while its result is still in the thread.
+        let mut previous = None;
+        for (step, node) in program.nodes().iter().enumerate() {
+            let op = match *node {
+                Node::Op(op, _) => op,
+                leaf => {
+                    places.push(place_of(leaf, params));
+                    continue;
+                }
+            };
+            let reads = node.arguments();
+            for &read in reads {
+                code.load(&mut places[read as usize]);
+            }
+            if !code.run_has_room() {
+                previous = None;
+            }
+            let place = |&read: &u32| match previous {
+                Some(last) if last == read => Place::Previous,
+                _ => places[read as usize],
+            };
+            let arguments: Vec<Place> = reads.iter().map(place).collect();
+            if previous.is_some_and(|last: u32| last_reads[last as usize] == step) {
+                code.discard_last_result();
+            }
+            for &read in reads {
+                if last_reads[read as usize] == step
+                    && let Place::Register(register) = places[read as usize]
+                {
+                    last_reads[read as usize] = usize::MAX;
+                    code.free.push(register);
+                }
+            }
+            places.push(Place::Register(code.push(op, &arguments)));
+            previous = Some(step as u32);
+        }
+        for &step in program.results() {
+            let place = &mut places[step as usize];
+            code.load(place);
+            let register = code.push(Op::Or, &[*place, Place::Immediate(0)]);
+            code.results.push(register);
+        }
+        code
+    }
+
+    fn allocate(&mut self) -> u32 {
+        self.free.pop().unwrap_or_else(|| {
+            self.registers += 1;
+            self.registers - 1
+        })
+    }
+
+    /// Puts an input in a register, unless it is in one.
+    fn load(&mut self, place: &mut Place) {
+        if let Place::Unloaded { input, word } = *place {
+            let register = self.allocate();
+            self.stages.push(Stage::Load { input: input as usize, word, register });
+            *place = Place::Register(register);
+        }
+    }
+
+    /// Whether the next instruction runs in the same launch as the last.
+    fn run_has_room(&self) -> bool {
+        matches!(self.stages.last(), Some(Stage::Run(run)) if run.len() < LONGEST_RUN)
+    }
+
+    /// Keeps the last instruction from storing its result.
+    fn discard_last_result(&mut self) {
+        if let Some(last) = self.instructions.last_mut() {
+            last[0] |= PREVIOUS << 8;
+        }
+    }
+
+    /// Adds an instruction, and gives the register of its result.
+    fn push(&mut self, op: Op, arguments: &[Place]) -> u32 {
+        let target = self.allocate();
+        let mut instruction = [op as u32 | target << 8, PREVIOUS, PREVIOUS, PREVIOUS];
+        for (number, argument) in arguments.iter().enumerate() {
+            match *argument {
+                Place::Immediate(value) => {
+                    instruction[0] |= 1 << (5 + number);
+                    instruction[1 + number] = value;
+                }
+                Place::Register(register) => instruction[1 + number] = register,
+                Place::Previous => {}
+                Place::Unloaded { .. } => unreachable!("an input is loaded before it is read"),
+            }
+        }
+        let at = self.instructions.len();
+        if !self.run_has_room() {
+            self.stages.push(Stage::Run(at..at));
+        }
+        if let Some(Stage::Run(run)) = self.stages.last_mut() {
+            run.end += 1;
+        }
+        self.instructions.push(instruction);
+        target
+    }
+}
+
+/// The place of a step that computes nothing.
+fn place_of(leaf: Node, params: &[u32]) -> Place {
+    match leaf {
+        Node::Const(value) => Place::Immediate(value),
+        Node::Param(index) => Place::Immediate(params[index as usize]),
+        Node::Input { input, word } => Place::Unloaded { input, word },
+        Node::Op(..) | Node::Gather { .. } => unreachable!("it is a leaf, and there is no table"),
+    }
+}
