@@ -63,7 +63,18 @@ impl DeviceOption {
     }
 }
 
+/// Turns off Mesa's layer that orders adapters by the display, where there is no display and the
+/// user has not picked an adapter through it. It prints errors there, and isobit has its own order.
+fn silence_device_selection() {
+    let settings = ["XDG_RUNTIME_DIR", "MESA_VK_DEVICE_SELECT", "DRI_PRIME"];
+    if settings.iter().all(|name| std::env::var_os(name).is_none_or(|value| value.is_empty())) {
+        // SAFETY: `main` calls this first, when there is no other thread to read the environment.
+        unsafe { std::env::set_var("NODEVICE_SELECT", "1") };
+    }
+}
+
 fn main() -> ExitCode {
+    silence_device_selection();
     let command = Command::parse();
     let gives_verdict = matches!(command, Command::Check(_) | Command::Compare { .. });
     let done = match command {

@@ -194,3 +194,14 @@ fn reduce_prints_the_classic_lines() {
     assert_eq!(result("GPU result = "), result("CPU result = "));
     assert!((result("CPU result = ") / 70_001.0 - 127.5).abs() < 2.0);
 }
+
+#[test]
+fn a_server_with_no_display_sees_no_errors() {
+    let mut command = Folder::with(&[]).command("devices");
+    for name in ["XDG_RUNTIME_DIR", "WAYLAND_DISPLAY", "DISPLAY", "NODEVICE_SELECT"] {
+        command.env_remove(name);
+    }
+    let output = command.current_dir(".").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&output.stderr), "");
+    assert!(output.status.success());
+}
