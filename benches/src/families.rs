@@ -20,6 +20,11 @@ fn case<T: isobit::Element, R>(
     })
 }
 
+/// The number in a family such as `top100`, if it has this `prefix`.
+fn numbered(family: &str, prefix: &str) -> Option<usize> {
+    family.strip_prefix(prefix)?.parse().ok()
+}
+
 /// The case, or `None` if there is no such family or variant.
 pub fn prepare(
     device: &Device,
@@ -116,9 +121,13 @@ pub fn prepare(
             let host = uniform(&[n])?.to_vec()?;
             case(uniform(&[1])?, Bytes(4 * n), move |a| a.device().array(&host))
         }
-        _ => match family.strip_prefix("top").and_then(|k| k.parse().ok()) {
-            Some(k) => case(uniform(&[n])?, Bytes(4 * n), move |a| a.top_k(k)),
-            None => None,
+        _ => match (numbered(family, "top"), numbered(family, "closure")) {
+            (Some(k), _) => case(uniform(&[n])?, Bytes(4 * n), move |a| a.top_k(k)),
+            // Multiplications and subtractions in turn, which keep each element below 2 in size.
+            (_, Some(steps)) => case(uniform(&[n])?, Flops(n.saturating_mul(steps)), move |a| {
+                map(a, |a| (0..steps / 2).fold(a, |x, _| x * x - 1.7))
+            }),
+            (None, None) => None,
         },
     })
 }

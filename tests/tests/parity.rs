@@ -62,8 +62,8 @@ fn main() -> Result<(), Error> {
             };
             all.extend(trials(&format!("{device}+fallbacks"), &forced, keep));
             all.extend(differential::trials(&device, &forced));
-            all.extend(resources::trials(info));
         }
+        all.extend(resources::trials(info));
     }
     all.extend(limits::trials());
     let required = std::env::var("ISOBIT_REQUIRE").unwrap_or_default();

@@ -21,5 +21,12 @@ pub fn run_all() -> Result {
         cargo_test("--manifest-path examples/mpi/Cargo.toml --target-dir target")?;
     }
     cargo_test("--workspace --all-features")?;
+    // Rust's own harness cannot skip a test as it runs, so those that need more are ignored.
+    if setup.nvrtc.is_some() {
+        cargo_test("--workspace --all-features --lib -- --ignored arguments_that_differ")?;
+    }
+    if setup.adapters > 0 {
+        cargo_test("--workspace --all-features --test float_mode -- --ignored")?;
+    }
     setup.report()
 }

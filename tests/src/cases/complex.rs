@@ -7,7 +7,7 @@ use crate::check::Check;
 use crate::data::{Random, pairs};
 use crate::oracle::canonical;
 
-cases! { "complex": Normal parts, Normal exact_recipes, Normal accuracy }
+cases! { "complex": Normal parts, Normal exact_recipes, Normal accuracy, Normal special_quotients }
 
 fn complex(re: f32, im: f32) -> Complex32 {
     Complex32::new(canonical(re), canonical(im))
@@ -43,6 +43,35 @@ fn exact_recipes(check: &mut Check) -> Outcome {
     check.each("scalar", (&a * 0.1)?, &x, |x| complex(x.re * 0.1, x.im * 0.1))?;
     // The digest pins what division does with special values.
     check.record(&(&a / &b)?).map(drop)
+}
+
+/// The contract's rules for a quotient in which some part is not finite, or the divisor is 0.
+fn special_quotient(x: Complex32, y: Complex32) -> Complex32 {
+    let nan = complex(f32::NAN, f32::NAN);
+    if y == Complex32::ZERO {
+        return complex(x.re / 0.0, x.im / 0.0);
+    }
+    if x.is_nan() || y.is_nan() {
+        return nan;
+    }
+    if y.is_infinite() {
+        return if x.is_infinite() { nan } else { Complex32::ZERO };
+    }
+    // The dividend is infinite, so each part is infinite or NaN whatever it is divided by.
+    complex(x.re * y.re + x.im * y.im, x.im * y.re - x.re * y.im)
+}
+
+fn special_quotients(check: &mut Check) -> Outcome {
+    let sizes = [0.0, 0.75, 2.0, f32::INFINITY, f32::NAN];
+    let parts: Vec<f32> = sizes.into_iter().flat_map(|size| [size, -size]).collect();
+    let values: Vec<Complex32> =
+        parts.iter().flat_map(|&re| parts.iter().map(move |&im| Complex32::new(re, im))).collect();
+    let mut both: Vec<_> =
+        values.iter().flat_map(|&x| values.iter().map(move |&y| (x, y))).collect();
+    both.retain(|&(x, y)| !x.is_finite() || !y.is_finite() || y == Complex32::ZERO);
+    let (x, y): (Vec<_>, Vec<_>) = both.iter().copied().unzip();
+    let quotients = (check.device.array(&x)? / check.device.array(&y)?)?;
+    check.each("/", quotients, &both, |(x, y)| special_quotient(x, y))
 }
 
 /// The normwise error is at most 6 * 2^-24, give or take the smallest subnormal, wherever the

@@ -9,6 +9,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul":
     Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex, Normal vectors,
+    Normal crossed_batches,
 }
 
 /// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
@@ -162,4 +163,25 @@ fn vectors(check: &mut Check) -> Outcome {
             .into_iter()
             .try_for_each(|shape| product(check, shape, draw, true))
     })
+}
+
+/// Each operand repeats along a batch axis of the other, so that the batch is done in pieces.
+fn crossed_batches(check: &mut Check) -> Outcome {
+    let [m, k, n] = [8, 700, 7];
+    for [outer, middle, inner] in [[2, 10, 11], [3, 2, 1]] {
+        let (x, a) = check.drawn(&[outer, middle, 1, m, k], short)?;
+        let (y, b) = check.drawn(&[inner, k, n], short)?;
+        let products =
+            x.chunks(m * k).flat_map(|x| y.chunks(k * n).map(|y| matmul(x, y, [m, k, n])));
+        let expected: Vec<f32> = products.flatten().collect();
+        check.same("real", a.matmul(&b)?, &expected)?;
+
+        let backwards = a.slice(s![.., ..;-1])?.matmul(&b)?;
+        check.same("reversed", backwards.slice(s![.., ..;-1])?, &expected)?;
+        // Zeros in the imaginary parts add nothing, but they halve the length of a block.
+        let (a, b) = (a.slice_axis(..500, -1)?, b.slice_axis(..500, -2)?);
+        let complex = a.cast::<Complex32>()?.matmul(&b.cast()?)?;
+        check.same("complex", complex.real()?, &a.matmul(&b)?.to_vec()?)?;
+    }
+    Ok(())
 }

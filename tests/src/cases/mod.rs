@@ -15,6 +15,7 @@ macro_rules! cases {
 
 mod arithmetic;
 mod classic;
+mod closures;
 mod complex;
 mod edge;
 mod errors;
@@ -42,6 +43,7 @@ pub const ALL: &[&[crate::Case]] = &[
     solve::CASES,
     classic::CASES,
     properties::CASES,
+    closures::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

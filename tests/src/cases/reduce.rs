@@ -13,7 +13,7 @@ use crate::oracle::{arg_extreme, extreme, reduce_lines};
 cases! { "reduce":
     Quick sum_lengths, Normal sum_axes, Quick sum_rounding, Normal sum_f64, Normal sum_complex, Normal sum_views, Normal full_bins,
     Normal sum_u8 = integers::<u8>, Normal sum_i32 = integers::<i32>, Normal sum_u32 = integers::<u32>,
-    Normal sum_i64 = integers::<i64>, Normal sum_u64 = integers::<u64>,
+    Normal sum_i64 = integers::<i64>, Normal sum_u64 = integers::<u64>, Normal wide_means, Normal forged_sums,
     Quick extremes_f32 = extremes::<f32>, Normal extremes_f64 = extremes::<f64>, Normal extremes_u8 = extremes::<u8>,
     Normal extremes_i32 = extremes::<i32>, Normal extremes_u32 = extremes::<u32>, Normal extremes_i64 = extremes::<i64>,
     Normal extremes_axes, Normal counts, Normal dot, Normal statistics, Normal far_deviations, Normal exact_sums,
@@ -283,4 +283,38 @@ fn exact_sums(check: &mut Check) -> Outcome {
     }
     let (x, a) = check.drawn(&[999], FINITE[1])?;
     compare("from f32", &[a.exact_sum()?.to_f32()], &[exact::sum(&x)], |_| String::new())
+}
+
+/// Means of 64-bit integers along each axis of a view, up to the highest rank.
+fn wide_means(check: &mut Check) -> Outcome {
+    for shape in [&[5, 300, 3][..], &[2; 7], &[2; 8]] {
+        let (x, a) = check.hostile::<i64>(shape)?;
+        let by_columns = a.t().copy()?.t();
+        let mean = |line: &[i64]| exact::Sum::of_integers(line).over_f64(line.len());
+        check.same("whole", by_columns.mean()?, &[mean(&x)])?;
+        for axis in 0..shape.len() {
+            let [outer, inner] =
+                [&shape[..axis], &shape[axis + 1..]].map(|part| part.iter().product());
+            let expected = reduce_lines(&x, [outer, shape[axis], inner], mean);
+            check.same(format!("axis {axis}"), by_columns.mean_axis(axis as isize)?, &expected)?;
+        }
+    }
+    Ok(())
+}
+
+/// Lanes that no real terms give grow to an infinity of their own sign, and never wrap.
+fn forged_sums(_: &mut Check) -> Outcome {
+    for (top, infinity) in [(1 << 60, f64::INFINITY), (-1 << 60, f64::NEG_INFINITY)] {
+        let mut lanes = [0; ExactSum::LANES];
+        lanes[135] = top;
+        lanes[ExactSum::LANES - 1] = i64::MAX;
+        let forged = ExactSum::from_lanes(&lanes)?;
+        let mut total = ExactSum::default();
+        for _ in 0..40 {
+            total += &forged;
+            assert_eq!([total.to_f64(), total.mean_f64()], [infinity; 2]);
+            assert_eq!(ExactSum::from_bytes(&total.to_bytes())?, total);
+        }
+    }
+    Ok(())
 }

@@ -6,10 +6,10 @@ use crate::Outcome;
 use crate::check::{Check, compare, refused};
 use crate::data::Random;
 use crate::oracle::linear::{self, backward_error, substitute, textbook_solve};
-use crate::oracle::{gather, map_lines};
+use crate::oracle::{NAN, canonical, gather, map_lines};
 
 cases! { "solve":
-    Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots,
+    Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots, Normal nans,
     Heavy large, Heavy tall_panels,
 }
 
@@ -110,6 +110,27 @@ fn bad_pivots(check: &mut Check) -> Outcome {
     refused(a.cholesky(), &["not positive definite", "pivot 41"])?;
     a.assign(s![35, 35], -2.0)?;
     refused(a.cholesky(), &["not positive definite", "pivot 35"])
+}
+
+/// Whatever NaN goes in, the canonical one comes out, in the row that meets no arithmetic too.
+fn nans(check: &mut Check) -> Outcome {
+    for (n, row, col) in [(1, 0, 0), (4, 0, 0), (4, 0, 3), (33, 0, 31), (33, 0, 32), (70, 40, 69)] {
+        for bits in [0xFFC0_0001, 0x7F80_0001] {
+            let mut x: Vec<f32> = (0..n * n).map(|e| f32::from(e / n == e % n)).collect();
+            x[row * n + col] = f32::from_bits(bits);
+            let (packed, _) = linear::lu(&x, n);
+            let all: Vec<(usize, usize)> = (0..n * n).map(|e| (e / n, e % n)).collect();
+            let u = check.upload(&x, &[n, n])?.lu()?.u()?;
+            assert_eq!(u.slice(s![row, col])?.item()?.to_bits(), NAN.to_bits());
+            check.each(
+                "u",
+                u,
+                &all,
+                |(i, j)| if i <= j { canonical(packed[i][j]) } else { 0.0 },
+            )?;
+        }
+    }
+    Ok(())
 }
 
 /// Orders that are too large for the oracle's recipe. The digest holds the bits.

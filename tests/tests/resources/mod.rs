@@ -1,5 +1,8 @@
 //! What a GPU allocates and compiles, and how it fails. Each test opens a device of its own.
 
+mod callers;
+mod growth;
+
 use isobit::{
     Device, DeviceInfo, DeviceKind, Error, Fallbacks, FindAlgorithm, Result, fuse, map, s,
 };
@@ -9,14 +12,27 @@ type Test = fn(&Device) -> Result<()>;
 
 pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
     let real = info.kind == DeviceKind::Gpu;
-    let tests: [(&str, Test, bool, bool); 9] = [
-        ("resources/steady_loop", steady_loop, true, false),
-        ("resources/scratch_memory", scratch_memory, true, false),
-        ("resources/tree_levels", tree_levels, true, false),
-        ("resources/lost_device", lost_device, info.id.starts_with("wgpu"), false),
-        ("resources/rows_of_one_buffer", rows_of_one_buffer, true, false),
-        ("resources/foreign_memory", foreign_memory, info.id.starts_with("cuda"), false),
-        ("alone/largest_array", largest_array, info.id.starts_with("cuda"), true),
+    let gpu = info.kind != DeviceKind::Cpu;
+    let (cuda, wgpu) = (info.id.starts_with("cuda"), info.id.starts_with("wgpu"));
+    // The name, the test, whether it applies to this device, and whether it is heavy.
+    let tests: [(&str, Test, bool, bool); _] = [
+        ("resources/steady_loop", steady_loop, gpu, false),
+        ("resources/scratch_memory", scratch_memory, gpu, false),
+        ("resources/tree_levels", tree_levels, gpu, false),
+        ("resources/lost_device", lost_device, wgpu, false),
+        ("resources/rows_of_one_buffer", rows_of_one_buffer, gpu, false),
+        ("resources/foreign_memory", foreign_memory, cuda, false),
+        ("resources/shared_operand", growth::shared_operand, gpu, false),
+        ("resources/mean_of_wide_integers", growth::mean_of_wide_integers, gpu, false),
+        ("resources/kernels_by_size", growth::kernels_by_size, gpu, false),
+        ("resources/kernels_by_length", growth::kernels_by_length, gpu, false),
+        ("resources/long_broadcast", growth::long_closure_of_a_broadcast, gpu && !real, false),
+        ("resources/eviction", growth::eviction, gpu, false),
+        ("resources/staging_memory", growth::staging_memory, gpu, false),
+        ("resources/thread_exit", callers::thread_exit, true, false),
+        ("resources/wgpu_callbacks", callers::wgpu_callbacks, wgpu, false),
+        ("resources/callback_and_thread", callers::callback_and_thread, wgpu, false),
+        ("alone/largest_array", largest_array, cuda, true),
         ("alone/out_of_memory", out_of_memory, real, true),
         ("alone/soak", soak, real, true),
     ];

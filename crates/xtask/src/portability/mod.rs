@@ -20,7 +20,8 @@ const C_TOOLS: [(&str, &str); 4] = [
 pub fn check() -> Result {
     // The tests of products need an adapter and no compiler, so they are left to `cargo xtask test`.
     shaders(&["--skip", "a_product"])?;
-    types()
+    types()?;
+    float_mode_on_aarch64()
 }
 
 /// Compiles every shader of the tour, where `check` takes a covering set.
@@ -48,4 +49,18 @@ fn types() -> Result {
         cargo.args(["--target", target]);
     }
     run(cargo.envs(C_TOOLS))
+}
+
+/// Runs the CPU's test of floating-point modes on an emulated aarch64, whose register is its own.
+fn float_mode_on_aarch64() -> Result {
+    const TARGET: &str = "aarch64-unknown-linux-gnu";
+    apt("qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross")?;
+    // The CPU backend builds with this older Rust, for which the target is at hand.
+    let rust = Toolchain::install("1.94.0", &[TARGET])?;
+    let mut cargo =
+        rust.cargo("test --locked --ignore-rust-version -p isobit --test float_mode")?;
+    cargo.args(["--target", TARGET]);
+    let setting = |name: &str| format!("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_{name}");
+    cargo.env(setting("LINKER"), "aarch64-linux-gnu-gcc");
+    run(cargo.env(setting("RUNNER"), "qemu-aarch64 -L /usr/aarch64-linux-gnu"))
 }

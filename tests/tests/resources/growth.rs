@@ -1,0 +1,114 @@
+//! Memory and kernels grow no faster than the job.
+
+use isobit::{Array, Complex32, Device, Expr, Result, fuse, map, s};
+
+/// The most memory that `job` holds beyond what is live before it.
+fn peak_of<T>(device: &Device, job: impl FnOnce() -> Result<T>) -> Result<u64> {
+    device.release_pool()?;
+    let before = device.usage().live_bytes;
+    job()?;
+    Ok(device.usage().peak_bytes - before)
+}
+
+pub fn shared_operand(device: &Device) -> Result<()> {
+    let rows = device.ones::<f32>([400, 1, 64])?;
+    let matrix = device.ones::<f32>([64, 64])?;
+    let bytes = 4 * (2 * rows.len() + matrix.len()) as u64;
+    let reversed = matrix.slice(s![..;-1])?;
+    for shared in [&reversed, &reversed.broadcast_to([400, 64, 64])?] {
+        assert!(peak_of(device, || rows.matmul(shared))? < 2 * bytes);
+    }
+    let (rows, matrix) = (rows.cast::<Complex32>()?, matrix.cast::<Complex32>()?);
+    assert!(peak_of(device, || rows.matmul(&matrix))? < 4 * bytes);
+
+    // Each operand repeats along one batch axis. Copies for all batches would take 20 MB.
+    let left = device.ones::<f32>([50, 1, 1, 1000])?;
+    let right = device.ones::<f32>([50, 1000, 1])?;
+    assert!(peak_of(device, || left.matmul(&right))? < 5 << 20);
+    Ok(())
+}
+
+pub fn mean_of_wide_integers(device: &Device) -> Result<()> {
+    let a = device.ones::<i64>([1000, 1000])?;
+    assert!(peak_of(device, || a.mean())? < 1 << 20);
+    assert!(peak_of(device, || a.t().mean_axis(1))? < 1 << 20);
+    Ok(())
+}
+
+/// From short to long and back, `map` needs one kernel, and `sum` one more for long inputs.
+pub fn kernels_by_size(device: &Device) -> Result<()> {
+    let lengths = [2, 7, 100, 3000, 50_000, 1_000_000, 333, 5];
+    let arrays = lengths.map(|len| device.array(&vec![1f32; len]));
+    let arrays: Vec<Array<f32>> = arrays.into_iter().collect::<Result<_>>()?;
+    arrays[0].slice(s![0])?.item()?;
+
+    let before = device.usage().kernels;
+    for a in &arrays {
+        map(a, |a| a * 3.0)?;
+    }
+    assert_eq!(device.usage().kernels, before + 1);
+    for a in &arrays {
+        assert_eq!(fuse(a, |a| a * 3.0)?.sum()?.item()?, 3.0 * a.len() as f32);
+    }
+    assert!(device.usage().kernels <= before + 3);
+    Ok(())
+}
+
+/// However long and varied closures are, they share a few kernels.
+pub fn kernels_by_length(device: &Device) -> Result<()> {
+    let a = device.array(&[0f32, 1.0])?;
+    let add = |count: u32| map(&a, |a| (0..count).fold(a, |sum, _| sum + 1.0))?.to_vec();
+    add(10_000)?;
+    let before = device.usage().kernels;
+    for count in [10_001, 30_000, 100_000] {
+        assert_eq!(add(count)?, [count as f32, count as f32 + 1.0]);
+    }
+    assert_eq!(device.usage().kernels, before);
+    Ok(())
+}
+
+/// The `baseline` fallback keeps 64 kernels. Evicted ones may still have work queued.
+pub fn eviction(device: &Device) -> Result<()> {
+    let device = Device::open_with(&device.info().id, "baseline".parse()?)?;
+    let a = device.array(&[1u32])?;
+    let add = |count: u32| map(&a, |a| (0..count).fold(a, |sum, _| sum + a));
+    let builds = |count: u32| -> Result<u64> {
+        let before = device.usage().kernels;
+        add(count)?;
+        Ok(device.usage().kernels - before)
+    };
+    let sums = (0..70).map(add).collect::<Result<Vec<_>>>()?;
+    assert_eq!([builds(69)?, builds(30)?, builds(0)?], [0, 0, 1]);
+    device.release_pool()?;
+    assert_eq!([builds(69)?, builds(31)?], [0, 1]);
+    for (count, sum) in (0..).zip(sums) {
+        assert_eq!(sum.item()?, count + 1);
+    }
+    Ok(())
+}
+
+pub fn staging_memory(device: &Device) -> Result<()> {
+    let values = vec![7u8; 3 << 20];
+    assert_eq!(device.array(&values)?.to_vec()?, values);
+    assert!(device.usage().staging_bytes >= 3 << 20);
+    device.release_pool()?;
+    assert_eq!(device.usage().staging_bytes, 0);
+    Ok(())
+}
+
+/// A closure a little past the compiler's bound still needs no temporary for a huge broadcast.
+/// The bound here is a software adapter's.
+pub fn long_closure_of_a_broadcast(device: &Device) -> Result<()> {
+    let len = (device.info().max_array_bytes / 15) as usize;
+    let one = device.ones::<u32>([1])?.broadcast_to([len])?;
+    // A scalar counts towards a closure's length even if it is unused, and then costs nothing.
+    let fused = fuse(&one, |x| {
+        for scalar in 0..9000u32 {
+            let _ = Expr::from(scalar);
+        }
+        x
+    })?;
+    let sum = || fused.sum()?.item().map(|sum| assert_eq!(sum, len as u64));
+    assert!(peak_of(device, sum)? < 4 << 20);
+    Ok(())
+}
