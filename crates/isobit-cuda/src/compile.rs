@@ -12,8 +12,10 @@ use crate::disk_cache::DiskCache;
 use crate::driver::Hardware;
 use crate::nvrtc::Nvrtc;
 
-/// A program with more steps is called, not inlined at each of a kernel's dozens of uses.
+/// A program with more steps or more instructions is called, not inlined at each of a kernel's
+/// dozens of uses.
 const LONG_PROGRAM: usize = 100;
+const LONG_INLINED: usize = 1000;
 
 pub struct Compiler {
     nvrtc: Nvrtc,
@@ -112,8 +114,9 @@ fn expansions_header(program: &Program, finish: Option<&Program>) -> String {
 fn program_header(program: &Program, finish: Option<&Program>) -> String {
     let finish =
         finish.map(|finish| function("DEVICE uint2 finish(u64 a)", finish, "make_uint2(r.x, r.y)"));
-    let linkage =
-        if program.nodes().len() > LONG_PROGRAM { "__device__ __noinline__" } else { "DEVICE" };
+    let is_long = program.nodes().len() > LONG_PROGRAM
+        || emit::instructions(program, Language::Cuda) > LONG_INLINED;
+    let linkage = if is_long { "__device__ __noinline__" } else { "DEVICE" };
     format!(
         "{}{linkage} uint4 evaluate(const Source& source, const Elements x) {{\n{}\n}}\n",
         finish.unwrap_or_default(),

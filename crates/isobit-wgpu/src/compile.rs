@@ -18,6 +18,9 @@ use crate::probe::Tiers;
 
 /// A program with more steps is run in a loop, not unrolled: drivers inline every call.
 const LONG_PROGRAM: usize = 60;
+/// So is one of more instructions, of which a reduction would otherwise hold 22 copies.
+const LONG_UNROLLED: usize = 1000;
+const LONG_FOR_SLOW_COMPILERS: usize = 200;
 
 /// What a shader declares with `@bind`.
 #[derive(Clone, Copy)]
@@ -98,6 +101,7 @@ impl Compiler {
         kernel: &Kernel,
         tiers: Tiers,
         bindings: usize,
+        slow: bool,
     ) -> Result<String, minijinja::Error> {
         let mut values: BTreeMap<&str, Value> = BTreeMap::from([
             ("ENTRY", kernel.entry.into()),
@@ -106,7 +110,7 @@ impl Compiler {
             ("FAST_F64", false.into()),
         ]);
         if let Some(program) = &kernel.program {
-            values.extend(describe(program, kernel.finish.as_deref(), tiers, bindings));
+            values.extend(describe(program, kernel.finish.as_deref(), tiers, bindings, slow));
         }
         values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));
         // A context would pass through a thread-local, which a thread that is ending no longer has.
@@ -122,6 +126,7 @@ fn describe(
     finish: Option<&Program>,
     tiers: Tiers,
     bindings: usize,
+    slow: bool,
 ) -> [(&'static str, Value); 10] {
     let body = |program| emit::body(program, Language::Wgsl);
     let used = |op| [program].into_iter().chain(finish).any(|program| emit::uses(program, op));
@@ -130,6 +135,9 @@ fn describe(
         .filter(|&(op, _)| used(op))
         .filter_map(|(op, name)| Some(vec![name.into(), body(op.expansion()?)]))
         .collect();
+    let most = if slow { LONG_FOR_SLOW_COMPILERS } else { LONG_UNROLLED };
+    let is_long =
+        program.nodes().len() > LONG_PROGRAM || emit::instructions(program, Language::Wgsl) > most;
     let slots = Slots::new(program, bindings);
     let inputs = program
         .inputs()
@@ -149,7 +157,7 @@ fn describe(
         ("RESULT_WORDS", program.results().len().into()),
         ("PROGRAM", body(program).into()),
         ("FINISH", finish.map_or("    return vec4(x[0], 0u, 0u);".into(), body).into()),
-        ("LONG_PROGRAM", (program.nodes().len() > LONG_PROGRAM || !expansions.is_empty()).into()),
+        ("LONG_PROGRAM", is_long.into()),
         ("FAST_F64", (tiers.fast_f64 && !expansions.is_empty()).into()),
         ("EXPANSIONS", expansions.into()),
     ]
@@ -206,7 +214,7 @@ pub fn build(gpu: &WgpuBackend, kernel: &Kernel) -> Result<Pipeline> {
         device: gpu.info.id.clone(),
         reason: format!("the shader `{}` did not compile: {why}; please report it", kernel.entry),
     };
-    let text = gpu.compiler.render(kernel, gpu.tiers, gpu.source_bindings());
+    let text = gpu.compiler.render(kernel, gpu.tiers, gpu.source_bindings(), gpu.compiles_slowly());
     let (text, bindings) = number_bindings(&text.map_err(|error| refused(with_causes(&error)))?);
     if let Some(record) = &gpu.compiler.record {
         let shader =

@@ -8,9 +8,9 @@ use crate::WgpuBackend;
 use crate::launch::Launch;
 
 /// A program of more instructions is interpreted. NVIDIA's driver takes about 3 s for 16,000, and
-/// 10 s for 39,000. Software adapters and FXC compile far more slowly.
+/// 10 s for 39,000. FXC takes minutes for 4,500, and SwiftShader may never finish 7,000.
 const LONGEST_PROGRAM: usize = 24_000;
-const LONGEST_FOR_SLOW_COMPILERS: usize = 8_000;
+const LONGEST_FOR_SLOW_COMPILERS: usize = 3_000;
 /// The work of interpreting one instruction, with a long operation now and then.
 const INSTRUCTION_WORK: usize = 500;
 
@@ -19,8 +19,8 @@ impl Interpreter for WgpuBackend {
         if !self.can_describe(program) {
             return f64::INFINITY;
         }
-        let slow = self.is_software() || self.dx12;
-        let longest = if slow { LONGEST_FOR_SLOW_COMPILERS } else { LONGEST_PROGRAM };
+        let longest =
+            if self.compiles_slowly() { LONGEST_FOR_SLOW_COMPILERS } else { LONGEST_PROGRAM };
         emit::instructions(program, Language::Wgsl) as f64 / longest as f64
     }
 

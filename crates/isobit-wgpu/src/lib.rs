@@ -139,6 +139,10 @@ impl WgpuBackend {
         (&self.queue.device, &self.queue.raw)
     }
 
+    fn compiles_slowly(&self) -> bool {
+        self.is_software() || self.dx12
+    }
+
     fn is_software(&self) -> bool {
         self.info.kind == DeviceKind::Software
     }

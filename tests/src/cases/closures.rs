@@ -1,17 +1,17 @@
-//! Closures that are too long for a GPU's compiler.
+//! Closures that are hard on a GPU's compiler.
 
 use std::cmp::Ordering::Greater;
 
 use isobit::{ArgAlgorithm, Expr, fuse, map, s};
 
 use crate::Outcome;
-use crate::check::{Check, refused};
+use crate::check::{Check, compare, refused};
 use crate::data::{Random, pairs};
 use crate::oracle::{canonical, exact, extreme};
 
 cases! { "closures":
     Normal scalars, Normal floats, Normal integers, Normal functions, Normal live_values,
-    Normal many_inputs, Normal sinks, Normal too_long,
+    Normal many_inputs, Normal sinks, Normal too_long, Normal heavy_steps,
 }
 
 /// Enough steps that no backend compiles them.
@@ -137,6 +137,16 @@ fn sinks(check: &mut Check) -> Outcome {
     let whole: Vec<i64> = values.iter().map(|&value| (value * 1e9) as i64).collect();
     let mean = fuse(&a, |a| (long(a) * 1e9).cast::<i64>())?.mean()?;
     check.same("mean", mean, &[exact::Sum::of_integers(&whole).over_f64(270)])
+}
+
+/// Few steps, each of which is long in WGSL. A reduction must not unroll them.
+fn heavy_steps(check: &mut Check) -> Outcome {
+    let (x, a) = check.drawn(&[3, 500], Random::uniform)?;
+    let fused = fuse(&a, |a| (0..3).fold(a, |x, _| (x.fma(x, a * a) / a).abs().sqrt()))?;
+    let step = |x: f32, a: f32| (x.mul_add(x, a * a) / a).abs().sqrt();
+    let values: Vec<f32> = x.iter().map(|&a| (0..3).fold(a, |x, _| step(x, a))).collect();
+    let places = values.chunks(500).map(|row| crate::oracle::arg_extreme(row, Greater) as u32);
+    compare("argmax", &fused.argmax_axis(1)?.to_vec()?, &Vec::from_iter(places), |_| String::new())
 }
 
 fn too_long(check: &mut Check) -> Outcome {

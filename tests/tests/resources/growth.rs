@@ -103,7 +103,7 @@ pub fn long_closure_of_a_broadcast(device: &Device) -> Result<()> {
     let one = device.ones::<u32>([1])?.broadcast_to([len])?;
     // A scalar counts towards a closure's length even if it is unused, and then costs nothing.
     let fused = fuse(&one, |x| {
-        for scalar in 0..9000u32 {
+        for scalar in 0..4000u32 {
             let _ = Expr::from(scalar);
         }
         x
