@@ -36,6 +36,8 @@ impl WgpuBackend {
         backend.tiers = pretence.tiers;
         // Its shaders go to every platform's compiler, and those for DX12 suit them all.
         backend.dx12 = true;
+        // A device that computes nothing would seem to have lost its work.
+        backend.queue.serial = None;
         backend.compiler = Compiler::recording(pretence.templates);
         compile::build(&backend, &serial::kernel())?;
         if pretence.tiers.hardware {
