@@ -53,11 +53,70 @@ fn table(code: &str, name: &str, cols: usize) -> Result<Vec<Vec<f64>>, String> {
     (1..).zip(body.split([';', '\n']).filter(|row| !row.trim().is_empty())).map(row).collect()
 }
 
+/// A blank that stands for `...` and its line end, so that lines can still be counted.
+const CONTINUATION: char = '\x0C';
+/// The fields of a case that are read.
+const FIELDS: [&str; 4] = [".baseMVA", ".bus", ".gen", ".branch"];
+
+/// If `text` starts with `= VALUE` or `(SUBSCRIPT) = VALUE`: whether it builds on an older value, and
+/// the text from the value on.
+fn assignment(text: &str) -> Option<(bool, &str)> {
+    let text = text.trim_start();
+    let mut depth = 0;
+    let is_past_subscript = |c: char| {
+        let is_past = depth == 0 && c != '(';
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        is_past
+    };
+    let subscript_end = text.find(is_past_subscript)?;
+    let operator = text[subscript_end..].trim_start();
+    // Octave also has `/=` and its like.
+    let plain = operator.trim_start_matches(['+', '-', '*', '/']);
+    let value = plain.strip_prefix('=')?;
+    let is_partial = subscript_end > 0 || plain != operator;
+    (!value.starts_with('=')).then_some((is_partial, value.trim_start()))
+}
+
+/// Whether a value is a table that goes on into an expression, as in `[1 2] / 1e3`.
+fn is_computed(value: &str) -> bool {
+    let after_table = value.strip_prefix('[').and_then(|table| table.split_once(']'));
+    let rest =
+        after_table.map_or("", |parts| parts.1.trim_start_matches([' ', '\t', CONTINUATION]));
+    !rest.is_empty() && !rest.starts_with([';', ',', '\n'])
+}
+
+/// Fails if code changes a field that is read, as many cases do to rescale their loads.
+fn must_be_plain_data(code: &str) -> Result<(), String> {
+    let mut assigned = Vec::new();
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+    for (at, _) in code.match_indices("mpc").filter(|found| !code[..found.0].ends_with(is_in_name))
+    {
+        let rest = &code[at + "mpc".len()..];
+        let field = FIELDS.into_iter().find(|field| rest.starts_with(field)).unwrap_or_default();
+        let Some((is_partial, value)) = assignment(&rest[field.len()..]) else { continue };
+        // The function's first line names `mpc` itself, before any field has a value.
+        if field.is_empty() && assigned.is_empty() {
+            continue;
+        }
+        if field.is_empty() || is_partial || assigned.contains(&field) || is_computed(value) {
+            let line = 1 + code[..at].matches(['\n', CONTINUATION]).count();
+            return Err(format!(
+                "line {line} changes mpc{field} with code, which is not run here: load the case \
+                 in MATPOWER, and write it out with savecase"
+            ));
+        }
+        assigned.push(field);
+    }
+    Ok(())
+}
+
 impl Case {
     pub fn parse(text: &str) -> Result<Self, String> {
         let code: Vec<&str> =
             text.lines().map(|line| line.split('%').next().unwrap_or_default()).collect();
-        let code = code.join("\n").replace("...\n", " ");
+        let code = code.join("\n");
+        must_be_plain_data(&code.replace("...\n", &CONTINUATION.to_string()))?;
+        let code = code.replace("...\n", " ");
         let base = table(&code, "baseMVA", 1)?.first().ok_or("mpc.baseMVA is empty")?[0];
         let (all, generators) = (table(&code, "bus", 9)?, table(&code, "gen", 8)?);
         let live: Vec<&Vec<f64>> = all.iter().filter(|bus| bus[1] != 4.0).collect();

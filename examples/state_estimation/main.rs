@@ -140,6 +140,25 @@ mod tests {
     }
 
     #[test]
+    fn code_that_changes_a_table_is_refused_by_its_line() {
+        let line = format!("line {} changes mpc", DEMO.lines().count() + 1);
+        for code in [
+            "mpc.bus(:, [PD, QD]) = mpc.bus(:, [PD, QD]) / 1e3;",
+            "for i = 1:3, mpc.branch(find(i), 3) = 0; end",
+            "mpc.baseMVA = 10;",
+            "mpc.gen(:, 2) ...\n /= 1e3;",
+            "mpc = scale_load(2, mpc);",
+        ] {
+            let error = Case::parse(&format!("{DEMO}{code}\n")).err().unwrap();
+            assert!(error.starts_with(&line), "{error}");
+        }
+        let scaled = Case::parse(&DEMO.replacen("];", "] / 1e3;", 1));
+        assert!(scaled.err().unwrap().contains("changes mpc.bus"));
+        let harmless = "mpc.gencost(:, 5) = 0; mpc.bus_name = {'a'}; old_mpc = mpc.bus(1) == 3;";
+        assert!(Case::parse(&format!("{DEMO}{harmless}\n")).is_ok());
+    }
+
+    #[test]
     fn bad_files_are_named() {
         let error = |from, to| Case::parse(&DEMO.replace(from, to)).err().unwrap();
         assert!(error("0.08", "x").contains("mpc.branch, row 1: \"x\""));
