@@ -26,6 +26,7 @@ use isobit_core::job::{
 };
 use isobit_core::{Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width};
 use memory::Heap;
+pub use reduce::exact_sum;
 
 /// Elements in one parallel task: enough to hide the cost of starting it.
 const TASK: usize = 1 << 16;

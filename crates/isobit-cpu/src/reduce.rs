@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::{Axis, Fold, Reduce};
-use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result, float_mode};
+use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result, Source, Width, float_mode};
 use rayon::prelude::*;
 
 use crate::TASK;
@@ -152,6 +152,40 @@ fn fold_lines<A: Accumulator>(compiled: &Compiled<'_>, job: &Reduce<'_>, out: &m
         let bands = out.par_chunks_mut(BAND).with_min_len(TASK.div_ceil(len * BAND)).enumerate();
         bands.for_each_init(start, |state, (band, out)| fold_band(state, outer, band * BAND, out));
     });
+}
+
+/// The unrounded sum of `len` floats of this width, in one pass.
+pub fn exact_sum(source: &Source<'_>, len: usize, width: Width) -> Result<F64Bins> {
+    let compiled = Compiled::new(source)?;
+    if width == Width::Pair {
+        return Ok(fold_whole(&compiled, len));
+    }
+    // The unit of `F32Bins` is this many bits above that of `F64Bins`.
+    const OFFSET: usize = 1074 - 149;
+    let narrow: F32Bins = fold_whole(&compiled, len);
+    let mut wide = F64Bins { special: narrow.special, ..F64Bins::default() };
+    for (wide_bin, bin) in wide.bins[OFFSET / 16..].iter_mut().zip(narrow.bins) {
+        *wide_bin = bin << (OFFSET % 16);
+    }
+    wide.carry();
+    Ok(wide)
+}
+
+/// The fold of one line, with its bins carried.
+fn fold_whole<A: Accumulator>(compiled: &Compiled<'_>, len: usize) -> A {
+    let fold_part = |evaluator: &mut Evaluator<'_>, start: usize| {
+        let mut part = A::default();
+        let range = start..len.min(start + TASK);
+        evaluator.visit(range, true, |at, run| part.take_run(run, start + at));
+        part
+    };
+    let append = |mut total: A, later: A| {
+        total.append(&later);
+        total
+    };
+    let starts = (0..len).into_par_iter().step_by(TASK);
+    let total = starts.map_init(|| compiled.evaluator(), fold_part).reduce(A::default, append);
+    append(A::default(), total)
 }
 
 pub fn appended<A: Accumulator>(mut sums: Vec<A>, later: Vec<A>) -> Vec<A> {

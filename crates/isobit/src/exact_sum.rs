@@ -1,11 +1,13 @@
 //! A sum that is not yet rounded, for data that no one device holds.
 
+use std::any::Any;
 use std::ops::AddAssign;
 
 use isobit_core::job::Fold;
 use isobit_core::recipe::magnitude;
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, F64Bins, Result, float_mode};
+use isobit_cpu::CpuBackend;
 
 use crate::Array;
 use crate::expr::order::{is_infinite, is_nan};
@@ -168,6 +170,12 @@ impl ExactSum {
     }
 
     fn of(x: &Raw) -> Result<Self> {
+        // The CPU's bins are on the host already, so one pass gives them.
+        let backend: &dyn Any = x.device.backend();
+        if backend.is::<CpuBackend>() && x.len() > 0 {
+            let total = isobit_cpu::exact_sum(&x.lazy()?.source()?, x.len(), x.dtype.width())?;
+            return Ok(Self { total, count: x.len() as u64 });
+        }
         let (flat, mut sum) = (x.flatten()?, Self::default());
         for start in (0..x.len()).step_by(PIECE) {
             sum.add_piece(&flat.narrow(0, start, PIECE.min(x.len() - start))?)?;
@@ -204,7 +212,7 @@ impl From<f32> for ExactSum {
 }
 
 impl Array<f32> {
-    /// The sum, not yet rounded, on the host. It reads the array several times, and waits.
+    /// The sum, not yet rounded, on the host. A GPU reads the array several times. It waits.
     #[doc = example!("assert_eq!(device.array(&[1e10f32, 1.0])?.exact_sum()?.to_f64(), 10_000_000_001.0);")]
     pub fn exact_sum(&self) -> Result<ExactSum> {
         ExactSum::of(&self.raw)
@@ -212,7 +220,7 @@ impl Array<f32> {
 }
 
 impl Array<f64> {
-    /// The sum, not yet rounded, on the host. It reads the array several times, and waits.
+    /// The sum, not yet rounded, on the host. A GPU reads the array several times. It waits.
     #[doc = example!("assert_eq!(device.array(&[1e300f64, 3.0, -1e300])?.exact_sum()?.mean_f64(), 1.0);")]
     pub fn exact_sum(&self) -> Result<ExactSum> {
         ExactSum::of(&self.raw)
