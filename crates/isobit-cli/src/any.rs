@@ -19,15 +19,18 @@ pub enum Any {
     Complex32(Array<Complex32>),
 }
 
-/// Runs `$body` on the typed array, if its type is in the class; else gives `$otherwise`.
+/// Runs `$body` on the typed array, if its type is in the class; else gives `$otherwise`. Given only
+/// a class, it lists the class's types.
 macro_rules! typed {
+    (Element) => { typed!([Bool U8 I32 U32 I64 U64 F32 F64 Complex32]) };
     (Element, $any:expr, |$a:ident| $body:expr, $otherwise:expr) => { typed!($any, |$a| $body) };
-    (Summable, $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32 F64 Complex32], $($rest)*) };
-    (Number, $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32 Complex32], $($rest)*) };
-    (Ordered, $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32 F64], $($rest)*) };
-    (Real, $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32], $($rest)*) };
-    (Integer, $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64], $($rest)*) };
-    (Bits, $($rest:tt)*) => { typed!([Bool U8 I32 U32 I64 U64], $($rest)*) };
+    (Summable $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32 F64 Complex32] $($rest)*) };
+    (Number $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32 Complex32] $($rest)*) };
+    (Ordered $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32 F64] $($rest)*) };
+    (Real $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64 F32] $($rest)*) };
+    (Integer $($rest:tt)*) => { typed!([U8 I32 U32 I64 U64] $($rest)*) };
+    (Bits $($rest:tt)*) => { typed!([Bool U8 I32 U32 I64 U64] $($rest)*) };
+    ([$($variant:ident)*]) => { &[$(isobit::DType::$variant),*] };
     ([$($variant:ident)*], $any:expr, |$a:ident| $body:expr, $otherwise:expr) => {
         typed!(@match [$($variant)*] $any, $a, $body, $otherwise)
     };
@@ -105,6 +108,10 @@ impl Any {
 
     pub fn shape(&self) -> &[usize] {
         typed!(self, |a| a.shape())
+    }
+
+    pub fn len(&self) -> usize {
+        typed!(self, |a| a.len())
     }
 
     /// The array, if it holds `T`.

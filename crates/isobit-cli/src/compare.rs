@@ -7,7 +7,7 @@ use isobit::{Device, DeviceKind, Error, Expr, map};
 use isobit_benches::Work;
 
 use crate::any::Any;
-use crate::input;
+use crate::input::{Files, Request, TextFlags};
 use crate::report::{Failure, Result, table, throughput};
 
 /// One operation, with its input on the host.
@@ -66,9 +66,11 @@ fn trials(data: &Any) -> Result<[Trial; 3]> {
     ])
 }
 
-pub fn run(file: Option<&Path>) -> Result<()> {
+pub fn run(file: Option<&Path>, flags: &TextFlags) -> Result<()> {
+    let files = Files::new(flags);
     let from_file =
-        file.map(|path| input::open(path, None, None)?.read(&Device::cpu())).transpose()?;
+        file.map(|path| files.read(path, Request::default(), &Device::cpu())).transpose()?;
+    files.must_have_used_flags()?;
     let mut devices = Vec::new();
     for device in Device::all() {
         match device {

@@ -10,6 +10,8 @@ mod compare;
 mod devices;
 mod differential;
 mod input;
+mod memory;
+mod output;
 mod reduce;
 mod run;
 
@@ -36,8 +38,10 @@ enum Command {
     },
     /// Sum, sort and multiply on every device, and show whether the bits agree
     Compare {
-        /// A .npy or text file, or - for standard input [default: generated data]
+        /// A file as for run, or - for standard input [default: generated data]
         file: Option<PathBuf>,
+        #[command(flatten)]
+        text: input::TextFlags,
     },
     /// Apply one operation to files
     #[command(after_long_help = run::help())]
@@ -79,8 +83,10 @@ fn main() -> ExitCode {
     let gives_verdict = matches!(command, Command::Check(_) | Command::Compare { .. });
     let done = match command {
         Command::Devices { json } => devices::run(json),
-        Command::Compare { file } => compare::run(file.as_deref()),
-        Command::Run(options) => run::run(&options),
+        Command::Compare { file, text } => {
+            memory::exit_when_full().and_then(|()| compare::run(file.as_deref(), &text))
+        }
+        Command::Run(options) => memory::exit_when_full().and_then(|()| run::run(&options)),
         Command::Bench(options) => bench::run(&options),
         Command::Reduce(options) => reduce::run(&options),
         Command::Check(options) => check::run(&options),

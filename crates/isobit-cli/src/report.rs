@@ -6,6 +6,9 @@ use isobit::Error;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
+/// The exit status where a device failed, is missing or is full.
+pub const DEVICE_STATUS: u8 = 3;
+
 #[derive(Debug)]
 pub struct Failure {
     /// 0 if the reader of our output has merely left.
@@ -30,7 +33,7 @@ impl From<Error> for Failure {
             error,
             Unavailable { .. } | DeviceFailed { .. } | OutOfMemory { .. } | Unsupported { .. }
         );
-        Self { status: if device { 3 } else { 2 }, message: error.to_string() }
+        Self { status: if device { DEVICE_STATUS } else { 2 }, message: error.to_string() }
     }
 }
 

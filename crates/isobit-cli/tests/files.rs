@@ -14,6 +14,9 @@ fn npy_files_open_in_every_form() {
         ),
         ("fortran.npy", &npy(2, "<i8", true, "3, 2", columns.as_flattened())),
         ("scalar.npy", &npy(3, "<f8", false, "", &(-6.25f64).to_le_bytes())),
+        ("python2.npy", &npy(1, "=i4", false, "1L, 2L", &[7, 0, 0, 0, 8, 0, 0, 0])),
+        ("bare.npy", &npy(1, "f4", false, "1,", &2.5f32.to_le_bytes())),
+        ("named.npy", &npy(1, "float32", false, "1,", &2.5f32.to_le_bytes())),
         ("empty.npy", &npy(1, "<f4", false, "0, 3", &[])),
         ("half.npy", &npy(1, "<f2", false, "1,", &[0x00, 0xC1])),
         ("short.npy", &npy(1, ">i2", false, "1,", &[0xFF, 0xFE])),
@@ -25,6 +28,8 @@ fn npy_files_open_in_every_form() {
     for (line, expected) in [
         ("sum big.npy", "638.5"),
         ("copy fortran.npy", "1 4|2 5|3 6"),
+        ("copy python2.npy", "7 8"),
+        ("add bare.npy named.npy", "5.0"),
         ("copy scalar.npy", "-6.25"),
         ("sum empty.npy --axis 0", "0.0|0.0|0.0"),
         ("copy half.npy", "-2.5"),
@@ -38,6 +43,16 @@ fn npy_files_open_in_every_form() {
         folder.piped("run sum -", &std::fs::read(folder.path("big.npy")).unwrap()).1,
         "638.5\n"
     );
+}
+
+#[test]
+fn a_second_array_gets_a_note() {
+    let one = npy(1, "|u1", false, "2,", &[3, 4]);
+    for line in ["run sum -", "run max - --axis 0"] {
+        let (status, _, errors) = Folder::with(&[]).piped(line, &one.repeat(2));
+        assert!(status == 0 && errors.contains("only the first"), "{errors}");
+        assert_eq!(Folder::with(&[]).piped(line, &one).2, "");
+    }
 }
 
 #[test]
@@ -74,6 +89,52 @@ fn text_from_standard_input_comes_with_its_notes() {
         errors.contains("line 1 as a header") && errors.contains("changes 16777217"),
         "{errors}"
     );
+}
+
+#[test]
+fn flags_say_how_to_read_a_text() {
+    let folder = Folder::with(&[
+        ("t.csv", b"day|x|y\nMon|1|-\nTue|2|4\n"),
+        ("u.csv", b"day,x,y\nMon,1,3\nTue,2,4\n"),
+        ("zero.csv", b"0\n1.5\n2.5\n3.5\n"),
+        ("i.csv", b"1\n"),
+        ("a.npy", &npy(1, "|u1", false, "2,", &[3, 4])),
+    ]);
+    for (line, expected) in [
+        ("copy t.csv --delimiter | --columns y,1 --missing -", "NaN 1.0|4.0 2.0"),
+        ("dot u.csv:x u.csv:y", "11.0"),
+        ("take u.csv i.csv --columns y", "4.0"),
+        ("add a.npy u.csv --columns x", "4|6"),
+        ("mean zero.csv", "1.875"),
+        ("mean zero.csv --header", "2.5"),
+    ] {
+        assert_eq!(folder.prints(&format!("run {line}")), expected, "{line}");
+    }
+    assert!(folder.prints("compare u.csv --columns 1-").contains("10.0"));
+    folder.fails("run sum u.csv --no-header", 2, "u.csv: line 1, column 1");
+    folder.fails("run sum a.npy --columns 0", 2, "--columns is for tables of text");
+    folder.fails("run sum a.npy:x", 2, "no names");
+    folder.fails("run sum u.csv --delimiter 5", 2, "belongs to numbers");
+}
+
+#[test]
+fn long_texts_are_reduced_in_pieces() {
+    let len: i64 = 600_000;
+    let value = |i: i64| if i % 299_999 == 299_998 { i64::MAX } else { -i };
+    let text: String = (0..len).map(|i| format!("{},{}\n", value(i), i % 3)).collect();
+    let folder = Folder::with(&[("a.csv", text.as_bytes())]);
+    let total: i128 = (0..len).map(|i| i128::from(value(i))).sum();
+    // No tie is near, so a quotient with 40 more bits rounds as the exact one does.
+    let mean = ((total << 40) / i128::from(len)) as f64 / 2f64.powi(40);
+    for (line, expected) in [
+        ("sum a.csv:1", "600000.0".to_owned()),
+        ("mean a.csv:1 --dtype f64", "1.0".into()),
+        ("mean a.csv:0 --dtype i64", format!("{mean:?}")),
+        ("argmax a.csv --dtype i64", (2 * 299_998).to_string()),
+        ("count_nonzero a.csv:1", "400000".into()),
+    ] {
+        assert_eq!(folder.prints(&format!("run {line}")), expected, "{line}");
+    }
 }
 
 #[test]

@@ -26,7 +26,9 @@
 //! | `cuda-unpinned` | the same, for a program whose own `cudarc` dependency chooses the CUDA version (12.0 or later) and the linking |
 //! | `wgpu` | Vulkan, Metal and DX12 |
 //! | `ndarray` | conversions from and to `ndarray` |
-//! | `npy` | reading and writing NumPy's files |
+//! | `npy` | reading and writing NumPy's `.npy` files |
+//! | `npz` | the same, and its `.npz` archives |
+//! | `safetensors` | the same, and `.safetensors` files |
 //! | `tracing` | a span for each primitive that is queued |
 
 /// A doctest from these lines, with `device` and the whole crate in scope.
@@ -88,7 +90,14 @@ pub use expr::Expr;
 pub use find::FindAlgorithm;
 pub use fuse::{Fused, Inputs, fuse, map};
 #[cfg(feature = "npy")]
+#[doc(hidden)]
+pub use interop::file::replace as replace_file;
+#[cfg(feature = "npy")]
 pub use interop::npy;
+#[cfg(feature = "npz")]
+pub use interop::npz;
+#[cfg(feature = "safetensors")]
+pub use interop::safetensors;
 /// The [`Backend`](backend::Backend) trait and its vocabulary, for implementing a device.
 pub use isobit_core as backend;
 pub use isobit_core::job::{LadderKernel, MAX_PATTERN};

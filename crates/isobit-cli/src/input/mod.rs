@@ -1,84 +1,216 @@
-//! Opening `.npy` files, text files and standard input.
+//! Opening the files of a command, in whichever format they have.
 
-mod decode;
-mod table;
-mod values;
+mod arrays;
+mod bytes;
+mod flags;
+mod format;
+mod gzip;
 
-use std::fs::File;
+use std::cell::Cell;
 use std::io::{Cursor, Read};
 use std::path::Path;
 
-use isobit::{DType, Device, npy};
+pub use arrays::{Input, TEXT_PIECE};
+use arrays::{Stored, Text};
+pub use bytes::Bytes;
+use bytes::Seekable;
+pub use flags::TextFlags;
+use format::{Format, SIGNATURE_BYTES};
+use gzip::Gzip;
+use isobit::{DType, Device, npy, npz, safetensors};
+use isobit_text::Table;
 
 use crate::any::Any;
 use crate::report::{Failure, Result};
 
-/// A file that is ready to be read, whole or in pieces. Text has become a `.npy` file in memory.
-pub struct Input {
-    pub reader: npy::Reader<Box<dyn Read>>,
-    pub dtype: DType,
-}
-
-/// The bytes of a file, or of standard input for `-`; its name; and its size, if that is known.
-pub fn open_bytes(path: &Path) -> Result<(Box<dyn Read>, String, Option<u64>)> {
-    if path == Path::new("-") {
-        return Ok((Box::new(std::io::stdin()), "standard input".into(), None));
-    }
-    let name = path.display().to_string();
-    let file = File::open(path).map_err(|error| unreadable(&name, error))?;
-    let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
-    Ok((Box::new(file), name, size))
-}
+/// An error lists no more of an archive's arrays than this.
+const LISTED_ARRAYS: usize = 12;
 
 pub fn unreadable(name: &str, reason: impl std::fmt::Display) -> Failure {
     Failure::usage(format!("{name}: {reason}"))
 }
 
-/// Opens a file to be read as `dtype`. With none, a `.npy` file keeps its type, and text is read
-/// as `text_type` or else `f32`.
-pub fn open(path: &Path, dtype: Option<DType>, text_type: Option<DType>) -> Result<Input> {
-    let (mut bytes, name, size) = open_bytes(path)?;
+/// What a file is to be read as.
+#[derive(Clone, Copy, Default)]
+pub struct Request {
+    /// The type to convert to. With none, a binary file keeps its own.
+    pub dtype: Option<DType>,
+    /// The type of a text, where `dtype` has none. With neither, it is `f32`.
+    pub text_type: Option<DType>,
+    /// Whether `--columns` is not meant for this file, as for indices and masks.
+    pub takes_all_columns: bool,
+}
+
+/// Opens the files of one command.
+pub struct Files<'a> {
+    flags: &'a TextFlags,
+    has_read_text: Cell<bool>,
+}
+
+/// What a command does with an open file.
+type Consume<'a> = &'a mut dyn FnMut(Box<dyn Input + '_>) -> Result<Any>;
+
+/// One file that is being read.
+struct Reading<'a> {
+    files: &'a Files<'a>,
+    request: Request,
+    name: &'a str,
+    /// What follows the colon in `FILE:NAME`.
+    part: Option<&'a str>,
+    consume: Consume<'a>,
+    notes: Vec<String>,
+}
+
+/// Splits `FILE:NAME`, unless there is a file of that whole name. `NAME` may have more colons.
+pub fn split_operand(operand: &Path) -> (&Path, Option<&str>) {
+    let text = operand.to_str().filter(|_| !operand.exists()).unwrap_or_default();
+    let is_file = |path: &Path| path == Path::new("-") || (path.exists() && !path.is_dir());
+    let splits = text.match_indices(':').map(|(at, _)| (Path::new(&text[..at]), &text[at + 1..]));
+    match splits.into_iter().find(|split| is_file(split.0)) {
+        Some((path, part)) => (path, Some(part)),
+        None => (operand, None),
+    }
+}
+
+/// The first bytes of `input`, and the format that they show.
+fn signature(input: &mut dyn Read, path: &Path, name: &str) -> Result<(Vec<u8>, Format)> {
     let mut start = Vec::new();
-    bytes.by_ref().take(6).read_to_end(&mut start).map_err(|error| unreadable(&name, error))?;
-    if start != b"\x93NUMPY" && path.extension().is_none_or(|extension| extension != "npy") {
-        bytes.read_to_end(&mut start).map_err(|error| unreadable(&name, error))?;
-        let (array, notes) = from_text(&start, dtype.or(text_type).unwrap_or(DType::F32))
-            .map_err(|why| unreadable(&name, why))?;
-        notes.iter().for_each(|text| note!("note: {name}: {text}"));
-        let mut encoded = Vec::new();
-        typed!(&array, |a| npy::write_to(&mut encoded, a)?);
-        return Ok(Input {
-            reader: npy::Reader::new(Box::new(Cursor::new(encoded)) as _, &name, None)?,
-            dtype: array.dtype(),
-        });
-    }
-    let reader = npy::Reader::new(Box::new(Cursor::new(start).chain(bytes)) as _, &name, size)?;
-    if dtype.is_none() && !reader.is_exact() {
-        return Err(unreadable(
-            &name,
-            "it holds complex128, which isobit lacks: pass --dtype complex32 to round it",
-        ));
-    }
-    Ok(Input { dtype: dtype.unwrap_or(reader.dtype()), reader })
+    let read = input.take(SIGNATURE_BYTES).read_to_end(&mut start);
+    read.map_err(|error| unreadable(name, error))?;
+    let format = Format::of(&start, path).map_err(|why| unreadable(name, why))?;
+    Ok((start, format))
 }
 
-/// The array that a text holds, on the CPU, and what the user should know of how it was read.
-pub fn from_text(bytes: &[u8], dtype: DType) -> Result<(Any, Vec<String>), String> {
-    let text = decode::text(bytes)?;
-    let table = table::Table::find(&text, dtype)?;
-    values::read(&table, dtype)
-}
-
-impl Input {
-    pub fn read(self, device: &Device) -> Result<Any> {
-        Ok(with_type!(self.dtype, |T| self.reader.read::<T>(device)?.into()))
+impl<'a> Files<'a> {
+    pub fn new(flags: &'a TextFlags) -> Self {
+        Self { flags, has_read_text: Cell::new(false) }
     }
 
-    /// Up to `len` more elements.
-    pub fn piece(&mut self, device: &Device, len: usize) -> Result<Any> {
-        Ok(with_type!(self.dtype, |T| self.reader.read_piece::<T>(device, len)?.into()))
+    /// Fails if a flag for text was given, and no text was read.
+    pub fn must_have_used_flags(&self) -> Result<()> {
+        match self.flags.given().filter(|_| !self.has_read_text.get()) {
+            Some(flag) => {
+                Err(Failure::usage(format!("{flag} is for tables of text, and none was read")))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// The whole array of `operand`.
+    pub fn read(&self, operand: &Path, request: Request, device: &Device) -> Result<Any> {
+        self.stream(operand, request, &mut |input| input.whole(device))
+    }
+
+    /// Passes `operand` to `consume`, which reads it to its end, and then prints its notes.
+    pub fn stream(&self, operand: &Path, request: Request, consume: Consume<'_>) -> Result<Any> {
+        let (path, part) = split_operand(operand);
+        let bytes = Bytes::open(path)?;
+        let name = &bytes.name.clone();
+        let mut reading = Reading { files: self, request, name, part, consume, notes: Vec::new() };
+        let result = reading.file(bytes, path)?;
+        reading.notes.iter().for_each(|text| note!("note: {name}: {text}"));
+        Ok(result)
     }
 }
 
-#[cfg(test)]
-mod tests;
+impl Reading<'_> {
+    fn file(&mut self, mut bytes: Bytes, path: &Path) -> Result<Any> {
+        let (start, format) = signature(&mut bytes, path, self.name)?;
+        let size = bytes.size;
+        match format {
+            Format::Npy => self.npy(&mut Cursor::new(start).chain(bytes), size),
+            Format::Text => self.text(&mut Cursor::new(start).chain(bytes)),
+            Format::Npz => self.npz(bytes.into_seekable(start)?),
+            Format::Safetensors => self.safetensors(bytes.into_seekable(start)?),
+            Format::Gzip => {
+                self.gzip(&mut Gzip::new(Cursor::new(start).chain(bytes), path, size), path)
+            }
+        }
+    }
+
+    fn gzip(&mut self, input: &mut dyn Read, path: &Path) -> Result<Any> {
+        let (start, format) = signature(input, &path.with_extension(""), self.name)?;
+        match format {
+            Format::Npy => self.npy(&mut Cursor::new(start).chain(input), None),
+            Format::Text => self.text(&mut Cursor::new(start).chain(input)),
+            Format::Npz => self.npz(bytes::in_memory(start, self.name, input)?),
+            Format::Safetensors => self.safetensors(bytes::in_memory(start, self.name, input)?),
+            Format::Gzip => Err(unreadable(self.name, "it is compressed twice: unpack it once")),
+        }
+    }
+
+    fn text(&mut self, input: &mut dyn Read) -> Result<Any> {
+        self.files.has_read_text.set(true);
+        let mut options = self.files.flags.options();
+        if let Some(list) = self.part {
+            options.columns = list.split(',').map(String::from).collect();
+        } else if self.request.takes_all_columns {
+            options.columns.clear();
+        }
+        let (name, Request { dtype, text_type, .. }) = (self.name, self.request);
+        let dtype = dtype.or(text_type).unwrap_or(DType::F32);
+        let mut table = Table::open(input, dtype, &options).map_err(|why| unreadable(name, why))?;
+        let result = (self.consume)(Box::new(Text { table: &mut table, name, dtype }))?;
+        self.notes = table.notes();
+        Ok(result)
+    }
+
+    fn npy(&mut self, input: &mut dyn Read, size: Option<u64>) -> Result<Any> {
+        if let Some(part) = self.part {
+            let reason = format!("a .npy file has one array and no names: drop :{part}");
+            return Err(unreadable(self.name, reason));
+        }
+        let result = self.stored(npy::Reader::new(&mut *input, self.name, size)?)?;
+        // Reading on also has a gzip file test its checksum.
+        let mut rest = Vec::new();
+        input.take(6).read_to_end(&mut rest).map_err(|error| unreadable(self.name, error))?;
+        match &rest[..] {
+            b"" => {}
+            b"\x93NUMPY" => self.notes.push("read only the first of its arrays".into()),
+            _ => self.notes.push("skipped the bytes that follow its array".into()),
+        }
+        Ok(result)
+    }
+
+    fn npz(&mut self, input: Box<dyn Seekable>) -> Result<Any> {
+        let mut archive = npz::Archive::new(input, self.name)?;
+        if archive.names().is_empty() {
+            let reason = "it is a zip archive with no .npy file in it: save a workbook as CSV, \
+                          save a PyTorch file as .safetensors, or unzip it";
+            return Err(unreadable(self.name, reason));
+        }
+        let array = self.pick(archive.names())?;
+        self.stored(archive.reader(&array)?)
+    }
+
+    fn safetensors(&mut self, input: Box<dyn Seekable>) -> Result<Any> {
+        let mut archive = safetensors::Archive::new(input, self.name)?;
+        let array = self.pick(archive.names())?;
+        self.stored(archive.reader(&array)?)
+    }
+
+    /// The name that the user gave, or else that of the only array.
+    fn pick(&self, names: &[String]) -> Result<String> {
+        let listed = &names[..names.len().min(LISTED_ARRAYS)];
+        let dots = if listed.len() < names.len() { " and more" } else { "" };
+        match (self.part, names) {
+            (Some(part), _) => Ok(part.into()),
+            (None, [only]) => Ok(only.clone()),
+            (None, []) => Err(unreadable(self.name, "it holds no arrays")),
+            (None, _) => Err(unreadable(
+                self.name,
+                format!("it holds {} arrays, {listed:?}{dots}: pick one as FILE:NAME", names.len()),
+            )),
+        }
+    }
+
+    fn stored(&mut self, reader: npy::Reader<impl Read>) -> Result<Any> {
+        if self.request.dtype.is_none() && !reader.is_exact() {
+            let reason =
+                "it holds complex128, which isobit lacks: pass --dtype complex32 to round it";
+            return Err(unreadable(self.name, reason));
+        }
+        let dtype = self.request.dtype.unwrap_or(reader.dtype());
+        (self.consume)(Box::new(Stored { reader, dtype }))
+    }
+}

@@ -2,11 +2,12 @@
 
 use std::str::FromStr;
 
-use isobit::{Array, DType, Device, Element};
+use isobit::{Array, DType, Device, Element, map};
+use isobit_text::Number;
 
-use super::Options;
+use super::{Options, conversion};
 use crate::any::Any;
-use crate::input::{self, Input};
+use crate::input::{Files, Request};
 use crate::report::{Failure, Result};
 
 pub struct Op {
@@ -14,6 +15,8 @@ pub struct Op {
     pub names: &'static str,
     /// Its operands, then its options. The command line is checked against this.
     pub usage: &'static str,
+    /// The types that its data may have.
+    pub takes: &'static [DType],
     pub run: fn(&Call<'_>) -> Result<Any>,
 }
 
@@ -27,9 +30,16 @@ impl Op {
 macro_rules! ops {
     ($($usage:literal { $($names:literal $(: $class:tt)? => |$($name:ident),*| $body:expr;)* })*) => {
         pub const OPS: &[super::Op] = &[$($(
-            super::Op { names: $names, usage: $usage, run: ops!(@run $($class)? |$($name),*| $body) },
+            super::Op {
+                names: $names,
+                usage: $usage,
+                takes: ops!(@takes $($class)?),
+                run: ops!(@run $($class)? |$($name),*| $body),
+            },
         )*)*];
     };
+    (@takes) => { typed!(Element) };
+    (@takes $class:tt) => { typed!($class) };
     (@run |$call:ident| $body:expr) => { |$call| $body };
     (@run $class:tt |$a:ident| $body:expr) => { ops!(@run $class |call, $a| $body) };
     (@run $class:tt |$call:ident, $a:ident| $body:expr) => {
@@ -41,31 +51,37 @@ macro_rules! ops {
 macro_rules! on {
     ($class:tt, $call:ident, $any:expr, |$a:ident| $body:expr) => {{
         let any = $any;
-        typed!($class, &any, |$a| Ok($body?.into()), Err($call.lacks(&any, stringify!($class))))
+        typed!($class, &any, |$a| Ok($body?.into()), Err($call.lacks(&any, typed!($class))))
     }};
 }
 
 pub struct Call<'a> {
+    pub op: &'a Op,
     pub options: &'a Options,
+    pub files: Files<'a>,
     pub device: Device,
 }
 
 impl Call<'_> {
-    pub fn lacks(&self, any: &Any, class: &str) -> Failure {
-        let works = match class {
-            "Integer" | "Bits" | "Summable" => "i64",
-            "[Complex32]" => "complex32",
-            _ => "f32",
-        };
+    /// The error for data whose type is not among those that the operation `takes`.
+    pub fn lacks(&self, any: &Any, takes: &[DType]) -> Failure {
+        let (op, dtype) = (&self.options.op, any.dtype());
         Failure::usage(format!(
-            "there is no {} for {}: pass --dtype {works} to convert the data",
-            self.options.op,
-            any.dtype()
+            "there is no {op} for {dtype}: {}",
+            conversion::for_one(takes, dtype)
         ))
     }
 
-    pub fn open(&self, i: usize) -> Result<Input> {
-        input::open(&self.options.operands[i], self.options.dtype, None)
+    /// The error for two operands whose types differ.
+    pub fn mixed(&self, given: [DType; 2], takes: &[DType]) -> Failure {
+        let (op, [first, other]) = (&self.options.op, given);
+        let advice = conversion::for_two(takes, given);
+        Failure::usage(format!("the operands of {op} are {first} and {other}: {advice}"))
+    }
+
+    /// How the operands that are data are read.
+    pub fn data_request(&self) -> Request {
+        Request { dtype: self.options.dtype, ..Request::default() }
     }
 
     /// Operand `i` if it is a number, and there is no file of that name.
@@ -75,26 +91,29 @@ impl Call<'_> {
     }
 
     /// Operand `i`: a file or a number.
-    fn operand(&self, i: usize, dtype: Option<DType>, text_type: Option<DType>) -> Result<Any> {
-        match self.number(i) {
-            Some(text) => {
-                let dtype = dtype.or(text_type).unwrap_or(DType::F32);
-                let unfit = |_| Failure::usage(format!("{text} does not fit {dtype}"));
-                let vector = input::from_text(text.as_bytes(), dtype).map_err(unfit)?.0;
-                Ok(typed!(vector.to_device(&self.device)?, |a| a.reshape([])?.into()))
+    fn operand(&self, i: usize, request: Request) -> Result<Any> {
+        let Some(text) = self.number(i) else {
+            return self.files.read(&self.options.operands[i], request, &self.device);
+        };
+        let dtype = request.dtype.or(request.text_type).unwrap_or(DType::F32);
+        with_type!(dtype, |T| {
+            let value =
+                T::parse(text).ok_or_else(|| Failure::usage(isobit_text::unfit(text, dtype)))?;
+            if let Some(loss) = isobit_text::loss(text, value) {
+                note!("note: {loss}");
             }
-            None => input::open(&self.options.operands[i], dtype, text_type)?.read(&self.device),
-        }
+            Ok(self.device.array(&[value])?.reshape([])?.into())
+        })
     }
 
     /// Operand `i`, converted by `--dtype`.
     pub fn data(&self, i: usize) -> Result<Any> {
-        self.operand(i, self.options.dtype, None)
+        self.operand(i, self.data_request())
     }
 
     /// As `data`, where text and numbers take the type `usual`.
     pub fn data_or(&self, i: usize, usual: DType) -> Result<Any> {
-        self.operand(i, self.options.dtype, Some(usual))
+        self.operand(i, Request { text_type: Some(usual), ..self.data_request() })
     }
 
     /// Operands 0 and 1. A number takes the other's type, whichever comes first.
@@ -108,37 +127,32 @@ impl Call<'_> {
     /// Operand `i`, which must have the type of `_first`.
     pub fn like<T: Element>(&self, i: usize, _first: &Array<T>) -> Result<Array<T>> {
         let any = self.data_or(i, T::DTYPE)?;
-        any.get().cloned().ok_or_else(|| self.mixed(T::DTYPE, any.dtype()))
-    }
-
-    pub fn mixed(&self, first: DType, other: DType) -> Failure {
-        Failure::usage(format!(
-            "the operands are {first} and {other}: pass --dtype {first} to convert them"
-        ))
+        any.get().cloned().ok_or_else(|| self.mixed([T::DTYPE, any.dtype()], self.op.takes))
     }
 
     /// Operand `i` in its own type, whatever `--dtype` says.
     pub fn payload(&self, i: usize) -> Result<Any> {
-        self.operand(i, None, None)
+        self.operand(i, Request::default())
     }
 
+    /// Operand `i`, which must hold integers. One too large for `i64` keeps its parity.
     pub fn indices(&self, i: usize) -> Result<Array<i64>> {
-        let any = self.operand(i, None, Some(DType::I64))?;
+        let request = Request { dtype: None, text_type: Some(DType::I64), takes_all_columns: true };
+        let any = self.operand(i, request)?;
         let no_integers = || {
-            Failure::usage(format!(
-                "{} holds {}, not integers",
-                self.options.operands[i].display(),
-                any.dtype()
-            ))
+            let operand = self.options.operands[i].display();
+            Failure::usage(format!("{operand} holds {}, not integers", any.dtype()))
         };
         match &any {
-            Any::U64(a) => Ok(a.minimum(i64::MAX as u64)?.cast()?),
+            Any::U64(a) => Ok(map(a, |x| (x.minimum(i64::MAX as u64) & !1 | x & 1).cast())?),
             _ => typed!(Integer, &any, |a| Ok(a.cast()?), Err(no_integers())),
         }
     }
 
     pub fn mask(&self, i: usize) -> Result<Array<bool>> {
-        self.operand(i, Some(DType::Bool), None)?.cast()
+        let request =
+            Request { dtype: Some(DType::Bool), text_type: None, takes_all_columns: true };
+        self.operand(i, request)?.cast()
     }
 
     /// The operands from `first` on, which are written on the command line.

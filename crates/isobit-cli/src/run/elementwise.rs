@@ -1,18 +1,19 @@
 //! Elementwise operations.
 
-use isobit::{Complex32, DType};
+use isobit::{Array, Complex32, DType, map};
 
 use crate::any::Any;
 
 /// An operator, which also takes `f32` with complex numbers.
 macro_rules! arithmetic {
-    ($call:ident, $op:tt) => {{
+    ($call:ident, $op:tt) => { arithmetic!($call, $op, Number) };
+    ($call:ident, $op:tt, $advised:tt) => {{
         let [first, second] = $call.pair()?;
         match (&first, &second) {
             (Any::F32(a), Any::Complex32(b)) => Ok((a $op b)?.into()),
             (Any::Complex32(a), Any::F32(b)) => Ok((a $op b)?.into()),
             (_, second) => on!(Number, $call, first.clone(), |a| {
-                same_type(a, second).ok_or_else(|| $call.mixed(first.dtype(), second.dtype())).and_then(|b| Ok((a $op b)?))
+                same_type(a, second).ok_or_else(|| $call.mixed([first.dtype(), second.dtype()], typed!($advised))).and_then(|b| Ok((a $op b)?))
             }),
         }
     }};
@@ -23,6 +24,13 @@ fn same_type<'a, T: isobit::Element>(
     other: &'a Any,
 ) -> Option<&'a isobit::Array<T>> {
     other.get()
+}
+
+/// An exponent past `i32` gives the power that the nearest one of the same parity does: only 0, 1
+/// and infinity are left there, with either sign.
+fn narrow_exponents(exponents: &Array<i64>) -> isobit::Result<Array<i32>> {
+    let (least, most) = (i64::from(i32::MIN), i64::from(i32::MAX));
+    map(exponents, |n| (n.clamp(least, most) & !1 | n & 1).cast())
 }
 
 ops! {
@@ -58,9 +66,9 @@ ops! {
         "subtract" => |call| arithmetic!(call, -);
         "multiply" => |call| arithmetic!(call, *);
         "divide" => |call| arithmetic!(call, /);
-        "true_divide" => |call| match arithmetic!(call, /) {
+        "true_divide" => |call| match arithmetic!(call, /, [F32 Complex32]) {
             // NumPy would give fractions.
-            Ok(any) if !matches!(any, Any::F32(_) | Any::Complex32(_)) => Err(call.lacks(&any, "[F32]")),
+            Ok(any) if !matches!(any, Any::F32(_) | Any::Complex32(_)) => Err(call.lacks(&any, &[DType::F32])),
             quotient => quotient,
         };
         "fmod": Integer => |call, a| a % call.like(1, a)?;
@@ -83,7 +91,7 @@ ops! {
         "arctan2 atan2": [F32] => |call, a| a.atan2(call.like(1, a)?);
         "hypot": [F32] => |call, a| a.hypot(call.like(1, a)?);
         "power pow": [F32] => |call, a| a.pow(call.like(1, a)?);
-        "powi": [F32] => |call, a| a.powi(call.indices(1)?.clamp(i32::MIN as i64, i32::MAX as i64)?.cast::<i32>()?);
+        "powi": [F32] => |call, a| a.powi(narrow_exponents(&call.indices(1)?)?);
         "complex": [F32] => |call, a| a.complex(call.like(1, a)?);
     }
     "A B C" {

@@ -83,15 +83,18 @@ fn histogram<T: Ordered>(call: &Call<'_>, a: &Array<T>) -> Result<Array<u64>> {
         )));
     }
     let (low, high) = if low == high { (low - 0.5, high + 0.5) } else { (low, high) };
-    let edges: Vec<f64> =
-        (0..bins).map(|i| i as f64 * ((high - low) / bins as f64) + low).chain([high]).collect();
-    let edges = call.device.array(&edges)?;
+    let step = (high - low) / bins as f64;
     // As in NumPy, the edges of `f32` data are `f32`.
-    Ok(wide.histogram(&if T::DTYPE == DType::F32 {
-        edges.cast::<f32>()?.cast()?
-    } else {
-        edges
-    })?)
+    let round = |edge: f64| if T::DTYPE == DType::F32 { f64::from(edge as f32) } else { edge };
+    let edges: Vec<f64> =
+        (0..bins).map(|i| i as f64 * step + low).chain([high]).map(round).collect();
+    if bins > 1 && edges.windows(2).any(|pair| pair[0] >= pair[1]) {
+        return Err(Failure::usage(format!(
+            "{bins} bins from {low} to {high} are too many: some would have no width; pass a \
+             smaller -k, or give a file of edges"
+        )));
+    }
+    Ok(wide.histogram(&call.device.array(&edges)?)?)
 }
 
 fn dot(a: &Array<f32>, b: &Array<f32>) -> isobit::Result<Array<f32>> {

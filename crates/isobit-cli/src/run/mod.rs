@@ -2,30 +2,38 @@
 
 #[macro_use]
 mod call;
+mod conversion;
 mod elementwise;
 mod folds;
+mod search;
 mod shaping;
 mod stream;
 
 use std::path::PathBuf;
 
 use call::{Call, Op};
-use isobit::{DType, npy};
+use isobit::DType;
 
 use crate::DeviceOption;
 use crate::any::parse_dtype;
+use crate::input::{Files, TextFlags};
+use crate::output::Output;
 use crate::report::{Failure, Result};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// The operation, by NumPy's name; --help lists them
     op: String,
-    /// .npy or text files, - for standard input, or numbers
+    /// Text, .npy, .npz or .safetensors files, - for standard input, or numbers. FILE:NAME picks an
+    /// array or a column
     #[arg(value_name = "FILE", required = true, allow_negative_numbers = true)]
     operands: Vec<PathBuf>,
-    /// Write the result to this .npy file, and print nothing
-    #[arg(short, long, value_name = "OUT.npy")]
+    /// Write the result to this .npy, .npz, .safetensors or .csv file, and print nothing
+    #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// Compress the .npz file that is written
+    #[arg(long, requires = "output")]
+    compress: bool,
     #[command(flatten)]
     device: DeviceOption,
     /// Convert the data: bool, u8, i32, u32, i64, u64, f32, f64 or complex32
@@ -46,10 +54,12 @@ pub struct Options {
     /// The bytes that find looks for
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pattern: Option<std::ffi::OsString>,
+    #[command(flatten)]
+    text: TextFlags,
 }
 
 fn ops() -> impl Iterator<Item = &'static Op> {
-    [folds::OPS, elementwise::OPS, shaping::OPS, stream::OPS].into_iter().flatten()
+    [folds::OPS, elementwise::OPS, shaping::OPS, search::OPS].into_iter().flatten()
 }
 
 /// Every operation, with its operands and options.
@@ -115,9 +125,14 @@ pub fn run(options: &Options) -> Result<()> {
             ))
         })?;
     check_usage(op, options)?;
-    let result = (op.run)(&Call { options, device: options.device.open()? })?;
-    match &options.output {
-        Some(path) => Ok(typed!(&result, |a| npy::write(path, a))?),
-        None => result.print(),
-    }
+    let output = options
+        .output
+        .as_ref()
+        .map(|path| Output::new(path, options.compress, &options.operands))
+        .transpose()?;
+    let call =
+        Call { op, options, files: Files::new(&options.text), device: options.device.open()? };
+    let result = (op.run)(&call)?;
+    call.files.must_have_used_flags()?;
+    output.map_or_else(|| result.print(), |output| output.write(&result))
 }

@@ -2,10 +2,20 @@
 
 #[cfg(feature = "cuda-unpinned")]
 mod cuda;
+#[cfg(feature = "npy")]
+pub mod file;
+#[cfg(any(feature = "npz", feature = "safetensors"))]
+mod named;
 #[cfg(feature = "ndarray")]
 mod ndarray;
 #[cfg(feature = "npy")]
 pub mod npy;
+#[cfg(feature = "npz")]
+pub mod npz;
+#[cfg(feature = "safetensors")]
+pub mod safetensors;
+#[cfg(feature = "npy")]
+mod stored;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 

@@ -9,13 +9,6 @@ use crate::setup::apt;
 use crate::{Result, command, run};
 
 const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
-/// The compiler and archiver for each. Dependencies of the `npy` feature have some C and assembly.
-const C_TOOLS: [(&str, &str); 4] = [
-    ("CC_x86_64_pc_windows_msvc", "x86_64-w64-mingw32-gcc"),
-    ("AR_x86_64_pc_windows_msvc", "llvm-lib"),
-    ("CC_aarch64_apple_darwin", "clang"),
-    ("AR_aarch64_apple_darwin", "llvm-ar"),
-];
 
 pub fn check() -> Result {
     // The tests of products need an adapter and no compiler, so they are left to `cargo xtask test`.
@@ -40,7 +33,6 @@ fn shaders(selection: &[&str]) -> Result {
 
 /// Type-checks the library for each of the targets.
 fn types() -> Result {
-    apt("clang llvm gcc-mingw-w64-x86-64-win32")?;
     let rust = Toolchain::install("1.96.0", &TARGETS)?;
     let mut cargo = rust.cargo("check --locked -p isobit --all-features")?;
     // Only macros and build scripts are built, and they are not worth optimising.
@@ -48,7 +40,7 @@ fn types() -> Result {
     for target in TARGETS {
         cargo.args(["--target", target]);
     }
-    run(cargo.envs(C_TOOLS))
+    run(&mut cargo)
 }
 
 /// Runs the CPU's test of floating-point modes on an emulated aarch64, whose register is its own.
@@ -59,7 +51,9 @@ fn float_mode_on_aarch64() -> Result {
     let rust = Toolchain::install("1.94.0", &[TARGET])?;
     let mut cargo =
         rust.cargo("test --locked --ignore-rust-version -p isobit --test float_mode")?;
-    cargo.args(["--target", TARGET]);
+    // The backend stays optimised, as a compiler might move its work past a change of mode.
+    cargo.args(["--target", TARGET, "--config", "profile.dev.package.isobit.opt-level=0"]);
+    cargo.args(["--config", r#"profile.dev.package."*".opt-level=0"#]);
     let setting = |name: &str| format!("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_{name}");
     cargo.env(setting("LINKER"), "aarch64-linux-gnu-gcc");
     run(cargo.env(setting("RUNNER"), "qemu-aarch64 -L /usr/aarch64-linux-gnu"))

@@ -1,138 +1,74 @@
-//! What a file's header says, and how its elements become ours.
+//! Reading a file's header.
 
 use std::io::Read;
 
-use isobit_core::{DType, Layout, float_mode};
-use npyz::{Endianness, NpyHeader, TypeChar};
+use isobit_core::{DType, Layout};
+
+use super::dictionary::Dictionary;
+use crate::interop::stored::{Item, Stored};
 
 /// NumPy refuses longer headers too.
 const LONGEST: usize = 10_000;
 
-/// Turns one little-endian number of the file into the four bytes of ours.
-type Convert = fn(&[u8]) -> [u8; 4];
+/// Each type that can be read, with NumPy's spellings of it. Those whose size depends on the
+/// platform that wrote them are left out.
+const TYPES: [(Item, &str); 14] = [
+    (Item::Plain(DType::Bool), "b1 ? bool"),
+    (Item::Plain(DType::U8), "u1 B uint8"),
+    (Item::U16, "u2 H uint16"),
+    (Item::Plain(DType::U32), "u4 I uint32"),
+    (Item::Plain(DType::U64), "u8 Q uint64"),
+    (Item::I8, "i1 b int8"),
+    (Item::I16, "i2 h int16"),
+    (Item::Plain(DType::I32), "i4 i int32"),
+    (Item::Plain(DType::I64), "i8 q int64"),
+    (Item::F16, "f2 e float16 half"),
+    (Item::Plain(DType::F32), "f4 f float32 single"),
+    (Item::Plain(DType::F64), "f8 d float64 double float"),
+    (Item::Plain(DType::Complex32), "c8 F complex64"),
+    (Item::Complex128, "c16 D complex128 complex"),
+];
 
-pub struct Header {
-    pub shape: Vec<usize>,
-    pub fortran: bool,
-    pub dtype: DType,
-    /// The size of the header, and of one element in the file.
-    pub bytes: usize,
-    pub item_bytes: usize,
-    big_endian: bool,
-    convert: Option<Convert>,
-}
-
-fn array<const N: usize>(bytes: &[u8]) -> [u8; N] {
-    std::array::from_fn(|i| bytes[i])
-}
-
-/// The preamble and the header's text.
-fn read_bytes(input: &mut impl Read) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    let mut extend = |bytes: &mut Vec<u8>, count: usize| match input
-        .by_ref()
-        .take(count as u64)
-        .read_to_end(bytes)
-    {
-        Ok(read) if read == count => Ok(()),
-        Ok(_) => Err("the file ends inside its header".to_owned()),
-        Err(error) => Err(error.to_string()),
+fn item(descr: &str) -> Result<Item, String> {
+    let code = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr);
+    let known = TYPES.iter().find(|(_, spellings)| spellings.split(' ').any(|name| name == code));
+    let what = match code.as_bytes() {
+        [b'M', ..] | [b'd', b'a', ..] => "dates: save them with .astype('int64')",
+        [b'm', ..] | [b't', ..] => "time spans: save them with .astype('int64')",
+        [b'U' | b'S', ..] => "strings, not numbers",
+        [b'O', ..] => "Python objects: save them with .astype(float)",
+        _ => "no number that isobit has",
     };
-    extend(&mut bytes, 8)?;
-    match bytes.strip_prefix(b"\x93NUMPY") {
-        Some([1, _]) => extend(&mut bytes, 2)?,
-        Some([2 | 3, _]) => extend(&mut bytes, 4)?,
+    known.map(|entry| entry.0).ok_or_else(|| format!("its type, {descr:?}, holds {what}"))
+}
+
+fn read_exactly(input: &mut impl Read, count: usize) -> Result<Vec<u8>, String> {
+    let mut bytes = Vec::new();
+    input.take(count as u64).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+    if bytes.len() < count { Err("the file ends inside its header".into()) } else { Ok(bytes) }
+}
+
+/// What the header says, and its size in bytes.
+pub fn read(input: &mut impl Read) -> Result<(Stored, usize), String> {
+    let preamble = read_exactly(input, 8)?;
+    let length_bytes = match preamble.strip_prefix(b"\x93NUMPY") {
+        Some([1, _]) => 2,
+        Some([2 | 3, _]) => 4,
         Some(version) => {
             return Err(format!("it has version {}, and only 1 to 3 can be read", version[0]));
         }
         None => return Err("it is no .npy file".into()),
+    };
+    let length = read_exactly(input, length_bytes)?;
+    let length = length.iter().rev().fold(0, |length, &byte| length << 8 | usize::from(byte));
+    if length > LONGEST {
+        return Err(format!("its header claims {length} bytes, past the limit of {LONGEST}"));
     }
-    let (start, len) =
-        (bytes.len(), bytes[8..].iter().rev().fold(0, |len, &byte| len << 8 | usize::from(byte)));
-    if len > LONGEST {
-        return Err(format!("its header claims {len} bytes, past the limit of {LONGEST}"));
-    }
-    extend(&mut bytes, len)?;
-    // The parser is slow on deep nesting and multiplies the lengths unchecked, so look first.
-    let text = String::from_utf8_lossy(&bytes[start..]);
-    if text.matches(['(', '[', '{']).count() != 2 {
-        return Err(
-            "its header is damaged, or describes records; only plain numbers can be read".into()
-        );
-    }
-    let lengths = text
-        .split(['(', ')'])
-        .nth(1)
-        .unwrap_or_default()
-        .split(',')
-        .map(str::trim)
-        .filter(|len| !len.is_empty());
-    let lengths: Result<Vec<usize>, _> = lengths.map(str::parse).collect();
-    Layout::contiguous(&lengths.map_err(|_| "its header has no valid shape")?)
-        .map_err(|error| error.to_string())?;
-    Ok(bytes)
-}
-
-impl Header {
-    pub fn read(input: &mut impl Read) -> Result<Self, String> {
-        let bytes = read_bytes(input)?;
-        let header = NpyHeader::from_reader(&bytes[..])
-            .map_err(|error| format!("its header is damaged: {error}"))?;
-        let unknown =
-            || format!("its type, {}, is no number that isobit has", header.dtype().descr());
-        let npyz::DType::Plain(stored) = header.dtype() else { return Err(unknown()) };
-        let (dtype, convert): (DType, Option<Convert>) =
-            match (stored.type_char(), stored.size_field()) {
-                (TypeChar::Bool, 1) => (DType::Bool, None),
-                (TypeChar::Uint, 1) => (DType::U8, None),
-                (TypeChar::Uint, 2) => (DType::U32, Some(|x| [x[0], x[1], 0, 0])),
-                (TypeChar::Uint, 4) => (DType::U32, None),
-                (TypeChar::Uint, 8) => (DType::U64, None),
-                (TypeChar::Int, 1) => (DType::I32, Some(|x| i32::from(x[0] as i8).to_le_bytes())),
-                (TypeChar::Int, 2) => {
-                    (DType::I32, Some(|x| i32::from(i16::from_le_bytes(array(x))).to_le_bytes()))
-                }
-                (TypeChar::Int, 4) => (DType::I32, None),
-                (TypeChar::Int, 8) => (DType::I64, None),
-                (TypeChar::Float, 2) => (
-                    DType::F32,
-                    Some(|x| half::f16::from_le_bytes(array(x)).to_f32().to_le_bytes()),
-                ),
-                (TypeChar::Float, 4) => (DType::F32, None),
-                (TypeChar::Float, 8) => (DType::F64, None),
-                (TypeChar::Complex, 8) => (DType::Complex32, None),
-                (TypeChar::Complex, 16) => (
-                    DType::Complex32,
-                    Some(|x| (f64::from_le_bytes(array(x)) as f32).to_le_bytes()),
-                ),
-                _ => return Err(unknown()),
-            };
-        Ok(Self {
-            shape: header.shape().iter().map(|&len| len as usize).collect(),
-            fortran: header.order() == npyz::Order::Fortran,
-            dtype,
-            bytes: bytes.len(),
-            item_bytes: stored.size_field() as usize,
-            big_endian: stored.endianness() == Endianness::Big,
-            convert,
-        })
-    }
-
-    /// Elements of the file as the bytes of `dtype`.
-    pub fn decode(&self, mut bytes: Vec<u8>) -> Vec<u8> {
-        let number_bytes = self.item_bytes / if self.dtype == DType::Complex32 { 2 } else { 1 };
-        if self.big_endian {
-            bytes.chunks_exact_mut(number_bytes).for_each(<[u8]>::reverse);
-        }
-        if self.dtype == DType::Bool {
-            bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
-        }
-        match self.convert {
-            Some(convert) => {
-                let numbers = bytes.chunks_exact(number_bytes);
-                float_mode::with_default(|| numbers.flat_map(convert).collect())
-            }
-            None => bytes,
-        }
-    }
+    let text = read_exactly(input, length)?;
+    let text = String::from_utf8_lossy(&text);
+    let Dictionary { descr, fortran_order, shape } = Dictionary::parse(&text)?;
+    Layout::contiguous(&shape).map_err(|error| error.to_string())?;
+    let big_endian = descr.starts_with('>');
+    let stored = Stored { shape, item: item(descr)?, fortran_order, big_endian };
+    Ok((stored, preamble.len() + length_bytes + length))
 }

@@ -12,20 +12,12 @@
     "assert!(matches!(missing, Err(Error::Io { kind: std::io::ErrorKind::NotFound, .. })));"
 )]
 
+mod dictionary;
 mod header;
 mod reader;
 mod writer;
 
-use std::io;
-
-use crate::Error;
 pub use reader::{Reader, read};
+#[cfg(feature = "npz")]
+pub(super) use writer::Encoded;
 pub use writer::{write, write_to};
-
-fn io_error(name: &str, error: io::Error) -> Error {
-    Error::Io { kind: error.kind(), message: format!("{name}: {error}") }
-}
-
-fn damaged(name: &str, reason: String) -> Error {
-    io_error(name, io::Error::new(io::ErrorKind::InvalidData, reason))
-}

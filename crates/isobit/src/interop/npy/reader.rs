@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::header::Header;
-use super::{damaged, io_error};
+use super::header;
 use crate::expr::cast;
+use crate::interop::file::{self, damaged, io_error};
+use crate::interop::stored::Stored;
 use crate::raw::Raw;
 use crate::{Array, DType, Device, Element, Result};
 
@@ -15,20 +16,21 @@ pub fn read<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Array
     Reader::open(path)?.read(device)
 }
 
-/// A file whose header has been read.
+/// A stored array whose header has been read.
 pub struct Reader<R> {
     input: R,
     name: String,
-    header: Header,
+    stored: Stored,
     /// The elements not yet read.
     left: usize,
+    /// Whether the input must end after the last element.
+    must_end: bool,
 }
 
 impl Reader<File> {
     /// Opens a file. One that holds less than its header claims is refused here.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let name = path.as_ref().display().to_string();
-        let file = File::open(path).map_err(|error| io_error(&name, error))?;
+        let (file, name) = file::open(path.as_ref())?;
         let size = file.metadata().ok().filter(|about| about.is_file()).map(|about| about.len());
         Self::new(file, &name, size)
     }
@@ -38,9 +40,9 @@ impl<R: Read> Reader<R> {
     /// Reads the header from `input`, which errors call `name`, and which has `size` bytes if that
     /// is known.
     pub fn new(mut input: R, name: &str, size: Option<u64>) -> Result<Self> {
-        let header = Header::read(&mut input).map_err(|reason| damaged(name, reason))?;
-        let reader = Self { input, name: name.into(), left: header.shape.iter().product(), header };
-        let needed = (reader.header.bytes + reader.left * reader.header.item_bytes) as u64;
+        let (stored, header_bytes) = header::read(&mut input).map_err(|why| damaged(name, why))?;
+        let needed = (header_bytes + stored.len() * stored.item.bytes()) as u64;
+        let reader = Self::at_elements(input, name, stored);
         match size {
             Some(size) if size < needed => {
                 Err(reader.truncated(&format!("needs {needed} bytes, and the file has {size}")))
@@ -49,28 +51,39 @@ impl<R: Read> Reader<R> {
         }
     }
 
+    /// A reader of the elements that come next in `input`.
+    pub(in crate::interop) fn at_elements(input: R, name: &str, stored: Stored) -> Self {
+        Self { input, name: name.into(), left: stored.len(), stored, must_end: false }
+    }
+
+    /// Has the last piece read on to the end of the input, where a zip file tests its checksum.
+    #[cfg(feature = "npz")]
+    pub(in crate::interop) fn must_end_with_array(&mut self) {
+        self.must_end = true;
+    }
+
     fn truncated(&self, how: &str) -> crate::Error {
         damaged(&self.name, format!("it is truncated: its shape {:?} {how}", self.shape()))
     }
 
     /// The type that the elements are read as, before any cast.
     pub fn dtype(&self) -> DType {
-        self.header.dtype
+        self.stored.item.dtype()
     }
 
     /// Whether [`dtype`](Self::dtype) holds every element unchanged: for all but `complex128`.
     pub fn is_exact(&self) -> bool {
-        self.header.item_bytes <= self.dtype().width().bytes()
+        self.stored.item.bytes() <= self.dtype().width().bytes()
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
-        &self.header.shape
+        &self.stored.shape
     }
 
     /// Whether the file's first axis varies fastest.
     pub fn is_fortran_order(&self) -> bool {
-        self.header.fortran
+        self.stored.fortran_order
     }
 
     /// Reads the whole array, [cast](Array::cast) to `T`.
@@ -84,8 +97,7 @@ impl<R: Read> Reader<R> {
 
     /// Reads up to `len` more elements, in the file's order, as a vector. At the end it is empty.
     pub fn read_piece<T: Element>(&mut self, device: &Device, len: usize) -> Result<Array<T>> {
-        let (len, mut bytes) = (len.min(self.left), Vec::new());
-        let size = len * self.header.item_bytes;
+        let len = len.min(self.left);
         let most = device.info().max_array_bytes;
         crate::Error::limit(
             "the size of an array in bytes",
@@ -93,20 +105,31 @@ impl<R: Read> Reader<R> {
             most,
             "read it in pieces",
         )?;
-        // The buffer grows as data arrives, so a false header cannot ask for a large allocation.
-        self.input
-            .by_ref()
-            .take(size as u64)
-            .read_to_end(&mut bytes)
-            .map_err(|error| io_error(&self.name, error))?;
+        let size = len * self.stored.item.bytes();
+        let bytes = self.read_bytes(size)?;
         if bytes.len() < size {
             return Err(self.truncated("needs more data than the file has"));
         }
         self.left -= len;
-        let stored = Raw::upload(device, &self.header.decode(bytes), self.dtype())?;
+        if self.must_end && self.left == 0 && !self.read_bytes(1)?.is_empty() {
+            let reason = format!("it holds more data than its shape {:?} needs", self.shape());
+            return Err(damaged(&self.name, reason));
+        }
+        let stored = Raw::upload(device, &self.stored.decode(bytes)?, self.dtype())?;
         if stored.dtype == T::DTYPE {
             return Ok(Array::new(stored));
         }
         stored.map(T::DTYPE, |value| cast(value, stored.dtype, T::DTYPE)).map(Array::new)
+    }
+
+    /// Reads up to `size` bytes. The buffer grows as they arrive, so that a false header cannot ask
+    /// for a large allocation.
+    fn read_bytes(&mut self, size: usize) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        let read = self.input.by_ref().take(size as u64).read_to_end(&mut bytes);
+        read.map_err(|error| io_error(&self.name, error))?;
+        // Growing may have left as much again unused.
+        bytes.shrink_to_fit();
+        Ok(bytes)
     }
 }

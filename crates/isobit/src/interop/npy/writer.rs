@@ -1,14 +1,14 @@
 //! Writing version 1 files, little-endian and in C order.
 
-use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
-use super::io_error;
+use crate::interop::file::{io_error, replace};
+use crate::raw::Raw;
 use crate::{Array, DType, Element, Result};
 
-fn emit<T: Element>(out: &mut dyn Write, shape: &[usize], values: &[T]) -> io::Result<()> {
-    let kind = match T::DTYPE {
+fn header(array: &Raw) -> Vec<u8> {
+    let kind = match array.dtype {
         DType::Bool => "|b",
         DType::U8 => "|u",
         DType::U32 | DType::U64 => "<u",
@@ -16,45 +16,37 @@ fn emit<T: Element>(out: &mut dyn Write, shape: &[usize], values: &[T]) -> io::R
         DType::Complex32 => "<c",
         _ => "<f",
     };
-    let lengths: String = shape.iter().map(|len| format!("{len},")).collect();
-    let text = format!(
-        "{{'descr': '{kind}{}', 'fortran_order': False, 'shape': ({lengths}), }}",
-        size_of::<T>()
-    );
+    let size = array.dtype.width().bytes();
+    let lengths: String = array.shape().iter().map(|len| format!("{len},")).collect();
+    let text =
+        format!("{{'descr': '{kind}{size}', 'fortran_order': False, 'shape': ({lengths}), }}");
     // With ten bytes before it and a newline after, the text ends on a multiple of 64.
     let width = (text.len() + 11).next_multiple_of(64) - 11;
-    out.write_all(b"\x93NUMPY\x01\x00")?;
-    out.write_all(&(width as u16 + 1).to_le_bytes())?;
-    writeln!(out, "{text:width$}")?;
-    out.write_all(bytemuck::cast_slice(values))?;
-    out.flush()
+    let text = format!("{text:width$}\n");
+    [b"\x93NUMPY\x01\x00", &(text.len() as u16).to_le_bytes()[..], text.as_bytes()].concat()
+}
+
+/// The two parts of an array's file: its header, and its elements.
+pub(in crate::interop) struct Encoded([Vec<u8>; 2]);
+
+impl Encoded {
+    pub fn new(array: &Raw) -> Result<Self> {
+        Ok(Self([header(array), array.to_bytes()?]))
+    }
+
+    pub fn write(&self, out: &mut dyn Write, name: &str) -> Result<()> {
+        let written = self.0.iter().try_for_each(|part| out.write_all(part));
+        written.and_then(|()| out.flush()).map_err(|error| io_error(name, error))
+    }
 }
 
 /// Writes `array` to a stream.
 pub fn write_to<T: Element>(mut out: impl Write, array: &Array<T>) -> Result<()> {
-    emit(&mut out, array.shape(), &array.to_vec()?).map_err(|error| io_error("the output", error))
+    Encoded::new(&array.raw)?.write(&mut out, "the output")
 }
 
 /// Writes `array` to a file, atomically: after a failure, an older file is as it was.
 pub fn write<T: Element>(path: impl AsRef<Path>, array: &Array<T>) -> Result<()> {
-    let (path, values) = (path.as_ref(), array.to_vec()?);
-    replace(path, &|out| emit(out, array.shape(), &values))
-        .map_err(|error| io_error(&path.display().to_string(), error))
-}
-
-fn replace(path: &Path, fill: &dyn Fn(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    // A link is followed, and a pipe or a device is written to as it is.
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|about| !about.is_file()) {
-        return fill(&mut fs::OpenOptions::new().write(true).open(path)?);
-    }
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let create = |name: &Path| fs::File::create_new(name);
-    let mut file = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-    fill(&mut file)?;
-    if let Some(about) = existing {
-        file.as_file().set_permissions(about.permissions())?;
-    }
-    file.as_file().sync_all()?;
-    file.persist(path).map(drop).map_err(|failure| failure.error)
+    let encoded = Encoded::new(&array.raw)?;
+    replace(path.as_ref(), |file, name| encoded.write(file, name))
 }
