@@ -10,6 +10,9 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
+/// Zeros of each sign, infinities, and the `f32` whose shortest text rounds wrongly through `f64`.
+static SPECIAL_WORDS: [u64; 5] = [0, 1 << 63, 1 << 31, 0xFF80_0000_7F80_0000, 0x15AE_43FD];
+
 fn written<T: Number>(values: &[T], columns: usize) -> Vec<u8> {
     let mut text = Vec::new();
     write_csv(&mut text, values, columns).unwrap();
@@ -42,7 +45,9 @@ proptest! {
 
     #[test]
     fn any_matrix_in_any_dress_reads_back(
-        (cols, values) in (2..5usize, 2..5usize).prop_flat_map(|(rows, cols)| (Just(cols), prop::collection::vec(prop::num::f32::ANY, rows * cols))),
+        (cols, values) in (2..5usize, 2..5usize).prop_flat_map(|(rows, cols)| {
+            (Just(cols), prop::collection::vec(prop::num::f32::ANY, rows * cols))
+        }),
         (delimiter, point) in select(vec![(",", "."), (", ", "."), (";", "."), (";", ","), ("\t", ","), ("  ", "."), (" ", ",")]),
         quote in select(vec!["", "", "\""]),
         end in select(vec!["\n", "\r\n", "\r", "\n\n", " # note, \"1\n"]),
@@ -68,14 +73,16 @@ proptest! {
     #[test]
     fn any_text_gives_an_array_or_a_place_in_pieces_of_any_length(
         text in "([-0-9a,;.\"# \t\r\n]|NA|[01],|[01]\n){0,30}",
-        flags in select(vec!["", "--header", "--no-header", "--missing NA", "--columns 1,0", "--columns a", "--delimiter space"]),
+        flags in select(vec![
+            "", "--header", "--no-header", "--missing NA", "--columns 1,0", "--columns a", "--delimiter space",
+        ]),
         len in 1..4usize,
     ) {
         let whole = read::<f32>(&text, flags);
         prop_assert_eq!(format!("{:?}", in_pieces::<f32>(text.as_bytes(), flags, len)), format!("{whole:?}"));
         match whole {
             Ok(table) => prop_assert_eq!(table.shape.iter().product::<usize>(), table.values.len()),
-            Err(message) => prop_assert!(message.starts_with("line ") || message.starts_with("--columns"), "{}", message),
+            Err(why) => prop_assert!(why.starts_with("line ") || why.starts_with("--columns"), "{}", why),
         }
     }
 
@@ -96,10 +103,11 @@ proptest! {
 
     #[test]
     fn what_is_written_reads_back_bit_for_bit(
-        words in prop::collection::vec(prop_oneof![any::<u64>(), select(vec![0, 1 << 63, 1 << 31, 0xFF80_0000_7F80_0000, 0x15AE_43FD])], 6),
+        words in prop::collection::vec(prop_oneof![any::<u64>(), select(&SPECIAL_WORDS[..])], 6),
         columns in select(vec![1, 2, 3, 6]),
     ) {
-        let complex: Vec<Complex32> = words.iter().map(|&x| Complex32::new(single(x as u32), single((x >> 32) as u32))).collect();
+        let both_halves = |&x: &u64| Complex32::new(single(x as u32), single((x >> 32) as u32));
+        let complex: Vec<Complex32> = words.iter().map(both_halves).collect();
         let bits = |values: &[Complex32]| values.iter().map(|z| (z.re.to_bits(), z.im.to_bits())).collect::<Vec<_>>();
         prop_assert_eq!(bits(&read(written(&complex, columns), "").unwrap().values), bits(&complex));
 
@@ -111,7 +119,8 @@ proptest! {
         prop_assert_eq!(bits(&doubles.iter().map(|&x| x as f32).collect::<Vec<_>>()), bits(&singles));
 
         let doubles: Vec<f64> = words.iter().map(|&x| f64::from_bits(x)).filter(|x| !x.is_nan()).collect();
-        prop_assert_eq!(format!("{:?}", read::<f64>(written(&doubles, 1), "").unwrap().values), format!("{doubles:?}"));
+        let again = read::<f64>(written(&doubles, 1), "").unwrap().values;
+        prop_assert_eq!(format!("{again:?}"), format!("{doubles:?}"));
         prop_assert_eq!(read::<u64>(written(&words, columns), "").unwrap().values, words);
     }
 }

@@ -13,7 +13,8 @@ macro_rules! arithmetic {
             (Any::F32(a), Any::Complex32(b)) => Ok((a $op b)?.into()),
             (Any::Complex32(a), Any::F32(b)) => Ok((a $op b)?.into()),
             (_, second) => on!(Number, $call, first.clone(), |a| {
-                same_type(a, second).ok_or_else(|| $call.mixed([first.dtype(), second.dtype()], typed!($advised))).and_then(|b| Ok((a $op b)?))
+                let mixed = || $call.mixed([first.dtype(), second.dtype()], typed!($advised));
+                same_type(a, second).ok_or_else(mixed).and_then(|b| Ok((a $op b)?))
             }),
         }
     }};
