@@ -66,7 +66,7 @@ impl Top {
         let comment = sample.comment_above(row)?.filter(|line| wants_header && fits(line, row));
         // Any comment fits one column, so there a first row that looks like a header is one.
         let is_outweighed = looks_like_header && row.width() == 1;
-        let is_quiet = is_declared && first == 0 && comment.is_none();
+        let has_comment = comment.is_some();
         if let Some(comment) = comment.filter(|_| !is_outweighed && likeness != Likeness::Certain) {
             top.notes.push(format!("took the comment in line {} for the header", comment.number));
             top.comment = Some(comment);
@@ -80,7 +80,8 @@ impl Top {
                 .push(format!("read line {line} as data; if it names the columns, pass --header"));
         }
         // The one line that the user asked to skip needs no note.
-        if !is_quiet && !(is_declared && first == 1 && top.first_row == 1) {
+        let is_as_asked = is_declared && top.first_row == 1 && !has_comment;
+        if !is_as_asked {
             top.note_skipped(&lines[..top.first_row]);
         }
         Ok(top)
