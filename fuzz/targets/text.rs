@@ -58,7 +58,8 @@ fn check<T: Number>(text: &[u8], options: &Options) {
     assert_eq!(shape.iter().product::<usize>(), values.len());
 
     // A text that is one number gives what the standard library's parser does.
-    let lone = str::from_utf8(text).ok().and_then(T::parse);
+    let lone = str::from_utf8(text).ok().filter(|text| !text.contains(char::is_whitespace));
+    let lone = lone.and_then(T::parse);
     if let (Some(expected), [value], true) = (lone, &values[..], options.missing.is_empty()) {
         assert_eq!(format!("{value:?}"), format!("{expected:?}"));
     }

@@ -161,6 +161,8 @@ fn empty_rows_get_a_note() {
     gives("1\n\n3\n####\n5\n\n", "", "1|3|5", "2 empty rows, from line 2");
     gives("1,2\n,\n3,4", "--missing NA", "1 2|NaN NaN|3 4", "");
     gives("1.5,\n2.5,", "", "1.5|2.5", "--missing");
+    gives("1.5\t\n2.5\t", "", "1.5|2.5", "--missing");
+    gives("1,2\t\n3,4\t", "", "1 2|3 4", "");
 }
 
 #[test]

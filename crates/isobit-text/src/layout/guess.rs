@@ -107,6 +107,14 @@ impl<'a> Guess<'a> {
         sample.lines(0).ok()?.pop()
     }
 
+    /// Whether the tabs around the one cell of `row` only pad it. Otherwise they part empty cells.
+    fn tabs_are_padding(&self, row: RawLine<'_>) -> bool {
+        let parts_cells = self.lines.iter().any(|line| line.text.trim().contains('\t'));
+        let indents =
+            self.lines.iter().any(|line| line.text.trim_start_matches(' ').starts_with('\t'));
+        !parts_cells && (indents || row.text.contains(','))
+    }
+
     /// The share of numbers among the cells of `row` that are not empty, if `delimiter` parts it.
     fn score(&self, row: RawLine<'_>, delimiter: Delimiter) -> f64 {
         // Building a parser costs more than this test.
@@ -117,9 +125,7 @@ impl<'a> Guess<'a> {
             return 0.0;
         };
         let cells = line.width() - line.count(Kind::Empty);
-        // A tab before or after a lone number is padding, unless tabs part cells elsewhere.
-        let has_inner_tab = |line: &RawLine<'_>| line.text.trim().contains('\t');
-        if delimiter == Delimiter::TAB && cells == 1 && !self.lines.iter().any(has_inner_tab) {
+        if delimiter == Delimiter::TAB && cells == 1 && self.tabs_are_padding(row) {
             return 0.0;
         }
         // A number with marks in it counts a little, where those marks cannot be the delimiter.
