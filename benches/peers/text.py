@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-RUNS = 3
+# The sizes in MB, and how often each is timed. Short runs vary more.
+RUNS = {10: 15, 100: 5}
 MIB = 1 << 20
 # Each case's format of a cell, and its columns.
 CASES = {
@@ -57,7 +58,7 @@ def row(program: str, name: str, megabytes: int, path: Path) -> str:
     """Measures one case, with the two readers taking turns."""
     cell, columns = CASES[name]
     write_table(path, cell, columns, megabytes * 10**6)
-    turns = [(load(path, '"' in cell), run(program, "copy", path)) for _ in range(RUNS)]
+    turns = [(load(path, '"' in cell), run(program, "copy", path)) for _ in range(RUNS[megabytes])]
     theirs, array_bytes = min(turn[0] for turn in turns)
     ours = min(turn[1][0] for turn in turns)
     peak = max(turn[1][1] for turn in turns)
@@ -72,7 +73,7 @@ def main() -> None:
     print("| --- " * 8 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for name in CASES:
-            for megabytes in (10, 100):
+            for megabytes in RUNS:
                 print(row(sys.argv[1], name, megabytes, Path(folder) / "table.csv"), flush=True)
 
 

@@ -37,6 +37,8 @@ pub struct Cells<R> {
     /// Whether the splitter's batch is the last of its row, and whether it is a quoted field.
     row_has_ended: bool,
     is_quoted: bool,
+    /// Whether the latest field was a whole row, in a batch of such.
+    line_was_given: bool,
     /// The lines so far that were only comments, and the first of them.
     pub comments: usize,
     pub first_comment: Option<usize>,
@@ -54,9 +56,15 @@ impl<R: Read> Cells<R> {
             row_has_text: false,
             row_has_ended: false,
             is_quoted: false,
+            line_was_given: false,
             comments: 0,
             first_comment: None,
         }
+    }
+
+    /// Makes a table of one column quicker to read. `offset` is then of no use.
+    pub fn expect_one_column(&mut self) {
+        self.splitter.expect_one_column();
     }
 
     /// The bytes consumed so far. Between two rows, that is where the next one starts.
@@ -73,6 +81,9 @@ impl<R: Read> Cells<R> {
     #[inline(always)]
     pub fn next(&mut self, named: usize) -> Result<Token<'_>> {
         loop {
+            if std::mem::take(&mut self.line_was_given) {
+                return Ok(Token::EndOfRow(self.end_row()));
+            }
             let Some(field) = self.splitter.next_field() else {
                 if self.row_has_ended {
                     return Ok(Token::EndOfRow(self.end_row()));
@@ -82,6 +93,7 @@ impl<R: Read> Cells<R> {
                     false => return Ok(Token::EndOfText),
                 }
             };
+            self.line_was_given = self.splitter.batch_is_lines();
             let padding = self.splitter.bytes(field.clone()).iter().take_while(|&&b| b == b' ');
             let field = field.start + padding.count()..field.end;
             let (place, is_quoted) = (self.place, self.is_quoted);

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
-use csv_core::ReadRecordResult;
+use csv_core::{ReadRecordResult, Terminator};
 
 use crate::{Delimiter, Place, Result};
 
@@ -17,6 +17,11 @@ pub struct Splitter<R> {
     source: R,
     delimiter: Delimiter,
     parser: csv_core::Reader,
+    /// For a table of one column, a parser whose fields are lines, so that a batch has many rows.
+    line_parser: Option<csv_core::Reader>,
+    /// Whether `input` suits that parser, and whether the batch came from it.
+    has_one_column: bool,
+    batch_is_lines: bool,
     input: Vec<u8>,
     /// The part of `input` that is not yet consumed.
     unread: Range<usize>,
@@ -39,6 +44,9 @@ impl<R: Read> Splitter<R> {
             source,
             delimiter,
             parser: csv_core::ReaderBuilder::new().delimiter(delimiter.0).build(),
+            line_parser: None,
+            has_one_column: false,
+            batch_is_lines: false,
             input: vec![0; BUFFER_BYTES],
             unread: 0..0,
             plain_end: 0,
@@ -49,6 +57,19 @@ impl<R: Read> Splitter<R> {
             field_start: 0,
             ends_base: 0,
         }
+    }
+
+    /// Lets a batch hold many rows where they have one field each. `offset` is then of no use.
+    pub fn expect_one_column(&mut self) {
+        let mut format = csv_core::ReaderBuilder::new();
+        // No byte of UTF-8 is 0xFF, so this parser sees one endless row.
+        self.line_parser = Some(format.delimiter(b'\n').terminator(Terminator::Any(0xFF)).build());
+    }
+
+    /// Whether each field of the batch is a whole row.
+    #[inline(always)]
+    pub fn batch_is_lines(&self) -> bool {
+        self.batch_is_lines
     }
 
     /// The bytes consumed so far.
@@ -83,6 +104,11 @@ impl<R: Read> Splitter<R> {
         let ends_field = |&byte: &u8| byte == self.delimiter.0 || byte == b'\n';
         let last_end = if is_plain { bytes.iter().rposition(ends_field) } else { None };
         self.plain_end = last_end.map_or(0, |at| at + 1);
+        let plain = &bytes[..self.plain_end];
+        let is_lone_return = |pair: &[u8]| pair[0] == b'\r' && pair[1] != b'\n';
+        self.has_one_column = self.line_parser.is_some()
+            && !plain.contains(&self.delimiter.0)
+            && !(plain.contains(&b'\r') && plain.windows(2).any(is_lone_return));
         Ok(())
     }
 
@@ -116,12 +142,15 @@ impl<R: Read> Splitter<R> {
     pub fn read_batch(&mut self, place: Place) -> Result<bool> {
         let is_plain = self.unread.start < self.plain_end;
         let room = if is_plain { BATCH } else { 1 };
+        self.batch_is_lines = is_plain && self.has_one_column && place.column == 0;
         let mut len = 0;
         loop {
             let end = if is_plain { self.plain_end } else { self.unread.end };
             let input = &self.input[self.unread.start..end];
+            let parser = self.line_parser.as_mut().filter(|_| self.batch_is_lines);
+            let parser = parser.unwrap_or(&mut self.parser);
             let (result, read, written, fields) =
-                self.parser.read_record(input, &mut self.output[len..], &mut self.ends[..room]);
+                parser.read_record(input, &mut self.output[len..], &mut self.ends[..room]);
             self.unread.start += read;
             len += written;
             if fields > 0 || result == ReadRecordResult::End {
@@ -156,7 +185,9 @@ impl<R: Read> Splitter<R> {
     #[inline(always)]
     pub fn next_field(&mut self) -> Option<Range<usize>> {
         let end = self.ends[self.left.next()?] - self.ends_base;
-        Some(std::mem::replace(&mut self.field_start, end)..end)
+        let start = std::mem::replace(&mut self.field_start, end);
+        let has_return = self.batch_is_lines && self.output[start..end].ends_with(b"\r");
+        Some(start..end - usize::from(has_return))
     }
 
     #[inline(always)]

@@ -48,7 +48,10 @@ impl<'a> Table<'a> {
         let mut start = Cursor::new(start);
         start.set_position(layout.start.offset as u64);
         let body: Box<dyn Read + 'a> = Box::new(start.chain(text));
-        let cells = Cells::new(body, layout.delimiter, &vocabulary, layout.start.line);
+        let mut cells = Cells::new(body, layout.delimiter, &vocabulary, layout.start.line);
+        if layout.width == Some(1) {
+            cells.expect_one_column();
+        }
         Ok(Self { cells, rows: Rows::new(layout, vocabulary) })
     }
 

@@ -147,3 +147,17 @@ fn a_long_text_reads_the_same_across_every_buffer() {
         assert!(error.starts_with("line 1501, column 1"), "{error}");
     }
 }
+
+/// One column is split many lines at a time.
+#[test]
+fn a_long_column_keeps_its_lines() {
+    for end in ["\n", "\r\n", "\r", " \n"] {
+        let line = |i: u32| if i == 70_000 { end.to_owned() } else { format!("{i}{end}") };
+        let text: String = (1..=200_000).map(line).collect();
+        let table = in_pieces::<u32>(text.as_bytes(), "", 1001).unwrap();
+        assert!(table.values.into_iter().eq((1..=200_000).filter(|&i| i != 70_000)), "{end:?}");
+        assert_eq!(table.notes, "skipped the empty row in line 70000");
+        let error = read::<u32>(text + "1,2", "").unwrap_err();
+        assert!(error.starts_with("line 200001, column 2"), "{error}");
+    }
+}

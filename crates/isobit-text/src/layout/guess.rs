@@ -4,6 +4,9 @@ use super::sample::{Line, MOST_LINES, Sample};
 use crate::vocabulary::{Kind, Vocabulary, is_error_value};
 use crate::{Delimiter, Number};
 
+/// Once this many lines have only numbers, later ones are not looked at.
+const ENOUGH_ROWS: usize = 20;
+
 /// A line as it stands in the text, without any comment.
 #[derive(Clone, Copy)]
 pub struct RawLine<'a> {
@@ -28,19 +31,28 @@ impl<'a> Guess<'a> {
     ) -> Self {
         let mut guess = Self { lines: Vec::new(), given, vocabulary };
         let mut offset = 0;
+        let mut rows_seen = 0;
         for line in text.split(['\r', '\n']) {
             // A line that is cut short may have lost its label, so it counts only if it must.
             let is_cut_short = is_cut && offset + line.len() == text.len();
-            if guess.lines.len() == MOST_LINES || (is_cut_short && guess.has_two_rows()) {
+            let has_enough = guess.lines.len() == MOST_LINES || rows_seen == ENOUGH_ROWS;
+            if has_enough || (is_cut_short && guess.has_two_rows()) {
                 break;
             }
             let text = guess.without_comment(line);
             if guess.words(text).next().is_some() {
                 guess.lines.push(RawLine { offset, text });
+                rows_seen += usize::from(guess.is_all_numbers(text));
             }
             offset += line.len() + 1;
         }
         guess
+    }
+
+    /// A line with an odd quote is part of a longer cell, and so does not count.
+    fn is_all_numbers(&self, line: &str) -> bool {
+        self.words(line).all(|word| self.vocabulary.is_value(word))
+            && line.matches('"').count().is_multiple_of(2)
     }
 
     fn has_number(&self, line: &str) -> bool {
@@ -76,16 +88,11 @@ impl<'a> Guess<'a> {
     /// A line that is surely a row: the first that has only numbers. Where labels or gaps leave
     /// none, it is the middle one of those with a number, or else of those with a digit.
     pub fn typical_row(&self) -> Option<RawLine<'a>> {
-        let is_value = |word| self.vocabulary.is_value(word);
-        // A line with an odd quote is part of a longer cell.
-        let is_all_numbers = |line: &&RawLine<'a>| {
-            self.words(line.text).all(is_value) && line.text.matches('"').count().is_multiple_of(2)
-        };
         let middle = |test: &dyn Fn(&'a str) -> bool| {
             let passing: Vec<_> = self.lines.iter().filter(|line| test(line.text)).collect();
             passing.get(passing.len() / 2).copied()
         };
-        let row = self.lines.iter().find(is_all_numbers);
+        let row = self.lines.iter().find(|line| self.is_all_numbers(line.text));
         let row = row.or_else(|| middle(&|line| self.has_number(line)));
         row.or_else(|| middle(&|line| line.contains(|c: char| c.is_ascii_digit()))).copied()
     }
