@@ -48,7 +48,9 @@ proptest! {
         (cols, values) in (2..5usize, 2..5usize).prop_flat_map(|(rows, cols)| {
             (Just(cols), prop::collection::vec(prop::num::f32::ANY, rows * cols))
         }),
-        (delimiter, point) in select(vec![(",", "."), (", ", "."), (";", "."), (";", ","), ("\t", ","), ("  ", "."), (" ", ",")]),
+        (delimiter, point) in select(vec![
+            (",", "."), (", ", "."), (";", "."), (";", ","), ("\t", ","), ("  ", "."), (" ", ","),
+        ]),
         quote in select(vec!["", "", "\""]),
         end in select(vec!["\n", "\r\n", "\r", "\n\n", " # note, \"1\n"]),
         head in select(vec!["", "\u{FEFF}", "\u{FEFF}Größe\n", "# note, 1\n"]),
