@@ -3,7 +3,7 @@
 // `merge_runs` then join the sorted runs in pairs.
 //
 // A heap entry is a key's rank above its place in the tile. No two tie, so the sort is stable.
-#include "order.cuh"
+#include "order/order.cuh"
 
 struct Arguments {
     Pass pass;

@@ -1,6 +1,6 @@
 // The reduction ladder: six ways for a block to sum 32-bit words into one wrapping total.
 // THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
-#include "common.cuh"
+#include "common/common.cuh"
 
 struct Arguments {
     const u32* words;

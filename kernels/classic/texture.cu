@@ -1,6 +1,6 @@
 // Byte search through a texture of four-byte texels. Each thread walks its own run of bytes and
 // tests all four bytes of each texel. A match sets its own bit, so matches never compete.
-#include "pattern.cuh"
+#include "index/pattern.cuh"
 
 struct Arguments {
     // The texture holds `len` bytes of the text, and matches may start in the first `starts` of them.

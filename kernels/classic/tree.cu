@@ -3,7 +3,7 @@
 //
 // Keys are unsigned ranks in which NaN is highest. A tie goes to the lower index, and padding has
 // the lowest key and the highest index, so it never wins.
-#include "source.cuh"
+#include "common/source.cuh"
 
 struct Arguments {
     // The `len` pairs that `halve` reads.

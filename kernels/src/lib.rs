@@ -6,8 +6,13 @@ macro_rules! files {
 
 /// The path and text of each file. The `.cu` files hold entry points.
 pub const FILES: &[(&str, &str)] = files! {
-    "common.cuh" "ops.cuh" "source.cuh" "fold.cuh" "exact.cuh" "lines.cuh" "order.cuh" "pattern.cuh"
-    "map.cu" "scatter.cu" "transpose.cu" "reduce.cu" "scan.cu" "scan_line.cu" "sort.cu" "sort_rows.cu"
-    "mark.cu" "find.cu" "positions.cu" "matmul.cu" "add_blocks.cu" "factor.cu" "read.cu" "interpret.cu"
-    "classic/ladder.cu" "classic/tree.cu" "classic/heap.cu" "classic/texture.cu"
+    "common/common.cuh" "common/ops.cuh" "common/source.cuh"
+    "map/interpret.cu" "map/map.cu" "map/scatter.cu" "map/transpose.cu"
+    "fold/exact.cuh" "fold/fold.cuh" "fold/lines.cuh" "fold/reduce.cu"
+    "fold/scan.cu" "fold/scan_line.cu"
+    "order/order.cuh" "order/sort.cu" "order/sort_rows.cu"
+    "index/find.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
+    "linalg/add_blocks.cu" "linalg/factor.cu" "linalg/matmul.cu"
+    "runtime/read.cu"
+    "classic/heap.cu" "classic/ladder.cu" "classic/texture.cu" "classic/tree.cu"
 };

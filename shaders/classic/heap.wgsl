@@ -3,8 +3,8 @@
 // Dispatches of `merge_runs` then join the sorted runs in pairs.
 //
 // A heap entry is a key's rank above its place in the tile. No two tie, so the sort is stable.
-# include "common"
-# include "order"
+# include "common/common"
+# include "order/order"
 
 const TILE = ${TILE}u;
 

@@ -1,6 +1,6 @@
 // The reduction ladder: six ways for a workgroup to sum 32-bit words into one wrapping total.
 // THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
-# include "common"
+# include "common/common"
 
 // A thread's loop is bounded, so a long input takes several dispatches, each from `first` to `end`.
 struct Args { first: u32, end: u32, groups: u32 }

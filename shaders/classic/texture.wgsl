@@ -1,7 +1,7 @@
 // Byte search through a texture of four-byte texels, row after row. Each thread walks its own run
 // of bytes and tests all four bytes of each texel. A match sets its own bit, so matches never compete.
-# include "common"
-# include "pattern"
+# include "common/common"
+# include "index/pattern"
 
 // The texture holds `len` bytes from byte `first` on, and matches may start in `starts` of them.
 struct Args { first: u32, len: u32, starts: u32, run: u32 }

@@ -4,14 +4,14 @@
 // Keys are unsigned ranks in which NaN is highest. A tie goes to the lower index, and padding has
 // the lowest key and the highest index, so it never wins.
 # set FOURS = false
-# include "common"
-# include "source"
+# include "common/common"
+# include "common/source"
 
 @bind var<uniform> len: u32;
 // A key, then its index.
 @bind var<storage, read> pairs_in: array<vec2<u32>>;
 @bind var<storage, read_write> pairs_out: array<vec2<u32>>;
-# include "store"
+# include "common/store"
 var<workgroup> pairs: array<vec2<u32>, THREADS>;
 
 fn better(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> { return select(a, b, b.x > a.x || (b.x == a.x && b.y < a.y)); }

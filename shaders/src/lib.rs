@@ -11,8 +11,14 @@ macro_rules! files {
 
 /// The path, without its extension, and the text of each file.
 pub const FILES: &[(&str, &str)] = files! {
-    "common" "float" "elementary" "ops" "source" "store" "fold" "exact" "lines" "order" "block_sum"
-    "probe" "map" "scatter" "transpose" "reduce" "scan" "sort" "sort_rows"
-    "mark" "pattern" "find" "positions" "matmul" "factor" "interpret" "serial"
-    "classic/ladder" "classic/tree" "classic/heap" "classic/texture"
+    "common/block_sum" "common/common" "common/elementary" "common/float"
+    "common/ops" "common/source" "common/store"
+    "map/interpret" "map/map" "map/scatter" "map/transpose"
+    "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
+    "fold/scan"
+    "order/order" "order/sort" "order/sort_rows"
+    "index/find" "index/mark" "index/pattern" "index/positions"
+    "linalg/factor" "linalg/matmul"
+    "runtime/probe" "runtime/serial"
+    "classic/heap" "classic/ladder" "classic/texture" "classic/tree"
 };

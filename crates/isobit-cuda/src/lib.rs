@@ -3,29 +3,17 @@
 //!
 //! It is internal to isobit and has no stable interface: use that crate's `cuda` feature.
 //!
-//! All work goes to one stream. The modules here plan launches; the kernels are in `isobit-kernels`.
+//! All work goes to one stream. The kernels are in `isobit-kernels`. `ops` launches them through
+//! `runtime`, which has `codegen` compile them.
 
-mod arguments;
-mod classic;
-mod compile;
-mod disk_cache;
-mod driver;
-mod fold;
-mod interpret;
-mod launch;
-mod linear;
-mod map;
-mod memory;
-mod nvrtc;
-mod select;
-mod sort;
-mod transfer;
+mod codegen;
+mod ops;
+mod runtime;
 
 use std::sync::Arc;
 
 pub use cudarc;
 use cudarc::driver::CudaStream;
-use driver::{Driver, Hardware};
 use isobit_core::job::{
     Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
 };
@@ -36,13 +24,18 @@ use isobit_core::{
 use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::{KernelCache, Pool};
 
+use crate::codegen::compile::{Compiler, Target};
+use crate::ops::{classic, fold, index, linalg, map, order};
+use crate::runtime::driver::{self, Driver, Hardware};
+use crate::runtime::{launch, memory, transfer};
+
 /// An NVIDIA GPU, of compute capability 7.5 or later.
 pub struct CudaBackend {
     info: DeviceInfo,
     hardware: Hardware,
     /// `None` in a backend that only compiles.
     driver: Option<Arc<Driver>>,
-    compiler: compile::Compiler,
+    compiler: Compiler,
     kernels: KernelCache<launch::Loaded>,
     pool: Arc<Pool<memory::Block>>,
     /// Counters that a reduction's blocks take turns on. They are 0 between launches.
@@ -105,7 +98,8 @@ impl CudaBackend {
             return Err(unavailable(reason));
         }
         hardware.restrict(fallbacks);
-        let compiler = compile::Compiler::new(&hardware).map_err(unavailable)?;
+        let Hardware { arch, cuda_major, fast_f64, .. } = hardware;
+        let compiler = Compiler::new(Target { arch, cuda_major, fast_f64 }).map_err(unavailable)?;
         let mut info = DeviceInfo::new(id, &hardware.name, DeviceKind::Gpu);
         info.max_array_bytes = hardware.memory as u64;
         info.detail = format!("sm_{}, {}", hardware.arch, compiler.describe());
@@ -169,37 +163,37 @@ impl Backend for CudaBackend {
     }
 
     fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
-        if job.heap { classic::heap(self, job) } else { sort::sort(self, job) }
+        if job.heap { classic::heap(self, job) } else { order::sort(self, job) }
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
         if self.interprets_fold(source) {
             return long::mark(self, source);
         }
-        select::mark(self, source)
+        index::mark(self, source)
     }
 
     fn find(&self, job: &Checked<Find<'_>>) -> Result<Buffer> {
         match job.texture_run {
             Some(run) => classic::texture(self, job, run as usize),
-            None => select::find(self, job),
+            None => index::find(self, job),
         }
     }
 
     fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
-        select::positions(self, job)
+        index::positions(self, job)
     }
 
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
-        linear::matmul(self, job)
+        linalg::matmul(self, job)
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
-        linear::factor(self, job, matrix)
+        linalg::factor(self, job, matrix)
     }
 
     fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
-        linear::substitute(self, job, sides)
+        linalg::substitute(self, job, sides)
     }
 
     fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {

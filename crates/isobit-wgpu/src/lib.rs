@@ -3,29 +3,13 @@
 //!
 //! It is internal to isobit and has no stable interface: use that crate's `wgpu` feature.
 //!
-//! The modules here plan dispatches; the shaders are in `isobit-shaders`.
+//! The shaders are in `isobit-shaders`. `ops` dispatches them through `runtime`, which has `codegen`
+//! render them.
 
-mod adapter;
-mod binder;
-mod classic;
-mod compile;
-mod fold;
-mod health;
-mod interpret;
-mod launch;
-mod linear;
-mod map;
-mod memory;
-mod pace;
+mod codegen;
+mod ops;
 mod pretend;
-mod probe;
-mod product_probe;
-mod queue;
-mod select;
-mod serial;
-mod sort;
-mod transfer;
-mod turn;
+mod runtime;
 
 use std::sync::Arc;
 
@@ -40,13 +24,19 @@ use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::{KernelCache, Pool};
 pub use wgpu;
 #[doc(hidden)]
-pub use {compile::Binding, compile::Shader, pretend::Pretence, probe::Tiers};
+pub use {
+    codegen::render::Binding, codegen::render::Shader, codegen::tiers::Tiers, pretend::Pretence,
+};
+
+use crate::codegen::render;
+use crate::ops::{classic, fold, index, linalg, map, order, probe, product_probe};
+use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
 
 /// A wgpu device.
 pub struct WgpuBackend {
     info: DeviceInfo,
     limits: wgpu::Limits,
-    tiers: probe::Tiers,
+    tiers: Tiers,
     products: product_probe::Verdicts,
     /// Whether subgroups can be used, and always have 32 threads.
     warps: bool,
@@ -54,8 +44,8 @@ pub struct WgpuBackend {
     dx12: bool,
     queue: queue::Queue,
     pace: pace::Pace,
-    compiler: compile::Compiler,
-    kernels: KernelCache<compile::Pipeline>,
+    compiler: render::Compiler,
+    kernels: KernelCache<pipeline::Pipeline>,
     pool: Arc<Pool<wgpu::Buffer>>,
     staging: transfer::Staging,
 }
@@ -109,18 +99,18 @@ impl WgpuBackend {
             limits,
             warps,
             dx12: about.backend == wgpu::Backend::Dx12,
-            tiers: probe::Tiers::default(),
+            tiers: Tiers::default(),
             products: product_probe::Verdicts::default(),
             queue: queue::Queue::new(health::Watched::new(id, device, queue, kind)),
             pace: pace::Pace::new(kind, fallbacks),
-            compiler: compile::Compiler::default(),
+            compiler: render::Compiler::default(),
             kernels: KernelCache::new(fallbacks),
             staging: transfer::Staging::default(),
         };
         // Vulkan and DX12 report a GPU's lost work themselves, and counting costs a little time.
         let reports_losses = matches!(about.backend, wgpu::Backend::Vulkan | wgpu::Backend::Dx12);
         if !reports_losses || kind != DeviceKind::Gpu || fallbacks.baseline {
-            let counter = compile::build(&backend, &serial::kernel())?;
+            let counter = pipeline::build(&backend, &serial::kernel())?;
             let create = || serial::Serial::new(&backend.queue.device, counter.raw);
             backend.queue.serial = Some(backend.queue.guarded(0, create)?);
         }
@@ -195,37 +185,37 @@ impl Backend for WgpuBackend {
     }
 
     fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
-        if job.heap { classic::heap(self, job) } else { sort::sort(self, job) }
+        if job.heap { classic::heap(self, job) } else { order::sort(self, job) }
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
         if self.interprets_fold(source) {
             return long::mark(self, source);
         }
-        select::mark(self, source)
+        index::mark(self, source)
     }
 
     fn find(&self, job: &Checked<Find<'_>>) -> Result<Buffer> {
         match job.texture_run {
             Some(run) => classic::texture(self, job, run as usize),
-            None => select::find(self, job),
+            None => index::find(self, job),
         }
     }
 
     fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
-        select::positions(self, job)
+        index::positions(self, job)
     }
 
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
-        linear::matmul(self, job)
+        linalg::matmul(self, job)
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
-        linear::factor(self, job, matrix)
+        linalg::factor(self, job, matrix)
     }
 
     fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
-        linear::substitute(self, job, sides)
+        linalg::substitute(self, job, sides)
     }
 
     fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {

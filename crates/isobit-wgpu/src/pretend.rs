@@ -3,9 +3,12 @@
 
 use isobit_core::{DeviceKind, Fallbacks, Result};
 
-use crate::compile::{self, Compiler, Shader};
-use crate::probe::{self, Tiers};
-use crate::{WgpuBackend, serial};
+use crate::WgpuBackend;
+use crate::codegen::render::{Compiler, Shader};
+use crate::codegen::tiers::Tiers;
+use crate::ops::probe;
+use crate::runtime::pipeline;
+use crate::runtime::serial;
 
 /// What a backend is told in place of what it would find out.
 pub struct Pretence {
@@ -39,12 +42,12 @@ impl WgpuBackend {
         // A device that computes nothing would seem to have lost its work.
         backend.queue.serial = None;
         backend.compiler = Compiler::recording(pretence.templates);
-        compile::build(&backend, &serial::kernel())?;
+        pipeline::build(&backend, &serial::kernel())?;
         if pretence.tiers.hardware {
-            compile::build(&backend, &probe::kernel(false))?;
+            pipeline::build(&backend, &probe::kernel(false))?;
         }
         if pretence.tiers.fast_f64 {
-            compile::build(&backend, &probe::kernel(true))?;
+            pipeline::build(&backend, &probe::kernel(true))?;
         }
         Ok(backend)
     }

@@ -27,7 +27,7 @@ fn an_undefined_name_is_an_error() -> Result<(), Failed> {
         "# if THREADS == MISSPELT\n# endif\n",
         "// ${1 if not MISSPELT else 2}\n",
     ] {
-        let device = devices::metal().open(edited("map", |text| format!("{text}{slip}")))?;
+        let device = devices::metal().open(edited("map/map", |text| format!("{text}{slip}")))?;
         let error = device.arange::<u32>(4).err().ok_or(format!("{slip:?} was rendered"))?;
         assert!(error.to_string().contains("undefined"), "{error}");
     }
@@ -66,7 +66,7 @@ fn product_with_fma(fuses: bool) -> Result<Completion, Failed> {
         return Ok(Completion::ignored_with("there is no wgpu adapter"));
     };
     let fma = if fuses { FUSED_FMA } else { SPLIT_FMA };
-    let templates = edited("matmul", |text| {
+    let templates = edited("linalg/matmul", |text| {
         format!("{}{fma}{VECTOR_FMA}", text.replace("fma(vec4(", "vector_fma(vec4("))
     });
     let mut profile = devices::metal();

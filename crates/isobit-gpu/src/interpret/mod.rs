@@ -133,7 +133,7 @@ fn kernel_for(program: &Program) -> Result<Kernel> {
         let ops = ELEMENTARY.into_iter().map(|(op, _)| op).filter(|&op| used(op));
         ops.fold(x.low, |x, op| Word::apply(op, [x; 3])).into()
     })?;
-    let kernel = Kernel::new("interpret", "interpret")
+    let kernel = Kernel::new("map/interpret", "interpret")
         .with("THREADS", THREADS)
         .with("PREVIOUS", code::PREVIOUS)
         .with("HAS_SIN", used(Op::Sin))

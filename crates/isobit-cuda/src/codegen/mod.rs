@@ -1,0 +1,6 @@
+//! Turning a kernel's description into code.
+
+pub mod arguments;
+pub mod compile;
+pub mod disk_cache;
+pub mod nvrtc;

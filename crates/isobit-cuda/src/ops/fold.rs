@@ -1,0 +1,198 @@
+//! Launches of reduce.cu, scan.cu and scan_line.cu.
+
+use isobit_core::job::{Axis, Fold, Reduce, Scan};
+use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::Kernel;
+use isobit_gpu::fold::{Capacity, Plan, describe};
+use isobit_gpu::source::is_dense;
+
+use crate::CudaBackend;
+use crate::codegen::arguments::{Address, arguments};
+use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
+
+const THREADS: u32 = 256;
+/// The elements that make a thread of a reduction worth starting.
+const LEAST: usize = 32;
+/// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 5% slower on an H100),
+/// and the elements that a lane takes from a tile.
+const SCAN_RESIDENT: u32 = 3;
+const SCAN_ITEMS: u32 = 16;
+/// A bin of exact.cuh has room for this many terms.
+const PER_THREAD: usize = 1 << 19;
+/// Lines are split only where there are fewer groups than this: to fill the device, or because
+/// a span is at its longest, which 2^40 elements allow in 2^13 groups, or twice that part empty.
+pub const TICKETS: usize = 1 << 14;
+
+/// The `Plan` of lines.cuh.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct PlanArgument {
+    len: u64,
+    inner: u64,
+    lines: u64,
+    lanes: u64,
+    splits: u64,
+    span: u64,
+    divisor: u64,
+}
+
+arguments! {
+    struct FoldArguments { plan: PlanArgument, out: Address, partials: Address, tickets: Address }
+}
+
+arguments! {
+    struct LineArguments { out: Address, statuses: Address, tiles_taken: Address }
+}
+
+/// A planned fold.
+struct Launch {
+    plan: Plan,
+    axis: Axis,
+    fold: Fold,
+    resident: u32,
+}
+
+impl Launch {
+    /// Plans for `waves` times the blocks that fit the device.
+    fn new(
+        gpu: &CudaBackend,
+        axis: Axis,
+        fold: Fold,
+        resident: u32,
+        waves: usize,
+        least: usize,
+    ) -> Self {
+        let blocks = gpu.hardware.multiprocessors * resident as usize * waves;
+        let capacity = Capacity {
+            threads: THREADS as usize,
+            blocks: blocks.min(TICKETS),
+            per_thread: PER_THREAD,
+            long_row: usize::MAX,
+        };
+        Self { plan: Plan::new(axis, capacity, least), axis, fold, resident }
+    }
+
+    /// Room for the state of each span, if lines are split.
+    fn partials(&self, gpu: &CudaBackend) -> Result<Option<Buffer>> {
+        let bytes = self.axis.lines() * self.plan.splits * describe(self.fold).1 * 4;
+        (self.plan.splits > 1).then(|| gpu.alloc(bytes)).transpose()
+    }
+
+    fn configure(&self, kernel: Kernel, width: Width) -> Kernel {
+        let (number, words) = describe(self.fold);
+        let kernel = kernel.with("THREADS", THREADS).with("RESIDENT", self.resident);
+        let kernel = kernel.with("FOLD", number).with("STATE_WORDS", words as u32);
+        kernel.with("ROWS", self.axis.inner == 1).with("OUT_BYTES", width.bytes() as u32)
+    }
+
+    /// Launches an entry point that takes the `Arguments` of lines.cuh.
+    ///
+    /// # Safety
+    ///
+    /// The source must be the one whose axis was planned, and `out` and `partials` must suit the
+    /// entry point.
+    unsafe fn run(
+        &self,
+        gpu: &CudaBackend,
+        name: &'static str,
+        source: &Source<'_>,
+        configure: impl FnOnce(Kernel) -> Kernel,
+        divisor: u64,
+        [out, partials]: [Address; 2],
+    ) -> Result<()> {
+        let Self { plan, axis, .. } = self;
+        let bound =
+            gpu.bind(if name == "scan" { "fold/scan" } else { "fold/reduce" }, name, source)?;
+        // Blocks that start early spread unevenly, unless their bins cap how many fit.
+        let early = name != "scan" && self.fold == Fold::SumF32;
+        let kernel = configure(bound.kernel()).with(LAUNCHED_EARLY, early);
+        let grid = Grid::new(plan.blocks(), THREADS);
+        let plan = PlanArgument {
+            len: axis.len as u64,
+            inner: axis.inner as u64,
+            lines: axis.lines() as u64,
+            lanes: plan.lanes as u64,
+            splits: plan.splits as u64,
+            span: plan.span as u64,
+            divisor,
+        };
+        let arguments = FoldArguments { plan, out, partials, tickets: gpu.tickets.address };
+        // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
+        unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }
+    }
+}
+
+pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
+    let resident = match job.fold {
+        Fold::SumF64 => 1,
+        Fold::Dot => 2,
+        _ => 4,
+    };
+    let one_sum = job.fold == Fold::SumF32 && job.axis.lines() == 1;
+    // More blocks than fit at once even out a long sum: 0.350 ms for 2^28 on an H100, not 0.355.
+    let waves = if one_sum { (job.axis.len >> 25).clamp(1, 8) } else { 1 };
+    let launch = Launch::new(gpu, job.axis, job.fold, resident, waves, LEAST);
+    let out = gpu.alloc(job.axis.lines() * job.width.bytes())?;
+    let configure = |kernel| {
+        launch.configure(kernel, job.width).with("PARTIALS_ONLY", false).finishing(job.finish)
+    };
+    let states = if one_sum { None } else { launch.partials(gpu)? };
+    let (entry, partials) = if one_sum {
+        ("sum_line", gpu.tickets.address + 8)
+    } else {
+        ("reduce", gpu.address_or_null(states.as_ref())?)
+    };
+    let buffers = [gpu.address(&out)?, partials];
+    // SAFETY: `out` has an element for each line, the partials a state for each span, and there
+    // is a ticket for each group of a split plan. One line needs one, and borrows the next as totals.
+    unsafe { launch.run(gpu, entry, job.source, configure, job.divisor, buffers) }?;
+    Ok(out)
+}
+
+fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
+    // 2^28 words take 0.85 ms on an H100; with 256 threads of 8 quads, 0.88.
+    let [threads, quads, resident]: [u32; 3] = [128, 16, 5];
+    let tiles = job.axis.len.div_ceil((threads * quads * 4) as usize);
+    let out = gpu.alloc(job.axis.len * job.width.bytes())?;
+    // A count of the tiles taken, on a cache line of its own, and then the status of each.
+    const CACHE_LINE: usize = 128;
+    let counters = gpu.zeros(CACHE_LINE + 8 * tiles)?;
+    let bound = gpu.bind("fold/scan_line", "scan_line", job.source)?;
+    let kernel =
+        bound.kernel().with("THREADS", threads).with("QUADS", quads).with("RESIDENT", resident);
+    let kernel = kernel
+        .with("MAXIMUM", job.fold == Fold::Max)
+        .with("OUT_BYTES", job.width.bytes() as u32)
+        .finishing(job.finish);
+    let arguments = LineArguments {
+        out: gpu.address(&out)?,
+        statuses: gpu.address(&counters)? + CACHE_LINE as u64,
+        tiles_taken: gpu.address(&counters)?,
+    };
+    // SAFETY: the source is checked, `out` has its length, and each tile has a cleared status.
+    unsafe { gpu.launch(&kernel, Grid::new(tiles, threads), Some(&bound), &arguments) }?;
+    Ok(out)
+}
+
+pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
+    let words = job.fold != Fold::SumF32 && job.source.program().results().len() == 1;
+    if words && job.axis.lines() == 1 && is_dense(job.source) {
+        return scan_line(gpu, job);
+    }
+    let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, 1, SCAN_ITEMS as usize);
+    let out = gpu.alloc(job.source.len() * job.width.bytes())?;
+    let configure = |kernel| launch.configure(kernel, job.width).finishing(job.finish);
+    let states = launch.partials(gpu)?;
+    let partials = gpu.address_or_null(states.as_ref())?;
+    // SAFETY: the partials have a state for each span and `out` an element for each element. With
+    // PARTIALS_ONLY, the reduction touches neither its output nor the tickets.
+    unsafe {
+        if states.is_some() {
+            let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
+            launch.run(gpu, "reduce", job.source, configure, 1, [0, partials])?;
+        }
+        let configure = |kernel| configure(kernel).with("ITEMS", SCAN_ITEMS);
+        launch.run(gpu, "scan", job.source, configure, 1, [gpu.address(&out)?, partials])?;
+    }
+    Ok(out)
+}

@@ -1,0 +1,84 @@
+//! Launches of map.cu, transpose.cu and scatter.cu.
+
+use isobit_core::job::Scatter;
+use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::Kernel;
+use isobit_gpu::select::{SCATTER_THREADS, scattering};
+use isobit_gpu::source::{Transpose, is_dense};
+
+use crate::CudaBackend;
+use crate::codegen::arguments::{Address, arguments};
+use crate::runtime::launch::Grid;
+
+arguments! {
+    struct MapArguments { out: Address }
+}
+
+arguments! {
+    struct TransposeArguments {
+        input: Address,
+        out: Address,
+        rows: u64,
+        cols: u64,
+        batch_stride: i64,
+        col_stride: i64,
+    }
+}
+
+arguments! {
+    struct ScatterArguments { target: Address, target_len: u64, per_block: u64 }
+}
+
+pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffer> {
+    let out = gpu.alloc(source.len() * width.bytes())?;
+    if let Some(transpose) = Transpose::of(source, width) {
+        return self::transpose(gpu, &transpose, width, out);
+    }
+    // `add/8192` so runs at the speed of a copy on an H100.
+    let threads: u32 = 256;
+    let quads = if is_dense(source) && source.operands().len() <= 4 { 2u32 } else { 1 };
+    let bound = gpu.bind("map/map", "map", source)?;
+    let kernel = bound
+        .kernel()
+        .with("THREADS", threads)
+        .with("QUADS", quads)
+        .with("OUT_BYTES", width.bytes() as u32);
+    let grid = Grid::covering(source.len().div_ceil(4 * quads as usize), threads);
+    let arguments = MapArguments { out: gpu.address(&out)? };
+    // SAFETY: the source is checked, and `out` has room for each of its elements.
+    unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }?;
+    Ok(out)
+}
+
+fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {
+    let [threads, side]: [u32; 2] = [256, 64];
+    let kernel =
+        Kernel::new("map/transpose", "transpose").with("THREADS", threads).with("SIDE", side);
+    let kernel = kernel.with("OUT_BYTES", width.bytes() as u32);
+    let arguments = TransposeArguments {
+        input: gpu.address(job.buffer)? + (job.offset * width.bytes()) as u64,
+        out: gpu.address(&out)?,
+        rows: job.shape[1] as u64,
+        cols: job.shape[2] as u64,
+        batch_stride: job.batch_stride as i64,
+        col_stride: job.col_stride as i64,
+    };
+    let grid = Grid::new(job.tiles(side as usize), threads);
+    // SAFETY: the shape and strides are those of a checked source, and `out` has its length.
+    unsafe { gpu.launch(&kernel, grid, None, &arguments) }?;
+    Ok(out)
+}
+
+pub fn scatter(gpu: &CudaBackend, job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
+    let len = target.bytes() / job.width.bytes();
+    let bound = gpu.bind("map/scatter", "scatter", job.source)?;
+    let (kernel, per_block) = scattering(bound.kernel(), job, len);
+    let grid = Grid::new(job.source.len().div_ceil(per_block), SCATTER_THREADS);
+    let arguments = ScatterArguments {
+        target: gpu.address(target)?,
+        target_len: len as u64,
+        per_block: per_block as u64,
+    };
+    // SAFETY: the source is checked, and the kernel skips positions from `len` on.
+    unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }
+}

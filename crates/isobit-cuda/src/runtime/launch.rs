@@ -1,0 +1,228 @@
+//! Loading kernels, laying out their arguments, and launching them.
+
+use std::ffi::{CString, c_void};
+use std::ptr::{self, null_mut};
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
+use isobit_core::{Backend, Buffer, Error, MAX_RANK, Result, Source};
+use isobit_gpu::Kernel;
+use isobit_gpu::source::{is_dense, reading};
+
+use crate::CudaBackend;
+use crate::codegen::arguments::{Arguments, layout_checks};
+use crate::runtime::driver::Driver;
+
+/// A kernel's arguments are limited to 4 KiB. A longer source description goes through memory.
+const LONGEST_DESCRIPTION: usize = 3 << 10;
+/// The constant that says so. A kernel has it if it reads a source.
+const SOURCE_IN_MEMORY: &str = "SOURCE_IN_MEMORY";
+
+/// The constant that lets a kernel start while the one before it still runs. The kernel must call
+/// `follow_previous_kernel` before it touches memory that an earlier kernel uses.
+pub const LAUNCHED_EARLY: &str = "LAUNCHED_EARLY";
+
+/// The shared memory that the driver takes from each block.
+const RESERVED_SHARED: usize = 1 << 10;
+
+/// A kernel on the device.
+pub struct Loaded {
+    module: sys::CUmodule,
+    function: sys::CUfunction,
+    driver: Option<Arc<Driver>>,
+}
+
+// SAFETY: the handles name driver objects that any thread may use, and they never change.
+unsafe impl Send for Loaded {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Loaded {}
+
+impl Drop for Loaded {
+    fn drop(&mut self) {
+        if let Some(driver) = &self.driver {
+            let _ = driver.synchronize();
+            // SAFETY: the module is unloaded once, after its launches have ended.
+            let _ = driver.call(|_| unsafe { sys::cuModuleUnload(self.module) });
+        }
+    }
+}
+
+/// The shape of a launch.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: u32,
+    /// Dynamic shared memory. It must be the same for every launch of one kernel.
+    pub shared_bytes: u32,
+}
+
+impl Grid {
+    pub fn new(blocks: usize, threads: u32) -> Self {
+        Self { blocks, threads, shared_bytes: 0 }
+    }
+
+    /// A thread for each of `count` things.
+    pub fn covering(count: usize, threads: u32) -> Self {
+        Self::new(count.div_ceil(threads as usize), threads)
+    }
+}
+
+/// A source as the `Source` argument of source.cuh.
+pub struct Bound {
+    kernel: Kernel,
+    words: Vec<u64>,
+    /// A copy of the words on the device, where they are too many to be passed.
+    in_memory: Option<Buffer>,
+}
+
+impl Bound {
+    /// The entry point that reads it, still to be given its own constants.
+    pub fn kernel(&self) -> Kernel {
+        self.kernel.clone()
+    }
+}
+
+impl CudaBackend {
+    pub(crate) fn bind(
+        &self,
+        file: &'static str,
+        entry: &'static str,
+        source: &Source<'_>,
+    ) -> Result<Bound> {
+        fn innermost_first(
+            words: &mut Vec<u64>,
+            axes: usize,
+            values: impl DoubleEndedIterator<Item = u64>,
+        ) {
+            words.extend(values.rev().chain(std::iter::repeat(0)).take(axes));
+        }
+        let axes = if is_dense(source) { 1 } else { MAX_RANK };
+        let mut words = Vec::with_capacity(64);
+        words.extend([source.len() as u64, source.shape().len() as u64]);
+        innermost_first(&mut words, axes, source.shape().iter().map(|&len| len as u64));
+        for operand in source.operands() {
+            words.extend([self.address_or_null(operand.buffer)?, operand.layout.offset() as u64]);
+            innermost_first(
+                &mut words,
+                axes,
+                operand.layout.strides().iter().map(|&stride| stride as u64),
+            );
+        }
+        for (table, width) in source.tables().iter().zip(source.program().tables()) {
+            words.extend([self.address(table)?, (table.bytes() / width.bytes()) as u64]);
+        }
+        words.extend([0, 0]);
+        let param = |i: usize| u64::from(source.params().get(i).copied().unwrap_or(0));
+        words
+            .extend((0..=source.params().len() / 2).map(|i| param(2 * i + 1) << 32 | param(2 * i)));
+
+        let too_long = size_of_val(&*words) > LONGEST_DESCRIPTION;
+        let in_memory = too_long.then(|| self.upload(bytemuck::cast_slice(&words))).transpose()?;
+        let kernel = reading(file, entry, source).with(SOURCE_IN_MEMORY, too_long);
+        Ok(Bound { kernel, words, in_memory })
+    }
+
+    /// Queues a kernel, with the source that it was made from if it reads one.
+    ///
+    /// # Safety
+    ///
+    /// The arguments and `grid` must keep the kernel inside the allocations that they point to.
+    pub(crate) unsafe fn launch<A: Arguments>(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        source: Option<&Bound>,
+        arguments: &A,
+    ) -> Result<()> {
+        assert_eq!(source.is_some(), kernel.constant(SOURCE_IN_MEMORY).is_some());
+        Error::limit(
+            "the number of blocks",
+            grid.blocks,
+            i32::MAX as u64,
+            "work in smaller pieces",
+        )?;
+        let loaded = self.kernels.get(kernel, || {
+            let source_bytes = source.map(|source| size_of_val(&*source.words));
+            self.load(kernel, grid, &layout_checks::<A>(source_bytes))
+        })?;
+        let Some(driver) = &self.driver else { return Ok(()) };
+        let source_address =
+            self.address_or_null(source.and_then(|source| source.in_memory.as_ref()))?;
+        let arguments = ptr::from_ref(arguments).cast();
+        let mut parameters: [*const c_void; 2] = match source {
+            None => [arguments, ptr::null()],
+            Some(Bound { in_memory: None, words, .. }) => [words.as_ptr().cast(), arguments],
+            Some(_) => [ptr::from_ref(&source_address).cast(), arguments],
+        };
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid.blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: grid.shared_bytes,
+            hStream: driver.stream.cu_stream(),
+            attrs: &raw mut early,
+            numAttrs: (kernel.constant(LAUNCHED_EARLY) == Some(1) && self.hardware.arch >= 90)
+                .into(),
+        };
+        // SAFETY: the driver only reads the parameters, before it returns. The kernel compiled, so
+        // they have the sizes that it expects. The caller vouches for their values.
+        driver.call(|_| unsafe {
+            sys::cuLaunchKernelEx(
+                &raw const config,
+                loaded.function,
+                parameters.as_mut_ptr().cast(),
+                null_mut(),
+            )
+        })
+    }
+
+    fn load(&self, kernel: &Kernel, grid: Grid, checks: &str) -> Result<Loaded> {
+        let cubin = self.compiler.compile(kernel, checks).map_err(|log| Error::DeviceFailed {
+            device: self.info.id.clone(),
+            reason: format!(
+                "{} did not compile {}.cu; try a newer one:\n{log}",
+                self.compiler.describe(),
+                kernel.file
+            ),
+        })?;
+        let mut loaded = Loaded { module: null_mut(), function: null_mut(), driver: None };
+        let Some(driver) = &self.driver else { return Ok(loaded) };
+        let entry = CString::new(kernel.entry).unwrap_or_default();
+        // SAFETY: the image is NVRTC's output, checksummed if it came from disk, and each handle
+        // is used only after the call that sets it has succeeded.
+        unsafe {
+            driver
+                .call(|_| sys::cuModuleLoadData(&raw mut loaded.module, cubin.as_ptr().cast()))?;
+            loaded.driver = Some(driver.clone());
+            driver.call(|_| {
+                sys::cuModuleGetFunction(&raw mut loaded.function, loaded.module, entry.as_ptr())
+            })?;
+            let shared = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            driver.call(|_| {
+                sys::cuFuncSetAttribute(loaded.function, shared, grid.shared_bytes as i32)
+            })?;
+            // Shared memory that the resident blocks do not need serves as cache, which bounds the
+            // loads in flight. On an H100 that takes `sum/2^28` from 0.386 ms to 0.355.
+            if let Some(resident) = kernel.constant("RESIDENT") {
+                let (mut fixed, size) = (0, Attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+                driver.call(|_| sys::cuFuncGetAttribute(&raw mut fixed, size, loaded.function))?;
+                let needed = resident as usize
+                    * (fixed as usize + grid.shared_bytes as usize + RESERVED_SHARED);
+                let percent =
+                    (100 * needed / (self.hardware.shared_bytes + RESERVED_SHARED)).min(100);
+                let carveout = Attribute::CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+                driver
+                    .call(|_| sys::cuFuncSetAttribute(loaded.function, carveout, percent as i32))?;
+            }
+        }
+        Ok(loaded)
+    }
+}

@@ -1,0 +1,5 @@
+//! Turning a kernel's description into code.
+
+pub mod render;
+pub mod slots;
+pub mod tiers;

@@ -1,0 +1,27 @@
+//! How far shaders may trust the adapter's float unit.
+
+use std::fmt;
+
+/// The hardware shortcuts in use. With none, all arithmetic is done with integers.
+#[derive(Clone, Copy, Default)]
+pub struct Tiers {
+    /// Guarded `+` and `*`, and estimates for `/` and `sqrt`.
+    pub hardware: bool,
+    /// Guarded `fma`.
+    pub fused: bool,
+    /// `sin`, `cos`, `exp` and `log` in `f64`.
+    pub fast_f64: bool,
+}
+
+impl fmt::Display for Tiers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let unit = |hardware| if hardware { "hardware" } else { "integer" };
+        write!(
+            f,
+            "{} arithmetic, {} fma, {} functions",
+            unit(self.hardware),
+            unit(self.fused),
+            unit(self.fast_f64)
+        )
+    }
+}

@@ -1,0 +1,33 @@
+//! Dispatches of interpret.wgsl.
+
+use isobit_core::{Program, Result};
+use isobit_gpu::emit::{self, Language};
+use isobit_gpu::interpret::{Interpreter, Run, THREADS};
+
+use crate::WgpuBackend;
+use crate::runtime::launch::Launch;
+
+/// A program of more instructions is interpreted. NVIDIA's driver takes about 3 s for 16,000, and
+/// 10 s for 39,000. FXC takes minutes for 4,500, and SwiftShader may never finish 7,000.
+const LONGEST_PROGRAM: usize = 24_000;
+const LONGEST_FOR_SLOW_COMPILERS: usize = 3_000;
+/// The work of interpreting one instruction, with a long operation now and then.
+const INSTRUCTION_WORK: usize = 500;
+
+impl Interpreter for WgpuBackend {
+    fn relative_length(&self, program: &Program) -> f64 {
+        if !self.can_describe(program) {
+            return f64::INFINITY;
+        }
+        let longest =
+            if self.compiles_slowly() { LONGEST_FOR_SLOW_COMPILERS } else { LONGEST_PROGRAM };
+        emit::instructions(program, Language::Wgsl) as f64 / longest as f64
+    }
+
+    fn interpret(&self, run: &Run<'_>) -> Result<()> {
+        let args = [run.instructions.start, run.instructions.end, run.elements].map(|n| n as u32);
+        Launch::new(run.kernel, &[&args], &[Some(run.code), Some(run.registers)])
+            .costing(run.elements, run.instructions.len() * INSTRUCTION_WORK)
+            .run(self, run.elements.div_ceil(THREADS as usize))
+    }
+}

@@ -1,0 +1,51 @@
+//! Dispatches of map.wgsl, transpose.wgsl and scatter.wgsl.
+
+use isobit_core::job::Scatter;
+use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_gpu::Kernel;
+use isobit_gpu::select::scattering;
+use isobit_gpu::source::{Transpose, reading};
+
+use crate::WgpuBackend;
+use crate::runtime::launch::Launch;
+
+const THREADS: u32 = 256;
+
+pub fn map(gpu: &WgpuBackend, source: &Source<'_>, width: Width) -> Result<Buffer> {
+    let out = gpu.alloc(source.len() * width.bytes())?;
+    if let Some(transpose) = Transpose::of(source, width).filter(|_| width != Width::Byte) {
+        return self::transpose(gpu, &transpose, width, out);
+    }
+    let kernel = reading("map/map", "map", source)
+        .with("THREADS", THREADS)
+        .with("OUT_BYTES", width.bytes() as u32);
+    let groups = source.len().div_ceil(4 * THREADS as usize);
+    Launch::new(&kernel, &[], &[Some(&out)]).reading(&gpu.bind(source)?).run(gpu, groups)?;
+    Ok(out)
+}
+
+fn transpose(gpu: &WgpuBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {
+    let side: u32 = if width == Width::Word { 64 } else { 32 };
+    let kernel =
+        Kernel::new("map/transpose", "transpose").with("THREADS", THREADS).with("SIDE", side);
+    let kernel = kernel.with("OUT_BYTES", width.bytes() as u32);
+    let args = [
+        job.offset as u32,
+        job.shape[1] as u32,
+        job.shape[2] as u32,
+        job.batch_stride as u32,
+        job.col_stride as u32,
+    ];
+    Launch::new(&kernel, &[&args], &[Some(job.buffer), Some(&out)])
+        .run(gpu, job.tiles(side as usize))?;
+    Ok(out)
+}
+
+pub fn scatter(gpu: &WgpuBackend, job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
+    let len = target.bytes() / job.width.bytes();
+    let (kernel, per_group) = scattering(reading("map/scatter", "scatter", job.source), job, len);
+    let groups = job.source.len().div_ceil(per_group);
+    Launch::new(&kernel, &[&[len as u32, per_group as u32]], &[Some(target)])
+        .reading(&gpu.bind(job.source)?)
+        .run(gpu, groups)
+}

@@ -1,0 +1,11 @@
+//! The launches of each family of primitives.
+
+pub mod classic;
+pub mod fold;
+pub mod index;
+pub mod interpret;
+pub mod linalg;
+pub mod map;
+pub mod order;
+pub mod probe;
+pub mod product_probe;

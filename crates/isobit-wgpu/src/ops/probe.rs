@@ -1,0 +1,96 @@
+//! The check at start-up that decides how far the adapter's float unit is trusted.
+
+use isobit_core::{Backend, Op, Result};
+use isobit_gpu::Kernel;
+
+use crate::WgpuBackend;
+use crate::codegen::tiers::Tiers;
+use crate::runtime::launch::Launch;
+
+const CASES: usize = 4096;
+/// The words that probe.wgsl writes for each case.
+const RESULTS: usize = 8;
+const THREADS: u32 = 64;
+const SIGN: u32 = 1 << 31;
+/// What a function of elementary.wgsl gives when it leaves a result to the integer code.
+const UNDECIDED: u32 = u32::MAX;
+
+/// A word that looks random.
+pub fn scramble(n: usize) -> u32 {
+    let mixed = (n as u64 + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((mixed ^ mixed >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 32) as u32
+}
+
+/// Floats from 2^-16 to 2^16. Many have short significands, so that ties and cancellations occur.
+fn ordinary(n: usize) -> u32 {
+    let (bits, choice) = (scramble(2 * n), scramble(2 * n + 1));
+    let dropped = if choice & 1 == 0 { 0 } else { (choice >> 8) % 24 };
+    ((bits & 0x807F_FFFF) | (111 + (choice >> 16) % 32) << 23) >> dropped << dropped
+}
+
+/// The shader that tries the `f64` functions, or else the `f32` arithmetic.
+pub fn kernel(fast_f64: bool) -> Kernel {
+    Kernel::new("runtime/probe", "probe")
+        .with("THREADS", THREADS)
+        .with("FAST_F64", fast_f64)
+        .with("HARDWARE", true)
+        .with("FUSED", true)
+}
+
+fn evaluate(
+    gpu: &WgpuBackend,
+    fast_f64: bool,
+    operands: &[[u32; 4]],
+) -> Result<Vec<[u32; RESULTS]>> {
+    let mut results = vec![[0; RESULTS]; CASES];
+    let input = gpu.upload(bytemuck::cast_slice(operands))?;
+    let out = gpu.alloc(size_of_val(&*results))?;
+    let buffers = [Some(&input), Some(&input), Some(&out)];
+    Launch::new(&kernel(fast_f64), &[], &buffers).run(gpu, CASES / THREADS as usize)?;
+    gpu.download(&out, 0, bytemuck::cast_slice_mut(&mut results))?;
+    Ok(results)
+}
+
+fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
+    let (add, mul) = (|a, b| Op::FloatAdd.apply(a, b, 0), |a, b| Op::FloatMul.apply(a, b, 0));
+    let case = |i: usize| {
+        let (a, b) = (ordinary(3 * i), ordinary(3 * i + 1));
+        [a, b, if i.is_multiple_of(4) { mul(a, b) ^ SIGN } else { ordinary(3 * i + 2) }, 0]
+    };
+    let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
+    let mut tiers = Tiers { hardware: true, fused: true, fast_f64: false };
+    for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, false, &operands)?) {
+        let (quotient, root) = (Op::FloatDiv.apply(a, b, 0), Op::Sqrt.apply(a & !SIGN, 0, 0));
+        let plain =
+            [add(a, b), mul(a, b), quotient, root, add(mul(a, b), c), add(add(a, b), a ^ SIGN)];
+        let fused = Op::Fma.apply(a, b, c);
+        tiers.hardware &= got[..6] == plain;
+        tiers.fused &= tiers.hardware && got[6..] == [fused, Op::Fma.apply(b, c, fused)];
+    }
+    Ok(tiers)
+}
+
+fn functions(gpu: &WgpuBackend) -> Result<bool> {
+    // Angles next to large multiples of pi/2 show an `f64` fma that is split or reordered.
+    let angle = |i: usize| (f64::from(scramble(i) % 41_000) * std::f64::consts::FRAC_PI_2) as f32;
+    let power = |i: usize| scramble(i) as i32 as f32 / 2f32.powi(25);
+    let case = |i: usize| {
+        let angle = if i.is_multiple_of(2) { angle(i).to_bits() } else { ordinary(i) };
+        [angle, power(i).to_bits(), ordinary(i) & !SIGN, 0]
+    };
+    let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
+    let agrees = |(operands, got): (&[u32; 4], [u32; RESULTS])| {
+        let [a, b, c, _] = operands.map(|bits| f64::from(f32::from_bits(bits)));
+        let expected = [a.sin(), a.cos(), b.exp(), c.ln()].map(|y| y as f32);
+        expected
+            .into_iter()
+            .zip(got)
+            .all(|(expected, got)| got == UNDECIDED || got == expected.to_bits())
+    };
+    Ok(operands.iter().zip(evaluate(gpu, true, &operands)?).all(agrees))
+}
+
+pub fn run(gpu: &WgpuBackend, try_f64: bool) -> Result<Tiers> {
+    let tiers = arithmetic(gpu)?;
+    Ok(Tiers { fast_f64: try_f64 && tiers.fused && functions(gpu)?, ..tiers })
+}

@@ -1,0 +1,37 @@
+// Combines each element's value into the target at the element's position.
+//
+// With PRIVATE, the target is a few counters that many threads add to: a block counts in shared
+// memory, and adds its totals at the end.
+#include "common/source.cuh"
+
+struct Arguments {
+    u32* target;
+    u64 target_len;
+    // The elements of the source that a block takes.
+    u64 per_block;
+};
+
+KERNEL(THREADS) scatter(ARGUMENTS) {
+    const auto [target, target_len, per_block] = args;
+    __shared__ u32 counters[PRIVATE ? PRIVATE : 1];
+    if (PRIVATE) {
+        for (u32 i = threadIdx.x; i < target_len; i += THREADS) counters[i] = 0;
+        __syncthreads();
+    }
+    const u64 end = min(source.len, (blockIdx.x + 1) * per_block);
+    #pragma unroll IN_FLIGHT
+    for (u64 i = blockIdx.x * per_block + threadIdx.x; i < end; i += THREADS) {
+        const uint4 words = evaluate(source, load_one(source, i));
+        const u64 at = join(words.x, words.y);
+        if (at >= target_len) continue;
+        if (COMBINE == COMBINE_WRITE) store(target, OUT_BYTES, at, make_uint2(words.z, words.w));
+        if (COMBINE == COMBINE_ADD) atomicAdd(PRIVATE ? &counters[at] : &target[at], words.z);
+        if (COMBINE == COMBINE_MAX) atomicMax(&target[at], words.z);
+    }
+    if (PRIVATE) {
+        __syncthreads();
+        for (u32 i = threadIdx.x; i < target_len; i += THREADS) {
+            if (counters[i]) atomicAdd(&target[i], counters[i]);
+        }
+    }
+}

@@ -1,0 +1,66 @@
+// Sorts short rows with a bitonic network in shared memory.
+//
+// A row is padded to 2^log_width, and a block takes as many as fill its tile. Each entry is a
+// key's rank above its index in the row, so no two tie and the sort is stable. A thread holds the
+// eight entries whose places differ in three neighbouring bits, and does those three stages.
+#include "order/order.cuh"
+
+constexpr u32 TILE = 8 * THREADS;
+
+struct Arguments {
+    Pass pass;
+    u64 rows, len, log_width;
+};
+
+KERNEL(THREADS) sort_rows(ARGUMENTS) {
+    const auto [keys, values, keys_out, values_out] = args.pass;
+    const u64 rows = args.rows, len = args.len;
+    __shared__ u64 padded[TILE + TILE / 8];
+    const auto entry = [&](u32 place) -> u64& { return padded[place + place / 8]; };
+    const u32 levels = args.log_width, last_col = (1 << levels) - 1;
+    const u64 first_row = (u64)blockIdx.x * (TILE >> levels);
+
+    #pragma unroll
+    for (u32 place = threadIdx.x; place < TILE; place += THREADS) {
+        const u64 row = first_row + (place >> levels);
+        const u32 col = place & last_col;
+        entry(place) = join(col, row < rows && col < len ? rank_of(read_input(&keys[row * len + col])) : ~0u);
+    }
+    __syncthreads();
+
+    for (u32 level = 1; level <= levels; level++) {
+        const u32 descending_bit = 1 << level & last_col;
+        for (i32 top = level - 1; top >= 0; top -= 3) {
+            const u32 low = max(top - 2, 0);
+            const u32 first = threadIdx.x >> low << (low + 3) | (threadIdx.x & ((1 << low) - 1));
+            u64 held[8];
+            #pragma unroll
+            for (u32 i = 0; i < 8; i++) held[i] = entry(first + (i << low));
+            #pragma unroll
+            for (i32 bit = 2; bit >= 0; bit--) {
+                if (low + bit > top) continue;
+                #pragma unroll
+                for (u32 i = 0; i < 8; i++) {
+                    if (i >> bit & 1) continue;
+                    const u64 a = held[i], b = held[i + (1 << bit)];
+                    const bool swap = (a > b) != (((first + (i << low)) & descending_bit) != 0);
+                    held[i] = swap ? b : a;
+                    held[i + (1 << bit)] = swap ? a : b;
+                }
+            }
+            #pragma unroll
+            for (u32 i = 0; i < 8; i++) entry(first + (i << low)) = held[i];
+            __syncthreads();
+        }
+    }
+
+    #pragma unroll
+    for (u32 place = threadIdx.x; place < TILE; place += THREADS) {
+        const u64 row = first_row + (place >> levels);
+        const u32 col = place & last_col, from = entry(place);
+        if (row >= rows || col >= len) continue;
+        keys_out[row * len + col] = read_input(&keys[row * len + from]);
+        if (PAYLOAD == PAYLOAD_INDEX) values_out[row * len + col] = from;
+        if (PAYLOAD == PAYLOAD_VALUES) values_out[row * len + col] = read_input(&values[row * len + from]);
+    }
+}

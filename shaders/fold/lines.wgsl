@@ -1,0 +1,95 @@
+// How the threads of a workgroup share a group of lines, and merge what they find.
+//
+// `lanes` threads work on each line. With ROWS, a line is contiguous and its lanes are
+// neighbouring threads; otherwise neighbouring threads take neighbouring lines.
+# include "common/common"
+# include "common/source"
+# include "fold/fold"
+# include "common/store"
+
+struct Plan { len: u32, inner: u32, lines: u32, lanes: u32, groups: u32, splits: u32, span: u32, divisor: u32 }
+@bind var<uniform> plan: Plan;
+// Word `w` of each span's state, then word `w + 1`.
+@bind var<storage, read_write> partials: array<u32>;
+
+// What one thread works on.
+struct Share {
+    thread: u32, part: u32, lane: u32, line: u32,
+    // The distance, in threads, between two lanes of a line.
+    spacing: u32,
+    // The span's first element: its index in the line and in the source.
+    start: u32, first: u32,
+    // The length of the span, or 0 past the last line.
+    len: u32,
+}
+
+fn share_of(thread: Thread, group: Group) -> Share {
+    let lines = THREADS / plan.lanes;
+    var share: Share;
+    share.thread = thread.id;
+    share.part = number_of(group) / plan.groups;
+    share.line = number_of(group) % plan.groups * lines;
+# if ROWS
+    share.spacing = 1u;
+    share.lane = thread.id & (plan.lanes - 1u);
+    share.line += thread.id / plan.lanes;
+# else
+    share.spacing = lines;
+    share.lane = thread.id / lines;
+    share.line += thread.id & (lines - 1u);
+# endif
+    share.start = share.part * plan.span;
+    share.first = (share.line / plan.inner * plan.len + share.start) * plan.inner + share.line % plan.inner;
+    share.len = select(0u, min(plan.span, plan.len - share.start), share.line < plan.lines);
+    return share;
+}
+
+// Where the first COLUMNS threads post states.
+var<workgroup> board: array<array<u32, ${COLUMNS}>, STATE_WORDS>;
+
+fn post(thread: u32, posted: State) {
+    workgroupBarrier();
+    if thread < ${COLUMNS}u {
+# for w in range(STATE_WORDS)
+        board[${w}][thread] = posted[${w}];
+# endfor
+    }
+    workgroupBarrier();
+}
+
+// What another lane of this thread's line posted.
+fn posted_by(share: Share, lane: u32) -> State {
+    let thread = share.thread + (lane - share.lane) * share.spacing;
+    return State(
+# for w in range(STATE_WORDS)
+        board[${w}][thread],
+# endfor
+    );
+}
+
+// Gives lane 0 the merge of the states of its line's lanes.
+fn merge_lanes(share: Share, own: State) -> State {
+    var total = own;
+    for (var distance = plan.lanes / ${2 * THREADS // COLUMNS}u; distance > 0u; distance /= 2u) {
+        post(share.thread, total);
+        if share.lane < distance { total = merge(total, posted_by(share, share.lane + distance)); }
+    }
+    return total;
+}
+
+fn partial_index(line: u32, part: u32, w: u32) -> u32 {
+    return w * plan.lines * plan.splits + ${"line * plan.splits + part" if ROWS else "part * plan.lines + line"};
+}
+
+// Gives lane 0 the merged states of its line's first `parts` spans.
+fn merge_partials(share: Share, parts: u32) -> State {
+    var total: State;
+    for (var part = share.lane; part < parts && share.len > 0u; part += plan.lanes) {
+        total = merge(total, State(
+# for w in range(STATE_WORDS)
+            partials[partial_index(share.line, part, ${w}u)],
+# endfor
+        ));
+    }
+    return merge_lanes(share, total);
+}

@@ -1,0 +1,299 @@
+// The steps of LU, Cholesky and triangular solves, each on one panel of 32 columns.
+//
+// Inside a panel, an element loses one term at a time by fma, in ascending order. `update` sums a
+// whole panel's terms from +0 and subtracts that. With IN_PLACE, the factors are in `matrix`.
+# include "common/common"
+# include "common/float"
+
+const PANEL = 32u;
+
+struct View { offset: u32, row: u32, col: u32, unused: u32 }
+struct Step { a: View, b: View, c: View, rows: u32, cols: u32, first: u32, flag: u32 }
+@bind var<uniform> args: Step;
+@bind var<storage, read> factors: array<u32>;
+@bind var<storage, read_write> matrix: array<u32>;
+// The panel by columns, and then the row chosen at each of its steps.
+@bind var<storage, read_write> scratch: array<u32>;
+@bind var<storage, read_write> order: array<u32>;
+
+var<workgroup> tile: array<array<u32, PANEL + 1u>, PANEL>;
+var<workgroup> other_tile: array<array<u32, PANEL + 1u>, PANEL>;
+
+fn at(view: View, i: u32, j: u32) -> u32 { return view.offset + i * view.row + j * view.col; }
+fn factor_at(i: u32, j: u32) -> u32 { return ${"matrix" if IN_PLACE else "factors"}[at(args.a, i, j)]; }
+fn pivot_index(j: u32) -> u32 { return PANEL * (args.rows + args.first) + j; }
+fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
+
+// A copy that the compiler cannot recognise. FXC takes a value to differ between threads once it
+// has been compared in a loop whose length differs, and then refuses the barriers that depend on it.
+// So a loop with barriers shares neither its counter nor its bound with the loops inside it.
+// That costs a solve 5% on an H100, so OPAQUE is 0 except on DX12.
+fn opaque(x: u32) -> u32 { return x ^ (launch.zero & ${OPAQUE}u); }
+
+// Set once a value that is not `moderate` has been met.
+var<workgroup> outside: atomic<u32>;
+
+// Sums of products of such values are never subnormal and never overflow.
+fn moderate(x: vec4<u32>) -> bool {
+    return all((((x >> vec4(23u)) & vec4(0xFFu)) - 87u <= vec4(100u)) | (x * 2u == vec4(0u)));
+}
+
+// Copies the panel `c` to scratch memory, or with `flag` back.
+@compute @workgroup_size(THREADS) fn copy_panel(thread: Thread, group: Group) {
+    let top = number_of(group) * PANEL;
+    for (var writing = 0u; writing < 2u; writing++) {
+        let in_scratch = writing != args.flag;
+        for (var e = thread.id; e < PANEL * PANEL; e += THREADS) {
+            let i = select(e / PANEL, e % PANEL, in_scratch);
+            let j = select(e % PANEL, e / PANEL, in_scratch);
+            if top + i >= args.rows || j >= args.cols { continue; }
+            let place = select(at(args.c, top + i, j), j * args.rows + top + i, in_scratch);
+            if writing == 0u {
+                if in_scratch { tile[i][j] = scratch[place]; } else { tile[i][j] = matrix[place]; }
+            } else {
+                if in_scratch { scratch[place] = tile[i][j]; } else { matrix[place] = tile[i][j]; }
+            }
+        }
+        workgroupBarrier();
+    }
+}
+
+// For each column of the panel, the largest magnitude and the first row that has it.
+var<workgroup> largest: array<atomic<u32>, PANEL>;
+var<workgroup> pivot_row: array<atomic<u32>, PANEL>;
+var<workgroup> chosen: array<u32, PANEL>;
+
+fn reduced_in_panel(i: u32, j: u32) -> u32 {
+    var x = scratch[j * args.rows + i];
+# if FUSED
+    if atomicLoad(&outside) == 0u && moderate(vec4(x)) {
+        var fast = real(x);
+        for (var k = 0u; k < j; k += 8u) {
+  # for n in range(8)
+            let l${n} = scratch[min(k + ${n}u, j) * args.rows + i];
+  # endfor
+  # for n in range(8)
+            if k + ${n}u < j { fast = fma(-real(l${n}), real(tile[k + ${n}u][j]), fast); }
+  # endfor
+        }
+        // Only -0 can lead to -0, and its sign is not left to the float unit.
+        if x != SIGN { return without_negative_zero(fenced(fast)); }
+    }
+# endif
+    for (var k = 0u; k < j; k++) { x = reduced(x, scratch[k * args.rows + i], tile[k][j]); }
+    return x;
+}
+
+// Factors the panel in scratch memory with one workgroup, in Crout's order: a column is reduced
+// only when its turn comes. `tile` holds the finished rows of u.
+@compute @workgroup_size(THREADS) fn pivot_panel(thread: Thread, group: Group) {
+    let t = thread.id;
+    let rows = args.rows;
+    for (var i = t; i < rows && args.first == 0u; i += THREADS) { order[i] = i; }
+    if t < PANEL {
+        atomicStore(&largest[t], 0u);
+        atomicStore(&pivot_row[t], ALL);
+        atomicStore(&outside, 0u);
+    }
+    workgroupBarrier();
+    let turns = opaque(args.cols);
+    for (var turn = 0u; ; turn++) {
+        let j = opaque(turn);
+        var best = vec2(0u, ALL);
+        for (var i = j + t; i < rows; i += THREADS) {
+            // Column j - 1 is still to be divided by its pivot.
+            if j > 0u {
+                let l = op_float_div(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]);
+                scratch[(j - 1u) * rows + i] = l;
+                if !moderate(vec4(l)) { atomicStore(&outside, 1u); }
+            }
+            if j == args.cols { continue; }
+            let x = reduced_in_panel(i, j);
+            scratch[j * rows + i] = x;
+            if magnitude(x) > best.x || best.y == ALL { best = vec2(magnitude(x), i); }
+        }
+        if turn == turns { break; }
+        atomicMax(&largest[j], best.x);
+        workgroupBarrier();
+        if best.x == atomicLoad(&largest[j]) { atomicMin(&pivot_row[j], best.y); }
+        storageBarrier();
+        workgroupBarrier();
+
+        // A thread a column exchanges the rows and finishes row j of u.
+        let pivot = atomicLoad(&pivot_row[j]);
+        if t < args.cols {
+            chosen[t] = scratch[t * rows + pivot];
+            scratch[t * rows + pivot] = scratch[t * rows + j];
+        }
+        workgroupBarrier();
+        if t < args.cols {
+            var x = chosen[t];
+            for (var k = 0u; k < j && t > j; k++) { x = reduced(x, chosen[k], tile[k][t]); }
+            tile[j][t] = x;
+            if !moderate(vec4(x)) { atomicStore(&outside, 1u); }
+            // The first row of u has met no arithmetic, so it may hold any NaN.
+            scratch[t * rows + j] = select(x, NAN, magnitude(x) > INFINITY);
+        }
+        if t == 0u { scratch[pivot_index(j)] = pivot; }
+        storageBarrier();
+        workgroupBarrier();
+    }
+}
+
+// The rows that an exchange can change, and where each comes from.
+var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
+
+// Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
+// The panel's own columns have had them.
+@compute @workgroup_size(THREADS) fn swap_rows(thread: Thread, group: Group) {
+    const EACH = 2u * PANEL * PANEL / THREADS;
+    let t = thread.id;
+    let n = args.rows + args.first;
+    let col = number_of(group) * PANEL + t % PANEL;
+    let in_matrix = col < n && col - args.first >= args.cols;
+    if t < args.cols { chosen[t] = scratch[pivot_index(t)]; }
+    workgroupBarrier();
+    if t < 2u * args.cols {
+        let to = select(t / 2u, chosen[t / 2u], t % 2u == 1u);
+        var row = to;
+        for (var j = args.cols - 1u; j != ALL; j--) {
+            row = select(select(row, j, row == chosen[j]), chosen[j], row == j);
+        }
+        moves[t] = args.first + vec2(to, row);
+    }
+    workgroupBarrier();
+    var held: array<u32, EACH>;
+    for (var i = 0u; i < EACH; i++) {
+        let number = i * (THREADS / PANEL) + t / PANEL;
+        if number >= 2u * args.cols { break; }
+        if col == n { held[i] = order[moves[number].y]; }
+        if in_matrix { held[i] = matrix[at(args.c, moves[number].y, col)]; }
+    }
+    storageBarrier();
+    for (var i = 0u; i < EACH; i++) {
+        let number = i * (THREADS / PANEL) + t / PANEL;
+        if number >= 2u * args.cols { break; }
+        if col == n { order[moves[number].x] = held[i]; }
+        if in_matrix { matrix[at(args.c, moves[number].x, col)] = held[i]; }
+    }
+}
+
+// The Cholesky factor of the panel's top square.
+@compute @workgroup_size(THREADS) fn root_corner(thread: Thread, group: Group) {
+    let t = thread.id;
+    for (var e = t; e < PANEL * args.cols; e += THREADS) {
+        if e % PANEL <= e / PANEL { tile[e / PANEL][e % PANEL] = matrix[at(args.c, e / PANEL, e % PANEL)]; }
+    }
+    let turns = opaque(args.cols);
+    for (var turn = 0u; turn < turns; turn++) {
+        let j = opaque(turn);
+        workgroupBarrier();
+        if t >= j && t < args.cols {
+            let root = op_sqrt(tile[j][j]);
+            chosen[t] = select(op_float_div(tile[t][j], root), root, t == j);
+            matrix[at(args.c, t, j)] = chosen[t];
+        }
+        workgroupBarrier();
+        for (var e = t; e < PANEL * args.cols; e += THREADS) {
+            let i = e / PANEL;
+            let k = e % PANEL;
+            if j < k && k <= i { tile[i][k] = reduced(tile[i][k], chosen[i], chosen[k]); }
+        }
+    }
+}
+
+// Solves the lower triangle `a` into 32 columns of `c`. `flag`: the diagonal is 1.
+@compute @workgroup_size(THREADS) fn triangle(thread: Thread, group: Group) {
+    let t = thread.id;
+    let left = number_of(group) * PANEL;
+    let width = min(args.cols - left, PANEL);
+    for (var e = t; e < PANEL * PANEL; e += THREADS) {
+        let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
+        let j = select(e % PANEL, e / PANEL, args.c.row == 1u);
+        if i < args.rows && j <= i { other_tile[i][j] = factor_at(i, j); }
+        if i < args.rows && j < width { tile[i][j] = matrix[at(args.c, i, left + j)]; }
+    }
+    workgroupBarrier();
+    let turns = opaque(args.rows);
+    let divides = args.flag == 0u;
+    for (var turn = 0u; turn < turns; turn++) {
+        let k = opaque(turn);
+        if divides {
+            if t < width { tile[k][t] = op_float_div(tile[k][t], other_tile[k][k]); }
+            workgroupBarrier();
+        }
+        for (var i = k + 1u + t / PANEL; i < args.rows && t % PANEL < width; i += THREADS / PANEL) {
+            tile[i][t % PANEL] = reduced(tile[i][t % PANEL], other_tile[i][k], tile[k][t % PANEL]);
+        }
+        workgroupBarrier();
+    }
+    for (var e = t; e < PANEL * PANEL; e += THREADS) {
+        let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
+        let j = select(e % PANEL, e / PANEL, args.c.row == 1u);
+        if i < args.rows && j < width {
+            matrix[at(args.c, i, left + j)] = select(tile[i][j], NAN, magnitude(tile[i][j]) > INFINITY);
+        }
+    }
+}
+
+const SIDE = 64u;
+var<workgroup> panel_a: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
+var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
+
+// Subtracts `a` times `b` from a 64 x 64 tile of `c`, 4 x 4 a thread. `flag`: skip tiles above
+// the diagonal.
+@compute @workgroup_size(THREADS) fn update(thread: Thread, group: Group) {
+    let across = div_ceil(args.cols, SIDE);
+    let top = number_of(group) / across * SIDE;
+    let left = number_of(group) % across * SIDE;
+    if args.flag != 0u && left > top { return; }
+    if thread.id == 0u { atomicStore(&outside, 0u); }
+    workgroupBarrier();
+    // A thread's four columns are 16 apart, so that neighbouring threads touch neighbouring ones.
+    for (var e = thread.id; e < PANEL * SIDE / 4u; e += THREADS) {
+        let j = select(e / PANEL, e % 16u, args.b.col == 1u);
+        let k = select(e % PANEL, e / 16u, args.b.col == 1u);
+        var x: vec4<u32>;
+        var y: vec4<u32>;
+# for i in range(4)
+        x[${i}] = factor_at(min(top + e / PANEL * 4u + ${i}u, args.rows - 1u), e % PANEL);
+        y[${i}] = matrix[at(args.b, k, min(left + j + ${16 * i}u, args.cols - 1u))];
+# endfor
+        panel_a[e % PANEL][e / PANEL] = x;
+        panel_b[k][j] = y;
+        if !moderate(x) || !moderate(y) { atomicStore(&outside, 1u); }
+    }
+    workgroupBarrier();
+
+    let row = top + thread.id / 16u * 4u;
+    let col = left + thread.id % 16u;
+    if row >= args.rows || col >= args.cols { return; }
+# if FUSED
+    if atomicLoad(&outside) == 0u {
+  # for e in range(16)
+        let old${e} = matrix[at(args.c, min(row + ${e // 4}u, args.rows - 1u), min(col + ${e % 4 * 16}u, args.cols - 1u))];
+  # endfor
+        var sums: array<vec4<f32>, 4>;
+        for (var k = 0u; k < PANEL; k++) {
+            let x = bitcast<vec4<f32>>(panel_a[k][thread.id / 16u]);
+            let y = bitcast<vec4<f32>>(panel_b[k][thread.id % 16u]);
+  # for i in range(4)
+            sums[${i}] = fma(vec4(x[${i}]), y, sums[${i}]);
+  # endfor
+        }
+  # for e in range(16)
+        if row + ${e // 4}u < args.rows && col + ${e % 4 * 16}u < args.cols {
+            matrix[at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u)] = op_float_add(old${e}, without_negative_zero(fenced(sums[${e // 4}][${e % 4}])) ^ SIGN);
+        }
+  # endfor
+        return;
+    }
+# endif
+    for (var e = 0u; e < 16u; e++) {
+        if row + e / 4u >= args.rows || col + e % 4u * 16u >= args.cols { continue; }
+        var sum = 0u;
+        for (var k = 0u; k < PANEL; k++) { sum = op_fma(panel_a[k][thread.id / 16u][e / 4u], panel_b[k][thread.id % 16u][e % 4u], sum); }
+        let place = at(args.c, row + e / 4u, col + e % 4u * 16u);
+        matrix[place] = op_float_add(matrix[place], sum ^ SIGN);
+    }
+}

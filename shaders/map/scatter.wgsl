@@ -1,0 +1,42 @@
+// Combines each element's value into `out` at the element's position.
+//
+// With PRIVATE, `out` is a few counters that many threads add to: a workgroup counts in its own
+// memory, and adds its totals at the end.
+# set FOURS = false
+# include "common/common"
+# include "common/source"
+
+struct Args { out_len: u32, per_group: u32 }
+@bind var<uniform> args: Args;
+# if COMBINE == COMBINE_WRITE
+  # include "common/store"
+# else
+@bind var<storage, read_write> out: array<atomic<u32>>;
+# endif
+# if PRIVATE
+var<workgroup> counters: array<atomic<u32>, ${PRIVATE}>;
+# endif
+
+@compute @workgroup_size(THREADS) fn scatter(thread: Thread, group: Group) {
+# if PRIVATE
+    for (var i = thread.id; i < args.out_len; i += THREADS) { atomicStore(&counters[i], 0u); }
+    workgroupBarrier();
+# endif
+    let first = number_of(group) * args.per_group;
+    for (var i = first + thread.id; i < min(source.len, first + args.per_group); i += THREADS) {
+        let words = evaluate(load_one(i));
+        if words.y != 0u || words.x >= args.out_len { continue; }
+# if COMBINE == COMBINE_WRITE
+        store(words.x, words.zw);
+# else
+        ${"atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"}(&${"counters" if PRIVATE else "out"}[words.x], words.z);
+# endif
+    }
+# if PRIVATE
+    workgroupBarrier();
+    for (var i = thread.id; i < args.out_len; i += THREADS) {
+        let count = atomicLoad(&counters[i]);
+        if count != 0u { atomicAdd(&out[i], count); }
+    }
+# endif
+}

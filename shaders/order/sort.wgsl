@@ -1,0 +1,174 @@
+// A least-significant-digit radix sort, three dispatches for each 8-bit digit. No workgroup ever
+// waits for another.
+//
+// A workgroup owns one span of the keys. `count` counts its digits, `offsets` turns the counts
+// into starting places, and `sweep` orders each tile stably in workgroup memory and writes each
+// digit's run. Thread d looks after digit d.
+# include "common/common"
+# include "order/order"
+# include "common/block_sum"
+
+const DIGITS = 256u;
+const ITEMS = ${ITEMS}u;
+const TILE = THREADS * ITEMS;
+
+// With `indexed`, a key's payload is its index.
+struct Args { len: u32, span: u32, spans: u32, shift: u32, indexed: u32 }
+@bind var<uniform> args: Args;
+// For each span, a word for each digit; then the total of each digit.
+@bind var<storage, read_write> counts: array<u32>;
+
+fn digit_of(key: u32) -> u32 { return (rank_of(key) >> args.shift) & 0xFFu; }
+
+# if ENTRY == "count"
+// Several copies, so that few threads meet at one counter.
+const COPIES = 8u;
+var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
+
+@compute @workgroup_size(THREADS) fn count(thread: Thread, group: Group) {
+    for (var i = thread.id; i < DIGITS * COPIES; i += THREADS) { atomicStore(&tallies[i / COPIES][i % COPIES], 0u); }
+    workgroupBarrier();
+    let first = number_of(group) * args.span;
+    let end = min(first + args.span, args.len);
+    for (var at = first + 4u * thread.id; at < end; at += 8u * THREADS) {
+        let fours = array(keys[at / 4u], keys[min(at + 4u * THREADS, end - 1u) / 4u]);
+  # for j in range(8)
+        if at + ${j // 4 * 4 * THREADS + j % 4}u < end {
+            atomicAdd(&tallies[digit_of(fours[${j // 4}][${j % 4}])][thread.id % COPIES], 1u);
+        }
+  # endfor
+    }
+    workgroupBarrier();
+    var total = 0u;
+    for (var copy = 0u; copy < COPIES; copy++) { total += atomicLoad(&tallies[thread.id][copy]); }
+    counts[number_of(group) * DIGITS + thread.id] = total;
+}
+
+# elif ENTRY == "offsets"
+// Workgroup d replaces each span's count of digit d by that of the spans before it.
+@compute @workgroup_size(THREADS) fn offsets(thread: Thread, group: Group) {
+    let each = div_ceil(args.spans, THREADS);
+    let end = min((thread.id + 1u) * each, args.spans);
+    var sum = 0u;
+    for (var span = thread.id * each; span < end; span++) { sum += counts[span * DIGITS + number_of(group)]; }
+    var before = exclusive_sum(thread.id, sum);
+    for (var span = thread.id * each; span < end; span++) {
+        let own = counts[span * DIGITS + number_of(group)];
+        counts[span * DIGITS + number_of(group)] = before;
+        before += own;
+    }
+    if thread.id == THREADS - 1u { counts[args.spans * DIGITS + number_of(group)] = before; }
+}
+
+# else
+// A team of threads ranks TEAM * ITEMS neighbouring keys, one a thread at a time. Its cell for a
+// digit has the count so far above bit 16. With SUBGROUPS a team is one, and finds equal digits by
+// ballot. Otherwise each thread sets its bit in the low half of its digit's cell.
+  # set TEAM = 32 if SUBGROUPS else 16
+const TEAM = ${TEAM}u;
+const TEAMS = THREADS / TEAM;
+var<workgroup> cells: array<array<${"u32" if SUBGROUPS else "atomic<u32>"}, DIGITS>, TEAMS>;
+  # if SUBGROUPS
+fn cell(team: u32, digit: u32) -> u32 { return cells[team][digit]; }
+fn set_cell(team: u32, digit: u32, value: u32) { cells[team][digit] = value; }
+  # else
+fn cell(team: u32, digit: u32) -> u32 { return atomicLoad(&cells[team][digit]); }
+fn set_cell(team: u32, digit: u32, value: u32) { atomicStore(&cells[team][digit], value); }
+  # endif
+var<workgroup> ordered: array<u32, TILE>;
+// What turns a place in the tile into a place in the output.
+var<workgroup> shifts: array<u32, DIGITS>;
+
+@compute @workgroup_size(THREADS) fn sweep(
+    thread: Thread,
+    group: Group,
+  # if SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+  # endif
+) {
+    let t = ${"subgroup * TEAM + lane" if SUBGROUPS else "thread.id"};
+    let team = t / TEAM;
+    let bit = 1u << (t % TEAM);
+    let first = number_of(group) * args.span;
+    let end = min(first + args.span, args.len);
+    var next_place = exclusive_sum(t, counts[args.spans * DIGITS + t]) + counts[number_of(group) * DIGITS + t];
+
+    // Each tile's keys are loaded while the one before it is written.
+  # for i in range(ITEMS)
+    var key${i} = keys[min(first + team * TEAM * ITEMS + t % TEAM + ${TEAM * i}u, end - 1u)];
+  # endfor
+
+    for (var tile = first; tile < end; tile += TILE) {
+        // Places past the end count as the highest digit, and so stay past the end.
+        let mine = tile + team * TEAM * ITEMS + t % TEAM;
+  # for other in range(THREADS // TEAM)
+        set_cell(${other}u, t, 0u);
+  # endfor
+        workgroupBarrier();
+  # for i in range(ITEMS)
+        let digit${i} = select(DIGITS - 1u, digit_of(key${i}), mine + ${TEAM * i}u < end);
+    # if SUBGROUPS
+        var peers${i} = ALL;
+      # for b in range(8)
+        peers${i} &= subgroupBallot((digit${i} & ${2 ** b}u) != 0u).x ^ select(ALL, 0u, (digit${i} & ${2 ** b}u) != 0u);
+      # endfor
+        var place${i} = (cell(team, digit${i}) >> 16u) + countOneBits(peers${i} & (bit - 1u));
+        subgroupBarrier();
+        if peers${i} >> lane == 1u { set_cell(team, digit${i}, (place${i} + 1u) << 16u); }
+        subgroupBarrier();
+    # else
+        atomicAdd(&cells[team][digit${i}], 0x10000u + bit);
+        workgroupBarrier();
+        let cell${i} = cell(team, digit${i});
+        var place${i} = (cell${i} >> 16u) - countOneBits(cell${i} & (0x10000u - bit));
+        workgroupBarrier();
+        atomicSub(&cells[team][digit${i}], bit);
+    # endif
+  # endfor
+        workgroupBarrier();
+
+        // Each cell becomes the place in the tile of its team's first key with its digit.
+        let before0 = 0u;
+  # for other in range(THREADS // TEAM)
+        let before${other + 1} = before${other} + (cell(${other}u, t) >> 16u);
+  # endfor
+        let total = before${THREADS // TEAM};
+        let start = exclusive_sum(t, total);
+  # for other in range(THREADS // TEAM)
+        set_cell(${other}u, t, start + before${other});
+  # endfor
+        shifts[t] = next_place - start;
+        next_place += total;
+        workgroupBarrier();
+  # for i in range(ITEMS)
+        place${i} += cell(team, digit${i});
+        ordered[place${i}] = key${i};
+  # endfor
+  # for i in range(ITEMS)
+    # if PAYLOAD != PAYLOAD_NONE
+        var value${i} = min(mine + ${TEAM * i}u, end - 1u);
+        if args.indexed == 0u { value${i} = values[value${i}]; }
+    # endif
+        key${i} = keys[min(mine + TILE + ${TEAM * i}u, end - 1u)];
+  # endfor
+        workgroupBarrier();
+        // The `min` matters only if a caller has written to the keys since they were counted.
+  # for i in range(ITEMS)
+        let sorted${i} = ordered[${i * THREADS}u + t];
+        let at${i} = min(shifts[digit_of(sorted${i})] + ${i * THREADS}u + t, args.len - 1u);
+        if tile + ${i * THREADS}u + t < end { keys_out[at${i}] = sorted${i}; }
+  # endfor
+  # if PAYLOAD != PAYLOAD_NONE
+        workgroupBarrier();
+    # for i in range(ITEMS)
+        ordered[place${i}] = value${i};
+    # endfor
+        workgroupBarrier();
+    # for i in range(ITEMS)
+        if tile + ${i * THREADS}u + t < end { values_out[at${i}] = ordered[${i * THREADS}u + t]; }
+    # endfor
+  # endif
+    }
+}
+# endif
