@@ -2,8 +2,8 @@
 
 use std::any::Any;
 
-use crate::job::Substitute;
 use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted};
+use crate::job::{MapMany, MapRows, Substitute, Update};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -69,6 +69,30 @@ pub trait Backend: Any + Send + Sync {
     fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {
         let _ = job;
         Ok(None)
+    }
+
+    /// Stores several results of one program, in one pass. `None` declines, and each is then
+    /// made by `map`. Like the next two, it has no stable interface: leave it at its default.
+    #[doc(hidden)]
+    fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Runs a program that folds rows, in one pass. `None` declines, and each fold is then made by
+    /// `reduce`.
+    #[doc(hidden)]
+    fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Replaces the elements of `target` by a function of them. `false` declines, and a new buffer
+    /// is then made by `map`.
+    #[doc(hidden)]
+    fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
+        let _ = (job, target);
+        Ok(false)
     }
 
     /// What the device holds now. The default reports zeros.

@@ -26,7 +26,51 @@ pub enum DType {
     Complex32,
 }
 
+/// How a type's bits stand for a value. Other crates cannot match a [`DType`] exhaustively, so they
+/// match this, and a new kind of type stops the build wherever it needs thought.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// 0 or 1.
+    Bool,
+    /// An unsigned integer.
+    Unsigned,
+    /// A two's complement integer.
+    Signed,
+    /// `f32`.
+    F32,
+    /// `f64`.
+    F64,
+    /// Two `f32`.
+    Complex32,
+}
+
 impl DType {
+    /// Every type. The list will grow.
+    pub const ALL: &[Self] = &[
+        Self::Bool,
+        Self::U8,
+        Self::I32,
+        Self::U32,
+        Self::I64,
+        Self::U64,
+        Self::F32,
+        Self::F64,
+        Self::Complex32,
+    ];
+
+    /// How its bits stand for a value.
+    #[doc(hidden)]
+    pub const fn kind(self) -> Kind {
+        match self {
+            Self::Bool => Kind::Bool,
+            Self::U8 | Self::U32 | Self::U64 => Kind::Unsigned,
+            Self::I32 | Self::I64 => Kind::Signed,
+            Self::F32 => Kind::F32,
+            Self::F64 => Kind::F64,
+            Self::Complex32 => Kind::Complex32,
+        }
+    }
+
     /// The size of one element.
     pub const fn width(self) -> Width {
         match self {

@@ -1,6 +1,7 @@
 //! What a device says of itself, and how it can be asked to run.
 
 use std::str::FromStr;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::Error;
 
@@ -40,8 +41,10 @@ impl DeviceInfo {
     }
 }
 
-/// What a device holds at one moment.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// What a device holds at one moment, and how much it has done.
+///
+/// Two are equal if they hold the same: `==` leaves out `launches` and `waits`.
+#[derive(Clone, Copy, Debug, Default, Eq)]
 #[non_exhaustive]
 pub struct Usage {
     /// Bytes held by live arrays.
@@ -56,6 +59,45 @@ pub struct Usage {
     pub kernels: u64,
     /// Bytes of pinned or mapped host memory that a GPU keeps for its next transfers.
     pub staging_bytes: u64,
+    /// Kernels launched so far. The CPU counts its primitives.
+    pub launches: u64,
+    /// How often the host has waited for a result, or for all work. The CPU counts the calls in
+    /// which a GPU would.
+    pub waits: u64,
+}
+
+impl PartialEq for Usage {
+    fn eq(&self, other: &Self) -> bool {
+        let held = |usage: &Self| {
+            let memory = (usage.live_bytes, usage.pooled_bytes, usage.peak_bytes);
+            (memory, usage.staging_bytes, usage.driver_allocations, usage.kernels)
+        };
+        held(self) == held(other)
+    }
+}
+
+/// A backend's counts of launches and waits.
+#[derive(Debug, Default)]
+pub struct Activity {
+    launches: AtomicU64,
+    waits: AtomicU64,
+}
+
+impl Activity {
+    /// Counts a launch.
+    pub fn note_launch(&self) {
+        self.launches.fetch_add(1, Relaxed);
+    }
+
+    /// Counts a wait.
+    pub fn note_wait(&self) {
+        self.waits.fetch_add(1, Relaxed);
+    }
+
+    /// `usage` with these counts.
+    pub fn added_to(&self, usage: Usage) -> Usage {
+        Usage { launches: self.launches.load(Relaxed), waits: self.waits.load(Relaxed), ..usage }
+    }
 }
 
 /// Slower code paths that a device can be made to take. None of them changes a result.
@@ -66,7 +108,7 @@ pub struct Usage {
 pub struct Fallbacks {
     /// wgpu: do all float arithmetic with integer instructions.
     pub integer: bool,
-    /// Do not use `f64` hardware for `sin`, `cos`, `exp` and `log`.
+    /// Do not use `f64` hardware for `sin`, `cos`, `exp` and `log`, nor for casts and comparisons.
     pub no_f64: bool,
     /// Use only what the smallest supported GPU has: sm_75, or 32 KiB of workgroup memory. Work is
     /// also cut as for the slowest GPU, and few kernels are kept.

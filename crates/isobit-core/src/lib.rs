@@ -3,8 +3,8 @@
 //!
 //! - A backend owes a handful of primitives. Everything else is composed from them once, above
 //!   the backends.
-//! - Elementwise work arrives as a [`Program`] over 32-bit words. Types such as `i64`, `f64` and
-//!   complex numbers are already lowered to word pairs, so a backend needs no 64-bit support.
+//! - Elementwise work arrives as a [`Program`] whose [`nodes`](Program::nodes) work on 32-bit
+//!   words. There, types such as `i64` and `f64` are pairs of words and loops are unrolled, so a backend needs no 64-bit support.
 //! - Jobs arrive [`Checked`]: every position that they name lies inside its buffer. A buffer
 //!   that is passed beside its job, to be written, is the backend's to check.
 //! - Jobs and their enums never grow, as a backend that ignored a new field would give wrong bits.
@@ -18,9 +18,12 @@ mod exact;
 #[doc(hidden)]
 pub mod float_mode;
 mod info;
+#[doc(hidden)]
+pub mod ir;
 pub mod job;
 mod layout;
-mod program;
+#[doc(hidden)]
+pub mod lower;
 #[doc(hidden)]
 pub mod recipe;
 mod source;
@@ -29,14 +32,18 @@ pub mod trace;
 
 pub use backend::Backend;
 pub use buffer::Buffer;
+#[doc(hidden)]
+pub use dtype::Kind;
 pub use dtype::{DType, Width};
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use exact::{Bins, DotBins, F32Bins, F64Bins};
+#[doc(hidden)]
+pub use info::Activity;
 pub use info::{DeviceInfo, DeviceKind, Fallbacks, Usage};
+pub use ir::{Node, Op, Program};
 pub use job::Checked;
 pub use layout::{Layout, MAX_LEN, MAX_RANK};
-pub use program::{Node, Op, Program};
 pub use source::{Operand, Source};
 
 /// The bits of every computed `f32` NaN.

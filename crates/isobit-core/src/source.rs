@@ -1,5 +1,6 @@
 //! A program bound to its operands: the input of most primitives.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::{Buffer, Error, Layout, Program, Result, Width};
@@ -16,7 +17,8 @@ pub struct Operand<'a> {
 /// A sequence of elements that exists only as a recipe: element `i` is the program's result on
 /// element `i`, in row-major order, of each operand.
 ///
-/// There is at least one operand. All have one shape, of rank 1 or more, in which every two axes that can be merged are.
+/// There is at least one operand. All have one shape, of rank 1 or more, in which every two axes
+/// that can be merged are.
 #[derive(Debug)]
 pub struct Source<'a> {
     program: &'a Arc<Program>,
@@ -32,8 +34,58 @@ impl<'a> Source<'a> {
         program: &'a Arc<Program>,
         params: &'a [u32],
         shape: &[usize],
-        mut operands: Vec<Operand<'a>>,
+        operands: Vec<Operand<'a>>,
         tables: Vec<&'a Buffer>,
+    ) -> Result<Self> {
+        Self::checked(program, params, shape, operands, tables, 0)?.merged()
+    }
+
+    /// As [`Source::new`], for [`Update`](crate::job::Update): operand 0 comes without its buffer.
+    #[doc(hidden)]
+    pub fn updating(
+        program: &'a Arc<Program>,
+        params: &'a [u32],
+        shape: &[usize],
+        operands: Vec<Operand<'a>>,
+        tables: Vec<&'a Buffer>,
+    ) -> Result<Self> {
+        Self::checked(program, params, shape, operands, tables, 1)?.merged()
+    }
+
+    /// As [`Source::new`], for [`MapRows`](crate::job::MapRows): the axes `row` become one axis,
+    /// which comes last. It is `None` if strides cannot express that.
+    #[doc(hidden)]
+    pub fn of_rows(
+        program: &'a Arc<Program>,
+        params: &'a [u32],
+        shape: &[usize],
+        operands: Vec<Operand<'a>>,
+        tables: Vec<&'a Buffer>,
+        row: Range<usize>,
+    ) -> Result<Option<Self>> {
+        let mut source = Self::checked(program, params, shape, operands, tables, 0)?;
+        for Operand { layout, .. } in &mut source.operands {
+            let mut axes: Vec<_> = layout.axes().collect();
+            axes[row.start..].rotate_left(row.len());
+            *layout = Layout::strided(axes, layout.offset())?;
+        }
+        let others = shape.len() - row.len();
+        source.merge(others..shape.len());
+        if source.shape().len() != others + 1 {
+            return Ok(None);
+        }
+        source.merge(0..others);
+        Ok(Some(source))
+    }
+
+    /// Checks all operands but the first `unbound`, which have no buffers yet.
+    fn checked(
+        program: &'a Arc<Program>,
+        params: &'a [u32],
+        shape: &[usize],
+        operands: Vec<Operand<'a>>,
+        tables: Vec<&'a Buffer>,
+        unbound: usize,
     ) -> Result<Self> {
         let misfit = || Error::InvalidArgument("the operands do not fit the program".into());
         let supplied = (operands.len(), tables.len(), params.len());
@@ -42,24 +94,36 @@ impl<'a> Source<'a> {
             return Err(misfit());
         }
         let len = Layout::contiguous(shape)?.len();
-        for (operand, width) in operands.iter_mut().zip(program.inputs()) {
-            if operand.layout.shape() != shape || operand.buffer.is_some() != width.is_some() {
+        for (number, (operand, width)) in operands.iter().zip(program.inputs()).enumerate() {
+            let needs_buffer = width.is_some() && number >= unbound;
+            if operand.layout.shape() != shape || operand.buffer.is_some() != needs_buffer {
                 return Err(misfit());
             }
             if let (Some(buffer), Some(width)) = (operand.buffer, width) {
                 buffer.must_hold(operand.layout.extent()?, width.bytes())?;
             }
-            if len <= 1 {
-                operand.layout = Layout::strided([(len, 1)], operand.layout.offset())?;
-            }
-        }
-        let rank = if len <= 1 { 1 } else { shape.len() };
-        for axis in (0..rank - 1).rev() {
-            if operands.iter().all(|operand| operand.layout.joins(axis)) {
-                operands.iter_mut().for_each(|operand| operand.layout.join(axis));
-            }
         }
         Ok(Self { program, params, operands, tables, len })
+    }
+
+    /// This with as few axes as strides allow, and at least one.
+    fn merged(mut self) -> Result<Self> {
+        if self.len <= 1 {
+            for Operand { layout, .. } in &mut self.operands {
+                *layout = Layout::strided([(self.len, 1)], layout.offset())?;
+            }
+        }
+        self.merge(0..self.shape().len());
+        Ok(self)
+    }
+
+    /// Merges each two neighbours among `axes` that walk as one in every operand.
+    fn merge(&mut self, axes: Range<usize>) {
+        for axis in axes.rev().skip(1) {
+            if self.operands.iter().all(|operand| operand.layout.joins(axis)) {
+                self.operands.iter_mut().for_each(|operand| operand.layout.join(axis));
+            }
+        }
     }
 
     /// What is computed for each element.

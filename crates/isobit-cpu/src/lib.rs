@@ -8,12 +8,16 @@
 //! Any thread may be in any floating-point mode, so each task that does float arithmetic runs it
 //! under `float_mode::with_default`.
 
+mod accumulate;
 mod elementary;
 mod evaluate;
 mod factor;
+mod load;
+mod loops;
 mod map;
 mod matmul;
 mod memory;
+mod outputs;
 mod reduce;
 mod scan;
 mod select;
@@ -22,9 +26,12 @@ mod sort;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
+    Factor, Find, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
+    Substitute, Update,
 };
-use isobit_core::{Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width};
+use isobit_core::{
+    Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
+};
 use memory::Heap;
 pub use reduce::exact_sum;
 
@@ -36,6 +43,15 @@ const TASK: usize = 1 << 16;
 pub struct CpuBackend {
     info: DeviceInfo,
     heap: Arc<Heap>,
+    activity: Activity,
+}
+
+impl CpuBackend {
+    /// The heap, for a primitive that is about to run.
+    fn launch(&self) -> &Arc<Heap> {
+        self.activity.note_launch();
+        &self.heap
+    }
 }
 
 impl Default for CpuBackend {
@@ -48,7 +64,7 @@ impl Default for CpuBackend {
         let mut info = DeviceInfo::new("cpu", name, DeviceKind::Cpu);
         info.detail = format!("{} threads", rayon::current_num_threads());
         info.max_array_bytes = isize::MAX as u64;
-        Self { info, heap: Arc::default() }
+        Self { info, heap: Arc::default(), activity: Activity::default() }
     }
 }
 
@@ -66,61 +82,78 @@ impl Backend for CpuBackend {
     }
 
     fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
+        self.activity.note_wait();
         buffer.must_hold(offset.saturating_add(out.len()), 1)?;
         out.copy_from_slice(&memory::view(buffer)?[offset..][..out.len()]);
         Ok(())
     }
 
     fn synchronize(&self) -> Result<()> {
+        self.activity.note_wait();
         Ok(())
     }
 
     fn map(&self, source: &Source<'_>, width: Width) -> Result<Buffer> {
-        map::map(&self.heap, source, width)
+        map::map(self.launch(), source, width)
     }
 
     fn scatter(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<()> {
+        self.launch();
         map::scatter(job, target)
     }
 
     fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
-        reduce::reduce(&self.heap, job)
+        reduce::reduce(self.launch(), job)
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
-        scan::scan(&self.heap, job)
+        scan::scan(self.launch(), job)
     }
 
     fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
-        sort::sort(&self.heap, job)
+        sort::sort(self.launch(), job)
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
-        select::mark(&self.heap, source)
+        select::mark(self.launch(), source)
     }
 
     fn find(&self, job: &Checked<Find<'_>>) -> Result<Buffer> {
-        select::find(&self.heap, job)
+        select::find(self.launch(), job)
     }
 
     fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
-        select::positions(&self.heap, job)
+        select::positions(self.launch(), job)
     }
 
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
-        matmul::matmul(&self.heap, job)
+        matmul::matmul(self.launch(), job)
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
-        factor::factor(&self.heap, job, matrix)
+        factor::factor(self.launch(), job, matrix)
     }
 
     fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
+        self.launch();
         factor::substitute(job, sides)
     }
 
+    fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
+        outputs::map_many(self.launch(), job).map(Some)
+    }
+
+    fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
+        Ok(outputs::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
+        self.launch();
+        outputs::update(job, target).map(|()| true)
+    }
+
     fn usage(&self) -> Usage {
-        self.heap.usage()
+        self.activity.added_to(self.heap.usage())
     }
 
     fn release_pool(&self) -> Result<()> {

@@ -4,110 +4,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::{Axis, Fold, Reduce};
-use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result, Source, Width, float_mode};
+use isobit_core::{Buffer, DotBins, F32Bins, F64Bins, Result, Source, Width};
 use rayon::prelude::*;
 
 use crate::TASK;
-use crate::evaluate::{Compiled, Evaluator, Run};
+use crate::accumulate::{Accumulator, Largest, Total};
+use crate::evaluate::{Compiled, Evaluator};
 use crate::memory::Heap;
 
 /// Neighbouring lines that one task folds together, so that it reads whole cache lines.
 const BAND: usize = 128;
-
-/// The state of a fold over part of a line.
-pub trait Accumulator: Default + Clone + Send + Sync {
-    /// Takes element `index`. Indices ascend.
-    fn take(&mut self, value: u64, index: usize);
-
-    /// Takes a fold of later elements.
-    fn append(&mut self, later: &Self);
-
-    fn result(&self, divisor: u64) -> u64;
-
-    #[inline(always)]
-    fn take_run(&mut self, run: Run<'_>, first: usize) {
-        (first..).zip(run.pairs(0)).for_each(|(index, value)| self.take(value, index));
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Total(u64);
-
-impl Accumulator for Total {
-    #[inline(always)]
-    fn take(&mut self, value: u64, _: usize) {
-        self.0 = self.0.wrapping_add(value);
-    }
-
-    fn append(&mut self, later: &Self) {
-        self.take(later.0, 0);
-    }
-
-    fn result(&self, _: u64) -> u64 {
-        self.0
-    }
-}
-
-/// The largest value, or with `INDEX` the first place where it stands.
-#[derive(Clone, Default)]
-pub struct Largest<const INDEX: bool> {
-    value: u64,
-    index: usize,
-}
-
-impl<const INDEX: bool> Accumulator for Largest<INDEX> {
-    #[inline(always)]
-    fn take(&mut self, value: u64, index: usize) {
-        if value > self.value {
-            *self = Self { value, index };
-        }
-    }
-
-    fn append(&mut self, later: &Self) {
-        self.take(later.value, later.index);
-    }
-
-    fn result(&self, _: u64) -> u64 {
-        if INDEX { self.index as u64 } else { self.value }
-    }
-}
-
-macro_rules! exact {
-    ($bins:ty, |$sum:ident, $value:ident| $add:expr $(, $take_run:item)?) => {
-        impl Accumulator for $bins {
-            #[inline(always)]
-            fn take(&mut self, $value: u64, _: usize) {
-                let $sum = self;
-                $add;
-            }
-
-            fn append(&mut self, later: &Self) {
-                self.merge(later);
-            }
-
-            fn result(&self, divisor: u64) -> u64 {
-                self.rounded(divisor)
-            }
-
-            $($take_run)?
-        }
-    };
-}
-
-exact!(F64Bins, |sum, value| sum.add(value));
-exact!(DotBins, |sum, value| sum.add(value as u32, (value >> 32) as u32));
-exact!(
-    F32Bins,
-    |sum, value| sum.add(value as u32),
-    fn take_run(&mut self, run: Run<'_>, _: usize) {
-        float_mode::with_default(|| {
-            crate::vectorized(
-                #[inline(always)]
-                || self.add_all(run.0[0]),
-            );
-        });
-    }
-);
 
 const _: () = assert!(TASK <= F32Bins::CAPACITY);
 

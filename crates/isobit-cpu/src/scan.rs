@@ -8,9 +8,10 @@ use isobit_core::{Buffer, NAN_F32, Result};
 use rayon::prelude::*;
 
 use crate::TASK;
+use crate::accumulate::{Accumulator, Largest, Total};
 use crate::evaluate::{Compiled, Evaluator};
 use crate::memory::Heap;
-use crate::reduce::{Accumulator, Band, Largest, Total, appended};
+use crate::reduce::{Band, appended};
 
 /// The columns that one task scans, where there are many.
 const BAND: usize = 2048;

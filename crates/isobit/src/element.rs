@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use isobit_core::DType;
+use isobit_core::{DType, Error, Kind, Result};
 use num_complex::Complex32;
 
 mod sealed {
@@ -140,4 +140,53 @@ pub(crate) fn bits<T: Element>(value: T) -> u64 {
     let mut bytes = [0; 8];
     bytes[..size_of::<T>()].copy_from_slice(bytemuck::bytes_of(&value));
     u64::from_le_bytes(bytes)
+}
+
+/// The traits above as run-time values, and the types that an operation takes.
+#[derive(Clone, Copy)]
+pub(crate) enum Class {
+    Element,
+    Summable,
+    Number,
+    Ordered,
+    Real,
+    Bits,
+    Integer,
+    /// These types.
+    Among(&'static [DType]),
+}
+
+impl Class {
+    pub const F32: Self = Self::Among(&[DType::F32]);
+    pub const INDEX: Self = Self::Among(&[DType::U32, DType::U64]);
+
+    fn has(self, dtype: DType) -> bool {
+        use Class::*;
+        match (self, dtype.kind()) {
+            (Among(types), _) => types.contains(&dtype),
+            (_, Kind::Unsigned | Kind::Signed) => true,
+            (_, Kind::Bool) => matches!(self, Element | Bits),
+            (_, Kind::F32) => matches!(self, Element | Summable | Number | Ordered | Real),
+            (_, Kind::F64) => matches!(self, Element | Summable | Ordered),
+            (_, Kind::Complex32) => matches!(self, Element | Summable | Number),
+        }
+    }
+
+    /// Fails unless `dtype` is in this class, which is what `op` takes.
+    pub fn require(self, op: &str, dtype: DType) -> Result<()> {
+        if self.has(dtype) {
+            return Ok(());
+        }
+        let taken = DType::ALL.iter().filter(|&&other| self.has(other));
+        let names = taken.map(DType::to_string).collect::<Vec<_>>().join(", ");
+        Err(Error::InvalidArgument(format!("there is no {op} for {dtype}: cast to one of {names}")))
+    }
+}
+
+/// Fails unless an operand of `op` has the type `wanted`.
+pub(crate) fn require_type(op: &str, wanted: DType, given: DType) -> Result<()> {
+    if wanted == given {
+        return Ok(());
+    }
+    Err(Error::InvalidArgument(format!("{op} needs {wanted} here, not {given}: cast it first")))
 }

@@ -50,45 +50,42 @@ macro_rules! for_arrays_and_fused {
     )*};
 }
 
-mod array;
-mod classic;
-mod create;
-mod device;
-mod display;
-mod element;
-mod elementwise;
-mod exact_sum;
-mod expr;
-mod find;
-mod fuse;
-mod index;
-mod interop;
-mod join;
-mod lazy;
-mod matmul;
-mod open;
-mod operators;
-mod raw;
-mod reduce;
-mod scan;
-mod search;
-mod select;
-mod slice;
-mod solve;
-mod sort;
-mod statistics;
-mod top_k;
-mod view;
+/// Passes the type names and places of tuples of one to eight to a macro.
+macro_rules! for_tuples {
+    ($macro:ident) => {
+        $macro! {
+            (A 0)
+            (A 0, B 1)
+            (A 0, B 1, C 2)
+            (A 0, B 1, C 2, D 3)
+            (A 0, B 1, C 2, D 3, E 4)
+            (A 0, B 1, C 2, D 3, E 4, G 5)
+            (A 0, B 1, C 2, D 3, E 4, G 5, H 6)
+            (A 0, B 1, C 2, D 3, E 4, G 5, H 6, J 7)
+        }
+    };
+}
 
-pub use array::Array;
-pub use classic::{ArgAlgorithm, Ladder};
+// Each module uses only those above it in this list.
+mod element;
+
+mod device;
+
+mod engine;
+
+mod expr;
+
+mod array;
+
+mod ops;
+
+mod interop;
+
+pub use array::{AnyArray, AnyOperand, Array, Fused, INFERRED, NewAxis, Operand, Slice};
 pub use device::Device;
 pub use element::{Bits, Element, Index, Integer, Number, Ordered, Promote, Real, Summable};
-pub use elementwise::Operand;
-pub use exact_sum::ExactSum;
+pub use engine::Axes;
 pub use expr::Expr;
-pub use find::FindAlgorithm;
-pub use fuse::{Fused, Inputs, fuse, map};
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use interop::file::replace as replace_file;
@@ -106,12 +103,13 @@ pub use isobit_core::{DType, DeviceInfo, DeviceKind, Error, Fallbacks, MAX_RANK,
 pub use isobit_cuda::cudarc;
 #[cfg(feature = "wgpu")]
 pub use isobit_wgpu::wgpu;
-pub use join::{concatenate, stack};
 #[cfg(feature = "ndarray")]
 pub use ndarray;
 pub use num_complex::Complex32;
-pub use search::Side;
-pub use slice::Slice;
-pub use solve::{Lu, Triangle};
-pub use sort::{Sort, SortAlgorithm};
-pub use statistics::Ddof;
+pub use ops::classic::{ArgAlgorithm, Ladder};
+pub use ops::fold::{Ddof, ExactSum};
+pub use ops::index::{FindAlgorithm, OutOfRange, concatenate, stack};
+pub use ops::linalg::{Lu, Triangle};
+pub use ops::map::{Arguments, Coordinates, Exprs, Inputs};
+pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
+pub use ops::order::{Side, Sort, SortAlgorithm};

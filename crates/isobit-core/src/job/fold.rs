@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Checked, require};
+use crate::ir::Fold;
 use crate::{Buffer, Error, Program, Result, Source, Width};
 
 /// A sequence seen as a row-major `outer x len x inner` block, to be folded along `len`.
@@ -26,25 +27,6 @@ impl Axis {
         let total = self.outer.saturating_mul(self.len).saturating_mul(self.inner);
         require(total == source.len() && total > 0, "the axis must cover a non-empty source")
     }
-}
-
-/// How elements of one or two words combine. None depends on the order of combination.
-///
-/// An exact sum is NaN if it meets a NaN or both infinities, and +0 if its terms cancel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Fold {
-    /// The wrapping 64-bit sum.
-    Add,
-    /// The unsigned 64-bit maximum.
-    Max,
-    /// The first index at which the unsigned maximum stands.
-    ArgMax,
-    /// The exact sum of `f32`, divided and then rounded once.
-    SumF32,
-    /// The exact sum of `f64`, divided and then rounded once.
-    SumF64,
-    /// The exact sum of the exact products of pairs of `f32`, divided and then rounded once.
-    Dot,
 }
 
 /// Folds each line to one element. The result is row-major `outer x inner`.
@@ -73,7 +55,7 @@ impl Reduce<'_> {
         self.axis.covers(self.source)?;
         require(self.finish.is_function(), "`finish` must be a function")?;
         require((1..=crate::MAX_LEN).contains(&self.divisor), "the divisor must be 1 to 2^40")?;
-        let words = self.source.program().results().len();
+        let words = self.source.program().result_words();
         let fits_tree = self.fold == Fold::ArgMax && self.axis.lines() == 1 && words == 1;
         require(!self.tree || fits_tree, "the tree finds the maximum of one line of words")?;
         Ok(Checked(self))

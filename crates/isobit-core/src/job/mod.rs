@@ -2,16 +2,20 @@
 
 mod fold;
 mod linear;
+mod map;
 mod order;
 mod select;
 
 use std::ops::Deref;
 
-pub use fold::{Axis, Fold, Ladder, LadderKernel, Reduce, Scan};
+pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
+#[doc(hidden)]
+pub use map::{MapMany, MapRows, Output, Update};
 pub use order::{KeyOrder, Payload, Sort, Sorted};
 pub use select::{Combine, Find, MAX_PATTERN, Positions, Scatter};
 
+pub use crate::ir::Fold;
 use crate::{Error, Result};
 
 /// A job that is consistent, not empty, and inside its buffers. Only its `check` method makes one.

@@ -31,7 +31,7 @@ pub struct Scatter<'a> {
 impl Scatter<'_> {
     /// Checks the job.
     pub fn check(self) -> Result<Checked<Self>> {
-        let words = self.source.program().results().len();
+        let words = self.source.program().result_words();
         require(!self.source.is_empty() && words == 2 + self.width.words(), "no values")?;
         require(self.combine == Combine::Write || self.width == Width::Word, "only words combine")?;
         Ok(Checked(self))

@@ -3,9 +3,10 @@
 //! Both carry about 59 bits before the last rounding. That is enough to round every `f32` input
 //! correctly, which the exhaustive run of the parity suite shows.
 
-use super::float::{INFINITY, ONE, Rounding, SIGN, Unpacked, is_nan, magnitude, round};
-use super::inverse_factorial;
+use super::float::inverse_factorial;
+use super::float::{INFINITY, ONE, SIGN, Unpacked, is_nan, magnitude, round};
 use crate::NAN_F32;
+use crate::ir::Rounding;
 use crate::trace::{Wide, Word};
 
 /// ln 2 in Q96.

@@ -1,6 +1,7 @@
 //! Taking an `f32` apart, putting one together, and the functions that need no more than that.
 
 use crate::NAN_F32;
+use crate::ir::Rounding;
 use crate::trace::{Wide, Word};
 
 /// The sign bit of an `f32`.
@@ -75,19 +76,6 @@ impl Unpacked {
     }
 }
 
-/// Which whole number a float is rounded to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rounding {
-    /// Toward -infinity.
-    Floor,
-    /// Toward +infinity.
-    Ceil,
-    /// Toward zero.
-    Trunc,
-    /// The nearest, with ties to even.
-    TiesEven,
-}
-
 /// Rounds an `f32` to a whole number, keeping its sign.
 pub fn round(x: Word, rounding: Rounding) -> Word {
     let size = magnitude(x);
@@ -125,4 +113,9 @@ pub fn hypot(x: Word, y: Word) -> Word {
 
     let infinite = large.equals(INFINITY) | small.equals(INFINITY);
     infinite.select(INFINITY, is_nan(large).select(NAN_F32, small.select(finite, large)))
+}
+
+/// `2^point / n!`, rounded down.
+pub(super) fn inverse_factorial(n: u32, point: u32) -> Wide {
+    (((1u128 << point) / (1..=u128::from(n)).product::<u128>()) as u64).into()
 }

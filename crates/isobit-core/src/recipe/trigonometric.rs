@@ -3,8 +3,8 @@
 //! The first two carry about 60 bits before the last rounding. That is enough to round every
 //! `f32` input correctly, which the exhaustive run of the parity suite shows.
 
+use super::float::inverse_factorial;
 use super::float::{INFINITY, ONE, SIGN, Unpacked, is_nan, magnitude};
-use super::inverse_factorial;
 use crate::NAN_F32;
 use crate::trace::{Wide, Word};
 

@@ -2,10 +2,11 @@
 
 use std::ops;
 
-use super::Word;
+use super::graph::Word;
 use crate::Width;
 
-/// An unsigned 64-bit value in a program that is being traced. Arithmetic wraps.
+/// An unsigned 64-bit value in a program that is being traced. Its arithmetic wraps, and is
+/// recorded as steps on words: [`Typed::of`](crate::ir::Typed::of) records a 64-bit step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Wide {
     /// Bits 0 to 31.
@@ -45,6 +46,20 @@ impl Wide {
     /// The words that an element of `width` has.
     pub fn words(self, width: Width) -> Vec<Word> {
         [self.low, self.high][..width.words()].to_vec()
+    }
+
+    /// This without the bits that an element of `width` does not have.
+    pub fn truncated(self, width: Width) -> Self {
+        match width {
+            Width::Byte => (self.low & 0xFF).into(),
+            Width::Word => self.low.into(),
+            Width::Pair => self,
+        }
+    }
+
+    /// The low word for 0, and the high word for 1.
+    pub fn word(self, word: u32) -> Word {
+        if word == 0 { self.low } else { self.high }
     }
 
     /// Extends a signed word.

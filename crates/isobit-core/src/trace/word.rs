@@ -1,23 +1,10 @@
-//! A traced 32-bit value.
+//! The operations of a traced 32-bit value.
 
 use std::ops;
 
-use super::record;
+use super::graph::{Word, record};
+use crate::ir::Step;
 use crate::{Node, Op, float_mode};
-
-/// A 32-bit value in a program that is being traced. Comparisons give 0 or 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Word {
-    /// A value known now.
-    Const(u32),
-    /// The value of a recorded step.
-    Step {
-        /// The graph that holds the step.
-        graph: u64,
-        /// Its place there.
-        index: u32,
-    },
-}
 
 impl From<u32> for Word {
     fn from(value: u32) -> Self {
@@ -38,10 +25,7 @@ macro_rules! methods {
 impl Word {
     /// A value that is passed at run time, so that it is no part of the program.
     pub fn param(value: u32) -> Self {
-        record(|graph| {
-            graph.params.push(value);
-            Node::Param(graph.params.len() as u32 - 1)
-        })
+        record(|graph| graph.param(value, None))
     }
 
     /// The bits of a constant `f32`.
@@ -64,7 +48,7 @@ impl Word {
             (Op::Select, [Const(0), _, c]) => c,
             (Op::Select, [Const(_), b, _]) => b,
             (Op::Select, [_, b, c]) if b == c => b,
-            _ => record(|graph| Node::Op(op, arguments.map(|word| graph.index(word)))),
+            _ => record(|graph| Step::Word(Node::Op(op, arguments.map(|word| graph.index(word))))),
         }
     }
 

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use isobit_core::lower::lower;
 use isobit_core::{Node, Op, Program};
 
 /// As an argument, the result of the instruction before, which is still in the thread. As a target,
@@ -51,9 +52,9 @@ pub struct Code {
 
 impl Code {
     /// Assembles a program that has no tables.
-    pub fn new(program: &Program, params: &[u32]) -> Self {
+    pub fn new(program: &std::sync::Arc<Program>, params: &[u32]) -> Self {
         let mut code = Self::default();
-        let mut last_reads = program.last_reads();
+        let mut last_reads = lower(program, |_| false).last_reads();
         let mut places = Vec::with_capacity(program.nodes().len());
         // The last step that made an instruction, while its result is still in the thread.
         let mut previous = None;

@@ -1,58 +1,69 @@
 //! Arithmetic and bit operations, by type.
 
-use isobit_core::DType::{self, Bool, Complex32, F32, I32, I64};
-use isobit_core::recipe::{self, ONE, SIGN, magnitude};
+use isobit_core::Kind::{Bool, Complex32, F32, F64, Signed, Unsigned};
+use isobit_core::ir::Typed;
+use isobit_core::recipe::{self, ONE, SIGN, magnitude, split_sign};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{NAN_F32, Width, float_mode};
+use isobit_core::{DType, NAN_F32, Width, float_mode};
 
 use super::complex::{self, each};
-use super::convert::{split_sign, wrap};
 
 /// The types of the left and right operands. They differ only as `f32` and `Complex32`, and an
 /// `f32` reads as a complex number with an imaginary part of +0.
 pub type Types = (DType, DType);
 
-pub fn add(a: Wide, b: Wide, types: Types) -> Wide {
-    match types {
-        (F32, F32) => a.low.float_add(b.low).into(),
-        (F32 | Complex32, _) => Wide::new(a.low.float_add(b.low), a.high.float_add(b.high)),
-        (dtype, _) => wrap(a + b, dtype),
+/// An integer operation that wraps: the typed step on 64 bits, and otherwise `narrow`.
+fn integer(a: Wide, b: Wide, dtype: DType, wide: Typed, narrow: fn(Word, Word) -> Word) -> Wide {
+    match dtype.width() {
+        Width::Pair => wide.of(&[a, b]),
+        width @ (Width::Byte | Width::Word) => Wide::from(narrow(a.low, b.low)).truncated(width),
     }
 }
 
-pub fn sub(a: Wide, b: Wide, types: Types) -> Wide {
-    match types {
-        (F32 | Complex32, _) => add(a, neg(b, Complex32), types),
-        (dtype, _) => wrap(a - b, dtype),
+pub fn add(a: Wide, b: Wide, (left, right): Types) -> Wide {
+    match left.kind() {
+        F32 if right == left => a.low.float_add(b.low).into(),
+        F32 | Complex32 => Wide::new(a.low.float_add(b.low), a.high.float_add(b.high)),
+        F64 => Typed::AddF64.of(&[a, b]),
+        Bool | Unsigned | Signed => integer(a, b, left, Typed::Add64, |a, b| a + b),
     }
 }
 
-pub fn mul(a: Wide, b: Wide, types: Types) -> Wide {
-    match types {
-        (F32, F32) => a.low.float_mul(b.low).into(),
-        (Complex32, F32) => each(a, |part| part.float_mul(b.low)),
-        (F32, _) => each(b, |part| part.float_mul(a.low)),
-        (Complex32, _) => complex::multiply(a, b),
-        (dtype, _) => wrap(a * b, dtype),
+pub fn sub(a: Wide, b: Wide, (left, right): Types) -> Wide {
+    match left.kind() {
+        F32 | Complex32 => add(a, neg(b, DType::Complex32), (left, right)),
+        F64 => add(a, neg(b, left), (left, right)),
+        Bool | Unsigned | Signed => integer(a, b, left, Typed::Sub64, |a, b| a - b),
     }
 }
 
-pub fn div(a: Wide, b: Wide, types: Types) -> Wide {
-    match types {
-        (F32, F32) => a.low.float_div(b.low).into(),
-        (Complex32, F32) => each(a, |part| part.float_div(b.low)),
-        (F32 | Complex32, _) => complex::divide(a, b),
-        (dtype, _) => {
-            let ((a, a_negative), (b, b_negative)) = (split_sign(a, dtype), split_sign(b, dtype));
-            let size =
-                if dtype.width() == Width::Pair { a.quotient(b) } else { (a.low / b.low).into() };
-            wrap(size.negate_if(a_negative ^ b_negative), dtype)
+pub fn mul(a: Wide, b: Wide, (left, right): Types) -> Wide {
+    match left.kind() {
+        F32 if right == left => a.low.float_mul(b.low).into(),
+        F32 => each(b, |part| part.float_mul(a.low)),
+        Complex32 if right == left => complex::multiply(a, b),
+        Complex32 => each(a, |part| part.float_mul(b.low)),
+        F64 => Typed::MulF64.of(&[a, b]),
+        Bool | Unsigned | Signed => integer(a, b, left, Typed::Mul64, |a, b| a * b),
+    }
+}
+
+pub fn div(a: Wide, b: Wide, (left, right): Types) -> Wide {
+    match left.kind() {
+        F32 if right == left => a.low.float_div(b.low).into(),
+        Complex32 if right != left => each(a, |part| part.float_div(b.low)),
+        F32 | Complex32 => complex::divide(a, b),
+        F64 => unreachable!("`f64` is no `Number`"),
+        Bool | Unsigned | Signed => {
+            let ((a, a_negative), (b, b_negative)) = (split_sign(a, left), split_sign(b, left));
+            let size = integer(a, b, left, Typed::Div64, |a, b| a / b);
+            size.negate_if(a_negative ^ b_negative).truncated(left.width())
         }
     }
 }
 
 pub fn rem(a: Wide, b: Wide, types: Types) -> Wide {
-    Wide::select(b.is_zero(), 0, wrap(a - div(a, b, types) * b, types.0))
+    Wide::select(b.is_zero(), 0, sub(a, mul(div(a, b, types), b, types), types))
 }
 
 pub fn bitand(a: Wide, b: Wide, _: Types) -> Wide {
@@ -68,50 +79,57 @@ pub fn bitxor(a: Wide, b: Wide, _: Types) -> Wide {
 }
 
 /// A shift count, modulo the number of bits.
-fn count(b: Wide, dtype: DType) -> Word {
-    b.low & (8 * dtype.width().bytes() as u32 - 1)
+fn count(b: Wide, dtype: DType) -> Wide {
+    if dtype.width() == Width::Byte { b.low & 7 } else { b.low }.into()
 }
 
 pub fn shl(a: Wide, b: Wide, (dtype, _): Types) -> Wide {
-    wrap(a << count(b, dtype), dtype)
+    integer(a, count(b, dtype), dtype, Typed::Shl64, |a, b| a << b)
 }
 
 pub fn shr(a: Wide, b: Wide, (dtype, _): Types) -> Wide {
-    match dtype {
-        I32 => a.low.sar(b.low).into(),
-        I64 => {
-            let fill = Wide::new(a.high.sar(31), a.high.sar(31));
-            ((a ^ fill) >> b.low) ^ fill
-        }
-        _ => a >> count(b, dtype),
+    if dtype.kind() != Signed {
+        return integer(a, count(b, dtype), dtype, Typed::Shr64, |a, b| a >> b);
     }
+    if dtype.width() == Width::Word {
+        return a.low.sar(b.low).into();
+    }
+    let fill = Wide::new(a.high.sar(31), a.high.sar(31));
+    Typed::Shr64.of(&[a ^ fill, b]) ^ fill
 }
 
 pub fn neg(a: Wide, dtype: DType) -> Wide {
-    match dtype {
-        F32 | Complex32 => wrap(each(a, |part| part ^ SIGN), dtype),
-        _ => wrap(Wide::from(0) - a, dtype),
+    match dtype.kind() {
+        F32 | Complex32 => each(a, |part| part ^ SIGN).truncated(dtype.width()),
+        F64 => Wide::new(a.low, a.high ^ SIGN),
+        Bool | Unsigned | Signed => sub(0.into(), a, (dtype, dtype)),
     }
 }
 
 pub fn not(a: Wide, dtype: DType) -> Wide {
-    if dtype == Bool { a ^ 1 } else { wrap(a ^ u64::MAX, dtype) }
+    if dtype == DType::Bool { a ^ 1 } else { (a ^ u64::MAX).truncated(dtype.width()) }
 }
 
 pub fn abs(a: Wide, dtype: DType) -> Wide {
-    match dtype {
+    match dtype.kind() {
         F32 => magnitude(a.low).into(),
+        F64 => Wide::new(a.low, magnitude(a.high)),
         Complex32 => recipe::hypot(a.low, a.high).into(),
-        _ => split_sign(a, dtype).0,
+        Bool | Unsigned | Signed => split_sign(a, dtype).0,
     }
 }
 
 pub fn sign(a: Wide, dtype: DType) -> Wide {
-    if dtype == F32 {
-        let unit = magnitude(a.low).select(a.low & SIGN | ONE, 0);
-        return recipe::is_nan(a.low).select(NAN_F32, unit).into();
+    match dtype.kind() {
+        F32 => {
+            let unit = magnitude(a.low).select(a.low & SIGN | ONE, 0);
+            recipe::is_nan(a.low).select(NAN_F32, unit).into()
+        }
+        F64 | Complex32 => unreachable!("{dtype} is not `Real`"),
+        Bool | Unsigned | Signed => {
+            Wide::from(a.is_zero() ^ 1).negate_if(split_sign(a, dtype).1).truncated(dtype.width())
+        }
     }
-    wrap(Wide::from(a.is_zero() ^ 1).negate_if(split_sign(a, dtype).1), dtype)
 }
 
 /// `a` times a positive constant that is kept as the sum of two positive `f32`s.

@@ -1,65 +1,37 @@
 //! Casts. A value narrower than 64 bits always has zeros above it.
 
-use isobit_core::recipe::{self, ONE, magnitude};
+use isobit_core::ir::Typed;
+use isobit_core::recipe::{ONE, magnitude};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Width};
-
-/// Drops the bits that `dtype` does not have.
-pub fn wrap(x: Wide, dtype: DType) -> Wide {
-    match dtype.width() {
-        Width::Byte => (x.low & 0xFF).into(),
-        Width::Word => x.low.into(),
-        Width::Pair => x,
-    }
-}
-
-/// An integer as 64 bits.
-fn widen(x: Wide, dtype: DType) -> Wide {
-    if dtype == DType::I32 { Wide::signed(x.low) } else { x }
-}
-
-/// The absolute value of an integer, and 1 if it is negative.
-pub fn split_sign(x: Wide, dtype: DType) -> (Wide, Word) {
-    match dtype {
-        DType::I32 => (x.low.negate_if(x.low >> 31).into(), x.low >> 31),
-        DType::I64 => (x.negate_if(x.high >> 31), x.high >> 31),
-        _ => (x, 0.into()),
-    }
-}
+use isobit_core::{DType, Kind, Width};
 
 pub fn is_nonzero(x: Wide, dtype: DType) -> Word {
-    match dtype {
-        DType::Bool => x.low,
-        DType::F32 | DType::Complex32 => magnitude(x.low | x.high).is_nonzero(),
-        DType::F64 => (x.low | magnitude(x.high)).is_nonzero(),
-        _ => (x.low | x.high).is_nonzero(),
+    match dtype.kind() {
+        Kind::Bool => x.low,
+        Kind::F32 | Kind::Complex32 => magnitude(x.low | x.high).is_nonzero(),
+        Kind::F64 => (x.low | magnitude(x.high)).is_nonzero(),
+        Kind::Unsigned | Kind::Signed => (x.low | x.high).is_nonzero(),
     }
 }
 
 pub fn cast(x: Wide, from: DType, to: DType) -> Wide {
-    use DType::{Bool, Complex32, F32, F64, I32, I64, U8, U32};
-    match (from, to) {
+    use Kind::{Bool, Complex32, F32, F64, Signed, Unsigned};
+    // A typed step knows no bytes, so they pass through `u32`.
+    let wide_enough = |dtype: DType| if dtype.width() == Width::Byte { DType::U32 } else { dtype };
+    let convert = || Typed::Convert(wide_enough(from), wide_enough(to)).of(&[x]);
+    match (from.kind(), to.kind()) {
         _ if from == to => x,
         (_, Bool) => is_nonzero(x, from).into(),
-        (Complex32, _) => cast(x.low.into(), F32, to),
-        (_, Complex32) => cast(x, from, F32),
+        (Complex32, _) => cast(x.low.into(), DType::F32, to),
+        (_, Complex32) => cast(x, from, DType::F32),
         (Bool, F32) => x.low.select(ONE, 0).into(),
-        (F32, F64) => recipe::f32_to_f64(x.low),
-        (F64, F32) => recipe::f64_to_f32(x).into(),
-        (F32 | F64, _) => {
-            let (lowest, highest) = match to {
-                U8 => (0, u8::MAX.into()),
-                I32 => (1 << 31, i32::MAX as u64),
-                U32 => (0, u32::MAX.into()),
-                I64 => (1 << 63, i64::MAX as u64),
-                _ => (0, u64::MAX),
-            };
-            wrap(recipe::float_to_integer(x, from, lowest, highest), to)
+        (F32 | F64, Unsigned) if to.width() == Width::Byte => convert().low.min(0xFF).into(),
+        (F32 | F64, Unsigned | Signed | F32 | F64) | (Bool | Unsigned | Signed, F32 | F64) => {
+            convert()
         }
-        (_, F32 | F64) => {
-            let (size, negative) = split_sign(x, from);
-            recipe::integer_to_float(size, negative, to)
+        (Signed, Unsigned | Signed) if from.width() == Width::Word => {
+            Wide::signed(x.low).truncated(to.width())
         }
-        _ => wrap(widen(x, from), to),
+        (Bool | Unsigned | Signed, Unsigned | Signed) => x.truncated(to.width()),
     }
 }

@@ -1,40 +1,12 @@
-//! Typed expressions, lowered to programs on 32-bit words.
+//! Typed expressions, and the steps that each operation records for each type.
 
-mod arithmetic;
+pub(crate) mod arithmetic;
 mod complex;
 mod convert;
-mod methods;
 mod operators;
 pub(crate) mod order;
-
-use std::marker::PhantomData;
+mod rows;
+mod value;
 
 pub(crate) use convert::{cast, is_nonzero};
-use isobit_core::trace::Wide;
-
-use crate::Element;
-use crate::element::bits;
-
-/// One element, inside the closure of [`map`](crate::map) or [`fuse`](crate::fuse).
-///
-/// It has the operators and elementwise methods of [`Array`](crate::Array), with the same bits.
-/// It has no value on the host, and no meaning outside the closure that made it.
-#[derive(Clone, Copy, Debug)]
-#[must_use]
-pub struct Expr<T> {
-    pub(crate) value: Wide,
-    element: PhantomData<T>,
-}
-
-impl<T> Expr<T> {
-    pub(crate) fn new(value: impl Into<Wide>) -> Self {
-        Self { value: value.into(), element: PhantomData }
-    }
-}
-
-/// A scalar. It is passed at run time, so a new value needs no new kernel.
-impl<T: Element> From<T> for Expr<T> {
-    fn from(value: T) -> Self {
-        Self::new(Wide::param(bits(value), T::DTYPE.width()))
-    }
-}
+pub use value::Expr;

@@ -2,14 +2,18 @@
 
 use std::ops;
 
-use super::{Expr, arithmetic};
-use crate::{Bits, Complex32, Integer, Number, Promote};
+use num_complex::Complex32;
+
+use super::arithmetic;
+use super::value::Expr;
+use crate::element::{Bits, Integer, Number, Promote};
 
 /// An operator between an expression and a scalar, on either side.
 macro_rules! with_scalars {
     ($trait:ident $method:ident: $($scalar:ty, $element:ty => $out:ty;)*) => {$(
         impl ops::$trait<$scalar> for Expr<$element> {
             type Output = Expr<$out>;
+            #[inline]
             fn $method(self, other: $scalar) -> Expr<$out> {
                 self.$method(Expr::<$scalar>::from(other))
             }
@@ -19,6 +23,7 @@ macro_rules! with_scalars {
     (@left $trait:ident $method:ident: $scalar:ty, $element:ty => $out:ty) => {
         impl ops::$trait<Expr<$element>> for $scalar {
             type Output = Expr<$out>;
+            #[inline]
             fn $method(self, other: Expr<$element>) -> Expr<$out> {
                 Expr::<$scalar>::from(self).$method(other)
             }
@@ -78,4 +83,31 @@ impl<T: Bits> ops::Not for Expr<T> {
     fn not(self) -> Self {
         Self::new(arithmetic::not(self.value, T::DTYPE))
     }
+}
+
+/// `a op= b`, wherever `a op b` has the type of `a`.
+macro_rules! assigning {
+    ($($trait:ident $method:ident = $plain:ident $op:tt;)*) => {$(
+        impl<T: Copy, Rhs> ops::$trait<Rhs> for Expr<T>
+        where
+            Self: ops::$plain<Rhs, Output = Self>,
+        {
+            fn $method(&mut self, other: Rhs) {
+                *self = *self $op other;
+            }
+        }
+    )*};
+}
+
+assigning! {
+    AddAssign add_assign = Add +;
+    SubAssign sub_assign = Sub -;
+    MulAssign mul_assign = Mul *;
+    DivAssign div_assign = Div /;
+    RemAssign rem_assign = Rem %;
+    ShlAssign shl_assign = Shl <<;
+    ShrAssign shr_assign = Shr >>;
+    BitAndAssign bitand_assign = BitAnd &;
+    BitOrAssign bitor_assign = BitOr |;
+    BitXorAssign bitxor_assign = BitXor ^;
 }

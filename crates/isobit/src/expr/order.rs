@@ -1,8 +1,9 @@
-//! Comparisons, and the unsigned keys that order values. All of it is integer work.
+//! Comparisons, and the unsigned keys that order values.
 
+use isobit_core::ir::{Relation, Typed};
 use isobit_core::recipe::{SIGN, magnitude};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, NAN_F32, NAN_F64, Width, recipe};
+use isobit_core::{DType, Kind, NAN_F32, NAN_F64, Width, recipe};
 
 use super::convert::is_nonzero;
 
@@ -34,30 +35,30 @@ fn top(x: Wide, dtype: DType) -> (Word, Wide) {
 }
 
 pub fn is_nan(x: Wide, dtype: DType) -> Word {
-    match dtype {
-        DType::F32 => recipe::is_nan(x.low),
-        DType::F64 => Wide::from(0x7FF << 52).less(Wide::new(x.low, magnitude(x.high))),
-        DType::Complex32 => recipe::is_nan(x.low) | recipe::is_nan(x.high),
-        _ => 0.into(),
+    match dtype.kind() {
+        Kind::F32 => recipe::is_nan(x.low),
+        Kind::F64 => Wide::from(0x7FF << 52).less(Wide::new(x.low, magnitude(x.high))),
+        Kind::Complex32 => recipe::is_nan(x.low) | recipe::is_nan(x.high),
+        Kind::Bool | Kind::Unsigned | Kind::Signed => 0.into(),
     }
 }
 
 pub fn is_infinite(x: Wide, dtype: DType) -> Word {
     let infinite = |part: Word| magnitude(part).equals(recipe::INFINITY);
-    match dtype {
-        DType::F32 | DType::Complex32 => infinite(x.low) | infinite(x.high),
-        DType::F64 => Wide::new(x.low, magnitude(x.high)).equals(0x7FF << 52),
-        _ => 0.into(),
+    match dtype.kind() {
+        Kind::F32 | Kind::Complex32 => infinite(x.low) | infinite(x.high),
+        Kind::F64 => Wide::new(x.low, magnitude(x.high)).equals(0x7FF << 52),
+        Kind::Bool | Kind::Unsigned | Kind::Signed => 0.into(),
     }
 }
 
 /// A key that is largest at `end`, with NaN above all. -0 is below +0.
 pub fn key(x: Wide, dtype: DType, end: End) -> Wide {
     let (top_word, sign) = top(x, dtype);
-    let ascending = match dtype {
-        DType::I32 | DType::I64 => x ^ sign,
-        DType::F32 | DType::F64 => x ^ (spread(top_word.sar(31), dtype) | sign),
-        _ => x,
+    let ascending = match dtype.kind() {
+        Kind::Signed => x ^ sign,
+        Kind::F32 | Kind::F64 => x ^ (spread(top_word.sar(31), dtype) | sign),
+        Kind::Bool | Kind::Unsigned | Kind::Complex32 => x,
     };
     let all = spread(u32::MAX, dtype);
     Wide::select(is_nan(x, dtype), all, if end == End::High { ascending } else { ascending ^ all })
@@ -72,18 +73,18 @@ pub fn from_key(key: Wide, dtype: DType, end: End) -> Wide {
     let float = |nan: u64| {
         Wide::select(key.equals(all), nan, ascending ^ (spread(!top_word.sar(31), dtype) | sign))
     };
-    match dtype {
-        DType::I32 | DType::I64 => ascending ^ sign,
-        DType::F32 => float(NAN_F32.into()),
-        DType::F64 => float(NAN_F64),
-        _ => ascending,
+    match dtype.kind() {
+        Kind::Signed => ascending ^ sign,
+        Kind::F32 => float(NAN_F32.into()),
+        Kind::F64 => float(NAN_F64),
+        Kind::Bool | Kind::Unsigned | Kind::Complex32 => ascending,
     }
 }
 
 /// As [`key`], with the two zeros tied: the order of sorts and of `argmax`.
 pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
-    match dtype {
-        DType::F32 => {
+    match dtype.kind() {
+        Kind::F32 => {
             let (size, middle) = (magnitude(x.low), Word::from(SIGN));
             let (below, above) = (middle - size, middle + size);
             let (negative, positive) =
@@ -92,8 +93,8 @@ pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
                 .select(u32::MAX, x.low.less_signed(0).select(negative, positive))
                 .into()
         }
-        DType::F64 => key(Wide::select(is_nonzero(x, dtype), x, 0), dtype, end),
-        _ => key(x, dtype, end),
+        Kind::F64 => key(Wide::select(is_nonzero(x, dtype), x, 0), dtype, end),
+        Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Complex32 => key(x, dtype, end),
     }
 }
 
@@ -103,28 +104,32 @@ pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
     from_key(Wide::select(a.less(b), b, a), dtype, end)
 }
 
-/// 1 if neither is a NaN.
-fn comparable(a: Wide, b: Wide, dtype: DType) -> Word {
-    (is_nan(a, dtype) | is_nan(b, dtype)) ^ 1
+fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
+    match dtype.kind() {
+        Kind::F32 | Kind::F64 => Typed::Compare(dtype, relation).of(&[a, b]).low,
+        Kind::Complex32 => {
+            let part = |a: Word, b: Word| compare(a.into(), b.into(), DType::F32, relation);
+            part(a.low, b.low) & part(a.high, b.high)
+        }
+        Kind::Bool | Kind::Unsigned | Kind::Signed => {
+            let [a_key, b_key] = [a, b].map(|x| key(x, dtype, End::High));
+            match relation {
+                Relation::Less => a_key.less(b_key),
+                Relation::LessEqual => b_key.less(a_key) ^ 1,
+                Relation::Equal => a.equals(b),
+            }
+        }
+    }
 }
 
 pub fn less(a: Wide, b: Wide, dtype: DType) -> Word {
-    rank(a, dtype, End::High).less(rank(b, dtype, End::High)) & comparable(a, b, dtype)
+    compare(a, b, dtype, Relation::Less)
 }
 
 pub fn less_or_equal(a: Wide, b: Wide, dtype: DType) -> Word {
-    (rank(b, dtype, End::High).less(rank(a, dtype, End::High)) ^ 1) & comparable(a, b, dtype)
+    compare(a, b, dtype, Relation::LessEqual)
 }
 
 pub fn equal(a: Wide, b: Wide, dtype: DType) -> Word {
-    match dtype {
-        DType::Complex32 => {
-            let part = |a: Word, b: Word| equal(a.into(), b.into(), DType::F32);
-            part(a.low, b.low) & part(a.high, b.high)
-        }
-        DType::F32 | DType::F64 => {
-            (a.equals(b) | (is_nonzero(a | b, dtype) ^ 1)) & (is_nan(a, dtype) ^ 1)
-        }
-        _ => a.equals(b),
-    }
+    compare(a, b, dtype, Relation::Equal)
 }

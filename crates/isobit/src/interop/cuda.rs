@@ -5,8 +5,8 @@ use std::sync::Arc;
 use isobit_cuda::CudaBackend;
 use isobit_cuda::cudarc::driver::{CudaSlice, CudaStream, CudaView, CudaViewMut};
 
-use crate::raw::Raw;
-use crate::{Array, Device, Element, Result};
+use crate::engine::Strided;
+use crate::{AnyArray, Array, Device, Element, Result};
 
 impl Device {
     fn cuda(&self) -> Result<&CudaBackend> {
@@ -16,7 +16,7 @@ impl Device {
     /// A device that queues its work on your stream, in order with your own. The per-thread
     /// stream is refused, as threads may share a device.
     pub fn from_cuda(stream: Arc<CudaStream>) -> Result<Self> {
-        CudaBackend::on_stream(stream, crate::open::forced()?).map(Self::from_backend)
+        CudaBackend::on_stream(stream, crate::device::forced()?).map(Self::from_backend)
     }
 
     /// The stream of a CUDA device.
@@ -29,7 +29,9 @@ impl Device {
     /// Here and in [`Array::with_cuda_mut`], each `bool` must be a byte of 0 or 1.
     pub fn wrap_cuda<T: Element>(&self, slice: CudaSlice<T>) -> Result<Array<T>> {
         let len = slice.len();
-        Raw::new(self, self.cuda()?.adopt(slice)?, &[len], T::DTYPE).map(Array::new)
+        Strided::new(self, self.cuda()?.adopt(slice)?, &[len], T::DTYPE)
+            .map(AnyArray::new)
+            .map(Array::new)
     }
 }
 
@@ -37,13 +39,12 @@ impl<T: Element> Array<T> {
     /// Lends the elements, in row-major order, for work that `body` queues on the device's stream.
     /// They are copied only if this is a view that does not have that order from its buffer's start.
     pub fn with_cuda<R>(&self, body: impl FnOnce(CudaView<'_, T>) -> R) -> Result<R> {
-        self.device().cuda()?.lend(&self.raw.packed()?.buffer, self.len(), body)
+        self.device().cuda()?.lend(&self.any.stored()?.packed()?.buffer, self.len(), body)
     }
 
     /// As [`with_cuda`](Self::with_cuda), for writing. Memory that another array shares is copied first.
     pub fn with_cuda_mut<R>(&mut self, body: impl FnOnce(CudaViewMut<'_, T>) -> R) -> Result<R> {
-        self.raw.make_writable()?;
         let (device, len) = (self.device().clone(), self.len());
-        device.cuda()?.lend_mut(self.raw.exclusive()?, len, body)
+        device.cuda()?.lend_mut(self.any.make_writable()?.exclusive()?, len, body)
     }
 }

@@ -29,10 +29,12 @@ impl crate::Device {
 }
 
 #[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]
-impl crate::raw::Raw {
+impl crate::AnyArray {
     /// Makes the elements row-major from the start of a buffer that no other array sees.
-    fn make_writable(&mut self) -> crate::Result<()> {
-        *self = self.packed()?;
-        self.unshare()
+    fn make_writable(&mut self) -> crate::Result<&mut crate::engine::Strided> {
+        let array = self.elements.stored_mut()?;
+        *array = array.packed()?;
+        array.unshare()?;
+        Ok(array)
     }
 }

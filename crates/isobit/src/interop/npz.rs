@@ -22,8 +22,7 @@ use zip::{CompressionMethod, ZipArchive, ZipWriter};
 use super::file::{self, damaged, io_error, replace};
 use super::named::not_found;
 use super::npy::{Encoded, Reader};
-use crate::raw::Raw;
-use crate::{Array, Device, Element, Error, Result};
+use crate::{AnyArray, Array, Device, Element, Error, Result};
 
 /// An array may expand to this many bytes, unless the caller sets another limit.
 const EXPANSION_LIMIT: u64 = 256 << 20;
@@ -120,7 +119,7 @@ impl<R: Read + Seek> Archive<R> {
 /// Gathers arrays of any types, and writes them as one file, in the order of their names.
 #[derive(Default)]
 pub struct Writer {
-    arrays: BTreeMap<String, Raw>,
+    arrays: BTreeMap<String, AnyArray>,
 }
 
 impl Writer {
@@ -131,7 +130,12 @@ impl Writer {
 
     /// Adds an array, in place of any other of that name. Nothing is copied yet.
     pub fn insert<T: Element>(&mut self, name: &str, array: &Array<T>) -> &mut Self {
-        self.arrays.insert(name.into(), array.raw.clone());
+        self.insert_any(name, &array.any)
+    }
+
+    /// As [`insert`](Self::insert), for an array of any type.
+    pub fn insert_any(&mut self, name: &str, array: &AnyArray) -> &mut Self {
+        self.arrays.insert(name.into(), array.clone());
         self
     }
 
@@ -151,9 +155,9 @@ impl Writer {
         replace(path, |file, name| {
             let failed = |error| zip_error(name, error);
             let mut zip = ZipWriter::new(io::BufWriter::new(file));
-            for (array, raw) in &self.arrays {
+            for (array, elements) in &self.arrays {
                 zip.start_file(format!("{array}.npy"), options).map_err(failed)?;
-                Encoded::new(raw)?.write(&mut zip, name)?;
+                Encoded::new(elements)?.write(&mut zip, name)?;
             }
             let flushed = zip.finish().map_err(failed)?.into_inner();
             flushed.map(drop).map_err(|failure| io_error(name, failure.into_error()))

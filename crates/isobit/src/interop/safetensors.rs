@@ -26,8 +26,7 @@ use super::file::{self, damaged, io_error, replace};
 use super::named::not_found;
 use super::npy::Reader;
 use super::stored::{Item, Stored};
-use crate::raw::Raw;
-use crate::{Array, DType, Device, Element, Error, Result};
+use crate::{AnyArray, Array, DType, Device, Element, Error, Result};
 
 /// The most bytes in a header, and the most JSON values. Parsing takes up to 200 bytes for a value,
 /// and an array is about nine of them.
@@ -148,7 +147,7 @@ impl<R: Read + Seek> Archive<R> {
 /// Gathers arrays of any types, and writes them as one file.
 #[derive(Default)]
 pub struct Writer {
-    arrays: BTreeMap<String, Raw>,
+    arrays: BTreeMap<String, AnyArray>,
 }
 
 impl Writer {
@@ -159,15 +158,20 @@ impl Writer {
 
     /// Adds an array, in place of any other of that name. Nothing is copied yet.
     pub fn insert<T: Element>(&mut self, name: &str, array: &Array<T>) -> &mut Self {
-        self.arrays.insert(name.into(), array.raw.clone());
+        self.insert_any(name, &array.any)
+    }
+
+    /// As [`insert`](Self::insert), for an array of any type.
+    pub fn insert_any(&mut self, name: &str, array: &AnyArray) -> &mut Self {
+        self.arrays.insert(name.into(), array.clone());
         self
     }
 
     /// Writes the file, atomically: after a failure, an older file is as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         // With the widest types first, every array is aligned.
-        let mut arrays: Vec<(&String, &Raw)> = self.arrays.iter().collect();
-        arrays.sort_by_key(|(_, raw)| Reverse(raw.dtype.width().bytes()));
+        let mut arrays: Vec<(&String, &AnyArray)> = self.arrays.iter().collect();
+        arrays.sort_by_key(|(_, elements)| Reverse(elements.dtype().width().bytes()));
         let header = header(&arrays).map_err(|reason| {
             Error::InvalidArgument(format!("cannot write {}: {reason}", path.as_ref().display()))
         })?;
@@ -175,23 +179,24 @@ impl Writer {
             let mut write = |bytes: &[u8]| file.write_all(bytes).map_err(|e| io_error(name, e));
             write(&(header.len() as u64).to_le_bytes())?;
             write(&header)?;
-            arrays.iter().try_for_each(|(_, raw)| write(&raw.to_bytes()?))
+            arrays.iter().try_for_each(|(_, elements)| write(&elements.to_bytes()?))
         })
     }
 }
 
 /// The header for these arrays in this order, padded to a multiple of eight bytes.
-fn header(arrays: &[(&String, &Raw)]) -> Result<Vec<u8>, String> {
+fn header(arrays: &[(&String, &AnyArray)]) -> Result<Vec<u8>, String> {
     let mut infos = Vec::new();
     let mut start = 0;
-    for &(name, raw) in arrays {
+    for &(name, elements) in arrays {
         if name == METADATA_KEY {
             return Err(format!("the format keeps the name {METADATA_KEY} for itself"));
         }
-        let entry = TYPES.iter().find(|entry| entry.1 == Item::Plain(raw.dtype));
-        let dtype = entry.ok_or_else(|| format!("the format has no {}", raw.dtype))?.0;
-        let end = start + raw.len() * raw.dtype.width().bytes();
-        let info = TensorInfo { dtype, shape: raw.shape().to_vec(), data_offsets: (start, end) };
+        let entry = TYPES.iter().find(|entry| entry.1 == Item::Plain(elements.dtype()));
+        let dtype = entry.ok_or_else(|| format!("the format has no {}", elements.dtype()))?.0;
+        let end = start + elements.len() * elements.dtype().width().bytes();
+        let info =
+            TensorInfo { dtype, shape: elements.shape().to_vec(), data_offsets: (start, end) };
         infos.push((name.clone(), info));
         start = end;
     }

@@ -96,12 +96,3 @@ fn host_bytes(len: usize) -> Result<Vec<u8>> {
     let full = |()| Error::OutOfMemory { device: "the host".into(), bytes: len as u64 };
     bytemuck::try_zeroed_vec(len).map_err(full)
 }
-
-impl crate::raw::Raw {
-    /// The elements as files store them: row-major and little-endian.
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = host_bytes(self.len() * self.dtype.width().bytes())?;
-        self.download(&mut bytes)?;
-        Ok(bytes)
-    }
-}

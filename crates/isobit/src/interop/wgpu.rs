@@ -2,8 +2,8 @@
 
 use isobit_wgpu::{WgpuBackend, wgpu};
 
-use crate::raw::Raw;
-use crate::{Array, Device, Element, Result};
+use crate::engine::Strided;
+use crate::{AnyArray, Array, Device, Element, Result};
 
 impl Device {
     fn wgpu(&self) -> Result<&WgpuBackend> {
@@ -18,7 +18,7 @@ impl Device {
         device: wgpu::Device,
         queue: wgpu::Queue,
     ) -> Result<Self> {
-        WgpuBackend::on_device(adapter, device, queue, crate::open::forced()?)
+        WgpuBackend::on_device(adapter, device, queue, crate::device::forced()?)
             .map(Self::from_backend)
     }
 
@@ -34,7 +34,7 @@ impl Device {
     /// [`Array::with_wgpu_mut`], and do not wrap it again. Each `bool` must be a byte of 0 or 1.
     pub fn wrap_wgpu<T: Element>(&self, buffer: wgpu::Buffer, len: usize) -> Result<Array<T>> {
         let buffer = self.wgpu()?.adopt(buffer, len.saturating_mul(size_of::<T>()))?;
-        Raw::new(self, buffer, &[len], T::DTYPE).map(Array::new)
+        Strided::new(self, buffer, &[len], T::DTYPE).map(AnyArray::new).map(Array::new)
     }
 }
 
@@ -42,12 +42,12 @@ impl<T: Element> Array<T> {
     /// Lends a buffer that starts with the elements, in row-major order, for work that `body`
     /// submits. They are copied only if this is a view that does not have that order.
     pub fn with_wgpu<R>(&self, body: impl FnOnce(&wgpu::Buffer) -> R) -> Result<R> {
-        self.device().wgpu()?.lend(&self.raw.packed()?.buffer).map(body)
+        self.device().wgpu()?.lend(&self.any.stored()?.packed()?.buffer).map(body)
     }
 
     /// As [`with_wgpu`](Self::with_wgpu), for writing. Memory that another array shares is copied first.
     pub fn with_wgpu_mut<R>(&mut self, body: impl FnOnce(&wgpu::Buffer) -> R) -> Result<R> {
-        self.raw.make_writable()?;
+        self.any.make_writable()?;
         self.with_wgpu(body)
     }
 }

@@ -20,4 +20,4 @@ mod writer;
 pub use reader::{Reader, read};
 #[cfg(feature = "npz")]
 pub(super) use writer::Encoded;
-pub use writer::{write, write_to};
+pub use writer::{write, write_any, write_any_to, write_to};

@@ -5,11 +5,10 @@ use std::io::Read;
 use std::path::Path;
 
 use super::header;
-use crate::expr::cast;
+use crate::engine::Strided;
 use crate::interop::file::{self, damaged, io_error};
 use crate::interop::stored::Stored;
-use crate::raw::Raw;
-use crate::{Array, DType, Device, Element, Result};
+use crate::{AnyArray, Array, DType, Device, Element, Result};
 
 /// Reads a file onto `device`, [cast](Array::cast) to `T`.
 pub fn read<T: Element>(device: &Device, path: impl AsRef<Path>) -> Result<Array<T>> {
@@ -88,7 +87,17 @@ impl<R: Read> Reader<R> {
 
     /// Reads the whole array, [cast](Array::cast) to `T`.
     pub fn read<T: Element>(mut self, device: &Device) -> Result<Array<T>> {
-        let flat = self.read_piece(device, usize::MAX)?;
+        let flat = self.read_piece::<T>(device, usize::MAX)?;
+        self.shaped(&flat.into()).map(Array::new)
+    }
+
+    /// Reads the whole array, in the [type](Self::dtype) that it has.
+    pub fn read_any(mut self, device: &Device) -> Result<AnyArray> {
+        let flat = self.read_piece_any(device, usize::MAX)?;
+        self.shaped(&flat)
+    }
+
+    fn shaped(&self, flat: &AnyArray) -> Result<AnyArray> {
         if !self.is_fortran_order() {
             return flat.reshape(self.shape());
         }
@@ -97,6 +106,12 @@ impl<R: Read> Reader<R> {
 
     /// Reads up to `len` more elements, in the file's order, as a vector. At the end it is empty.
     pub fn read_piece<T: Element>(&mut self, device: &Device, len: usize) -> Result<Array<T>> {
+        let piece = self.read_piece_any(device, len)?;
+        if piece.dtype() == T::DTYPE { Ok(piece) } else { piece.cast(T::DTYPE) }.map(Array::new)
+    }
+
+    /// As [`read_piece`](Self::read_piece), in the [type](Self::dtype) that the elements have.
+    pub fn read_piece_any(&mut self, device: &Device, len: usize) -> Result<AnyArray> {
         let len = len.min(self.left);
         let most = device.info().max_array_bytes;
         crate::Error::limit(
@@ -115,11 +130,7 @@ impl<R: Read> Reader<R> {
             let reason = format!("it holds more data than its shape {:?} needs", self.shape());
             return Err(damaged(&self.name, reason));
         }
-        let stored = Raw::upload(device, &self.stored.decode(bytes)?, self.dtype())?;
-        if stored.dtype == T::DTYPE {
-            return Ok(Array::new(stored));
-        }
-        stored.map(T::DTYPE, |value| cast(value, stored.dtype, T::DTYPE)).map(Array::new)
+        Strided::upload(device, &self.stored.decode(bytes)?, self.dtype()).map(AnyArray::new)
     }
 
     /// Reads up to `size` bytes. The buffer grows as they arrive, so that a false header cannot ask

@@ -3,23 +3,25 @@
 use std::io::Write;
 use std::path::Path;
 
-use crate::interop::file::{io_error, replace};
-use crate::raw::Raw;
-use crate::{Array, DType, Element, Result};
+use isobit_core::Kind;
 
-fn header(array: &Raw) -> Vec<u8> {
-    let kind = match array.dtype {
-        DType::Bool => "|b",
-        DType::U8 => "|u",
-        DType::U32 | DType::U64 => "<u",
-        DType::I32 | DType::I64 => "<i",
-        DType::Complex32 => "<c",
-        _ => "<f",
+use crate::interop::file::{io_error, replace};
+use crate::{AnyArray, Array, Element, Result};
+
+fn header(array: &AnyArray) -> Vec<u8> {
+    let size = array.dtype().width().bytes();
+    let order = if size == 1 { '|' } else { '<' };
+    let kind = match array.dtype().kind() {
+        Kind::Bool => 'b',
+        Kind::Unsigned => 'u',
+        Kind::Signed => 'i',
+        Kind::F32 | Kind::F64 => 'f',
+        Kind::Complex32 => 'c',
     };
-    let size = array.dtype.width().bytes();
     let lengths: String = array.shape().iter().map(|len| format!("{len},")).collect();
-    let text =
-        format!("{{'descr': '{kind}{size}', 'fortran_order': False, 'shape': ({lengths}), }}");
+    let text = format!(
+        "{{'descr': '{order}{kind}{size}', 'fortran_order': False, 'shape': ({lengths}), }}"
+    );
     // With ten bytes before it and a newline after, the text ends on a multiple of 64.
     let width = (text.len() + 11).next_multiple_of(64) - 11;
     let text = format!("{text:width$}\n");
@@ -30,7 +32,7 @@ fn header(array: &Raw) -> Vec<u8> {
 pub(in crate::interop) struct Encoded([Vec<u8>; 2]);
 
 impl Encoded {
-    pub fn new(array: &Raw) -> Result<Self> {
+    pub fn new(array: &AnyArray) -> Result<Self> {
         Ok(Self([header(array), array.to_bytes()?]))
     }
 
@@ -41,12 +43,22 @@ impl Encoded {
 }
 
 /// Writes `array` to a stream.
-pub fn write_to<T: Element>(mut out: impl Write, array: &Array<T>) -> Result<()> {
-    Encoded::new(&array.raw)?.write(&mut out, "the output")
+pub fn write_to<T: Element>(out: impl Write, array: &Array<T>) -> Result<()> {
+    write_any_to(out, &array.any)
 }
 
 /// Writes `array` to a file, atomically: after a failure, an older file is as it was.
 pub fn write<T: Element>(path: impl AsRef<Path>, array: &Array<T>) -> Result<()> {
-    let encoded = Encoded::new(&array.raw)?;
+    write_any(path, &array.any)
+}
+
+/// As [`write_to`], for an array of any type.
+pub fn write_any_to(mut out: impl Write, array: &AnyArray) -> Result<()> {
+    Encoded::new(array)?.write(&mut out, "the output")
+}
+
+/// As [`write()`], for an array of any type.
+pub fn write_any(path: impl AsRef<Path>, array: &AnyArray) -> Result<()> {
+    let encoded = Encoded::new(array)?;
     replace(path.as_ref(), |file, name| encoded.write(file, name))
 }

@@ -1,0 +1,18 @@
+//! The programs that all elementwise work is traced to. Internal to isobit, but for [`Program`],
+//! [`Node`] and [`Op`].
+//!
+//! A program keeps its [`Step`]s as they were written: with types, loops and folds. A backend takes
+//! those that it does exactly, and has [`lower`](crate::lower) rewrite the rest as steps on words.
+
+mod fold;
+mod program;
+mod step;
+mod typed;
+mod word;
+
+pub use fold::Fold;
+pub use program::Program;
+pub(crate) use program::Words;
+pub use step::Step;
+pub use typed::{Relation, Rounding, Typed};
+pub use word::{Node, Op};

@@ -1,0 +1,199 @@
+//! The operations that know more types than the word.
+
+use crate::{DType, NAN_F32, NAN_F64, Width};
+
+/// Which whole number a float is rounded to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    /// Toward -infinity.
+    Floor,
+    /// Toward +infinity.
+    Ceil,
+    /// Toward zero.
+    Trunc,
+    /// The nearest, with ties to even.
+    TiesEven,
+}
+
+/// A comparison of floats. It is false if either is a NaN, and the two zeros are equal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Relation {
+    /// `a < b`.
+    Less,
+    /// `a <= b`.
+    LessEqual,
+    /// `a == b`.
+    Equal,
+}
+
+/// An operation whose arguments and result are each a word or a 64-bit pair. Integers wrap. Floats
+/// round to nearest-even, keep subnormals, and give the canonical NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Typed {
+    /// The pair of the words `a` and `b`, the low one first.
+    Join,
+    /// The low word of a pair.
+    Low,
+    /// The high word of a pair.
+    High,
+    /// `a + b`.
+    Add64,
+    /// `a - b`.
+    Sub64,
+    /// `a * b`.
+    Mul64,
+    /// The unsigned `a / b`, or 0 if `b` is 0.
+    Div64,
+    /// `a << (b % 64)`, where `b` is a word.
+    Shl64,
+    /// `a >> (b % 64)`, where `b` is a word, shifting in zeros.
+    Shr64,
+    /// The `f64` `a + b`.
+    AddF64,
+    /// The `f64` `a * b`.
+    MulF64,
+    /// The `f64` `a * b + c`, rounded once.
+    FmaF64,
+    /// 1 if the `f64` `a` is over 2^10 of its own ULPs from each point half-way between two normal
+    /// `f32`s. An estimate that is closer than that to the truth then rounds as the truth does.
+    RoundsSafely,
+    /// Rust's `as`, from the first type to the second. Both have 32 or 64 bits, and one is a float.
+    Convert(DType, DType),
+    /// 1 if two floats of this type are so related, else 0.
+    Compare(DType, Relation),
+    /// An `f32` rounded to a whole number.
+    Round(Rounding),
+}
+
+impl Typed {
+    /// The width of each argument, and of the result.
+    #[inline(always)]
+    pub fn signature(self) -> (&'static [Width], Width) {
+        use Width::{Pair, Word};
+        let of_type = |dtype: DType| -> &'static [Width] {
+            if dtype.width() == Pair { &[Pair, Pair] } else { &[Word, Word] }
+        };
+        match self {
+            Self::Join => (&[Word, Word], Pair),
+            Self::Low | Self::High | Self::RoundsSafely => (&[Pair], Word),
+            Self::Add64 | Self::Sub64 | Self::Mul64 | Self::Div64 => (&[Pair, Pair], Pair),
+            Self::AddF64 | Self::MulF64 => (&[Pair, Pair], Pair),
+            Self::Shl64 | Self::Shr64 => (&[Pair, Word], Pair),
+            Self::FmaF64 => (&[Pair, Pair, Pair], Pair),
+            Self::Convert(from, to) => (&of_type(from)[..1], to.width()),
+            Self::Compare(dtype, _) => (of_type(dtype), Word),
+            Self::Round(_) => (&[Word], Word),
+        }
+    }
+
+    /// Whether it reads or gives an `f64`.
+    pub fn uses_f64(self) -> bool {
+        use DType::F64;
+        matches!(self, Self::AddF64 | Self::MulF64 | Self::FmaF64)
+            || matches!(self, Self::Convert(F64, _) | Self::Convert(_, F64) | Self::Compare(F64, _))
+    }
+
+    /// About how many steps on words it is lowered to.
+    pub fn word_steps(self) -> usize {
+        match self {
+            Self::Join | Self::Low | Self::High => 0,
+            Self::Add64 | Self::Sub64 | Self::RoundsSafely => 4,
+            Self::Mul64 => 6,
+            Self::Shl64 | Self::Shr64 => 9,
+            Self::Compare(..) | Self::Round(_) => 20,
+            Self::Convert(..) => 48,
+            Self::Div64 => 130,
+            Self::AddF64 | Self::MulF64 | Self::FmaF64 => 400,
+        }
+    }
+
+    /// The result for one set of arguments: the definition of the operation. The thread must be in
+    /// the default floating-point mode.
+    #[inline(always)]
+    pub fn apply(self, a: u64, b: u64, c: u64) -> u64 {
+        let [x, y, z] = [f64::from_bits(a), f64::from_bits(b), f64::from_bits(c)];
+        match self {
+            Self::Join => b << 32 | a,
+            Self::Low => a & 0xFFFF_FFFF,
+            Self::High => a >> 32,
+            Self::Add64 => a.wrapping_add(b),
+            Self::Sub64 => a.wrapping_sub(b),
+            Self::Mul64 => a.wrapping_mul(b),
+            Self::Div64 => a.checked_div(b).unwrap_or(0),
+            Self::Shl64 => a.wrapping_shl(b as u32),
+            Self::Shr64 => a.wrapping_shr(b as u32),
+            Self::AddF64 => f64_bits(x + y),
+            Self::MulF64 => f64_bits(x * y),
+            Self::FmaF64 => f64_bits(x.mul_add(y, z)),
+            Self::RoundsSafely => {
+                let past_margin = (a as u32).wrapping_add(Self::TIE_OFFSET) & Self::DROPPED_BITS;
+                (past_margin > 2 * Self::TIE_MARGIN).into()
+            }
+            Self::Convert(from, to) => convert(a, from, to),
+            Self::Compare(DType::F64, relation) => compare(x, y, relation),
+            Self::Compare(_, relation) => compare(single(a), single(b), relation),
+            Self::Round(Rounding::Floor) => f32_bits(single(a).floor()),
+            Self::Round(Rounding::Ceil) => f32_bits(single(a).ceil()),
+            Self::Round(Rounding::Trunc) => f32_bits(single(a).trunc()),
+            Self::Round(Rounding::TiesEven) => f32_bits(single(a).round_ties_even()),
+        }
+    }
+
+    /// The bits of an `f64` that rounding to `f32` drops.
+    pub(crate) const DROPPED_BITS: u32 = (1 << 29) - 1;
+    /// How far from a tie `RoundsSafely` wants those bits.
+    pub(crate) const TIE_MARGIN: u32 = 1 << 10;
+    /// Adding this takes the lower edge of that margin to 0.
+    pub(crate) const TIE_OFFSET: u32 = Self::TIE_MARGIN.wrapping_sub(1 << 28);
+}
+
+#[inline(always)]
+fn single(bits: u64) -> f32 {
+    f32::from_bits(bits as u32)
+}
+
+#[inline(always)]
+fn f32_bits(value: f32) -> u64 {
+    if value.is_nan() { NAN_F32 } else { value.to_bits() }.into()
+}
+
+#[inline(always)]
+fn f64_bits(value: f64) -> u64 {
+    if value.is_nan() { NAN_F64 } else { value.to_bits() }
+}
+
+#[inline(always)]
+fn compare<F: PartialOrd>(a: F, b: F, relation: Relation) -> u64 {
+    u64::from(match relation {
+        Relation::Less => a < b,
+        Relation::LessEqual => a <= b,
+        Relation::Equal => a == b,
+    })
+}
+
+#[inline(always)]
+#[allow(clippy::unnecessary_cast, reason = "one list of casts serves every type")]
+fn convert(bits: u64, from: DType, to: DType) -> u64 {
+    macro_rules! cast {
+        ($value:expr) => {
+            match to {
+                DType::I32 => ($value as i32).cast_unsigned().into(),
+                DType::U32 => ($value as u32).into(),
+                DType::I64 => ($value as i64).cast_unsigned(),
+                DType::U64 => $value as u64,
+                DType::F32 => f32_bits($value as f32),
+                DType::F64 => f64_bits($value as f64),
+                DType::Bool | DType::U8 | DType::Complex32 => unreachable!("no step gives {to}"),
+            }
+        };
+    }
+    match from {
+        DType::I32 => cast!(bits as i32),
+        DType::U32 => cast!(bits as u32),
+        DType::I64 => cast!(bits as i64),
+        DType::U64 => cast!(bits),
+        DType::F32 => cast!(single(bits)),
+        DType::F64 => cast!(f64::from_bits(bits)),
+        DType::Bool | DType::U8 | DType::Complex32 => unreachable!("no step reads {from}"),
+    }
+}

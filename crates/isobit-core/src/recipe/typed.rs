@@ -1,0 +1,116 @@
+//! Each typed operation as steps on words.
+
+use super::convert::{INFINITY_F64, convert};
+use super::double;
+use super::float::{is_nan, magnitude, round};
+use crate::DType;
+use crate::ir::{Relation, Typed};
+use crate::trace::{Wide, Word};
+
+/// What [`Typed::apply`] gives, recorded with no typed step.
+pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
+    match op {
+        Typed::Join => Wide::new(a.low, b.low),
+        Typed::Low => a.low.into(),
+        Typed::High => a.high.into(),
+        Typed::Add64 => a + b,
+        Typed::Sub64 => a - b,
+        Typed::Mul64 => a * b,
+        Typed::Div64 => a.quotient(b),
+        Typed::Shl64 => a << b.low,
+        Typed::Shr64 => a >> b.low,
+        Typed::AddF64 => double::add(a, b),
+        Typed::MulF64 => double::mul(a, b),
+        Typed::FmaF64 => double::fma(a, b, c),
+        Typed::RoundsSafely => {
+            let past_margin = (a.low + Typed::TIE_OFFSET) & Typed::DROPPED_BITS;
+            past_margin.greater(2 * Typed::TIE_MARGIN).into()
+        }
+        Typed::Convert(from, to) => convert(a, from, to),
+        Typed::Compare(dtype, relation) => compare(a, b, dtype, relation).into(),
+        Typed::Round(rounding) => round(a.low, rounding).into(),
+    }
+}
+
+/// An unsigned number that orders as a float does, with the two zeros tied, and 1 for a NaN.
+fn rank(x: Wide, dtype: DType) -> (Wide, Word) {
+    if dtype == DType::F32 {
+        let signed = magnitude(x.low).negate_if(x.low >> 31);
+        return ((signed ^ 1 << 31).into(), is_nan(x.low));
+    }
+    let size = Wide::new(x.low, magnitude(x.high));
+    (size.negate_if(x.high >> 31) ^ 1 << 63, Wide::from(INFINITY_F64).less(size))
+}
+
+fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
+    let [(a, a_nan), (b, b_nan)] = [a, b].map(|x| rank(x, dtype));
+    let holds = match relation {
+        Relation::Less => a.less(b),
+        Relation::LessEqual => b.less(a) ^ 1,
+        Relation::Equal => a.equals(b),
+    };
+    holds & ((a_nan | b_nan) ^ 1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Width;
+    use crate::ir::Rounding;
+    use crate::trace::trace;
+
+    fn operations() -> Vec<Typed> {
+        use DType::{F32, F64, I32, I64, U32, U64};
+        use Typed::*;
+        let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64];
+        all.extend([AddF64, MulF64, FmaF64, RoundsSafely, Convert(F32, F64), Convert(F64, F32)]);
+        for float in [F32, F64] {
+            all.extend([I32, U32, I64, U64].map(|integer| Convert(float, integer)));
+            all.extend([I32, U32, I64, U64].map(|integer| Convert(integer, float)));
+            let relations = [Relation::Less, Relation::LessEqual, Relation::Equal];
+            all.extend(relations.map(|relation| Compare(float, relation)));
+        }
+        all.extend(
+            [Rounding::Floor, Rounding::Ceil, Rounding::Trunc, Rounding::TiesEven].map(Round),
+        );
+        all
+    }
+
+    /// Bits with long runs of zeros or ones, and exponents at the ends of the range and near 0.
+    fn hostile(state: &mut u64, width: Width) -> u64 {
+        let mut random = || {
+            *state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (*state ^ *state >> 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 1
+        };
+        let (places, top) = if width == Width::Pair { (52, 2047) } else { (23, 255) };
+        let run = (1 << (random() % (places + 1))) - 1;
+        let fraction =
+            [0, run, !run, random(), random() & !run, random() | run][random() as usize % 6];
+        let near = random() % 70;
+        let exponents = [0, top, near, top - near, top / 2 + near, top / 2 - near, random() % top];
+        let exponent = exponents[random() as usize % 7];
+        ((random() & 1) * (top + 1) + exponent) << places | fraction & ((1 << places) - 1)
+    }
+
+    #[test]
+    fn each_lowering_equals_the_hardware() {
+        let mut state = 1;
+        for op in operations() {
+            let (widths, _) = op.signature();
+            let widths: [Width; 3] = std::array::from_fn(|i| *widths.get(i).unwrap_or(&widths[0]));
+            let body = |x: &[Wide], _: &[_]| op.of(&x[..op.signature().0.len()]).words(Width::Pair);
+            let (program, _) = trace(widths.map(Some).to_vec(), Vec::new(), body).unwrap();
+            assert!(program.nodes().len() > op.word_steps() / 4, "{op:?}");
+            for round in 0..if op.word_steps() > 100 { 200_000 } else { 30_000 } {
+                let mut x = widths.map(|width| hostile(&mut state, width));
+                if op == Typed::FmaF64 && round % 3 == 0 {
+                    x[2] = Typed::MulF64.apply(x[0], x[1], 0) ^ 1 << 63 ^ (round % 4);
+                } else if widths[0] == widths[1] && round % 5 == 0 {
+                    x[1] = x[0] ^ (round & 1) << (8 * widths[0].bytes() - 1) ^ (round % 3);
+                }
+                let lowered = program.evaluate(&[], |i| x[i], |_, _| 0) as u64;
+                assert_eq!(lowered, op.apply(x[0], x[1], x[2]), "{op:?} of {x:x?}");
+            }
+        }
+    }
+}

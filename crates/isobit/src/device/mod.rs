@@ -1,0 +1,9 @@
+//! Opening a backend, and the handle to it.
+
+mod deferred;
+mod handle;
+mod open;
+
+pub use handle::Device;
+#[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]
+pub(crate) use open::forced;

@@ -1,0 +1,84 @@
+//! The backend's reductions and scans.
+
+use isobit_core::job::{Fold, Reduce, Scan};
+use isobit_core::trace::{Wide, function};
+use isobit_core::{DType, NAN_F32, NAN_F64, Result};
+
+use super::lazy::Lazy;
+use super::lines::{Axes, Lines};
+use super::strided::Strided;
+
+/// A reduction whose result for an empty line is all zero bits.
+pub struct Reduction {
+    pub fold: Fold,
+    pub dtype: DType,
+    /// What an exact sum is divided by. With 0, every result is NaN.
+    pub divisor: u64,
+    pub tree: bool,
+}
+
+impl Reduction {
+    pub fn new(fold: Fold, dtype: DType) -> Self {
+        Self { fold, dtype, divisor: 1, tree: false }
+    }
+
+    pub fn run(&self, x: &Lazy, axes: impl Into<Axes>) -> Result<Strided> {
+        self.along(x, &Lines::new(x.shape(), &axes.into())?)
+    }
+
+    pub fn along(&self, x: &Lazy, lines: &Lines) -> Result<Strided> {
+        self.finishing(x, lines, &|total| total)
+    }
+
+    /// As `along`, with `finish` applied to each result.
+    pub fn finishing(
+        &self,
+        x: &Lazy,
+        lines: &Lines,
+        finish: &dyn Fn(Wide) -> Wide,
+    ) -> Result<Strided> {
+        let &Self { fold, dtype, divisor, tree } = self;
+        if divisor == 0 {
+            let nan = if fold == Fold::SumF64 { NAN_F64 } else { NAN_F32.into() };
+            return Strided::full(x.device(), &lines.shape, dtype, nan);
+        }
+        if x.len() == 0 {
+            return Strided::full(x.device(), &lines.shape, dtype, 0);
+        }
+        let x = lines.arrange(x)?;
+        let (source, finish, width) = (&x.source()?, &function(finish)?, dtype.width());
+        let job =
+            Reduce { source, axis: lines.axis, fold, divisor, finish, width, tree }.check()?;
+        let results = x.device().run("reduce", x.len(), |on| on.reduce(&job))?;
+        Strided::new(x.device(), results, &lines.shape, dtype)
+    }
+}
+
+/// The row-major index of the first element that is 1, if any is. It waits for the device.
+pub fn first_true(flags: &Lazy) -> Result<Option<usize>> {
+    if Reduction::new(Fold::Max, DType::U32).run(flags, ..)?.read(0)? == 0 {
+        return Ok(None);
+    }
+    Ok(Some(Reduction::new(Fold::ArgMax, DType::U64).run(flags, ..)?.read(0)? as usize))
+}
+
+impl Lazy {
+    /// The fold of each prefix along `axis`, or of all elements in row-major order, after `finish`.
+    pub fn scan(
+        &self,
+        axis: Option<isize>,
+        fold: Fold,
+        dtype: DType,
+        finish: &dyn Fn(Wide) -> Wide,
+    ) -> Result<Strided> {
+        let lines = Lines::new(self.shape(), &axis.into())?;
+        let shape = if axis.is_some() { self.shape() } else { &[self.len()] };
+        if self.len() == 0 {
+            return Strided::alloc(self.device(), shape, dtype);
+        }
+        let (source, finish) = (&self.source()?, &function(finish)?);
+        let job = Scan { source, axis: lines.axis, fold, finish, width: dtype.width() }.check()?;
+        let results = self.device().run("scan", self.len(), |on| on.scan(&job))?;
+        Strided::new(self.device(), results, shape, dtype)
+    }
+}

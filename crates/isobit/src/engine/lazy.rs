@@ -1,0 +1,189 @@
+//! Elementwise work that has been described but not run.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use isobit_core::trace::Traced;
+use isobit_core::{Buffer, DType, Layout, Operand, Result, Source, Width};
+
+use super::shape::Rearrange;
+use super::strided::Strided;
+use crate::device::Device;
+
+/// A buffer, and the width of its elements. Two are equal if they are the same buffer.
+#[derive(Clone)]
+pub struct Memory {
+    pub buffer: Arc<Buffer>,
+    pub width: Width,
+}
+
+impl Memory {
+    pub fn of(array: &Strided) -> Self {
+        Self { buffer: array.buffer.clone(), width: array.dtype.width() }
+    }
+}
+
+impl PartialEq for Memory {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.buffer, &other.buffer) && self.width == other.width
+    }
+}
+
+/// One input of a program. With no memory, its value is its position.
+#[derive(Clone, PartialEq)]
+pub struct Input {
+    pub memory: Option<Memory>,
+    pub layout: Layout,
+}
+
+/// A program with its operands, which all have one shape.
+#[derive(Clone)]
+pub struct Bound {
+    pub device: Device,
+    pub inputs: Vec<Input>,
+    pub tables: Vec<Memory>,
+    pub traced: Traced,
+}
+
+impl Bound {
+    pub fn shape(&self) -> &[usize] {
+        self.inputs[0].layout.shape()
+    }
+
+    pub fn len(&self) -> usize {
+        self.inputs[0].layout.len()
+    }
+
+    fn buffers(&self) -> (Vec<Operand<'_>>, Vec<&Buffer>) {
+        let operands = self.inputs.iter().map(|input| Operand {
+            buffer: input.memory.as_ref().map(|memory| &*memory.buffer),
+            layout: input.layout.clone(),
+        });
+        (operands.collect(), self.tables.iter().map(|table| &*table.buffer).collect())
+    }
+
+    pub fn source(&self) -> Result<Source<'_>> {
+        let (operands, tables) = self.buffers();
+        Source::new(&self.traced.program, &self.traced.params, self.shape(), operands, tables)
+    }
+
+    /// The source of an update. Input 0 has given up its memory.
+    pub fn updating(&self) -> Result<Source<'_>> {
+        let (operands, tables) = self.buffers();
+        Source::updating(&self.traced.program, &self.traced.params, self.shape(), operands, tables)
+    }
+
+    /// The source whose rows are the axes `row`, if strides can express it.
+    pub fn rows(&self, row: Range<usize>) -> Result<Option<Source<'_>>> {
+        let (operands, tables) = self.buffers();
+        let Traced { program, params, .. } = &self.traced;
+        Source::of_rows(program, params, self.shape(), operands, tables, row)
+    }
+}
+
+impl Rearrange for Bound {
+    fn rearranged(&self, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        let mut changed = self.clone();
+        for input in &mut changed.inputs {
+            input.layout = change(&input.layout)?;
+        }
+        Ok(changed)
+    }
+}
+
+/// The elements that a program gives.
+#[derive(Clone)]
+pub struct Lazy {
+    pub(super) bound: Arc<Bound>,
+    pub dtype: DType,
+}
+
+impl Lazy {
+    pub fn device(&self) -> &Device {
+        &self.bound.device
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        self.bound.shape()
+    }
+
+    pub fn len(&self) -> usize {
+        self.bound.len()
+    }
+
+    pub fn source(&self) -> Result<Source<'_>> {
+        self.bound.source()
+    }
+
+    /// Runs the program into a new row-major buffer.
+    pub fn store(&self) -> Result<Strided> {
+        if self.len() == 0 {
+            return Strided::alloc(self.device(), self.shape(), self.dtype);
+        }
+        let (source, width) = (self.source()?, self.dtype.width());
+        let buffer = self.device().run("map", self.len(), |on| on.map(&source, width))?;
+        Strided::new(self.device(), buffer, self.shape(), self.dtype)
+    }
+}
+
+impl Rearrange for Lazy {
+    fn rearranged(&self, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        Ok(Self { bound: Arc::new(self.bound.rearranged(change)?), dtype: self.dtype })
+    }
+}
+
+/// What an array holds: its elements, or the work that gives them.
+#[derive(Clone)]
+pub enum Elements {
+    Stored(Strided),
+    Fused(Lazy),
+}
+
+impl Elements {
+    pub fn device(&self) -> &Device {
+        match self {
+            Self::Stored(array) => &array.device,
+            Self::Fused(lazy) => lazy.device(),
+        }
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Stored(array) => array.shape(),
+            Self::Fused(lazy) => lazy.shape(),
+        }
+    }
+
+    pub fn dtype(&self) -> DType {
+        match self {
+            Self::Stored(array) => array.dtype,
+            Self::Fused(lazy) => lazy.dtype,
+        }
+    }
+
+    /// The elements in a buffer. Fused ones are computed now.
+    pub fn stored(&self) -> Result<Strided> {
+        match self {
+            Self::Stored(array) => Ok(array.clone()),
+            Self::Fused(lazy) => lazy.store(),
+        }
+    }
+
+    /// As `stored`, where this keeps the buffer, to be written.
+    pub fn stored_mut(&mut self) -> Result<&mut Strided> {
+        if let Self::Fused(lazy) = self {
+            *self = Self::Stored(lazy.store()?);
+        }
+        let Self::Stored(array) = self else { unreachable!("it has just been stored") };
+        Ok(array)
+    }
+}
+
+impl Rearrange for Elements {
+    fn rearranged(&self, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        match self {
+            Self::Stored(array) => array.rearranged(change).map(Self::Stored),
+            Self::Fused(lazy) => lazy.rearranged(change).map(Self::Fused),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The axes that a reduction folds, and the lines that they make.
+
+use std::ops::{Range, RangeFull};
+
+use isobit_core::job::Axis;
+use isobit_core::{Error, Result};
+
+use super::shape::{Rearrange, resolve_axis};
+
+/// The axes that a reduction folds: one, a list, or `..` for all. A negative one counts from the last.
+#[doc = example!(
+    "let a = device.ones::<i32>([2, 3, 4])?;",
+    "assert_eq!(a.sum_axes([0, 2])?.to_vec()?, [8, 8, 8]);",
+    "assert_eq!(a.sum_axes(Axes::from([0, 2]).keep())?.shape(), [1, 3, 1]);"
+)]
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Axes {
+    /// `None` is every axis.
+    list: Option<Vec<isize>>,
+    keep: bool,
+}
+
+impl Axes {
+    /// Leaves each folded axis in the result with a length of 1, so that the result broadcasts
+    /// against the input: NumPy's `keepdims`.
+    pub fn keep(self) -> Self {
+        Self { keep: true, ..self }
+    }
+
+    pub(crate) fn is_all(&self) -> bool {
+        self.list.is_none()
+    }
+
+    /// The axes of an array of this rank, ascending.
+    pub(crate) fn resolve(&self, rank: usize) -> Result<Vec<usize>> {
+        let Some(list) = &self.list else { return Ok((0..rank).collect()) };
+        let mut axes =
+            list.iter().map(|&axis| resolve_axis(axis, rank)).collect::<Result<Vec<_>>>()?;
+        axes.sort_unstable();
+        match axes.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(Error::InvalidArgument(format!("axis {} is named twice", pair[0]))),
+            None => Ok(axes),
+        }
+    }
+}
+
+impl From<&[isize]> for Axes {
+    fn from(axes: &[isize]) -> Self {
+        axes.to_vec().into()
+    }
+}
+
+impl From<Vec<isize>> for Axes {
+    fn from(axes: Vec<isize>) -> Self {
+        Self { list: Some(axes), keep: false }
+    }
+}
+
+impl<const N: usize> From<[isize; N]> for Axes {
+    fn from(axes: [isize; N]) -> Self {
+        axes.to_vec().into()
+    }
+}
+
+impl From<isize> for Axes {
+    fn from(axis: isize) -> Self {
+        [axis].into()
+    }
+}
+
+impl From<RangeFull> for Axes {
+    fn from(_: RangeFull) -> Self {
+        Self { list: None, keep: false }
+    }
+}
+
+/// One axis, or with `None` all, as in NumPy.
+impl From<Option<isize>> for Axes {
+    fn from(axis: Option<isize>) -> Self {
+        axis.map_or((..).into(), Self::from)
+    }
+}
+
+/// The lines that a reduction or a scan folds.
+pub struct Lines {
+    /// The order that makes the folded axes neighbours, unless they are.
+    order: Option<Vec<usize>>,
+    /// Where the folded axes stand in that order.
+    pub folded: Range<usize>,
+    pub axis: Axis,
+    /// The shape that a reduction leaves.
+    pub shape: Vec<usize>,
+}
+
+impl Lines {
+    pub fn new(shape: &[usize], axes: &Axes) -> Result<Self> {
+        let folded = axes.resolve(shape.len())?;
+        // The axes after the last folded one stay there, so that neighbours in memory remain so.
+        let end = folded.last().map_or(shape.len(), |last| last + 1);
+        let start = end - folded.len();
+        let before = (0..end).filter(|axis| !folded.contains(axis));
+        let order: Vec<usize> =
+            before.chain(folded.iter().copied()).chain(end..shape.len()).collect();
+
+        let size = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product();
+        let [outer, len, inner] = [&order[..start], &order[start..end], &order[end..]].map(size);
+        let left = |(axis, &len): (usize, &usize)| {
+            if folded.contains(&axis) { axes.keep.then_some(1) } else { Some(len) }
+        };
+        Ok(Self {
+            order: (!order.is_sorted()).then_some(order),
+            folded: start..end,
+            axis: Axis { outer, len, inner },
+            shape: shape.iter().enumerate().filter_map(left).collect(),
+        })
+    }
+
+    /// `x` with its folded axes as neighbours.
+    pub fn arrange<T: Rearrange + Clone>(&self, x: &T) -> Result<T> {
+        self.order.as_ref().map_or_else(|| Ok(x.clone()), |order| x.permuted(order))
+    }
+}

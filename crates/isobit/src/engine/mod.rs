@@ -1,0 +1,22 @@
+//! What every operation is composed from: arrays with no static type, work that is described but not
+//! run, and the calls of a backend's primitives.
+
+mod fold;
+mod gather;
+mod lazy;
+mod lines;
+mod marks;
+mod operands;
+mod rows;
+mod shape;
+mod store;
+mod strided;
+
+pub use fold::{Reduction, first_true};
+pub use gather::{gather, gather_along, gather_axis, line_starts, position_on, taken_shape, write};
+pub use lazy::{Elements, Lazy};
+pub use lines::{Axes, Lines};
+pub use marks::Marks;
+pub use operands::Operands;
+pub use shape::{Rearrange, broadcast, mismatch, must_index, must_reshape, resolve_axis};
+pub use strided::Strided;

@@ -1,0 +1,233 @@
+//! Gathering a program's operands, and tracing a closure over them.
+
+use std::sync::Arc;
+
+use isobit_core::job::{Combine, Scatter};
+use isobit_core::trace::{self, Signature, Table, Traced, Wide, Word};
+use isobit_core::{DType, Error, Layout, Result, Width};
+
+use super::lazy::{Bound, Elements, Input, Lazy, Memory};
+use super::shape::broadcast;
+use super::strided::Strided;
+use crate::device::Device;
+
+/// One of the values that a closure sees.
+enum Value {
+    /// The element of this input.
+    Input(usize),
+    /// The result of another program, on these inputs and tables.
+    Fused { traced: Traced, inputs: Vec<usize>, tables: Vec<usize> },
+}
+
+/// The values and tables of a closure, in the order in which it sees them. It needs one value.
+pub struct Operands {
+    device: Device,
+    shape: Vec<usize>,
+    values: Vec<Value>,
+    /// The closure's own tables, among `tables`.
+    visible_tables: Vec<usize>,
+    inputs: Vec<Input>,
+    tables: Vec<Memory>,
+}
+
+/// The place of `item` in `list`: among its first `earlier` items, or else at its end.
+fn share<T: PartialEq>(list: &mut Vec<T>, earlier: usize, item: T) -> usize {
+    list[..earlier].iter().position(|other| *other == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
+}
+
+/// An array that a closure has read while it was traced.
+#[derive(PartialEq)]
+struct Captured(Device, Memory);
+
+impl Operands {
+    /// No operands yet, for a result of this shape.
+    pub fn over(device: &Device, shape: &[usize]) -> Self {
+        Self {
+            device: device.clone(),
+            shape: shape.to_vec(),
+            values: Vec::new(),
+            visible_tables: Vec::new(),
+            inputs: Vec::new(),
+            tables: Vec::new(),
+        }
+    }
+
+    pub fn of(array: &Strided) -> Result<Self> {
+        Self::over(&array.device, array.shape()).input(array)
+    }
+
+    /// The arrays, broadcast together.
+    pub fn broadcasting(op: &'static str, arrays: &[&Elements]) -> Result<Self> {
+        let none = || Error::InvalidArgument(format!("{op} needs at least one array"));
+        let (first, rest) = arrays.split_first().ok_or_else(none)?;
+        let widen = |shape: Vec<usize>, array: &&Elements| broadcast(op, &shape, array.shape());
+        let shape = rest.iter().try_fold(first.shape().to_vec(), widen)?;
+        arrays.iter().try_fold(Self::over(first.device(), &shape), |all, array| all.elements(array))
+    }
+
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    fn push(mut self, memory: Option<Memory>, layout: &Layout) -> Result<Self> {
+        self.values.push(Value::Input(self.inputs.len()));
+        self.inputs.push(Input { memory, layout: layout.broadcast_to(&self.shape)? });
+        Ok(self)
+    }
+
+    /// A value that is the element of `array`, broadcast.
+    pub fn input(self, array: &Strided) -> Result<Self> {
+        self.device.must_be(&array.device)?;
+        self.push(Some(Memory::of(array)), &array.layout)
+    }
+
+    /// A value that is the element of `lazy`, broadcast. Operands that are here already are shared.
+    pub fn fused(mut self, lazy: &Lazy) -> Result<Self> {
+        self.device.must_be(lazy.device())?;
+        let (earlier_inputs, earlier_tables) = (self.inputs.len(), self.tables.len());
+        let (mut inputs, mut tables) = (Vec::new(), Vec::new());
+        for Input { memory, layout } in &lazy.bound.inputs {
+            let input = Input { memory: memory.clone(), layout: layout.broadcast_to(&self.shape)? };
+            inputs.push(share(&mut self.inputs, earlier_inputs, input));
+        }
+        for table in &lazy.bound.tables {
+            tables.push(share(&mut self.tables, earlier_tables, table.clone()));
+        }
+        self.values.push(Value::Fused { traced: lazy.bound.traced.clone(), inputs, tables });
+        Ok(self)
+    }
+
+    pub fn elements(self, elements: &Elements) -> Result<Self> {
+        match elements {
+            Elements::Stored(array) => self.input(array),
+            Elements::Fused(lazy) => self.fused(lazy),
+        }
+    }
+
+    /// A value that is its position in `layout`.
+    pub fn position(self, layout: &Layout) -> Result<Self> {
+        self.push(None, layout)
+    }
+
+    /// A value that is the element's row-major index.
+    pub fn flat_index(self) -> Result<Self> {
+        let layout = Layout::contiguous(&self.shape)?;
+        self.position(&layout)
+    }
+
+    /// A value that is the element's index along `axis`.
+    pub fn coordinate(self, axis: usize) -> Result<Self> {
+        let axes = self.shape.iter().enumerate().map(|(i, &len)| (len, isize::from(i == axis)));
+        let layout = Layout::strided(axes, 0)?;
+        self.position(&layout)
+    }
+
+    /// A table: the whole buffer of `array`, whatever its layout.
+    pub fn table(mut self, array: &Strided) -> Result<Self> {
+        self.device.must_be(&array.device)?;
+        self.visible_tables.push(self.tables.len());
+        self.tables.push(Memory::of(array));
+        Ok(self)
+    }
+
+    /// As [`table`](Self::table), from inside the closure that is being traced.
+    pub fn capture(array: Result<Strided>) -> Option<(Table, Layout)> {
+        let array = array.map_err(trace::fail).ok()?;
+        let owner = Captured(array.device.clone(), Memory::of(&array));
+        Some((Table::capture(owner, array.dtype.width()), array.layout))
+    }
+
+    /// Traces `body`, which may fold rows of `row_len` elements if that is given.
+    pub(super) fn bind(
+        self,
+        row_len: Option<usize>,
+        body: Box<dyn FnOnce(&[Wide], &[Table]) -> Vec<Word> + '_>,
+    ) -> Result<Bound> {
+        fn pick<T: Copy>(all: &[T], places: &[usize]) -> Vec<T> {
+            places.iter().map(|&place| all[place]).collect()
+        }
+        let Self { device, values, visible_tables, inputs, mut tables, .. } = self;
+        let width = |input: &Input| input.memory.as_ref().map(|memory| memory.width);
+        let signature = Signature {
+            inputs: inputs.iter().map(width).collect(),
+            tables: tables.iter().map(|table| table.width).collect(),
+            row_len,
+        };
+        let (traced, captured) = signature.trace(|x, all_tables| {
+            let value = |value: &Value| match value {
+                Value::Input(input) => x[*input],
+                Value::Fused { traced, inputs, tables } => {
+                    let words = traced.replay(&pick(x, inputs), &pick(all_tables, tables));
+                    Wide::new(words[0], words.get(1).copied().unwrap_or(0.into()))
+                }
+            };
+            body(&values.iter().map(value).collect::<Vec<_>>(), &pick(all_tables, &visible_tables))
+        })?;
+        for owner in captured.into_iter().filter_map(|owner| owner.downcast::<Captured>().ok()) {
+            device.must_be(&owner.0)?;
+            tables.push(owner.1);
+        }
+        Ok(Bound { device, inputs, tables, traced })
+    }
+
+    /// The elements that `body` makes of the values and tables.
+    pub fn compute(
+        self,
+        dtype: DType,
+        body: impl FnOnce(&[Wide], &[Table]) -> Wide,
+    ) -> Result<Lazy> {
+        let bound = self.bind(None, Box::new(|x, tables| body(x, tables).words(dtype.width())))?;
+        Ok(Lazy { bound: Arc::new(bound), dtype })
+    }
+
+    /// Combines a value into `target`'s buffer for each element. `body` gives the position and
+    /// the value.
+    pub fn scatter(
+        self,
+        target: &mut Strided,
+        combine: Combine,
+        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+    ) -> Result<()> {
+        let width = target.dtype.width();
+        let words = |x: &[Wide], tables: &[Table]| {
+            let (position, value) = body(x, tables);
+            [position.words(Width::Pair), value.words(width)].concat()
+        };
+        let bound = self.bind(None, Box::new(words))?;
+        if bound.len() == 0 {
+            return Ok(());
+        }
+        let source = bound.source()?;
+        let job = Scatter { source: &source, combine, width }.check()?;
+        bound.device.run("scatter", bound.len(), |on| on.scatter(&job, target.exclusive()?))
+    }
+}
+
+impl Lazy {
+    /// These elements with `body` applied, still in one program.
+    pub fn then(&self, dtype: DType, body: impl FnOnce(Wide) -> Wide) -> Result<Self> {
+        self.operands()?.compute(dtype, |x, _| body(x[0]))
+    }
+
+    /// As `then`, where `body` also sees the element of `other`, broadcast to this shape.
+    pub fn zip(
+        &self,
+        other: &Strided,
+        dtype: DType,
+        body: impl FnOnce(Wide, Wide) -> Wide,
+    ) -> Result<Self> {
+        self.operands()?.input(other)?.compute(dtype, |x, _| body(x[0], x[1]))
+    }
+
+    /// The operands of a closure whose first value is this.
+    pub fn operands(&self) -> Result<Operands> {
+        Operands::over(self.device(), self.shape()).fused(self)
+    }
+}

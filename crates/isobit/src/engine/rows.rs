@@ -1,0 +1,140 @@
+//! Running a closure that folds rows: as one kernel if the backend can, and otherwise as a reduction
+//! for each fold and a map for the results.
+
+use isobit_core::job::{MapRows, Output};
+use isobit_core::lower::{fold_stages, result_stage, without_buffers};
+use isobit_core::trace::{Table, Wide};
+use isobit_core::{DType, Error, Layout, Result, Width};
+
+use super::fold::Reduction;
+use super::lazy::{Bound, Input, Memory};
+use super::lines::{Axes, Lines};
+use super::operands::Operands;
+use super::shape::Rearrange;
+use super::store::words_of;
+use super::strided::Strided;
+
+/// A closure that gives several values.
+type Body<'a> = Box<dyn FnOnce(&[Wide]) -> Vec<Wide> + 'a>;
+
+/// A traced row closure.
+struct Rows<'a> {
+    /// Its operands, with the folded axes as neighbours.
+    bound: Bound,
+    /// Those axes, which each fold keeps.
+    lines: Lines,
+    dtypes: &'a [DType],
+    outputs: Vec<Output>,
+    /// For each output, whether it can differ along a row.
+    varying: Vec<bool>,
+}
+
+impl<'a> Rows<'a> {
+    fn trace(
+        operands: Operands,
+        lines: &Lines,
+        len: usize,
+        dtypes: &'a [DType],
+        body: Body<'_>,
+    ) -> Result<Self> {
+        let words = |x: &[Wide], _: &[Table]| words_of(&body(x), dtypes);
+        let bound = lines.arrange(&operands.bind(Some(len), Box::new(words))?)?;
+        let folded: Vec<isize> = lines.folded.clone().map(|axis| axis as isize).collect();
+        let lines = Lines::new(bound.shape(), &Axes::from(folded).keep())?;
+        let outputs = Output::in_turn(dtypes.iter().map(|dtype| dtype.width()));
+        let steps = bound.traced.program.varying();
+        let varying =
+            outputs.iter().map(|output| output.varies(&bound.traced.program, &steps)).collect();
+        Ok(Self { bound, lines, dtypes, outputs, varying })
+    }
+
+    /// The outputs. One that is the same all along a row has a length of 1 on the folded axes.
+    fn run(self) -> Result<Vec<Strided>> {
+        match self.in_one_pass()? {
+            Some(outputs) => Ok(outputs),
+            None => self.composed(),
+        }
+    }
+
+    fn in_one_pass(&self) -> Result<Option<Vec<Strided>>> {
+        let Self { bound, lines, .. } = self;
+        let source = if bound.len() > 0 { bound.rows(lines.folded.clone())? } else { None };
+        let Some(source) = source else { return Ok(None) };
+        let job = MapRows::new(&source, &self.outputs, lines.axis.inner)?;
+        let Some(buffers) = bound.device.run("map_rows", bound.len(), |on| on.map_rows(&job))?
+        else {
+            return Ok(None);
+        };
+        let array = |(number, buffer)| {
+            let shape = if self.varying[number] { bound.shape() } else { &lines.shape };
+            Strided::new(&bound.device, buffer, shape, self.dtypes[number])
+        };
+        buffers.into_iter().enumerate().map(array).collect::<Result<_>>().map(Some)
+    }
+
+    /// Each fold computes its elements afresh from the inputs, so only its results are stored.
+    fn composed(self) -> Result<Vec<Strided>> {
+        let Self { mut bound, lines, dtypes, outputs, varying } = self;
+        let (program, shape) = (bound.traced.program.clone(), bound.shape().to_vec());
+        let own_inputs = bound.inputs.len();
+        for stage in fold_stages(&program, &bound.traced.params) {
+            let dtype = if stage.width == Width::Pair { DType::U64 } else { DType::U32 };
+            let reduction =
+                Reduction { divisor: stage.divisor, ..Reduction::new(stage.fold, dtype) };
+            let folded = reduction.along(&bound.running(stage.elements, dtype), &lines)?;
+            let layout = folded.layout.broadcast_to(&shape)?;
+            bound.inputs.push(Input { memory: Some(Memory::of(&folded)), layout });
+        }
+        if !varying.contains(&false) {
+            let words = 0..program.result_words();
+            bound.traced = bound.traced.with_program(result_stage(&program, words));
+            return bound.store_many(dtypes);
+        }
+
+        // An output with one element a row reads only the folds. The inputs become positions.
+        let mut once_a_row = bound.clone();
+        let packed = Layout::contiguous(&lines.shape)?;
+        for (number, input) in once_a_row.inputs.iter_mut().enumerate() {
+            input.layout = packed.clone();
+            if number < own_inputs {
+                input.memory = None;
+            }
+        }
+        let store = |(number, output): (usize, Output)| {
+            let stage = result_stage(&program, output.words);
+            if varying[number] {
+                return bound.running(stage, dtypes[number]).store();
+            }
+            once_a_row.running(without_buffers(&stage, own_inputs), dtypes[number]).store()
+        };
+        outputs.into_iter().enumerate().map(store).collect()
+    }
+}
+
+impl Operands {
+    /// The values that `body` gives for each element, where its folds run along `axis`.
+    pub fn map_rows(self, axis: isize, dtypes: &[DType], body: Body<'_>) -> Result<Vec<Strided>> {
+        let shape = self.shape().to_vec();
+        let lines = Lines::new(&shape, &axis.into())?;
+        // Empty rows have no elements to give, so a fold that needs one is no error.
+        let outputs = Rows::trace(self, &lines, lines.axis.len.max(1), dtypes, body)?.run()?;
+        outputs.iter().map(|output| output.broadcast(&shape)).collect()
+    }
+
+    /// The values that `body` gives for each row, where its folds run over `axes`.
+    pub fn reduce_rows(
+        self,
+        axes: &Axes,
+        dtypes: &[DType],
+        body: Body<'_>,
+    ) -> Result<Vec<Strided>> {
+        let lines = Lines::new(self.shape(), axes)?;
+        let rows = Rows::trace(self, &lines, lines.axis.len, dtypes, body)?;
+        if rows.varying.contains(&true) {
+            let rule = "a result of `reduce_rows` may read its inputs only through reductions: \
+                        reduce it, or use `map_rows`";
+            return Err(Error::InvalidArgument(rule.into()));
+        }
+        rows.run()?.iter().map(|output| output.reshape(&lines.shape)).collect()
+    }
+}

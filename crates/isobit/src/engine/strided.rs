@@ -1,0 +1,100 @@
+//! Elements in a buffer.
+
+use std::sync::Arc;
+
+use isobit_core::{Buffer, DType, Error, Layout, Result};
+
+use super::shape::{Rearrange, resolve_axis};
+use crate::device::Device;
+
+/// A view of a buffer, whose type is a run-time value.
+#[derive(Clone)]
+pub struct Strided {
+    pub device: Device,
+    pub buffer: Arc<Buffer>,
+    pub layout: Layout,
+    pub dtype: DType,
+}
+
+impl Strided {
+    /// A row-major array on the whole of `buffer`.
+    pub fn new(device: &Device, buffer: Buffer, shape: &[usize], dtype: DType) -> Result<Self> {
+        let layout = Layout::contiguous(shape)?;
+        buffer.must_hold(layout.len(), dtype.width().bytes())?;
+        Ok(Self { device: device.clone(), buffer: Arc::new(buffer), layout, dtype })
+    }
+
+    /// An array with any contents.
+    pub fn alloc(device: &Device, shape: &[usize], dtype: DType) -> Result<Self> {
+        let len = Layout::contiguous(shape)?.len();
+        let buffer = device.run("alloc", len, |on| on.alloc(len * dtype.width().bytes()))?;
+        Self::new(device, buffer, shape, dtype)
+    }
+
+    pub fn upload(device: &Device, bytes: &[u8], dtype: DType) -> Result<Self> {
+        let len = bytes.len() / dtype.width().bytes();
+        Self::new(device, device.run("upload", len, |on| on.upload(bytes))?, &[len], dtype)
+    }
+
+    pub fn shape(&self) -> &[usize] {
+        self.layout.shape()
+    }
+
+    pub fn rank(&self) -> usize {
+        self.shape().len()
+    }
+
+    pub fn len(&self) -> usize {
+        self.layout.len()
+    }
+
+    pub fn axis(&self, axis: isize) -> Result<usize> {
+        resolve_axis(axis, self.rank())
+    }
+
+    pub fn must_have_rank(&self, op: &str, rank: usize) -> Result<()> {
+        if self.rank() == rank {
+            return Ok(());
+        }
+        let shape = self.shape();
+        Err(Error::InvalidArgument(format!(
+            "{op} needs an array of rank {rank}, not shape {shape:?}"
+        )))
+    }
+
+    /// The buffer, for writing. No other array may share it.
+    pub fn exclusive(&mut self) -> Result<&mut Buffer> {
+        let shared = || Error::InvalidArgument("the array's memory is shared".into());
+        Arc::get_mut(&mut self.buffer).ok_or_else(shared)
+    }
+
+    /// Whether each element has a place of its own that no other array sees.
+    pub fn is_exclusive(&mut self) -> bool {
+        let repeats = self.layout.axes().any(|(len, stride)| len > 1 && stride == 0);
+        !repeats && Arc::get_mut(&mut self.buffer).is_some()
+    }
+
+    pub fn with_layout(&self, layout: Layout) -> Result<Self> {
+        Ok(Self { layout, ..self.clone() })
+    }
+
+    /// Another view of the same buffer.
+    pub fn with_axes(
+        &self,
+        axes: impl IntoIterator<Item = (usize, isize)>,
+        offset: usize,
+    ) -> Result<Self> {
+        self.with_layout(Layout::strided(axes, offset)?)
+    }
+
+    /// The same bytes, which must be packed, as another type and shape.
+    pub fn reinterpret(&self, dtype: DType, shape: &[usize]) -> Result<Self> {
+        Ok(Self { dtype, ..self.with_layout(Layout::contiguous(shape)?)? })
+    }
+}
+
+impl Rearrange for Strided {
+    fn rearranged(&self, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Self> {
+        self.with_layout(change(&self.layout)?)
+    }
+}

@@ -1,0 +1,12 @@
+//! Reductions, scans, and the functions of rows that are built on them.
+
+mod exact_sum;
+mod normalise;
+mod reduce;
+mod scan;
+mod statistics;
+mod typed;
+
+pub use exact_sum::ExactSum;
+pub(crate) use reduce::arg_extreme;
+pub use statistics::Ddof;

@@ -1,0 +1,171 @@
+//! Sums, extremes and counts, over any axes.
+
+use isobit_core::job::{Axis, Fold};
+use isobit_core::trace::Wide;
+use isobit_core::{DType, Error, Kind, MAX_RANK, Result, Width};
+
+use crate::array::AnyArray;
+use crate::element::Class;
+use crate::engine::{Axes, Lazy, Lines, Rearrange, Reduction, Strided, must_index};
+use crate::expr::order::{self, End, key_type};
+use crate::expr::{cast, is_nonzero};
+
+/// The exact sum over `divisor`, of elements that are floats or that `f64` holds exactly.
+fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
+    let fold = |x: &Lazy, fold: Fold| {
+        Reduction { divisor: divisor as u64, ..Reduction::new(fold, x.dtype) }.along(x, lines)
+    };
+    match x.dtype.kind() {
+        Kind::F32 => fold(x, Fold::SumF32),
+        Kind::F64 => fold(x, Fold::SumF64),
+        Kind::Complex32 => {
+            let real = fold(&x.then(DType::F32, |z| z.low.into())?, Fold::SumF32)?;
+            let imag = fold(&x.then(DType::F32, |z| z.high.into())?, Fold::SumF32)?;
+            real.lazy()?.zip(&imag, x.dtype, |re, im| Wide::new(re.low, im.low))?.store()
+        }
+        Kind::Bool | Kind::Unsigned | Kind::Signed => {
+            fold(&x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?, Fold::SumF64)
+        }
+    }
+}
+
+fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    match x.dtype.kind() {
+        Kind::F32 | Kind::F64 | Kind::Complex32 => exact_sum(x, lines, 1),
+        Kind::Signed => {
+            let wide = x.then(DType::I64, |value| cast(value, x.dtype, DType::I64))?;
+            Reduction::new(Fold::Add, DType::I64).along(&wide, lines)
+        }
+        Kind::Bool | Kind::Unsigned => Reduction::new(Fold::Add, DType::U64).along(x, lines),
+    }
+}
+
+fn mean(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    let is_integer = matches!(x.dtype.kind(), Kind::Signed | Kind::Unsigned);
+    if is_integer && x.dtype.width() == Width::Pair && x.len() > 0 {
+        return mean_of_halves(&lines.arrange(x)?, lines)?.reshape(&lines.shape);
+    }
+    exact_sum(x, lines, lines.axis.len)
+}
+
+/// The mean of 64-bit integers, which `lines` has arranged. An `f64` holds either half of one exactly,
+/// so each line is read twice over: once for its low halves, and once for its high ones.
+fn mean_of_halves(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    let Axis { outer, len, inner } = lines.axis;
+    if x.shape().len() == MAX_RANK {
+        // There is no room for another axis.
+        let merged = x.store()?.reshape(&[outer, len, inner])?;
+        return mean_of_halves(&merged.lazy()?, &Lines::new(merged.shape(), &1.into())?);
+    }
+    let first = lines.folded.start;
+    let twice = x.edit_axes(|axes| axes.insert(first, (2, 0)))?;
+    let halves = twice.operands()?.coordinate(first)?.compute(DType::F64, |values, _| {
+        let (value, is_high) = (values[0], values[1].low);
+        cast(Wide::select(is_high, Wide::new(0, value.high), value.low), x.dtype, DType::F64)
+    })?;
+    let folded: Vec<isize> = (first..=lines.folded.end).map(|axis| axis as isize).collect();
+    Reduction { divisor: len as u64, ..Reduction::new(Fold::SumF64, DType::F64) }
+        .run(&halves, folded)
+}
+
+fn must_have_elements(op: &'static str, lines: &Lines) -> Result<()> {
+    if lines.axis.len == 0 { Err(Error::Empty { op }) } else { Ok(()) }
+}
+
+fn extreme(x: &Lazy, lines: &Lines, end: End) -> Result<Strided> {
+    must_have_elements(if end == End::High { "max" } else { "min" }, lines)?;
+    let keys = x.then(key_type(x.dtype), |value| order::key(value, x.dtype, end))?;
+    let value = |key| order::from_key(key, x.dtype, end);
+    Reduction::new(Fold::Max, x.dtype).finishing(&keys, lines, &value)
+}
+
+/// The index of the first element nearest `end`, by the classic tree if `tree` is set.
+pub fn arg_extreme(
+    x: &AnyArray,
+    axes: &Axes,
+    end: End,
+    index: DType,
+    tree: bool,
+) -> Result<AnyArray> {
+    let op = if end == End::High { "argmax" } else { "argmin" };
+    Class::INDEX.require("index", index)?;
+    x.reduce(op, Class::Ordered, axes, &|x, lines| {
+        must_have_elements(op, lines)?;
+        must_index(lines.axis.len, index)?;
+        let ranks = x.then(key_type(x.dtype), |value| order::rank(value, x.dtype, end))?;
+        Reduction { tree, ..Reduction::new(Fold::ArgMax, index) }.along(&ranks, lines)
+    })
+}
+
+fn fold_nonzero(x: &Lazy, lines: &Lines, fold: Fold, dtype: DType) -> Result<Strided> {
+    let flags = x.then(DType::Bool, |value| is_nonzero(value, x.dtype).into())?;
+    Reduction::new(fold, dtype).along(&flags, lines)
+}
+
+fn all(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    let zeros = x.then(DType::Bool, |value| (is_nonzero(value, x.dtype) ^ 1).into())?;
+    let any_zero = Reduction::new(Fold::Max, DType::Bool).along(&zeros, lines)?;
+    any_zero.map(DType::Bool, |any_zero| any_zero ^ 1)
+}
+
+impl AnyArray {
+    fn reduce(
+        &self,
+        op: &str,
+        class: Class,
+        axes: &Axes,
+        fold: &dyn Fn(&Lazy, &Lines) -> Result<Strided>,
+    ) -> Result<Self> {
+        let x = self.of_class(op, class)?.lazy()?;
+        fold(&x, &Lines::new(x.shape(), axes)?).map(Self::new)
+    }
+
+    /// As [`Array::sum_axes`](crate::Array::sum_axes).
+    pub fn sum(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("sum", Class::Summable, &axes.into(), &sum)
+    }
+
+    /// As [`Array::mean_axes`](crate::Array::mean_axes).
+    pub fn mean(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("mean", Class::Summable, &axes.into(), &mean)
+    }
+
+    /// As [`Array::min_axes`](crate::Array::min_axes).
+    pub fn min(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("min", Class::Ordered, &axes.into(), &|x, lines| extreme(x, lines, End::Low))
+    }
+
+    /// As [`Array::max_axes`](crate::Array::max_axes).
+    pub fn max(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("max", Class::Ordered, &axes.into(), &|x, lines| extreme(x, lines, End::High))
+    }
+
+    /// As [`Array::any_axes`](crate::Array::any_axes).
+    pub fn any(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("any", Class::Element, &axes.into(), &|x, lines| {
+            fold_nonzero(x, lines, Fold::Max, DType::Bool)
+        })
+    }
+
+    /// As [`Array::all_axes`](crate::Array::all_axes).
+    pub fn all(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("all", Class::Element, &axes.into(), &all)
+    }
+
+    /// As [`Array::count_nonzero_axes`](crate::Array::count_nonzero_axes).
+    pub fn count_nonzero(&self, axes: impl Into<Axes>) -> Result<Self> {
+        self.reduce("count_nonzero", Class::Element, &axes.into(), &|x, lines| {
+            fold_nonzero(x, lines, Fold::Add, DType::U64)
+        })
+    }
+
+    /// As [`Array::argmin`](crate::Array::argmin): a row-major index within `axes`, as `u32` or `u64`.
+    pub fn argmin(&self, axes: impl Into<Axes>, index: DType) -> Result<Self> {
+        arg_extreme(self, &axes.into(), End::Low, index, false)
+    }
+
+    /// As [`Array::argmax`](crate::Array::argmax): a row-major index within `axes`, as `u32` or `u64`.
+    pub fn argmax(&self, axes: impl Into<Axes>, index: DType) -> Result<Self> {
+        arg_extreme(self, &axes.into(), End::High, index, false)
+    }
+}

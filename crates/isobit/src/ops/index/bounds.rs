@@ -1,0 +1,157 @@
+//! Indices that may be out of range.
+
+use std::convert::Infallible;
+
+use isobit_core::job::Fold;
+use isobit_core::recipe::split_sign;
+use isobit_core::trace::{Table, Wide, Word};
+use isobit_core::{DType, Error, Kind, Layout, Result, Width};
+
+use crate::array::AnyArray;
+use crate::element::Class;
+use crate::engine::{Operands, Reduction, Strided, first_true};
+use crate::expr::{arithmetic, cast};
+
+/// What becomes of an index that is out of range, in the forms of `take`, `put` and `bincount` that
+/// never wait for the device.
+#[doc = example!(
+    "let (a, indices) = (device.array(&[5, 6, 7])?, device.array(&[-1, 4])?);",
+    "assert_eq!(a.take_with(&indices, OutOfRange::Clip)?.to_vec()?, [5, 7]);",
+    "assert_eq!(a.take_with(&indices, OutOfRange::Wrap)?.to_vec()?, [7, 6]);",
+    "assert_eq!(a.take_with(&indices, OutOfRange::Fill(9))?.to_vec()?, [7, 9]);"
+)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OutOfRange<T = Infallible> {
+    /// It becomes the nearest place. As in NumPy, every negative index becomes 0.
+    Clip,
+    /// It is taken modulo the length.
+    Wrap,
+    /// It reads this value. Only `take` has it.
+    Fill(T),
+    /// It reads zero, or its write or its count is left out.
+    Skip,
+    /// As `Skip`, and it is an error at the next wait: when this thread next reads any result from
+    /// the device, or any thread calls [`synchronize`](crate::Device::synchronize). The error names
+    /// one such index and comes once, in place of that result.
+    Defer,
+}
+
+impl<T> OutOfRange<T> {
+    /// The same choice with no value to fill with, and that value.
+    pub(super) fn split(&self) -> (OutOfRange, Option<&T>) {
+        match self {
+            Self::Clip => (OutOfRange::Clip, None),
+            Self::Wrap => (OutOfRange::Wrap, None),
+            Self::Fill(value) => (OutOfRange::Skip, Some(value)),
+            Self::Skip => (OutOfRange::Skip, None),
+            Self::Defer => (OutOfRange::Defer, None),
+        }
+    }
+}
+
+/// Indices into an axis.
+pub struct Indices {
+    pub array: Strided,
+    /// The length of the axis.
+    len: usize,
+    /// Whether a negative index counts from the end.
+    from_end: bool,
+    /// `None` waits, and fails at once.
+    mode: Option<OutOfRange>,
+}
+
+impl Indices {
+    pub fn new(
+        array: &AnyArray,
+        len: usize,
+        from_end: bool,
+        mode: Option<OutOfRange>,
+    ) -> Result<Self> {
+        let array = array.of_class("index", Class::Integer)?.stored()?;
+        if len == 0 && array.len() > 0 && matches!(mode, Some(OutOfRange::Clip | OutOfRange::Wrap))
+        {
+            let why = "an axis of length 0 has no place to clip or wrap an index to";
+            return Err(Error::InvalidArgument(why.into()));
+        }
+        Ok(Self { array, len, from_end, mode })
+    }
+
+    fn is_signed(&self) -> bool {
+        self.array.dtype.kind() == Kind::Signed
+    }
+
+    /// The place that `index` names, and 1 if it names one.
+    pub fn resolve(&self, index: Wide) -> (Wide, Word) {
+        let len = Wide::param(self.len as u64, Width::Pair);
+        let (size, negative) = split_sign(index, self.array.dtype);
+        let index = cast(index, self.array.dtype, DType::U64);
+        match self.mode {
+            Some(OutOfRange::Clip) => {
+                let clipped = Wide::select(index.less(len), index, len - 1);
+                (Wide::select(negative, 0, clipped), 1.into())
+            }
+            Some(OutOfRange::Wrap) => {
+                let is_short =
+                    self.array.dtype.width() != Width::Pair && self.len <= u32::MAX as usize;
+                let dtype = if is_short { DType::U32 } else { DType::U64 };
+                let rest = arithmetic::rem(size, len.truncated(dtype.width()), (dtype, dtype));
+                (Wide::select(negative & (rest.is_zero() ^ 1), len - rest, rest), 1.into())
+            }
+            _ => {
+                let place =
+                    if self.from_end { Wide::select(negative, index + len, index) } else { index };
+                (place, place.less(len))
+            }
+        }
+    }
+
+    /// Checks the indices, if the mode has an error: now, or for the next wait.
+    pub fn check(&self) -> Result<()> {
+        match self.mode {
+            // On an empty axis even 0 is out of range, which a status cannot say.
+            Some(OutOfRange::Defer) if self.len > 0 => self.check_later(),
+            None | Some(OutOfRange::Defer) => self.check_now(),
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn check_now(&self) -> Result<()> {
+        let outside =
+            self.array.lazy()?.then(DType::Bool, |index| (self.resolve(index).1 ^ 1).into())?;
+        let Some(first) = first_true(&outside)? else { return Ok(()) };
+        let bits = self.array.read(first)?;
+        let index = match (self.is_signed(), self.array.dtype.width()) {
+            (true, Width::Pair) => (bits as i64).into(),
+            (true, Width::Byte | Width::Word) => (bits as i32).into(),
+            (false, _) => bits.into(),
+        };
+        Err(Error::IndexOutOfRange { index, len: self.len })
+    }
+
+    /// Makes this thread's status name a bad index, unless it names one already.
+    fn check_later(&self) -> Result<()> {
+        let device = &self.array.device;
+        let bad_or_zero = self.array.lazy()?.then(DType::U64, |index| {
+            Wide::select(self.resolve(index).1, 0, cast(index, self.array.dtype, DType::U64))
+        })?;
+        let worst = Reduction::new(Fold::Max, DType::U64).run(&bad_or_zero, ..)?;
+        let mut operands = Operands::over(device, &[3]).flat_index()?.input(&worst)?;
+        if let Some(buffer) = device.deferred().own() {
+            let layout = Layout::contiguous(&[3])?;
+            operands = operands.table(&Strided { buffer, layout, ..worst.clone() })?;
+        }
+        let status = operands.compute(DType::U64, |values: &[Wide], earlier: &[Table]| {
+            let (field, index) = (values[0], values[1]);
+            let [len, is_signed] =
+                [self.len as u64, self.is_signed().into()].map(|n| Wide::param(n, Width::Pair));
+            let own = Wide::select(field.low, Wide::select(field.low & 1, len, is_signed), index);
+            let oldest = |status: &Table| {
+                Wide::select(status.get(0.into()).is_zero(), own, status.get(field))
+            };
+            earlier.first().map_or(own, oldest)
+        })?;
+        device.deferred().set_own(status.store()?.buffer);
+        Ok(())
+    }
+}

@@ -1,0 +1,58 @@
+//! Counting how often each integer occurs.
+
+use isobit_core::trace::Wide;
+use isobit_core::{DType, Error, Kind, Result};
+
+use super::bounds::{Indices, OutOfRange};
+use crate::array::{AnyArray, Array};
+use crate::element::{Class, Integer};
+use crate::engine::Operands;
+
+/// The only element of an array of integers. It waits for the device.
+fn integer(x: &AnyArray) -> Result<i128> {
+    Ok(match x.dtype().kind() == Kind::Signed {
+        true => x.cast(DType::I64)?.stored()?.read(0)?.cast_signed().into(),
+        false => x.stored()?.read(0)?.into(),
+    })
+}
+
+impl<T: Integer> Array<T> {
+    /// How often each number from 0 to the largest occurs, in at least `min_len` counts. A negative
+    /// element is an error. It waits for the extremes.
+    #[doc = example!("assert_eq!(device.array(&[2, 0, 2])?.bincount(4)?.to_vec()?, [1, 0, 2, 0]);")]
+    pub fn bincount(&self, min_len: usize) -> Result<Array<u64>> {
+        self.any.bincount(min_len).map(Array::new)
+    }
+
+    /// How often each number below `len` occurs, with no wait. Any other, negative or not, is out of range.
+    #[doc = example!("assert_eq!(device.array(&[1, 0, 1, 5])?.bincount_with(2, OutOfRange::Skip)?.to_vec()?, [1, 2]);")]
+    pub fn bincount_with(&self, len: usize, mode: OutOfRange) -> Result<Array<u64>> {
+        self.any.bincount_with(len, mode).map(Array::new)
+    }
+}
+
+impl AnyArray {
+    /// As [`Array::bincount`].
+    pub fn bincount(&self, min_len: usize) -> Result<Self> {
+        let x = Self::new(self.of_class("bincount", Class::Integer)?.stored()?);
+        let (lowest, highest) =
+            if x.is_empty() { (0, -1) } else { (integer(&x.min(..)?)?, integer(&x.max(..)?)?) };
+        if lowest < 0 {
+            return Err(Error::InvalidArgument(format!("bincount: {lowest} is negative")));
+        }
+        let len = usize::try_from(highest + 1).unwrap_or(usize::MAX).max(min_len);
+        x.bincount_with(len, OutOfRange::Skip)
+    }
+
+    /// As [`Array::bincount_with`].
+    pub fn bincount_with(&self, len: usize, mode: OutOfRange) -> Result<Self> {
+        let indices =
+            Indices::new(self.of_class("bincount", Class::Integer)?, len, false, Some(mode))?;
+        let counts = Operands::of(&indices.array)?.tally(len, |values, _| {
+            let (place, exists) = indices.resolve(values[0]);
+            Wide::select(exists, place, u64::MAX)
+        })?;
+        indices.check()?;
+        Ok(Self::new(counts))
+    }
+}

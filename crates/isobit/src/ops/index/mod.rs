@@ -1,0 +1,13 @@
+//! Reading, writing, finding and counting elements by their places.
+
+mod bounds;
+mod count;
+mod find;
+mod join;
+mod put;
+mod select;
+mod take;
+
+pub use bounds::OutOfRange;
+pub use find::FindAlgorithm;
+pub use join::{concatenate, stack};

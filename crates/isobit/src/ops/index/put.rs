@@ -1,0 +1,215 @@
+//! Writing at computed places.
+
+use isobit_core::job::Combine;
+use isobit_core::trace::{Table, Wide};
+use isobit_core::{DType, Layout, Result, Width};
+
+use super::bounds::{Indices, OutOfRange};
+use crate::array::{AnyArray, AnyOperand, Argument, Array, Operand, Slice, sliced};
+use crate::element::{Element, Integer, require_type};
+use crate::engine::{Operands, Rearrange, Strided, line_starts, mismatch, must_index};
+use crate::engine::{position_on, resolve_axis, taken_shape, write};
+use crate::ops::order::{Payload, Sort, sort};
+
+/// An axis of up to this many places for each index gets a table of writers. A longer one costs less
+/// if the indices are sorted.
+const PLACES_PER_INDEX: usize = 4;
+
+/// A write of `values` along an axis of `places`, which is a layout in the target's buffer. The last
+/// write to a place wins, so only that one is made.
+struct Put {
+    places: Layout,
+    axis: usize,
+    /// A vector.
+    indices: Indices,
+    values: Strided,
+}
+
+impl Put {
+    /// A vector as one that runs along the axis.
+    fn along_axis<T: Rearrange>(&self, vector: &T) -> Result<T> {
+        let after = self.values.rank() - self.axis - 1;
+        vector.edit_axes(|axes| axes.extend(vec![(1, 0); after]))
+    }
+
+    /// The value that write number `number` sends, on the line that starts at `start`.
+    fn value(&self, values: Table, start: Wide, number: Wide) -> Wide {
+        values.get(position_on(&self.values.layout, self.axis, start, number))
+    }
+
+    /// Notes the last write to each place, and then visits every place.
+    fn by_table(&self, target: &mut Strided) -> Result<()> {
+        let len = self.places.shape()[self.axis];
+        let mut writers = Strided::full(&target.device, &[len], DType::U32, 0)?;
+        Operands::of(&self.indices.array)?.flat_index()?.scatter(
+            &mut writers,
+            Combine::Max,
+            |x, _| {
+                let ((place, exists), number) = (self.indices.resolve(x[0]), x[1]);
+                (Wide::select(exists, place, u64::MAX), number + 1)
+            },
+        )?;
+        let operands = Operands::over(&target.device, self.places.shape())
+            .position(&self.places)?
+            .input(&self.along_axis(&writers)?)?
+            .position(&line_starts(&self.values.layout, self.axis)?)?
+            .table(&self.values)?;
+        operands.scatter(target, Combine::Write, |x, tables| {
+            let (position, writer, start) = (x[0], x[1], x[2]);
+            (Wide::select(writer.low, position, u64::MAX), self.value(tables[0], start, writer - 1))
+        })
+    }
+
+    /// Sorts the writes by place, and then makes the last of each run.
+    fn by_sorting(&self, target: &mut Strided) -> Result<()> {
+        let len = self.places.shape()[self.axis];
+        // A key is one more than its place, and 0 for an index with none.
+        let key_type = if len < u32::MAX as usize { DType::U32 } else { DType::U64 };
+        let keys = self.indices.array.map(key_type, |index| {
+            let (place, exists) = self.indices.resolve(index);
+            Wide::select(exists, place + 1, 0)
+        })?;
+        let (keys, numbers) = sort(&keys, Payload::Indices, Sort::ascending())?;
+        let operands = Operands::over(&target.device, self.values.shape())
+            .position(&line_starts(&self.places, self.axis)?)?
+            .position(&line_starts(&self.values.layout, self.axis)?)?
+            .input(&self.along_axis(&numbers)?)?
+            .coordinate(self.axis)?
+            .table(&keys)?
+            .table(&self.values)?;
+        operands.scatter(target, Combine::Write, |x, tables| {
+            let (target_start, values_start, number, rank) = (x[0], x[1], x[2], x[3]);
+            let (key, next) = (tables[0].get(rank), rank + 1);
+            let has_next = next.less(Wide::param(keys.len() as u64, Width::Pair));
+            let loses = key.is_zero() | has_next & key.equals(tables[0].get(next));
+            let position = position_on(&self.places, self.axis, target_start, key - 1);
+            (Wide::select(loses, u64::MAX, position), self.value(tables[1], values_start, number))
+        })
+    }
+}
+
+fn put(
+    x: &mut AnyArray,
+    indices: &AnyArray,
+    values: Argument<'_>,
+    axis: Option<isize>,
+    mode: Option<OutOfRange>,
+) -> Result<()> {
+    require_type("put", x.dtype(), values.dtype())?;
+    let values = values.stored(x.device())?;
+    let shape = if axis.is_some() { x.shape().to_vec() } else { vec![x.len()] };
+    let axis = resolve_axis(axis.unwrap_or(0), shape.len())?;
+    x.device().must_be(indices.device())?;
+    must_index(indices.len(), DType::U32)?;
+    let taken = taken_shape(&shape, indices.shape(), axis);
+    let values = values.broadcast(&taken).map_err(|_| mismatch("put", &taken, values.shape()))?;
+    let values = values.reshape(&taken_shape(&shape, &[indices.len()], axis))?;
+    let indices = Indices::new(&indices.flatten()?, shape[axis], true, mode)?;
+    indices.check()?;
+
+    let target = x.elements.stored_mut()?;
+    if !target.is_exclusive() || target.layout.reshaped_view(&shape).is_none() {
+        *target = target.copy()?;
+    }
+    let places = target.reshape(&shape)?.layout;
+    let put = Put { places, axis, indices, values };
+    if shape[axis] <= PLACES_PER_INDEX * put.indices.array.len() {
+        put.by_table(target)
+    } else {
+        put.by_sorting(target)
+    }
+}
+
+fn assign(x: &mut AnyArray, slices: &[Slice], values: Argument<'_>) -> Result<()> {
+    require_type("assign", x.dtype(), values.dtype())?;
+    let values = values.stored(x.device())?;
+    let shape = x.slice(slices)?.shape().to_vec();
+    values.broadcast(&shape).map_err(|_| mismatch("assign", &shape, values.shape()))?;
+    let target = x.elements.stored_mut()?;
+    target.unshare()?;
+    write(target, &sliced(&target.layout, slices)?, &values)
+}
+
+impl<T: Element> Array<T> {
+    /// Writes `values` where [`take`](Self::take) would read. The last write to a place wins. It
+    /// works in place unless another array shares the memory, and waits to check the indices.
+    #[doc = example!(
+        "let mut a = device.zeros::<i32>([3])?;",
+        "a.put(&device.array(&[2, 0, 2])?, &device.array(&[7, 8, 9])?)?;",
+        "assert_eq!(a.to_vec()?, [8, 0, 9]);"
+    )]
+    pub fn put<I: Integer>(&mut self, indices: &Array<I>, values: impl Operand<T>) -> Result<()> {
+        self.any.put(&indices.any, values, None, None)
+    }
+
+    /// Writes `values` where [`take_axis`](Self::take_axis) would read.
+    #[doc = example!(
+        "let mut a = device.zeros::<i32>([2, 2])?;",
+        "a.put_axis(&device.array(&[1])?, 7, 1)?;",
+        "assert_eq!(a.to_vec()?, [0, 7, 0, 7]);"
+    )]
+    pub fn put_axis<I: Integer>(
+        &mut self,
+        indices: &Array<I>,
+        values: impl Operand<T>,
+        axis: isize,
+    ) -> Result<()> {
+        self.any.put(&indices.any, values, Some(axis), None)
+    }
+
+    /// [`put`](Self::put), with no wait.
+    #[doc = example!(
+        "let mut a = device.zeros::<i32>([3])?;",
+        "a.put_with(&device.array(&[1, 9])?, 7, OutOfRange::Skip)?;",
+        "assert_eq!(a.to_vec()?, [0, 7, 0]);"
+    )]
+    pub fn put_with<I: Integer>(
+        &mut self,
+        indices: &Array<I>,
+        values: impl Operand<T>,
+        mode: OutOfRange,
+    ) -> Result<()> {
+        self.any.put(&indices.any, values, None, Some(mode))
+    }
+
+    /// [`put_axis`](Self::put_axis), with no wait.
+    #[doc = example!(
+        "let mut a = device.zeros::<i32>([2, 2])?;",
+        "a.put_axis_with(&device.array(&[3])?, 7, 1, OutOfRange::Wrap)?;",
+        "assert_eq!(a.to_vec()?, [0, 7, 0, 7]);"
+    )]
+    pub fn put_axis_with<I: Integer>(
+        &mut self,
+        indices: &Array<I>,
+        values: impl Operand<T>,
+        axis: isize,
+        mode: OutOfRange,
+    ) -> Result<()> {
+        self.any.put(&indices.any, values, Some(axis), Some(mode))
+    }
+
+    /// Writes `values`, broadcast, where [`slice`](Self::slice) would read. It works in place
+    /// unless another array shares the memory.
+    #[doc = example!("let mut a = device.zeros::<i32>([4])?;", "a.assign(s![1..;2], 7)?;", "assert_eq!(a.to_vec()?, [0, 7, 0, 7]);")]
+    pub fn assign(&mut self, slices: impl AsRef<[Slice]>, values: impl Operand<T>) -> Result<()> {
+        self.any.assign(slices, values)
+    }
+}
+
+impl AnyArray {
+    /// As [`Array::put`], along an axis if one is given, and with no wait if a mode is.
+    pub fn put(
+        &mut self,
+        indices: &Self,
+        values: impl AnyOperand,
+        axis: Option<isize>,
+        mode: Option<OutOfRange>,
+    ) -> Result<()> {
+        put(self, indices, values.argument(), axis, mode)
+    }
+
+    /// As [`Array::assign`].
+    pub fn assign(&mut self, slices: impl AsRef<[Slice]>, values: impl AnyOperand) -> Result<()> {
+        assign(self, slices.as_ref(), values.argument())
+    }
+}

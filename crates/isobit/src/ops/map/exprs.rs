@@ -1,0 +1,131 @@
+//! Several expressions as one value: the results of a closure, or the state of a loop.
+
+use isobit_core::DType;
+use isobit_core::job::Output;
+use isobit_core::trace::{self, Wide, Word};
+
+use crate::array::{AnyArray, Array};
+use crate::element::Element;
+use crate::expr::Expr;
+
+/// Seals [`Exprs`], and does its work.
+pub trait Sealed: Sized {
+    /// The type of each expression, in order.
+    fn dtypes() -> Vec<DType>;
+    fn values(self) -> Vec<Wide>;
+    fn from_values(values: &mut dyn Iterator<Item = Wide>) -> Self;
+}
+
+/// An [`Expr`], or a tuple of up to eight or an array of such values. It is sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not made of `Expr`s",
+    label = "this needs an `Expr`, or a tuple or an array of them",
+    note = "`Expr::from` makes one of a scalar; an `Array` must be passed among the inputs"
+)]
+pub trait Exprs: Sealed {
+    /// The same, with an [`Array`] in the place of each `Expr`.
+    type Arrays;
+
+    #[doc(hidden)]
+    fn arrays(arrays: &mut dyn Iterator<Item = AnyArray>) -> Self::Arrays;
+}
+
+const ONE_EACH: &str = "there is one for each of the types";
+
+impl<T: Element> Sealed for Expr<T> {
+    fn dtypes() -> Vec<DType> {
+        vec![T::DTYPE]
+    }
+
+    fn values(self) -> Vec<Wide> {
+        vec![self.value]
+    }
+
+    fn from_values(values: &mut dyn Iterator<Item = Wide>) -> Self {
+        Self::new(values.next().expect(ONE_EACH))
+    }
+}
+
+impl<T: Element> Exprs for Expr<T> {
+    type Arrays = Array<T>;
+
+    fn arrays(arrays: &mut dyn Iterator<Item = AnyArray>) -> Array<T> {
+        Array::new(arrays.next().expect(ONE_EACH))
+    }
+}
+
+impl<E: Exprs, const N: usize> Sealed for [E; N] {
+    fn dtypes() -> Vec<DType> {
+        E::dtypes().repeat(N)
+    }
+
+    fn values(self) -> Vec<Wide> {
+        self.into_iter().flat_map(E::values).collect()
+    }
+
+    fn from_values(values: &mut dyn Iterator<Item = Wide>) -> Self {
+        std::array::from_fn(|_| E::from_values(values))
+    }
+}
+
+impl<E: Exprs, const N: usize> Exprs for [E; N] {
+    type Arrays = [E::Arrays; N];
+
+    fn arrays(arrays: &mut dyn Iterator<Item = AnyArray>) -> Self::Arrays {
+        std::array::from_fn(|_| E::arrays(arrays))
+    }
+}
+
+macro_rules! tuples {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type: Exprs),*> Sealed for ($($type,)*) {
+            fn dtypes() -> Vec<DType> {
+                [$($type::dtypes()),*].concat()
+            }
+
+            fn values(self) -> Vec<Wide> {
+                [$(self.$index.values()),*].concat()
+            }
+
+            fn from_values(values: &mut dyn Iterator<Item = Wide>) -> Self {
+                ($($type::from_values(values),)*)
+            }
+        }
+
+        impl<$($type: Exprs),*> Exprs for ($($type,)*) {
+            type Arrays = ($($type::Arrays,)*);
+
+            fn arrays(arrays: &mut dyn Iterator<Item = AnyArray>) -> Self::Arrays {
+                ($($type::arrays(arrays),)*)
+            }
+        }
+    )*};
+}
+
+for_tuples!(tuples);
+
+/// Inside a closure, applies `body` to `state` for `rounds` rounds, and gives the last state. `body`
+/// also gets the round's number, from 0.
+///
+/// `body` is called once, and the kernel has a loop, so it compiles as fast for any count. Another
+/// count is another kernel, and each round counts toward the closure's limit on steps.
+#[doc = example!(
+    "let a = device.array(&[2.0f32, 9.0])?;",
+    "let roots = map(&a, |a| iterate(20, a, |x, _round| (x + a / x) * 0.5))?;",
+    "assert_eq!(roots.to_vec()?[1], 3.0);"
+)]
+pub fn iterate<S: Exprs>(rounds: usize, state: S, body: impl FnOnce(S, Expr<u32>) -> S) -> S {
+    let parts = Output::in_turn(S::dtypes().into_iter().map(DType::width));
+    let to_words = |state: S| -> Vec<Word> {
+        let values = state.values().into_iter().zip(&parts);
+        values.flat_map(|(value, part)| value.words(part.width)).collect()
+    };
+    let from_words = |words: Vec<Word>| {
+        let value = |part: &Output| {
+            Wide::stored(part.width, |word| words[part.words.start + word as usize])
+        };
+        S::from_values(&mut parts.iter().map(value))
+    };
+    let round = |words, number: Word| to_words(body(from_words(words), Expr::new(number)));
+    from_words(trace::iterate(rounds, to_words(state), round))
+}

@@ -1,0 +1,118 @@
+//! The arrays that a closure runs over.
+
+use isobit_core::Result;
+use isobit_core::trace::Wide;
+
+use crate::array::{Array, Fused};
+use crate::element::Element;
+use crate::engine::{Elements, Operands};
+use crate::expr::Expr;
+
+/// One array among the inputs of a closure.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be an input of a closure",
+    label = "each input must be an `&Array` or an `&Fused`",
+    note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed"
+)]
+pub trait Input {
+    type Element: Element;
+    fn elements(&self) -> &Elements;
+}
+
+/// Seals [`Arguments`], and does its work.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the inputs of a closure",
+    label = "this must be an `&Array` or `&Fused`, a tuple of up to eight of those, or a slice of arrays",
+    note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed",
+    note = "the closure takes an `Expr` for each input; `map` wants one `Expr` back, and `map_many` a tuple"
+)]
+pub trait Sealed<F, O> {
+    fn elements(&self) -> Vec<&Elements>;
+    fn call(body: F, values: &[Wide]) -> O;
+}
+
+/// The arrays of [`map_many`](crate::map_many) and of row closures, for a closure `F` that gives `O`.
+/// They are those of [`Inputs`]. It is sealed.
+pub trait Arguments<F, O>: Sealed<F, O> {}
+
+impl<I: Sealed<F, O>, F, O> Arguments<F, O> for I {}
+
+/// The arrays of [`map`](crate::map) and [`fuse`](crate::fuse), which a closure `F` turns into an
+/// `Expr<R>`. It is sealed.
+///
+/// One `&Array` or `&Fused`, or a tuple of up to eight, goes with a closure of as many [`Expr`]s. A
+/// slice or `&Vec` of any number of arrays of one type goes with a closure of a slice.
+#[doc = example!(
+    "let layers = vec![device.ones::<i32>([2])?; 20];",
+    "assert_eq!(map(&layers, |x| x[1..].iter().fold(x[0], |sum, &x| sum + x))?.to_vec()?, [20, 20]);"
+)]
+pub trait Inputs<F, R>: Sealed<F, Expr<R>> {
+    #[doc(hidden)]
+    fn fuse(self, body: F) -> Result<Fused<R>>;
+}
+
+impl<I: Sealed<F, Expr<R>>, F, R: Element> Inputs<F, R> for I {
+    fn fuse(self, body: F) -> Result<Fused<R>> {
+        let operands = Operands::broadcasting("map", &self.elements())?;
+        operands.compute(R::DTYPE, |values, _| I::call(body, values).value).map(Fused::new)
+    }
+}
+
+macro_rules! singles {
+    ($($single:ty),*) => {$(
+        impl<A: Element> Input for $single {
+            type Element = A;
+
+            fn elements(&self) -> &Elements {
+                &self.any.elements
+            }
+        }
+
+        impl<A: Element, F: FnOnce(Expr<A>) -> O, O> Sealed<F, O> for $single {
+            fn elements(&self) -> Vec<&Elements> {
+                vec![&self.any.elements]
+            }
+
+            fn call(body: F, values: &[Wide]) -> O {
+                body(Expr::new(values[0]))
+            }
+        }
+    )*};
+}
+
+singles!(&Array<A>, &Fused<A>);
+
+macro_rules! lists {
+    ($($list:ty),*) => {$(
+        impl<A: Element, F: FnOnce(&[Expr<A>]) -> O, O> Sealed<F, O> for $list {
+            fn elements(&self) -> Vec<&Elements> {
+                self.iter().map(|array| &array.any.elements).collect()
+            }
+
+            fn call(body: F, values: &[Wide]) -> O {
+                body(&values.iter().map(|&value| Expr::new(value)).collect::<Vec<_>>())
+            }
+        }
+    )*};
+}
+
+lists!(&[Array<A>], &[&Array<A>], &Vec<Array<A>>, &[Fused<A>], &[&Fused<A>], &Vec<Fused<A>>);
+
+macro_rules! tuples {
+    ($(($($type:ident $index:tt),*))*) => {$(
+        impl<$($type: Input,)* F, O> Sealed<F, O> for ($($type,)*)
+        where
+            F: FnOnce($(Expr<$type::Element>),*) -> O,
+        {
+            fn elements(&self) -> Vec<&Elements> {
+                vec![$(Input::elements(&self.$index)),*]
+            }
+
+            fn call(body: F, values: &[Wide]) -> O {
+                body($(Expr::new(values[$index])),*)
+            }
+        }
+    )*};
+}
+
+for_tuples!(tuples);

@@ -1,0 +1,189 @@
+//! The operators of [`Array`]. Each gives a `Result`, since shapes or devices may not match.
+
+use std::ops;
+
+use isobit_core::trace::Wide;
+use isobit_core::{DType, Result};
+use num_complex::Complex32;
+
+use super::apply::{apply, describe};
+use crate::array::{AnyArray, AnyOperand, Argument, Array, Fused, Operand};
+use crate::element::{Bits, Class, Integer, Number, Promote, require_type};
+use crate::engine::{Elements, Lazy, mismatch};
+use crate::expr::arithmetic::{self, Types};
+
+/// An operator on two values.
+#[derive(Clone, Copy)]
+struct Binary {
+    name: &'static str,
+    class: Class,
+    steps: fn(Wide, Wide, Types) -> Wide,
+}
+
+impl Binary {
+    fn describe(self, a: Argument<'_>, b: Argument<'_>) -> Result<Lazy> {
+        let types = (a.dtype(), b.dtype());
+        self.class.require(self.name, types.0)?;
+        let promotes =
+            matches!(types, (DType::F32, DType::Complex32) | (DType::Complex32, DType::F32));
+        if !promotes {
+            require_type(self.name, types.0, types.1)?;
+        }
+        let dtype = if promotes { DType::Complex32 } else { types.0 };
+        describe(self.name, &[a, b], dtype, &|x| (self.steps)(x[0], x[1], types))
+    }
+
+    fn run(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
+        self.describe(a, b)?.store().map(AnyArray::new)
+    }
+
+    fn assign(self, target: &mut AnyArray, other: Argument<'_>) -> Result<()> {
+        require_type(self.name, target.dtype(), other.dtype())?;
+        target.elements.update(&|elements: &Elements| {
+            let own = AnyArray { elements: elements.clone() };
+            let new = self.describe(own.argument(), other)?;
+            if new.shape() != own.shape() {
+                return Err(mismatch(self.name, own.shape(), new.shape()));
+            }
+            Ok(new)
+        })
+    }
+}
+
+macro_rules! binary {
+    ($name:ident, $class:ident, $steps:ident) => {
+        Binary { name: stringify!($name), class: Class::$class, steps: arithmetic::$steps }
+    };
+}
+
+/// `$left op $right` for each pair of a left and a right type, where `$class` has the elements.
+macro_rules! operator {
+    ($op:tt $generics:tt [$($left:ty),*] $rights:tt => $out:ty) => {
+        $(operator!(@left $op $generics $left, $rights => $out);)*
+    };
+    (@left $op:tt $generics:tt $left:ty, [$($right:ty),*] => $out:ty) => {
+        $(operator!(@one $op $generics $left, $right => $out);)*
+    };
+    (@one ($trait:ident $method:ident $class:ident) [$($generics:tt)*] $left:ty, $right:ty => $out:ty) => {
+        impl<$($generics)*> ops::$trait<$right> for $left {
+            type Output = Result<Array<$out>>;
+
+            #[inline]
+            fn $method(self, other: $right) -> Self::Output {
+                binary!($method, $class, $method).run(self.argument(), other.argument()).map(Array::new)
+            }
+        }
+    };
+}
+
+/// Each side an array or a `Fused`, owned or borrowed, or a scalar.
+macro_rules! sides {
+    (arrays $op:tt $generics:tt $a:ty, $b:ty => $out:ty) => {
+        operator!($op $generics [&Array<$a>, Array<$a>, &Fused<$a>, Fused<$a>]
+            [&Array<$b>, Array<$b>, &Fused<$b>, Fused<$b>] => $out);
+    };
+    (scalar_right $op:tt $generics:tt $a:ty, $b:ty => $out:ty) => {
+        operator!($op $generics [&Array<$a>, Array<$a>, &Fused<$a>, Fused<$a>] [$b] => $out);
+    };
+    (scalar_left $op:tt $a:ty, $b:ty => $out:ty) => {
+        operator!($op [] [$a] [&Array<$b>, Array<$b>, &Fused<$b>, Fused<$b>] => $out);
+    };
+    (scalars ($trait:ident $method:ident $class:ident) [$($type:ty)*]) => {
+        sides!(scalar_right ($trait $method $class) [T: $class] T, T => T);
+        $(sides!(scalar_left ($trait $method $class) $type, $type => $type);)*
+
+        impl<B: AnyOperand> ops::$trait<B> for &AnyArray {
+            type Output = Result<AnyArray>;
+
+            fn $method(self, other: B) -> Self::Output {
+                binary!($method, $class, $method).run(self.argument(), other.argument())
+            }
+        }
+    };
+}
+
+macro_rules! promoting {
+    ($($trait:ident $method:ident),*) => {$(
+        sides!(arrays ($trait $method Number) [T: Promote<U>, U: Number] T, U => T::Output);
+        sides!(scalars ($trait $method Number) [u8 i32 u32 i64 u64 f32 Complex32]);
+        sides!(scalar_right ($trait $method Number) [] Complex32, f32 => Complex32);
+        sides!(scalar_right ($trait $method Number) [] f32, Complex32 => Complex32);
+        sides!(scalar_left ($trait $method Number) Complex32, f32 => Complex32);
+        sides!(scalar_left ($trait $method Number) f32, Complex32 => Complex32);
+    )*};
+}
+
+promoting!(Add add, Sub sub, Mul mul, Div div);
+
+macro_rules! same_type {
+    ($class:ident $types:tt: $($trait:ident $method:ident),*) => {$(
+        sides!(arrays ($trait $method $class) [T: $class] T, T => T);
+        sides!(scalars ($trait $method $class) $types);
+    )*};
+}
+
+same_type!(Integer [u8 i32 u32 i64 u64]: Rem rem, Shl shl, Shr shr);
+same_type!(Bits [bool u8 i32 u32 i64 u64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
+
+macro_rules! unary {
+    ($trait:ident $method:ident $class:ident: $($type:ty),*) => {
+        impl ops::$trait for &AnyArray {
+            type Output = Result<AnyArray>;
+
+            fn $method(self) -> Self::Output {
+                let op = stringify!($method);
+                let dtype = self.of_class(op, Class::$class)?.dtype();
+                apply(op, &[self.argument()], dtype, &|x| arithmetic::$method(x[0], dtype))
+            }
+        }
+
+        $(impl<T: $class> ops::$trait for $type {
+            type Output = Result<Array<T>>;
+
+            fn $method(self) -> Self::Output {
+                ops::$trait::$method(&self.any).map(Array::new)
+            }
+        })*
+    };
+}
+
+unary!(Neg neg Number: &Array<T>, Array<T>, &Fused<T>, Fused<T>);
+unary!(Not not Bits: &Array<T>, Array<T>, &Fused<T>, Fused<T>);
+
+macro_rules! in_place {
+    ($($bound:ident $name:ident $steps:ident $op:tt $result:literal;)*) => {$(
+        impl<T: $bound> Array<T> {
+            #[doc = concat!("`self ", stringify!($op), "= other`, where `other` is broadcast to this shape. It may be a view of `self`.")]
+            ///
+            /// It writes in place if the elements fill their memory from its start, and nothing shares that.
+            #[doc = example!(
+                "let mut a = device.array(&[6, 7])?;",
+                concat!("a.", stringify!($name), "(2)?;"),
+                concat!("assert_eq!(a.to_vec()?, ", $result, ");")
+            )]
+            pub fn $name(&mut self, other: impl Operand<T>) -> Result<()> {
+                self.any.$name(other)
+            }
+        }
+
+        impl AnyArray {
+            #[doc = concat!("As [`Array::", stringify!($name), "`].")]
+            pub fn $name(&mut self, other: impl AnyOperand) -> Result<()> {
+                binary!($name, $bound, $steps).assign(self, other.argument())
+            }
+        }
+    )*};
+}
+
+in_place! {
+    Number add_assign add + "[8, 9]";
+    Number sub_assign sub - "[4, 5]";
+    Number mul_assign mul * "[12, 14]";
+    Number div_assign div / "[3, 3]";
+    Integer rem_assign rem % "[0, 1]";
+    Integer shl_assign shl << "[24, 28]";
+    Integer shr_assign shr >> "[1, 1]";
+    Bits bitand_assign bitand & "[2, 2]";
+    Bits bitor_assign bitor | "[6, 7]";
+    Bits bitxor_assign bitxor ^ "[4, 5]";
+}

@@ -1,0 +1,11 @@
+//! The operations, by family. Each is written once, on [`AnyArray`](crate::AnyArray), and the methods
+//! of [`Array`](crate::Array) only add the types.
+
+pub mod classic;
+mod create;
+mod display;
+pub mod fold;
+pub mod index;
+pub mod linalg;
+pub mod map;
+pub mod order;

@@ -1,0 +1,11 @@
+//! Sorts, and what follows from sorted order.
+
+mod options;
+mod search;
+mod sort;
+mod top_k;
+mod words;
+
+pub use options::{Sort, SortAlgorithm};
+pub use search::Side;
+pub(crate) use words::{Payload, sort};

@@ -1,0 +1,151 @@
+//! Sorts of every type and shape, composed from the backend's sort of 32-bit keys.
+
+use isobit_core::job::{self, KeyOrder};
+use isobit_core::trace::{Wide, Word};
+use isobit_core::{DType, Error, Kind, Result, Width};
+
+use super::options::{Sort, SortAlgorithm};
+use crate::engine::{Rearrange, Strided, gather_along, mismatch};
+use crate::expr::order::{End, rank};
+
+/// What travels with the keys.
+#[derive(Clone, Copy)]
+pub enum Payload<'a> {
+    Nothing,
+    Indices,
+    Values(&'a Strided),
+}
+
+/// Sorts the rows of a packed matrix of words, whose ranks differ in `key_bytes` low bytes. The
+/// second result is the payload, of words, or the keys again if there is none.
+fn sort_words(
+    keys: &Strided,
+    payload: Payload<'_>,
+    key_bytes: u32,
+    options: Sort,
+) -> Result<(Strided, Strided)> {
+    let (rows, len) = (keys.shape()[0], keys.shape()[1]);
+    let heap = options.algorithm == SortAlgorithm::Heap;
+    if rows > 1 && len > job::Sort::MAX_ROW && !heap {
+        return sort_long_rows(keys, payload, key_bytes, options);
+    }
+    let order = match keys.dtype.kind() {
+        Kind::F32 => KeyOrder::Float,
+        Kind::Signed => KeyOrder::Signed,
+        Kind::Bool | Kind::Unsigned => KeyOrder::Unsigned,
+        Kind::F64 | Kind::Complex32 => unreachable!("the keys are words"),
+    };
+    let (carried, payload_type) = match payload {
+        Payload::Nothing => (job::Payload::None, keys.dtype),
+        Payload::Indices => (job::Payload::Index, DType::U32),
+        Payload::Values(values) => (job::Payload::Values(&values.buffer), values.dtype),
+    };
+    let descending = options.descending;
+    let job = job::Sort {
+        keys: &keys.buffer,
+        payload: carried,
+        rows,
+        len,
+        order,
+        descending,
+        key_bytes,
+        heap,
+    }
+    .check()?;
+    let sorted = keys.device.run("sort", keys.len(), |on| on.sort(&job))?;
+    let wrap = |buffer, dtype| Strided::new(&keys.device, buffer, keys.shape(), dtype);
+    let keys = wrap(sorted.keys, keys.dtype)?;
+    let payload =
+        sorted.payload.map_or_else(|| Ok(keys.clone()), |buffer| wrap(buffer, payload_type))?;
+    Ok((keys, payload))
+}
+
+/// Sorts all keys as one row, and then stably by the row that each came from.
+fn sort_long_rows(
+    keys: &Strided,
+    payload: Payload<'_>,
+    key_bytes: u32,
+    options: Sort,
+) -> Result<(Strided, Strided)> {
+    let (rows, len) = (keys.shape()[0], keys.shape()[1]);
+    let row_of = |index: Word| index / Word::param(len as u32);
+    let by_key =
+        sort_words(&keys.reshape(&[1, keys.len()])?, Payload::Indices, key_bytes, options)?.1;
+    let row_numbers = by_key.map(DType::U32, |index| row_of(index.low).into())?;
+    let row_bytes = (rows - 1).ilog2() / 8 + 1;
+    let flat = sort_words(&row_numbers, Payload::Values(&by_key), row_bytes, Sort::ascending())?.1;
+    drop((by_key, row_numbers));
+    let column = |index: Wide| (index.low - row_of(index.low) * Word::param(len as u32)).into();
+    gather_sorted(keys, payload, flat.map(DType::U32, column)?.reshape(keys.shape())?)
+}
+
+/// The keys and their payload in the order of `indices`.
+fn gather_sorted(
+    keys: &Strided,
+    payload: Payload<'_>,
+    indices: Strided,
+) -> Result<(Strided, Strided)> {
+    let keys = gather_along(keys, &indices, 1)?;
+    let payload = match payload {
+        Payload::Nothing => keys.clone(),
+        Payload::Indices => indices,
+        Payload::Values(values) => gather_along(values, &indices, 1)?,
+    };
+    Ok((keys, payload))
+}
+
+/// As `sort_words`, for keys and values of any type.
+fn sort_rows(keys: &Strided, payload: Payload<'_>, options: Sort) -> Result<(Strided, Strided)> {
+    if matches!(payload, Payload::Values(values) if values.dtype.width() != Width::Word) {
+        return gather_sorted(keys, payload, sort_rows(keys, Payload::Indices, options)?.1);
+    }
+    match keys.dtype.width() {
+        Width::Word => sort_words(keys, payload, 4, options),
+        Width::Byte => {
+            let (words, payload) =
+                sort_words(&keys.map(DType::U32, |key| key)?, payload, 1, options)?;
+            Ok((words.map(keys.dtype, |key| key)?, payload))
+        }
+        Width::Pair => {
+            let ranked = |key: Wide| rank(key, keys.dtype, End::High);
+            let low = keys.map(DType::U32, |key| ranked(key).low.into())?;
+            let by_low = sort_words(&low, Payload::Indices, 4, options)?.1;
+            drop(low);
+            let high =
+                gather_along(&keys.map(DType::U32, |key| ranked(key).high.into())?, &by_low, 1)?;
+            gather_sorted(keys, payload, sort_words(&high, Payload::Values(&by_low), 4, options)?.1)
+        }
+    }
+}
+
+/// The sorted keys, and the payload as in `sort_words`.
+pub fn sort(keys: &Strided, payload: Payload<'_>, options: Sort) -> Result<(Strided, Strided)> {
+    let (axis, last) = (keys.axis(options.axis)?, keys.rank() - 1);
+    if let Payload::Values(values) = payload {
+        keys.device.must_be(&values.device)?;
+        if values.shape() != keys.shape() {
+            return Err(mismatch("sort_by_key", keys.shape(), values.shape()));
+        }
+    }
+    if keys.len() == 0 {
+        return sort_nothing(keys, payload);
+    }
+    Error::limit("the number of keys", keys.len(), u32::MAX.into(), "sort in smaller pieces")?;
+    let len = keys.shape()[axis];
+    let as_rows = |x: &Strided| x.move_axis(axis, last)?.packed()?.reshape(&[x.len() / len, len]);
+    let sorted = match payload {
+        Payload::Values(values) => {
+            sort_rows(&as_rows(keys)?, Payload::Values(&as_rows(values)?), options)
+        }
+        _ => sort_rows(&as_rows(keys)?, payload, options),
+    }?;
+    let moved = keys.move_axis(axis, last)?;
+    let back = |x: Strided| x.reshape(moved.shape())?.move_axis(last, axis);
+    Ok((back(sorted.0)?, back(sorted.1)?))
+}
+
+/// The result for no keys.
+fn sort_nothing(keys: &Strided, payload: Payload<'_>) -> Result<(Strided, Strided)> {
+    let dtype = if let Payload::Values(values) = payload { values.dtype } else { DType::U32 };
+    Ok((keys.clone(), Strided::alloc(&keys.device, keys.shape(), dtype)?))
+}
