@@ -1,5 +1,9 @@
 // The reduction ladder: six ways for a block to sum 32-bit words into one wrapping total.
-// THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
+// Every load is guarded, so any length works.
+//
+// Parameters:
+//   THREADS  Threads in a block: a power of two from 1 to 512.
+//   RUNG     Which of the six ways to use: one of the RUNG_ values.
 #include "common/common.cuh"
 
 struct Arguments {
@@ -14,7 +18,7 @@ template <bool ATOMIC> DEVICE void add_to(u32* total, u32 value) {
     else *(volatile u32*)total = *(volatile u32*)total + value;
 }
 
-// One element a thread. The stride doubles, and a modulo picks the threads that add.
+// Each thread loads one element. The stride doubles, and a modulo picks the threads that add.
 DEVICE void sum_interleaved(const u32* words, u64 len, u32* totals) {
     const u32 t = threadIdx.x;
     totals[t] = thread_index() < len ? words[thread_index()] : 0;
@@ -34,11 +38,13 @@ DEVICE void sum_halving(const u32* words, u64 len, u32* totals) {
         else add_to<RUNG == RUNG_ATOMIC_ALL>(&totals[t], word);
     };
 
-    // Each thread strides over the grid, two loads a step.
+    // Each thread strides over the grid, and loads two words in each step.
     totals[t] = 0;
     for (u64 i = (u64)blockIdx.x * 2 * THREADS + t; i < len; i += (u64)gridDim.x * 2 * THREADS) {
-        const u32 first = words[i], second = i + THREADS < len ? words[i + THREADS] : 0;
-        take(first), take(second);
+        const u32 first = words[i];
+        const u32 second = i + THREADS < len ? words[i + THREADS] : 0;
+        take(first);
+        take(second);
     }
     if (RUNG == RUNG_REGISTER) totals[t] = in_register;
     __syncthreads();
@@ -53,8 +59,9 @@ DEVICE void sum_halving(const u32* words, u64 len, u32* totals) {
     // One warp finishes. Its lanes need not move together, so each step ends with a warp barrier.
     if (t >= WARP) return;
     constexpr u32 LANES = THREADS >= WARP ? ALL_LANES : (1u << THREADS % WARP) - 1;
+    constexpr u32 FIRST_HALF = THREADS / 2 < WARP ? THREADS / 2 : WARP;
     #pragma unroll
-    for (u32 half = THREADS / 2 < WARP ? THREADS / 2 : WARP; half > 0; half /= 2) {
+    for (u32 half = FIRST_HALF; half > 0; half /= 2) {
         if (t < half) add_to<RUNG >= RUNG_ATOMIC_WARP>(&totals[t], totals[t + half]);
         __syncwarp(LANES);
     }

@@ -1,8 +1,12 @@
 // Tree argmax. `pair_up` pairs each key with its index. In each launch of `halve`, a block takes
-// two pairs a thread, halves them in shared memory, and writes one.
+// two pairs for each thread, halves them in shared memory, and writes the best one.
 //
 // Keys are unsigned ranks in which NaN is highest. A tie goes to the lower index, and padding has
 // the lowest key and the highest index, so it never wins.
+//
+// Parameters:
+//   THREADS    Threads in a block.
+//   OUT_BYTES  The size of a result: 1, 4 or 8.
 #include "common/source.cuh"
 
 struct Arguments {
@@ -16,11 +20,12 @@ struct Arguments {
     void* out;
 };
 
-struct Pair { u32 key; u64 index; };
+struct Pair {
+    u32 key;
+    u64 index;
+};
 
-DEVICE Pair better(Pair a, Pair b) {
-    return b.key > a.key || (b.key == a.key && b.index < a.index) ? b : a;
-}
+DEVICE Pair better(Pair a, Pair b) { return b.key > a.key || (b.key == a.key && b.index < a.index) ? b : a; }
 
 KERNEL(THREADS) pair_up(ARGUMENTS) {
     const u64 i = thread_index();
@@ -32,7 +37,9 @@ KERNEL(THREADS) pair_up(ARGUMENTS) {
 // The launch with one block also stores the result.
 KERNEL(THREADS) halve(ARGUMENTS) {
     __shared__ Pair pairs[THREADS];
-    const auto pair_at = [&](u64 i) { return i < args.len ? Pair{args.keys[i], args.indices[i]} : Pair{0, ~0ull}; };
+    const auto pair_at = [&](u64 i) {
+        return i < args.len ? Pair{args.keys[i], args.indices[i]} : Pair{0, ~0ull};
+    };
     const u32 t = threadIdx.x;
     const u64 first = (u64)blockIdx.x * 2 * THREADS + t;
     pairs[t] = better(pair_at(first), pair_at(first + THREADS));

@@ -1,4 +1,9 @@
 // Types and helpers that every kernel uses. NVRTC has no standard headers.
+//
+// Parameters:
+//   SOURCE_IN_MEMORY    Whether the source is too long to be passed. It is undefined with no source.
+//   LAUNCHED_EARLY      Whether the kernel may start before the one ahead of it ends. Undefined means no.
+//   ARGUMENTS_BY_VALUE  A file defines this itself, so that its arguments are not a grid constant.
 #pragma once
 
 typedef unsigned char u8;
@@ -11,19 +16,19 @@ typedef long long i64;
 #define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 // The parameters of every entry point. `args` is the file's own `struct Arguments`. A kernel that
-// reads a source gets that first: in memory, if it is too long to be passed.
+// reads a source gets the source first, and gets it in memory if it is too long to be passed.
 #if defined(ARGUMENTS_BY_VALUE)
 #define ARGUMENTS const Arguments args
 #elif !defined(SOURCE_IN_MEMORY)
 #define ARGUMENTS const __grid_constant__ Arguments args
 #elif SOURCE_IN_MEMORY
-#define ARGUMENTS const Source& source, const __grid_constant__ Arguments args
+#define ARGUMENTS const Source &source, const __grid_constant__ Arguments args
 #else
 #define ARGUMENTS const __grid_constant__ Source source, const __grid_constant__ Arguments args
 #endif
 
-// The host ends each file with these, for the structs that it fills. `__INTADDR__` is how NVRTC,
-// which has no `offsetof`, makes a constant of an address.
+// The host ends each file with these checks of the structs that it fills. NVRTC has no `offsetof`,
+// and `__INTADDR__` is its way to make a constant of an address.
 #define CHECK_SIZE(Type, bytes) static_assert(sizeof(Type) == bytes, #Type " has another size on the host")
 #define CHECK_FIELD(name, offset, bytes) \
     static_assert(__INTADDR__(&((Arguments*)0)->name) == offset && sizeof(Arguments::name) == bytes, \
@@ -40,8 +45,9 @@ DEVICE uint2 split(u64 value) { return make_uint2((u32)value, (u32)(value >> 32)
 DEVICE float canonical(float x) { return x != x ? __uint_as_float(NAN_BITS) : x; }
 DEVICE u64 thread_index() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-// From sm_90, a kernel with LAUNCHED_EARLY starts while the one before it still runs. It calls this
-// before it touches that one's memory, to wait for its end and then let the next one launch.
+// From sm_90, a kernel with LAUNCHED_EARLY starts while the previous kernel still runs. It calls this
+// before it touches the previous kernel's memory. The call waits for that kernel to end, and then
+// lets the next one launch.
 DEVICE void follow_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
@@ -58,9 +64,9 @@ template <class T> DEVICE T read_input(const T* address) {
 #endif
 }
 
-// The tile that this block takes, where a tile waits for those before it. CUDA may start blocks in
-// any order, so they draw tickets from a counter: every earlier tile then has a running block.
-// All threads must call it.
+// Chooses this block's tile, in a kernel where each tile waits for those before it. CUDA may start
+// blocks in any order, so they draw tickets from a counter. Every earlier tile then has a running
+// block. All threads must call it.
 DEVICE u32 draw_ticket(u32* counter) {
     __shared__ u32 ticket;
     if (threadIdx.x == 0) ticket = atomicAdd(counter, 1);
@@ -73,7 +79,7 @@ DEVICE u32 draw_ticket(u32* counter) {
 DEVICE void prefetch_bytes(const void* first, u32 bytes) {
 #if __CUDA_ARCH__ >= 900
     if (bytes >= 16 && (u64)first % 16 == 0) {
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" :: "l"(first), "r"(bytes / 16 * 16));
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(bytes / 16 * 16));
     }
 #endif
 }
@@ -113,7 +119,7 @@ DEVICE void store(void* data, u32 bytes, u64 at, uint2 value) {
     if (bytes == 8) ((uint2*)data)[at] = value;
 }
 
-// Stores four elements, from a multiple of four, with the widest instructions.
+// Stores four elements with the widest instructions. `at` is a multiple of four.
 DEVICE void store_four(void* data, u32 bytes, u64 at, const uint2* v) {
     if (bytes == 1) ((uchar4*)data)[at / 4] = make_uchar4(v[0].x, v[1].x, v[2].x, v[3].x);
     if (bytes == 4) ((uint4*)data)[at / 4] = make_uint4(v[0].x, v[1].x, v[2].x, v[3].x);

@@ -1,9 +1,16 @@
-// The folds. A thread feeds elements to an Accumulator; States are what threads and blocks merge.
+// The folds. A thread feeds elements to an Accumulator, and threads and blocks then merge States.
 // Merging is associative and commutative, and the state of no elements is all zeros.
+//
+// Parameters:
+//   FOLD          Which fold to do: one of the FOLD_ values.
+//   STATE_WORDS   The 32-bit words in a State.
+//   RESULT_WORDS  The 32-bit words in a value of the source.
 #pragma once
 #include "common/common.cuh"
 
-struct State { u32 word[STATE_WORDS]; };
+struct State {
+    u32 word[STATE_WORDS];
+};
 
 #if FOLD == FOLD_SUM_F32 || FOLD == FOLD_DOT || FOLD == FOLD_SUM_F64
 #include "fold/exact.cuh"
@@ -19,14 +26,17 @@ DEVICE void merge(State& a, const State& b) {
 #elif FOLD == FOLD_MAX
     if (pair(b, 0) > pair(a, 0)) a = b;
 #else
+    // In a tie, the lower index wins.
     if (pair(b, 0) > pair(a, 0) || (pair(b, 0) == pair(a, 0) && pair(b, 2) < pair(a, 2))) a = b;
 #endif
 }
 
+// The last two words are the result: the index for FOLD_ARG_MAX, and otherwise the value.
 DEVICE u64 result_of(const State& state, u64) { return pair(state, STATE_WORDS - 2); }
 
 struct Accumulator {
     u64 value = 0;
+    // Where in the span the largest value first occurs.
     u32 place = 0;
 
     // `at` counts from the start of the block's span, and ascends.

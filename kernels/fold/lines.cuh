@@ -2,11 +2,28 @@
 //
 // `lanes` threads work on each line. With ROWS, a line is contiguous and its lanes are
 // neighbouring threads; otherwise neighbouring threads take neighbouring lines.
+//
+// Parameters:
+//   THREADS      Threads in a block.
+//   ROWS         Whether each line is contiguous.
+//   STATE_WORDS  The 32-bit words in a State.
 #pragma once
 #include "common/source.cuh"
 #include "fold/fold.cuh"
 
-struct Plan { u64 len, inner, lines, lanes, splits, span, divisor; };
+struct Plan {
+    // The length of a line, and the distance in the source between two of its elements.
+    u64 len;
+    u64 inner;
+    // The number of lines, and the threads that work on each.
+    u64 lines;
+    u64 lanes;
+    // A line is cut into `splits` spans of `span` elements, and a block takes one span.
+    u64 splits;
+    u64 span;
+    // What an exact sum is divided by, for a mean.
+    u64 divisor;
+};
 
 struct Arguments {
     Plan plan;
@@ -18,7 +35,10 @@ struct Arguments {
 
 // What one thread works on.
 struct Share {
-    u32 group, part, lane, lanes;
+    // The block's group of lines, and which of their spans it takes.
+    u32 group, part;
+    // This thread's place among the `lanes` threads of its line.
+    u32 lane, lanes;
     // The distance, in threads, between two lanes of a line.
     u32 spacing;
     u64 line;
@@ -30,15 +50,17 @@ struct Share {
     DEVICE Share(const Plan& plan) {
         const u32 groups = gridDim.x / (u32)plan.splits;
         lanes = plan.lanes;
-        const u32 lines = THREADS / lanes;
+        const u32 group_lines = THREADS / lanes;
         group = blockIdx.x % groups;
         part = blockIdx.x / groups;
-        spacing = ROWS ? 1 : lines;
-        lane = ROWS ? threadIdx.x & (lanes - 1) : threadIdx.x / lines;
-        line = (u64)group * lines + (ROWS ? threadIdx.x / lanes : threadIdx.x & (lines - 1));
+        spacing = ROWS ? 1 : group_lines;
+        lane = ROWS ? threadIdx.x & (lanes - 1) : threadIdx.x / group_lines;
+        const u64 first_line = (u64)group * group_lines;
+        line = first_line + (ROWS ? threadIdx.x / lanes : threadIdx.x & (group_lines - 1));
         start = part * plan.span;
         const u64 outer = ROWS ? line : divide(line, plan.inner);
-        first = (outer * plan.len + start) * plan.inner + (line - outer * plan.inner);
+        const u64 source_row = outer * plan.len + start;
+        first = source_row * plan.inner + (line - outer * plan.inner);
         len = line < plan.lines ? min(plan.span, plan.len - start) : 0;
     }
 };
@@ -46,13 +68,17 @@ struct Share {
 // Merges the states of each line's lanes into lane 0.
 DEVICE void merge_lanes(State& state, const Share& share) {
     __shared__ u32 exchange[STATE_WORDS][THREADS / 2];
-    const u32 reach = share.lanes * share.spacing, place = threadIdx.x & (reach - 1);
+    // A line's lanes lie among `reach` neighbouring threads, and this one is at `place` among them.
+    const u32 reach = share.lanes * share.spacing;
+    const u32 place = threadIdx.x & (reach - 1);
     State other;
-    // Within warps first, so that few states cross between warps.
+    // States are merged within warps first, so that few of them cross between warps.
     #pragma unroll 1
     for (u32 distance = share.spacing; distance < min(reach, WARP); distance *= 2) {
         #pragma unroll
-        for (u32 w = 0; w < STATE_WORDS; w++) other.word[w] = __shfl_xor_sync(ALL_LANES, state.word[w], distance);
+        for (u32 w = 0; w < STATE_WORDS; w++) {
+            other.word[w] = __shfl_xor_sync(ALL_LANES, state.word[w], distance);
+        }
         merge(state, other);
     }
     #pragma unroll 1
@@ -72,7 +98,8 @@ DEVICE void merge_lanes(State& state, const Share& share) {
     }
 }
 
-// Where word `w` of one span's state is kept, so that neighbouring threads read neighbouring words.
+// Where word `w` of one span's state is kept. The layout lets neighbouring threads read neighbouring
+// words.
 DEVICE u64 partial_index(const Plan& plan, u64 line, u32 part, u32 w) {
     return w * plan.lines * plan.splits + (ROWS ? line * plan.splits + part : part * plan.lines + line);
 }
@@ -83,7 +110,9 @@ DEVICE State merge_partials(const Plan& plan, const Share& share, const u32* par
     for (u32 part = share.lane; part < parts && share.len; part += share.lanes) {
         State other;
         #pragma unroll
-        for (u32 w = 0; w < STATE_WORDS; w++) other.word[w] = __ldcg(partials + partial_index(plan, share.line, part, w));
+        for (u32 w = 0; w < STATE_WORDS; w++) {
+            other.word[w] = __ldcg(partials + partial_index(plan, share.line, part, w));
+        }
         merge(state, other);
     }
     merge_lanes(state, share);

@@ -4,16 +4,28 @@
 // An exact sum first tries a tile in a 64-bit window under the top bit of everything in it. Bits
 // of the running total below the window count as one sticky bit. A tile with an element that does
 // not fit, or with a prefix so small that the sticky bit could matter, is redone at full width.
+//
+// Parameters:
+//   THREADS      Threads in a block.
+//   RESIDENT     The blocks that must fit on one multiprocessor.
+//   ITEMS        The elements that a lane takes from a tile. The stores of `Run::write` need 16.
+//   FOLD         Which fold to do: one of the FOLD_ values.
+//   STATE_WORDS  The 32-bit words in a State.
+//   ROWS         Whether each line is contiguous.
+//   DENSE        Whether every operand is contiguous from a multiple of four.
+//   OUT_BYTES    The size of a result: 1, 4 or 8.
 #include "fold/lines.cuh"
 
-
-// The first WORDS words of a state; for an exact sum in its window, two words that are added.
+// Merges the first WORDS words of two states. That is all of them, except for an exact sum in its
+// window, which is two words that are added.
 template <u32 WORDS> DEVICE void merge_words(State& a, const State& b) {
     if (WORDS == STATE_WORDS) return merge(a, b);
     const uint2 sum = split(join(a.word[0], a.word[1]) + join(b.word[0], b.word[1]));
-    a.word[0] = sum.x, a.word[1] = sum.y;
+    a.word[0] = sum.x;
+    a.word[1] = sum.y;
 }
 
+// Where each thread posts a state for the others to read.
 __shared__ u32 board[STATE_WORDS][THREADS];
 
 template <u32 WORDS> DEVICE void post(const State& state) {
@@ -27,27 +39,36 @@ template <u32 WORDS> DEVICE void post(const State& state) {
 template <u32 WORDS> DEVICE State posted(const Share& share, u32 lane) {
     State state = {};
     #pragma unroll
-    for (u32 w = 0; w < WORDS; w++) state.word[w] = board[w][threadIdx.x + (lane - share.lane) * share.spacing];
+    for (u32 w = 0; w < WORDS; w++) {
+        state.word[w] = board[w][threadIdx.x + (lane - share.lane) * share.spacing];
+    }
     return state;
 }
 
 // Replaces each lane's state by the merge of the lower lanes', and returns the merge of all.
 template <u32 WORDS> DEVICE State scan_lanes(State& state, const Share& share) {
-    const u32 run = min(max(WARP / share.spacing, 1u), share.lanes), place = share.lane & (run - 1);
-    State lower = {}, total = {};
+    // A segment is the lanes of a line that lie in one warp. Shuffles scan each segment.
+    const u32 segment = min(max(WARP / share.spacing, 1u), share.lanes);
+    const u32 place = share.lane & (segment - 1);
+    State lower = {};
+    State total = {};
     const auto shuffle = [&](u32 distance) {
         #pragma unroll
-        for (u32 w = 0; w < WORDS; w++) lower.word[w] = __shfl_up_sync(ALL_LANES, state.word[w], distance * share.spacing);
+        for (u32 w = 0; w < WORDS; w++) {
+            lower.word[w] = __shfl_up_sync(ALL_LANES, state.word[w], distance * share.spacing);
+        }
     };
-    for (u32 distance = 1; distance < run; distance *= 2) {
+    for (u32 distance = 1; distance < segment; distance *= 2) {
         shuffle(distance);
         if (place >= distance) merge_words<WORDS>(state, lower);
     }
     post<WORDS>(state);
     shuffle(1);
     state = place ? lower : State{};
-    for (u32 last = run - 1; last < share.lanes; last += run) {
-        if (last == (share.lane | (run - 1))) merge_words<WORDS>(state, total);
+    // The last lane of each segment has posted the segment's total.
+    for (u32 last = segment - 1; last < share.lanes; last += segment) {
+        const bool is_own_segment = last == (share.lane | (segment - 1));
+        if (is_own_segment) merge_words<WORDS>(state, total);
         merge_words<WORDS>(total, posted<WORDS>(share, last));
     }
     return total;
@@ -69,7 +90,9 @@ struct Run {
             for (u32 i = 0; i < ITEMS; i++) values[i] = value_of(source, x[i / 4][i % 4]);
         } else {
             #pragma unroll
-            for (u32 i = 0; i < ITEMS; i++) values[i] = i < len ? value_at(source, first + i * step) : split(0);
+            for (u32 i = 0; i < ITEMS; i++) {
+                values[i] = i < len ? value_at(source, first + i * step) : split(0);
+            }
         }
     }
 
@@ -77,11 +100,15 @@ struct Run {
         // Where a warp's runs follow each other, its lanes trade pieces and store them side by side.
         const u32 lane = threadIdx.x % WARP;
         const u64 warp_first = __shfl_sync(ALL_LANES, first, 0);
-        if (ROWS && OUT_BYTES == 4 && __all_sync(ALL_LANES, is_aligned() && first == warp_first + lane * ITEMS)) {
+        if (ROWS && OUT_BYTES == 4
+            && __all_sync(ALL_LANES, is_aligned() && first == warp_first + lane * ITEMS)) {
+            // One spare piece after every eight keeps the lanes out of each other's banks.
             __shared__ uint4 pieces[THREADS / WARP][4 * WARP + 4 * WARP / 8];
             const auto piece = [&](u32 i) -> uint4& { return pieces[threadIdx.x / WARP][i + i / 8]; };
             #pragma unroll
-            for (u32 i = 0; i < ITEMS; i += 4) piece(4 * lane + i / 4) = {values[i].x, values[i + 1].x, values[i + 2].x, values[i + 3].x};
+            for (u32 i = 0; i < ITEMS; i += 4) {
+                piece(4 * lane + i / 4) = {values[i].x, values[i + 1].x, values[i + 2].x, values[i + 3].x};
+            }
             __syncwarp();
             #pragma unroll
             for (u32 i = lane; i < 4 * WARP; i += WARP) ((uint4*)out)[warp_first / 4 + i] = piece(i);
@@ -120,6 +147,7 @@ DEVICE void scan_tile(const Source& source, const Share& share, const Run& run, 
 
 // The state of `value` shifted left by `shift` bits.
 DEVICE State shifted(i64 value, u32 shift, u32 flags) {
+    // `low` and `high` are the three limbs that the value can reach. Its sign fills those above them.
     const u32 fill = value >> 63;
     const u64 low = (u64)value << shift % 32;
     const u32 high = __funnelshift_l(value >> 32, fill, shift);
@@ -127,7 +155,11 @@ DEVICE State shifted(i64 value, u32 shift, u32 flags) {
     #pragma unroll
     for (u32 i = 0; i < LIMBS; i++) {
         const i32 above = i - shift / 32;
-        state.word[i] = above < 0 ? 0 : above == 0 ? (u32)low : above == 1 ? (u32)(low >> 32) : above == 2 ? high : fill;
+        state.word[i] = above < 0    ? 0
+                        : above == 0 ? (u32)low
+                        : above == 1 ? (u32)(low >> 32)
+                        : above == 2 ? high
+                                     : fill;
     }
     state.word[LIMBS] = flags;
     return state;
@@ -137,6 +169,7 @@ DEVICE State state_of(u32 bits) {
     return shifted(with_sign(significand(bits), bits), exponent(bits), flags_of(bits));
 }
 
+// Scans a tile at full width, one element at a time.
 DEVICE void scan_wide(const Source& source, const Share& share, const Run& run, State& carry, void* out) {
     State sum = {};
     #pragma unroll 1
@@ -155,7 +188,9 @@ DEVICE void scan_wide(const Source& source, const Share& share, const Run& run, 
 DEVICE u32 block_max(u32 value) {
     __shared__ u32 largest[THREADS / WARP];
     #pragma unroll
-    for (u32 distance = 1; distance < WARP; distance *= 2) value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        value = max(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    }
     if (threadIdx.x % WARP == 0) largest[threadIdx.x / WARP] = value;
     __syncthreads();
     #pragma unroll
@@ -164,8 +199,11 @@ DEVICE u32 block_max(u32 value) {
 }
 
 DEVICE void scan_tile(const Source& source, const Share& share, const Run& run, State& carry, void* out) {
-    // A tile has at most 2^12 elements. Results between these windows are normal and finite.
-    constexpr i32 TILE_BITS = 12, LOWEST_BASE = 24, HIGHEST_BASE = 214;
+    // A tile has at most 2^12 elements.
+    constexpr i32 TILE_BITS = 12;
+    // Where the window's base lies between these two, its results are normal and finite.
+    constexpr i32 LOWEST_BASE = 24;
+    constexpr i32 HIGHEST_BASE = 214;
     static_assert(THREADS * ITEMS <= 1 << TILE_BITS, "the window must hold a tile's sum");
     uint2 values[ITEMS];
     run.read(source, values);
@@ -182,23 +220,34 @@ DEVICE void scan_tile(const Source& source, const Share& share, const Run& run, 
     }
     const i32 base = min(max(top - 61, LOWEST_BASE), HIGHEST_BASE + 1);
     bool misfit = base > HIGHEST_BASE || carry.word[LIMBS];
-    u32 window[3] = {}, below = 0;
+    u32 window[3] = {};
+    u32 below = 0;
     #pragma unroll
     for (i32 i = 0; i + 2 < LIMBS; i++) {
         if (i < base / 32) below |= carry.word[i];
-        if (i == base / 32) window[0] = carry.word[i], window[1] = carry.word[i + 1], window[2] = carry.word[i + 2];
+        if (i == base / 32) {
+            window[0] = carry.word[i];
+            window[1] = carry.word[i + 1];
+            window[2] = carry.word[i + 2];
+        }
     }
     const bool sticky = below || window[0] << (31 - base % 32);
-    const i64 start = join(__funnelshift_r(window[0], window[1], base), __funnelshift_r(window[1], window[2], base)) | sticky;
+    const u32 start_low = __funnelshift_r(window[0], window[1], base);
+    const u32 start_high = __funnelshift_r(window[1], window[2], base);
+    const i64 start = join(start_low, start_high) | sticky;
 
     // Scaling by a power of two is exact, and an element fits if half of it is a whole number.
-    const float half_scale = __uint_as_float((127 + 149 - base) << 23), unscale = __uint_as_float((base - 23) << 23);
-    i64 prefix[ITEMS], sum = 0;
+    const float half_scale = __uint_as_float((127 + 149 - base) << 23);
+    const float unscale = __uint_as_float((base - 23) << 23);
+    i64 prefix[ITEMS];
+    i64 sum = 0;
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
-        const float x = __uint_as_float(values[i].x), half = x * half_scale;
+        const float x = __uint_as_float(values[i].x);
+        const float half = x * half_scale;
         misfit |= x != 0.0f && (fabsf(half) < 1.0f || half != truncf(half));
-        prefix[i] = sum += 2 * (u64)__float2ll_rz(half);
+        sum += 2 * (u64)__float2ll_rz(half);
+        prefix[i] = sum;
     }
     State before = {{split(sum).x, split(sum).y}};
     const State total = scan_lanes<2>(before, share);
@@ -227,7 +276,8 @@ KERNEL(THREADS, RESIDENT) scan(ARGUMENTS) {
     const u32 span = min(plan.span, plan.len - share.start);
     for (u32 tile = 0; tile < span; tile += share.lanes * ITEMS) {
         const u32 k = tile + share.lane * ITEMS;
-        const Run run = {share.first + k * plan.inner, plan.inner, k < share.len ? min(share.len - k, ITEMS) : 0};
+        const u64 first = share.first + k * plan.inner;
+        const Run run = {first, plan.inner, k < share.len ? min(share.len - k, ITEMS) : 0};
         scan_tile(source, share, run, carry, args.out);
     }
 }

@@ -1,5 +1,9 @@
-// Lists the set bits of packed words. A block takes one tile, a word a thread, and knows from
-// `ends` where the tile's results start.
+// Lists the set bits of packed words. A block takes one tile and a thread one word of it. The block
+// knows from `ends` where the tile's results start.
+//
+// Parameters:
+//   THREADS    Threads in a block, which is also the words in a tile.
+//   OUT_BYTES  The size of a result: 1, 4 or 8.
 #include "common/common.cuh"
 
 struct Arguments {
@@ -22,8 +26,8 @@ KERNEL(THREADS) positions(ARGUMENTS) {
         if (start + place < args.count) store(args.out, OUT_BYTES, start + place, split(position));
     };
 
-    // With few bits set, each thread lists its own. With many, the warp takes its words in turn, a
-    // lane a bit, so that it writes neighbouring places.
+    // With few bits set, each thread lists its own. With many, the warp takes its words in turn and each
+    // lane takes one bit, so that the warp writes neighbouring places.
     if (in_tile <= 3 * THREADS) {
         for (; word; word &= word - 1) put(before++, thread_index() * 32 + __ffs(word) - 1);
         return;
@@ -31,8 +35,10 @@ KERNEL(THREADS) positions(ARGUMENTS) {
     const u32 lane = threadIdx.x % WARP;
     #pragma unroll 8
     for (u32 turn = 0; turn < WARP; turn++) {
-        const u32 theirs = __shfl_sync(ALL_LANES, word, turn);
-        const u32 place = __shfl_sync(ALL_LANES, before, turn) + __popc(theirs & ((1u << lane) - 1));
-        if (theirs >> lane & 1) put(place, (thread_index() - lane + turn) * 32 + lane);
+        const u32 their_word = __shfl_sync(ALL_LANES, word, turn);
+        const u32 their_place = __shfl_sync(ALL_LANES, before, turn);
+        const u32 lower_bits = their_word & ((1u << lane) - 1);
+        const u32 place = their_place + __popc(lower_bits);
+        if (their_word >> lane & 1) put(place, (thread_index() - lane + turn) * 32 + lane);
     }
 }

@@ -1,4 +1,7 @@
 // Adds up, in order, the results of blocks of a matrix product that ran side by side.
+//
+// Parameters:
+//   THREADS  Threads in a block.
 #include "common/common.cuh"
 
 struct Arguments {

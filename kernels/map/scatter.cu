@@ -2,6 +2,12 @@
 //
 // With PRIVATE, the target is a few counters that many threads add to: a block counts in shared
 // memory, and adds its totals at the end.
+//
+// Parameters:
+//   THREADS    Threads in a block.
+//   COMBINE    How a value meets the target: COMBINE_WRITE, COMBINE_ADD or COMBINE_MAX.
+//   PRIVATE    The counters that a block keeps for itself, or 0 for none.
+//   OUT_BYTES  The size of a result: 1, 4 or 8.
 #include "common/source.cuh"
 
 struct Arguments {
@@ -21,6 +27,7 @@ KERNEL(THREADS) scatter(ARGUMENTS) {
     const u64 end = min(source.len, (blockIdx.x + 1) * per_block);
     #pragma unroll IN_FLIGHT
     for (u64 i = blockIdx.x * per_block + threadIdx.x; i < end; i += THREADS) {
+        // The program's first two words are the position, and its last two are the value.
         const uint4 words = evaluate(source, load_one(source, i));
         const u64 at = join(words.x, words.y);
         if (at >= target_len) continue;

@@ -1,13 +1,20 @@
 // The order of sort keys. Keys keep their bits; `rank_of` is taken afresh wherever it is needed.
+//
+// Parameters:
+//   ORDER       How keys compare: ORDER_UNSIGNED, ORDER_SIGNED or ORDER_FLOAT.
+//   DESCENDING  Whether the largest key comes first.
+//   PAYLOAD     What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
 #pragma once
 #include "common/common.cuh"
 
 constexpr bool HAS_PAYLOAD = PAYLOAD != PAYLOAD_NONE;
 
-// What one pass of a sort reads and writes. Values are null where there are none.
+// What one pass of a sort reads and writes. `values` are the payload, and are null where there is none.
 struct Pass {
-    const u32 *keys, *values;
-    u32 *keys_out, *values_out;
+    const u32* keys;
+    const u32* values;
+    u32* keys_out;
+    u32* values_out;
 };
 
 // An unsigned number that orders and ties as the key does.
@@ -16,6 +23,7 @@ DEVICE u32 rank_of(u32 key) {
     if (ORDER == ORDER_FLOAT) {
         // Adding +0 turns -0 into +0, and the hardware turns every NaN into 0x7FFFFFFF.
         asm("add.rn.f32 %0, %0, 0f00000000;" : "+r"(key));
+        // A negative key has all its bits flipped, and any other only its sign.
         key ^= (i32)key >> 31 | SIGN;
     }
     return DESCENDING ? ~key : key;

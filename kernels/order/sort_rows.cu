@@ -1,8 +1,13 @@
 // Sorts short rows with a bitonic network in shared memory.
 //
-// A row is padded to 2^log_width, and a block takes as many as fill its tile. Each entry is a
-// key's rank above its index in the row, so no two tie and the sort is stable. A thread holds the
-// eight entries whose places differ in three neighbouring bits, and does those three stages.
+// A row is padded to 2^log_width entries, and a block takes as many rows as fill its tile. An entry has
+// a key's rank in its high word and the key's index in the row in its low word, so no two tie and the
+// sort is stable. A thread holds the eight entries whose places differ in three neighbouring bits, and
+// does the three stages of the network that compare across those bits.
+//
+// Parameters:
+//   THREADS  Threads in a block.
+//   PAYLOAD  What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
 #include "order/order.cuh"
 
 constexpr u32 TILE = 8 * THREADS;
@@ -14,17 +19,21 @@ struct Arguments {
 
 KERNEL(THREADS) sort_rows(ARGUMENTS) {
     const auto [keys, values, keys_out, values_out] = args.pass;
-    const u64 rows = args.rows, len = args.len;
+    const u64 rows = args.rows;
+    const u64 len = args.len;
     __shared__ u64 padded[TILE + TILE / 8];
     const auto entry = [&](u32 place) -> u64& { return padded[place + place / 8]; };
-    const u32 levels = args.log_width, last_col = (1 << levels) - 1;
+    const u32 levels = args.log_width;
+    const u32 last_col = (1 << levels) - 1;
     const u64 first_row = (u64)blockIdx.x * (TILE >> levels);
 
     #pragma unroll
     for (u32 place = threadIdx.x; place < TILE; place += THREADS) {
         const u64 row = first_row + (place >> levels);
         const u32 col = place & last_col;
-        entry(place) = join(col, row < rows && col < len ? rank_of(read_input(&keys[row * len + col])) : ~0u);
+        // Padding has the highest rank.
+        const u32 rank = row < rows && col < len ? rank_of(read_input(&keys[row * len + col])) : ~0u;
+        entry(place) = join(col, rank);
     }
     __syncthreads();
 
@@ -32,7 +41,10 @@ KERNEL(THREADS) sort_rows(ARGUMENTS) {
         const u32 descending_bit = 1 << level & last_col;
         for (i32 top = level - 1; top >= 0; top -= 3) {
             const u32 low = max(top - 2, 0);
-            const u32 first = threadIdx.x >> low << (low + 3) | (threadIdx.x & ((1 << low) - 1));
+            // The place of the thread's first entry is its index, with three zeros inserted at bit `low`.
+            const u32 high_bits = threadIdx.x >> low << (low + 3);
+            const u32 low_bits = threadIdx.x & ((1 << low) - 1);
+            const u32 first = high_bits | low_bits;
             u64 held[8];
             #pragma unroll
             for (u32 i = 0; i < 8; i++) held[i] = entry(first + (i << low));
@@ -42,8 +54,11 @@ KERNEL(THREADS) sort_rows(ARGUMENTS) {
                 #pragma unroll
                 for (u32 i = 0; i < 8; i++) {
                     if (i >> bit & 1) continue;
-                    const u64 a = held[i], b = held[i + (1 << bit)];
-                    const bool swap = (a > b) != (((first + (i << low)) & descending_bit) != 0);
+                    const u64 a = held[i];
+                    const u64 b = held[i + (1 << bit)];
+                    const bool first_is_larger = a > b;
+                    const bool descending = ((first + (i << low)) & descending_bit) != 0;
+                    const bool swap = first_is_larger != descending;
                     held[i] = swap ? b : a;
                     held[i + (1 << bit)] = swap ? a : b;
                 }
@@ -57,7 +72,8 @@ KERNEL(THREADS) sort_rows(ARGUMENTS) {
     #pragma unroll
     for (u32 place = threadIdx.x; place < TILE; place += THREADS) {
         const u64 row = first_row + (place >> levels);
-        const u32 col = place & last_col, from = entry(place);
+        const u32 col = place & last_col;
+        const u32 from = entry(place);
         if (row >= rows || col >= len) continue;
         keys_out[row * len + col] = read_input(&keys[row * len + from]);
         if (PAYLOAD == PAYLOAD_INDEX) values_out[row * len + col] = from;

@@ -1,5 +1,8 @@
 // Copies a few bytes to pinned host memory, and then raises a flag there. The host sees that sooner
 // than it would see the end of a copy.
+//
+// Parameters:
+//   THREADS  Threads in the one block, each of which copies a byte.
 #include "common/common.cuh"
 
 struct Arguments {
