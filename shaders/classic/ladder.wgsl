@@ -1,5 +1,9 @@
 // The reduction ladder: six ways for a workgroup to sum 32-bit words into one wrapping total.
-// THREADS is a power of two from 1 to 512. Every load is guarded, so any length works.
+// Every load is guarded, so any length works.
+//
+// Parameters:
+//   THREADS  Threads in a workgroup: a power of two from 1 to 512.
+//   RUNG     Which of the six ways to use: one of the RUNG_ values.
 # include "common/common"
 
 // A thread's loop is bounded, so a long input takes several dispatches, each from `first` to `end`.
@@ -22,7 +26,7 @@ fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < 
 @compute @workgroup_size(THREADS) fn ladder(thread: Thread, group: Group) {
     let t = thread.id;
 # if RUNG == RUNG_INTERLEAVED
-    // One element a thread. The stride doubles, and a modulo picks the threads that add.
+    // Each thread loads one element. The stride doubles, and a modulo picks the threads that add.
     atomicStore(&totals[t], word_at(index_of(thread, group)));
     workgroupBarrier();
     for (var stride = 1u; stride < THREADS; stride *= 2u) {
@@ -30,10 +34,12 @@ fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < 
         workgroupBarrier();
     }
 # else
-    // Each thread strides over the grid, two loads a step.
+    // Each thread strides over the grid, and loads two words in each step.
     var in_register = 0u;
     atomicStore(&totals[t], 0u);
-    for (var i = args.first + number_of(group) * 2u * THREADS + t; i < args.end; i += args.groups * 2u * THREADS) {
+    let first = args.first + number_of(group) * 2u * THREADS + t;
+    let grid_stride = args.groups * 2u * THREADS;
+    for (var i = first; i < args.end; i += grid_stride) {
         let two = vec2(words[i], word_at(i + THREADS));
   # if RUNG == RUNG_REGISTER
         in_register += two.x + two.y;
@@ -49,7 +55,8 @@ fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < 
 
     // The workgroup halves its totals. WGSL has no warps, so the last 32 lanes use barriers too.
   # for half in [256, 128, 64, 32, 16, 8, 4, 2, 1] if half < THREADS
-    # set atomic = RUNG == RUNG_ATOMIC_ALL or RUNG == RUNG_ATOMIC_TREE or (RUNG == RUNG_ATOMIC_WARP and half <= 32)
+    # set in_atomic_warp = RUNG == RUNG_ATOMIC_WARP and half <= 32
+    # set atomic = RUNG == RUNG_ATOMIC_ALL or RUNG == RUNG_ATOMIC_TREE or in_atomic_warp
     if t < ${half}u { ${add_to("t", "atomicLoad(&totals[t + " ~ half ~ "u])", atomic)} }
     workgroupBarrier();
   # endfor

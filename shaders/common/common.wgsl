@@ -1,4 +1,8 @@
 // What every shader uses. Floats are kept as their bits, and a 64-bit integer is a vec2, low word first.
+//
+// Parameters:
+//   THREADS   Threads in a workgroup.
+//   FAST_F64  Whether the shader computes `sin`, `cos`, `exp` or `log` in f64.
 # if FAST_F64
 enable wgpu_f64;
 # endif
@@ -36,15 +40,21 @@ fn leading_zeros64(a: vec2<u32>) -> u32 {
     return select(countLeadingZeros(a.y), 32u + countLeadingZeros(a.x), a.y == 0u);
 }
 
-// Shifts by 0 to 63.
+// Shifts by 0 to 63. The bits that cross between the words move in two steps, as no shift can be by 32.
 fn shl64(a: vec2<u32>, count: u32) -> vec2<u32> {
     let n = count & 31u;
-    return select(vec2(a.x << n, (a.y << n) | ((a.x >> 1u) >> (31u - n))), vec2(0u, a.x << n), count >= 32u);
+    let crossing = (a.x >> 1u) >> (31u - n);
+    let short_shift = vec2(a.x << n, (a.y << n) | crossing);
+    let long_shift = vec2(0u, a.x << n);
+    return select(short_shift, long_shift, count >= 32u);
 }
 
 fn shr64(a: vec2<u32>, count: u32) -> vec2<u32> {
     let n = count & 31u;
-    return select(vec2((a.x >> n) | ((a.y << 1u) << (31u - n)), a.y >> n), vec2(a.y >> n, 0u), count >= 32u);
+    let crossing = (a.y << 1u) << (31u - n);
+    let short_shift = vec2((a.x >> n) | crossing, a.y >> n);
+    let long_shift = vec2(a.y >> n, 0u);
+    return select(short_shift, long_shift, count >= 32u);
 }
 
 // Shifts right by any count, and sets bit 0 if a set bit was lost.
@@ -59,8 +69,13 @@ fn shr_sticky64(a: vec2<u32>, count: u32) -> vec2<u32> {
     return vec2(kept.x | u32(any(shl64(kept, n) != a)), kept.y);
 }
 
+// The whole product of two words, from the products of their 16-bit halves.
 fn mul64(a: u32, b: u32) -> vec2<u32> {
-    let inner = (a >> 16u) * (b & 0xFFFFu) + (((a & 0xFFFFu) * (b & 0xFFFFu)) >> 16u);
-    let outer = (a & 0xFFFFu) * (b >> 16u) + (inner & 0xFFFFu);
-    return vec2(a * b, (a >> 16u) * (b >> 16u) + (inner >> 16u) + (outer >> 16u));
+    let a_low = a & 0xFFFFu;
+    let a_high = a >> 16u;
+    let b_low = b & 0xFFFFu;
+    let b_high = b >> 16u;
+    let inner = a_high * b_low + ((a_low * b_low) >> 16u);
+    let outer = a_low * b_high + (inner & 0xFFFFu);
+    return vec2(a * b, a_high * b_high + (inner >> 16u) + (outer >> 16u));
 }

@@ -1,5 +1,9 @@
-// The result buffer, of elements of OUT_BYTES bytes. With FOURS it is written four elements at a
-// time, from a multiple of four; otherwise one at a time, bytes through atomics.
+// The result buffer. It is written either four elements at a time, from a multiple of four, or one at a
+// time. A single byte is written with atomics, as other threads may write the rest of its word.
+//
+// Parameters:
+//   OUT_BYTES  The size of a result: 1, 4 or 8.
+//   FOURS      Whether results are stored four at a time. The file that includes this one may set it.
 
 # if FOURS
 @bind var<storage, read_write> out: array<${"u32" if OUT_BYTES == 1 else "vec4<u32>"}>;
@@ -20,8 +24,9 @@ fn store_four(at: u32, low: vec4<u32>, high: vec4<u32>) {
 
 fn store(at: u32, value: vec2<u32>) {
   # if OUT_BYTES == 1
-    atomicAnd(&out[at / 4u], ~(0xFFu << (8u * (at % 4u))));
-    atomicOr(&out[at / 4u], (value.x & 0xFFu) << (8u * (at % 4u)));
+    let shift = 8u * (at % 4u);
+    atomicAnd(&out[at / 4u], ~(0xFFu << shift));
+    atomicOr(&out[at / 4u], (value.x & 0xFFu) << shift);
   # else
     out[at] = value${".x" if OUT_BYTES == 4 else ""};
   # endif

@@ -1,5 +1,11 @@
-// The folds. A thread calls `start`, `take` for each element and `state`; States are what threads
-// and workgroups `merge`. Merging is associative and commutative, and no elements are all zeros.
+// The folds. A thread calls `start`, then `take` for each element, and then `state`. Threads and
+// workgroups `merge` their States. Merging is associative and commutative, and the state of no elements
+// is all zeros.
+//
+// Parameters:
+//   FOLD          Which fold to do: one of the FOLD_ values.
+//   STATE_WORDS   The 32-bit words in a State.
+//   RESULT_WORDS  The 32-bit words in a value of the source.
 
 const STATE_WORDS = ${STATE_WORDS}u;
 alias State = array<u32, STATE_WORDS>;
@@ -25,7 +31,9 @@ fn take(element: vec2<u32>, at: u32) {
   # endif
 }
 
-fn state(thread: u32) -> State { return State(held.x, held.y${", place, 0u" if FOLD == FOLD_ARG_MAX else ""}); }
+fn state(thread: u32) -> State {
+    return State(held.x, held.y${", place, 0u" if FOLD == FOLD_ARG_MAX else ""});
+}
 
 fn merge(a: State, b: State) -> State {
     let x = vec2(a[0], a[1]);
@@ -39,6 +47,7 @@ fn merge(a: State, b: State) -> State {
   # endif
 }
 
+// The last two words are the result: the index for FOLD_ARG_MAX, and otherwise the value.
 fn result_of(total: State, divisor: u32) -> vec2<u32> {
     return vec2(total[STATE_WORDS - 2u], total[STATE_WORDS - 1u]);
 }

@@ -2,23 +2,47 @@
 //
 // `lanes` threads work on each line. With ROWS, a line is contiguous and its lanes are
 // neighbouring threads; otherwise neighbouring threads take neighbouring lines.
+//
+// Parameters:
+//   THREADS      Threads in a workgroup.
+//   ROWS         Whether each line is contiguous.
+//   STATE_WORDS  The 32-bit words in a State.
+//   COLUMNS      How many threads have a state to merge. It is less than THREADS where they share bins.
 # include "common/common"
 # include "common/source"
 # include "fold/fold"
 # include "common/store"
 
-struct Plan { len: u32, inner: u32, lines: u32, lanes: u32, groups: u32, splits: u32, span: u32, divisor: u32 }
+struct Plan {
+    // The length of a line, and the distance in the source between two of its elements.
+    len: u32,
+    inner: u32,
+    // The number of lines, the threads that work on each, and the number of groups of lines.
+    lines: u32,
+    lanes: u32,
+    groups: u32,
+    // A line is cut into `splits` spans of `span` elements, and a workgroup takes one span.
+    splits: u32,
+    span: u32,
+    // What an exact sum is divided by, for a mean.
+    divisor: u32,
+}
 @bind var<uniform> plan: Plan;
-// Word `w` of each span's state, then word `w + 1`.
+// The states of the spans. Word `w` of every state comes before word `w + 1` of any.
 @bind var<storage, read_write> partials: array<u32>;
 
 // What one thread works on.
 struct Share {
-    thread: u32, part: u32, lane: u32, line: u32,
+    thread: u32,
+    // Which span of the line the workgroup takes.
+    part: u32,
+    lane: u32,
+    line: u32,
     // The distance, in threads, between two lanes of a line.
     spacing: u32,
     // The span's first element: its index in the line and in the source.
-    start: u32, first: u32,
+    start: u32,
+    first: u32,
     // The length of the span, or 0 past the last line.
     len: u32,
 }
@@ -39,7 +63,8 @@ fn share_of(thread: Thread, group: Group) -> Share {
     share.line += thread.id & (lines - 1u);
 # endif
     share.start = share.part * plan.span;
-    share.first = (share.line / plan.inner * plan.len + share.start) * plan.inner + share.line % plan.inner;
+    let source_row = share.line / plan.inner * plan.len + share.start;
+    share.first = source_row * plan.inner + share.line % plan.inner;
     share.len = select(0u, min(plan.span, plan.len - share.start), share.line < plan.lines);
     return share;
 }
@@ -77,8 +102,11 @@ fn merge_lanes(share: Share, own: State) -> State {
     return total;
 }
 
+// Where word `w` of one span's state is kept. The layout lets neighbouring threads read neighbouring
+// words.
 fn partial_index(line: u32, part: u32, w: u32) -> u32 {
-    return w * plan.lines * plan.splits + ${"line * plan.splits + part" if ROWS else "part * plan.lines + line"};
+    let word_start = w * plan.lines * plan.splits;
+    return word_start + ${"line * plan.splits + part" if ROWS else "part * plan.lines + line"};
 }
 
 // Gives lane 0 the merged states of its line's first `parts` spans.

@@ -1,5 +1,12 @@
 // Reductions along an axis. In `reduce`, each workgroup folds one span of a group of lines. Where
 // a line has several spans, `merge_spans` then joins their states, or a scan starts from them.
+//
+// Parameters:
+//   THREADS       Threads in a workgroup.
+//   STATE_WORDS   The 32-bit words in a State.
+//   ROWS          Whether each line is contiguous.
+//   DENSE         Whether every operand is contiguous from a multiple of four.
+//   LONG_PROGRAM  Whether the source's program is too long to unroll.
 # set FOURS = false
 # include "fold/lines"
 
@@ -25,14 +32,15 @@ fn take_each(share: Share, begin: u32, end: u32) {
     for (; k < end; k += plan.lanes) { take(value_at(share.first + k * plan.inner), share.start + k); }
 }
 
-// A contiguous span: single elements up to a multiple of four, groups of four, and the rest.
+// Takes a contiguous span in three parts: single elements up to a multiple of four, then groups of
+// four, and then the single elements that are left.
 fn take_row(share: Share) {
     let head = min((0u - share.first) % 4u, share.len);
-    let body = head + (share.len - head) / 4u * 4u;
+    let body_end = head + (share.len - head) / 4u * 4u;
     let stride = 4u * plan.lanes;
     take_each(share, 0u, head);
     var k = head + 4u * share.lane;
-    for (; k + 3u * stride < body; k += 4u * stride) {
+    for (; k + 3u * stride < body_end; k += 4u * stride) {
 # for i in range(4)
         let four${i} = four_at(share.first + k + ${i}u * stride);
 # endfor
@@ -40,12 +48,16 @@ fn take_row(share: Share) {
         take_four(four${i}, share.start + k + ${i}u * stride);
 # endfor
     }
-    for (; k < body; k += stride) { take_four(four_at(share.first + k), share.start + k); }
-    take_each(share, body, share.len);
+    for (; k < body_end; k += stride) { take_four(four_at(share.first + k), share.start + k); }
+    take_each(share, body_end, share.len);
 }
 
+// Lane 0 stores its line's result.
 fn deliver(share: Share, total: State) {
-    if share.lane == 0u && share.len > 0u { store(share.line, finish(array(result_of(total, plan.divisor))).xy); }
+    if share.lane == 0u && share.len > 0u {
+        let result = result_of(total, plan.divisor);
+        store(share.line, finish(array(result)).xy);
+    }
 }
 
 @compute @workgroup_size(THREADS) fn reduce(thread: Thread, group: Group) {

@@ -4,6 +4,15 @@
 // An exact sum first tries a tile in a 64-bit window under the top bit of everything in it. Bits
 // of the running total below the window count as one sticky bit. A tile with an element that does
 // not fit, or with a prefix so small that the sticky bit could matter, is redone at full width.
+//
+// Parameters:
+//   THREADS       Threads in a workgroup.
+//   ITEMS         The elements that a lane takes from a tile: a multiple of four.
+//   FOURS         Whether lines are contiguous from a multiple of four, and so are stored four at a time.
+//   FOLD          Which fold to do: one of the FOLD_ values.
+//   STATE_WORDS   The 32-bit words in a State.
+//   DENSE         Whether every operand is contiguous from a multiple of four.
+//   LONG_PROGRAM  Whether the source's program is too long to unroll.
 # include "fold/lines"
 
 const ITEMS = ${ITEMS}u;
@@ -19,7 +28,8 @@ fn read_items(run: Run) {
   # for i in range(0, ITEMS, 4)
     let four${i} = four_at(select(0u, run.first + ${i}u, ${i}u < run.len));
     # for j in range(4)
-    items[${i + j}] = select(vec2(0u), vec2(four${i}.low[${j}], four${i}.high[${j}]), ${i + j}u < run.len);
+    let item${i + j} = vec2(four${i}.low[${j}], four${i}.high[${j}]);
+    items[${i + j}] = select(vec2(0u), item${i + j}, ${i + j}u < run.len);
     # endfor
   # endfor
 # else
@@ -36,8 +46,14 @@ fn write_items(run: Run) {
 # for i in range(0, ITEMS, 4 if FOURS else 1)
     if ${i}u < run.len {
   # if FOURS
-        let four = array(finished(items[${i}]), finished(items[${i + 1}]), finished(items[${i + 2}]), finished(items[${i + 3}]));
-        store_four(run.first + ${i}u, vec4(four[0].x, four[1].x, four[2].x, four[3].x), vec4(four[0].y, four[1].y, four[2].y, four[3].y));
+        let four = array(
+    # for j in range(4)
+            finished(items[${i + j}]),
+    # endfor
+        );
+        let low = vec4(four[0].x, four[1].x, four[2].x, four[3].x);
+        let high = vec4(four[0].y, four[1].y, four[2].y, four[3].y);
+        store_four(run.first + ${i}u, low, high);
   # else
         store(run.first + ${i}u * plan.inner, finished(items[${i}]));
   # endif
@@ -51,7 +67,8 @@ fn combine(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
 
 var<workgroup> pairs: array<vec2<u32>, THREADS>;
 
-// Combines the lanes' values: those of the lower lanes in `xy`, and those of all in `zw`.
+// Combines the lanes' values. The result has the combination of the lower lanes in `xy`, and that of all
+// the lanes in `zw`.
 fn scan_pairs(share: Share, own: vec2<u32>) -> vec4<u32> {
     var sum = own;
     for (var distance = 1u; ; distance *= 4u) {
@@ -60,12 +77,15 @@ fn scan_pairs(share: Share, own: vec2<u32>) -> vec4<u32> {
         workgroupBarrier();
         if distance >= plan.lanes { break; }
 # for times in [1, 2, 3]
-        if share.lane >= ${times}u * distance { sum = combine(sum, pairs[share.thread - ${times}u * distance * share.spacing]); }
+        if share.lane >= ${times}u * distance {
+            sum = combine(sum, pairs[share.thread - ${times}u * distance * share.spacing]);
+        }
 # endfor
     }
     var lower = vec2(0u);
     if share.lane > 0u { lower = pairs[share.thread - share.spacing]; }
-    return vec4(lower, pairs[share.thread + (plan.lanes - 1u - share.lane) * share.spacing]);
+    let last_thread = share.thread + (plan.lanes - 1u - share.lane) * share.spacing;
+    return vec4(lower, pairs[last_thread]);
 }
 
 # if FOLD != FOLD_SUM_F32
@@ -86,9 +106,18 @@ fn shifted(value: vec2<u32>, shift: u32, flags: u32) -> State {
     let fill = op_sar(value.y, 31u);
     let words = shl128(vec4(value, fill, fill), shift % 32u);
     let limb = shift / 32u;
+    // Below `limb` the limbs are 0. Then come the three `words`, and then copies of the sign.
     return State(
   # for i in range(STATE_WORDS - 1)
-        select(0u, select(select(fill, words.z, limb + 2u == ${i}u), select(words.y, words.x, limb == ${i}u), limb + 1u >= ${i}u), limb <= ${i}u),
+        select(
+            0u,
+            select(
+                select(fill, words.z, limb + 2u == ${i}u),
+                select(words.y, words.x, limb == ${i}u),
+                limb + 1u >= ${i}u,
+            ),
+            limb <= ${i}u,
+        ),
   # endfor
         flags,
     );
@@ -96,11 +125,13 @@ fn shifted(value: vec2<u32>, shift: u32, flags: u32) -> State {
 
 fn state_at(run: Run, i: u32) -> State {
     let bits = value_at(run.first + i * plan.inner).x;
-    return shifted(negate64_if(vec2(significand(bits), 0u), bits >= SIGN), exponent(bits), flags_of(bits));
+    let value = negate64_if(vec2(significand(bits), 0u), bits >= SIGN);
+    return shifted(value, exponent(bits), flags_of(bits));
 }
 
 var<private> wide_results: array<u32, ITEMS>;
 
+// Scans a tile at full width, one element at a time.
 fn scan_wide(share: Share, run: Run) {
     var sum: State;
     for (var i = 0u; i < run.len; i++) { sum = merge(sum, state_at(run, i)); }
@@ -155,7 +186,9 @@ fn scan_tile(share: Share, run: Run) {
     if ${i}u == base / 32u { window = vec3(carry[${i}], carry[${i + 1}], carry[${i + 2}]); }
   # endfor
     let sticky = (below | (window.x << (31u - base % 32u))) != 0u;
-    let begin = vec2(shr64(window.xy, base % 32u).x | u32(sticky), shr64(window.yz, base % 32u).x);
+    let begin_low = shr64(window.xy, base % 32u).x | u32(sticky);
+    let begin_high = shr64(window.yz, base % 32u).x;
+    let begin = vec2(begin_low, begin_high);
 
     // An element fits if it has no set bit at or below the window's bit 0.
     var sum = vec2(0u);
@@ -165,7 +198,9 @@ fn scan_tile(share: Share, run: Run) {
         let down = min(max(base + 1u, exponent(bits)) - exponent(bits), 31u);
         let size = significand(bits) >> down;
         misfit |= (size << down) != significand(bits);
-        sum = add64(sum, negate64_if(shl64(vec2(size, 0u), max(exponent(bits), base + 1u) - base), bits >= SIGN));
+        let up = max(exponent(bits), base + 1u) - base;
+        let term = negate64_if(shl64(vec2(size, 0u), up), bits >= SIGN);
+        sum = add64(sum, term);
         items[${i}] = sum;
     }
   # endfor
@@ -195,9 +230,11 @@ fn scan_tile(share: Share, run: Run) {
 # endif
     post(thread.id, merge_partials(share, part));
     carry = posted_by(share, 0u);
-    for (var tile = 0u; tile < min(plan.span, plan.len - part * plan.span); tile += plan.lanes * ITEMS) {
+    let span = min(plan.span, plan.len - part * plan.span);
+    for (var tile = 0u; tile < span; tile += plan.lanes * ITEMS) {
         let k = tile + share.lane * ITEMS;
-        let run = Run(share.first + k * plan.inner, min(max(share.len, k) - k, ITEMS));
+        let remaining = max(share.len, k) - k;
+        let run = Run(share.first + k * plan.inner, min(remaining, ITEMS));
         read_items(run);
         scan_tile(share, run);
         write_items(run);

@@ -1,4 +1,7 @@
 // The bytes that are searched for.
+//
+// Parameters:
+//   MAX_PATTERN  The most bytes that a pattern may have.
 
 struct Pattern { len: u32, @align(16) words: array<vec4<u32>, ${MAX_PATTERN // 16}> }
 @bind var<uniform> pattern: Pattern;

@@ -1,19 +1,40 @@
 // The steps of LU, Cholesky and triangular solves, each on one panel of 32 columns.
 //
 // Inside a panel, an element loses one term at a time by fma, in ascending order. `update` sums a
-// whole panel's terms from +0 and subtracts that. With IN_PLACE, the factors are in `matrix`.
+// whole panel's terms from +0 and subtracts that.
+//
+// Parameters:
+//   THREADS   Threads in a workgroup.
+//   IN_PLACE  Whether the factors are in `matrix`, and not in `factors`.
+//   OPAQUE    The mask that `opaque` uses: all ones on DX12, and otherwise 0.
+//   FUSED     Whether the float unit's fma may be used, as it rounds only once.
 # include "common/common"
 # include "common/float"
 
 const PANEL = 32u;
 
+// A strided matrix in a buffer. `row` and `col` are the steps to the next row and the next column.
 struct View { offset: u32, row: u32, col: u32, unused: u32 }
-struct Step { a: View, b: View, c: View, rows: u32, cols: u32, first: u32, flag: u32 }
+
+struct Step {
+    // `a` is a view of the factors. `b` and `c` are views of `matrix`: one is read, and one written.
+    a: View,
+    b: View,
+    c: View,
+    // The size of `c`.
+    rows: u32,
+    cols: u32,
+    // The panel's first row.
+    first: u32,
+    // A switch, whose meaning each entry point gives.
+    flag: u32,
+}
 @bind var<uniform> args: Step;
 @bind var<storage, read> factors: array<u32>;
 @bind var<storage, read_write> matrix: array<u32>;
 // The panel by columns, and then the row chosen at each of its steps.
 @bind var<storage, read_write> scratch: array<u32>;
+// The original number of each row, after the exchanges so far.
 @bind var<storage, read_write> order: array<u32>;
 
 var<workgroup> tile: array<array<u32, PANEL + 1u>, PANEL>;
@@ -22,6 +43,7 @@ var<workgroup> other_tile: array<array<u32, PANEL + 1u>, PANEL>;
 fn at(view: View, i: u32, j: u32) -> u32 { return view.offset + i * view.row + j * view.col; }
 fn factor_at(i: u32, j: u32) -> u32 { return ${"matrix" if IN_PLACE else "factors"}[at(args.a, i, j)]; }
 fn pivot_index(j: u32) -> u32 { return PANEL * (args.rows + args.first) + j; }
+// x - l * u, rounded once.
 fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
 
 // A copy that the compiler cannot recognise. FXC takes a value to differ between threads once it
@@ -33,12 +55,16 @@ fn opaque(x: u32) -> u32 { return x ^ (launch.zero & ${OPAQUE}u); }
 // Set once a value that is not `moderate` has been met.
 var<workgroup> outside: atomic<u32>;
 
-// Sums of products of such values are never subnormal and never overflow.
+// Whether each value is zero or has a biased exponent from 87 to 187. Sums of products of such values
+// are never subnormal and never overflow.
 fn moderate(x: vec4<u32>) -> bool {
-    return all((((x >> vec4(23u)) & vec4(0xFFu)) - 87u <= vec4(100u)) | (x * 2u == vec4(0u)));
+    let exponents = (x >> vec4(23u)) & vec4(0xFFu);
+    let in_range = exponents - 87u <= vec4(100u);
+    let is_zero = x * 2u == vec4(0u);
+    return all(in_range | is_zero);
 }
 
-// Copies the panel `c` to scratch memory, or with `flag` back.
+// Copies the panel `c` to scratch memory. With `flag`, it copies the panel back.
 @compute @workgroup_size(THREADS) fn copy_panel(thread: Thread, group: Group) {
     let top = number_of(group) * PANEL;
     for (var writing = 0u; writing < 2u; writing++) {
@@ -49,9 +75,17 @@ fn moderate(x: vec4<u32>) -> bool {
             if top + i >= args.rows || j >= args.cols { continue; }
             let place = select(at(args.c, top + i, j), j * args.rows + top + i, in_scratch);
             if writing == 0u {
-                if in_scratch { tile[i][j] = scratch[place]; } else { tile[i][j] = matrix[place]; }
+                if in_scratch {
+                    tile[i][j] = scratch[place];
+                } else {
+                    tile[i][j] = matrix[place];
+                }
             } else {
-                if in_scratch { scratch[place] = tile[i][j]; } else { matrix[place] = tile[i][j]; }
+                if in_scratch {
+                    scratch[place] = tile[i][j];
+                } else {
+                    matrix[place] = tile[i][j];
+                }
             }
         }
         workgroupBarrier();
@@ -63,6 +97,7 @@ var<workgroup> largest: array<atomic<u32>, PANEL>;
 var<workgroup> pivot_row: array<atomic<u32>, PANEL>;
 var<workgroup> chosen: array<u32, PANEL>;
 
+// Element (i, j) of the panel, once it has lost the terms of the `j` columns before it.
 fn reduced_in_panel(i: u32, j: u32) -> u32 {
     var x = scratch[j * args.rows + i];
 # if FUSED
@@ -99,6 +134,7 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
     let turns = opaque(args.cols);
     for (var turn = 0u; ; turn++) {
         let j = opaque(turn);
+        // The largest magnitude among this thread's rows, and the first of them that has it.
         var best = vec2(0u, ALL);
         for (var i = j + t; i < rows; i += THREADS) {
             // Column j - 1 is still to be divided by its pivot.
@@ -119,7 +155,7 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
         storageBarrier();
         workgroupBarrier();
 
-        // A thread a column exchanges the rows and finishes row j of u.
+        // Each thread takes one column. It exchanges the two rows there, and finishes row j of u.
         let pivot = atomicLoad(&pivot_row[j]);
         if t < args.cols {
             chosen[t] = scratch[t * rows + pivot];
@@ -143,8 +179,8 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
 // The rows that an exchange can change, and where each comes from.
 var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
 
-// Applies the panel's row exchanges to 32 columns of the matrix `c`. Column n is `order`.
-// The panel's own columns have had them.
+// Applies the panel's row exchanges to 32 columns of the matrix `c`. `order` counts as one more
+// column, after the matrix's last. The panel's own columns have had their exchanges already.
 @compute @workgroup_size(THREADS) fn swap_rows(thread: Thread, group: Group) {
     const EACH = 2u * PANEL * PANEL / THREADS;
     let t = thread.id;
@@ -153,6 +189,8 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
     let in_matrix = col < n && col - args.first >= args.cols;
     if t < args.cols { chosen[t] = scratch[pivot_index(t)]; }
     workgroupBarrier();
+    // The rows that can change are the panel's own and the chosen ones. Undoing the exchanges finds where
+    // each comes from.
     if t < 2u * args.cols {
         let to = select(t / 2u, chosen[t / 2u], t % 2u == 1u);
         var row = to;
@@ -178,11 +216,13 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
     }
 }
 
-// The Cholesky factor of the panel's top square.
+// Finds the Cholesky factor of the panel's top square.
 @compute @workgroup_size(THREADS) fn root_corner(thread: Thread, group: Group) {
     let t = thread.id;
     for (var e = t; e < PANEL * args.cols; e += THREADS) {
-        if e % PANEL <= e / PANEL { tile[e / PANEL][e % PANEL] = matrix[at(args.c, e / PANEL, e % PANEL)]; }
+        let i = e / PANEL;
+        let k = e % PANEL;
+        if k <= i { tile[i][k] = matrix[at(args.c, i, k)]; }
     }
     let turns = opaque(args.cols);
     for (var turn = 0u; turn < turns; turn++) {
@@ -202,7 +242,8 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
     }
 }
 
-// Solves the lower triangle `a` into 32 columns of `c`. `flag`: the diagonal is 1.
+// Solves the lower triangle `a` into 32 columns of `c`. With `flag`, the triangle's diagonal is taken
+// to be 1.
 @compute @workgroup_size(THREADS) fn triangle(thread: Thread, group: Group) {
     let t = thread.id;
     let left = number_of(group) * PANEL;
@@ -222,8 +263,9 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
             if t < width { tile[k][t] = op_float_div(tile[k][t], other_tile[k][k]); }
             workgroupBarrier();
         }
-        for (var i = k + 1u + t / PANEL; i < args.rows && t % PANEL < width; i += THREADS / PANEL) {
-            tile[i][t % PANEL] = reduced(tile[i][t % PANEL], other_tile[i][k], tile[k][t % PANEL]);
+        let j = t % PANEL;
+        for (var i = k + 1u + t / PANEL; i < args.rows && j < width; i += THREADS / PANEL) {
+            tile[i][j] = reduced(tile[i][j], other_tile[i][k], tile[k][j]);
         }
         workgroupBarrier();
     }
@@ -240,8 +282,8 @@ const SIDE = 64u;
 var<workgroup> panel_a: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
 var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
 
-// Subtracts `a` times `b` from a 64 x 64 tile of `c`, 4 x 4 a thread. `flag`: skip tiles above
-// the diagonal.
+// Subtracts `a` times `b` from a 64 x 64 tile of `c`, of which a thread takes 4 x 4 elements. With
+// `flag`, for Cholesky, it skips tiles above the diagonal.
 @compute @workgroup_size(THREADS) fn update(thread: Thread, group: Group) {
     let across = div_ceil(args.cols, SIDE);
     let top = number_of(group) / across * SIDE;
@@ -271,7 +313,9 @@ var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
 # if FUSED
     if atomicLoad(&outside) == 0u {
   # for e in range(16)
-        let old${e} = matrix[at(args.c, min(row + ${e // 4}u, args.rows - 1u), min(col + ${e % 4 * 16}u, args.cols - 1u))];
+        let old_row${e} = min(row + ${e // 4}u, args.rows - 1u);
+        let old_col${e} = min(col + ${e % 4 * 16}u, args.cols - 1u);
+        let old${e} = matrix[at(args.c, old_row${e}, old_col${e})];
   # endfor
         var sums: array<vec4<f32>, 4>;
         for (var k = 0u; k < PANEL; k++) {
@@ -283,7 +327,9 @@ var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
         }
   # for e in range(16)
         if row + ${e // 4}u < args.rows && col + ${e % 4 * 16}u < args.cols {
-            matrix[at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u)] = op_float_add(old${e}, without_negative_zero(fenced(sums[${e // 4}][${e % 4}])) ^ SIGN);
+            let place = at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u);
+            let sum = without_negative_zero(fenced(sums[${e // 4}][${e % 4}]));
+            matrix[place] = op_float_add(old${e}, sum ^ SIGN);
         }
   # endfor
         return;
@@ -292,7 +338,11 @@ var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
     for (var e = 0u; e < 16u; e++) {
         if row + e / 4u >= args.rows || col + e % 4u * 16u >= args.cols { continue; }
         var sum = 0u;
-        for (var k = 0u; k < PANEL; k++) { sum = op_fma(panel_a[k][thread.id / 16u][e / 4u], panel_b[k][thread.id % 16u][e % 4u], sum); }
+        for (var k = 0u; k < PANEL; k++) {
+            let x = panel_a[k][thread.id / 16u][e / 4u];
+            let y = panel_b[k][thread.id % 16u][e % 4u];
+            sum = op_fma(x, y, sum);
+        }
         let place = at(args.c, row + e / 4u, col + e % 4u * 16u);
         matrix[place] = op_float_add(matrix[place], sum ^ SIGN);
     }

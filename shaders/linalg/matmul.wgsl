@@ -5,6 +5,24 @@
 // thread ITEMS_M x ITEMS_N of it. Slices of DEPTH columns pass through workgroup memory. That is
 // exact unless a subnormal or a non-finite value can arise, or fma is not FUSED and a product is
 // inexact; the workgroup then sets its flag, and `redo` computes the tile element by element.
+//
+// Parameters:
+//   ENTRY      The name of the entry point that is being compiled.
+//   THREADS    Threads in a workgroup.
+//   TILE_M     The rows of a tile of the result.
+//   TILE_N     The columns of a tile of the result.
+//   DEPTH      The columns of the inner dimension in one slice.
+//   FUSED      Whether the float unit's fma may be used, as it rounds only once.
+//   ITEMS_M    The rows of a tile that one thread computes.
+//   ITEMS_N    The columns of a tile that one thread computes.
+//   UNROLL     Whether the loop over a slice's columns is written out.
+//   A_ALONG_K  Whether neighbouring threads read `a` along the inner dimension.
+//   B_ALONG_K  The same for `b`.
+//   A_RUN      The floats in one load from `a`: 1 or 4.
+//   B_RUN      The same for `b`.
+//   OUT_RUN    The floats in one store to the result: 1 or 4.
+//   PARTS      The workgroups of `redo` that share a tile.
+//   HARDWARE   Whether the float unit may be used at all. Without it, `redo` computes every tile.
 # include "common/common"
 # include "common/float"
 
@@ -15,32 +33,56 @@ const DEPTH = ${DEPTH}u;
 
 // An operand with the inner dimension as its columns.
 struct Operand { offset: u32, batch_stride: u32, row_stride: u32, col_stride: u32 }
-// `results` are `blocks` results of `len` elements. With `fresh`, the total starts at +0.
-struct Args { a: Operand, b: Operand, m: u32, n: u32, k: u32, batches: u32, first_block: u32, blocks: u32, len: u32, fresh: u32 }
+
+struct Args {
+    a: Operand,
+    b: Operand,
+    // There are `batches` products of an m x k matrix and a k x n one.
+    m: u32,
+    n: u32,
+    k: u32,
+    batches: u32,
+    // The blocks of the inner dimension that run. Each has `len` elements of `results`.
+    first_block: u32,
+    blocks: u32,
+    len: u32,
+    // Whether the total starts from +0, and not from what `totals` holds.
+    fresh: u32,
+}
 @bind var<uniform> args: Args;
 @bind var<storage, read> a: array<vec4<u32>>;
 @bind var<storage, read> b: array<vec4<u32>>;
-@bind var<storage, read_write> results: array<${"vec4<u32>" if ENTRY == "matmul" and OUT_RUN == 4 else "u32"}>;
+# set Result = "vec4<u32>" if ENTRY == "matmul" and OUT_RUN == 4 else "u32"
+@bind var<storage, read_write> results: array<${Result}>;
 @bind var<storage, read_write> flags: array<u32>;
 @bind var<storage, read_write> totals: array<u32>;
 
-// The grid holds, fastest first: tiles down, tiles across, the batch, and the blocks.
+// What a workgroup computes: the tile at `row` and `col` of one result, over the inner dimension from
+// `first` to `end`.
 struct Work { row: u32, col: u32, result: u32, batch: u32, first: u32, end: u32 }
 
+// From the fastest to the slowest, the grid counts tiles down, tiles across, the batch, and the blocks.
 fn work_of(group: u32) -> Work {
     let down = div_ceil(args.m, TILE_M);
     let across = div_ceil(args.n, TILE_N);
     let result = group / down / across;
     let first = (args.first_block + result / args.batches) * BLOCK;
-    return Work(group % down * TILE_M, group / down % across * TILE_N, result, result % args.batches, first, min(first + BLOCK, args.k));
+    let row = group % down * TILE_M;
+    let col = group / down % across * TILE_N;
+    let batch = result % args.batches;
+    return Work(row, col, result, batch, first, min(first + BLOCK, args.k));
 }
 
 fn position(operand: Operand, batch: u32, row: u32, col: u32) -> u32 {
-    return operand.offset + batch * operand.batch_stride + row * operand.row_stride + col * operand.col_stride;
+    let matrix_start = operand.offset + batch * operand.batch_stride;
+    return matrix_start + row * operand.row_stride + col * operand.col_stride;
 }
 
-// `least` is, for each operand, the least of twice a magnitude less one. If the lowest exponents
-// sum to 174 or more, every partial sum is a multiple of 2^-126.
+// `least` has, for each operand, the minimum of `bits * 2 - 1` over its elements. Doubling drops the
+// sign, and subtracting 1 makes a zero wrap to the largest word, so that zeros do not count. The top
+// byte is then the lowest exponent, or one less for a power of two.
+//
+// If the two lowest exponents sum to 174 or more, every partial sum is a multiple of 2^-126.
 fn may_be_subnormal(least: vec2<u32>) -> bool {
     let lowest = least >> vec2(24u);
     return any(lowest == vec2(0u)) || lowest.x + lowest.y < 174u;
@@ -51,8 +93,8 @@ fn may_be_subnormal(least: vec2<u32>) -> bool {
   # set THREADS_M, THREADS_N = TILE_M // ITEMS_M, TILE_N // ITEMS_N
   # set QUADS_M, QUADS_N = ITEMS_M // 4, ITEMS_N // 4
 
-// Over a workgroup, then over a thread: for each operand, the least of twice a non-zero magnitude
-// less one, and all significand bits that are set.
+// For each operand, `least` is what `may_be_subnormal` takes, and `used` has every significand bit that
+// is set in some element. Each thread gathers its own, and adds them to the workgroup's at the end.
 var<workgroup> least: array<atomic<u32>, 2>;
 var<workgroup> used: array<atomic<u32>, 2>;
 var<workgroup> overflowed: atomic<u32>;
@@ -61,7 +103,7 @@ var<private> own_used: vec2<u32>;
 
   # for name, side, rows, along_k, run in OPERANDS
     # set operand = loop.index0
-// A thread carries pieces of four rows. `slice` has them by column.
+// A thread carries pieces, each of which is four rows of one column. A slice holds them by column.
     # set pieces = rows // 4 * DEPTH
     # set wide = along_k and run == 4
     # set units = pieces // 4 if wide else pieces
@@ -69,7 +111,7 @@ var<private> own_used: vec2<u32>;
 var<workgroup> slice_${name}: array<array<array<vec4<f32>, ${rows // 4 + 1}>, DEPTH>, 2>;
 var<private> held_${name}: array<vec4<u32>, ${count * (4 if wide else 1)}>;
 
-// The row and column of unit `i`: a piece, or four of them where four columns are one load.
+// The row and column of unit `i`. A unit is one piece, or four where one load reads four columns.
 fn unit_${name}(i: u32) -> vec2<u32> {
     # if along_k
     return vec2(i / ${DEPTH // run}u * 4u, i % ${DEPTH // run}u * ${run}u);
@@ -109,13 +151,18 @@ fn deliver_${name}(thread: u32, side: u32) {
       # for j in range(4 if wide else 1)
         {
         # if wide
-            let piece = vec4(held_${name}[${4 * i}][${j}], held_${name}[${4 * i + 1}][${j}], held_${name}[${4 * i + 2}][${j}], held_${name}[${4 * i + 3}][${j}]);
+            let piece = vec4(
+          # for row in range(4)
+                held_${name}[${4 * i + row}][${j}],
+          # endfor
+            );
         # else
             let piece = held_${name}[${i}];
         # endif
             slice_${name}[side][unit.y + ${j}u][unit.x / 4u] = bitcast<vec4<f32>>(piece);
             let sizes = piece * 2u - 1u;
-            own_least[${operand}] = min(min(own_least[${operand}], min(sizes.x, sizes.y)), min(sizes.z, sizes.w));
+            let least_so_far = min(own_least[${operand}], min(sizes.x, sizes.y));
+            own_least[${operand}] = min(least_so_far, min(sizes.z, sizes.w));
         # if not FUSED
             own_used[${operand}] |= piece.x | piece.y | piece.z | piece.w;
         # endif
@@ -208,15 +255,20 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # endfor
     workgroupBarrier();
     if t == 0u {
-        let inexact = countTrailingZeros(atomicLoad(&used[0])) + countTrailingZeros(atomicLoad(&used[1])) < 24u;
-        let unsafe_range = may_be_subnormal(vec2(atomicLoad(&least[0]), atomicLoad(&least[1]))) || atomicLoad(&overflowed) != 0u;
+        // A product is exact if its two significands have 24 trailing zeros between them.
+        let zeros_a = countTrailingZeros(atomicLoad(&used[0]));
+        let zeros_b = countTrailingZeros(atomicLoad(&used[1]));
+        let inexact = zeros_a + zeros_b < 24u;
+        let least_of_both = vec2(atomicLoad(&least[0]), atomicLoad(&least[1]));
+        let unsafe_range = may_be_subnormal(least_of_both) || atomicLoad(&overflowed) != 0u;
         flags[number_of(group)] = u32(unsafe_range || inexact);
     }
 }
 
 # elif ENTRY == "matvec"
-// A product with a vector whose operands are runs of four along the inner dimension. A thread
-// takes one block of one row, 32 columns at a time, and redoes it itself where it must.
+// The product of a matrix and a vector, where both can be read four floats at a time along the inner
+// dimension. A thread takes one block of one row, 32 columns at a time. Where the float unit's result
+// cannot be trusted, the thread redoes the block itself.
 @compute @workgroup_size(THREADS) fn matvec(thread: Thread, group: Group) {
     let work = work_of(number_of(group));
     let row = work.row + thread.id;
@@ -243,13 +295,15 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
     var bits = bitcast<u32>(sum);
     if ${"false" if FUSED else "true"} || may_be_subnormal(least) || magnitude(bits) >= INFINITY {
         bits = 0u;
-        for (var k = 0u; k < 4u * quads; k++) { bits = op_fma(a[i + k / 4u][k % 4u], b[j + k / 4u][k % 4u], bits); }
+        for (var k = 0u; k < 4u * quads; k++) {
+            bits = op_fma(a[i + k / 4u][k % 4u], b[j + k / 4u][k % 4u], bits);
+        }
     }
     results[work.result * args.m + row] = without_negative_zero(bits);
 }
 
 # elif ENTRY == "redo"
-// PARTS workgroups share a tile.
+// Computes a flagged tile element by element. PARTS workgroups share a tile.
 @compute @workgroup_size(THREADS) fn redo(thread: Thread, group: Group) {
     const PARTS = ${PARTS}u;
     let tile = number_of(group) / PARTS;
@@ -257,7 +311,8 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
     if flags[tile] == 0u { return; }
   # endif
     let work = work_of(tile);
-    for (var e = number_of(group) % PARTS * THREADS + thread.id; e < TILE_M * TILE_N; e += PARTS * THREADS) {
+    let first = number_of(group) % PARTS * THREADS + thread.id;
+    for (var e = first; e < TILE_M * TILE_N; e += PARTS * THREADS) {
         let row = work.row + e / TILE_N;
         let col = work.col + e % TILE_N;
         if row >= args.m || col >= args.n { continue; }

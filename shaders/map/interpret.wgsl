@@ -1,8 +1,13 @@
-// Runs the instructions of a program that is too long to compile, a thread an element. All threads
-// run the same instruction, so none diverges. isobit-gpu's `interpret` module describes the format.
+// Runs the instructions of a program that is too long to compile. Each thread takes one element, and
+// all run the same instruction, so none diverges. isobit-gpu's `interpret` module describes the format.
 //
-// PREVIOUS is the register that stands for the last result. HAS_SIN and its like say which of the
-// long operations occur.
+// Parameters:
+//   THREADS   Threads in a workgroup.
+//   PREVIOUS  The number of the register that stands for the last result.
+//   HAS_SIN   Whether the program uses `sin`.
+//   HAS_COS   Whether the program uses `cos`.
+//   HAS_EXP   Whether the program uses `exp`.
+//   HAS_LOG   Whether the program uses `log`.
 # include "common/common"
 # include "common/ops"
 

@@ -2,10 +2,16 @@
 //
 // With PRIVATE, `out` is a few counters that many threads add to: a workgroup counts in its own
 // memory, and adds its totals at the end.
+//
+// Parameters:
+//   THREADS  Threads in a workgroup.
+//   COMBINE  How a value meets the target: COMBINE_WRITE, COMBINE_ADD or COMBINE_MAX.
+//   PRIVATE  The counters that a workgroup keeps for itself, or 0 for none.
 # set FOURS = false
 # include "common/common"
 # include "common/source"
 
+// `per_group` is the number of elements of the source that a workgroup takes.
 struct Args { out_len: u32, per_group: u32 }
 @bind var<uniform> args: Args;
 # if COMBINE == COMBINE_WRITE
@@ -23,13 +29,17 @@ var<workgroup> counters: array<atomic<u32>, ${PRIVATE}>;
     workgroupBarrier();
 # endif
     let first = number_of(group) * args.per_group;
-    for (var i = first + thread.id; i < min(source.len, first + args.per_group); i += THREADS) {
+    let end = min(source.len, first + args.per_group);
+    for (var i = first + thread.id; i < end; i += THREADS) {
+        // The program's first two words are the position, and its last two are the value.
         let words = evaluate(load_one(i));
         if words.y != 0u || words.x >= args.out_len { continue; }
 # if COMBINE == COMBINE_WRITE
         store(words.x, words.zw);
 # else
-        ${"atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"}(&${"counters" if PRIVATE else "out"}[words.x], words.z);
+  # set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
+  # set destination = "counters" if PRIVATE else "out"
+        ${operation}(&${destination}[words.x], words.z);
 # endif
     }
 # if PRIVATE

@@ -1,5 +1,10 @@
 // A tiled transpose: a workgroup reads a square along the input's rows and writes it along the
 // output's, through workgroup memory padded against bank conflicts.
+//
+// Parameters:
+//   THREADS    Threads in a workgroup.
+//   SIDE       The side of a tile, in elements.
+//   OUT_BYTES  The size of an element: 4 or 8.
 # include "common/common"
 
 alias Element = ${"u32" if OUT_BYTES == 4 else "vec2<u32>"};

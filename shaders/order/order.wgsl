@@ -1,5 +1,10 @@
 // The order of sort keys, and the buffers of one pass. Keys keep their bits; `rank_of` is taken
 // afresh wherever it is needed.
+//
+// Parameters:
+//   ORDER       How keys compare: ORDER_UNSIGNED, ORDER_SIGNED or ORDER_FLOAT.
+//   DESCENDING  Whether the largest key comes first.
+//   ENTRY       The name of the entry point that is being compiled.
 
 @bind var<storage, read> keys: array<${"vec4<u32>" if ENTRY == "count" else "u32"}>;
 @bind var<storage, read> values: array<u32>;
@@ -9,7 +14,10 @@
 // An unsigned number that orders and ties as the key does.
 fn rank_of(key: u32) -> u32 {
 # if ORDER == ORDER_FLOAT
-    let rank = select(select(key | SIGN, 0u - key, key >= SIGN), ALL, (key & ~SIGN) > INFINITY);
+    // Both zeros get the same rank, and every NaN gets the highest.
+    let number_rank = select(key | SIGN, 0u - key, key >= SIGN);
+    let is_nan = (key & ~SIGN) > INFINITY;
+    let rank = select(number_rank, ALL, is_nan);
 # else
     let rank = key${" ^ SIGN" if ORDER == ORDER_SIGNED else ""};
 # endif

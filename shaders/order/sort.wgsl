@@ -2,8 +2,15 @@
 // waits for another.
 //
 // A workgroup owns one span of the keys. `count` counts its digits, `offsets` turns the counts
-// into starting places, and `sweep` orders each tile stably in workgroup memory and writes each
+// into starting places, and `sweep` orders each tile stably in workgroup memory and scatters each
 // digit's run. Thread d looks after digit d.
+//
+// Parameters:
+//   THREADS    Threads in a workgroup: 256, one for each digit.
+//   ITEMS      The keys that a thread of `sweep` takes from a tile.
+//   SUBGROUPS  Whether to use the adapter's subgroups, which must have 32 threads.
+//   PAYLOAD    What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
+//   ENTRY      The name of the entry point that is being compiled.
 # include "common/common"
 # include "order/order"
 # include "common/block_sum"
@@ -12,21 +19,24 @@ const DIGITS = 256u;
 const ITEMS = ${ITEMS}u;
 const TILE = THREADS * ITEMS;
 
-// With `indexed`, a key's payload is its index.
+// There are `spans` spans of `span` keys, and the digit starts at bit `shift` of a key's rank. With
+// `indexed`, a key's payload is its index.
 struct Args { len: u32, span: u32, spans: u32, shift: u32, indexed: u32 }
 @bind var<uniform> args: Args;
-// For each span, a word for each digit; then the total of each digit.
+// Each span has a word for each digit. The total of each digit follows them.
 @bind var<storage, read_write> counts: array<u32>;
 
 fn digit_of(key: u32) -> u32 { return (rank_of(key) >> args.shift) & 0xFFu; }
 
 # if ENTRY == "count"
-// Several copies, so that few threads meet at one counter.
+// There are several copies of each counter, so that few threads meet at one.
 const COPIES = 8u;
 var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
 
 @compute @workgroup_size(THREADS) fn count(thread: Thread, group: Group) {
-    for (var i = thread.id; i < DIGITS * COPIES; i += THREADS) { atomicStore(&tallies[i / COPIES][i % COPIES], 0u); }
+    for (var i = thread.id; i < DIGITS * COPIES; i += THREADS) {
+        atomicStore(&tallies[i / COPIES][i % COPIES], 0u);
+    }
     workgroupBarrier();
     let first = number_of(group) * args.span;
     let end = min(first + args.span, args.len);
@@ -61,9 +71,10 @@ var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
 }
 
 # else
-// A team of threads ranks TEAM * ITEMS neighbouring keys, one a thread at a time. Its cell for a
-// digit has the count so far above bit 16. With SUBGROUPS a team is one, and finds equal digits by
-// ballot. Otherwise each thread sets its bit in the low half of its digit's cell.
+// A team of threads ranks TEAM * ITEMS neighbouring keys, and each thread takes one key at a time. The
+// team has a cell for each digit, whose high half is the count so far. With SUBGROUPS, a team is a
+// subgroup and finds equal digits by ballot. Otherwise each thread sets its own bit in the low half of
+// its digit's cell.
   # set TEAM = 32 if SUBGROUPS else 16
 const TEAM = ${TEAM}u;
 const TEAMS = THREADS / TEAM;
@@ -92,7 +103,9 @@ var<workgroup> shifts: array<u32, DIGITS>;
     let bit = 1u << (t % TEAM);
     let first = number_of(group) * args.span;
     let end = min(first + args.span, args.len);
-    var next_place = exclusive_sum(t, counts[args.spans * DIGITS + t]) + counts[number_of(group) * DIGITS + t];
+    // Where in the output the span's next key with digit `t` goes.
+    let digit_start = exclusive_sum(t, counts[args.spans * DIGITS + t]);
+    var next_place = digit_start + counts[number_of(group) * DIGITS + t];
 
     // Each tile's keys are loaded while the one before it is written.
   # for i in range(ITEMS)
@@ -111,7 +124,10 @@ var<workgroup> shifts: array<u32, DIGITS>;
     # if SUBGROUPS
         var peers${i} = ALL;
       # for b in range(8)
-        peers${i} &= subgroupBallot((digit${i} & ${2 ** b}u) != 0u).x ^ select(ALL, 0u, (digit${i} & ${2 ** b}u) != 0u);
+        {
+            let has_bit = (digit${i} & ${2 ** b}u) != 0u;
+            peers${i} &= subgroupBallot(has_bit).x ^ select(ALL, 0u, has_bit);
+        }
       # endfor
         var place${i} = (cell(team, digit${i}) >> 16u) + countOneBits(peers${i} & (bit - 1u));
         subgroupBarrier();

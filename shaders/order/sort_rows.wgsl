@@ -1,8 +1,13 @@
 // Sorts short rows with a bitonic network in workgroup memory.
 //
-// A row is padded to 2^levels, and a workgroup takes as many as fill its tile. Each entry is a
-// key's rank above its index in the row, so no two tie and the sort is stable. A thread holds the
-// eight entries whose places differ in three neighbouring bits, and does those three stages.
+// A row is padded to 2^levels entries, and a workgroup takes as many rows as fill its tile. An entry has
+// a key's rank in its high word and the key's index in the row in its low word, so no two tie and the
+// sort is stable. A thread holds the eight entries whose places differ in three neighbouring bits, and
+// does the three stages of the network that compare across those bits.
+//
+// Parameters:
+//   THREADS  Threads in a workgroup.
+//   PAYLOAD  What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
 # include "common/common"
 # include "order/order"
 
@@ -29,7 +34,10 @@ fn padded(place: u32) -> u32 { return place + place / 8u; }
         let descending_bit = (1u << level) & last_col;
         for (var top = i32(level) - 1; top >= 0; top -= 3) {
             let low = u32(max(top - 2, 0));
-            let first = ((thread.id >> low) << (low + 3u)) | (thread.id & ((1u << low) - 1u));
+            // The place of the thread's first entry is its index, with three zeros inserted at bit `low`.
+            let high_bits = (thread.id >> low) << (low + 3u);
+            let low_bits = thread.id & ((1u << low) - 1u);
+            let first = high_bits | low_bits;
 # for i in range(8)
             var held${i} = entries[padded(first + (${i}u << low))];
 # endfor
@@ -38,7 +46,8 @@ fn padded(place: u32) -> u32 { return place + place / 8u; }
   # for i in range(8) if i // 2 ** bit % 2 == 0
     # set j = i + 2 ** bit
                 {
-                    let swap = less64(held${j}, held${i}) != (((first + (${i}u << low)) & descending_bit) != 0u);
+                    let descending = ((first + (${i}u << low)) & descending_bit) != 0u;
+                    let swap = less64(held${j}, held${i}) != descending;
                     let other = select(held${j}, held${i}, swap);
                     held${i} = select(held${i}, held${j}, swap);
                     held${j} = other;
@@ -59,8 +68,10 @@ fn padded(place: u32) -> u32 { return place + place / 8u; }
         if row >= args.rows || col >= args.len { continue; }
         let origin = entries[padded(place)].x;
         keys_out[row * args.len + col] = keys[row * args.len + origin];
-# if PAYLOAD != PAYLOAD_NONE
-        values_out[row * args.len + col] = ${"origin" if PAYLOAD == PAYLOAD_INDEX else "values[row * args.len + origin]"};
+# if PAYLOAD == PAYLOAD_INDEX
+        values_out[row * args.len + col] = origin;
+# elif PAYLOAD == PAYLOAD_VALUES
+        values_out[row * args.len + col] = values[row * args.len + origin];
 # endif
     }
 }

@@ -1,4 +1,7 @@
 // Counts the submissions that have run to their end. It is the last dispatch of each.
+//
+// Parameters:
+//   STEP  What each submission adds to the count.
 
 @bind var<storage, read_write> count: u32;
 
