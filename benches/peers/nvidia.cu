@@ -34,7 +34,8 @@ template <class Call> void report(const std::string& name, const char* peer, Cal
         const auto start = std::chrono::steady_clock::now();
         for (int i = 0; i < 10; i++) check(call());
         check(cudaDeviceSynchronize());
-        if (batch) times.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / 10);
+        const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
+        if (batch) times.push_back(elapsed.count() / 10);
     }
     std::sort(times.begin(), times.end());
     printf("%s %s %.6e\n", name.c_str(), peer, times[7]);
@@ -52,7 +53,8 @@ __global__ void fill(float* floats, unsigned* words) {
     const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
     unsigned x = (i ^ i >> 15 ^ 0x9E3779B9) * 0x7FEB352D;
     x = (x ^ x >> 15) * 0x846CA68B;
-    words[i] = x ^= x >> 16;
+    x ^= x >> 16;
+    words[i] = x;
     floats[i] = (x >> 8) / 8388608.0f - 1;
 }
 
@@ -68,39 +70,68 @@ __global__ void spin(float* out, float factor) {
     out[blockIdx.x * blockDim.x + threadIdx.x] = x[0];
 }
 
-struct IsPositive { __device__ bool operator()(unsigned i) const { return data[i] > 0; } const float* data; };
-struct IsLetter { __device__ bool operator()(unsigned i) const { return data[i] == 'A'; } const char* data; };
+struct IsPositive {
+    __device__ bool operator()(unsigned i) const { return data[i] > 0; }
+    const float* data;
+};
+struct IsLetter {
+    __device__ bool operator()(unsigned i) const { return data[i] == 'A'; }
+    const char* data;
+};
 
 int main() {
     constexpr int N = 1 << 28;
-    float *a = allocate<float>(N), *out = allocate<float>(N);
-    unsigned *words = allocate<unsigned>(N), *words_out = allocate<unsigned>(N);
+    float* a = allocate<float>(N);
+    float* out = allocate<float>(N);
+    unsigned* words = allocate<unsigned>(N);
+    unsigned* words_out = allocate<unsigned>(N);
     long long* count = allocate<long long>(1);
     fill<<<N / 256, 256>>>(a, words);
 
     report("peak/copy", "CUDA", [&] { return cudaMemcpyAsync(out, a, 4ull * N, cudaMemcpyDeviceToDevice); });
-    report("peak/fma", "CUDA", [&] { spin<<<1 << 15, 256>>>(out, 0.5f); return cudaGetLastError(); });
+    report("peak/fma", "CUDA", [&] {
+        spin<<<1 << 15, 256>>>(out, 0.5f);
+        return cudaGetLastError();
+    });
     for (int power : {20, 24, 28}) {
         const int n = 1 << power;
         const std::string size = "/2^" + std::to_string(power);
         report_cub("sum" + size, [&](void* t, size_t& b) { return cub::DeviceReduce::Sum(t, b, a, out, n); });
-        report_cub("argmax" + size, [&](void* t, size_t& b) { return cub::DeviceReduce::ArgMax(t, b, a, out, count, n); });
-        report_cub("sort" + size, [&](void* t, size_t& b) { return cub::DeviceRadixSort::SortKeys(t, b, a, out, n); });
+        report_cub("argmax" + size,
+                   [&](void* t, size_t& b) { return cub::DeviceReduce::ArgMax(t, b, a, out, count, n); });
+        report_cub("sort" + size,
+                   [&](void* t, size_t& b) { return cub::DeviceRadixSort::SortKeys(t, b, a, out, n); });
     }
     const thrust::counting_iterator<unsigned> indices(0);
-    report_cub("sort-pairs/2^28", [&](void* t, size_t& b) { return cub::DeviceRadixSort::SortPairs(t, b, a, out, words, words_out, N); });
-    report_cub("cumsum-u32/2^28", [&](void* t, size_t& b) { return cub::DeviceScan::InclusiveSum(t, b, words, words_out, N); });
-    report_cub("cumsum/2^28", [&](void* t, size_t& b) { return cub::DeviceScan::InclusiveSum(t, b, a, out, N); });
-    report_cub("nonzero/2^28", [&](void* t, size_t& b) { return cub::DeviceSelect::If(t, b, indices, words_out, count, N, IsPositive{a}); });
-    report_cub("find/2^30", [&](void* t, size_t& b) { return cub::DeviceSelect::If(t, b, indices, words_out, count, 1 << 30, IsLetter{(char*)words}); });
+    report_cub("sort-pairs/2^28", [&](void* t, size_t& b) {
+        return cub::DeviceRadixSort::SortPairs(t, b, a, out, words, words_out, N);
+    });
+    report_cub("cumsum-u32/2^28",
+               [&](void* t, size_t& b) { return cub::DeviceScan::InclusiveSum(t, b, words, words_out, N); });
+    report_cub("cumsum/2^28",
+               [&](void* t, size_t& b) { return cub::DeviceScan::InclusiveSum(t, b, a, out, N); });
+    report_cub("nonzero/2^28", [&](void* t, size_t& b) {
+        return cub::DeviceSelect::If(t, b, indices, words_out, count, N, IsPositive{a});
+    });
+    report_cub("find/2^30", [&](void* t, size_t& b) {
+        return cub::DeviceSelect::If(t, b, indices, words_out, count, 1 << 30, IsLetter{(char*)words});
+    });
 
     // The default math mode does not use TF32.
     cublasHandle_t blas;
     check(cublasCreate(&blas));
-    const float one = 1, zero = 0, *b = a + (1 << 27);
+    const float one = 1;
+    const float zero = 0;
+    const float* b = a + (1 << 27);
     for (int n : {1024, 4096}) {
-        report("matmul/" + std::to_string(n), "cuBLAS", [&] { return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, out, n); });
+        report("matmul/" + std::to_string(n), "cuBLAS", [&] {
+            return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, out, n);
+        });
     }
-    report("matvec/8192", "cuBLAS", [&] { return cublasSgemv(blas, CUBLAS_OP_T, 8192, 8192, &one, a, 8192, b, 1, &zero, out, 1); });
-    report("gram/2^20x64", "cuBLAS", [&] { return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_T, 64, 64, 1 << 20, &one, a, 64, a, 64, &zero, out, 64); });
+    report("matvec/8192", "cuBLAS",
+           [&] { return cublasSgemv(blas, CUBLAS_OP_T, 8192, 8192, &one, a, 8192, b, 1, &zero, out, 1); });
+    report("gram/2^20x64", "cuBLAS", [&] {
+        return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_T, 64, 64, 1 << 20, &one, a, 64, a, 64, &zero, out,
+                           64);
+    });
 }
