@@ -42,6 +42,16 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "cholesky/4096": (0.5, 0.15),
     "round-trip/1024": (1.4, 0.25),
     "upload/2^26": (2, 1),
+    "softmax/16384x4096": (0.8, 0.45),
+    "softmax/2^19x128": (0.75, 0.35),
+    "layer-norm/65536x768": (1.0, 0.5),
+    "var-axis1/65536x768": (0.6, 0.3),
+    "norm-axis1/65536x768": (0.7, 0.4),
+    "take-rows/50257x768": (0.95, 0.5),
+    "put1024/2^26": (0.6, 0.2),
+    "encoder/1x32": (2.2, 0.8),
+    "encoder/32x128": (0.95, 0.45),
+    "encoder/256x128": (1.0, 0.55),
 }
 BACKENDS = ["cuda", "wgpu"]
 # What the `peak` cases of nvidia.cu do in one call.
@@ -82,12 +92,17 @@ def share_of_peak(run: Run, result: dict[str, Any]) -> str:
     return f"{share:.0%} {case.removeprefix('peak/')}"
 
 
+def measured(run: Run) -> list[str]:
+    """The cases with a target that this run has timed. An older run lacks the newer cases."""
+    return [case for case in TARGETS if all(case in run[key] for key in ["peers", *BACKENDS])]
+
+
 def table(run: Run) -> str:
     rows = []
-    for case, targets in TARGETS.items():
+    for case in measured(run):
         peer, seconds = min(run["peers"][case].items(), key=lambda item: item[1])
         row = [f"`{case}`", f"{peer} {ms(seconds)}"]
-        for backend, target in zip(BACKENDS, targets, strict=True):
+        for backend, target in zip(BACKENDS, TARGETS[case], strict=True):
             reached, result = ratio(run, backend, case), run[backend][case]
             cell = f"{reached:.2f}" if reached >= (target or 0) else f"**{reached:.3f}**"
             row += [
@@ -175,11 +190,11 @@ def main() -> None:
                 lambda m: f"<!-- {m[1]} -->\n{tables[m[1]]}\n<!-- end -->", page.read_text()
             )
         )
-    ratios = {both[name]: [ratio(run, name, case) for case in TARGETS] for name in BACKENDS}
+    ratios = {both[name]: [ratio(run, name, case) for case in measured(run)] for name in BACKENDS}
     chart(
         path.parent / "ratios.svg",
         ratios,
-        list(TARGETS),
+        measured(run),
         "the fastest peer's time over ours: above 1 is faster",
     )
     ladder = {

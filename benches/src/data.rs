@@ -14,6 +14,11 @@ fn unit(bits: Expr<u32>) -> Expr<f32> {
     (bits >> 8).cast::<f32>() / 16_777_216.0
 }
 
+/// The number of elements in a shape, or `usize::MAX` if there are more.
+pub fn len_of(shape: &[usize]) -> usize {
+    shape.iter().fold(1, |len, &side| len.saturating_mul(side))
+}
+
 /// What `shape` makes of random words.
 pub fn random<T: Element>(
     device: &Device,
@@ -26,8 +31,23 @@ pub fn random<T: Element>(
 
 /// Uniform in [-1, 1).
 pub fn uniform(device: &Device, shape: &[usize], seed: u32) -> Result<Array<f32>> {
-    let len = shape.iter().fold(1usize, |len, &side| len.saturating_mul(side));
-    random(device, len, seed, |bits| unit(bits) * 2.0 - 1.0)?.reshape(shape)
+    random(device, len_of(shape), seed, |bits| unit(bits) * 2.0 - 1.0)?.reshape(shape)
+}
+
+/// Normal with mean 0 and variance 1, by the method of Box and Muller.
+pub fn normal(device: &Device, shape: &[usize], seed: u32) -> Result<Array<f32>> {
+    let draw = |bits| {
+        let radius = ((1.0 - unit(bits)).log() * -2.0).sqrt();
+        let angle = unit(hash(bits, 2)) * TAU;
+        radius * angle.cos()
+    };
+    random(device, len_of(shape), seed, draw)?.reshape(shape)
+}
+
+/// Random indices below `limit`.
+pub fn indices(device: &Device, len: usize, limit: usize) -> Result<Array<u32>> {
+    let limit = u32::try_from(limit).unwrap_or(u32::MAX);
+    random(device, len, 3, |bits| bits % limit)
 }
 
 /// Random bytes, made in four parts so that no larger array is needed.
@@ -40,9 +60,7 @@ pub fn bytes(device: &Device, len: usize) -> Result<Array<u8>> {
 pub fn floats(device: &Device, len: usize, variant: Option<&str>) -> Result<Option<Array<f32>>> {
     Ok(Some(match variant {
         None => uniform(device, &[len], 1)?,
-        Some("normal") => random(device, len, 1, |x| {
-            ((1.0 - unit(x)).log() * -2.0).sqrt() * (unit(hash(x, 2)) * TAU).cos()
-        })?,
+        Some("normal") => normal(device, &[len], 1)?,
         Some("constant") => device.full([len], 0.3)?,
         Some("sorted") => uniform(device, &[len], 1)?.sort()?,
         Some("few") => random(device, len, 1, |bits| (bits >> 29).cast::<f32>() * 0.37)?,

@@ -1,4 +1,4 @@
-//! What each family of cases calls. All of it is the public API.
+//! What each family of single operations calls. All of it is the public API.
 
 use isobit::{
     ArgAlgorithm, Array, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
@@ -8,7 +8,8 @@ use isobit::{
 use crate::Work::{self, Bytes, Flops};
 use crate::{Prepared, data};
 
-fn case<T: isobit::Element, R>(
+/// A case that runs `call` on `input`.
+pub fn case<T: isobit::Element, R>(
     input: Array<T>,
     work: Work,
     call: impl Fn(&Array<T>) -> Result<R> + 'static,
@@ -21,7 +22,7 @@ fn case<T: isobit::Element, R>(
 }
 
 /// The number in a family such as `top100`, if it has this `prefix`.
-fn numbered(family: &str, prefix: &str) -> Option<usize> {
+pub fn numbered(family: &str, prefix: &str) -> Option<usize> {
     family.strip_prefix(prefix)?.parse().ok()
 }
 

@@ -1,15 +1,19 @@
 //! The benchmark cases of isobit, shared by `isobit bench` and the criterion benchmarks.
 //!
-//! A case is named `family/size`, or `family/size/variant`. A size is a number or `2^N`.
+//! A case is named `family/size`, or `family/size/variant`. A size is a number or `2^N`. Where a
+//! family takes a shape, its sizes are joined by `x`, and one size alone stands for every side.
 
 mod data;
+pub mod encoder;
 mod families;
+mod fusion;
 
 use std::time::Instant;
 
 use isobit::{Device, Error, Result};
 
-/// The cases that have a speed target, then their harder variants, then the classic algorithms.
+/// The cases that have a speed target, then their harder variants, then other closures and
+/// reductions, then the classic algorithms.
 pub const STANDARD: &[&str] = &[
     "sum/2^20",
     "sum/2^24",
@@ -40,6 +44,16 @@ pub const STANDARD: &[&str] = &[
     "cholesky/4096",
     "round-trip/1024",
     "upload/2^26",
+    "softmax/16384x4096",
+    "softmax/2^19x128",
+    "layer-norm/65536x768",
+    "var-axis1/65536x768",
+    "norm-axis1/65536x768",
+    "take-rows/50257x768",
+    "put1024/2^26",
+    "encoder/1x32",
+    "encoder/32x128",
+    "encoder/256x128",
     "sum/2^28/normal",
     "sum/2^28/constant",
     "sum/2^28/sorted",
@@ -53,6 +67,15 @@ pub const STANDARD: &[&str] = &[
     "matmul/4095",
     "matmul/4096/tn",
     "matmul/4096/nt",
+    "log-softmax/65536x768",
+    "logsumexp-axis1/65536x768",
+    "rms-norm/65536x768",
+    "sum-axes02/256x512x512",
+    "add-assign/8192",
+    "sincos/8192",
+    "stencil/8192",
+    "iterate100/2^24",
+    "bincount1024/2^26",
     "ladder/2^24/interleaved",
     "ladder/2^24/atomic-all",
     "ladder/2^24/atomic-tree",
@@ -91,12 +114,15 @@ impl Prepared {
             (parts.next().unwrap_or_default(), parts.next(), parts.next());
         let size =
             size.map(|size| if family == "gram" { size.trim_end_matches("x64") } else { size });
-        let size = size.and_then(|size| match size.strip_prefix("2^") {
-            Some(power) => 2usize.checked_pow(power.parse().ok()?),
-            None => size.parse().ok(),
-        });
-        let size = size.filter(|size| (1..=1 << 40).contains(size)).ok_or_else(|| unknown(name))?;
-        families::prepare(device, family, size, variant)?.ok_or_else(|| unknown(name))
+        let sides = size.and_then(parse_sides).ok_or_else(|| unknown(name))?;
+        let mut case = None;
+        if let [size] = sides[..] {
+            case = families::prepare(device, family, size, variant)?;
+        }
+        if case.is_none() && variant.is_none() {
+            case = fusion::prepare(device, family, &sides)?;
+        }
+        case.ok_or_else(|| unknown(name))
     }
 
     /// The seconds that `calls` calls take, with the device idle at both ends.
@@ -118,6 +144,16 @@ impl Prepared {
         times.sort_by(f64::total_cmp);
         Ok(times[batches / 2] / calls as f64)
     }
+}
+
+/// The sides of a size such as `2^19x128`. None is 0, and their product is at most 2^40.
+fn parse_sides(size: &str) -> Option<Vec<usize>> {
+    let parse = |side: &str| match side.strip_prefix("2^") {
+        Some(power) => 2usize.checked_pow(power.parse().ok()?),
+        None => side.parse().ok(),
+    };
+    let sides: Vec<usize> = size.split('x').map(parse).collect::<Option<_>>()?;
+    (1..=1 << 40).contains(&data::len_of(&sides)).then_some(sides)
 }
 
 fn unknown(name: &str) -> Error {
