@@ -3,6 +3,7 @@
 // Parameters:
 //   SOURCE_IN_MEMORY    Whether the source is too long to be passed. It is undefined with no source.
 //   LAUNCHED_EARLY      Whether the kernel may start before the one ahead of it ends. Undefined means no.
+//   IN_PLACE            Whether the kernel overwrites an input. Undefined means no.
 //   ARGUMENTS_BY_VALUE  A file defines this itself, so that its arguments are not a grid constant.
 #pragma once
 
@@ -54,10 +55,10 @@ DEVICE void follow_previous_kernel() {
 #endif
 }
 
-// Reads memory that this kernel does not write. `__ldg` also says that nothing else writes it while
-// the kernel runs, so the compiler may move it above the wait of a kernel that is launched early.
+// Reads memory that no other thread of this kernel writes. `__ldg` says that nothing at all writes it
+// while the kernel runs, so the compiler may move it above the wait of a kernel that starts early.
 template <class T> DEVICE T read_input(const T* address) {
-#if LAUNCHED_EARLY
+#if LAUNCHED_EARLY || IN_PLACE
     return *address;
 #else
     return __ldg(address);

@@ -1,8 +1,7 @@
-// The operations of a program, on the bits of words. The `_rn` intrinsics are never contracted.
+// The operations of a program, on the bits of words and of 64-bit pairs. The `_rn` intrinsics are never
+// contracted. A `bare_` operation may give any NaN, and its `op_` twin gives the canonical one.
 //
-// sin, cos, exp and log are computed in f64 to about 2^-46. Where that cannot decide the
-// rounding (about one input in 2^18), where the input is outside the fast range, or on a card
-// that is slow at f64 (FAST_F64 is 0), the program's integer expansion gives the result.
+// The expression compiler writes `op_sin`, `op_cos`, `op_exp` and `op_log`.
 #pragma once
 #include "common/common.cuh"
 
@@ -26,99 +25,91 @@ DEVICE u32 op_min(u32 a, u32 b) { return min(a, b); }
 DEVICE u32 op_max(u32 a, u32 b) { return max(a, b); }
 DEVICE u32 op_select(u32 a, u32 b, u32 c) { return a ? b : c; }
 
-DEVICE float real(u32 bits) { return __uint_as_float(bits); }
-DEVICE u32 result(float x) { return __float_as_uint(canonical(x)); }
+DEVICE u64 op_join(u32 low, u32 high) { return join(low, high); }
+DEVICE u32 op_low(u64 a) { return split(a).x; }
+DEVICE u32 op_high(u64 a) { return split(a).y; }
+DEVICE u64 op_add64(u64 a, u64 b) { return a + b; }
+DEVICE u64 op_sub64(u64 a, u64 b) { return a - b; }
+DEVICE u64 op_mul64(u64 a, u64 b) { return a * b; }
+DEVICE u64 op_div64(u64 a, u64 b) { return b ? a / b : 0; }
+DEVICE u64 op_shl64(u64 a, u32 b) { return a << (b & 63); }
+DEVICE u64 op_shr64(u64 a, u32 b) { return a >> (b & 63); }
 
-DEVICE u32 op_float_add(u32 a, u32 b) { return result(__fadd_rn(real(a), real(b))); }
-DEVICE u32 op_float_mul(u32 a, u32 b) { return result(__fmul_rn(real(a), real(b))); }
-DEVICE u32 op_float_div(u32 a, u32 b) { return result(__fdiv_rn(real(a), real(b))); }
-DEVICE u32 op_fma(u32 a, u32 b, u32 c) { return result(__fmaf_rn(real(a), real(b), real(c))); }
-DEVICE u32 op_sqrt(u32 a) { return result(__fsqrt_rn(real(a))); }
+typedef float f32;
+typedef double f64;
 
-// Written by the expression compiler, for the programs that need them.
-__device__ u32 exact_sin(u32 a);
-__device__ u32 exact_cos(u32 a);
-__device__ u32 exact_exp(u32 a);
-__device__ u32 exact_log(u32 a);
+DEVICE f32 real(u32 bits) { return __uint_as_float(bits); }
+DEVICE f64 real(u64 bits) { return __longlong_as_double(bits); }
+DEVICE u32 bits_of(f32 x) { return __float_as_uint(x); }
+DEVICE u64 bits_of(f64 x) { return __double_as_longlong(x); }
 
-// Adding this to a float below 2^22 leaves the nearest integer in its low bits.
-constexpr float ROUNDER = 12582912.0f;
+// The bits of a result, with any NaN as the canonical one.
+DEVICE u32 result(f32 x) { return bits_of(canonical(x)); }
+DEVICE u64 result(f64 x) { return x != x ? 0x7FF8ull << 48 : bits_of(x); }
+DEVICE u32 result(i32 x) { return x; }
+DEVICE u32 result(u32 x) { return x; }
+DEVICE u64 result(i64 x) { return x; }
+DEVICE u64 result(u64 x) { return x; }
 
-// Whether `y` is more than 2^10 of its own ULPs from a point half-way between two f32s.
-DEVICE bool rounds_safely(double y) {
+DEVICE u32 bare_float_add(u32 a, u32 b) { return bits_of(__fadd_rn(real(a), real(b))); }
+DEVICE u32 bare_float_mul(u32 a, u32 b) { return bits_of(__fmul_rn(real(a), real(b))); }
+DEVICE u32 bare_float_div(u32 a, u32 b) { return bits_of(__fdiv_rn(real(a), real(b))); }
+DEVICE u32 bare_fma(u32 a, u32 b, u32 c) { return bits_of(__fmaf_rn(real(a), real(b), real(c))); }
+DEVICE u32 bare_sqrt(u32 a) { return bits_of(__fsqrt_rn(real(a))); }
+DEVICE u64 bare_add_f64(u64 a, u64 b) { return bits_of(__dadd_rn(real(a), real(b))); }
+DEVICE u64 bare_mul_f64(u64 a, u64 b) { return bits_of(__dmul_rn(real(a), real(b))); }
+DEVICE u64 bare_fma_f64(u64 a, u64 b, u64 c) { return bits_of(__fma_rn(real(a), real(b), real(c))); }
+DEVICE u64 bare_f32_to_f64(u32 a) { return bits_of((f64)real(a)); }
+DEVICE u64 bare_i32_to_f64(u32 a) { return bits_of((f64)(i32)a); }
+DEVICE u32 bare_f64_to_f32(u64 a) { return bits_of((f32)real(a)); }
+
+// Whether an f64 is more than 2^10 of its own ULPs from a point half-way between two f32s.
+DEVICE u32 bare_rounds_safely(u64 a) {
     constexpr u32 MARGIN = 1 << 10;
-    return ((__double2loint(y) + MARGIN - (1 << 28)) & ((1 << 29) - 1)) > 2 * MARGIN;
+    return (((u32)a + MARGIN - (1 << 28)) & ((1 << 29) - 1)) > 2 * MARGIN;
 }
 
-// sin(x - quarters * pi/2), where that angle is at most 1.62 in size.
-DEVICE double reduced_sine(float x, float quarters) {
-    const double q = quarters;
-    const double r = fma(q, -6.123233995736766e-17, fma(q, -1.5707963267948966, (double)x));
-    const double z = r * r;
-    double p = -7.393087425215646e-13;
-    p = fma(p, z, 1.6049924170724243e-10);
-    p = fma(p, z, -2.505194561827123e-08);
-    p = fma(p, z, 2.7557317731015958e-06);
-    p = fma(p, z, -0.00019841269834744833);
-    p = fma(p, z, 0.008333333333322635);
-    p = fma(p, z, -0.16666666666666638);
-    return r * fma(p, z, 1.0);
-}
+DEVICE u32 op_float_add(u32 a, u32 b) { return result(real(bare_float_add(a, b))); }
+DEVICE u32 op_float_mul(u32 a, u32 b) { return result(real(bare_float_mul(a, b))); }
+DEVICE u32 op_float_div(u32 a, u32 b) { return result(real(bare_float_div(a, b))); }
+DEVICE u32 op_fma(u32 a, u32 b, u32 c) { return result(real(bare_fma(a, b, c))); }
+DEVICE u32 op_sqrt(u32 a) { return result(real(bare_sqrt(a))); }
+DEVICE u64 op_add_f64(u64 a, u64 b) { return result(real(bare_add_f64(a, b))); }
+DEVICE u64 op_mul_f64(u64 a, u64 b) { return result(real(bare_mul_f64(a, b))); }
+DEVICE u64 op_fma_f64(u64 a, u64 b, u64 c) { return result(real(bare_fma_f64(a, b, c))); }
+DEVICE u32 op_rounds_safely(u64 a) { return bare_rounds_safely(a); }
 
-constexpr float INVERSE_PI = 0.318309886f;
-constexpr float TRIG_LIMIT = 65536.0f;
+DEVICE u32 op_floor(u32 a) { return result(floorf(real(a))); }
+DEVICE u32 op_ceil(u32 a) { return result(ceilf(real(a))); }
+DEVICE u32 op_trunc(u32 a) { return result(truncf(real(a))); }
+DEVICE u32 op_ties_even(u32 a) { return result(rintf(real(a))); }
 
-DEVICE u32 op_sin(u32 a) {
-    if (!FAST_F64) return exact_sin(a);
-    const float x = fabsf(real(a)), halves = __fmaf_rn(x, INVERSE_PI, ROUNDER);
-    const double y = reduced_sine(x, 2.0f * (halves - ROUNDER));
-    if (!(x < TRIG_LIMIT && rounds_safely(y))) return exact_sin(a);
-    return __float_as_uint((float)y) ^ __float_as_uint(halves) << 31 ^ (a & SIGN);
-}
+// The bits say which float type these compare.
+template <class Bits> DEVICE u32 op_float_less(Bits a, Bits b) { return real(a) < real(b); }
+template <class Bits> DEVICE u32 op_float_less_equal(Bits a, Bits b) { return real(a) <= real(b); }
+template <class Bits> DEVICE u32 op_float_equal(Bits a, Bits b) { return real(a) == real(b); }
 
-DEVICE u32 op_cos(u32 a) {
-    if (!FAST_F64) return exact_cos(a);
-    const float x = fabsf(real(a)), halves = __fmaf_rn(x, INVERSE_PI, 0.5f) + ROUNDER;
-    const double y = reduced_sine(x, 2.0f * (halves - ROUNDER) - 1.0f);
-    if (!(x < TRIG_LIMIT && rounds_safely(y))) return exact_cos(a);
-    return __float_as_uint((float)y) ^ __float_as_uint(halves) << 31;
-}
+template <class T> constexpr bool IS_FLOAT = false;
+template <> constexpr bool IS_FLOAT<f32> = true;
+template <> constexpr bool IS_FLOAT<f64> = true;
 
-DEVICE u32 op_exp(u32 a) {
-    if (!FAST_F64) return exact_exp(a);
-    const float x = real(a), power = __fmaf_rn(x, 1.44269504f, ROUNDER);
-    const double r = fma((double)(power - ROUNDER), -0.6931471805599453, (double)x);
-    double p = 2.762145165629273e-07;
-    p = fma(p, r, 2.763414154487944e-06);
-    p = fma(p, r, 2.480151836073713e-05);
-    p = fma(p, r, 0.00019841187461440394);
-    p = fma(p, r, 0.001388888891916876);
-    p = fma(p, r, 0.008333333369382136);
-    p = fma(p, r, 0.04166666666661995);
-    p = fma(p, r, 0.1666666666661146);
-    p = fma(p, r, 0.5000000000000001);
-    p = fma(p, r, 1.0000000000000013);
-    const double y = fma(p, r, 1.0);
-    if (x < -104.0f) return 0;
-    if (!(fabsf(x) < 87.0f && rounds_safely(y))) return exact_exp(a);
-    return __float_as_uint((float)y) + (__float_as_uint(power) << 23);
-}
+// Truncates a float to an integer. These intrinsics saturate, where a cast would be undefined.
+DEVICE i32 saturated(f32 x, i32) { return __float2int_rz(x); }
+DEVICE u32 saturated(f32 x, u32) { return __float2uint_rz(x); }
+DEVICE i64 saturated(f32 x, i64) { return __float2ll_rz(x); }
+DEVICE u64 saturated(f32 x, u64) { return __float2ull_rz(x); }
+DEVICE i32 saturated(f64 x, i32) { return __double2int_rz(x); }
+DEVICE u32 saturated(f64 x, u32) { return __double2uint_rz(x); }
+DEVICE i64 saturated(f64 x, i64) { return __double2ll_rz(x); }
+DEVICE u64 saturated(f64 x, u64) { return __double2ull_rz(x); }
 
-DEVICE u32 op_log(u32 a) {
-    if (!FAST_F64) return exact_log(a);
-    // a = m 2^e with m from 1/sqrt(2) to sqrt(2); log m = 2 atanh s with s = (m - 1) / (m + 1).
-    const i32 e = (i32)(a - 0x3F3504F3) >> 23;
-    const float m = real(a - ((u32)e << 23));
-    const double wide = m, rough = __fdividef(1.0f, m + 1.0f);
-    const double error = fma(-(wide + 1.0), rough, 1.0);
-    const double s = (wide - 1.0) * fma(fma(error, error, error), rough, rough), z = s * s;
-    double p = 0.16624587178390532;
-    p = fma(p, z, 0.18140010272578447);
-    p = fma(p, z, 0.22222866482782105);
-    p = fma(p, z, 0.28571424099667425);
-    p = fma(p, z, 0.4000000001132837);
-    p = fma(p, z, 0.6666666666666202);
-    const double y = fma((double)e, 0.6931471805599453, s * fma(p, z, 2.0));
-    const bool normal = a - 0x00800000 < INFINITY_BITS - 0x00800000;
-    return normal && rounds_safely(y) ? __float_as_uint((float)y) : exact_log(a);
+// Rust's `as`.
+template <class From, class To, class Bits> DEVICE auto op_convert(Bits a) {
+    if constexpr (!IS_FLOAT<From>) {
+        return bits_of((To)(From)a);
+    } else if constexpr (IS_FLOAT<To>) {
+        return result((To)real(a));
+    } else {
+        return result(real(a) == real(a) ? saturated(real(a), To()) : To());
+    }
 }

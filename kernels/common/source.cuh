@@ -1,116 +1,22 @@
-// Reading a source: loading each operand's element and running the program on them.
+// The elements of a source: its program's results on the elements of its operands.
 //
-// "expansions.cuh", "shape.cuh" and "program.cuh" come from the expression compiler. With DENSE,
-// every operand is contiguous from a multiple of four. Shapes and strides are run-time values,
-// innermost axis first.
+// Parameters:
+//   DENSE  Whether every operand is contiguous from a multiple of four.
+//
+// The expression compiler writes "program.cuh", which has `run_steps`, and `finish` for a fold.
 #pragma once
-#include "common/ops.cuh"
-#include "expansions.cuh"
-#include "shape.cuh"
+#include "common/load.cuh"
 
-constexpr u32 AXES = DENSE ? 1 : 8;
-
-struct Source {
-    u64 len, rank, shape[AXES];
-    struct { const void* data; i64 offset, strides[AXES]; } inputs[INPUTS];
-    struct { const void* data; u64 len; } tables[TABLES + 1];
-    u32 params[PARAMS / 2 * 2 + 2];
+// The words of one result. Those that the program lacks are 0.
+struct Results {
+    u32 word[RESULT_WORDS < 4 ? 4 : RESULT_WORDS];
 };
-
-// One element of each input.
-struct Elements {
-    uint2 of[INPUTS];
-    DEVICE uint2 operator[](u32 input) const { return of[input]; }
-};
-
-// An input of 0 bytes has no buffer: its value is its position.
-DEVICE uint2 load(const void* data, u32 bytes, u64 at) {
-    if (bytes == 1) return make_uint2(read_input((const u8*)data + at), 0);
-    if (bytes == 4) return make_uint2(read_input((const u32*)data + at), 0);
-    return bytes == 8 ? read_input((const uint2*)data + at) : split(at);
-}
-
-DEVICE u32 param(const Source& source, u32 index) { return source.params[index]; }
-
-template <u32 TABLE> DEVICE uint2 gather(const Source& source, u32 low, u32 high) {
-    const u64 at = join(low, high);
-    if (at >= source.tables[TABLE].len) return make_uint2(0, 0);
-    return load(source.tables[TABLE].data, table_bytes(TABLE), at);
-}
 
 #include "program.cuh"
 
-// Finds element `index` in each input. Returns how many elements its row has from there on.
-DEVICE u64 locate(const Source& source, u64 index, i64 (&at)[INPUTS]) {
-    #pragma unroll
-    for (u32 i = 0; i < INPUTS; i++) at[i] = source.inputs[i].offset + (DENSE ? index : 0);
-    if (DENSE) return source.len - index;
-    u64 room = 0;
-    #pragma unroll 1
-    for (u32 axis = 0; axis < source.rank; axis++) {
-        const u64 rest = axis + 1 == source.rank ? 0 : divide(index, source.shape[axis]);
-        const i64 coordinate = index - rest * source.shape[axis];
-        if (axis == 0) room = source.shape[0] - coordinate;
-        #pragma unroll
-        for (u32 i = 0; i < INPUTS; i++) at[i] += coordinate * source.inputs[i].strides[axis];
-        index = rest;
-    }
-    return room;
-}
-
-DEVICE Elements load_one(const Source& source, u64 index) {
-    i64 at[INPUTS];
-    locate(source, index, at);
-    Elements x;
-    #pragma unroll
-    for (u32 i = 0; i < INPUTS; i++) x.of[i] = load(source.inputs[i].data, input_bytes(i), at[i]);
-    return x;
-}
-
-// Loads elements `index` to `index + 3`, which all exist; `index` is a multiple of four.
-DEVICE void load_four(const Source& source, u64 index, Elements (&x)[4]) {
-    i64 at[INPUTS];
-    if (locate(source, index, at) < 4 && !DENSE) {
-        #pragma unroll
-        for (u32 j = 0; j < 4; j++) x[j] = load_one(source, index + j);
-        return;
-    }
-    #pragma unroll
-    for (u32 i = 0; i < INPUTS; i++) {
-        const void* data = source.inputs[i].data;
-        const i64 stride = DENSE ? 1 : source.inputs[i].strides[0];
-        const bool aligned = DENSE || (stride == 1 && at[i] % 4 == 0);
-        if (aligned && input_bytes(i) == 1) {
-            const u32 word = read_input((const u32*)((const u8*)data + at[i]));
-            #pragma unroll
-            for (u32 j = 0; j < 4; j++) x[j].of[i] = make_uint2(word >> 8 * j & 0xFF, 0);
-        } else if (aligned && input_bytes(i) == 4) {
-            const uint4 v = read_input((const uint4*)((const u32*)data + at[i]));
-            const u32 words[4] = {v.x, v.y, v.z, v.w};
-            #pragma unroll
-            for (u32 j = 0; j < 4; j++) x[j].of[i] = make_uint2(words[j], 0);
-        } else if (aligned && input_bytes(i) == 8) {
-            #pragma unroll
-            for (u32 j = 0; j < 4; j += 2) {
-                const uint4 v = read_input((const uint4*)((const uint2*)data + at[i] + j));
-                x[j].of[i] = make_uint2(v.x, v.y);
-                x[j + 1].of[i] = make_uint2(v.z, v.w);
-            }
-        } else {
-            #pragma unroll
-            for (u32 j = 0; j < 4; j++) x[j].of[i] = load(data, input_bytes(i), at[i] + j * stride);
-        }
-    }
-}
-
-// Asks the L2 cache for `count` elements of dense inputs, from `index` on.
-DEVICE void prefetch(const Source& source, u64 index, u32 count) {
-    if (!DENSE || threadIdx.x != 0) return;
-    #pragma unroll
-    for (u32 i = 0; i < INPUTS; i++) {
-        const u8* first = (const u8*)source.inputs[i].data + (source.inputs[i].offset + index) * input_bytes(i);
-        prefetch_bytes(first, count * input_bytes(i));
-    }
+DEVICE uint4 evaluate(const Source& source, const Elements& x) {
+    const Results results = run_steps(source, x);
+    return make_uint4(results.word[0], results.word[1], results.word[2], results.word[3]);
 }
 
 DEVICE uint2 value_of(const Source& source, const Elements& x) {
@@ -118,9 +24,7 @@ DEVICE uint2 value_of(const Source& source, const Elements& x) {
     return make_uint2(words.x, words.y);
 }
 
-DEVICE uint2 value_at(const Source& source, u64 index) {
-    return value_of(source, load_one(source, index));
-}
+DEVICE uint2 value_at(const Source& source, u64 index) { return value_of(source, load_one(source, index)); }
 
 // How many groups of four a thread should load before it uses the first.
 constexpr u32 IN_FLIGHT = DENSE && INPUTS <= 2 ? 4 : 1;

@@ -4,14 +4,16 @@
 // A thread adds each term to one of its 64-bit bins, chosen by the exponent's high bits and
 // shifted by its low four; a bin has room for 2^19 terms. A State is the two's complement total,
 // with a last word of flags for the infinities seen (a NaN sets both). Only `result_of` rounds.
+//
+// Parameters:
+//   FOLD         FOLD_SUM_F32, FOLD_DOT or FOLD_SUM_F64.
+//   STATE_WORDS  The words of a State.
+//   THREADS      Threads in a block.
 #pragma once
+#include "fold/rounding.cuh"
 
 constexpr u32 LIMBS = STATE_WORDS - 1;
-constexpr u32 PLUS_INFINITY = 1, MINUS_INFINITY = 2;
 constexpr u32 BINS = FOLD == FOLD_SUM_F32 ? 16 : FOLD == FOLD_DOT ? 34 : 130;
-constexpr i32 PRECISION = FOLD == FOLD_SUM_F64 ? 53 : 24;
-// The bit of the total that stands for the result's smallest subnormal.
-constexpr i32 SUBNORMAL_BIT = FOLD == FOLD_DOT ? 151 : 1;
 
 DEVICE void merge(State& a, const State& b) {
     u64 carry = 0;
@@ -22,16 +24,6 @@ DEVICE void merge(State& a, const State& b) {
         carry >>= 32;
     }
     a.word[LIMBS] |= b.word[LIMBS];
-}
-
-// An f32 is significand(bits) * 2^(exponent(bits) - 150).
-DEVICE u32 exponent(u32 bits) { return max(bits >> 23 & 0xFF, 1u); }
-DEVICE u32 significand(u32 bits) { return (bits & ~SIGN) - ((exponent(bits) - 1) << 23); }
-DEVICE i32 with_sign(u32 size, u32 sign_word) { return (i32)sign_word < 0 ? -(i32)size : size; }
-
-DEVICE u32 flags_of(u32 bits) {
-    if ((bits & ~SIGN) < INFINITY_BITS) return 0;
-    return (bits != (INFINITY_BITS | SIGN)) * PLUS_INFINITY | (bits != INFINITY_BITS) * MINUS_INFINITY;
 }
 
 // The limbs of the sum of an even `count` of bins.
@@ -108,50 +100,14 @@ struct Accumulator {
 
 // The total over `divisor`, which is at most 2^40, rounded to nearest-even.
 __device__ __noinline__ u64 result_of(State total, u64 divisor) {
-    constexpr u64 INFINITE = PRECISION == 24 ? INFINITY_BITS : 0x7FFull << 52;
-    constexpr u64 NEGATIVE = PRECISION == 24 ? SIGN : 1ull << 63;
-    const u32 flags = total.word[LIMBS];
-    if (flags == PLUS_INFINITY) return INFINITE;
-    if (flags == MINUS_INFINITY) return INFINITE | NEGATIVE;
-    if (flags) return INFINITE | 1ull << (PRECISION - 2);
-
-    // The magnitude's top four limbs, and whether anything lies below them.
     const u32 flip = (i32)total.word[LIMBS - 1] >> 31;
-    u64 carry = flip & 1, high = 0, low = 0;
-    u32 passed = 0, sticky = 0;
-    i32 top = -1;
+    u64 carry = flip & 1;
+    Window size;
     #pragma unroll
-    for (i32 i = 0; i < LIMBS; i++) {
+    for (u32 i = 0; i < LIMBS; i++) {
         carry += total.word[i] ^ flip;
-        total.word[i] = carry;
+        size.push(carry, i);
         carry >>= 32;
-        const auto below = [&](i32 by) { return i >= by ? total.word[i >= by ? i - by : 0] : 0; };
-        passed |= below(4);
-        if (total.word[i]) top = i, high = join(below(1), below(0)), low = join(below(3), below(2)), sticky = passed;
     }
-    if (top < 0) return 0;
-
-    if (divisor != 1) {
-        u64 remainder = 0;
-        #pragma unroll 1
-        for (u32 step = 0; step < 8; step++) {
-            remainder = remainder << 16 | high >> 48;
-            high = high << 16 | low >> 48;
-            low = low << 16 | remainder / divisor;
-            remainder %= divisor;
-        }
-        sticky |= remainder != 0;
-    }
-
-    // Bring the top bit to bit 63 of `high`, whose bit 0 is then bit `lowest` of the total.
-    i32 lowest = 32 * (top - 1) - SUBNORMAL_BIT;
-    if (high == 0) high = low, low = 0, lowest -= 64;
-    const i32 zeros = __clzll(high);
-    high = high << zeros | low >> 1 >> (63 - zeros) | (sticky != 0 || low << zeros != 0);
-    lowest -= zeros;
-
-    const i32 scale = max(lowest + 64 - PRECISION, 0), dropped = scale - lowest;
-    const u64 kept = dropped < 64 ? high >> dropped : 0;
-    const bool up = dropped <= 64 && (high << (64 - dropped) | (kept & 1)) > 1ull << 63;
-    return min(((u64)scale << (PRECISION - 1)) + kept + up, INFINITE) | (flip ? NEGATIVE : 0);
+    return rounded<FOLD>(size, flip, total.word[LIMBS], divisor);
 }

@@ -1,8 +1,15 @@
 // Elementwise work. A thread takes QUADS groups of four elements, a block's width apart, and
 // loads them all before it computes any.
+//
+// Parameters:
+//   THREADS    Threads in a block.
+//   QUADS      The groups of four elements that a thread takes.
+//   OUT_BYTES  The size of a result: 1, 4 or 8.
 #include "common/source.cuh"
 
-struct Arguments { void* out; };
+struct Arguments {
+    void* out;
+};
 
 KERNEL(THREADS) map(ARGUMENTS) {
     constexpr u32 TILE = THREADS * QUADS * 4;

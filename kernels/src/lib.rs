@@ -6,10 +6,11 @@ macro_rules! files {
 
 /// The path and text of each file. The `.cu` files hold entry points.
 pub const FILES: &[(&str, &str)] = files! {
-    "common/common.cuh" "common/ops.cuh" "common/source.cuh"
+    "common/common.cuh" "common/load.cuh" "common/ops.cuh" "common/source.cuh"
     "map/interpret.cu" "map/map.cu" "map/scatter.cu" "map/transpose.cu"
+    "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu"
     "fold/exact.cuh" "fold/fold.cuh" "fold/lines.cuh" "fold/reduce.cu"
-    "fold/scan.cu" "fold/scan_line.cu"
+    "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu"
     "index/find.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
     "linalg/add_blocks.cu" "linalg/factor.cu" "linalg/matmul.cu"

@@ -4,6 +4,10 @@
 // (HARDWARE, and FUSED for fma), operands that cannot lead to a subnormal, an infinity or a NaN
 // go to the float unit. XOR with an unknown zero keeps the compiler from contracting or
 // reassociating across a result.
+//
+// Parameters:
+//   HARDWARE  Whether the float unit adds and multiplies normal numbers exactly.
+//   FUSED     Whether its `fma` rounds once.
 
 fn magnitude(a: u32) -> u32 { return a & ~SIGN; }
 fn biased(a: u32) -> u32 { return (a >> 23u) & 0xFFu; }

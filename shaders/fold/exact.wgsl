@@ -5,12 +5,16 @@
 // its low four. A bin needs no carry: x is the sum modulo 2^32 and y the sum of the terms' bits
 // from 20 up, which together give the total of up to 4096 terms. A State is the two's complement
 // total, with a last word of flags for the infinities seen (a NaN sets both).
+//
+// Parameters:
+//   FOLD         FOLD_SUM_F32, FOLD_DOT or FOLD_SUM_F64.
+//   STATE_WORDS  The words of a State.
+//   COLUMNS      For FOLD_SUM_F32, the columns of bins that a workgroup has.
+# include "fold/rounding"
 # set LIMBS = STATE_WORDS - 1
 # set BINS = {FOLD_SUM_F32: 16, FOLD_DOT: 34, FOLD_SUM_F64: 131}[FOLD]
 
 const LIMBS = ${LIMBS}u;
-const PLUS_INFINITY = 1u;
-const MINUS_INFINITY = 2u;
 
 var<private> column: u32;
 # if FOLD == FOLD_SUM_F32
@@ -37,11 +41,6 @@ fn start(thread: u32) {
     for (var i = thread / ${COLUMNS}u; i <= ${2 * BINS}u; i += THREADS / ${COLUMNS}u) { atomicStore(&bins[i][column], 0u); }
     workgroupBarrier();
 # endif
-}
-
-fn flags_of(bits: u32) -> u32 {
-    let flags = u32(bits != (INFINITY | SIGN)) * PLUS_INFINITY + u32(bits != INFINITY) * MINUS_INFINITY;
-    return select(flags, 0u, magnitude(bits) < INFINITY);
 }
 
 fn watch(bits: u32) {
@@ -115,61 +114,14 @@ fn merge(a: State, b: State) -> State {
     return total;
 }
 
-// Shifts by 0 to 31.
-fn shl128(a: vec4<u32>, n: u32) -> vec4<u32> {
-    return (a << vec4(n)) | ((vec4(0u, a.xyz) >> vec4(1u)) >> vec4(31u - n));
-}
-
 // The total over `divisor`, which is at most 2^31, rounded to nearest-even.
 fn result_of(total: State, divisor: u32) -> vec2<u32> {
-# if FOLD == FOLD_SUM_F64
-    const PRECISION = 53;
-    const INFINITE = vec2(0u, 0x7FF00000u);
-    const NEGATIVE = vec2(0u, SIGN);
-# else
-    const PRECISION = 24;
-    const INFINITE = vec2(INFINITY, 0u);
-    const NEGATIVE = vec2(SIGN, 0u);
-# endif
-    // The bit of the total that stands for the result's smallest subnormal.
-    const SUBNORMAL_BIT = ${151 if FOLD == FOLD_DOT else 1};
-    if total[LIMBS] == PLUS_INFINITY { return INFINITE; }
-    if total[LIMBS] == MINUS_INFINITY { return INFINITE | NEGATIVE; }
-    if total[LIMBS] != 0u { return INFINITE | shl64(vec2(1u, 0u), u32(PRECISION - 2)); }
-
-    // The magnitude's top four limbs, whose bit 0 is bit `lowest`, and whether anything lies below.
     let flip = op_sar(total[LIMBS - 1u], 31u);
     var carry = flip & 1u;
-    var recent = vec4(0u);
-    var passed = 0u;
-    var window = vec4(0u);
-    var sticky = 0u;
-    var lowest = 0;
+    var size: Window;
 # for i in range(LIMBS)
-    passed |= recent.x;
-    recent = vec4(recent.yzw, (total[${i}] ^ flip) + carry);
-    carry &= u32(recent.w == 0u);
-    if recent.w != 0u { window = recent; sticky = passed; lowest = ${32 * (i - 3)} - SUBNORMAL_BIT; }
+    size = pushed(size, (total[${i}] ^ flip) + carry, ${i}u);
+    carry &= u32(size.recent.w == 0u);
 # endfor
-    if window.w == 0u { return vec2(0u); }
-    if divisor != 1u {
-        var remainder = 0u;
-        for (var i = 0u; i < 128u; i++) {
-            remainder = (remainder << 1u) | (window.w >> 31u);
-            window = shl128(window, 1u);
-            if remainder >= divisor { remainder -= divisor; window.x |= 1u; }
-        }
-        sticky |= remainder;
-        if window.w == 0u { window = vec4(0u, window.xyz); lowest -= 32; }
-    }
-    let zeros = countLeadingZeros(window.w);
-    window = shl128(window, zeros);
-    lowest += 64 - i32(zeros);
-    let top = vec2(window.z | u32((sticky | window.x | window.y) != 0u), window.w);
-    let scale = max(lowest + 64 - PRECISION, 0);
-    let two_more = shr_sticky64(top, u32(scale - lowest - 2));
-    let kept = shr64(two_more, 2u);
-    let up = u32((two_more.x & 3u) + (kept.x & 1u) > 2u);
-    let size = add64(add64(shl64(vec2(u32(scale), 0u), u32(PRECISION - 1)), kept), vec2(up, 0u));
-    return select(INFINITE, size, less64(size, INFINITE)) | (NEGATIVE & vec2(flip));
+    return rounded(${FOLD}u, size, flip != 0u, total[LIMBS], divisor);
 }

@@ -11,11 +11,12 @@ macro_rules! files {
 
 /// The path, without its extension, and the text of each file.
 pub const FILES: &[(&str, &str)] = files! {
-    "common/block_sum" "common/common" "common/elementary" "common/float"
-    "common/ops" "common/source" "common/store"
+    "common/block_sum" "common/common" "common/load" "common/float"
+    "common/ops" "common/quick" "common/source" "common/store"
     "map/interpret" "map/map" "map/scatter" "map/transpose"
+    "map/many" "map/row" "map/row_sum" "map/rows"
     "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
-    "fold/scan"
+    "fold/rounding" "fold/scan"
     "order/order" "order/sort" "order/sort_rows"
     "index/find" "index/mark" "index/pattern" "index/positions"
     "linalg/factor" "linalg/matmul"

@@ -15,17 +15,19 @@ use std::sync::Arc;
 pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
-    Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
+    Factor, Find, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
+    Substitute, Update,
 };
 use isobit_core::{
-    Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source, Usage,
-    Width,
+    Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
+    Usage, Width,
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
-use isobit_gpu::{KernelCache, Pool};
+use isobit_gpu::launcher::MAX_OUTPUTS;
+use isobit_gpu::{KernelCache, Pool, index, outputs};
 
 use crate::codegen::compile::{Compiler, Target};
-use crate::ops::{classic, fold, index, linalg, map, order};
+use crate::ops::{classic, fold, linalg, map, order};
 use crate::runtime::driver::{self, Driver, Hardware};
 use crate::runtime::{launch, memory, transfer};
 
@@ -41,6 +43,7 @@ pub struct CudaBackend {
     /// Counters that a reduction's blocks take turns on. They are 0 between launches.
     tickets: memory::Block,
     staging: transfer::StagingPool,
+    activity: Activity,
 }
 
 impl CudaBackend {
@@ -112,6 +115,7 @@ impl CudaBackend {
             compiler,
             kernels: KernelCache::new(fallbacks),
             staging: transfer::StagingPool::default(),
+            activity: Activity::default(),
         })
     }
 }
@@ -130,10 +134,12 @@ impl Backend for CudaBackend {
     }
 
     fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
+        self.activity.note_wait();
         transfer::download(self, buffer, offset, out)
     }
 
     fn synchronize(&self) -> Result<()> {
+        self.activity.note_wait();
         self.driver.as_ref().map_or(Ok(()), |driver| driver.synchronize())
     }
 
@@ -149,14 +155,14 @@ impl Backend for CudaBackend {
     }
 
     fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
-        if self.interprets_fold(job.source) {
+        if self.stores_before_folding(job.source) {
             return long::reduce(self, job);
         }
         if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
-        if self.interprets_fold(job.source) {
+        if self.stores_before_folding(job.source) {
             return long::scan(self, job);
         }
         fold::scan(self, job)
@@ -167,7 +173,7 @@ impl Backend for CudaBackend {
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
-        if self.interprets_fold(source) {
+        if self.stores_before_folding(source) {
             return long::mark(self, source);
         }
         index::mark(self, source)
@@ -200,8 +206,30 @@ impl Backend for CudaBackend {
         classic::ladder(self, job).map(Some)
     }
 
+    fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
+        let is_compiled = job.outputs.len() <= MAX_OUTPUTS && !self.interprets(job.source);
+        is_compiled.then(|| outputs::map_many(self, job)).transpose()
+    }
+
+    fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
+        if job.outputs.len() > MAX_OUTPUTS
+            || self.interprets(job.source)
+            || self.stores_before_folding(job.source)
+        {
+            return Ok(None);
+        }
+        map::map_rows(self, job)
+    }
+
+    fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
+        if self.interprets(job.source) {
+            return Ok(false);
+        }
+        map::update(self, job, target).map(|()| true)
+    }
+
     fn usage(&self) -> Usage {
-        let mut usage = self.pool.usage();
+        let mut usage = self.activity.added_to(self.pool.usage());
         usage.kernels = self.kernels.built();
         usage.staging_bytes = self.staging.bytes();
         usage

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrayvec::ArrayVec;
 use isobit_core::Program;
+use isobit_core::job::Output;
 
 /// Everything that decides a kernel's code.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,12 +19,21 @@ pub struct Kernel {
     pub program: Option<Arc<Program>>,
     /// The function applied to its results, if it has one.
     pub finish: Option<Arc<Program>>,
+    /// What it stores of the program's result, if it has several outputs.
+    pub outputs: Vec<Output>,
 }
 
 impl Kernel {
     /// An entry point of a file, with no constants.
     pub fn new(file: &'static str, entry: &'static str) -> Self {
-        Self { file, entry, constants: ArrayVec::new(), program: None, finish: None }
+        Self {
+            file,
+            entry,
+            constants: ArrayVec::new(),
+            program: None,
+            finish: None,
+            outputs: Vec::new(),
+        }
     }
 
     /// Adds a constant.
@@ -40,6 +50,16 @@ impl Kernel {
     /// Sets the function applied to results.
     pub fn finishing(self, finish: &Arc<Program>) -> Self {
         Self { finish: Some(finish.clone()), ..self }
+    }
+
+    /// Sets the outputs.
+    pub fn storing(self, outputs: &[Output]) -> Self {
+        Self { outputs: outputs.to_vec(), ..self }
+    }
+
+    /// Whether it runs a row closure, and so has no function of one element.
+    pub fn folds_rows(&self) -> bool {
+        self.constant("LANES").is_some()
     }
 
     /// Another entry point of the same file, with the same constants.

@@ -6,14 +6,21 @@ pub mod emit;
 pub mod enums;
 pub mod factor;
 pub mod fold;
+pub mod index;
 pub mod interpret;
 mod kernel;
+pub mod launcher;
 pub mod order;
+pub mod outputs;
 mod pool;
 pub mod product;
-pub mod select;
 pub mod source;
 
 pub use cache::KernelCache;
 pub use kernel::Kernel;
 pub use pool::{Lease, Pool};
+
+/// TEMPORARY
+pub fn tune(name: &str, usual: usize) -> usize {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
+}

@@ -1,10 +1,11 @@
-//! What every sorting kernel needs: its constants, and buffers for its results.
+//! What every sorting kernel needs, and the launch that sorts short rows.
 
 use isobit_core::job::{Payload, Sort, Sorted};
 use isobit_core::{Backend, Buffer, Result};
 
 use crate::Kernel;
 use crate::enums::PayloadKind;
+use crate::launcher::{Argument, Launch, Launcher};
 
 /// Keys in a tile of the classic heap sort.
 pub const HEAP_TILE: usize = 512;
@@ -53,6 +54,33 @@ pub fn passes(
         }
     }
     Ok(done)
+}
+
+/// Sorts rows of up to [`Sort::MAX_ROW`] keys. Each is padded to a power of two, and a block takes as
+/// many as fill that length.
+pub fn sort_rows(gpu: &impl Launcher, job: &Sort<'_>) -> Result<Sorted> {
+    let width = job.len.next_power_of_two();
+    let kernel =
+        ordering("order/sort_rows", "sort_rows", job).with("THREADS", Sort::MAX_ROW as u32 / 8);
+    passes(gpu, job, 1, |pass| {
+        let launch = Launch {
+            kernel: kernel.clone(),
+            source: None,
+            arguments: &[
+                ("pass.keys", Argument::Buffer(Some(pass.keys))),
+                ("pass.values", Argument::Buffer(pass.values)),
+                ("pass.keys_out", Argument::Buffer(Some(&pass.out.keys))),
+                ("pass.values_out", Argument::Buffer(pass.out.payload.as_ref())),
+                ("rows", Argument::Number(job.rows)),
+                ("len", Argument::Number(job.len)),
+                ("log_width", Argument::Number(width.ilog2() as usize)),
+            ],
+            blocks: job.rows.div_ceil(Sort::MAX_ROW / width),
+            work: None,
+        };
+        // SAFETY: all buffers hold `rows * len` words, and a padded row fits a tile.
+        unsafe { gpu.queue(launch) }
+    })
 }
 
 /// The passes of the classic heap sort: one for the tiles, then one for each doubling of the runs.

@@ -13,8 +13,12 @@ pub fn is_dense(source: &Source<'_>) -> bool {
 
 /// An entry point that reads `source`.
 pub fn reading(file: &'static str, entry: &'static str, source: &Source<'_>) -> Kernel {
-    let kernel = Kernel::new(file, entry).with("DENSE", is_dense(source));
-    Kernel { program: Some(source.program().clone()), ..kernel }
+    with_source(Kernel::new(file, entry), source)
+}
+
+/// `kernel` with the program of `source`, and the constant that says how to read it.
+pub fn with_source(kernel: Kernel, source: &Source<'_>) -> Kernel {
+    Kernel { program: Some(source.program().clone()), ..kernel.with("DENSE", is_dense(source)) }
 }
 
 /// A copy in which `out[b, row, col]` is `input[offset + b * batch_stride + row + col * col_stride]`.

@@ -14,14 +14,15 @@ mod runtime;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
+    Factor, Find, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
+    Substitute, Update,
 };
 use isobit_core::{
-    Backend, Buffer, Checked, DeviceInfo, DeviceKind, Fallbacks, Result, Source, Usage, Width,
-    float_mode,
+    Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
+    Usage, Width, float_mode,
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
-use isobit_gpu::{KernelCache, Pool};
+use isobit_gpu::{KernelCache, Pool, index, outputs};
 pub use wgpu;
 #[doc(hidden)]
 pub use {
@@ -29,7 +30,8 @@ pub use {
 };
 
 use crate::codegen::render;
-use crate::ops::{classic, fold, index, linalg, map, order, probe, product_probe};
+use crate::ops::{classic, fold, linalg, map, order, probe, product_probe};
+use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
 
 /// A wgpu device.
@@ -48,6 +50,7 @@ pub struct WgpuBackend {
     kernels: KernelCache<pipeline::Pipeline>,
     pool: Arc<Pool<wgpu::Buffer>>,
     staging: transfer::Staging,
+    activity: Activity,
 }
 
 impl WgpuBackend {
@@ -106,6 +109,7 @@ impl WgpuBackend {
             compiler: render::Compiler::default(),
             kernels: KernelCache::new(fallbacks),
             staging: transfer::Staging::default(),
+            activity: Activity::default(),
         };
         // Vulkan and DX12 report a GPU's lost work themselves, and counting costs a little time.
         let reports_losses = matches!(about.backend, wgpu::Backend::Vulkan | wgpu::Backend::Dx12);
@@ -152,10 +156,12 @@ impl Backend for WgpuBackend {
     }
 
     fn download(&self, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
+        self.activity.note_wait();
         transfer::download(self, buffer, offset, out)
     }
 
     fn synchronize(&self) -> Result<()> {
+        self.activity.note_wait();
         transfer::synchronize(self)
     }
 
@@ -171,14 +177,14 @@ impl Backend for WgpuBackend {
     }
 
     fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
-        if self.interprets_fold(job.source) {
+        if self.stores_before_folding(job.source) {
             return long::reduce(self, job);
         }
         if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
-        if self.interprets_fold(job.source) {
+        if self.stores_before_folding(job.source) {
             return long::scan(self, job);
         }
         fold::scan(self, job)
@@ -189,7 +195,7 @@ impl Backend for WgpuBackend {
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
-        if self.interprets_fold(source) {
+        if self.stores_before_folding(source) {
             return long::mark(self, source);
         }
         index::mark(self, source)
@@ -203,6 +209,12 @@ impl Backend for WgpuBackend {
     }
 
     fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
+        Error::limit(
+            "the number of bits on wgpu",
+            32 * job.words,
+            MAX_ELEMENTS,
+            "work in smaller pieces",
+        )?;
         index::positions(self, job)
     }
 
@@ -222,8 +234,31 @@ impl Backend for WgpuBackend {
         classic::ladder(self, job).map(Some)
     }
 
+    fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
+        let is_compiled =
+            self.can_store(job.source, job.outputs.len()) && !self.interprets(job.source);
+        is_compiled.then(|| outputs::map_many(self, job)).transpose()
+    }
+
+    fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
+        if !self.can_store(job.source, job.outputs.len())
+            || self.interprets(job.source)
+            || self.stores_before_folding(job.source)
+        {
+            return Ok(None);
+        }
+        map::map_rows(self, job)
+    }
+
+    fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
+        if self.interprets(job.source) {
+            return Ok(false);
+        }
+        map::update(self, job, target).map(|()| true)
+    }
+
     fn usage(&self) -> Usage {
-        let mut usage = self.pool.usage();
+        let mut usage = self.activity.added_to(self.pool.usage());
         usage.kernels = self.kernels.built();
         usage.staging_bytes = self.staging.bytes();
         usage

@@ -44,10 +44,10 @@ impl WgpuBackend {
         backend.compiler = Compiler::recording(pretence.templates);
         pipeline::build(&backend, &serial::kernel())?;
         if pretence.tiers.hardware {
-            pipeline::build(&backend, &probe::kernel(false))?;
+            pipeline::build(&backend, &probe::kernel(false)?)?;
         }
         if pretence.tiers.fast_f64 {
-            pipeline::build(&backend, &probe::kernel(true))?;
+            pipeline::build(&backend, &probe::kernel(true)?)?;
         }
         Ok(backend)
     }

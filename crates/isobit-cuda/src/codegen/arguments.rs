@@ -5,8 +5,32 @@
 
 use std::fmt::Write;
 
+use isobit_core::job::MAX_PATTERN;
+
 /// A pointer to device memory, or 0.
 pub type Address = u64;
+
+/// The `Pattern` of pattern.cuh.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pattern {
+    len: u64,
+    bytes: [u8; MAX_PATTERN],
+}
+
+impl Pattern {
+    pub fn new(pattern: &[u8]) -> Self {
+        let mut bytes = [0; MAX_PATTERN];
+        bytes[..pattern.len()].copy_from_slice(pattern);
+        Self { len: pattern.len() as u64, bytes }
+    }
+
+    /// Its memory, as words.
+    pub fn words(&self) -> impl Iterator<Item = u64> {
+        let bytes = self.bytes.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
+        std::iter::once(self.len).chain(bytes)
+    }
+}
 
 /// One field of a struct, in bytes.
 pub struct Field {
@@ -42,11 +66,11 @@ macro_rules! arguments {
 
 pub(crate) use arguments;
 
-/// C++ that compiles only if a file's `Arguments` is laid out as `A` is, and its `Source`, if it is
-/// given one, has `source_bytes` bytes.
-pub fn layout_checks<A: Arguments>(source_bytes: Option<usize>) -> String {
-    let mut checks = format!("CHECK_SIZE(Arguments, {});\n", size_of::<A>());
-    for Field { name, offset, size } in A::FIELDS {
+/// C++ that compiles only if a file's `Arguments` has `size` bytes and these fields, and its `Source`,
+/// if it is given one, has `source_bytes` bytes.
+pub fn layout_checks(size: usize, fields: &[Field], source_bytes: Option<usize>) -> String {
+    let mut checks = format!("CHECK_SIZE(Arguments, {size});\n");
+    for Field { name, offset, size } in fields {
         let _ = writeln!(checks, "CHECK_FIELD({name}, {offset}, {size});");
     }
     if let Some(bytes) = source_bytes {

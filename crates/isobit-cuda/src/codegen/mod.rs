@@ -3,4 +3,5 @@
 pub mod arguments;
 pub mod compile;
 pub mod disk_cache;
+mod headers;
 pub mod nvrtc;

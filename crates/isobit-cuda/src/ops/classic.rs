@@ -4,12 +4,11 @@ use cudarc::driver::sys;
 use isobit_core::job::{Find, Ladder, Reduce, Sort, Sorted};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
+use isobit_gpu::index::{Piece, pieces, searching};
 use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
-use isobit_gpu::select::{Piece, pieces};
 
 use crate::CudaBackend;
-use crate::codegen::arguments::{Address, arguments};
-use crate::ops::index::{Pattern, searching};
+use crate::codegen::arguments::{Address, Pattern, arguments};
 use crate::ops::order::PassAddresses;
 use crate::runtime::launch::Grid;
 
@@ -166,7 +165,8 @@ impl Drop for Texture<'_> {
 
 pub fn texture(gpu: &CudaBackend, job: &Find<'_>, run: usize) -> Result<Buffer> {
     let marks = gpu.zeros(4 * job.len.div_ceil(32))?;
-    let (kernel, pattern) = searching("classic/texture", "texture_scan", job);
+    let (kernel, pattern) =
+        (searching("classic/texture", "texture_scan"), Pattern::new(job.pattern));
     let copy = gpu.copy_if_adopted(job.text)?;
     let text = gpu.address(copy.as_ref().unwrap_or(job.text))?;
     for Piece { first, len, starts } in pieces(job.len, gpu.hardware.max_texels) {

@@ -175,7 +175,7 @@ fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
 }
 
 pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
-    let words = job.fold != Fold::SumF32 && job.source.program().results().len() == 1;
+    let words = job.fold != Fold::SumF32 && job.source.program().result_words() == 1;
     if words && job.axis.lines() == 1 && is_dense(job.source) {
         return scan_line(gpu, job);
     }

@@ -1,9 +1,10 @@
-//! Launches of map.cu, transpose.cu and scatter.cu.
+//! Launches of map.cu, rows.cu, transpose.cu and scatter.cu.
 
-use isobit_core::job::Scatter;
+use isobit_core::job::{MapRows, Scatter, Update};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::select::{SCATTER_THREADS, scattering};
+use isobit_gpu::index::{SCATTER_THREADS, scattering};
+use isobit_gpu::outputs::{RowCapacity, RowPlan};
 use isobit_gpu::source::{Transpose, is_dense};
 
 use crate::CudaBackend;
@@ -34,20 +35,46 @@ pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffe
     if let Some(transpose) = Transpose::of(source, width) {
         return self::transpose(gpu, &transpose, width, out);
     }
+    store(gpu, source, width, &out, false)?;
+    Ok(out)
+}
+
+pub fn update(gpu: &CudaBackend, job: &Update<'_>, target: &mut Buffer) -> Result<()> {
+    target.must_hold(job.source.len(), job.width.bytes())?;
+    store(gpu, job.source, job.width, target, true)
+}
+
+/// Stores the elements in `out`, which has room for them. With `in_place`, it is also input 0.
+fn store(
+    gpu: &CudaBackend,
+    source: &Source<'_>,
+    width: Width,
+    out: &Buffer,
+    in_place: bool,
+) -> Result<()> {
     // `add/8192` so runs at the speed of a copy on an H100.
     let threads: u32 = 256;
     let quads = if is_dense(source) && source.operands().len() <= 4 { 2u32 } else { 1 };
-    let bound = gpu.bind("map/map", "map", source)?;
+    let bound = gpu.bind_to(Kernel::new("map/map", "map"), source, in_place.then_some(out))?;
     let kernel = bound
         .kernel()
         .with("THREADS", threads)
         .with("QUADS", quads)
+        .with("IN_PLACE", in_place)
         .with("OUT_BYTES", width.bytes() as u32);
     let grid = Grid::covering(source.len().div_ceil(4 * quads as usize), threads);
-    let arguments = MapArguments { out: gpu.address(&out)? };
+    let arguments = MapArguments { out: gpu.address(out)? };
     // SAFETY: the source is checked, and `out` has room for each of its elements.
-    unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }?;
-    Ok(out)
+    unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }
+}
+
+pub fn map_rows(gpu: &CudaBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
+    let capacity = RowCapacity {
+        threads: 1024,
+        usual_items: isobit_gpu::tune("CI", 24),
+        most_items: 24.max(isobit_gpu::tune("CI", 24)),
+    };
+    RowPlan::new(job, capacity).map(|plan| plan.run(gpu, job, |kernel| kernel)).transpose()
 }
 
 fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {

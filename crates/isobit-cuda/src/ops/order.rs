@@ -1,8 +1,8 @@
-//! Launches of sort.cu and sort_rows.cu.
+//! Launches of sort.cu.
 
 use isobit_core::job::{Payload, Sort, Sorted};
 use isobit_core::{Backend, Result};
-use isobit_gpu::order::{Pass, ordering, passes};
+use isobit_gpu::order::{Pass, ordering, passes, sort_rows};
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
@@ -33,10 +33,6 @@ impl PassAddresses {
 }
 
 arguments! {
-    struct RowsArguments { pass: PassAddresses, rows: u64, len: u64, log_width: u64 }
-}
-
-arguments! {
     struct RadixArguments {
         pass: PassAddresses,
         len: u64,
@@ -52,23 +48,6 @@ arguments! {
 
 pub fn sort(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
     if job.len <= Sort::MAX_ROW { sort_rows(gpu, job) } else { radix_sort(gpu, job) }
-}
-
-fn sort_rows(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
-    const THREADS: u32 = Sort::MAX_ROW as u32 / 8;
-    let width = job.len.next_power_of_two();
-    let kernel = ordering("order/sort_rows", "sort_rows", job).with("THREADS", THREADS);
-    let grid = Grid::new(job.rows.div_ceil(Sort::MAX_ROW / width), THREADS);
-    passes(gpu, job, 1, |pass| {
-        let arguments = RowsArguments {
-            pass: PassAddresses::of(gpu, &pass)?,
-            rows: job.rows as u64,
-            len: job.len as u64,
-            log_width: width.ilog2().into(),
-        };
-        // SAFETY: all buffers hold `rows * len` words, and a padded row fits a tile.
-        unsafe { gpu.launch(&kernel, grid, None, &arguments) }
-    })
 }
 
 /// The shape of a sweep's block.

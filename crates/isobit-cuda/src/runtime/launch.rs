@@ -7,10 +7,11 @@ use std::sync::Arc;
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
 use isobit_core::{Backend, Buffer, Error, MAX_RANK, Result, Source};
 use isobit_gpu::Kernel;
-use isobit_gpu::source::{is_dense, reading};
+use isobit_gpu::launcher::{Argument, Launch, Launcher, MAX_OUTPUTS};
+use isobit_gpu::source::{is_dense, with_source};
 
 use crate::CudaBackend;
-use crate::codegen::arguments::{Arguments, layout_checks};
+use crate::codegen::arguments::{Address, Arguments, Field, Pattern, layout_checks};
 use crate::runtime::driver::Driver;
 
 /// A kernel's arguments are limited to 4 KiB. A longer source description goes through memory.
@@ -82,12 +83,59 @@ impl Bound {
     }
 }
 
+/// The memory of a kernel's `Arguments`.
+struct Packed<'a> {
+    start: *const c_void,
+    size: usize,
+    fields: &'a [Field],
+}
+
+impl Launcher for CudaBackend {
+    unsafe fn queue(&self, launch: Launch<'_>) -> Result<()> {
+        let (mut words, mut fields): (Vec<u64>, _) = (Vec::new(), Vec::new());
+        for &(name, argument) in launch.arguments {
+            let offset = size_of_val(&*words);
+            match argument {
+                Argument::Buffer(buffer) => words.push(self.address_or_null(buffer)?),
+                Argument::Number(number) => words.push(number as u64),
+                Argument::Pattern(pattern) => words.extend(Pattern::new(pattern).words()),
+                Argument::Outputs(buffers) => {
+                    let addresses =
+                        (0..MAX_OUTPUTS).map(|output| self.address_or_null(buffers.get(output)));
+                    words.extend(addresses.collect::<Result<Vec<Address>>>()?);
+                }
+            }
+            fields.push(Field { name, offset, size: size_of_val(&*words) - offset });
+        }
+        let grid = Grid::new(launch.blocks, launch.kernel.constant("THREADS").unwrap_or(1));
+        let bound = launch
+            .source
+            .map(|source| self.bind_to(launch.kernel.clone(), source, None))
+            .transpose()?;
+        let kernel = bound.as_ref().map_or(&launch.kernel, |bound| &bound.kernel);
+        let packed =
+            Packed { start: words.as_ptr().cast(), size: size_of_val(&*words), fields: &fields };
+        // SAFETY: `packed` describes `words`. The caller vouches for their values.
+        unsafe { self.launch_packed(kernel, grid, bound.as_ref(), &packed) }
+    }
+}
+
 impl CudaBackend {
     pub(crate) fn bind(
         &self,
         file: &'static str,
         entry: &'static str,
         source: &Source<'_>,
+    ) -> Result<Bound> {
+        self.bind_to(Kernel::new(file, entry), source, None)
+    }
+
+    /// Binds `source` for `kernel`. `own`, if given, is the memory of input 0.
+    pub(crate) fn bind_to(
+        &self,
+        kernel: Kernel,
+        source: &Source<'_>,
+        own: Option<&Buffer>,
     ) -> Result<Bound> {
         fn innermost_first(
             words: &mut Vec<u64>,
@@ -100,8 +148,9 @@ impl CudaBackend {
         let mut words = Vec::with_capacity(64);
         words.extend([source.len() as u64, source.shape().len() as u64]);
         innermost_first(&mut words, axes, source.shape().iter().map(|&len| len as u64));
-        for operand in source.operands() {
-            words.extend([self.address_or_null(operand.buffer)?, operand.layout.offset() as u64]);
+        for (input, operand) in source.operands().iter().enumerate() {
+            let buffer = own.filter(|_| input == 0).or(operand.buffer);
+            words.extend([self.address_or_null(buffer)?, operand.layout.offset() as u64]);
             innermost_first(
                 &mut words,
                 axes,
@@ -118,7 +167,7 @@ impl CudaBackend {
 
         let too_long = size_of_val(&*words) > LONGEST_DESCRIPTION;
         let in_memory = too_long.then(|| self.upload(bytemuck::cast_slice(&words))).transpose()?;
-        let kernel = reading(file, entry, source).with(SOURCE_IN_MEMORY, too_long);
+        let kernel = with_source(kernel, source).with(SOURCE_IN_MEMORY, too_long);
         Ok(Bound { kernel, words, in_memory })
     }
 
@@ -134,6 +183,27 @@ impl CudaBackend {
         source: Option<&Bound>,
         arguments: &A,
     ) -> Result<()> {
+        let packed = Packed {
+            start: ptr::from_ref(arguments).cast(),
+            size: size_of::<A>(),
+            fields: A::FIELDS,
+        };
+        // SAFETY: `arguments` has that size and those fields. The caller vouches for their values.
+        unsafe { self.launch_packed(kernel, grid, source, &packed) }
+    }
+
+    /// As `launch`.
+    ///
+    /// # Safety
+    ///
+    /// As for `launch`, and `arguments` must describe live memory.
+    unsafe fn launch_packed(
+        &self,
+        kernel: &Kernel,
+        grid: Grid,
+        source: Option<&Bound>,
+        arguments: &Packed<'_>,
+    ) -> Result<()> {
         assert_eq!(source.is_some(), kernel.constant(SOURCE_IN_MEMORY).is_some());
         Error::limit(
             "the number of blocks",
@@ -143,12 +213,13 @@ impl CudaBackend {
         )?;
         let loaded = self.kernels.get(kernel, || {
             let source_bytes = source.map(|source| size_of_val(&*source.words));
-            self.load(kernel, grid, &layout_checks::<A>(source_bytes))
+            self.load(kernel, grid, &layout_checks(arguments.size, arguments.fields, source_bytes))
         })?;
+        self.activity.note_launch();
         let Some(driver) = &self.driver else { return Ok(()) };
         let source_address =
             self.address_or_null(source.and_then(|source| source.in_memory.as_ref()))?;
-        let arguments = ptr::from_ref(arguments).cast();
+        let arguments = arguments.start;
         let mut parameters: [*const c_void; 2] = match source {
             None => [arguments, ptr::null()],
             Some(Bound { in_memory: None, words, .. }) => [words.as_ptr().cast(), arguments],

@@ -5,6 +5,7 @@
 //! value where the flag is set, and otherwise a register.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use isobit_core::lower::lower;
 use isobit_core::{Node, Op, Program};
@@ -21,6 +22,8 @@ const LONGEST_RUN: usize = 1024;
 pub enum Stage {
     /// Copies a word of an input's elements to a register.
     Load { input: usize, word: u32, register: u32 },
+    /// Copies a word of a table's elements, at the positions in two registers, to a register.
+    Gather { table: usize, word: u32, position: [u32; 2], register: u32 },
     /// Runs these instructions.
     Run(Range<usize>),
 }
@@ -51,16 +54,24 @@ pub struct Code {
 }
 
 impl Code {
-    /// Assembles a program that has no tables.
-    pub fn new(program: &std::sync::Arc<Program>, params: &[u32]) -> Self {
+    /// Assembles a program.
+    pub fn new(program: &Arc<Program>, params: &[u32]) -> Self {
         let mut code = Self::default();
-        let mut last_reads = lower(program, |_| false).last_reads();
+        let program = lower(program, |_| false);
+        let mut last_reads = program.last_reads();
         let mut places = Vec::with_capacity(program.nodes().len());
         // The last step that made an instruction, while its result is still in the thread.
         let mut previous = None;
         for (step, node) in program.nodes().iter().enumerate() {
             let op = match *node {
                 Node::Op(op, _) => op,
+                Node::Gather { table, word, position } => {
+                    let register = code.gather(table as usize, word, position, &mut places);
+                    code.release(&position, step, &mut last_reads, &places);
+                    places.push(Place::Register(register));
+                    previous = None;
+                    continue;
+                }
                 leaf => {
                     places.push(place_of(leaf, params));
                     continue;
@@ -81,14 +92,7 @@ impl Code {
             if previous.is_some_and(|last: u32| last_reads[last as usize] == step) {
                 code.discard_last_result();
             }
-            for &read in reads {
-                if last_reads[read as usize] == step
-                    && let Place::Register(register) = places[read as usize]
-                {
-                    last_reads[read as usize] = usize::MAX;
-                    code.free.push(register);
-                }
-            }
+            code.release(reads, step, &mut last_reads, &places);
             places.push(Place::Register(code.push(op, &arguments)));
             previous = Some(step as u32);
         }
@@ -106,6 +110,30 @@ impl Code {
             self.registers += 1;
             self.registers - 1
         })
+    }
+
+    /// Frees the register of each of `reads` that `step` is the last to read.
+    fn release(&mut self, reads: &[u32], step: usize, last_reads: &mut [usize], places: &[Place]) {
+        for &read in reads {
+            if last_reads[read as usize] == step
+                && let Place::Register(register) = places[read as usize]
+            {
+                last_reads[read as usize] = usize::MAX;
+                self.free.push(register);
+            }
+        }
+    }
+
+    /// Reads a table at the position that two steps give, and gives the register of the result.
+    fn gather(&mut self, table: usize, word: u32, position: [u32; 2], places: &mut [Place]) -> u32 {
+        let position = position.map(|read| {
+            self.load(&mut places[read as usize]);
+            self.push(Op::Or, &[places[read as usize], Place::Immediate(0)])
+        });
+        let register = self.allocate();
+        self.stages.push(Stage::Gather { table, word, position, register });
+        self.free.extend(position);
+        register
     }
 
     /// Puts an input in a register, unless it is in one.
@@ -162,6 +190,6 @@ fn place_of(leaf: Node, params: &[u32]) -> Place {
         Node::Const(value) => Place::Immediate(value),
         Node::Param(index) => Place::Immediate(params[index as usize]),
         Node::Input { input, word } => Place::Unloaded { input, word },
-        Node::Op(..) | Node::Gather { .. } => unreachable!("it is a leaf, and there is no table"),
+        Node::Op(..) | Node::Gather { .. } => unreachable!("it is a leaf"),
     }
 }

@@ -11,17 +11,21 @@ use std::sync::Arc;
 
 use code::{Code, Stage};
 use isobit_core::job::{Combine, Reduce, Scan, Scatter};
+use isobit_core::recipe::ELEMENTARY;
 use isobit_core::trace::{Wide, Word, function, trace};
 use isobit_core::{Backend, Buffer, Layout, Op, Operand, Program, Result, Source, Width};
 
 use crate::Kernel;
-use crate::emit::{self, ELEMENTARY};
+use crate::emit::{self, Language};
 
 /// Threads in a block of the interpreter's kernel.
 pub const THREADS: u32 = 256;
 /// The most elements in a tile, and the most memory that its registers take.
 const LONGEST_TILE: usize = 1 << 20;
 const REGISTER_BYTES: u64 = 256 << 20;
+/// A thread of a fold takes thousands of elements, and a driver resets a GPU that stays busy for
+/// seconds. So elements that loop for more instructions than this are stored first.
+const MOST_FOLDED_WORK: usize = 1 << 14;
 
 /// One launch of the interpreter's kernel, with a thread for each element.
 #[non_exhaustive]
@@ -46,20 +50,29 @@ pub trait Interpreter: Backend + Sized {
     /// Queues the kernel.
     fn interpret(&self, run: &Run<'_>) -> Result<()>;
 
-    /// Whether `source` should go to [`map`]. Only isobit's own programs have
-    /// tables, and those are of bounded length.
+    /// Whether a thread's loops are bounded so low that a fold must not run a closure's.
+    fn has_few_rounds(&self) -> bool {
+        false
+    }
+
+    /// Whether `source` should go to [`map`].
     fn interprets(&self, source: &Source<'_>) -> bool {
-        !source.is_empty()
-            && source.tables().is_empty()
-            && self.relative_length(source.program()) > 1.0
+        !source.is_empty() && self.relative_length(source.program()) > 1.0
     }
 
     /// Whether `source` should go to [`reduce`], [`scan`] or [`mark`], which store its elements. A
     /// broadcast can have far more than fit, and it is then worth minutes of compiling.
-    fn interprets_fold(&self, source: &Source<'_>) -> bool {
-        let bytes = 4 * source.program().results().len() as u64 * source.len() as u64;
+    fn stores_before_folding(&self, source: &Source<'_>) -> bool {
+        let program = source.program();
+        let bytes = 4 * program.result_words() as u64 * source.len() as u64;
         let fits = bytes <= self.info().max_array_bytes / 4;
-        self.interprets(source) && (fits || self.relative_length(source.program()) > 4.0)
+        if emit::rounds(program) > 0 {
+            let is_slow = emit::work(program, Language::Cuda) > MOST_FOLDED_WORK;
+            if self.has_few_rounds() || (is_slow && fits) {
+                return true;
+            }
+        }
+        self.interprets(source) && (fits || self.relative_length(program) > 4.0)
     }
 }
 
@@ -80,7 +93,16 @@ pub fn map(gpu: &impl Interpreter, source: &Source<'_>, width: Width) -> Result<
         for stage in &code.stages {
             match *stage {
                 Stage::Load { input, word, register } => {
-                    load(gpu, source, &tile, input, word, register, &mut registers)?;
+                    let Operand { buffer, layout } = &source.operands()[input];
+                    let operand = Operand { buffer: *buffer, layout: tile.within(layout)? };
+                    let width = source.program().inputs()[input];
+                    to_register(gpu, operand, width, word, register, &mut registers)?;
+                }
+                Stage::Gather { table, word, position, register } => {
+                    let gathered =
+                        gather(gpu, source, elements, table, word, position, &registers)?;
+                    let operand = Operand { buffer: Some(&gathered), layout: tile.packed_at(0)? };
+                    to_register(gpu, operand, Some(Width::Word), 0, register, &mut registers)?;
                 }
                 Stage::Run(ref run) => gpu.interpret(&Run {
                     kernel,
@@ -117,8 +139,8 @@ fn with_stored(
     source: &Source<'_>,
     then: impl FnOnce(&Source<'_>) -> Result<Buffer>,
 ) -> Result<Buffer> {
-    let width = if source.program().results().len() == 1 { Width::Word } else { Width::Pair };
-    let stored = map(gpu, source, width)?;
+    let width = if source.program().result_words() == 1 { Width::Word } else { Width::Pair };
+    let stored = gpu.map(source, width)?;
     let (copy, _) = trace(vec![Some(width)], Vec::new(), |x, _| x[0].words(width))?;
     let shape = [source.len()];
     let operand = Operand { buffer: Some(&stored), layout: Layout::contiguous(&shape)? };
@@ -130,7 +152,7 @@ fn with_stored(
 fn kernel_for(program: &Program) -> Result<Kernel> {
     let used = |op| emit::uses(program, op);
     let palette = function(|x| {
-        let ops = ELEMENTARY.into_iter().map(|(op, _)| op).filter(|&op| used(op));
+        let ops = ELEMENTARY.into_iter().filter(|&op| used(op));
         ops.fold(x.low, |x, op| Word::apply(op, [x; 3])).into()
     })?;
     let kernel = Kernel::new("map/interpret", "interpret")
@@ -184,27 +206,53 @@ fn tiles(shape: &[usize], capacity: usize) -> impl Iterator<Item = Tile> {
     })
 }
 
-/// Copies one word of a tile of an input to a register.
-fn load(
+/// Copies one word of a tile's elements, which have this width, to a register.
+fn to_register(
     gpu: &dyn Backend,
-    source: &Source<'_>,
-    tile: &Tile,
-    input: usize,
+    elements: Operand<'_>,
+    width: Option<Width>,
     word: u32,
     register: u32,
     registers: &mut Buffer,
 ) -> Result<()> {
-    let widths = vec![None, source.program().inputs()[input]];
-    let (program, _) = trace(widths, Vec::new(), |x, _| {
+    let (program, _) = trace(vec![None, width], Vec::new(), |x, _| {
         let (position, value) = (x[0], x[1]);
-        vec![position.low, position.high, if word == 0 { value.low } else { value.high }]
+        vec![position.low, position.high, value.word(word)]
     })?;
-    let operand = &source.operands()[input];
-    let operands = vec![
-        Operand { buffer: None, layout: tile.packed_at(register as usize * tile.len())? },
-        Operand { buffer: operand.buffer, layout: tile.within(&operand.layout)? },
-    ];
-    write(gpu, &program, operands, Width::Word, registers)
+    let packed = Layout::contiguous(elements.layout.shape())?;
+    let row = Layout::strided(packed.axes(), register as usize * packed.len())?;
+    write(
+        gpu,
+        &program,
+        vec![Operand { buffer: None, layout: row }, elements],
+        Width::Word,
+        registers,
+    )
+}
+
+/// One word of a table's elements, at the positions that two registers hold.
+fn gather(
+    gpu: &dyn Backend,
+    source: &Source<'_>,
+    elements: usize,
+    table: usize,
+    word: u32,
+    position: [u32; 2],
+    registers: &Buffer,
+) -> Result<Buffer> {
+    let widths = vec![source.program().tables()[table]];
+    let (program, _) = trace(vec![Some(Width::Word); 2], widths, |x, tables| {
+        vec![tables[0].get(Wide::new(x[0].low, x[1].low)).word(word)]
+    })?;
+    let row = |register: u32| {
+        let layout = Layout::strided([(elements, 1)], register as usize * elements)?;
+        Ok(Operand { buffer: Some(registers), layout })
+    };
+    let operands = position.into_iter().map(row).collect::<Result<_>>()?;
+    gpu.map(
+        &Source::new(&program, &[], &[elements], operands, vec![source.tables()[table]])?,
+        Width::Word,
+    )
 }
 
 /// Copies the registers `results` to a tile of `out`.

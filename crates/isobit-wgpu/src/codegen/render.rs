@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use isobit_core::Program;
+use isobit_core::{Program, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, ELEMENTARY, Language};
+use isobit_gpu::emit::{self, Arithmetic, Elementary, Language, RowCode};
 use isobit_gpu::enums::ENUMS;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
@@ -20,6 +20,8 @@ const LONG_PROGRAM: usize = 60;
 /// So is one of more instructions, of which a reduction would otherwise hold 22 copies.
 const LONG_UNROLLED: usize = 1000;
 const LONG_FOR_SLOW_COMPILERS: usize = 200;
+/// A slow compiler gets a row closure unrolled for no more items than this.
+const FEW_ITEMS: u32 = 4;
 
 /// What a shader declares with `@bind`.
 #[derive(Clone, Copy)]
@@ -111,15 +113,18 @@ impl Compiler {
     }
 
     fn render(&self, kernel: &Kernel, target: Target) -> Result<String, minijinja::Error> {
-        let Target { tiers, bindings, slow } = target;
+        let tiers = target.tiers;
         let mut values: BTreeMap<&str, Value> = BTreeMap::from([
             ("ENTRY", kernel.entry.into()),
             ("HARDWARE", tiers.hardware.into()),
             ("FUSED", tiers.fused.into()),
             ("FAST_F64", false.into()),
+            ("IN_PLACE", false.into()),
+            ("SUFFIX", "".into()),
+            ("EXPANSIONS", Vec::<Value>::new().into()),
         ]);
         if let Some(program) = &kernel.program {
-            values.extend(describe(program, kernel.finish.as_deref(), tiers, bindings, slow));
+            values.extend(describe(kernel, program, target));
         }
         values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));
         // A context would pass through a thread-local, which a thread that is ending no longer has.
@@ -129,47 +134,72 @@ impl Compiler {
     }
 }
 
-/// The values that source.wgsl and ops.wgsl are written in terms of.
-fn describe(
-    program: &Program,
-    finish: Option<&Program>,
-    tiers: Tiers,
-    bindings: usize,
-    slow: bool,
-) -> [(&'static str, Value); 10] {
-    let body = |program| emit::body(program, Language::Wgsl);
-    let used = |op| [program].into_iter().chain(finish).any(|program| emit::uses(program, op));
-    let expansions: Vec<Vec<String>> = ELEMENTARY
-        .into_iter()
-        .filter(|&(op, _)| used(op))
-        .filter_map(|(op, name)| Some(vec![name.into(), body(op.expansion()?)]))
-        .collect();
-    let most = if slow { LONG_FOR_SLOW_COMPILERS } else { LONG_UNROLLED };
-    let is_long =
-        program.nodes().len() > LONG_PROGRAM || emit::instructions(program, Language::Wgsl) > most;
-    let slots = Slots::new(program, bindings);
-    let inputs = program
-        .inputs()
-        .iter()
-        .enumerate()
-        .map(|(i, width)| vec![width.map_or(0, |width| width.bytes()), slots.of_input(i)]);
-    let tables = program
-        .tables()
-        .iter()
-        .enumerate()
-        .map(|(i, width)| vec![width.bytes(), slots.of_table(i)]);
-    [
-        ("INPUTS", inputs.collect()),
-        ("TABLES", tables.collect()),
+/// The values that load.wgsl, source.wgsl, rows.wgsl and ops.wgsl are written in terms of.
+fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'static str, Value)> {
+    let lowered = |program| emit::lowered(program, Language::Wgsl, false);
+    let (program, finish) = (&*lowered(program), kernel.finish.as_ref().map(lowered));
+    let functions =
+        emit::elementary([program].into_iter().chain(finish.as_deref()), Language::Wgsl);
+    let fast_f64 = target.tiers.fast_f64 && !functions.is_empty();
+    let texts = |code: Elementary| vec![code.name, code.expansion, code.fast_path, code.quick_path];
+
+    let slots = Slots::new(program, target.bindings);
+    // A shader that works in place reads input 0 from its output.
+    let is_bound = |input: usize| input > 0 || kernel.constant("IN_PLACE") != Some(1);
+    let input = |(i, width): (usize, &Option<Width>)| {
+        vec![width.filter(|_| is_bound(i)).map_or(0, Width::bytes), slots.of_input(i)]
+    };
+    let table = |(i, width): (usize, &Width)| vec![width.bytes(), slots.of_table(i)];
+    let varying = program.varying();
+    let outputs = kernel.outputs.iter().map(|output| {
+        vec![output.width.bytes(), output.words.start, output.varies(program, &varying).into()]
+    });
+    let mut values: Vec<(&'static str, Value)> = vec![
+        ("INPUTS", program.inputs().iter().enumerate().map(input).collect()),
+        ("TABLES", program.tables().iter().enumerate().map(table).collect()),
+        ("OUTPUTS", outputs.collect()),
         ("SLOTS", slots.count().into()),
         ("PARAMS", program.params().into()),
-        ("RESULT_WORDS", program.results().len().into()),
-        ("PROGRAM", body(program).into()),
-        ("FINISH", finish.map_or("    return vec4(x[0], 0u, 0u);".into(), body).into()),
+        ("FAST_F64", fast_f64.into()),
+        ("EXPANSIONS", functions.into_iter().map(texts).collect()),
+    ];
+    if kernel.folds_rows() {
+        values.push(describe_rows(kernel, program, target, fast_f64));
+    } else {
+        values.extend(describe_elements(program, finish.as_deref(), target));
+    }
+    values
+}
+
+fn describe_elements(
+    program: &Program,
+    finish: Option<&Program>,
+    target: Target,
+) -> [(&'static str, Value); 5] {
+    let most = if target.slow { LONG_FOR_SLOW_COMPILERS } else { LONG_UNROLLED };
+    let is_long =
+        program.steps().len() > LONG_PROGRAM || emit::instructions(program, Language::Wgsl) > most;
+    let (statements, results) = emit::statements(program, Language::Wgsl, Arithmetic::Exact);
+    let finish = finish.map(|finish| emit::body(finish, Language::Wgsl, Arithmetic::Exact));
+    [
+        ("PROGRAM", statements.into()),
+        ("RESULT_WORDS", results.len().into()),
+        ("RESULTS", results.into()),
+        ("FINISH", finish.unwrap_or("    return vec4(x[0], 0u, 0u);".into()).into()),
         ("LONG_PROGRAM", is_long.into()),
-        ("FAST_F64", (tiers.fast_f64 && !expansions.is_empty()).into()),
-        ("EXPANSIONS", expansions.into()),
     ]
+}
+
+fn describe_rows(
+    kernel: &Kernel,
+    program: &Program,
+    target: Target,
+    fast_f64: bool,
+) -> (&'static str, Value) {
+    let items = kernel.constant("ITEMS").unwrap_or(1);
+    let quick = target.tiers.specials && (!target.slow || items <= FEW_ITEMS);
+    let code = RowCode { language: Language::Wgsl, items, quick, fast_f64 };
+    ("PROGRAM", emit::row_function(program, &kernel.outputs, code).into())
 }
 
 /// An error and its causes. That of an included template is among the causes.

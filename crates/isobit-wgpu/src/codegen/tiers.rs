@@ -9,6 +9,8 @@ pub struct Tiers {
     pub hardware: bool,
     /// Guarded `fma`.
     pub fused: bool,
+    /// Zeros, infinities and overflow are as IEEE 754 has them, so arithmetic needs no branch for them.
+    pub specials: bool,
     /// `sin`, `cos`, `exp` and `log` in `f64`.
     pub fast_f64: bool,
 }

@@ -3,14 +3,13 @@
 use isobit_core::job::{Find, Ladder, Reduce, Sort, Sorted};
 use isobit_core::{Backend, Buffer, Error, Result};
 use isobit_gpu::Kernel;
+use isobit_gpu::index::{Piece, THREADS, pieces, search_work, searching};
 use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
-use isobit_gpu::select::{Piece, pieces};
 use isobit_gpu::source::reading;
 
 use crate::WgpuBackend;
-use crate::ops::index::{THREADS, search_work, searching};
 use crate::ops::order::buffers_of;
-use crate::runtime::launch::Launch;
+use crate::runtime::launch::{Launch, pattern_words};
 use crate::runtime::pace::BYTE_WORK;
 
 /// The most rounds of one thread's loops: lavapipe ends them after 65,535, with no error.
@@ -137,7 +136,8 @@ pub fn texture(gpu: &WgpuBackend, job: &Find<'_>, run: usize) -> Result<Buffer> 
     let marks = gpu.alloc(4 * job.len.div_ceil(32))?;
     let (text, raw_marks) = (gpu.raw(job.text)?, gpu.raw(&marks)?);
     gpu.queue.flush(|encoder| encoder.clear_buffer(raw_marks, 0, None))?;
-    let (kernel, pattern) = searching("classic/texture", "texture_scan", job);
+    let (kernel, pattern) =
+        (searching("classic/texture", "texture_scan"), pattern_words(job.pattern));
     let (kernel, run) =
         (kernel.with("WIDTH", side), run.min(LOOP_ROUNDS / (job.pattern.len() + 1) / 4 * 4));
     for Piece { first, len, starts } in pieces(job.len, (side * side) as usize) {

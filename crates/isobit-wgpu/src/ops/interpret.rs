@@ -11,6 +11,11 @@ use crate::runtime::launch::Launch;
 /// 10 s for 39,000. FXC takes minutes for 4,500, and SwiftShader may never finish 7,000.
 const LONGEST_PROGRAM: usize = 24_000;
 const LONGEST_FOR_SLOW_COMPILERS: usize = 3_000;
+/// So is one that may run more instructions for an element, since only whole threads can be cut into
+/// submissions.
+const MOST_WORK: usize = 1 << 25;
+/// lavapipe ends a thread's loops after 65,535 rounds in all, and a thread of a map takes four elements.
+const MOST_SOFTWARE_ROUNDS: usize = 8_000;
 /// The work of interpreting one instruction, with a long operation now and then.
 const INSTRUCTION_WORK: usize = 500;
 
@@ -21,7 +26,15 @@ impl Interpreter for WgpuBackend {
         }
         let longest =
             if self.compiles_slowly() { LONGEST_FOR_SLOW_COMPILERS } else { LONGEST_PROGRAM };
+        let runs_long = emit::work(program, Language::Wgsl) > MOST_WORK;
+        if runs_long || (self.has_few_rounds() && emit::rounds(program) > MOST_SOFTWARE_ROUNDS) {
+            return f64::INFINITY;
+        }
         emit::instructions(program, Language::Wgsl) as f64 / longest as f64
+    }
+
+    fn has_few_rounds(&self) -> bool {
+        self.is_software()
     }
 
     fn interpret(&self, run: &Run<'_>) -> Result<()> {

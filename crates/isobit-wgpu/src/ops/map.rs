@@ -1,9 +1,10 @@
-//! Dispatches of map.wgsl, transpose.wgsl and scatter.wgsl.
+//! Dispatches of map.wgsl, rows.wgsl, transpose.wgsl and scatter.wgsl.
 
-use isobit_core::job::Scatter;
+use isobit_core::job::{MapRows, Scatter, Update};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::select::scattering;
+use isobit_gpu::index::scattering;
+use isobit_gpu::outputs::{RowCapacity, RowPlan};
 use isobit_gpu::source::{Transpose, reading};
 
 use crate::WgpuBackend;
@@ -16,12 +17,39 @@ pub fn map(gpu: &WgpuBackend, source: &Source<'_>, width: Width) -> Result<Buffe
     if let Some(transpose) = Transpose::of(source, width).filter(|_| width != Width::Byte) {
         return self::transpose(gpu, &transpose, width, out);
     }
+    store(gpu, source, width, &out, false)?;
+    Ok(out)
+}
+
+pub fn update(gpu: &WgpuBackend, job: &Update<'_>, target: &mut Buffer) -> Result<()> {
+    target.must_hold(job.source.len(), job.width.bytes())?;
+    store(gpu, job.source, job.width, target, true)
+}
+
+/// Stores the elements in `out`, which has room for them. With `in_place`, it is also input 0.
+fn store(
+    gpu: &WgpuBackend,
+    source: &Source<'_>,
+    width: Width,
+    out: &Buffer,
+    in_place: bool,
+) -> Result<()> {
     let kernel = reading("map/map", "map", source)
         .with("THREADS", THREADS)
+        .with("IN_PLACE", in_place)
         .with("OUT_BYTES", width.bytes() as u32);
     let groups = source.len().div_ceil(4 * THREADS as usize);
-    Launch::new(&kernel, &[], &[Some(&out)]).reading(&gpu.bind(source)?).run(gpu, groups)?;
-    Ok(out)
+    Launch::new(&kernel, &[], &[Some(out)]).reading(&gpu.bind(source)?).run(gpu, groups)
+}
+
+pub fn map_rows(gpu: &WgpuBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
+    let capacity = RowCapacity {
+        threads: THREADS as usize,
+        usual_items: isobit_gpu::tune("WI", 24),
+        most_items: 32,
+    };
+    let run = |plan: RowPlan| plan.run(gpu, job, |kernel| kernel.with("SUBGROUPS", gpu.warps));
+    RowPlan::new(job, capacity).map(run).transpose()
 }
 
 fn transpose(gpu: &WgpuBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {

@@ -2,7 +2,6 @@
 
 pub mod classic;
 pub mod fold;
-pub mod index;
 pub mod interpret;
 pub mod linalg;
 pub mod map;

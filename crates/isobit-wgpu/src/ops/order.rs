@@ -1,8 +1,8 @@
-//! Dispatches of sort.wgsl and sort_rows.wgsl.
+//! Dispatches of sort.wgsl.
 
 use isobit_core::job::{Sort, Sorted};
 use isobit_core::{Backend, Buffer, Result};
-use isobit_gpu::order::{Pass, ordering, passes};
+use isobit_gpu::order::{Pass, ordering, passes, sort_rows};
 
 use crate::WgpuBackend;
 use crate::runtime::launch::Launch;
@@ -19,17 +19,6 @@ pub fn buffers_of<'a>(pass: &Pass<'a>) -> [Option<&'a Buffer>; 4] {
 
 pub fn sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
     if job.len <= Sort::MAX_ROW { sort_rows(gpu, job) } else { radix_sort(gpu, job) }
-}
-
-fn sort_rows(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
-    let width = job.len.next_power_of_two();
-    let kernel =
-        ordering("order/sort_rows", "sort_rows", job).with("THREADS", Sort::MAX_ROW as u32 / 8);
-    let (args, groups) = (
-        [job.rows as u32, job.len as u32, width.ilog2()],
-        job.rows.div_ceil(Sort::MAX_ROW / width),
-    );
-    passes(gpu, job, 1, |pass| Launch::new(&kernel, &[&args], &buffers_of(&pass)).run(gpu, groups))
 }
 
 fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {

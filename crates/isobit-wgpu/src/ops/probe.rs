@@ -1,5 +1,7 @@
 //! The check at start-up that decides how far the adapter's float unit is trusted.
 
+use isobit_core::recipe::ELEMENTARY;
+use isobit_core::trace::{Word, function};
 use isobit_core::{Backend, Op, Result};
 use isobit_gpu::Kernel;
 
@@ -9,10 +11,10 @@ use crate::runtime::launch::Launch;
 
 const CASES: usize = 4096;
 /// The words that probe.wgsl writes for each case.
-const RESULTS: usize = 8;
+const RESULTS: usize = 11;
 const THREADS: u32 = 64;
 const SIGN: u32 = 1 << 31;
-/// What a function of elementary.wgsl gives when it leaves a result to the integer code.
+/// What a function of the probe gives when it leaves a result to the integer code.
 const UNDECIDED: u32 = u32::MAX;
 
 /// A word that looks random.
@@ -28,13 +30,24 @@ fn ordinary(n: usize) -> u32 {
     ((bits & 0x807F_FFFF) | (111 + (choice >> 16) % 32) << 23) >> dropped << dropped
 }
 
+/// The operand that probe.wgsl makes of an ordinary one: mostly a zero, a subnormal, an infinity, a NaN
+/// or a value near an end of the range, with the same sign.
+fn special(bits: u32) -> u32 {
+    const SIZES: [u32; 7] = [0, 0, 0x0040_0001, 0x0080_0001, 0x7F7F_FFFF, 0x7F80_0000, 0x7FC0_0000];
+    SIZES.get((bits >> 23) as usize % 8).map_or(bits, |size| bits & SIGN | size)
+}
+
 /// The shader that tries the `f64` functions, or else the `f32` arithmetic.
-pub fn kernel(fast_f64: bool) -> Kernel {
-    Kernel::new("runtime/probe", "probe")
+pub fn kernel(fast_f64: bool) -> Result<Kernel> {
+    // The expression compiler writes the functions that a kernel's program names.
+    let all_four = |x: Word| ELEMENTARY.into_iter().fold(x, |x, op| Word::apply(op, [x; 3]));
+    let program = fast_f64.then(|| function(|x| all_four(x.low).into())).transpose()?;
+    let kernel = Kernel::new("runtime/probe", "probe")
         .with("THREADS", THREADS)
         .with("FAST_F64", fast_f64)
         .with("HARDWARE", true)
-        .with("FUSED", true)
+        .with("FUSED", true);
+    Ok(Kernel { program, ..kernel })
 }
 
 fn evaluate(
@@ -46,7 +59,7 @@ fn evaluate(
     let input = gpu.upload(bytemuck::cast_slice(operands))?;
     let out = gpu.alloc(size_of_val(&*results))?;
     let buffers = [Some(&input), Some(&input), Some(&out)];
-    Launch::new(&kernel(fast_f64), &[], &buffers).run(gpu, CASES / THREADS as usize)?;
+    Launch::new(&kernel(fast_f64)?, &[], &buffers).run(gpu, CASES / THREADS as usize)?;
     gpu.download(&out, 0, bytemuck::cast_slice_mut(&mut results))?;
     Ok(results)
 }
@@ -58,14 +71,20 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
         [a, b, if i.is_multiple_of(4) { mul(a, b) ^ SIGN } else { ordinary(3 * i + 2) }, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let mut tiers = Tiers { hardware: true, fused: true, fast_f64: false };
+    let mut tiers = Tiers { hardware: true, fused: true, specials: true, fast_f64: false };
     for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, false, &operands)?) {
         let (quotient, root) = (Op::FloatDiv.apply(a, b, 0), Op::Sqrt.apply(a & !SIGN, 0, 0));
         let plain =
             [add(a, b), mul(a, b), quotient, root, add(mul(a, b), c), add(add(a, b), a ^ SIGN)];
         let fused = Op::Fma.apply(a, b, c);
         tiers.hardware &= got[..6] == plain;
-        tiers.fused &= tiers.hardware && got[6..] == [fused, Op::Fma.apply(b, c, fused)];
+        tiers.fused &= tiers.hardware && got[6..8] == [fused, Op::Fma.apply(b, c, fused)];
+
+        // The quick forms are right wherever they have no doubt, and have one about every NaN.
+        let [a, b, c] = [a, b, c].map(special);
+        let expected = [add(a, b), mul(a, b), Op::Fma.apply(a, b, c)];
+        let agrees = |i: usize| got[8 + i] == UNDECIDED || got[8 + i] == expected[i];
+        tiers.specials &= tiers.hardware && agrees(0) && agrees(1) && (agrees(2) || !tiers.fused);
     }
     Ok(tiers)
 }

@@ -2,9 +2,12 @@
 
 use std::ptr;
 
-use isobit_core::{Backend, Buffer, Error, MAX_RANK, Program, Result, Source};
+use isobit_core::job::MAX_PATTERN;
+use isobit_core::{Backend, Buffer, Error, MAX_RANK, Operand, Program, Result, Source};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Language};
+use isobit_gpu::launcher::{self, Argument, Launcher, MAX_OUTPUTS};
+use isobit_gpu::source::with_source;
 
 use crate::WgpuBackend;
 use crate::codegen::slots::Slots;
@@ -25,7 +28,7 @@ const ELEMENT_WORK: usize = 512;
 /// A dispatch of fewer workgroups leaves the device idle, and so ends no sooner.
 const FEWEST_GROUPS: usize = 32;
 
-/// A source as the bindings of source.wgsl.
+/// A source as the bindings of load.wgsl.
 pub struct Bound {
     words: Vec<u32>,
     slots: Vec<Option<wgpu::Buffer>>,
@@ -90,13 +93,50 @@ impl<'a> Launch<'a> {
             let resources =
                 Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
             let count = at_once.min(groups - first);
+            gpu.activity.note_launch();
             gpu.queue.dispatch(&pipeline, count as u32, count as f64 * load_each, &resources)?;
         }
         Ok(())
     }
 }
 
+/// The uniform of pattern.wgsl.
+pub fn pattern_words(pattern: &[u8]) -> Vec<u32> {
+    let mut words = vec![0; 4 + MAX_PATTERN / 4];
+    words[0] = pattern.len() as u32;
+    bytemuck::cast_slice_mut(&mut words[4..])[..pattern.len()].copy_from_slice(pattern);
+    words
+}
+
+impl Launcher for WgpuBackend {
+    unsafe fn queue(&self, launch: launcher::Launch<'_>) -> Result<()> {
+        let (mut pattern, mut numbers, mut buffers) = (Vec::new(), Vec::new(), Vec::new());
+        for &(_, argument) in launch.arguments {
+            match argument {
+                Argument::Buffer(buffer) => buffers.push(buffer),
+                Argument::Number(number) => numbers.push(number as u32),
+                Argument::Outputs(outputs) => buffers.extend(outputs.iter().map(Some)),
+                Argument::Pattern(bytes) => pattern = pattern_words(bytes),
+            }
+        }
+        let uniforms: Vec<&[u32]> =
+            [&pattern[..], &numbers].into_iter().filter(|words| !words.is_empty()).collect();
+        let bound = launch.source.map(|source| self.bind(source)).transpose()?;
+        let kernel = launch.source.into_iter().fold(launch.kernel, with_source);
+        let dispatch = Launch::new(&kernel, &uniforms, &buffers);
+        Launch { source: bound.as_ref(), work: launch.work, ..dispatch }.run(self, launch.blocks)
+    }
+}
+
 impl WgpuBackend {
+    /// Whether there are bindings for `outputs` buffers beside those of `source`.
+    pub(crate) fn can_store(&self, source: &Source<'_>, outputs: usize) -> bool {
+        let spare = self
+            .source_bindings()
+            .saturating_sub(Slots::new(source.program(), self.source_bindings()).count());
+        outputs <= MAX_OUTPUTS.min(spare + OWN_BINDINGS as usize)
+    }
+
     /// The storage bindings that a source may use.
     pub(crate) fn source_bindings(&self) -> usize {
         // Metal has one table for buffers of every kind. wgpu keeps back the entries that it needs.
@@ -105,11 +145,12 @@ impl WgpuBackend {
         (storage.min(shared - UNIFORM_BINDINGS) - OWN_BINDINGS) as usize
     }
 
-    /// Whether the operands and parameters of `program` fit the uniform of source.wgsl.
+    /// Whether the operands and parameters of `program` fit the uniform and the bindings of load.wgsl.
     pub(crate) fn can_describe(&self, program: &Program) -> bool {
         let axes = 4 + MAX_RANK;
         let words = axes * (1 + program.inputs().len()) + program.tables().len() + program.params();
-        (4 * words as u64) < self.limits.max_uniform_buffer_binding_size.min(64 << 10)
+        let room = self.limits.max_uniform_buffer_binding_size.min(64 << 10);
+        (4 * words as u64) < room && program.tables().len() < self.source_bindings()
     }
 
     pub(crate) fn bind(&self, source: &Source<'_>) -> Result<Bound> {
@@ -124,6 +165,17 @@ impl WgpuBackend {
         )?;
         if !self.can_describe(source.program()) {
             return Err(Error::InvalidArgument("the source has too many operands for wgpu".into()));
+        }
+        for Operand { layout, .. } in source.operands() {
+            let reach =
+                |(len, stride): (usize, isize)| len.saturating_sub(1) * stride.max(0) as usize;
+            let highest = layout.offset() + layout.axes().map(reach).sum::<usize>();
+            Error::limit(
+                "an index on wgpu",
+                highest,
+                u32::MAX.into(),
+                "add its offset in the closure",
+            )?;
         }
         let plan = Slots::new(source.program(), self.source_bindings());
         let (mut slots, mut packed) = (Vec::with_capacity(plan.count()), Vec::new());
@@ -160,7 +212,7 @@ impl WgpuBackend {
         words.push(0);
         let program = source.program();
         let loads = 8 * BYTE_WORK * program.inputs().len();
-        let each = emit::instructions(program, Language::Wgsl) + loads + ELEMENT_WORK;
+        let each = emit::work(program, Language::Wgsl) + loads + ELEMENT_WORK;
         Ok(Bound { words, slots, work: source.len() as u64 * each as u64, _packed: packed })
     }
 

@@ -1,0 +1,113 @@
+//! The headers that are written for each kernel that reads a source.
+
+use std::fmt::Write;
+
+use isobit_core::{Program, Width};
+use isobit_gpu::Kernel;
+use isobit_gpu::emit::{self, Arithmetic, Elementary, Language, RowCode};
+use isobit_gpu::launcher::MAX_OUTPUTS;
+
+/// A program with more steps or more instructions is called, not inlined at each of a kernel's
+/// dozens of uses.
+const LONG_PROGRAM: usize = 100;
+const LONG_INLINED: usize = 1000;
+
+/// The name and text of each, for a kernel whose programs have been lowered to these.
+pub fn all(
+    kernel: &Kernel,
+    program: &Program,
+    finish: Option<&Program>,
+    fast_f64: bool,
+) -> [(&'static str, String); 3] {
+    let steps = if kernel.folds_rows() {
+        row_header(kernel, program)
+    } else {
+        program_header(program, finish)
+    };
+    [
+        ("expansions.cuh", expansions_header(program, finish, fast_f64)),
+        ("shape.cuh", shape_header(kernel, program)),
+        ("program.cuh", steps),
+    ]
+}
+
+/// A function from an index to its entry in `values`.
+fn lookup(name: &str, values: impl Iterator<Item = usize>) -> String {
+    let list: String = values.map(|value| format!("{value}, ")).collect();
+    format!(
+        "DEVICE u32 {name}(u32 i) {{ constexpr u32 VALUES[] = {{{list}0}}; return VALUES[i]; }}\n"
+    )
+}
+
+/// The counts and widths of a program's operands and outputs.
+fn shape_header(kernel: &Kernel, program: &Program) -> String {
+    let counts = [
+        ("INPUTS", program.inputs().len()),
+        ("TABLES", program.tables().len()),
+        ("PARAMS", program.params()),
+        ("RESULT_WORDS", program.result_words()),
+        ("OUTPUTS", kernel.outputs.len()),
+        ("MAX_OUTPUTS", MAX_OUTPUTS),
+    ];
+    let mut text: String =
+        counts.map(|(name, count)| format!("constexpr u32 {name} = {count};\n")).concat();
+    text +=
+        &lookup("input_bytes", program.inputs().iter().map(|width| width.map_or(0, Width::bytes)));
+    text += &lookup("table_bytes", program.tables().iter().map(|width| width.bytes()));
+    text += &lookup("output_bytes", kernel.outputs.iter().map(|output| output.width.bytes()));
+    text + &lookup("output_word", kernel.outputs.iter().map(|output| output.words.start))
+}
+
+/// A function of one value `a`, whose `result` is an expression in the four words `r` of `body`.
+fn function(head: &str, body: &str, result: &str) -> String {
+    format!(
+        "{head} {{\n  const uint2 x[1] = {{split(a)}};\n  const uint4 r = [&] {{\n{body}\n  }}();\n  return {result};\n}}\n"
+    )
+}
+
+/// `op_sin`, `op_cos`, `op_exp` and `op_log`, as far as the two programs call them.
+fn expansions_header(program: &Program, finish: Option<&Program>, fast_f64: bool) -> String {
+    let mut text = String::new();
+    for code in emit::elementary([program].into_iter().chain(finish), Language::Cuda) {
+        let Elementary { name, expansion, fast_path, .. } = code;
+        text += &function(
+            &format!("__device__ __noinline__ u32 exact_{name}(u32 a)"),
+            &expansion,
+            "r.x",
+        );
+        let head = format!("DEVICE u32 op_{name}(u32 a)");
+        if fast_f64 {
+            text += &function(&head, &fast_path, "r.x");
+        } else {
+            let _ = writeln!(text, "{head} {{ return exact_{name}(a); }}");
+        }
+    }
+    text
+}
+
+/// `finish` and `run_steps`.
+fn program_header(program: &Program, finish: Option<&Program>) -> String {
+    let finish = finish.map(|finish| {
+        let body = emit::body(finish, Language::Cuda, Arithmetic::Exact);
+        function("DEVICE uint2 finish(u64 a)", &body, "make_uint2(r.x, r.y)")
+    });
+    let is_long = program.steps().len() > LONG_PROGRAM
+        || emit::instructions(program, Language::Cuda) > LONG_INLINED;
+    let linkage = if is_long { "__device__ __noinline__" } else { "DEVICE" };
+    let (statements, words) = emit::statements(program, Language::Cuda, Arithmetic::Exact);
+    format!(
+        "{}{linkage} Results run_steps(const Source& source, const Elements x) {{\n{statements}    return {{{{{}}}}};\n}}\n",
+        finish.unwrap_or_default(),
+        words.join(", "),
+    )
+}
+
+/// `run_row`.
+fn row_header(kernel: &Kernel, program: &Program) -> String {
+    let items = kernel.constant("ITEMS").unwrap_or(1);
+    let code = RowCode { language: Language::Cuda, items, quick: false, fast_f64: false };
+    let body = emit::row_function(program, &kernel.outputs, code);
+    format!(
+        "DEVICE void run_row(const Source& source, const Arguments& args, const Row& row) {{\n{body}}}\n"
+    )
+}

@@ -1,0 +1,190 @@
+//! One step as one statement.
+
+use std::fmt::Debug;
+
+use isobit_core::ir::{Fold, Step, Typed};
+use isobit_core::recipe::{ELEMENTARY, SIGN};
+use isobit_core::{DType, Node, Op, Program};
+
+/// The language to write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// CUDA C++.
+    Cuda,
+    /// WGSL.
+    Wgsl,
+}
+
+/// Which form of each float operation is called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// `op_*`, which is right for any operands. CUDA leaves a NaN as it is where no bit of it is read.
+    Exact,
+    /// `quick_*`, which has no branch, and notes a doubt where it may be wrong. It is WGSL's alone.
+    Quick,
+    /// `bare_*`, the float unit as it is, for a [fast path](Op::fast_path). In WGSL a pair is an `f64`.
+    Estimate,
+    /// As `Estimate`, with a doubt in place of the branch.
+    QuickEstimate,
+}
+
+/// A variant's name in snake case: `MulHigh` is `mul_high`.
+pub fn name_of(variant: impl Debug) -> String {
+    let mut name = String::new();
+    for letter in format!("{variant:?}").chars() {
+        if letter.is_uppercase() && !name.is_empty() {
+            name.push('_');
+        }
+        name.push(letter.to_ascii_lowercase());
+    }
+    name
+}
+
+fn is_arithmetic(op: Op) -> bool {
+    matches!(op, Op::FloatAdd | Op::FloatMul | Op::FloatDiv | Op::Fma | Op::Sqrt)
+}
+
+/// For each step, whether the bits of a NaN that it gives can reach a result.
+fn nan_bits_matter(program: &Program) -> Vec<bool> {
+    let steps = program.steps();
+    let mut matters = vec![false; steps.len()];
+    program.result_steps().iter().for_each(|&step| matters[step as usize] = true);
+    let is_constant =
+        |step: u32, value: u32| steps[step as usize] == Step::Word(Node::Const(value));
+    for (index, step) in steps.iter().enumerate().rev() {
+        for (place, &argument) in step.arguments().iter().enumerate() {
+            let is_read = match *step {
+                Step::Word(Node::Op(op, _)) if is_arithmetic(op) || ELEMENTARY.contains(&op) => {
+                    false
+                }
+                // A negation, an absolute value and a choice leave a NaN a NaN.
+                Step::Word(Node::Op(Op::Xor, [_, b, _])) if is_constant(b, SIGN) => matters[index],
+                Step::Word(Node::Op(Op::And, [_, b, _])) if is_constant(b, !SIGN) => matters[index],
+                Step::Word(Node::Op(Op::Select, _)) if place > 0 => matters[index],
+                Step::Typed(Typed::Compare(DType::F32, _) | Typed::Convert(DType::F32, _), _) => {
+                    false
+                }
+                Step::Fold { fold: Fold::SumF32, .. } => false,
+                Step::Fold { fold: Fold::Dot, .. } => {
+                    !matches!(steps[argument as usize], Step::Typed(Typed::Join, _))
+                }
+                Step::Typed(Typed::Join, _) => matters[index],
+                _ => true,
+            };
+            matters[argument as usize] |= is_read;
+        }
+    }
+    matters
+}
+
+/// Writes the steps of one program.
+pub(super) struct Printer<'a> {
+    program: &'a Program,
+    language: Language,
+    arithmetic: Arithmetic,
+    nan_bits_matter: Vec<bool>,
+}
+
+impl<'a> Printer<'a> {
+    pub fn new(program: &'a Program, language: Language, arithmetic: Arithmetic) -> Self {
+        Self { program, language, arithmetic, nan_bits_matter: nan_bits_matter(program) }
+    }
+
+    fn is_estimate(&self) -> bool {
+        matches!(self.arithmetic, Arithmetic::Estimate | Arithmetic::QuickEstimate)
+    }
+
+    /// Names the value of step `index`.
+    pub fn declaration(&self, index: usize, value: &str) -> String {
+        let declare = match (self.language, self.program.steps()[index].is_pair()) {
+            (Language::Cuda, true) => "const u64",
+            (Language::Cuda, false) => "const u32",
+            (Language::Wgsl, _) => "let",
+        };
+        format!("{declare} v{index} = {value};")
+    }
+
+    /// Step `index`, which is no fold. `input` names the word pair that an input's element is in.
+    pub fn statement(&self, index: usize, input: &dyn Fn(u32) -> String) -> String {
+        let is_cuda = self.language == Language::Cuda;
+        let step = self.program.steps()[index];
+        let call = |function: String| {
+            let arguments: Vec<String> =
+                step.arguments().iter().map(|step| format!("v{step}")).collect();
+            format!("{function}({})", arguments.join(", "))
+        };
+        let part = |word: u32| if word == 0 { 'x' } else { 'y' };
+        let mutable = if is_cuda { "u32" } else { "var" };
+        let value = match step {
+            Step::Word(Node::Input { input: number, word }) => {
+                format!("{}.{}", input(number), part(word))
+            }
+            Step::Word(Node::Gather { table, word, position: [low, high] }) if is_cuda => {
+                format!("gather<{table}>(source, v{low}, v{high}).{}", part(word))
+            }
+            Step::Word(Node::Gather { table, word, .. }) => {
+                format!("{}.{}", call(format!("gather_{table}")), part(word))
+            }
+            Step::Word(Node::Param(number)) if is_cuda => format!("param(source, {number}u)"),
+            Step::Word(Node::Param(number)) => format!("param({number}u)"),
+            Step::Word(Node::Const(value)) => format!("{value:#x}u"),
+            Step::Word(Node::Op(op, _)) => {
+                call(format!("{}_{}", self.prefix(index, op), name_of(op)))
+            }
+            Step::Constant(bits) if is_cuda => format!("{bits:#x}ull"),
+            Step::Constant(bits) if self.is_estimate() => format!("{:e}lf", f64::from_bits(bits)),
+            Step::Constant(bits) => format!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32),
+            Step::Typed(op, _) => call(self.typed_name(op)),
+            Step::Read(variable) => format!("v{variable}"),
+            Step::Unless(_, [decided, estimate, _])
+                if self.arithmetic == Arithmetic::QuickEstimate =>
+            {
+                format!("doubted_unless(v{decided} != 0u, v{estimate})")
+            }
+            Step::Unless(op, [decided, estimate, x]) => {
+                let call = format!("exact_{}(v{x})", name_of(op));
+                return format!(
+                    "{mutable} v{index} = v{estimate}; if (v{decided} == 0u) {{ v{index} = {call}; }}"
+                );
+            }
+            Step::Variable(first) => return format!("{mutable} v{index} = v{first};"),
+            Step::Assign([variable, value, _]) => return format!("v{variable} = v{value};"),
+            Step::Loop(rounds) => {
+                let rolled = if is_cuda { "_Pragma(\"unroll 1\") " } else { "" };
+                return format!(
+                    "{rolled}for ({mutable} v{index} = 0u; v{index} < {rounds}u; v{index}++) {{"
+                );
+            }
+            Step::End(_) => return "}".into(),
+            Step::Fold { .. } => unreachable!("only a row kernel has folds"),
+        };
+        self.declaration(index, &value)
+    }
+
+    fn prefix(&self, index: usize, op: Op) -> &'static str {
+        let keeps_any_nan = self.language == Language::Cuda && !self.nan_bits_matter[index];
+        match self.arithmetic {
+            Arithmetic::Quick
+                if op != Op::Sqrt && (is_arithmetic(op) || ELEMENTARY.contains(&op)) =>
+            {
+                "quick"
+            }
+            _ if is_arithmetic(op) && (self.is_estimate() || keeps_any_nan) => "bare",
+            _ => "op",
+        }
+    }
+
+    fn typed_name(&self, op: Typed) -> String {
+        let prefix = if self.is_estimate() { "bare" } else { "op" };
+        match op {
+            Typed::Convert(from, to) if self.is_estimate() => format!("bare_{from}_to_{to}"),
+            Typed::Convert(from, to) => format!("op_convert<{from}, {to}>"),
+            Typed::Compare(_, relation) => format!("op_float_{}", name_of(relation)),
+            Typed::Round(rounding) => format!("op_{}", name_of(rounding)),
+            Typed::AddF64 | Typed::MulF64 | Typed::FmaF64 | Typed::RoundsSafely => {
+                format!("{prefix}_{}", name_of(op))
+            }
+            _ => format!("op_{}", name_of(op)),
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The launches that mark, find and list places, and that of a scatter.
+
+use isobit_core::job::{Combine, Find, MAX_PATTERN, Positions, Scatter};
+use isobit_core::{Buffer, Result, Source};
+
+use crate::Kernel;
+use crate::launcher::{Argument, Launch, Launcher};
+
+/// Threads in a block that packs or unpacks bits. Each takes one word of them.
+pub const THREADS: u32 = Positions::TILE as u32;
+
+/// [`Backend::mark`](isobit_core::Backend::mark).
+pub fn mark(gpu: &impl Launcher, source: &Source<'_>) -> Result<Buffer> {
+    let words = source.len().div_ceil(32);
+    let out = gpu.alloc(4 * words)?;
+    let launch = Launch {
+        kernel: Kernel::new("index/mark", "mark").with("THREADS", THREADS),
+        source: Some(source),
+        arguments: &[("out", Argument::Buffer(Some(&out)))],
+        blocks: words.div_ceil(THREADS as usize),
+        work: None,
+    };
+    // SAFETY: the source is checked, and `out` has a bit for each of its elements.
+    unsafe { gpu.queue(launch) }?;
+    Ok(out)
+}
+
+/// An entry point that searches for a pattern.
+pub fn searching(file: &'static str, entry: &'static str) -> Kernel {
+    Kernel::new(file, entry).with("THREADS", THREADS).with("MAX_PATTERN", MAX_PATTERN as u32)
+}
+
+/// The most instructions that a search runs at one byte of the text.
+pub fn search_work(job: &Find<'_>) -> usize {
+    32 + 16 * job.pattern.len()
+}
+
+/// [`Backend::find`](isobit_core::Backend::find).
+pub fn find(gpu: &impl Launcher, job: &Find<'_>) -> Result<Buffer> {
+    let words = job.len.div_ceil(32);
+    let out = gpu.alloc(4 * words)?;
+    let launch = Launch {
+        kernel: searching("index/find", "find"),
+        source: None,
+        arguments: &[
+            ("text", Argument::Buffer(Some(job.text))),
+            ("len", Argument::Number(job.len)),
+            ("out", Argument::Buffer(Some(&out))),
+            ("pattern", Argument::Pattern(job.pattern)),
+        ],
+        blocks: words.div_ceil(THREADS as usize),
+        work: Some(job.len as u64 * search_work(job) as u64),
+    };
+    // SAFETY: the text is checked, and `out` has a bit for each of its bytes.
+    unsafe { gpu.queue(launch) }?;
+    Ok(out)
+}
+
+/// [`Backend::positions`](isobit_core::Backend::positions).
+pub fn positions(gpu: &impl Launcher, job: &Positions<'_>) -> Result<Buffer> {
+    let out = gpu.alloc(job.count * job.width.bytes())?;
+    let kernel = Kernel::new("index/positions", "positions").with("THREADS", THREADS);
+    let launch = Launch {
+        kernel: kernel.with("OUT_BYTES", job.width.bytes() as u32),
+        source: None,
+        arguments: &[
+            ("bits", Argument::Buffer(Some(job.bits))),
+            ("words", Argument::Number(job.words)),
+            ("ends", Argument::Buffer(Some(job.ends))),
+            ("out", Argument::Buffer(Some(&out))),
+            ("count", Argument::Number(job.count)),
+        ],
+        blocks: job.words.div_ceil(THREADS as usize),
+        work: None,
+    };
+    // SAFETY: the bits and ends are checked, and the kernel writes nothing from `count` on.
+    unsafe { gpu.queue(launch) }?;
+    Ok(out)
+}
+
+/// Threads in a block of a scatter.
+pub const SCATTER_THREADS: u32 = 256;
+/// A block adds to this many counters in its own memory.
+const PRIVATE_COUNTERS: u32 = 4096;
+
+/// Gives `kernel` the constants for a target of `len` elements. Also returns how many elements of
+/// the source a block takes.
+pub fn scattering(kernel: Kernel, job: &Scatter<'_>, len: usize) -> (Kernel, usize) {
+    let private = job.combine == Combine::Add && len <= PRIVATE_COUNTERS as usize;
+    let kernel = kernel
+        .with("THREADS", SCATTER_THREADS)
+        .with("COMBINE", job.combine as u32)
+        .with("OUT_BYTES", job.width.bytes() as u32)
+        .with("PRIVATE", if private { PRIVATE_COUNTERS } else { 0 });
+    (kernel, SCATTER_THREADS as usize * if private { 128 } else { 8 })
+}
+
+/// The part of a text that one texture holds.
+pub struct Piece {
+    /// Its offset.
+    pub first: usize,
+    /// Its bytes.
+    pub len: usize,
+    /// How many of them a match may start at.
+    pub starts: usize,
+}
+
+/// Cuts a text into pieces of up to `texels` words. They overlap by the longest pattern, which is
+/// also a multiple of a texture's alignment.
+pub fn pieces(len: usize, texels: usize) -> impl Iterator<Item = Piece> {
+    let step = 4 * texels - MAX_PATTERN;
+    (0..len).step_by(step).map(move |first| {
+        let left = len - first;
+        Piece { first, len: left.min(4 * texels), starts: left.min(step) }
+    })
+}

@@ -1,0 +1,96 @@
+// How the threads of a block hold its rows in registers, and combine what they find.
+//
+// Parameters:
+//   THREADS  Threads in a block.
+//   LANES    Threads on one row: a power of two.
+//   SPACING  The distance between two of them. Unless it is 1, neighbouring threads take neighbouring rows.
+//   ITEMS    The elements that a thread holds: a multiple of four, up to 32.
+//   QUADS    Whether a thread's elements come in groups of four neighbours. The length is a multiple of four.
+//   FULL     Whether the length is LANES * ITEMS.
+#pragma once
+#include "common/load.cuh"
+
+// A value for each of a thread's elements.
+template <class T> struct Items {
+    T of[ITEMS];
+    DEVICE T& operator[](u32 i) { return of[i]; }
+    DEVICE T operator[](u32 i) const { return of[i]; }
+};
+
+// The threads that one row is spread over, those of other rows between them included.
+constexpr u32 REACH = LANES * SPACING;
+
+// A thread's part of a row.
+struct Share {
+    u32 lane;
+    u32 len;
+
+    // Where item `i` stands in the row, if it is in it.
+    DEVICE u32 place(u32 i) const { return QUADS ? (i / 4 * LANES + lane) * 4 + i % 4 : i * LANES + lane; }
+    DEVICE bool holds(u32 i) const { return FULL || place(QUADS ? i / 4 * 4 : i) < len; }
+};
+
+// Gives every lane of a row the combination of their values. All threads must call it.
+template <class T, class Combine> DEVICE T across_lanes(T value, Combine combine) {
+    constexpr u32 WORDS = sizeof(T) / 4;
+    #pragma unroll
+    for (u32 distance = SPACING; distance < min(REACH, WARP); distance *= 2) {
+        u32 words[WORDS];
+        memcpy(words, &value, sizeof(T));
+        #pragma unroll
+        for (u32 w = 0; w < WORDS; w++) words[w] = __shfl_xor_sync(ALL_LANES, words[w], distance);
+        T other;
+        memcpy(&other, words, sizeof(T));
+        value = combine(value, other);
+    }
+    // Each warp of the row now has a value, or each thread if no two lanes share a warp.
+    constexpr u32 STRIDE = SPACING < WARP ? WARP : SPACING;
+    if constexpr (REACH > STRIDE) {
+        __shared__ T board[THREADS / STRIDE][SPACING];
+        const u32 column = threadIdx.x % SPACING;
+        const u32 first = threadIdx.x / REACH * (REACH / STRIDE);
+        __syncthreads();
+        if (threadIdx.x % STRIDE < SPACING) board[threadIdx.x / STRIDE][column] = value;
+        __syncthreads();
+        value = board[first][column];
+        #pragma unroll
+        for (u32 part = 1; part < REACH / STRIDE; part++) value = combine(value, board[first + part][column]);
+    }
+    return value;
+}
+
+DEVICE u32 max_across_lanes(u32 value) {
+#if __CUDA_ARCH__ >= 800
+    if (SPACING == 1 && LANES == WARP) return __reduce_max_sync(ALL_LANES, value);
+#endif
+    return across_lanes(value, [](u32 a, u32 b) { return max(a, b); });
+}
+
+// Whether `condition` holds in any of the threads that call `across_lanes` together: those of a warp, or
+// of the block if a row has several warps. They must all take the same branch.
+DEVICE bool any_in_step(bool condition) {
+    return REACH > WARP ? __syncthreads_or(condition) : __any_sync(ALL_LANES, condition);
+}
+
+// The folds that need no rounding. An item past the row's end repeats one inside it.
+
+DEVICE u32 row_max(const Share&, const Items<u32>& x, u64) {
+    u32 largest = 0;
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) largest = max(largest, x[i]);
+    return max_across_lanes(largest);
+}
+
+DEVICE u64 row_max_pairs(const Share&, const Items<u64>& x, u64) {
+    u64 largest = 0;
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) largest = max(largest, x[i]);
+    return across_lanes(largest, [](u64 a, u64 b) { return max(a, b); });
+}
+
+DEVICE u64 row_add(const Share& share, const Items<u64>& x, u64) {
+    u64 sum = 0;
+    #pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) sum += share.holds(i) ? x[i] : 0;
+    return across_lanes(sum, [](u64 a, u64 b) { return a + b; });
+}
