@@ -1,8 +1,6 @@
 //! The `isobit` command line.
 
 #[macro_use]
-mod any;
-#[macro_use]
 mod report;
 mod bench;
 mod check;
@@ -12,10 +10,12 @@ mod differential;
 mod input;
 mod memory;
 mod output;
+mod print;
 mod reduce;
 mod run;
+mod text;
+mod types;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser};
@@ -36,15 +36,10 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Sum, sort and multiply on every device, and show whether the bits agree
-    Compare {
-        /// A file as for run, or - for standard input [default: generated data]
-        file: Option<PathBuf>,
-        #[command(flatten)]
-        text: input::TextFlags,
-    },
+    /// Sum, sort and multiply on every device, or apply one operation, and show whether the bits agree
+    Compare(compare::Options),
     /// Apply one operation to files
-    #[command(after_long_help = run::help())]
+    #[command(after_long_help = run::usage::help())]
     Run(run::Options),
     /// Time benchmark cases
     Bench(bench::Options),
@@ -80,12 +75,10 @@ fn silence_device_selection() {
 fn main() -> ExitCode {
     silence_device_selection();
     let command = Command::parse();
-    let gives_verdict = matches!(command, Command::Check(_) | Command::Compare { .. });
+    let gives_verdict = matches!(command, Command::Check(_) | Command::Compare(_));
     let done = match command {
         Command::Devices { json } => devices::run(json),
-        Command::Compare { file, text } => {
-            memory::exit_when_full().and_then(|()| compare::run(file.as_deref(), &text))
-        }
+        Command::Compare(options) => memory::exit_when_full().and_then(|()| compare::run(&options)),
         Command::Run(options) => memory::exit_when_full().and_then(|()| run::run(&options)),
         Command::Bench(options) => bench::run(&options),
         Command::Reduce(options) => reduce::run(&options),

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use flate2::Compression;
 use flate2::write::GzEncoder;
-use isobit::{Array, DType, Element, Error, npy, npz, safetensors};
-use isobit_text::{Number, write_csv};
+use isobit::backend::Kind;
+use isobit::{AnyArray, DType, Error, npy, npz, safetensors};
 
-use crate::any::Any;
 use crate::input::split_operand;
 use crate::memory;
 use crate::report::{Failure, Result};
+use crate::text;
 
 /// The name that NumPy gives to an array that has none.
 const DEFAULT_NAME: &str = "arr_0";
@@ -84,48 +84,40 @@ impl Output {
     }
 
     /// Replaces the file atomically.
-    pub fn write(&self, result: &Any) -> Result<()> {
+    pub fn write(&self, array: &AnyArray) -> Result<()> {
         memory::leave_large_failures();
-        typed!(result, |a| self.write_typed(a))
-    }
-
-    fn write_typed<T: Element + Number>(&self, array: &Array<T>) -> Result<()> {
         let (path, name) = (&self.path, &self.name);
         Ok(match self.format {
-            Format::Npy => npy::write(path, array),
+            Format::Npy => npy::write_any(path, array),
             Format::Npz { is_compressed: false } => {
-                npz::Writer::new().insert(name, array).write(path)
+                npz::Writer::new().insert_any(name, array).write(path)
             }
             Format::Npz { is_compressed: true } => {
-                npz::Writer::new().insert(name, array).write_compressed(path)
+                npz::Writer::new().insert_any(name, array).write_compressed(path)
             }
-            Format::Safetensors => safetensors::Writer::new().insert(name, array).write(path),
-            Format::Csv { is_compressed } => self.write_table(array, is_compressed),
+            Format::Safetensors => safetensors::Writer::new().insert_any(name, array).write(path),
+            Format::Csv { is_compressed } => return self.write_table(array, is_compressed),
         }?)
     }
 
-    fn write_table<T: Element + Number>(
-        &self,
-        array: &Array<T>,
-        is_compressed: bool,
-    ) -> isobit::Result<()> {
+    fn write_table(&self, array: &AnyArray, is_compressed: bool) -> Result<()> {
         let columns = match *array.shape() {
             [] | [_] => 1,
             [_, columns] => columns,
             _ => {
-                return Err(Error::InvalidArgument(format!(
+                return Err(Failure::usage(format!(
                     "a .csv file has rows and columns, and the result has shape {:?}: write .npy",
                     array.shape()
                 )));
             }
         };
-        let values = array.to_vec()?;
+        let values = text::values(array)?;
         let fill = |file: &mut dyn Write| -> io::Result<()> {
             if !is_compressed {
-                return write_csv(file, &values, columns);
+                return values.write_csv(file, columns);
             }
             let mut encoder = GzEncoder::new(file, Compression::default());
-            write_csv(&mut encoder, &values, columns)?;
+            values.write_csv(&mut encoder, columns)?;
             encoder.try_finish()
         };
         isobit::replace_file(&self.path, |file, name| {
@@ -135,7 +127,7 @@ impl Output {
             };
             fill(file).map_err(failed)
         })?;
-        if has_nan_payload(&values) {
+        if has_nan_payload(array.dtype(), values.bytes()) {
             note!(
                 "note: {}: text keeps only the sign of a NaN; .npy keeps all its bits",
                 self.path.display()
@@ -146,17 +138,16 @@ impl Output {
 }
 
 /// Whether any NaN is another than the one that `nan` or `-nan` is read as.
-fn has_nan_payload<T: Element>(values: &[T]) -> bool {
-    let bytes: &[u8] = bytemuck::cast_slice(values);
-    match T::DTYPE {
-        DType::F32 | DType::Complex32 => {
+fn has_nan_payload(dtype: DType, bytes: &[u8]) -> bool {
+    match dtype.kind() {
+        Kind::F32 | Kind::Complex32 => {
             let mut floats = bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x));
             floats.any(|x| x.is_nan() && x.abs().to_bits() != f32::NAN.to_bits())
         }
-        DType::F64 => {
+        Kind::F64 => {
             let mut floats = bytes.as_chunks().0.iter().map(|&x| f64::from_le_bytes(x));
             floats.any(|x| x.is_nan() && x.abs().to_bits() != f64::NAN.to_bits())
         }
-        _ => false,
+        Kind::Bool | Kind::Unsigned | Kind::Signed => false,
     }
 }

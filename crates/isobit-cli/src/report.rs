@@ -26,6 +26,11 @@ impl Failure {
     }
 }
 
+/// The failure to read the file `name`.
+pub fn unreadable(name: &str, reason: impl std::fmt::Display) -> Failure {
+    Failure::usage(format!("{name}: {reason}"))
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         use Error::{DeviceFailed, OutOfMemory, Unavailable, Unsupported};

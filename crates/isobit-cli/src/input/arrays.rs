@@ -2,12 +2,12 @@
 
 use std::io::Read;
 
-use isobit::{DType, Device, npy};
+use isobit::{AnyArray, DType, Device, npy};
 use isobit_text::Table;
 
-use super::unreadable;
-use crate::any::Any;
 use crate::report::Result;
+use crate::text;
+use crate::types::converted;
 
 /// The elements in a piece of a stored array. Eight bytes for each fit any device.
 const STORED_PIECE: usize = 1 << 24;
@@ -23,9 +23,9 @@ pub trait Input {
     fn fortran_shape(&self) -> Option<&[usize]>;
 
     /// The next elements, as a vector. At the end it is empty.
-    fn piece(&mut self, device: &Device) -> Result<Any>;
+    fn piece(&mut self, device: &Device) -> Result<AnyArray>;
 
-    fn whole(self: Box<Self>, device: &Device) -> Result<Any>;
+    fn whole(self: Box<Self>, device: &Device) -> Result<AnyArray>;
 }
 
 /// An array in a binary file, and the type to read it as.
@@ -43,12 +43,12 @@ impl<R: Read> Input for Stored<R> {
         self.reader.is_fortran_order().then(|| self.reader.shape())
     }
 
-    fn piece(&mut self, device: &Device) -> Result<Any> {
-        Ok(with_type!(self.dtype, |T| self.reader.read_piece::<T>(device, STORED_PIECE)?.into()))
+    fn piece(&mut self, device: &Device) -> Result<AnyArray> {
+        converted(&self.reader.read_piece_any(device, STORED_PIECE)?, self.dtype)
     }
 
-    fn whole(self: Box<Self>, device: &Device) -> Result<Any> {
-        Ok(with_type!(self.dtype, |T| self.reader.read::<T>(device)?.into()))
+    fn whole(self: Box<Self>, device: &Device) -> Result<AnyArray> {
+        converted(&self.reader.read_any(device)?, self.dtype)
     }
 }
 
@@ -60,11 +60,8 @@ pub struct Text<'a, 'input> {
 }
 
 impl Text<'_, '_> {
-    fn read(&mut self, device: &Device, len: usize) -> Result<Any> {
-        with_type!(self.dtype, |T| {
-            let values = self.table.read::<T>(len).map_err(|why| unreadable(self.name, why))?;
-            Ok(device.array(&values)?.into())
-        })
+    fn read(&mut self, device: &Device, len: usize) -> Result<AnyArray> {
+        text::codec(self.dtype)?.read(self.table, self.name, len, device)
     }
 }
 
@@ -77,12 +74,12 @@ impl Input for Text<'_, '_> {
         None
     }
 
-    fn piece(&mut self, device: &Device) -> Result<Any> {
+    fn piece(&mut self, device: &Device) -> Result<AnyArray> {
         self.read(device, TEXT_PIECE)
     }
 
-    fn whole(mut self: Box<Self>, device: &Device) -> Result<Any> {
+    fn whole(mut self: Box<Self>, device: &Device) -> Result<AnyArray> {
         let flat = self.read(device, usize::MAX)?;
-        Ok(typed!(flat, |a| a.reshape(self.table.shape())?.into()))
+        Ok(flat.reshape(self.table.shape())?)
     }
 }

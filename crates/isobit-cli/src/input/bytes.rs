@@ -6,8 +6,7 @@ use std::path::Path;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
-use super::unreadable;
-use crate::report::Result;
+use crate::report::{Result, unreadable};
 
 /// Progress shows once this much has been read.
 const LONG_READ: u64 = 8 << 20;

@@ -17,18 +17,13 @@ use bytes::Seekable;
 pub use flags::TextFlags;
 use format::{Format, SIGNATURE_BYTES};
 use gzip::Gzip;
-use isobit::{DType, Device, npy, npz, safetensors};
+use isobit::{AnyArray, DType, Device, npy, npz, safetensors};
 use isobit_text::Table;
 
-use crate::any::Any;
-use crate::report::{Failure, Result};
+use crate::report::{Failure, Result, unreadable};
 
 /// An error lists no more of an archive's arrays than this.
 const LISTED_ARRAYS: usize = 12;
-
-pub fn unreadable(name: &str, reason: impl std::fmt::Display) -> Failure {
-    Failure::usage(format!("{name}: {reason}"))
-}
 
 /// What a file is to be read as.
 #[derive(Clone, Copy, Default)]
@@ -48,7 +43,7 @@ pub struct Files<'a> {
 }
 
 /// What a command does with an open file.
-type Consume<'a> = &'a mut dyn FnMut(Box<dyn Input + '_>) -> Result<Any>;
+type Consume<'a> = &'a mut dyn FnMut(Box<dyn Input + '_>) -> Result<AnyArray>;
 
 /// One file that is being read.
 struct Reading<'a> {
@@ -97,12 +92,17 @@ impl<'a> Files<'a> {
     }
 
     /// The whole array of `operand`.
-    pub fn read(&self, operand: &Path, request: Request, device: &Device) -> Result<Any> {
+    pub fn read(&self, operand: &Path, request: Request, device: &Device) -> Result<AnyArray> {
         self.stream(operand, request, &mut |input| input.whole(device))
     }
 
     /// Passes `operand` to `consume`, which reads it to its end, and then prints its notes.
-    pub fn stream(&self, operand: &Path, request: Request, consume: Consume<'_>) -> Result<Any> {
+    pub fn stream(
+        &self,
+        operand: &Path,
+        request: Request,
+        consume: Consume<'_>,
+    ) -> Result<AnyArray> {
         let (path, part) = split_operand(operand);
         let bytes = Bytes::open(path)?;
         let name = &bytes.name.clone();
@@ -114,7 +114,7 @@ impl<'a> Files<'a> {
 }
 
 impl Reading<'_> {
-    fn file(&mut self, mut bytes: Bytes, path: &Path) -> Result<Any> {
+    fn file(&mut self, mut bytes: Bytes, path: &Path) -> Result<AnyArray> {
         let (start, format) = signature(&mut bytes, path, self.name)?;
         let size = bytes.size;
         match format {
@@ -128,7 +128,7 @@ impl Reading<'_> {
         }
     }
 
-    fn gzip(&mut self, input: &mut dyn Read, path: &Path) -> Result<Any> {
+    fn gzip(&mut self, input: &mut dyn Read, path: &Path) -> Result<AnyArray> {
         let (start, format) = signature(input, &path.with_extension(""), self.name)?;
         match format {
             Format::Npy => self.npy(&mut Cursor::new(start).chain(input), None),
@@ -139,7 +139,7 @@ impl Reading<'_> {
         }
     }
 
-    fn text(&mut self, input: &mut dyn Read) -> Result<Any> {
+    fn text(&mut self, input: &mut dyn Read) -> Result<AnyArray> {
         self.files.has_read_text.set(true);
         let mut options = self.files.flags.options();
         if let Some(list) = self.part {
@@ -155,7 +155,7 @@ impl Reading<'_> {
         Ok(result)
     }
 
-    fn npy(&mut self, input: &mut dyn Read, size: Option<u64>) -> Result<Any> {
+    fn npy(&mut self, input: &mut dyn Read, size: Option<u64>) -> Result<AnyArray> {
         if let Some(part) = self.part {
             let reason = format!("a .npy file has one array and no names: drop :{part}");
             return Err(unreadable(self.name, reason));
@@ -172,7 +172,7 @@ impl Reading<'_> {
         Ok(result)
     }
 
-    fn npz(&mut self, input: Box<dyn Seekable>) -> Result<Any> {
+    fn npz(&mut self, input: Box<dyn Seekable>) -> Result<AnyArray> {
         let mut archive = npz::Archive::new(input, self.name)?;
         if archive.names().is_empty() {
             let reason = "it is a zip archive with no .npy file in it: save a workbook as CSV, \
@@ -183,7 +183,7 @@ impl Reading<'_> {
         self.stored(archive.reader(&array)?)
     }
 
-    fn safetensors(&mut self, input: Box<dyn Seekable>) -> Result<Any> {
+    fn safetensors(&mut self, input: Box<dyn Seekable>) -> Result<AnyArray> {
         let mut archive = safetensors::Archive::new(input, self.name)?;
         let array = self.pick(archive.names())?;
         self.stored(archive.reader(&array)?)
@@ -204,7 +204,7 @@ impl Reading<'_> {
         }
     }
 
-    fn stored(&mut self, reader: npy::Reader<impl Read>) -> Result<Any> {
+    fn stored(&mut self, reader: npy::Reader<impl Read>) -> Result<AnyArray> {
         if self.request.dtype.is_none() && !reader.is_exact() {
             let reason =
                 "it holds complex128, which isobit lacks: pass --dtype complex32 to round it";

@@ -1,13 +1,13 @@
 //! Searches that read their file in pieces, so that it may be of any size.
 
 use std::io::Read;
+use std::path::Path;
 
-use isobit::{Device, FindAlgorithm};
+use isobit::{AnyArray, Device, FindAlgorithm};
 
 use super::Call;
-use crate::any::Any;
-use crate::input::{Bytes, unreadable};
-use crate::report::Result;
+use crate::input::Bytes;
+use crate::report::{Result, unreadable};
 
 /// The bytes in a piece.
 const PIECE: usize = 1 << 24;
@@ -17,8 +17,14 @@ fn search(call: &Call<'_>, mut found: impl FnMut(u64, Vec<u32>) -> bool) -> Resu
     let algorithm = call
         .algorithm(&["texture"])?
         .map_or(FindAlgorithm::Tuned, |_| FindAlgorithm::Texture { run: 64 });
-    let pattern = call.options.pattern.as_ref().map_or(&[][..], |text| text.as_encoded_bytes());
-    let mut input = Bytes::open(&call.options.operands[0])?;
+    let pattern = call.flags.pattern.as_ref().map_or(&[][..], |text| text.as_encoded_bytes());
+    let mut input = Bytes::open(&call.operands[0])?;
+    if call.kept.is_some() && (call.operands[0] == Path::new("-") || !call.operands[0].is_file()) {
+        return Err(unreadable(
+            &input.name,
+            "each device searches it anew, so it must be a file and not a pipe",
+        ));
+    }
     let (mut piece, mut start) = (Vec::new(), 0);
     loop {
         let read = input
@@ -37,7 +43,7 @@ fn search(call: &Call<'_>, mut found: impl FnMut(u64, Vec<u32>) -> bool) -> Resu
 }
 
 /// The offset of the first match as `u64`, or those of all: `u32`, unless the file needs more.
-fn offsets(call: &Call<'_>, first_only: bool) -> Result<Any> {
+fn offsets(call: &Call<'_>, first_only: bool) -> Result<AnyArray> {
     let mut all: Vec<u64> = Vec::new();
     let len = search(call, |start, offsets| {
         all.extend(offsets.into_iter().map(|offset| start + u64::from(offset)));
@@ -48,7 +54,7 @@ fn offsets(call: &Call<'_>, first_only: bool) -> Result<Any> {
     Ok(if first_only || len > u32::MAX.into() { all.into() } else { all.cast::<u32>()?.into() })
 }
 
-fn count(call: &Call<'_>) -> Result<Any> {
+fn count(call: &Call<'_>) -> Result<AnyArray> {
     let mut total = 0;
     search(call, |_, offsets| {
         total += offsets.len() as u64;

@@ -1,24 +1,28 @@
-//! Operations that make, rearrange and index arrays.
+//! Operations that make and rearrange arrays.
 
 use std::str::FromStr;
 
-use isobit::{Array, DType, Element, Slice, concatenate, stack};
+use isobit::{AnyArray, DType, INFERRED, NewAxis, Slice};
 
 use super::Call;
 use crate::report::Result;
+use crate::types::{ELEMENT, SUMMABLE, converted};
 
-/// `INDEX`, or `[START]:[END][:STEP]`.
+/// `INDEX`, `[START]:[END][:STEP]`, or `newaxis`, which is also `None`.
 struct Part(Slice);
 
 impl FromStr for Part {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
+        if let "newaxis" | "None" = text {
+            return Ok(Self(NewAxis.into()));
+        }
         let bound = |part: &str| {
             (!part.is_empty()).then(|| part.parse::<isize>()).transpose().map_err(drop)
         };
-        let (start, end, step) = match text.split(':').map(bound).collect::<Result<Vec<_>, ()>>()?[..]
-        {
+        let bounds = text.split(':').map(bound).collect::<Result<Vec<_>, ()>>()?;
+        let (start, end, step) = match bounds[..] {
             [Some(index)] => return Ok(Self(index.into())),
             [start, end] => (start, end, 1),
             // With bounds, NumPy reads a negative step otherwise than the library does.
@@ -36,84 +40,106 @@ fn slices(call: &Call<'_>, first: usize) -> Result<Vec<Slice>> {
     Ok(call.words::<Part>(first)?.into_iter().map(|part| part.0).collect())
 }
 
+/// A length in `reshape`, where -1 stands for the one that follows from the others.
+struct Length(usize);
+
+impl FromStr for Length {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        if text == "-1" {
+            return Ok(Self(INFERRED));
+        }
+        text.parse().ok().filter(|&len| len != INFERRED).map(Self).ok_or(())
+    }
+}
+
+fn lengths(call: &Call<'_>) -> Result<Vec<usize>> {
+    Ok(call.words::<Length>(1)?.into_iter().map(|length| length.0).collect())
+}
+
 /// Every operand, with the type of the first.
-fn all<T: Element>(call: &Call<'_>, first: &Array<T>) -> Result<Vec<Array<T>>> {
-    [Ok(first.clone())]
-        .into_iter()
-        .chain((1..call.options.operands.len()).map(|i| call.like(i, first)))
-        .collect()
+fn all(call: &Call<'_>, first: &AnyArray) -> Result<Vec<AnyArray>> {
+    let others = (1..call.operands.len()).map(|i| call.like(i, first));
+    [Ok(first.clone())].into_iter().chain(others).collect()
 }
 
-fn changed<T: Element>(
-    a: &Array<T>,
-    change: impl FnOnce(&mut Array<T>) -> Result<()>,
-) -> Result<Array<T>> {
-    let mut a = a.clone();
-    change(&mut a).map(|()| a)
+fn assign(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
+    let mut target = a.clone();
+    target.assign(slices(call, 2)?, call.like(1, a)?)?;
+    Ok(target)
 }
 
-fn transpose<T: Element>(a: &Array<T>, axes: &[isize]) -> isobit::Result<Array<T>> {
+fn transpose(a: &AnyArray, axes: &[isize]) -> isobit::Result<AnyArray> {
     if axes.is_empty() { Ok(a.t()) } else { a.permute(axes) }
 }
 
-/// Calls a constructor with `$T` as the type of `--dtype`.
-macro_rules! make {
-    ($call:ident, |$T:ident| $array:expr) => {
-        with_type!($call.options.dtype.unwrap_or(DType::F32), |$T| Ok($array?.into()))
-    };
+fn swap_axes(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
+    let axes = call.words(1)?;
+    Ok(a.swap_axes(axes[0], axes[1])?)
+}
+
+/// The type of a new array.
+fn new_type(call: &Call<'_>) -> DType {
+    call.flags.dtype.unwrap_or(DType::F32)
+}
+
+fn arange(call: &Call<'_>) -> Result<AnyArray> {
+    // The library makes no range of `bool`, but converts one.
+    let range = AnyArray::arange(&call.device, call.words(0)?[0], DType::U64)?;
+    converted(&range, new_type(call))
+}
+
+fn indices(call: &Call<'_>) -> Result<AnyArray> {
+    let dtype = call.flags.dtype.unwrap_or(DType::I64);
+    call.must_take(dtype, SUMMABLE)?;
+    Ok(AnyArray::indices(&call.device, call.words(0)?, call.axis(), dtype)?)
 }
 
 ops! {
     "A" {
-        "ravel flatten": Element => |a| a.flatten();
-        "diagflat": Element => |a| a.diagflat();
-        "diagonal": Element => |a| a.diagonal();
+        "ravel flatten": ELEMENT => |a| a.flatten();
+        "diagflat": ELEMENT => |a| a.diagflat();
+        "diagonal": ELEMENT => |a| a.diagonal();
     }
     "A [AXIS...]" {
-        "transpose permute_dims": Element => |call, a| transpose(a, &call.words(1)?);
+        "transpose permute_dims": ELEMENT => |call, a| transpose(a, &call.words(1)?);
+    }
+    "A AXIS AXIS" {
+        "swapaxes": ELEMENT => |call, a| swap_axes(call, a);
+    }
+    "A [--axis LIST]" {
+        "squeeze": ELEMENT => |call, a| a.squeeze(call.axes());
+    }
+    "A --axis N" {
+        "expand_dims": ELEMENT => |call, a| a.expand_dims(call.axis_or(0));
     }
     "A LENGTH..." {
-        "reshape": Element => |call, a| a.reshape(call.words(1)?);
-        "broadcast_to": Element => |call, a| a.broadcast_to(call.words(1)?);
+        "reshape": ELEMENT => |call, a| a.reshape(lengths(call)?);
+        "broadcast_to": ELEMENT => |call, a| a.broadcast_to(call.words(1)?);
     }
     "A START:END:STEP..." {
-        "slice": Element => |call, a| a.slice(slices(call, 1)?);
+        "slice": ELEMENT => |call, a| a.slice(slices(call, 1)?);
     }
     "A VALUES START:END:STEP..." {
-        "assign": Element => |call, a| changed(a, |to| Ok(to.assign(slices(call, 2)?, call.like(1, a)?)?));
+        "assign": ELEMENT => |call, a| assign(call, a);
     }
     "A... [--axis N]" {
-        "concatenate concat": Element => |call, a| concatenate(&all(call, a)?, call.axis_or(0));
-        "stack": Element => |call, a| stack(&all(call, a)?, call.axis_or(0));
-    }
-    "A INDICES [--axis N]" {
-        "take": Element => |call, a| match call.options.axis {
-            Some(axis) => a.take_axis(&call.indices(1)?, axis),
-            None => a.take(&call.indices(1)?),
-        };
-        "take_along_axis": Element => |call, a| a.take_along_axis(&call.indices(1)?, call.axis_or(-1));
-    }
-    "A INDICES VALUES [--axis N]" {
-        "put": Element => |call, a| changed(a, |to| match call.options.axis {
-            Some(axis) => Ok(to.put_axis(&call.indices(1)?, call.like(2, a)?, axis)?),
-            None => Ok(to.put(&call.indices(1)?, call.like(2, a)?)?),
-        });
-    }
-    "MASK A [--axis N]" {
-        "extract compress" => |call| on!(Element, call, call.data(1)?, |a| match call.options.axis {
-            Some(axis) => a.compress(&call.mask(0)?, axis),
-            None => a.flatten()?.extract(&call.mask(0)?.flatten()?),
-        });
+        "concatenate concat": ELEMENT => |call, a| AnyArray::concatenate(&all(call, a)?, call.axis_or(0));
+        "stack": ELEMENT => |call, a| AnyArray::stack(&all(call, a)?, call.axis_or(0));
     }
     "LENGTH" {
-        "eye identity" => |call| make!(call, |T| call.device.eye::<T>(call.words(0)?[0]));
-        "arange" => |call| make!(call, |T| call.device.arange::<u64>(call.words(0)?[0])?.cast::<T>());
+        "eye identity" => |call| AnyArray::eye(&call.device, call.words(0)?[0], new_type(call));
+        "arange" => |call| arange(call);
     }
     "LENGTH..." {
-        "zeros" => |call| make!(call, |T| call.device.zeros::<T>(call.words(0)?));
-        "ones" => |call| make!(call, |T| call.device.ones::<T>(call.words(0)?));
+        "zeros" => |call| AnyArray::zeros(&call.device, call.words(0)?, new_type(call));
+        "ones" => |call| AnyArray::ones(&call.device, call.words(0)?, new_type(call));
+    }
+    "LENGTH... [--axis N]" {
+        "indices" => |call| indices(call);
     }
     "VALUE LENGTH..." {
-        "full": Element => |call, a| a.broadcast_to(call.words(1)?);
+        "full": ELEMENT => |call, a| a.broadcast_to(call.words(1)?);
     }
 }

@@ -1,12 +1,14 @@
 //! Whole-array reductions that read their file in pieces, so that it may be of any size.
 
-use isobit::{Array, Complex32, DType, Device, Element, ExactSum, Ordered, fuse, stack};
+use isobit::backend::{Kind, Width};
+use isobit::{AnyArray, Complex32, DType, Device, ExactSum, fuse};
 
 use super::Call;
-use crate::any::Any;
 use crate::input::{Input, TEXT_PIECE};
 use crate::report::Result;
+use crate::types::{ELEMENT, ORDERED, SUMMABLE, converted_to};
 
+/// The reductions that can be done in pieces.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Fold {
     Sum,
@@ -20,26 +22,32 @@ pub enum Fold {
     Count,
 }
 
-fn whole(call: &Call<'_>, fold: Fold, x: &Any) -> Result<Any> {
-    match fold {
-        Fold::Sum => on!(Summable, call, x.clone(), |a| a.sum()),
-        Fold::Mean => on!(Summable, call, x.clone(), |a| a.mean()),
-        Fold::Min => on!(Ordered, call, x.clone(), |a| a.min()),
-        Fold::Max => on!(Ordered, call, x.clone(), |a| a.max()),
-        Fold::ArgMin => on!(Ordered, call, x.clone(), |a| a.argmin()),
-        Fold::ArgMax => on!(Ordered, call, x.clone(), |a| a.argmax()),
-        Fold::Any => on!(Element, call, x.clone(), |a| a.any()),
-        Fold::All => on!(Element, call, x.clone(), |a| a.all()),
-        Fold::Count => on!(Element, call, x.clone(), |a| a.count_nonzero()),
+impl Fold {
+    fn takes(self) -> &'static [DType] {
+        match self {
+            Self::Sum | Self::Mean => SUMMABLE,
+            Self::Min | Self::Max | Self::ArgMin | Self::ArgMax => ORDERED,
+            Self::Any | Self::All | Self::Count => ELEMENT,
+        }
     }
-}
 
-/// Scalars of one type, as a vector.
-fn gathered(scalars: &[Any]) -> Result<Any> {
-    fn like<T: Element>(_: &Array<T>, scalars: &[Any]) -> isobit::Result<Array<T>> {
-        stack(scalars.iter().filter_map(Any::get), 0)
+    /// Reduces an array in memory, over the axes of the call.
+    pub fn apply(self, call: &Call<'_>, x: &AnyArray) -> Result<AnyArray> {
+        call.must_take(x.dtype(), self.takes())?;
+        let axes = call.axes();
+        let index = if call.flags.axis.is_empty() { DType::U64 } else { DType::U32 };
+        Ok(match self {
+            Self::Sum => x.sum(axes),
+            Self::Mean => x.mean(axes),
+            Self::Min => x.min(axes),
+            Self::Max => x.max(axes),
+            Self::ArgMin => x.argmin(axes, index),
+            Self::ArgMax => x.argmax(axes, index),
+            Self::Any => x.any(axes),
+            Self::All => x.all(axes),
+            Self::Count => x.count_nonzero(axes),
+        }?)
     }
-    Ok(typed!(&scalars[0], |first| like(first, scalars)?.into()))
 }
 
 /// The unrounded sum of the pieces so far.
@@ -53,28 +61,28 @@ struct Total {
 }
 
 impl Total {
-    fn add(&mut self, piece: &Any) -> Result<()> {
+    fn add(&mut self, piece: &AnyArray) -> Result<()> {
         // The sums of a piece's halves cannot wrap.
         macro_rules! by_halves {
-            ($a:ident) => {{
-                let high = fuse($a, |x| x >> 32)?.sum()?.item()?;
-                let low = fuse($a, |x| x & 0xFFFF_FFFF)?.sum()?.item()?;
+            ($type:ty) => {{
+                let a = piece.downcast::<$type>()?;
+                let high = fuse(&a, |x| x >> 32)?.sum()?.item()?;
+                let low = fuse(&a, |x| x & 0xFFFF_FFFF)?.sum()?.item()?;
                 (i128::from(high) << 32) + i128::from(low)
             }};
         }
-        match piece {
-            Any::F32(a) => self.real += &a.exact_sum()?,
-            Any::F64(a) => self.real += &a.exact_sum()?,
-            Any::Complex32(a) => {
-                self.real += &a.real()?.exact_sum()?;
-                self.imaginary += &a.imag()?.exact_sum()?;
+        let is_wide = piece.dtype().width() == Width::Pair;
+        match piece.dtype().kind() {
+            Kind::F32 | Kind::F64 => self.real += &piece.exact_sum()?,
+            Kind::Complex32 => {
+                self.real += &piece.real()?.exact_sum()?;
+                self.imaginary += &piece.imag()?.exact_sum()?;
             }
-            Any::I64(a) => self.whole += by_halves!(a),
-            Any::U64(a) => self.whole += by_halves!(a),
-            Any::I32(a) => self.whole += i128::from(a.sum()?.item()?),
-            Any::U32(a) => self.whole += i128::from(a.sum()?.item()?),
-            Any::U8(a) => self.whole += i128::from(a.sum()?.item()?),
-            Any::Bool(a) => self.whole += i128::from(a.count_nonzero()?.item()?),
+            Kind::Signed if is_wide => self.whole += by_halves!(i64),
+            Kind::Unsigned if is_wide => self.whole += by_halves!(u64),
+            Kind::Signed | Kind::Unsigned | Kind::Bool => {
+                self.whole += i128::from(converted_to::<i64>(&piece.sum(..)?)?.item()?);
+            }
         }
         self.count += piece.len() as i64;
         Ok(())
@@ -94,39 +102,38 @@ impl Total {
     }
 
     /// The sum or the mean of floats, or the mean of integers.
-    fn rounded(&self, device: &Device, dtype: DType, fold: Fold) -> Result<Any> {
+    fn rounded(&self, device: &Device, dtype: DType, fold: Fold) -> Result<AnyArray> {
         let narrow = if fold == Fold::Mean { ExactSum::mean_f32 } else { ExactSum::to_f32 };
         let wide = if fold == Fold::Mean { ExactSum::mean_f64 } else { ExactSum::to_f64 };
-        Ok(match dtype {
-            DType::F32 => device.full([], narrow(&self.real))?.into(),
-            DType::F64 => device.full([], wide(&self.real))?.into(),
-            DType::Complex32 => {
+        Ok(match dtype.kind() {
+            Kind::F32 => device.full([], narrow(&self.real))?.into(),
+            Kind::F64 => device.full([], wide(&self.real))?.into(),
+            Kind::Complex32 => {
                 device.full([], Complex32::new(narrow(&self.real), narrow(&self.imaginary)))?.into()
             }
-            _ => device.full([], wide(&self.of_integers()?))?.into(),
+            Kind::Bool | Kind::Unsigned | Kind::Signed => {
+                device.full([], wide(&self.of_integers()?))?.into()
+            }
         })
     }
 }
 
 /// The row-major index of a piece's first extreme, given its place in the piece.
-fn first_index<T: Ordered>(
-    input: &dyn Input,
-    start: usize,
-    piece: &Array<T>,
-    place: usize,
-) -> Result<usize> {
+fn first_index(input: &dyn Input, start: usize, piece: &AnyArray, place: usize) -> Result<usize> {
     let Some(shape) = input.fortran_shape() else { return Ok(start + place) };
     let row_major = |place: u32| {
         let step = |(index, rest), len| (index * len + rest % len, rest / len);
         shape.iter().fold((0, start + place as usize), step).0
     };
-    let ties = (piece.equal(piece.slice_axis(place, 0)?)? | piece.is_nan()?)?.nonzero()?;
+    let is_equal = piece.equal(piece.slice_axis(place, 0)?)?;
+    let is_tie = (&is_equal | piece.is_nan()?)?;
+    let ties = is_tie.nonzero(DType::U32)?.downcast::<u32>()?;
     Ok(ties.to_vec()?.into_iter().map(row_major).min().unwrap_or(0))
 }
 
 /// The folds of the pieces so far, each with the index that it stands for.
 #[derive(Default)]
-struct Partials(Vec<(usize, Any)>);
+struct Partials(Vec<(usize, AnyArray)>);
 
 impl Partials {
     /// Adds the fold of a piece that starts at element `start`.
@@ -136,13 +143,13 @@ impl Partials {
         fold: Fold,
         input: &dyn Input,
         start: usize,
-        piece: &Any,
+        piece: &AnyArray,
     ) -> Result<()> {
-        let result = whole(call, fold, piece)?;
+        let result = fold.apply(call, piece)?;
         if let Fold::ArgMin | Fold::ArgMax = fold {
-            let place = result.cast::<u64>()?.item()? as usize;
-            let extreme = typed!(piece, |a| a.slice_axis(place, 0)?.copy()?.into());
-            let index = typed!(Ordered, piece, |a| first_index(input, start, a, place)?, start);
+            let place = result.downcast::<u64>()?.item()? as usize;
+            let extreme = piece.slice_axis(place, 0)?.copy()?;
+            let index = first_index(input, start, piece, place)?;
             self.0.push((index, extreme));
         } else {
             self.0.push((start, result));
@@ -150,34 +157,37 @@ impl Partials {
         Ok(())
     }
 
-    fn merged(mut self, call: &Call<'_>, fold: Fold) -> Result<Any> {
+    fn merged(mut self, call: &Call<'_>, fold: Fold) -> Result<AnyArray> {
         self.0.sort_by_key(|partial| partial.0);
-        let (indices, scalars): (Vec<usize>, Vec<Any>) = self.0.into_iter().unzip();
+        let (indices, scalars): (Vec<usize>, Vec<AnyArray>) = self.0.into_iter().unzip();
         let merge = if fold == Fold::Count { Fold::Sum } else { fold };
-        let merged = whole(call, merge, &gathered(&scalars)?)?;
+        let merged = merge.apply(call, &AnyArray::stack(&scalars, 0)?)?;
         if let Fold::ArgMin | Fold::ArgMax = fold {
-            let index = indices[merged.cast::<u64>()?.item()? as usize];
+            let index = indices[merged.downcast::<u64>()?.item()? as usize];
             return Ok(call.device.full([], index as u64)?.into());
         }
         Ok(merged)
     }
 }
 
-fn in_pieces(call: &Call<'_>, fold: Fold, mut input: Box<dyn Input + '_>) -> Result<Any> {
+fn in_pieces(call: &Call<'_>, fold: Fold, mut input: Box<dyn Input + '_>) -> Result<AnyArray> {
     let device = &call.device;
     if input.is_one_piece() {
-        return whole(call, fold, &input.whole(device)?);
+        return fold.apply(call, &input.whole(device)?);
     }
     let mut piece = input.piece(device)?;
     let dtype = piece.dtype();
-    // A text may prove to be one piece, and `whole` has the error for a mean of `bool`.
+    // A text may prove to be one piece, and `apply` has the error for a mean of `bool`.
     if piece.len() < TEXT_PIECE || (dtype == DType::Bool && fold == Fold::Mean) {
-        return whole(call, fold, &piece);
+        return fold.apply(call, &piece);
     }
-    let is_float = matches!(dtype, DType::F32 | DType::F64 | DType::Complex32);
+    let is_float = match dtype.kind() {
+        Kind::F32 | Kind::F64 | Kind::Complex32 => true,
+        Kind::Bool | Kind::Unsigned | Kind::Signed => false,
+    };
     let is_rounded = fold == Fold::Mean || (fold == Fold::Sum && is_float);
     let (mut total, mut partials, mut start) = (Total::default(), Partials::default(), 0);
-    while piece.len() > 0 {
+    while !piece.is_empty() {
         if is_rounded {
             total.add(&piece)?;
         } else {
@@ -191,10 +201,8 @@ fn in_pieces(call: &Call<'_>, fold: Fold, mut input: Box<dyn Input + '_>) -> Res
     if is_rounded { total.rounded(device, dtype, fold) } else { partials.merged(call, fold) }
 }
 
-pub fn reduce(call: &Call<'_>, fold: Fold) -> Result<Any> {
-    if call.number(0).is_some() {
-        return whole(call, fold, &call.data(0)?);
-    }
-    let (operand, request) = (&call.options.operands[0], call.data_request());
+/// Reduces the file that is the first operand to a scalar.
+pub fn reduce(call: &Call<'_>, fold: Fold) -> Result<AnyArray> {
+    let (operand, request) = (&call.operands[0], call.data_request());
     call.files.stream(operand, request, &mut |input| in_pieces(call, fold, input))
 }

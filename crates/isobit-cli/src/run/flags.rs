@@ -1,0 +1,82 @@
+//! The flags that operations take.
+
+use std::ffi::OsString;
+
+use isobit::DType;
+
+use crate::input::TextFlags;
+use crate::types::parse_dtype;
+
+/// What becomes of an index that is out of range.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mode {
+    /// It is an error
+    Raise,
+    /// It becomes the nearest place; a negative one becomes 0
+    Clip,
+    /// It is taken modulo the length
+    Wrap,
+    /// It reads zero, or its write or its count is left out
+    Skip,
+    /// It is an error, which is found after the work and not before it
+    Defer,
+}
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Convert the data: bool, u8, i32, u32, i64, u64, f32, f64 or complex32
+    #[arg(long, value_parser = parse_dtype)]
+    pub dtype: Option<DType>,
+    /// The axis to work along, or for a reduction a list such as 0,2; a negative one counts from the last
+    #[arg(long, action = clap::ArgAction::Set, value_delimiter = ',', allow_hyphen_values = true)]
+    pub axis: Vec<isize>,
+    /// Leave each reduced axis in the result, with a length of 1
+    #[arg(long)]
+    pub keepdims: bool,
+    /// tuned, or a classic one: tree, heap, texture, or a kernel of `isobit reduce`
+    #[arg(long, value_name = "NAME")]
+    pub algorithm: Option<String>,
+    /// Sort from the largest
+    #[arg(long)]
+    pub descending: bool,
+    /// The k of topk, the bins of histogram, the least length of bincount, or the ddof of var and std
+    #[arg(short)]
+    pub k: Option<usize>,
+    /// The bytes that find looks for
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub pattern: Option<OsString>,
+    /// What layer_norm and rms_norm add under the square root [default: 1e-5]
+    #[arg(long, value_name = "E", allow_hyphen_values = true)]
+    pub epsilon: Option<f32>,
+    /// What becomes of an index that is out of range
+    #[arg(long)]
+    pub mode: Option<Mode>,
+    /// The value that an index out of range reads
+    #[arg(long, value_name = "VALUE", allow_hyphen_values = true, conflicts_with = "mode")]
+    pub fill: Option<String>,
+    #[command(flatten)]
+    pub text: TextFlags,
+}
+
+impl Flags {
+    /// Each flag that only some operations take, and whether it was given.
+    pub fn specific(&self) -> [(&'static str, bool); 9] {
+        [
+            ("--axis", !self.axis.is_empty()),
+            ("--algorithm", self.algorithm.as_deref().is_some_and(|name| name != "tuned")),
+            ("--descending", self.descending),
+            ("-k", self.k.is_some()),
+            ("--pattern", self.pattern.is_some()),
+            ("--keepdims", self.keepdims),
+            ("--epsilon", self.epsilon.is_some()),
+            ("--mode", self.mode.is_some()),
+            ("--fill", self.fill.is_some()),
+        ]
+    }
+
+    /// One of the flags that were given and mean nothing without an operation, if any was.
+    pub fn given(&self) -> Option<&'static str> {
+        let dtype = ("--dtype", self.dtype.is_some());
+        self.specific().into_iter().chain([dtype]).find(|flag| flag.1).map(|flag| flag.0)
+    }
+}
