@@ -46,7 +46,13 @@ pub fn run(options: &Options) -> Result<()> {
             Work::Bytes(bytes) => ("bytes", bytes),
             Work::Flops(flops) => ("flops", flops),
         };
-        results.push(json!({ "case": name, "device": device.info().id, "name": device.info().name, "seconds": seconds, unit: amount }));
+        results.push(json!({
+            "case": name,
+            "device": device.info().id,
+            "name": device.info().name,
+            "seconds": seconds,
+            unit: amount,
+        }));
         if !options.json {
             say!(
                 "{name:24} {device:7} {:10.4} ms {:>18}",

@@ -81,7 +81,8 @@ pub fn run(options: &Options) -> Result<()> {
     let seconds = start.elapsed().as_secs_f64() / f64::from(RUNS);
     let (rate, on_device) = (4e-9 * n as f64 / seconds, total.item()?);
     say!(
-        "Reduction, Throughput = {rate:.4} GB/s, Time = {seconds:.5} s, Size = {n} Elements, NumDevsUsed = 1, Workgroup = {threads}"
+        "Reduction, Throughput = {rate:.4} GB/s, Time = {seconds:.5} s, Size = {n} Elements, \
+         NumDevsUsed = 1, Workgroup = {threads}"
     );
     verdict(on_device, on_host)
 }

@@ -57,7 +57,9 @@ macro_rules! say {
 
 /// `eprintln!`, which never panics.
 macro_rules! note {
-    ($($part:tt)*) => { drop(std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($part)*)))) };
+    ($($part:tt)*) => {
+        drop(std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($part)*))))
+    };
 }
 
 /// Prints rows in aligned columns.
