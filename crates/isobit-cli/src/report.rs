@@ -26,6 +26,11 @@ impl Failure {
     }
 }
 
+/// The failure to read the file `name`.
+pub fn unreadable(name: &str, reason: impl std::fmt::Display) -> Failure {
+    Failure::usage(format!("{name}: {reason}"))
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         use Error::{DeviceFailed, OutOfMemory, Unavailable, Unsupported};
@@ -52,7 +57,9 @@ macro_rules! say {
 
 /// `eprintln!`, which never panics.
 macro_rules! note {
-    ($($part:tt)*) => { drop(std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($part)*)))) };
+    ($($part:tt)*) => {
+        drop(std::io::Write::write_fmt(&mut std::io::stderr(), format_args!("{}\n", format_args!($($part)*))))
+    };
 }
 
 /// Prints rows in aligned columns.
