@@ -167,7 +167,8 @@ fn extremes<T: Ordered + Sample>(check: &mut Check) -> Outcome {
 
 fn extremes_axes(check: &mut Check) -> Outcome {
     let ties = |random: &mut Random| {
-        (random.uniform() * 900.0).trunc().min(-0.0) * random.pick(&[1.0, 0.0, -0.0])
+        let whole = (random.uniform() * 900.0).trunc();
+        (if whole < 0.0 { whole } else { -0.0 }) * random.pick(&[1.0, 0.0, -0.0])
     };
     let draws: [Draw<f32>; 2] = [f32::hostile, ties];
     for (&block, draw) in BLOCKS[1..].iter().flat_map(|block| draws.map(|draw| (block, draw))) {
