@@ -2,10 +2,11 @@
 
 use std::fmt::Display;
 
-use isobit::{Array, Device, Element, Error};
+use isobit::{AnyArray, Array, DType, Device, Element, Error};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::data::{Random, Sample};
+use crate::oracle::functions::ulps;
 use crate::{Failure, Outcome};
 
 pub struct Check {
@@ -88,9 +89,7 @@ impl Check {
     /// Downloads a result, and adds it to the digest.
     pub fn record<T: Element>(&mut self, got: &Array<T>) -> Outcome<Vec<T>> {
         let values = got.to_vec()?;
-        let digest = self.digest.get_or_insert_default();
-        digest.update(format!("{:?}", got.shape()).as_bytes());
-        digest.update(bytes(&values));
+        self.add_to_digest(got.shape(), bytes(&values));
         Ok(values)
     }
 
@@ -113,5 +112,58 @@ impl Check {
     ) -> Outcome {
         let expected: Vec<T> = inputs.iter().map(|&input| oracle(input)).collect();
         compare(what, &self.record(&got)?, &expected, |i| format!("for {:?}", inputs[i]))
+    }
+
+    /// Fails unless each element is within `bound` ULPs of its exact value. That comes with the size
+    /// whose ULP is meant.
+    pub fn near(
+        &mut self,
+        what: &str,
+        got: Array<f32>,
+        exact: &[(f64, f64)],
+        bound: f64,
+    ) -> Outcome {
+        let (values, shape) = (self.record(&got)?, got.shape());
+        assert_eq!(values.len(), exact.len(), "{what}");
+        for (i, (&value, &(exact, size))) in values.iter().zip(exact).enumerate() {
+            let error = ulps(value, exact, size);
+            assert!(
+                error <= bound,
+                "{what}: [{i}] of {shape:?} is {value:e}, {error} ULPs from {exact:e}"
+            );
+        }
+        Ok(())
+    }
+
+    /// An array of a type that is chosen at run time, from the low bits of each value.
+    pub fn upload_bits(&self, bits: &[u64], shape: &[usize], dtype: DType) -> Outcome<AnyArray> {
+        let size = dtype.width().bytes();
+        let mut bytes = Vec::with_capacity(bits.len() * size);
+        bits.iter().for_each(|bits| bytes.extend_from_slice(&bits.to_le_bytes()[..size]));
+        Ok(AnyArray::from_bytes(&self.device, &bytes, dtype)?.reshape(shape)?)
+    }
+
+    /// Random bits of any type but `bool`, on the host and on the device.
+    pub fn drawn_bits(&mut self, shape: &[usize], dtype: DType) -> Outcome<(Vec<u64>, AnyArray)> {
+        let spare = 64 - 8 * dtype.width().bytes();
+        let bits = self.random.vec(shape.iter().product(), |random| random.bits() >> spare);
+        let array = self.upload_bits(&bits, shape, dtype)?;
+        Ok((bits, array))
+    }
+
+    /// As `same`, for an array of any type and the zero-extended bits of its elements.
+    pub fn same_bits(&mut self, what: &str, got: &AnyArray, expected: &[u64]) -> Outcome {
+        let (stored, dtype, shape) = (got.to_bytes()?, got.dtype(), got.shape());
+        self.add_to_digest(shape, &stored);
+        let extended =
+            |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let bits: Vec<u64> = stored.chunks(dtype.width().bytes()).map(extended).collect();
+        compare(what, &bits, expected, |_| format!("in {dtype} of shape {shape:?}"))
+    }
+
+    fn add_to_digest(&mut self, shape: &[usize], bytes: &[u8]) {
+        let digest = self.digest.get_or_insert_default();
+        digest.update(format!("{shape:?}").as_bytes());
+        digest.update(bytes);
     }
 }

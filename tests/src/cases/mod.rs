@@ -23,8 +23,11 @@ mod functions;
 mod heavy;
 mod index;
 mod matmul;
+mod normalise;
 mod properties;
 mod reduce;
+mod row_sums;
+mod rows;
 mod scan;
 mod select;
 mod solve;
@@ -44,6 +47,9 @@ pub const ALL: &[&[crate::Case]] = &[
     classic::CASES,
     properties::CASES,
     closures::CASES,
+    rows::CASES,
+    row_sums::CASES,
+    normalise::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

@@ -93,6 +93,18 @@ pub fn within_one_ulp(got: f32, exact: f64) -> bool {
         || (!exact.is_nan() && f64::from(nearest) != exact && got.to_bits() == neighbour.to_bits())
 }
 
+/// How far `got` is from `exact`, in ULPs of the larger of `exact` and `size`. Infinities and NaNs must
+/// be met exactly.
+pub fn ulps(got: f32, exact: f64, size: f64) -> f64 {
+    let nearest = canonical(exact as f32);
+    if !nearest.is_finite() || !got.is_finite() {
+        return if got.to_bits() == nearest.to_bits() { 0.0 } else { f64::INFINITY };
+    }
+    let size = exact.abs().max(size).clamp(f32::MIN_POSITIVE.into(), f32::MAX.into());
+    let power = f64::from_bits(size.to_bits() & 0x7FF << 52);
+    (f64::from(got) - exact).abs() / (power * f64::from(f32::EPSILON))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -60,6 +60,16 @@ pub fn extreme<T: Ordered>(a: T, b: T, beyond: Ordering) -> T {
     }
 }
 
+/// The `max` of some values.
+pub fn largest<T: Ordered>(values: &[T]) -> T {
+    values.iter().fold(values[0], |best, &x| extreme(best, x, Ordering::Greater))
+}
+
+/// The `min` of some values.
+pub fn smallest<T: Ordered>(values: &[T]) -> T {
+    values.iter().fold(values[0], |best, &x| extreme(best, x, Ordering::Less))
+}
+
 /// The lines along the middle axis of a block.
 pub fn lines<T: Copy>(values: &[T], [outer, len, inner]: [usize; 3]) -> Vec<Vec<T>> {
     let line = |number: usize| {
@@ -86,5 +96,12 @@ pub fn map_lines<T: Copy, R: Copy>(
     let len = changed.first().map_or(0, Vec::len);
     (0..changed.len() * len)
         .map(|i| changed[i / inner / len * inner + i % inner][i / inner % len])
+        .collect()
+}
+
+/// The block that has these lines.
+pub fn from_lines<T: Copy>(lines: &[Vec<T>], [outer, len, inner]: [usize; 3]) -> Vec<T> {
+    (0..outer * len * inner)
+        .map(|i| lines[i / inner / len * inner + i % inner][i / inner % len])
         .collect()
 }
