@@ -14,14 +14,19 @@ macro_rules! cases {
 }
 
 mod arithmetic;
+mod axes;
+mod bounds;
 mod classic;
 mod closures;
 mod complex;
 mod edge;
 mod errors;
 mod functions;
+mod fusion;
 mod heavy;
+mod in_place;
 mod index;
+mod loops;
 mod matmul;
 mod normalise;
 mod properties;
@@ -32,6 +37,8 @@ mod scan;
 mod select;
 mod solve;
 mod sort;
+mod tables;
+mod untyped;
 
 pub const ALL: &[&[crate::Case]] = &[
     arithmetic::CASES,
@@ -50,6 +57,13 @@ pub const ALL: &[&[crate::Case]] = &[
     rows::CASES,
     row_sums::CASES,
     normalise::CASES,
+    fusion::CASES,
+    tables::CASES,
+    loops::CASES,
+    axes::CASES,
+    bounds::CASES,
+    in_place::CASES,
+    untyped::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

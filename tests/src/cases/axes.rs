@@ -1,0 +1,106 @@
+//! Reductions over several axes, and the views that add, remove and exchange axes.
+
+use isobit::{Axes, INFERRED, NewAxis, s};
+
+use crate::Outcome;
+use crate::check::{Check, refused};
+use crate::oracle::exact::{self, Sum};
+use crate::oracle::{NAN, largest, smallest};
+
+cases! { "axes": Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors }
+
+/// The elements that each result of a reduction over `axes` is made of.
+fn groups<T: Copy>(values: &[T], shape: &[usize], axes: &[isize]) -> Vec<Vec<T>> {
+    let stays = |axis: &usize| !axes.contains(&(*axis as isize));
+    let kept: Vec<usize> = (0..shape.len()).filter(stays).collect();
+    let mut groups = vec![Vec::new(); kept.iter().map(|&axis| shape[axis]).product()];
+    for (index, &value) in values.iter().enumerate() {
+        let place = |axis: usize| index / shape[axis + 1..].iter().product::<usize>() % shape[axis];
+        groups[kept.iter().fold(0, |group, &axis| group * shape[axis] + place(axis))].push(value);
+    }
+    groups
+}
+
+/// The sums are exact over all axes together: rounding after one axis would give other bits.
+fn every_subset(check: &mut Check) -> Outcome {
+    let shape = [3, 5, 4, 7];
+    let (x, packed) = check.drawn(&shape, |random| random.scaled(120..135))?;
+    let transposed = packed.t().copy()?.t();
+    for subset in 0..16 {
+        let axes: Vec<isize> = (0..4).rev().filter(|axis| subset >> axis & 1 == 1).collect();
+        let groups = groups(&x, &shape, &axes);
+        let kept = (0..4).map(|axis| if subset >> axis & 1 == 1 { 1 } else { shape[axis] });
+        let kept: Vec<usize> = kept.collect();
+        let sum = packed.sum_axes(axes.clone())?;
+        let mean = transposed.mean_axes(Axes::from(axes).keep())?;
+        assert_eq!(sum.shape(), Vec::from_iter(kept.iter().copied().filter(|&len| len > 1)));
+        assert_eq!(mean.shape(), kept);
+        check.same("sum", sum, &Vec::from_iter(groups.iter().map(|group| exact::sum(group))))?;
+        let means = groups.iter().map(|group| Sum::of(group).over_f32(group.len()));
+        check.same("mean", mean, &Vec::from_iter(means))?;
+    }
+    Ok(())
+}
+
+fn other_folds(check: &mut Check) -> Outcome {
+    let shape = [2, 67, 3];
+    let (x, a) = check.drawn(&shape, |random| random.pick(&[0, 1]) * random.bits() as i64)?;
+    let groups = groups(&x, &shape, &[0, 2]);
+    let groups: Vec<&[i64]> = groups.iter().map(Vec::as_slice).collect();
+    let axes = || Axes::from([-1, 0]).keep();
+    let count = |group: &[i64]| group.iter().filter(|&&x| x != 0).count() as u64;
+    assert_eq!(a.max_axes(axes())?.shape(), [1, 67, 1]);
+    check.each("max", a.max_axes(axes())?, &groups, largest)?;
+    check.each("min", a.min_axes(axes())?, &groups, smallest)?;
+    check
+        .each("mean", a.mean_axes(axes())?, &groups, |group| Sum::of_integers(group).over_f64(6))?;
+    check.each("any", a.any_axes(axes())?, &groups, |group| count(group) > 0)?;
+    check.each("all", a.all_axes(axes())?, &groups, |group| count(group) == 6)?;
+    check.each("count", a.count_nonzero_axes(axes())?, &groups, count)?;
+    assert_eq!(a.max_axes(Axes::from(..).keep())?.shape(), [1; 3]);
+    refused(a.max_axes([0, 3]), &["axis 3", "rank 3"])?;
+    refused(a.sum_axes([2, -1]), &["axis 2", "twice"])
+}
+
+fn empty(check: &mut Check) -> Outcome {
+    let a = check.device.zeros::<f32>([2, 3, 0])?;
+    check.same("sum", a.sum_axes(Axes::from([0, 2]).keep())?, &[0.0; 3])?;
+    check.same("mean", a.mean_axes([0, 2])?, &[NAN; 3])?;
+    check.same("all", a.all_axes([1, 2])?, &[true; 2])?;
+    check.same("no results", a.max_axes([0, 1])?, &[])?;
+    refused(a.max_axes([0, 2]), &["max of no elements"])
+}
+
+fn views(check: &mut Check) -> Outcome {
+    let a = check.upload(&[0, 1, 2, 3, 4, 5], &[2, 1, 3])?;
+    let (plain, transposed) = (&[0, 1, 2, 3, 4, 5][..], &[0, 3, 1, 4, 2, 5][..]);
+    for (got, shape, expected) in [
+        (a.swap_axes(0, -1)?, &[3, 1, 2][..], transposed),
+        (a.swap_axes(1, 1)?, &[2, 1, 3], plain),
+        (a.squeeze(-2)?, &[2, 3], plain),
+        (a.t().squeeze(..)?, &[3, 2], transposed),
+        (a.slice(s![1.., .., 2..])?.squeeze([0, 2])?, &[1], &[5]),
+        (a.slice(s![1.., .., 2..])?.squeeze(..)?, &[], &[5]),
+        (a.slice(s![NewAxis, 1, NewAxis, 0, ..;-2, NewAxis])?, &[1, 1, 2, 1], &[5, 3]),
+        (a.slice(s![.., NewAxis])?, &[2, 1, 1, 3], plain),
+        (a.reshape([INFERRED])?, &[6], plain),
+        (a.t().reshape([2, INFERRED, 1])?, &[2, 3, 1], transposed),
+        (a.slice(s![..0])?.reshape([5, INFERRED])?, &[5, 0], &[]),
+    ] {
+        assert_eq!(got.shape(), shape);
+        check.same("view", got, expected)?;
+    }
+    Ok(())
+}
+
+fn view_errors(check: &mut Check) -> Outcome {
+    let a = check.device.zeros::<i32>([2, 1, 3])?;
+    refused(a.swap_axes(0, 3), &["axis 3", "rank 3"])?;
+    refused(a.squeeze([1, 2]), &["squeeze", "axis 2", "[2, 1, 3]"])?;
+    refused(a.squeeze([1, -2]), &["twice"])?;
+    refused(a.slice(s![0, NewAxis, 0, 0, 0]), &["axis 3", "rank 3"])?;
+    refused(a.slice(vec![NewAxis.into(); isobit::MAX_RANK]), &["limit"])?;
+    refused(a.reshape([INFERRED, INFERRED]), &["only one length"])?;
+    refused(a.reshape([4, INFERRED]), &["cannot infer", "6 elements", "make 4"])?;
+    refused(a.slice(s![..0])?.reshape([0, INFERRED]), &["cannot infer"])
+}
