@@ -1,6 +1,6 @@
 //! Memory and kernels grow no faster than the job.
 
-use isobit::{Array, Complex32, Device, Expr, Result, fuse, map, s};
+use isobit::{Array, Complex32, Device, Expr, OutOfRange, Result, fuse, map, s};
 
 /// The most memory that `job` holds beyond what is live before it.
 fn peak_of<T>(device: &Device, job: impl FnOnce() -> Result<T>) -> Result<u64> {
@@ -110,5 +110,34 @@ pub fn long_closure_of_a_broadcast(device: &Device) -> Result<()> {
     })?;
     let sum = || fused.sum()?.item().map(|sum| assert_eq!(sum, len as u64));
     assert!(peak_of(device, sum)? < 4 << 20);
+    Ok(())
+}
+
+pub fn in_place(device: &Device) -> Result<()> {
+    let mut a = device.ones::<f32>([1024, 1024])?;
+    let (at, row) = (device.array(&[5, 1000, 5])?, device.ones::<f32>([1024])?);
+    let most = 4 * a.len() as u64 / 16;
+    assert!(peak_of(device, || a.put_with(&at, 3.0, OutOfRange::Skip))? < most);
+    assert!(peak_of(device, || a.put_axis_with(&at, 2.0, 0, OutOfRange::Defer))? < most);
+    assert!(peak_of(device, || a.add_assign(&row))? < most);
+    let mut transposed = a.t();
+    drop(a);
+    assert!(peak_of(device, || transposed.mul_assign(2.0))? < most);
+    assert_eq!(transposed.slice(s![4..6, 0])?.to_vec()?, [4.0, 8.0]);
+    Ok(())
+}
+
+/// Beyond its result, a row closure takes under 1% of its input or 4 MiB.
+pub fn row_scratch(device: &Device) -> Result<()> {
+    for len in [3, 768, 100_000] {
+        let a = device.ones::<f32>([(4 << 20) / len, len])?;
+        // The pool rounds sizes up, so the result is measured too.
+        let result = peak_of(device, || a.copy())?;
+        let most = result + (result / 100).max(4 << 20);
+        assert!(peak_of(device, || a.softmax())? < most, "softmax of {len}");
+        assert!(peak_of(device, || a.layer_norm(1.0, 0.0, 1e-5))? < most, "layer_norm of {len}");
+        let columns = a.reshape([len, a.shape()[0]])?;
+        assert!(peak_of(device, || columns.softmax_axis(0))? < most, "columns of {len}");
+    }
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! What a GPU allocates and compiles, and how it fails. Each test opens a device of its own.
 
+mod activity;
 mod callers;
 mod growth;
 
 use isobit::{
     Device, DeviceInfo, DeviceKind, Error, Fallbacks, FindAlgorithm, Result, fuse, map, s,
 };
+use isobit_cpu::CpuBackend;
 use libtest_mimic::Trial;
 
 type Test = fn(&Device) -> Result<()>;
@@ -22,6 +24,7 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
         ("resources/lost_device", lost_device, wgpu, false),
         ("resources/rows_of_one_buffer", rows_of_one_buffer, gpu, false),
         ("resources/foreign_memory", foreign_memory, cuda, false),
+        ("resources/foreign_table", foreign_table, true, false),
         ("resources/shared_operand", growth::shared_operand, gpu, false),
         ("resources/mean_of_wide_integers", growth::mean_of_wide_integers, gpu, false),
         ("resources/kernels_by_size", growth::kernels_by_size, gpu, false),
@@ -29,6 +32,11 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
         ("resources/long_broadcast", growth::long_closure_of_a_broadcast, gpu && !real, false),
         ("resources/eviction", growth::eviction, gpu, false),
         ("resources/staging_memory", growth::staging_memory, gpu, false),
+        ("resources/in_place", growth::in_place, true, false),
+        ("resources/row_scratch", growth::row_scratch, true, false),
+        ("resources/one_launch", activity::one_launch, true, false),
+        ("resources/no_waits", activity::no_waits, true, false),
+        ("resources/deferred_elsewhere", activity::deferred_elsewhere, true, false),
         ("resources/thread_exit", callers::thread_exit, true, false),
         ("resources/wgpu_callbacks", callers::wgpu_callbacks, wgpu, false),
         ("resources/callback_and_thread", callers::callback_and_thread, wgpu, false),
@@ -38,12 +46,25 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
     ];
     let trial = |(name, test, _, heavy): (&str, Test, bool, bool)| {
         let id = info.id.clone();
-        Trial::test(format!("{id}::{name}"), move || {
-            Ok(test(&Device::open_with(&id, Fallbacks::default())?)?)
-        })
-        .with_ignored_flag(heavy)
+        Trial::test(format!("{id}::{name}"), move || Ok(test(&own_device(&id)?)?))
+            .with_ignored_flag(heavy)
     };
     tests.into_iter().filter(|test| test.2).map(trial).collect()
+}
+
+/// Every opening of the CPU gives the one device that the cases use, so this makes another.
+fn own_device(id: &str) -> Result<Device> {
+    if id == "cpu" {
+        return Ok(Device::from_backend(CpuBackend::default()));
+    }
+    Device::open_with(id, Fallbacks::default())
+}
+
+fn foreign_table(device: &Device) -> Result<()> {
+    let table = Device::cpu().ones::<u8>([3])?;
+    let refused = map(&device.indices::<u32>([3])?, |i| table.at(i));
+    assert!(matches!(refused, Err(Error::DeviceMismatch { .. })), "{refused:?}");
+    Ok(())
 }
 
 /// New scalars and sizes need no new kernel, and the same sizes no new memory.
