@@ -4,6 +4,7 @@
 mod differential;
 mod limits;
 mod platforms;
+mod released;
 mod resources;
 
 use isobit::{Device, DeviceKind, Error};
@@ -66,6 +67,7 @@ fn main() -> Result<(), Error> {
         all.extend(resources::trials(info));
     }
     all.extend(limits::trials());
+    all.extend(released::trials());
     let required = std::env::var("ISOBIT_REQUIRE").unwrap_or_default();
     for name in required.split(',').map(str::trim).filter(|name| !name.is_empty()) {
         if !found.iter().any(|id| id == name || id.split(':').next() == Some(name)) {
