@@ -14,21 +14,31 @@ macro_rules! cases {
 }
 
 mod arithmetic;
+mod axes;
+mod bounds;
 mod classic;
 mod closures;
 mod complex;
 mod edge;
 mod errors;
 mod functions;
+mod fusion;
 mod heavy;
+mod in_place;
 mod index;
+mod loops;
 mod matmul;
+mod normalise;
 mod properties;
 mod reduce;
+mod row_sums;
+mod rows;
 mod scan;
 mod select;
 mod solve;
 mod sort;
+mod tables;
+mod untyped;
 
 pub const ALL: &[&[crate::Case]] = &[
     arithmetic::CASES,
@@ -44,6 +54,16 @@ pub const ALL: &[&[crate::Case]] = &[
     classic::CASES,
     properties::CASES,
     closures::CASES,
+    rows::CASES,
+    row_sums::CASES,
+    normalise::CASES,
+    fusion::CASES,
+    tables::CASES,
+    loops::CASES,
+    axes::CASES,
+    bounds::CASES,
+    in_place::CASES,
+    untyped::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,
