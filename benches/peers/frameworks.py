@@ -19,6 +19,11 @@ Call = Callable[[], Any]
 
 def report(case: str, peer: str, call: Call) -> None:
     """Prints the median of 15 batches of 10 calls, after a warm-up."""
+    call()
+    warm_until = time.perf_counter() + 0.1
+    while time.perf_counter() < warm_until:
+        call()
+        torch.cuda.synchronize()
     times = []
     for _ in range(16):
         torch.cuda.synchronize()

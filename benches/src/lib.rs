@@ -8,7 +8,7 @@ pub mod encoder;
 mod families;
 mod fusion;
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use isobit::{Device, Error, Result};
 
@@ -89,6 +89,8 @@ pub const STANDARD: &[&str] = &[
     "find-texture/2^30",
 ];
 
+const WARM_UP: Duration = Duration::from_millis(100);
+
 /// What one call must do at the least.
 #[derive(Clone, Copy, Debug)]
 pub enum Work {
@@ -139,7 +141,11 @@ impl Prepared {
     pub fn measure(&self) -> Result<f64> {
         self.time(1)?;
         let (batches, calls) = if self.time(1)? > 0.05 { (3, 1) } else { (15, 10) };
-        self.time(calls)?;
+        // A GPU slows its clocks while a kernel is being compiled, and takes a while to raise them.
+        let start = Instant::now();
+        while start.elapsed() < WARM_UP {
+            self.time(calls)?;
+        }
         let mut times = (0..batches).map(|_| self.time(calls)).collect::<Result<Vec<f64>>>()?;
         times.sort_by(f64::total_cmp);
         Ok(times[batches / 2] / calls as f64)

@@ -8,7 +8,7 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files! {
     "common/common.cuh" "common/load.cuh" "common/ops.cuh" "common/source.cuh"
     "map/interpret.cu" "map/map.cu" "map/scatter.cu" "map/transpose.cu"
-    "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu"
+    "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu" "map/scatter_in_order.cu"
     "fold/exact.cuh" "fold/fold.cuh" "fold/lines.cuh" "fold/reduce.cu"
     "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu"

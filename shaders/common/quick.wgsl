@@ -15,6 +15,10 @@ fn doubted_unless(is_sure: bool, value: u32) -> u32 {
     return value;
 }
 
+// An operand that the compiler cannot see through, lest it fold `0 * x` or `x - x`. Each operand of an
+// operation has a number of its own.
+fn hidden(a: u32, number: u32) -> f32 { return real(a | (launch.zero >> number)); }
+
 // Doubling the bits drops the sign, and leaves the biased exponent in the top byte.
 const DOUBLED_INFINITY = 0xFF000000u;
 // From 2^-100 up, a subnormal is less than half a unit in the last place, and no sum cancels to one.
@@ -22,25 +26,26 @@ const DOUBLED_SAFE = 0x1B000000u;
 const DOUBLED_NORMAL = 0x01000000u;
 
 fn quick_float_add(a: u32, b: u32) -> u32 {
-    let sum = fenced(real(a) + real(b));
+    let sum = fenced(hidden(a, 1u) + hidden(b, 2u));
     let is_safe_or_zero = max(2u * a, 2u * b) - 1u >= DOUBLED_SAFE - 1u;
     return doubted_unless(is_safe_or_zero & (2u * sum <= DOUBLED_INFINITY), sum);
 }
 
 // A flushed factor makes the product zero or a NaN.
 fn quick_float_mul(a: u32, b: u32) -> u32 {
-    let product = fenced(real(a) * real(b));
+    let product = fenced(hidden(a, 1u) * hidden(b, 2u));
     let is_true_zero = (min(2u * a, 2u * b) | (2u * product)) == 0u;
     return doubted_unless(within(2u * product, 2u * DOUBLED_NORMAL, DOUBLED_INFINITY) | is_true_zero, product);
 }
 
 fn quick_fma(a: u32, b: u32, c: u32) -> u32 {
 # if FUSED
-    let result = fenced(fma(real(a), real(b), real(c)));
-    let has_no_subnormal_factor = min(2u * a - 1u, 2u * b - 1u) >= DOUBLED_NORMAL - 1u;
+    let result = fenced(fma(hidden(a, 1u), hidden(b, 2u), hidden(c, 3u)));
+    // Even a subnormal term matters, as it can break a tie in the product.
+    let has_no_subnormal = min(min(2u * a - 1u, 2u * b - 1u), 2u * c - 1u) >= DOUBLED_NORMAL - 1u;
     let is_true_zero = (min(2u * a, 2u * b) | (2u * c) | (2u * result)) == 0u;
     let is_safe = within(2u * result, DOUBLED_SAFE, DOUBLED_INFINITY) | is_true_zero;
-    return doubted_unless(has_no_subnormal_factor & is_safe, result);
+    return doubted_unless(has_no_subnormal & is_safe, result);
 # else
     return op_fma(a, b, c);
 # endif

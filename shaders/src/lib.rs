@@ -14,7 +14,7 @@ pub const FILES: &[(&str, &str)] = files! {
     "common/block_sum" "common/common" "common/load" "common/float"
     "common/ops" "common/quick" "common/source" "common/store"
     "map/interpret" "map/map" "map/scatter" "map/transpose"
-    "map/many" "map/row" "map/row_sum" "map/rows"
+    "map/many" "map/row" "map/row_sum" "map/rows" "map/scatter_in_order"
     "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
     "fold/rounding" "fold/scan"
     "order/order" "order/sort" "order/sort_rows"

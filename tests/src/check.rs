@@ -26,26 +26,36 @@ pub fn compare<T: Element>(
     expected: &[T],
     context: impl Fn(usize) -> String,
 ) -> Outcome {
+    let show = |i: usize| [got, expected].map(|values| format!("{:?}", values[i]));
+    compare_bytes(&what, T::DTYPE, [bytes(got), bytes(expected)], &show, &context)
+}
+
+/// The work of [`compare`], which is compiled once. `show` gives both elements at an index as text.
+fn compare_bytes(
+    what: &dyn Display,
+    dtype: DType,
+    [got, expected]: [&[u8]; 2],
+    show: &dyn Fn(usize) -> [String; 2],
+    context: &dyn Fn(usize) -> String,
+) -> Outcome {
+    if got == expected {
+        return Ok(());
+    }
+    let [got, expected] =
+        [got, expected].map(|bytes| Vec::from_iter(bytes.chunks(dtype.width().bytes())));
     if got.len() != expected.len() {
         return Err(Failure(format!("{what}: {} elements, not {}", got.len(), expected.len())));
     }
-    if bytes(got) == bytes(expected) {
-        return Ok(());
-    }
-    let wrong: Vec<usize> =
-        (0..got.len()).filter(|&i| bytes(&got[i..=i]) != bytes(&expected[i..=i])).collect();
-    let show = |values: &[T]| {
-        format!("{:?} (bytes {:02x?})", values[wrong[0]], bytes(&values[wrong[0]..=wrong[0]]))
-    };
+    let wrong: Vec<usize> = (0..got.len()).filter(|&i| got[i] != expected[i]).collect();
+    let (first, [got_text, expected_text]) = (wrong[0], show(wrong[0]));
     Err(Failure(format!(
-        "{what}: {} of {} {} differ; [{}] is {}, not {} {}",
+        "{what}: {} of {} {dtype} differ; [{first}] is {got_text} (bytes {:02x?}), not \
+         {expected_text} (bytes {:02x?}) {}",
         wrong.len(),
         got.len(),
-        T::DTYPE,
-        wrong[0],
-        show(got),
-        show(expected),
-        context(wrong[0])
+        got[first],
+        expected[first],
+        context(first)
     )))
 }
 

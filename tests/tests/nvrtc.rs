@@ -6,7 +6,7 @@ use isobit::backend::job::Positions;
 use isobit::backend::{Backend, Width};
 use isobit::{
     ArgAlgorithm, Complex32, Device, Error, FindAlgorithm, Ladder, LadderKernel, Result, Sort,
-    SortAlgorithm, concatenate, map, s,
+    SortAlgorithm, concatenate, iterate, map, map_many, map_rows, s,
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -46,6 +46,23 @@ fn folds(device: &Device) -> Result<()> {
     n.cumsum_axis(1)?;
     wide.cummax()?;
     Ok(())
+}
+
+fn closures(device: &Device) -> Result<()> {
+    let mut a = device.zeros::<f32>([100, 768])?;
+    a.softmax()?;
+    a.softmax_axis(0)?;
+    a.slice(s![.., ..5])?.layer_norm(1.0, 0.0, 1e-5)?;
+    map_rows(&device.zeros::<f32>([2, 4097])?, -1, |a| {
+        let wide = a.cast::<i64>();
+        (a.dot(a.floor()), a.cast::<f64>().mean(), wide.sum() - wide.max() + wide)
+    })?;
+    map_many(&a, |x| {
+        let looped = iterate(9, x, |x, round| x + a.at([round, round]));
+        (looped.cast::<u64>(), looped.cast::<f64>().less(1.0), x.cast::<f64>().cast::<i32>())
+    })?;
+    a.put(&device.zeros::<u32>([3])?, 1.0)?;
+    a.add_assign(1.0)
 }
 
 fn orders(device: &Device) -> Result<()> {
@@ -95,7 +112,9 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         }
         Err(error) => return Err(error.into()),
     };
-    [elementwise, folds, orders, linear].into_iter().try_for_each(|tour| tour(&device))?;
+    [elementwise, closures, folds, orders, linear]
+        .into_iter()
+        .try_for_each(|tour| tour(&device))?;
     let built = (device.backend() as &dyn Any)
         .downcast_ref::<CudaBackend>()
         .ok_or("no CUDA backend")?

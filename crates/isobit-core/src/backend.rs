@@ -72,7 +72,7 @@ pub trait Backend: Any + Send + Sync {
     }
 
     /// Stores several results of one program, in one pass. `None` declines, and each is then
-    /// made by `map`. Like the next two, it has no stable interface: leave it at its default.
+    /// made by `map`. Like the next three, it has no stable interface: leave it at its default.
     #[doc(hidden)]
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
         let _ = job;
@@ -91,6 +91,14 @@ pub trait Backend: Any + Send + Sync {
     /// is then made by `map`.
     #[doc(hidden)]
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
+        let _ = (job, target);
+        Ok(false)
+    }
+
+    /// As `scatter` with `Write`, where positions may repeat and the last element wins. `false` declines,
+    /// and the winners are then found first.
+    #[doc(hidden)]
+    fn scatter_in_order(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
         let _ = (job, target);
         Ok(false)
     }

@@ -152,6 +152,13 @@ impl Backend for CpuBackend {
         outputs::update(job, target).map(|()| true)
     }
 
+    fn scatter_in_order(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
+        if job.source.len() > Scatter::MAX_IN_ORDER {
+            return Ok(false);
+        }
+        self.scatter(job, target).map(|()| true)
+    }
+
     fn usage(&self) -> Usage {
         self.activity.added_to(self.heap.usage())
     }

@@ -97,6 +97,8 @@ pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
 
 fn each_value(job: &Scatter<'_>, limit: usize, put: impl Fn(usize, u64) + Sync) -> Result<()> {
     let (compiled, len) = (Compiled::new(job.source)?, job.source.len());
+    // One task takes its elements in order.
+    const { assert!(Scatter::MAX_IN_ORDER <= TASK) };
     (0..len.div_ceil(TASK)).into_par_iter().for_each_init(
         || compiled.evaluator(),
         |evaluator, task| {

@@ -228,6 +228,10 @@ impl Backend for CudaBackend {
         map::update(self, job, target).map(|()| true)
     }
 
+    fn scatter_in_order(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
+        index::scatter_in_order(self, job, target)
+    }
+
     fn usage(&self) -> Usage {
         let mut usage = self.activity.added_to(self.pool.usage());
         usage.kernels = self.kernels.built();

@@ -95,6 +95,38 @@ pub fn scattering(kernel: Kernel, job: &Scatter<'_>, len: usize) -> (Kernel, usi
     (kernel, SCATTER_THREADS as usize * if private { 128 } else { 8 })
 }
 
+/// [`Backend::scatter_in_order`](isobit_core::Backend::scatter_in_order).
+pub fn scatter_in_order(
+    gpu: &impl Launcher,
+    job: &Scatter<'_>,
+    target: &mut Buffer,
+) -> Result<bool> {
+    /// Threads that search for a later write to one element's position.
+    const SEARCHERS: u32 = 8;
+    if job.source.len() > Scatter::MAX_IN_ORDER {
+        return Ok(false);
+    }
+    let kernel = Kernel::new("map/scatter_in_order", "scatter_in_order")
+        .with("THREADS", SCATTER_THREADS)
+        .with("SEARCHERS", SEARCHERS)
+        .with("MOST_ELEMENTS", Scatter::MAX_IN_ORDER as u32)
+        .with("OUT_BYTES", job.width.bytes() as u32);
+    let target_len = target.bytes() / job.width.bytes();
+    let launch = Launch {
+        kernel,
+        source: Some(job.source),
+        arguments: &[
+            ("target", Argument::Buffer(Some(target))),
+            ("target_len", Argument::Number(target_len)),
+        ],
+        blocks: job.source.len().div_ceil((SCATTER_THREADS / SEARCHERS) as usize),
+        work: None,
+    };
+    // SAFETY: the source is checked and fits shared memory, and the kernel skips positions from
+    // `target_len` on.
+    unsafe { gpu.queue(launch) }.map(|()| true)
+}
+
 /// The part of a text that one texture holds.
 pub struct Piece {
     /// Its offset.

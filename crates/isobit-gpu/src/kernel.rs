@@ -57,6 +57,12 @@ impl Kernel {
         Self { outputs: outputs.to_vec(), ..self }
     }
 
+    /// Whether a row closure's output has a value for each element. The job decides that, since a
+    /// lowering can make a value the same all along its row.
+    pub fn output_varies(&self, output: usize) -> bool {
+        self.constant("VARYING").is_some_and(|bits| bits >> output & 1 == 1)
+    }
+
     /// Whether it runs a row closure, and so has no function of one element.
     pub fn folds_rows(&self) -> bool {
         self.constant("LANES").is_some()

@@ -19,8 +19,3 @@ pub mod source;
 pub use cache::KernelCache;
 pub use kernel::Kernel;
 pub use pool::{Lease, Pool};
-
-/// TEMPORARY
-pub fn tune(name: &str, usual: usize) -> usize {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(usual)
-}

@@ -9,11 +9,12 @@ use crate::{Result, command, root};
 
 const LARGEST: u64 = 50 << 20;
 /// The targets that are bundled, and their names in the bundle.
-const PROGRAMS: [(&str, &str); 4] = [
+const PROGRAMS: [(&str, &str); 5] = [
     ("isobit", "isobit"),
     ("parity", "parity"),
     ("backends", "criterion"),
     ("state_estimation", "state_estimation"),
+    ("encoder", "encoder"),
 ];
 
 pub fn make() -> Result {
@@ -29,6 +30,8 @@ pub fn make() -> Result {
         "backends",
         "--example",
         "state_estimation",
+        "--example",
+        "encoder",
     ]);
     let built = cargo.stderr(Stdio::inherit()).output()?;
     if !built.status.success() {

@@ -6,7 +6,7 @@ use crate::Outcome;
 use crate::check::{Check, refused};
 
 cases! { "bounds":
-    Normal take, Normal take_axis, Normal put, Normal put_axis, Normal bincount, Normal deferred,
+    Normal take, Normal take_axis, Normal put, Normal put_axis, Normal put_many, Normal bincount, Normal deferred,
     Normal empty_axis,
 }
 
@@ -142,13 +142,14 @@ fn take_axis(check: &mut Check) -> Outcome {
 fn puts(
     check: &mut Check,
     block: [usize; 3],
+    count: usize,
     axis: Option<isize>,
     [index_type, dtype]: [DType; 2],
 ) -> Outcome {
     let [outer, len, inner] = block;
     let (x, a) = check.drawn_bits(&block, dtype)?;
-    let (indices, at) = drawn_indices(check, &[67], len, index_type)?;
-    let (y, values) = check.drawn_bits(&[outer, 67, inner], dtype)?;
+    let (indices, at) = drawn_indices(check, &[count], len, index_type)?;
+    let (y, values) = check.drawn_bits(&[outer, count, inner], dtype)?;
     let values = if axis.is_some() { values } else { values.flatten()? };
     for (number, mode) in MODES.into_iter().enumerate() {
         // The target is shared, or its own, or its own and transposed.
@@ -160,8 +161,8 @@ fn puts(
         settle(&target, mode, &outside(&indices, len), len);
         let mut expected = x.clone();
         for (i, &value) in y.iter().enumerate() {
-            if let Some(k) = place(indices[i / inner % 67], len, mode) {
-                expected[(i / inner / 67 * len + k) * inner + i % inner] = value;
+            if let Some(k) = place(indices[i / inner % count], len, mode) {
+                expected[(i / inner / count * len + k) * inner + i % inner] = value;
             }
         }
         check.same_bits(&format!("{mode:?} by {index_type}"), &target, &expected)?;
@@ -169,20 +170,28 @@ fn puts(
     check.same_bits("the shared array", &a, &x)
 }
 
-/// The last write wins, both on an axis with few places for each index and on one with many.
+/// The last write wins, on a short axis and on a long one.
 fn put(check: &mut Check) -> Outcome {
     let dtypes = [DType::F32, DType::U8, DType::U64, DType::F32, DType::F32];
     for (index_type, dtype) in INDEX_TYPES.into_iter().zip(dtypes) {
         for len in [13, 1001] {
-            puts(check, [1, len, 1], None, [index_type, dtype])?;
+            puts(check, [1, len, 1], 67, None, [index_type, dtype])?;
         }
     }
     Ok(())
 }
 
 fn put_axis(check: &mut Check) -> Outcome {
-    puts(check, [3, 13, 5], Some(1), [DType::I32, DType::U8])?;
-    puts(check, [2, 1001, 3], Some(-2), [DType::I32, DType::U64])
+    puts(check, [3, 13, 5], 67, Some(1), [DType::I32, DType::U8])?;
+    puts(check, [2, 1001, 3], 67, Some(-2), [DType::I32, DType::U64])
+}
+
+/// Up to 4096 writes are one kernel. More go through a table of writers, or on a long axis a sort.
+fn put_many(check: &mut Check) -> Outcome {
+    puts(check, [1, 3001, 1], 4096, None, [DType::U32, DType::U8])?;
+    puts(check, [1, 3001, 1], 4097, None, [DType::I64, DType::F32])?;
+    puts(check, [1, 30_001, 1], 4097, None, [DType::I32, DType::U8])?;
+    puts(check, [3, 1001, 11], 200, Some(1), [DType::U64, DType::U64])
 }
 
 /// A negative number does not count from the end.

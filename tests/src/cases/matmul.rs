@@ -9,7 +9,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul":
     Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex, Normal vectors,
-    Normal crossed_batches,
+    Normal crossed_batches, Normal tilings,
 }
 
 /// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
@@ -98,6 +98,12 @@ fn large_tiles(check: &mut Check) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// Shapes for which a large CUDA device takes each of its tilings.
+fn tilings(check: &mut Check) -> Outcome {
+    let shapes = [[1020, 20, 1000], [508, 20, 764], [16_380, 20, 28], [28, 36, 1028]];
+    shapes.into_iter().try_for_each(|shape| product(check, shape, short, true))
 }
 
 /// Subnormal operands, products and sums, overflow, and signed zeros.

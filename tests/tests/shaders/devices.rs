@@ -30,7 +30,7 @@ pub fn metal() -> Profile {
         kind: DeviceKind::Gpu,
         limits: platforms::metal(),
         features: Features::empty(),
-        tiers: Tiers { hardware: true, fused: true, ..Tiers::default() },
+        tiers: Tiers { hardware: true, fused: true, specials: true, ..Tiers::default() },
     }
 }
 

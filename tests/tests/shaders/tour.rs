@@ -4,11 +4,13 @@ use isobit::backend::job::Positions;
 use isobit::backend::{Backend, Width};
 use isobit::{
     ArgAlgorithm, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
-    concatenate, fuse, map, s,
+    concatenate, fuse, iterate, map, map_many, map_rows, reduce_rows, s,
 };
 
 pub fn run(device: &Device) -> Result<()> {
     elementwise(device)?;
+    closures(device)?;
+    rows(device)?;
     moves(device)?;
     folds(device)?;
     scans(device)?;
@@ -38,6 +40,25 @@ fn elementwise(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn closures(device: &Device) -> Result<()> {
+    let mut a = device.zeros::<f32>([100, 100])?;
+    map_many(&a, |a| (a.to_bits(), a.to_bits().cast::<u64>(), a.to_bits().equal(0)))?;
+    map_many(&a.t(), |x| (iterate(9, x, |x, round| x + a.at([round, round])), x * x))?;
+    a.add_assign(1.0)?;
+    device.zeros::<u8>([100])?.add_assign(1)?;
+    device.zeros::<i64>([100])?.add_assign(1)
+}
+
+fn rows(device: &Device) -> Result<()> {
+    let (short, long) = (device.zeros::<f32>([9, 4])?, device.zeros::<f32>([9, 1001])?);
+    short.softmax()?;
+    short.rms_norm(1.0, 0.0)?;
+    map_rows(&short, -1, |a| a.fma(a, a.max()))?;
+    reduce_rows((&long, &long), -1, |a, b| (a.dot(b), a.cast::<f64>().sum()))?;
+    map_rows(&long.cast::<i64>()?, 0, |n| n.sum() - n.max() + n)?;
+    Ok(())
+}
+
 fn moves(device: &Device) -> Result<()> {
     let mut a = device.zeros::<f32>([100, 100])?;
     let n = device.zeros::<i64>([100, 100])?;
@@ -50,6 +71,7 @@ fn moves(device: &Device) -> Result<()> {
     a.take(&n)?;
     a.put(&n, 1.0)?;
     a.put(&n, a.t())?;
+    a.put(&n.slice(s![0])?, 1.0)?;
     n.bincount(9)?;
     n.bincount(9000)?;
     Ok(())

@@ -1,5 +1,6 @@
 //! The steps of a program.
 
+use std::hash::{Hash, Hasher};
 use std::slice;
 
 use super::{Fold, Node, Op, Typed};
@@ -10,7 +11,7 @@ use crate::Width;
 ///
 /// A loop is a `Variable` for each word of its state, then `Loop`, the body, an `Assign` to each
 /// variable, and `End`. No step after the `End` reads one inside.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
     /// A step on words.
     Word(Node),
@@ -45,6 +46,7 @@ pub enum Step {
 
 impl Step {
     /// The steps that it reads.
+    #[inline]
     pub fn arguments(&self) -> &[u32] {
         match self {
             Self::Word(node) => node.arguments(),
@@ -76,5 +78,24 @@ impl Step {
             Self::Fold { width, .. } => *width == Width::Pair,
             _ => false,
         }
+    }
+}
+
+/// Every call of an operation traces its steps anew, so the usual ones are hashed as two words.
+impl Hash for Step {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let (kind, [a, b, c]) = match *self {
+            Self::Word(Node::Op(op, arguments)) => (op as u32, arguments),
+            Self::Word(Node::Const(value)) => (32, [value, 0, 0]),
+            Self::Word(Node::Param(index)) => (33, [index, 0, 0]),
+            Self::Word(node) => return node.hash(state),
+            Self::Constant(bits) => return bits.hash(state),
+            Self::Typed(op, arguments) => return (op, arguments).hash(state),
+            Self::Loop(rounds) => (34, [rounds, 0, 0]),
+            _ => return self.arguments().hash(state),
+        };
+        state.write_u64(u64::from(a) << 32 | u64::from(kind));
+        state.write_u64(u64::from(c) << 32 | u64::from(b));
     }
 }

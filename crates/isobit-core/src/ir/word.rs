@@ -68,6 +68,7 @@ pub enum Op {
 
 impl Op {
     /// How many arguments it reads.
+    #[inline]
     pub const fn arity(self) -> usize {
         use Op::*;
         match self {
@@ -148,6 +149,7 @@ pub enum Node {
 impl Node {
     /// The steps that it reads.
     #[doc(hidden)]
+    #[inline]
     pub fn arguments(&self) -> &[u32] {
         match self {
             Self::Op(op, arguments) => &arguments[..op.arity()],

@@ -29,6 +29,10 @@ pub struct Scatter<'a> {
 }
 
 impl Scatter<'_> {
+    /// The most elements that `scatter_in_order` is offered.
+    #[doc(hidden)]
+    pub const MAX_IN_ORDER: usize = 4096;
+
     /// Checks the job.
     pub fn check(self) -> Result<Checked<Self>> {
         let words = self.source.program().result_words();

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::ir::Step;
 use crate::{Error, Node, Width};
@@ -35,6 +35,8 @@ pub struct Graph {
     /// The steps that can be shared, and for each step whether it lies in a loop that has ended.
     known: FxHashMap<Step, u32>,
     out_of_scope: Vec<bool>,
+    /// The later step that each variable or loop needs: its assignment, or its end.
+    closing: FxHashMap<u32, u32>,
     pub params: Vec<u32>,
     pub origins: Vec<Origin>,
     replayed_params: FxHashMap<Origin, u32>,
@@ -71,7 +73,17 @@ fn weight(step: &Step) -> usize {
 impl Graph {
     pub fn new(tables: Vec<Width>, limit: usize) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        Self { id: NEXT_ID.fetch_add(1, Ordering::Relaxed), tables, limit, ..Self::default() }
+        // Most closures are short, and growing these step by step would cost more than recording them.
+        const USUAL_STEPS: usize = 56;
+        Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            steps: Vec::with_capacity(USUAL_STEPS),
+            known: FxHashMap::with_capacity_and_hasher(USUAL_STEPS, FxBuildHasher),
+            out_of_scope: Vec::with_capacity(USUAL_STEPS),
+            tables,
+            limit,
+            ..Self::default()
+        }
     }
 
     /// Runs `body` with this as the thread's open graph.
@@ -109,6 +121,9 @@ impl Graph {
             if shared != index {
                 return shared;
             }
+        }
+        if let Step::Assign([opening, ..]) | Step::End(opening) = step {
+            self.closing.insert(opening, index);
         }
         self.count(weight(&step));
         self.steps.push(step);
@@ -151,36 +166,43 @@ impl Graph {
         }
     }
 
-    /// The steps that `results` need. It renumbers `results` to match.
-    pub fn pruned(&self, results: &mut [u32]) -> Vec<Step> {
-        // A variable needs its assignment, and a loop its end, though those come later.
-        let mut closing = FxHashMap::default();
-        for (index, step) in (0..).zip(&self.steps) {
-            if let Step::Assign([opening, ..]) | Step::End(opening) = *step {
-                closing.insert(opening, index);
-            }
-        }
+    /// For each step, whether `results` need it.
+    fn needed(&self, results: &[u32]) -> Vec<bool> {
         let mut needed = vec![false; self.steps.len()];
-        let mut unvisited = results.to_vec();
+        let mut unvisited = Vec::with_capacity(self.steps.len());
+        unvisited.extend(results);
         while let Some(index) = unvisited.pop() {
-            if !std::mem::replace(&mut needed[index as usize], true) {
-                unvisited.extend(self.steps[index as usize].arguments());
-                unvisited.extend(closing.get(&index));
+            if std::mem::replace(&mut needed[index as usize], true) {
+                continue;
+            }
+            let step = &self.steps[index as usize];
+            for &argument in step.arguments() {
+                unvisited.push(argument);
+            }
+            if matches!(step, Step::Variable(_) | Step::Loop(_)) {
+                unvisited.extend(self.closing.get(&index));
             }
         }
+        needed
+    }
 
-        let (mut kept, mut renumbered) = (Vec::new(), Vec::with_capacity(needed.len()));
-        for (mut step, needed) in self.steps.iter().copied().zip(needed) {
-            renumbered.push(kept.len() as u32);
-            if needed {
-                step.indices_mut()
-                    .iter_mut()
-                    .for_each(|index| *index = renumbered[*index as usize]);
-                kept.push(step);
-            }
+    /// Takes the steps that `results` need. It renumbers `results` to match.
+    pub fn take_needed(&mut self, results: &mut [u32]) -> Vec<Step> {
+        let needed = self.needed(results);
+        let mut steps = std::mem::take(&mut self.steps);
+        if !needed.contains(&false) {
+            return steps;
         }
+        let (mut kept, mut renumbered) = (0, Vec::with_capacity(steps.len()));
+        steps.retain_mut(|step| {
+            let is_needed = needed[renumbered.len()];
+            renumbered.push(kept);
+            kept += u32::from(is_needed);
+            step.indices_mut().iter_mut().for_each(|index| *index = renumbered[*index as usize]);
+            is_needed
+        });
         results.iter_mut().for_each(|index| *index = renumbered[*index as usize]);
-        kept
+        steps
     }
 }
 

@@ -6,7 +6,7 @@ mod wide;
 mod word;
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 pub use graph::Word;
 use graph::{Graph, Origin, record, with_open};
@@ -32,6 +32,18 @@ pub struct Traced {
 }
 
 impl Traced {
+    /// The program that gives its one input, of this width. It is traced once.
+    pub fn copy(width: Width) -> &'static Self {
+        fn trace_copy(width: Width) -> Traced {
+            let signature =
+                Signature { inputs: vec![Some(width)], tables: Vec::new(), row_len: None };
+            signature.trace(|x, _| x[0].words(width)).expect("a copy is within every limit").0
+        }
+        static COPIES: LazyLock<[Traced; 3]> =
+            LazyLock::new(|| [Width::Byte, Width::Word, Width::Pair].map(trace_copy));
+        &COPIES[width as usize]
+    }
+
     /// Another program that has the same parameters.
     pub fn with_program(&self, program: Arc<Program>) -> Self {
         Self { program, ..self.clone() }
@@ -40,11 +52,22 @@ impl Traced {
     /// Records its parameters in the open graph, which may then grow a little past the limit: a
     /// closure that was accepted must not be refused for what isobit adds to it.
     pub(crate) fn import_params(&self) -> Vec<Word> {
-        with_open(|graph| graph.limit = graph.limit.saturating_add(ADDED_STEPS));
+        with_open(|graph| {
+            // A graph that is past its limit has lost steps, and must stay past it.
+            if graph.length <= graph.limit {
+                graph.limit = graph.limit.saturating_add(ADDED_STEPS);
+            }
+        });
         let params = self.params.iter().zip(&self.origins);
         params.map(|(&value, &origin)| record(|graph| graph.param(value, Some(origin)))).collect()
     }
 }
+
+/// The owners of the tables that a closure has [captured](Table::capture).
+pub type Captures = Vec<Box<dyn Any>>;
+
+/// A closure on the inputs and tables, which gives the words of a result.
+type Body<'a> = &'a mut dyn FnMut(&[Wide], &[Table]) -> Vec<Word>;
 
 /// What a program reads.
 pub struct Signature {
@@ -62,7 +85,7 @@ impl Signature {
     pub fn trace(
         self,
         body: impl FnOnce(&[Wide], &[Table]) -> Vec<Word>,
-    ) -> Result<(Traced, Vec<Box<dyn Any>>)> {
+    ) -> Result<(Traced, Captures)> {
         let mut body = Some(body);
         self.record(MAX_STEPS, &mut |x, tables| {
             body.take().map_or(Vec::new(), |run| run(x, tables))
@@ -70,11 +93,7 @@ impl Signature {
     }
 
     /// As `trace`, with any limit. It is not generic, so that it is compiled once.
-    pub(crate) fn record(
-        self,
-        limit: usize,
-        body: &mut dyn FnMut(&[Wide], &[Table]) -> Vec<Word>,
-    ) -> Result<(Traced, Vec<Box<dyn Any>>)> {
+    pub(crate) fn record(self, limit: usize, body: Body<'_>) -> Result<(Traced, Captures)> {
         let Self { inputs, tables, row_len } = self;
         let handles: Vec<Table> =
             (0..).zip(&tables).map(|(number, &width)| Table { number, width }).collect();
@@ -95,7 +114,7 @@ impl Signature {
         if let Some(failure) = graph.failure {
             return Err(failure);
         }
-        let steps = graph.pruned(&mut results);
+        let steps = graph.take_needed(&mut results);
         let Graph { tables, params, origins, captured, .. } = graph;
         let program = Arc::new(Program::new(inputs, tables, steps, results, params.len()));
         Ok((Traced { program, params, origins }, captured))

@@ -106,7 +106,7 @@ fn program_header(program: &Program, finish: Option<&Program>) -> String {
 fn row_header(kernel: &Kernel, program: &Program) -> String {
     let items = kernel.constant("ITEMS").unwrap_or(1);
     let code = RowCode { language: Language::Cuda, items, quick: false, fast_f64: false };
-    let body = emit::row_function(program, &kernel.outputs, code);
+    let body = emit::row_function(program, kernel, code);
     format!(
         "DEVICE void run_row(const Source& source, const Arguments& args, const Row& row) {{\n{body}}}\n"
     )

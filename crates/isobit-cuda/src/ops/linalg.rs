@@ -4,10 +4,11 @@ use isobit_core::job::{Factor, Matmul, Matrix, Substitute};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::factor::{self, Step, View};
-use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
+use isobit_gpu::product::{PARTIAL_BYTES, Product};
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
+use crate::ops::tiling::Tiling;
 use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 
 /// The `Operand` of matmul.cu.
@@ -53,41 +54,11 @@ arguments! {
     }
 }
 
-/// The constants of matmul.cu.
-struct Tiling {
-    tile: [u32; 2],
-    items: [u32; 2],
-    depth: u32,
-    lanes_m: u32,
-    resident: u32,
-}
-
-impl Tiling {
-    fn of(product: &Product<'_>, k: usize) -> Self {
-        match product.tile {
-            // `matmul/4096` takes 2.74 ms on an H100; a depth of 16 takes 2.80, and 256 rows 2.96.
-            Tile::Large => {
-                Self { tile: [128, 128], items: [16, 8], depth: 8, lanes_m: 4, resident: 2 }
-            }
-            Tile::Small => {
-                Self { tile: [64, 64], items: [8, 4], depth: 16, lanes_m: 4, resident: 4 }
-            }
-            // `matvec/8192` takes 0.11 ms; with a depth of 16, 0.15. Single loads need more registers.
-            Tile::Thin => Self {
-                tile: [128, 4],
-                items: [4, 4],
-                depth: if access(&product.a, product.m, k).1 == 4 { 32 } else { 8 },
-                lanes_m: 32,
-                resident: 4,
-            },
-        }
-    }
-}
-
 pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let product = Product::new(job, gpu.hardware.multiprocessors);
     let Product { a, b, m, n, blocks, .. } = product;
-    let Tiling { tile, items, depth, lanes_m, resident } = Tiling::of(&product, job.k);
+    let (tiling, side_by_side) = Tiling::choose(job, &product, gpu.hardware.multiprocessors);
+    let Tiling { tile, items, depth, lanes_m, resident } = tiling;
     let mut kernel = Kernel::new("linalg/matmul", "matmul");
     kernel.constants.extend([
         ("TILE_M", tile[0]),
@@ -100,7 +71,7 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     ]);
     kernel.constants.extend(product.accesses(job.k));
     let threads = tile[0] * tile[1] / (items[0] * items[1]);
-    let tiles = job.batch * m.div_ceil(tile[0] as usize) * n.div_ceil(tile[1] as usize);
+    let tiles = tiling.tiles(job, &product);
 
     let operand = |matrix: Matrix<'_>, rows: usize| -> Result<Operand> {
         Ok(Operand {
@@ -129,11 +100,10 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let len = job.batch * m * n;
     let out = gpu.alloc(4 * len)?;
     let at_once = (PARTIAL_BYTES / (4 * len)).min(blocks);
-    if at_once < 2 || tiles >= 2 * resident as usize * gpu.hardware.multiprocessors {
+    if at_once < 2 || !side_by_side {
         multiply(gpu.address(&out)?, 0, 1, blocks)?;
         return Ok(out);
     }
-    // Too few tiles to fill the device: the blocks of the inner dimension run side by side.
     let partials = gpu.alloc(4 * len * at_once)?;
     const ADD_THREADS: u32 = 64;
     let add_blocks = Kernel::new("linalg/add_blocks", "add_blocks").with("THREADS", ADD_THREADS);

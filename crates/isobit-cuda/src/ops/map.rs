@@ -69,11 +69,8 @@ fn store(
 }
 
 pub fn map_rows(gpu: &CudaBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
-    let capacity = RowCapacity {
-        threads: 1024,
-        usual_items: isobit_gpu::tune("CI", 24),
-        most_items: 24.max(isobit_gpu::tune("CI", 24)),
-    };
+    // On an H100, `softmax/2^19x128` takes 0.22 ms so, 0.25 with 8 items and 0.27 with 32.
+    let capacity = RowCapacity { threads: 1024, usual_items: 24, most_items: 24 };
     RowPlan::new(job, capacity).map(|plan| plan.run(gpu, job, |kernel| kernel)).transpose()
 }
 

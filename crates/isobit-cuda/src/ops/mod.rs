@@ -6,3 +6,4 @@ pub mod interpret;
 pub mod linalg;
 pub mod map;
 pub mod order;
+mod tiling;

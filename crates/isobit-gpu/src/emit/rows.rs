@@ -15,6 +15,7 @@ use isobit_core::{Node, Op, Program};
 
 use super::cost;
 use super::statement::{Arithmetic, Language, Printer, name_of};
+use crate::Kernel;
 
 /// A segment is unrolled if that makes no more instructions than this.
 const LONGEST_UNROLLED: usize = 4000;
@@ -57,8 +58,8 @@ struct Writer<'a> {
     text: String,
 }
 
-/// The statements that compute and store `outputs` for a thread's part of a row.
-pub fn row_function(program: &Program, outputs: &[Output], code: RowCode) -> String {
+/// The statements that compute and store the kernel's outputs for a thread's part of a row.
+pub fn row_function(program: &Program, kernel: &Kernel, code: RowCode) -> String {
     let mut writer = Writer {
         program,
         code,
@@ -78,8 +79,8 @@ pub fn row_function(program: &Program, outputs: &[Output], code: RowCode) -> Str
         }
     }
     let words = |output: &Output| &program.result_steps()[output.words.clone()];
-    let varies: Vec<bool> =
-        outputs.iter().map(|output| output.varies(program, &writer.varying)).collect();
+    let outputs = &kernel.outputs;
+    let varies: Vec<bool> = (0..outputs.len()).map(|output| kernel.output_varies(output)).collect();
     let stored = outputs
         .iter()
         .zip(&varies)

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use code::{Code, Stage};
 use isobit_core::job::{Combine, Reduce, Scan, Scatter};
 use isobit_core::recipe::ELEMENTARY;
-use isobit_core::trace::{Wide, Word, function, trace};
+use isobit_core::trace::{Traced, Wide, Word, function, trace};
 use isobit_core::{Backend, Buffer, Layout, Op, Operand, Program, Result, Source, Width};
 
 use crate::Kernel;
@@ -141,10 +141,10 @@ fn with_stored(
 ) -> Result<Buffer> {
     let width = if source.program().result_words() == 1 { Width::Word } else { Width::Pair };
     let stored = gpu.map(source, width)?;
-    let (copy, _) = trace(vec![Some(width)], Vec::new(), |x, _| x[0].words(width))?;
+    let copy = &Traced::copy(width).program;
     let shape = [source.len()];
     let operand = Operand { buffer: Some(&stored), layout: Layout::contiguous(&shape)? };
-    then(&Source::new(&copy, &[], &shape, vec![operand], Vec::new())?)
+    then(&Source::new(copy, &[], &shape, vec![operand], Vec::new())?)
 }
 
 /// The interpreter's kernel, with those of the four long operations that `program` uses. They are

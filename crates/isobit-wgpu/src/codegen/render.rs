@@ -150,9 +150,8 @@ fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'s
         vec![width.filter(|_| is_bound(i)).map_or(0, Width::bytes), slots.of_input(i)]
     };
     let table = |(i, width): (usize, &Width)| vec![width.bytes(), slots.of_table(i)];
-    let varying = program.varying();
-    let outputs = kernel.outputs.iter().map(|output| {
-        vec![output.width.bytes(), output.words.start, output.varies(program, &varying).into()]
+    let outputs = kernel.outputs.iter().enumerate().map(|(number, output)| {
+        vec![output.width.bytes(), output.words.start, kernel.output_varies(number).into()]
     });
     let mut values: Vec<(&'static str, Value)> = vec![
         ("INPUTS", program.inputs().iter().enumerate().map(input).collect()),
@@ -199,7 +198,7 @@ fn describe_rows(
     let items = kernel.constant("ITEMS").unwrap_or(1);
     let quick = target.tiers.specials && (!target.slow || items <= FEW_ITEMS);
     let code = RowCode { language: Language::Wgsl, items, quick, fast_f64 };
-    ("PROGRAM", emit::row_function(program, &kernel.outputs, code).into())
+    ("PROGRAM", emit::row_function(program, kernel, code).into())
 }
 
 /// An error and its causes. That of an included template is among the causes.

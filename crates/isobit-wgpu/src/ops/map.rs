@@ -43,11 +43,7 @@ fn store(
 }
 
 pub fn map_rows(gpu: &WgpuBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
-    let capacity = RowCapacity {
-        threads: THREADS as usize,
-        usual_items: isobit_gpu::tune("WI", 24),
-        most_items: 32,
-    };
+    let capacity = RowCapacity { threads: THREADS as usize, usual_items: 24, most_items: 32 };
     let run = |plan: RowPlan| plan.run(gpu, job, |kernel| kernel.with("SUBGROUPS", gpu.warps));
     RowPlan::new(job, capacity).map(run).transpose()
 }

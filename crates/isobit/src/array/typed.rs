@@ -13,6 +13,9 @@ use crate::element::{Element, require_type};
 ///
 /// Cloning is cheap. Clones and views share memory until one is written to, so a write never
 /// shows through another. A negative axis counts from the last.
+///
+/// A view of a [`Fused`](crate::Fused) is an `Array` that is likewise computed at each use, until
+/// [`copy`](Self::copy) stores it.
 #[derive(Clone)]
 pub struct Array<T> {
     pub(crate) any: AnyArray,

@@ -29,6 +29,14 @@ impl Deferred {
         self.statuses().push((thread::current().id(), status));
     }
 
+    /// Runs `body` with this thread's status out of its sight.
+    pub fn set_aside<R>(&self, body: impl FnOnce() -> R) -> R {
+        let status = self.take(false);
+        let result = body();
+        status.into_iter().for_each(|status| self.set_own(status));
+        result
+    }
+
     /// Removes this thread's status, or with `all` the oldest of any thread's.
     fn take(&self, all: bool) -> Option<Arc<Buffer>> {
         let mut statuses = self.statuses();

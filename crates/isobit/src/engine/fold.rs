@@ -1,8 +1,10 @@
 //! The backend's reductions and scans.
 
+use std::sync::Arc;
+
 use isobit_core::job::{Fold, Reduce, Scan};
-use isobit_core::trace::{Wide, function};
-use isobit_core::{DType, NAN_F32, NAN_F64, Result};
+use isobit_core::trace::{Traced, Wide, function};
+use isobit_core::{DType, NAN_F32, NAN_F64, Program, Result, Width};
 
 use super::lazy::Lazy;
 use super::lines::{Axes, Lines};
@@ -27,7 +29,7 @@ impl Reduction {
     }
 
     pub fn along(&self, x: &Lazy, lines: &Lines) -> Result<Strided> {
-        self.finishing(x, lines, &|total| total)
+        self.with_finish(x, lines, &Traced::copy(Width::Pair).program)
     }
 
     /// As `along`, with `finish` applied to each result.
@@ -37,6 +39,10 @@ impl Reduction {
         lines: &Lines,
         finish: &dyn Fn(Wide) -> Wide,
     ) -> Result<Strided> {
+        self.with_finish(x, lines, &function(finish)?)
+    }
+
+    fn with_finish(&self, x: &Lazy, lines: &Lines, finish: &Arc<Program>) -> Result<Strided> {
         let &Self { fold, dtype, divisor, tree } = self;
         if divisor == 0 {
             let nan = if fold == Fold::SumF64 { NAN_F64 } else { NAN_F32.into() };
@@ -46,7 +52,7 @@ impl Reduction {
             return Strided::full(x.device(), &lines.shape, dtype, 0);
         }
         let x = lines.arrange(x)?;
-        let (source, finish, width) = (&x.source()?, &function(finish)?, dtype.width());
+        let (source, width) = (&x.source()?, dtype.width());
         let job =
             Reduce { source, axis: lines.axis, fold, divisor, finish, width, tree }.check()?;
         let results = x.device().run("reduce", x.len(), |on| on.reduce(&job))?;

@@ -75,7 +75,7 @@ impl Strided {
     fn as_pairs(&self) -> Option<Self> {
         let mut axes: Vec<(usize, isize)> = self.layout.axes().collect();
         let (len, stride) = axes.pop()?;
-        let is_even = len % 2 == 0 && self.layout.offset() % 2 == 0;
+        let is_even = len % 2 == 0 && self.layout.offset().is_multiple_of(2);
         let is_aligned = stride == 1 && is_even && axes.iter().all(|axis| axis.1 % 2 == 0);
         let halved = axes.iter().map(|&(len, stride)| (len, stride / 2)).chain([(len / 2, 1)]);
         let pairs = self.with_axes(halved, self.layout.offset() / 2).ok()?;

@@ -63,6 +63,12 @@ impl<const N: usize> From<[isize; N]> for Axes {
     }
 }
 
+impl<const N: usize> From<&[isize; N]> for Axes {
+    fn from(axes: &[isize; N]) -> Self {
+        axes.to_vec().into()
+    }
+}
+
 impl From<isize> for Axes {
     fn from(axis: isize) -> Self {
         [axis].into()

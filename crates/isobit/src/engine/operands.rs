@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use isobit_core::job::{Combine, Scatter};
 use isobit_core::trace::{self, Signature, Table, Traced, Wide, Word};
-use isobit_core::{DType, Error, Layout, Result, Width};
+use isobit_core::{Backend, Buffer, Checked, DType, Error, Layout, Result};
 
 use super::lazy::{Bound, Elements, Input, Lazy, Memory};
 use super::shape::broadcast;
@@ -37,6 +37,12 @@ fn share<T: PartialEq>(list: &mut Vec<T>, earlier: usize, item: T) -> usize {
         list.len() - 1
     })
 }
+
+/// A closure on the values and tables, which gives the words of a result.
+type WordBody<'a> = Box<dyn FnOnce(&[Wide], &[Table]) -> Vec<Word> + 'a>;
+
+/// One of a backend's scatters. It says whether it ran.
+type ScatterCall<'a> = &'a dyn Fn(&dyn Backend, &Checked<Scatter<'_>>, &mut Buffer) -> Result<bool>;
 
 /// An array that a closure has read while it was traced.
 #[derive(PartialEq)]
@@ -145,11 +151,7 @@ impl Operands {
     }
 
     /// Traces `body`, which may fold rows of `row_len` elements if that is given.
-    pub(super) fn bind(
-        self,
-        row_len: Option<usize>,
-        body: Box<dyn FnOnce(&[Wide], &[Table]) -> Vec<Word> + '_>,
-    ) -> Result<Bound> {
+    pub(super) fn bind(self, row_len: Option<usize>, body: WordBody<'_>) -> Result<Bound> {
         fn pick<T: Copy>(all: &[T], places: &[usize]) -> Vec<T> {
             places.iter().map(|&place| all[place]).collect()
         }
@@ -195,18 +197,47 @@ impl Operands {
         combine: Combine,
         body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
     ) -> Result<()> {
+        let run = |on: &dyn Backend, job: &Checked<Scatter<'_>>, buffer: &mut Buffer| {
+            on.scatter(job, buffer).map(|()| true)
+        };
+        self.scatter_by("scatter", target, combine, body, &run).map(drop)
+    }
+
+    /// As `scatter`, for a few writes of which the last to each position wins. It says whether the
+    /// backend made them.
+    pub fn scatter_in_order(
+        self,
+        target: &mut Strided,
+        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+    ) -> Result<bool> {
+        if self.shape.iter().product::<usize>() > Scatter::MAX_IN_ORDER {
+            return Ok(false);
+        }
+        self.scatter_by("scatter_in_order", target, Combine::Write, body, &|on, job, buffer| {
+            on.scatter_in_order(job, buffer)
+        })
+    }
+
+    fn scatter_by(
+        self,
+        primitive: &'static str,
+        target: &mut Strided,
+        combine: Combine,
+        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+        run: ScatterCall<'_>,
+    ) -> Result<bool> {
         let width = target.dtype.width();
         let words = |x: &[Wide], tables: &[Table]| {
             let (position, value) = body(x, tables);
-            [position.words(Width::Pair), value.words(width)].concat()
+            [position.low, position.high, value.low, value.high][..2 + width.words()].to_vec()
         };
         let bound = self.bind(None, Box::new(words))?;
         if bound.len() == 0 {
-            return Ok(());
+            return Ok(true);
         }
         let source = bound.source()?;
         let job = Scatter { source: &source, combine, width }.check()?;
-        bound.device.run("scatter", bound.len(), |on| on.scatter(&job, target.exclusive()?))
+        bound.device.run(primitive, bound.len(), |on| run(on, &job, target.exclusive()?))
     }
 }
 

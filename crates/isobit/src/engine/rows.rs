@@ -11,11 +11,8 @@ use super::lazy::{Bound, Input, Memory};
 use super::lines::{Axes, Lines};
 use super::operands::Operands;
 use super::shape::Rearrange;
-use super::store::words_of;
+use super::store::{Body, words_of};
 use super::strided::Strided;
-
-/// A closure that gives several values.
-type Body<'a> = Box<dyn FnOnce(&[Wide]) -> Vec<Wide> + 'a>;
 
 /// A traced row closure.
 struct Rows<'a> {
@@ -117,8 +114,14 @@ impl Operands {
         let shape = self.shape().to_vec();
         let lines = Lines::new(&shape, &axis.into())?;
         // Empty rows have no elements to give, so a fold that needs one is no error.
-        let outputs = Rows::trace(self, &lines, lines.axis.len.max(1), dtypes, body)?.run()?;
-        outputs.iter().map(|output| output.broadcast(&shape)).collect()
+        let rows = Rows::trace(self, &lines, lines.axis.len.max(1), dtypes, body)?;
+        if rows.bound.len() == 0 {
+            return dtypes
+                .iter()
+                .map(|&dtype| Strided::alloc(&rows.bound.device, &shape, dtype))
+                .collect();
+        }
+        rows.run()?.iter().map(|output| output.broadcast(&shape)).collect()
     }
 
     /// The values that `body` gives for each row, where its folds run over `axes`.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use isobit_core::job::{Combine, MapMany, Output, Update};
 use isobit_core::lower::result_stage;
-use isobit_core::trace::{Table, Wide, Word};
+use isobit_core::trace::{Table, Traced, Wide, Word};
 use isobit_core::{DType, Error, Layout, Program, Result};
 
-use super::lazy::{Bound, Elements, Lazy, Memory};
+use super::lazy::{Bound, Elements, Input, Lazy, Memory};
 use super::operands::Operands;
 use super::shape::{Rearrange, must_reshape};
 use super::strided::Strided;
@@ -21,7 +21,10 @@ impl Strided {
     }
 
     pub fn lazy(&self) -> Result<Lazy> {
-        Operands::of(self)?.compute(self.dtype, |x, _| x[0])
+        let inputs = vec![Input { memory: Some(Memory::of(self)), layout: self.layout.clone() }];
+        let traced = Traced::copy(self.dtype.width()).clone();
+        let bound = Bound { device: self.device.clone(), inputs, tables: Vec::new(), traced };
+        Ok(Lazy { bound: Arc::new(bound), dtype: self.dtype })
     }
 
     /// Applies `body` to each element.
@@ -117,8 +120,10 @@ impl Elements {
     /// Replaces the elements by those that `describe` makes of them, which must be its first operand
     /// and keep their type and shape. That is done in place where nothing shares the memory.
     pub fn update(&mut self, describe: &dyn Fn(&Self) -> Result<Lazy>) -> Result<()> {
-        let is_exclusive =
-            matches!(self, Self::Stored(array) if Arc::strong_count(&array.buffer) == 1);
+        let is_exclusive = match self {
+            Self::Stored(array) => array.is_worth_overwriting(),
+            Self::Fused(_) => false,
+        };
         let mut new = describe(self)?;
         if is_exclusive
             && let Self::Stored(array) = self
@@ -130,6 +135,9 @@ impl Elements {
         Ok(())
     }
 }
+
+/// A closure that gives several values.
+pub type Body<'a> = Box<dyn FnOnce(&[Wide]) -> Vec<Wide> + 'a>;
 
 /// The words of `values`, which have these types.
 pub(super) fn words_of(values: &[Wide], dtypes: &[DType]) -> Vec<Word> {
@@ -179,11 +187,7 @@ impl Operands {
     }
 
     /// Computes and stores the values, of these types, that `body` gives for each element.
-    pub fn store_many(
-        self,
-        dtypes: &[DType],
-        body: Box<dyn FnOnce(&[Wide]) -> Vec<Wide> + '_>,
-    ) -> Result<Vec<Strided>> {
+    pub fn store_many(self, dtypes: &[DType], body: Body<'_>) -> Result<Vec<Strided>> {
         let words = |x: &[Wide], _: &[Table]| words_of(&body(x), dtypes);
         self.bind(None, Box::new(words))?.store_many(dtypes)
     }

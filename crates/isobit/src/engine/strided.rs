@@ -74,6 +74,11 @@ impl Strided {
         !repeats && Arc::get_mut(&mut self.buffer).is_some()
     }
 
+    /// Whether it is exclusive, and fills half of its memory or more. A new buffer lets go of the rest.
+    pub fn is_worth_overwriting(&mut self) -> bool {
+        self.is_exclusive() && 2 * self.len() * self.dtype.width().bytes() >= self.buffer.bytes()
+    }
+
     pub fn with_layout(&self, layout: Layout) -> Result<Self> {
         Ok(Self { layout, ..self.clone() })
     }

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use isobit_core::{DType, Kind, Result, Width, float_mode};
 
-use crate::array::{AnyArray, Array};
+use crate::array::{AnyArray, Array, Fused};
 use crate::element::Element;
 
 /// A larger array is shown by its edges.
@@ -97,12 +97,21 @@ impl<T: Element> fmt::Display for Array<T> {
 }
 
 /// As for [`Array`].
+impl<T: Element> fmt::Display for Fused<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.any.fmt(f)
+    }
+}
+
+/// As for [`Array`].
 impl fmt::Display for AnyArray {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_empty() {
             return f.write_str("[]");
         }
-        match shown(self, f.alternate() || self.len() <= SHOWN_WHOLE) {
+        // Printing cannot fail, so it leaves a deferred error to the next wait that can.
+        let whole = f.alternate() || self.len() <= SHOWN_WHOLE;
+        match self.device().deferred().set_aside(|| shown(self, whole)) {
             Ok((bytes, axes)) => {
                 let elements = bytes.chunks(self.dtype().width().bytes());
                 let cells = elements.map(|bytes| cell(bytes, self.dtype(), f.precision()));

@@ -33,8 +33,26 @@ pub enum OutOfRange<T = Infallible> {
     Skip,
     /// As `Skip`, and it is an error at the next wait: when this thread next reads any result from
     /// the device, or any thread calls [`synchronize`](crate::Device::synchronize). The error names
-    /// one such index and comes once, in place of that result.
+    /// one such index and comes once, in place of that result. Printing an array does not count. On an
+    /// axis of length 0, where any index is wrong, the call waits and fails itself.
     Defer,
+}
+
+impl OutOfRange {
+    /// The same choice for a `take`, whose type also has [`Fill`](Self::Fill).
+    #[doc = example!(
+        "let (mut a, indices, mode) = (device.array(&[5, 6])?, device.array(&[3])?, OutOfRange::Wrap);",
+        "a.put_with(&indices, 7, mode)?;",
+        "assert_eq!(a.take_with(&indices, mode.for_take())?.to_vec()?, [7]);"
+    )]
+    pub fn for_take<T>(self) -> OutOfRange<T> {
+        match self {
+            Self::Clip => OutOfRange::Clip,
+            Self::Wrap => OutOfRange::Wrap,
+            Self::Skip => OutOfRange::Skip,
+            Self::Defer => OutOfRange::Defer,
+        }
+    }
 }
 
 impl<T> OutOfRange<T> {
@@ -106,14 +124,19 @@ impl Indices {
         }
     }
 
-    /// Checks the indices, if the mode has an error: now, or for the next wait.
-    pub fn check(&self) -> Result<()> {
-        match self.mode {
-            // On an empty axis even 0 is out of range, which a status cannot say.
-            Some(OutOfRange::Defer) if self.len > 0 => self.check_later(),
-            None | Some(OutOfRange::Defer) => self.check_now(),
-            Some(_) => Ok(()),
+    /// Runs `work` with the check that the mode asks for. One that waits comes first. A deferred one comes
+    /// last, so that it does not outlive a failure.
+    pub fn checked<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<R> {
+        let is_deferred = self.mode == Some(OutOfRange::Defer) && self.array.len() > 0;
+        // On an empty axis even 0 is out of range, which a status cannot say.
+        if self.mode.is_none() || (is_deferred && self.len == 0) {
+            self.check_now()?;
         }
+        let result = work()?;
+        if is_deferred {
+            self.check_later()?;
+        }
+        Ok(result)
     }
 
     fn check_now(&self) -> Result<()> {

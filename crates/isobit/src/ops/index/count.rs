@@ -48,11 +48,10 @@ impl AnyArray {
     pub fn bincount_with(&self, len: usize, mode: OutOfRange) -> Result<Self> {
         let indices =
             Indices::new(self.of_class("bincount", Class::Integer)?, len, false, Some(mode))?;
-        let counts = Operands::of(&indices.array)?.tally(len, |values, _| {
+        let bin = |values: &[Wide], _: &[_]| {
             let (place, exists) = indices.resolve(values[0]);
             Wide::select(exists, place, u64::MAX)
-        })?;
-        indices.check()?;
-        Ok(Self::new(counts))
+        };
+        indices.checked(|| Operands::of(&indices.array)?.tally(len, bin)).map(Self::new)
     }
 }

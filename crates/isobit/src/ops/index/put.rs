@@ -17,15 +17,15 @@ const PLACES_PER_INDEX: usize = 4;
 
 /// A write of `values` along an axis of `places`, which is a layout in the target's buffer. The last
 /// write to a place wins, so only that one is made.
-struct Put {
+struct Put<'a> {
     places: Layout,
     axis: usize,
     /// A vector.
-    indices: Indices,
+    indices: &'a Indices,
     values: Strided,
 }
 
-impl Put {
+impl Put<'_> {
     /// A vector as one that runs along the axis.
     fn along_axis<T: Rearrange>(&self, vector: &T) -> Result<T> {
         let after = self.values.rank() - self.axis - 1;
@@ -35,6 +35,20 @@ impl Put {
     /// The value that write number `number` sends, on the line that starts at `start`.
     fn value(&self, values: Table, start: Wide, number: Wide) -> Wide {
         values.get(position_on(&self.values.layout, self.axis, start, number))
+    }
+
+    /// Leaves it to the backend to find the last write to each place. It says whether that did.
+    fn in_order(&self, target: &mut Strided) -> Result<bool> {
+        let operands = Operands::of(&self.values)?
+            .position(&line_starts(&self.places, self.axis)?)?
+            .input(&self.along_axis(&self.indices.array)?)?;
+        operands.scatter_in_order(target, |x, _| {
+            let (value, start, (place, exists)) = (x[0], x[1], self.indices.resolve(x[2]));
+            (
+                Wide::select(exists, position_on(&self.places, self.axis, start, place), u64::MAX),
+                value,
+            )
+        })
     }
 
     /// Notes the last write to each place, and then visits every place.
@@ -105,19 +119,21 @@ fn put(
     let values = values.broadcast(&taken).map_err(|_| mismatch("put", &taken, values.shape()))?;
     let values = values.reshape(&taken_shape(&shape, &[indices.len()], axis))?;
     let indices = Indices::new(&indices.flatten()?, shape[axis], true, mode)?;
-    indices.check()?;
-
-    let target = x.elements.stored_mut()?;
-    if !target.is_exclusive() || target.layout.reshaped_view(&shape).is_none() {
-        *target = target.copy()?;
-    }
-    let places = target.reshape(&shape)?.layout;
-    let put = Put { places, axis, indices, values };
-    if shape[axis] <= PLACES_PER_INDEX * put.indices.array.len() {
-        put.by_table(target)
-    } else {
-        put.by_sorting(target)
-    }
+    indices.checked(|| {
+        let target = x.elements.stored_mut()?;
+        if !target.is_worth_overwriting() || target.layout.reshaped_view(&shape).is_none() {
+            *target = target.copy()?;
+        }
+        let places = target.reshape(&shape)?.layout;
+        let put = Put { places, axis, indices: &indices, values };
+        if put.in_order(target)? {
+            Ok(())
+        } else if shape[axis] <= PLACES_PER_INDEX * indices.array.len() {
+            put.by_table(target)
+        } else {
+            put.by_sorting(target)
+        }
+    })
 }
 
 fn assign(x: &mut AnyArray, slices: &[Slice], values: Argument<'_>) -> Result<()> {

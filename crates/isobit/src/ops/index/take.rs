@@ -35,22 +35,17 @@ impl<'a> Take<'a> {
         if self.each_line && indices.rank() != x.rank() {
             return Err(mismatch("take_along_axis", x.shape(), indices.shape()));
         }
-        x.device.must_be(indices.device())?;
+        if !self.each_line {
+            x.device.must_be(indices.device())?;
+        }
         let indices = Indices::new(indices, x.shape()[axis], true, self.mode)?;
         let resolve = |index: Wide| indices.resolve(index);
-        // A check that waits comes before the work. One that does not must not outlive a failure.
-        if self.mode.is_none() {
-            indices.check()?;
-        }
-        let taken = match self.fill {
-            Some(fill) => self.filled(&x, &indices, axis, fill)?,
-            None if self.each_line => gather(&x, &indices.array, axis, true, &resolve)?.store()?,
-            None => x.gather_rows(&indices.array, axis, &resolve)?,
+        let take = || match self.fill {
+            Some(fill) => self.filled(&x, &indices, axis, fill),
+            None if self.each_line => gather(&x, &indices.array, axis, true, &resolve)?.store(),
+            None => x.gather_rows(&indices.array, axis, &resolve),
         };
-        if self.mode.is_some() {
-            indices.check()?;
-        }
-        Ok(AnyArray::new(taken))
+        indices.checked(take).map(AnyArray::new)
     }
 
     fn filled(

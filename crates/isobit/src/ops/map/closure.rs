@@ -18,6 +18,7 @@ use crate::engine::{Axes, Operands, Strided};
 /// [`Error::TooLarge`](crate::Error::TooLarge). Adding a scalar to an `f32` takes two, and `pow` about a
 /// thousand. A GPU interprets a closure that would take its compiler more than seconds.
 ///
+/// For several results there is [`map_many`], and for reductions inside a closure [`map_rows`].
 /// A closure can also read a table with [`Array::at`], loop with [`iterate`](crate::iterate), and take
 /// its element's index from [`Device::indices`](crate::Device::indices).
 #[doc = example!(
@@ -51,8 +52,10 @@ fn typed<O: Exprs>(outputs: Vec<Strided>) -> O::Arrays {
     "assert_eq!((quotient.to_vec()?, divides.to_vec()?), (vec![3, 3], vec![false, true]));"
 )]
 pub fn map_many<I: Arguments<F, O>, F, O: Exprs>(inputs: I, body: F) -> Result<O::Arrays> {
-    let operands = Operands::broadcasting("map_many", &inputs.elements())?;
-    operands.store_many(&O::dtypes(), Box::new(|x| I::call(body, x).values())).map(typed::<O>)
+    let operands = Operands::broadcasting("map_many", &I::elements_of(&inputs))?;
+    operands
+        .store_many(&O::dtypes(), Box::new(|x| I::call_closure(body, x).values()))
+        .map(typed::<O>)
 }
 
 /// As [`map_many`], for a row closure: in it, [`sum`](crate::Expr::sum), [`mean`](crate::Expr::mean),
@@ -76,8 +79,10 @@ pub fn map_rows<I: Arguments<F, O>, F, O: Exprs>(
     axis: isize,
     body: F,
 ) -> Result<O::Arrays> {
-    let operands = Operands::broadcasting("map_rows", &inputs.elements())?;
-    operands.map_rows(axis, &O::dtypes(), Box::new(|x| I::call(body, x).values())).map(typed::<O>)
+    let operands = Operands::broadcasting("map_rows", &I::elements_of(&inputs))?;
+    operands
+        .map_rows(axis, &O::dtypes(), Box::new(|x| I::call_closure(body, x).values()))
+        .map(typed::<O>)
 }
 
 /// As [`map_rows`], with one result for each row, and rows that may span several axes. The results
@@ -92,7 +97,7 @@ pub fn reduce_rows<I: Arguments<F, O>, F, O: Exprs>(
     axes: impl Into<Axes>,
     body: F,
 ) -> Result<O::Arrays> {
-    let operands = Operands::broadcasting("reduce_rows", &inputs.elements())?;
-    let values = Box::new(|x: &[_]| I::call(body, x).values());
+    let operands = Operands::broadcasting("reduce_rows", &I::elements_of(&inputs))?;
+    let values = Box::new(|x: &[_]| I::call_closure(body, x).values());
     operands.reduce_rows(&axes.into(), &O::dtypes(), values).map(typed::<O>)
 }

@@ -1,5 +1,7 @@
 //! The arrays that a closure runs over.
 
+use std::ops::Deref;
+
 use isobit_core::Result;
 use isobit_core::trace::Wide;
 
@@ -8,31 +10,46 @@ use crate::element::Element;
 use crate::engine::{Elements, Operands};
 use crate::expr::Expr;
 
-/// One array among the inputs of a closure.
+/// What one input of a tuple refers to: an array, or anything that dereferences to one.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be an input of a closure",
-    label = "each input must be an `&Array` or an `&Fused`",
-    note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed"
+    message = "`&{Self}` cannot be an input of a closure",
+    label = "each input must be an `&Array` or an `&Fused`"
 )]
 pub trait Input {
     type Element: Element;
-    fn elements(&self) -> &Elements;
+    fn array(&self) -> &Array<Self::Element>;
+}
+
+impl<T: Element> Input for Array<T> {
+    type Element = T;
+
+    fn array(&self) -> &Self {
+        self
+    }
+}
+
+impl<D: Deref<Target: Input>> Input for D {
+    type Element = <D::Target as Input>::Element;
+
+    fn array(&self) -> &Array<Self::Element> {
+        (**self).array()
+    }
 }
 
 /// Seals [`Arguments`], and does its work.
+pub trait Sealed<F, O> {
+    fn elements_of(inputs: &Self) -> Vec<&Elements>;
+    fn call_closure(body: F, values: &[Wide]) -> O;
+}
+
+/// The arrays of [`map_many`](crate::map_many) and of row closures, for a closure `F` that gives `O`.
+/// They are those of [`Inputs`]. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the inputs of a closure",
     label = "this must be an `&Array` or `&Fused`, a tuple of up to eight of those, or a slice of arrays",
     note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed",
     note = "the closure takes an `Expr` for each input; `map` wants one `Expr` back, and `map_many` a tuple"
 )]
-pub trait Sealed<F, O> {
-    fn elements(&self) -> Vec<&Elements>;
-    fn call(body: F, values: &[Wide]) -> O;
-}
-
-/// The arrays of [`map_many`](crate::map_many) and of row closures, for a closure `F` that gives `O`.
-/// They are those of [`Inputs`]. It is sealed.
 pub trait Arguments<F, O>: Sealed<F, O> {}
 
 impl<I: Sealed<F, O>, F, O> Arguments<F, O> for I {}
@@ -46,6 +63,12 @@ impl<I: Sealed<F, O>, F, O> Arguments<F, O> for I {}
     "let layers = vec![device.ones::<i32>([2])?; 20];",
     "assert_eq!(map(&layers, |x| x[1..].iter().fold(x[0], |sum, &x| sum + x))?.to_vec()?, [20, 20]);"
 )]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the inputs of a closure",
+    label = "this must be an `&Array` or `&Fused`, a tuple of up to eight of those, or a slice of arrays",
+    note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed",
+    note = "the closure takes an `Expr` for each input; `map` wants one `Expr` back, and `map_many` a tuple"
+)]
 pub trait Inputs<F, R>: Sealed<F, Expr<R>> {
     #[doc(hidden)]
     fn fuse(self, body: F) -> Result<Fused<R>>;
@@ -53,27 +76,19 @@ pub trait Inputs<F, R>: Sealed<F, Expr<R>> {
 
 impl<I: Sealed<F, Expr<R>>, F, R: Element> Inputs<F, R> for I {
     fn fuse(self, body: F) -> Result<Fused<R>> {
-        let operands = Operands::broadcasting("map", &self.elements())?;
-        operands.compute(R::DTYPE, |values, _| I::call(body, values).value).map(Fused::new)
+        let operands = Operands::broadcasting("map", &I::elements_of(&self))?;
+        operands.compute(R::DTYPE, |values, _| I::call_closure(body, values).value).map(Fused::new)
     }
 }
 
 macro_rules! singles {
     ($($single:ty),*) => {$(
-        impl<A: Element> Input for $single {
-            type Element = A;
-
-            fn elements(&self) -> &Elements {
-                &self.any.elements
-            }
-        }
-
         impl<A: Element, F: FnOnce(Expr<A>) -> O, O> Sealed<F, O> for $single {
-            fn elements(&self) -> Vec<&Elements> {
-                vec![&self.any.elements]
+            fn elements_of(inputs: &Self) -> Vec<&Elements> {
+                vec![&inputs.any.elements]
             }
 
-            fn call(body: F, values: &[Wide]) -> O {
+            fn call_closure(body: F, values: &[Wide]) -> O {
                 body(Expr::new(values[0]))
             }
         }
@@ -85,30 +100,30 @@ singles!(&Array<A>, &Fused<A>);
 macro_rules! lists {
     ($($list:ty),*) => {$(
         impl<A: Element, F: FnOnce(&[Expr<A>]) -> O, O> Sealed<F, O> for $list {
-            fn elements(&self) -> Vec<&Elements> {
-                self.iter().map(|array| &array.any.elements).collect()
+            fn elements_of(inputs: &Self) -> Vec<&Elements> {
+                inputs.iter().map(|array| &array.any.elements).collect()
             }
 
-            fn call(body: F, values: &[Wide]) -> O {
+            fn call_closure(body: F, values: &[Wide]) -> O {
                 body(&values.iter().map(|&value| Expr::new(value)).collect::<Vec<_>>())
             }
         }
     )*};
 }
 
-lists!(&[Array<A>], &[&Array<A>], &Vec<Array<A>>, &[Fused<A>], &[&Fused<A>], &Vec<Fused<A>>);
+lists!(&[Array<A>], &[&Array<A>], &Vec<Array<A>>, &[Fused<A>], &[&Fused<A>]);
 
 macro_rules! tuples {
     ($(($($type:ident $index:tt),*))*) => {$(
-        impl<$($type: Input,)* F, O> Sealed<F, O> for ($($type,)*)
+        impl<$($type: Input,)* F, O> Sealed<F, O> for ($(&$type,)*)
         where
             F: FnOnce($(Expr<$type::Element>),*) -> O,
         {
-            fn elements(&self) -> Vec<&Elements> {
-                vec![$(Input::elements(&self.$index)),*]
+            fn elements_of(inputs: &Self) -> Vec<&Elements> {
+                vec![$(&Input::array(inputs.$index).any.elements),*]
             }
 
-            fn call(body: F, values: &[Wide]) -> O {
+            fn call_closure(body: F, values: &[Wide]) -> O {
                 body($(Expr::new(values[$index])),*)
             }
         }

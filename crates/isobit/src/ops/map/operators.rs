@@ -155,7 +155,7 @@ macro_rules! in_place {
         impl<T: $bound> Array<T> {
             #[doc = concat!("`self ", stringify!($op), "= other`, where `other` is broadcast to this shape. It may be a view of `self`.")]
             ///
-            /// It writes in place if the elements fill their memory from its start, and nothing shares that.
+            /// It writes in place if the elements fill most of their memory, from its start, and nothing shares that.
             #[doc = example!(
                 "let mut a = device.array(&[6, 7])?;",
                 concat!("a.", stringify!($name), "(2)?;"),
