@@ -1,8 +1,8 @@
 //! What a step gives, and how the answers of two devices are compared.
 
-use isobit::{Array, DType, Element, Error, ExactSum, Lu, Result};
+use isobit::{AnyArray, Array, Complex32, DType, Error, ExactSum, Lu, Result};
 
-use super::erased::{AnyArray, Scalar};
+use super::value::Scalar;
 
 /// One of the results of an operation.
 pub enum Output {
@@ -16,35 +16,37 @@ pub trait IntoOutputs {
     fn into_outputs(self) -> Result<Vec<Output>>;
 }
 
+/// The outputs of a call. It is not inlined, since every entry of the table ends in it.
+#[inline(never)]
+pub fn outputs(result: Result<impl IntoOutputs>) -> Result<Vec<Output>> {
+    result?.into_outputs()
+}
+
+fn arrays(arrays: &[&AnyArray]) -> Vec<Output> {
+    arrays.iter().map(|&array| Output::Array(array.clone())).collect()
+}
+
 impl IntoOutputs for AnyArray {
     fn into_outputs(self) -> Result<Vec<Output>> {
         Ok(vec![Output::Array(self)])
     }
 }
 
-impl<T: Element> IntoOutputs for Array<T> {
+impl IntoOutputs for (AnyArray, AnyArray) {
     fn into_outputs(self) -> Result<Vec<Output>> {
-        AnyArray::new(self).into_outputs()
+        Ok(arrays(&[&self.0, &self.1]))
     }
 }
 
-impl<T: Element, U: Element> IntoOutputs for (Array<T>, Array<U>) {
+impl IntoOutputs for (Array<f32>, Array<u8>, Array<i64>, Array<Complex32>) {
     fn into_outputs(self) -> Result<Vec<Output>> {
-        [AnyArray::new(self.0), AnyArray::new(self.1)].into_outputs()
-    }
-}
-
-impl<const N: usize> IntoOutputs for [AnyArray; N] {
-    #[inline(never)]
-    fn into_outputs(self) -> Result<Vec<Output>> {
-        Ok(self.into_iter().map(Output::Array).collect())
+        Ok(arrays(&[self.0.as_any(), self.1.as_any(), self.2.as_any(), self.3.as_any()]))
     }
 }
 
 impl IntoOutputs for Lu {
     fn into_outputs(self) -> Result<Vec<Output>> {
-        let rows = AnyArray::new(self.rows().clone());
-        [rows, AnyArray::new(self.l()?), AnyArray::new(self.u()?)].into_outputs()
+        Ok(arrays(&[self.rows().as_any(), self.l()?.as_any(), self.u()?.as_any()]))
     }
 }
 
@@ -71,9 +73,9 @@ impl Download {
     pub fn of(output: &Output) -> Result<Self> {
         Ok(match output {
             Output::Array(array) => Self::Array {
-                dtype: array.dtype,
-                shape: array.shape.clone(),
-                bytes: array.bytes()?,
+                dtype: array.dtype(),
+                shape: array.shape().to_vec(),
+                bytes: array.to_bytes()?,
             },
             Output::Text(text) => Self::Text(text.clone()),
         })

@@ -1,27 +1,28 @@
 //! The differential test: random chains of operations, on a device and on the CPU.
 //!
-//! `table` lists the operations, and `draw` makes their arguments. Each device has a [`Draw`] of
-//! its own, and both start from the seed. So they draw the same arguments while results agree.
+//! `table` lists the operations, `draw` makes their arguments, and `trace` their closures. Each
+//! device has a [`Draw`] of its own, and both start from the seed. So they draw the same arguments
+//! while results agree.
 
 #[macro_use]
 mod types;
 
 mod answer;
 mod draw;
-mod erased;
 mod table;
-#[cfg(test)]
-mod tests;
+mod trace;
+mod value;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use isobit::{Device, Error};
+use isobit::{AnyArray, DType, Device, Error, Result};
 
 use crate::data::Random;
 use crate::{Failure, panic_message};
 use answer::{Answer, Download, Output};
 use draw::Draw;
 use table::Operation;
+use value::Drawn;
 
 /// The operations in a chain.
 const OPERATIONS: usize = 6;
@@ -37,6 +38,29 @@ pub struct Chain {
     pub steps: usize,
     /// The size or memory limit of the device that ended the chain early, if one did.
     pub limit: Option<Error>,
+    /// The steps and their arguments, for the tests of this test. Its form may change.
+    #[doc(hidden)]
+    pub history: String,
+}
+
+impl Chain {
+    /// The names that a history can give to steps, and to the operations inside closures.
+    #[doc(hidden)]
+    pub fn names() -> (Vec<String>, Vec<String>) {
+        let mut steps = Vec::new();
+        for family in table::FAMILIES {
+            for operation in family.operations {
+                steps.push(format!("{}/{}", family.name, operation.name));
+            }
+        }
+        let mut in_closures = Vec::new();
+        for table in table::IN_CLOSURES {
+            for operation in table {
+                in_closures.push(operation.name.into());
+            }
+        }
+        (steps, in_closures)
+    }
 }
 
 /// Runs the random chain of operations that `seed` stands for on `device` and on the CPU, and
@@ -65,21 +89,21 @@ pub fn run_chain(device: &Device, seed: u64) -> Result<Chain, Failure> {
         history += &step.describe(&reference, &expected);
         let Some(difference) = got.difference(&expected) else { continue };
         if let Some(limit) = got.limit().or(expected.limit()) {
-            return Ok(Chain { steps: step.number, limit: Some(limit.clone()) });
+            return Ok(Chain { steps: step.number, limit: Some(limit.clone()), history });
         }
         return Err(Failure(format!(
             "{} differs from the CPU\nSeed {seed} on {device}:\n{history}{difference}",
             step.name()
         )));
     }
-    Ok(Chain { steps: steps.len(), limit: None })
+    Ok(Chain { steps: steps.len(), limit: None, history })
 }
 
 /// One call of an operation.
 struct Step {
     number: usize,
     family: &'static str,
-    operation: &'static Operation<Draw>,
+    operation: &'static Operation,
     /// Seeds the choices that all rounds of the operation share.
     plan: u64,
 }
@@ -101,6 +125,11 @@ fn schedule(seed: u64) -> Vec<Step> {
     steps
 }
 
+/// Gives this thread's deferred error, which then cannot reach a later step or another test.
+fn take_deferred_error(device: &Device) -> Result<()> {
+    AnyArray::from_bytes(device, &[], DType::U8)?.to_bytes().map(drop)
+}
+
 impl Step {
     fn name(&self) -> String {
         format!("{}/{}", self.family, self.operation.name)
@@ -114,12 +143,17 @@ impl Step {
             let downloads = outputs.iter().map(Download::of).collect::<Result<_, _>>()?;
             for output in outputs {
                 if let Output::Array(array) = output {
-                    draw.keep(array.described(format!("from step {}", self.number)));
+                    draw.keep(Drawn::new(array, format!("from step {}", self.number)));
                 }
             }
             Ok(downloads)
         };
-        match catch_unwind(AssertUnwindSafe(call)) {
+        let outcome = catch_unwind(AssertUnwindSafe(call));
+        // A download has reported any deferred error, unless the step failed before it came to one.
+        if !matches!(outcome, Ok(Ok(_))) {
+            let _ = catch_unwind(AssertUnwindSafe(|| take_deferred_error(&draw.device)));
+        }
+        match outcome {
             Ok(Ok(downloads)) => Answer::Results(downloads),
             Ok(Err(error)) => Answer::Error(error),
             Err(panic) => Answer::Panic(panic_message(&*panic).into()),

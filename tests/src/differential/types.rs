@@ -1,7 +1,9 @@
-//! From a type that is known at run time to code that is written for one type.
+//! Sets of element types, and the way from a run-time type to code that is written for one type.
 
-/// Calls the macro `$then` with the list of the types that have a trait of isobit. The name of a
-/// type stands for that type alone.
+use isobit::DType;
+
+/// Calls the macro `$then` with the list of the types that have a trait of isobit. `Widths` is one
+/// type of each width, and the name of a type stands for that type alone.
 macro_rules! with_types {
     (Element, $then:ident $($rest:tt)*) => {
         $then!([bool, u8, i32, u32, i64, u64, f32, f64, isobit::Complex32] $($rest)*)
@@ -17,6 +19,9 @@ macro_rules! with_types {
     (Bits, $then:ident $($rest:tt)*) => { $then!([bool, u8, i32, u32, i64, u64] $($rest)*) };
     (Integer, $then:ident $($rest:tt)*) => { $then!([u8, i32, u32, i64, u64] $($rest)*) };
     (Index, $then:ident $($rest:tt)*) => { $then!([u32, u64] $($rest)*) };
+    (Float, $then:ident $($rest:tt)*) => { $then!([f32, f64] $($rest)*) };
+    (Inexact, $then:ident $($rest:tt)*) => { $then!([f32, f64, isobit::Complex32] $($rest)*) };
+    (Widths, $then:ident $($rest:tt)*) => { $then!([u8, f32, i64] $($rest)*) };
     (Complex32, $then:ident $($rest:tt)*) => { $then!([isobit::Complex32] $($rest)*) };
     ($type:ident, $then:ident $($rest:tt)*) => { $then!([$type] $($rest)*) };
 }
@@ -38,10 +43,16 @@ macro_rules! typed {
                 type $alias = $type;
                 $body
             })*
-            other => unreachable!("{other} was drawn for an operation that lacks it"),
+            other => $crate::differential::types::unexpected(other),
         }
     };
     ($alias:ident: $bound:ident = $dtype:expr, $body:expr) => {
         with_types!($bound, typed $alias, $dtype, $body)
     };
+}
+
+/// Panics, since the test itself has drawn a type that it cannot use.
+#[track_caller]
+pub fn unexpected(dtype: DType) -> ! {
+    panic!("the differential test drew {dtype} where it needs another type")
 }

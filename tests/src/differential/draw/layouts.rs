@@ -1,9 +1,9 @@
 //! Putting given elements on the device, in any arrangement in memory.
 
-use isobit::{DType, Result, Slice};
+use isobit::{AnyArray, DType, Result, Slice};
 
-use super::{Draw, values};
-use crate::differential::erased::AnyArray;
+use super::{Draw, closures, values};
+use crate::differential::value::Drawn;
 
 /// Where the elements of one axis lie along an axis of a larger array.
 #[derive(Clone, Copy)]
@@ -37,22 +37,37 @@ impl Placement {
 
 impl Draw {
     /// An array of these row-major elements. Often it is a view, among special values that a kernel
-    /// must not read. `what` describes the elements.
+    /// must not read, and now and then it is a `Fused`. `what` describes the elements.
     pub(super) fn lay_out(
         &mut self,
         dtype: DType,
         shape: &[usize],
         elements: &[u64],
         what: &str,
-    ) -> Result<AnyArray> {
+    ) -> Result<Drawn> {
         let (array, layout) = match self.random.below(8) {
             0 => self.at_offset(dtype, shape, elements)?,
             1..=3 if !shape.is_empty() && !elements.is_empty() => {
                 self.strided(dtype, shape, elements)?
             }
-            _ => (AnyArray::upload(&self.device, dtype, elements)?.reshape(shape)?, String::new()),
+            _ => (self.upload(dtype, elements)?.reshape(shape)?, String::new()),
         };
-        Ok(array.described(format!("{what}{layout}")))
+        let array = Drawn::new(array, format!("{what}{layout}"));
+        if !self.random.one_in(30) {
+            return Ok(array);
+        }
+        Ok(Drawn::new(closures::unchanged(&array)?, format!("{}, fused unchanged", array.origin)))
+    }
+
+    /// A vector of the elements that have these bits.
+    fn upload(&self, dtype: DType, elements: &[u64]) -> Result<AnyArray> {
+        let width = dtype.width().bytes();
+        let meaningful = if dtype == DType::Bool { 1 } else { u64::MAX };
+        let mut bytes = Vec::with_capacity(width * elements.len());
+        for bits in elements {
+            bytes.extend_from_slice(&(bits & meaningful).to_le_bytes()[..width]);
+        }
+        AnyArray::from_bytes(&self.device, &bytes, dtype)
     }
 
     fn at_offset(
@@ -64,8 +79,9 @@ impl Draw {
         let offset = self.random.pick(&[0, 1, 2, 3, 4, 16]);
         let filler = values::special(&mut self.random, dtype);
         let memory = [&vec![filler; offset], elements, &[filler; 5]].concat();
-        let whole = AnyArray::upload(&self.device, dtype, &memory)?;
-        let array = whole.slice(&[Slice::from(offset..offset + elements.len())])?.reshape(shape)?;
+        let whole = self.upload(dtype, &memory)?;
+        let array =
+            whole.slice_axis(Slice::from(offset..offset + elements.len()), 0)?.reshape(shape)?;
         Ok((array, format!(", at offset {offset} of a longer array")))
     }
 
@@ -89,8 +105,11 @@ impl Draw {
         let mut strides = Vec::new();
         for (&axis, &placement) in order.iter().zip(&placements) {
             let stride: usize = stored_shape[axis + 1..].iter().product();
-            let line = |start| (0..placement.len).map(move |i| start + placement.place(i) * stride);
-            positions = positions.into_iter().flat_map(line).collect();
+            for start in std::mem::take(&mut positions) {
+                for index in 0..placement.len {
+                    positions.push(start + placement.place(index) * stride);
+                }
+            }
             strides.push(stride as isize * placement.step);
         }
         let filler = values::special(&mut self.random, dtype);
@@ -101,8 +120,8 @@ impl Draw {
 
         let axes: Vec<isize> = order.iter().map(|&axis| axis as isize).collect();
         let slices: Vec<Slice> = placements.iter().map(|placement| placement.slice()).collect();
-        let stored = AnyArray::upload(&self.device, dtype, &memory)?.reshape(&stored_shape)?;
-        let view = stored.permute(&axes)?.slice(&slices)?;
+        let stored = self.upload(dtype, &memory)?.reshape(&stored_shape[..])?;
+        let view = stored.permute(&axes[..])?.slice(&slices[..])?;
         Ok((view, format!(", with strides {strides:?} from offset {}", positions[0])))
     }
 

@@ -6,7 +6,7 @@ use super::Draw;
 use super::shapes::extent;
 use super::values::{hostile, special};
 use crate::data::Random;
-use crate::differential::erased::AnyArray;
+use crate::differential::value::Drawn;
 
 /// What a square matrix is like before any hostile entry is put in.
 #[derive(Clone, Copy, Debug)]
@@ -48,18 +48,18 @@ fn shifted(value: f32, shift: i32) -> u64 {
 
 impl Draw {
     /// A matrix to factor, which is mostly regular.
-    pub fn square(&mut self) -> Result<AnyArray> {
+    pub fn square(&mut self) -> Result<Drawn> {
         use Structure::{Dense, Dominant, Graded, Sparse, Tied};
         self.matrix(&[Dense, Dense, Dominant, Sparse, Tied, Graded])
     }
 
     /// A matrix whose lower half is mostly that of a positive definite one.
-    pub fn positive_definite(&mut self) -> Result<AnyArray> {
+    pub fn positive_definite(&mut self) -> Result<Drawn> {
         use Structure::{Dominant, Sparse};
         self.matrix(&[Dominant, Dominant, Sparse])
     }
 
-    fn matrix(&mut self, structures: &[Structure]) -> Result<AnyArray> {
+    fn matrix(&mut self, structures: &[Structure]) -> Result<Drawn> {
         let order = self.length_or_zero(self.scale.order);
         if order == 0 || self.random.one_in(6) {
             return self.matching(DType::F32, &[order, order]);
@@ -84,20 +84,23 @@ impl Draw {
     fn hostile_places(&mut self, order: usize) -> Vec<(usize, usize)> {
         let line = self.random.place(order);
         let start = self.random.below(order);
-        match self.random.below(8) {
-            0 => (start..order).map(|col| (line, col)).collect(),
-            1 => (start..order).map(|row| (row, line)).collect(),
-            2..=4 => {
-                let count = 1 + self.random.below(4);
-                self.random.vec(count, |random| (random.place(order), random.place(order)))
-            }
-            _ => Vec::new(),
-        }
+        let kind = self.random.below(8);
+        let end = match kind {
+            0 | 1 => order,
+            2..=4 => start + 1 + self.random.below(4),
+            _ => start,
+        };
+        let place = |step| match kind {
+            0 => (line, step),
+            1 => (step, line),
+            _ => (self.random.place(order), self.random.place(order)),
+        };
+        (start..end).map(place).collect()
     }
 
     /// A vector or a matrix with a row for each of `matrix`'s.
-    pub fn right_sides(&mut self, matrix: &AnyArray) -> Result<AnyArray> {
-        let mut shape = vec![matrix.shape[0]];
+    pub fn right_sides(&mut self, matrix: &Drawn) -> Result<Drawn> {
+        let mut shape = vec![matrix.shape()[0]];
         if !self.random.one_in(3) {
             shape.push(self.length_or_zero(self.scale.order));
         }
@@ -105,7 +108,7 @@ impl Draw {
     }
 
     /// Any array, a matrix with long rows, or a batch of matrices.
-    pub fn left_factor(&mut self, dtype: DType) -> Result<AnyArray> {
+    pub fn left_factor(&mut self, dtype: DType) -> Result<Drawn> {
         let longest_row = match self.random.below(4) {
             0 => return self.operand(dtype),
             1 => self.scale.elements.min(64 * self.scale.order),
@@ -121,15 +124,15 @@ impl Draw {
     }
 
     /// A vector, a matrix or a batch that `left` can be multiplied by.
-    pub fn right_factor(&mut self, left: &AnyArray) -> Result<AnyArray> {
-        let depth = left.shape.last().copied().unwrap_or(1);
+    pub fn right_factor(&mut self, left: &Drawn) -> Result<Drawn> {
+        let depth = left.shape().last().copied().unwrap_or(1);
         if self.random.one_in(8) {
-            return self.matching(left.dtype, &[depth]);
+            return self.matching(left.dtype(), &[depth]);
         }
-        let batch = &left.shape[..left.shape.len().saturating_sub(2)];
-        let lines = extent(&left.shape) / depth.max(1);
+        let batch = &left.shape()[..left.shape().len().saturating_sub(2)];
+        let lines = extent(left.shape()) / depth.max(1);
         // The columns are bounded by the work, by this operand's size, and by the result's.
-        let mut room = self.scale.order.pow(3) / extent(&left.shape);
+        let mut room = self.scale.order.pow(3) / extent(left.shape());
         room = room.min(self.scale.elements / (extent(batch) * depth.max(1)));
         room = room.min(self.scale.elements / lines);
         let mut shape = self.narrower_shape(batch);
@@ -138,6 +141,6 @@ impl Draw {
             room /= shape[0];
         }
         shape.extend([depth, self.length_or_zero(room)]);
-        self.matching(left.dtype, &shape)
+        self.matching(left.dtype(), &shape)
     }
 }

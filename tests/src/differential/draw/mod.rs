@@ -1,5 +1,6 @@
 //! Random arguments. They depend on the seed and on earlier results, and never on the device.
 
+mod axes;
 mod closures;
 mod indices;
 mod layouts;
@@ -9,17 +10,15 @@ mod options;
 mod shapes;
 mod values;
 
-use std::collections::VecDeque;
 use std::fmt::Debug;
 
 use isobit::{DType, Device};
 
-pub use closures::Closure;
-pub use shapes::{length_along, with_axis_replaced};
+pub use options::for_reading;
+pub use shapes::{length_along, taken_shape};
+pub use values::scalar;
 
-use super::answer::Output;
-use super::erased::AnyArray;
-use super::table::Context;
+use super::value::Drawn;
 use crate::data::Random;
 
 /// How many results are kept for later steps.
@@ -59,7 +58,7 @@ pub struct Draw {
     /// What `favourite` is at the start of each round.
     inherited: Option<DType>,
     /// Results of earlier steps, the latest first.
-    kept: VecDeque<AnyArray>,
+    kept: Vec<Drawn>,
     /// The arguments of the current step.
     notes: Vec<String>,
 }
@@ -74,7 +73,7 @@ impl Draw {
             plan_seed: 0,
             favourite: None,
             inherited: None,
-            kept: VecDeque::new(),
+            kept: Vec::new(),
             notes: Vec::new(),
         }
     }
@@ -83,7 +82,7 @@ impl Draw {
     pub fn begin_step(&mut self, plan_seed: u64) {
         if plan_seed != self.plan_seed {
             self.plan_seed = plan_seed;
-            self.inherited = self.kept.front().map(|latest| latest.dtype);
+            self.inherited = self.kept.first().map(|latest| latest.dtype());
         }
         self.plan = Random(plan_seed);
         self.favourite = self.inherited;
@@ -91,15 +90,15 @@ impl Draw {
     }
 
     /// Offers a result to later steps.
-    pub fn keep(&mut self, result: AnyArray) {
-        if shapes::extent(&result.shape) <= self.scale.elements {
-            self.kept.push_front(result);
+    pub fn keep(&mut self, result: Drawn) {
+        if shapes::extent(result.shape()) <= self.scale.elements {
+            self.kept.insert(0, result);
             self.kept.truncate(KEPT);
         }
     }
 
-    pub fn kept(&self) -> impl Iterator<Item = &AnyArray> {
-        self.kept.iter()
+    pub fn kept(&self) -> &[Drawn] {
+        &self.kept
     }
 
     pub fn notes(&self) -> &[String] {
@@ -109,14 +108,10 @@ impl Draw {
     fn invalid(&mut self) -> bool {
         self.random.one_in(INVALID)
     }
-}
-
-impl Context for Draw {
-    type Output = Vec<Output>;
 
     /// Half of the time it is the type of the latest result, so that the result can be used. `f32`
     /// has the most code of its own in a backend, and so a larger share of the rest.
-    fn dtype(&mut self, choices: &[DType]) -> DType {
+    pub fn dtype(&mut self, choices: &[DType]) -> DType {
         let favourite = self.favourite.take().filter(|dtype| choices.contains(dtype));
         match favourite {
             Some(dtype) if self.plan.one_in(2) => dtype,
@@ -125,14 +120,20 @@ impl Context for Draw {
         }
     }
 
-    fn note(&mut self, name: &str, value: &dyn Debug) {
+    /// Records an argument, for the report of a failure.
+    pub fn note(&mut self, name: &str, value: &dyn Debug) {
         self.notes.push(format!("{name} = {value:?}"));
     }
 }
 
 impl Random {
-    fn one_in(&mut self, count: usize) -> bool {
+    pub(super) fn one_in(&mut self, count: usize) -> bool {
         self.below(count) == 0
+    }
+
+    /// The bits of `len` elements. It is compiled once, whereas `vec` is compiled for each closure.
+    fn elements(&mut self, len: usize, draw: &dyn Fn(&mut Self) -> u64) -> Vec<u64> {
+        self.vec(len, draw)
     }
 
     fn shuffle<T>(&mut self, values: &mut [T]) {

@@ -1,12 +1,33 @@
 //! The options of operations. Those that select a kernel come from the plan.
 
-use isobit::{
-    ArgAlgorithm, Ddof, FindAlgorithm, Ladder, LadderKernel, Side, Sort, SortAlgorithm, Triangle,
-};
+use isobit::{ArgAlgorithm, Ddof, FindAlgorithm, Ladder, LadderKernel, OutOfRange};
+use isobit::{Side, Sort, SortAlgorithm, Triangle};
 
 use super::Draw;
 
+/// `mode`, with the type that `take` wants.
+pub fn for_reading<T>(mode: OutOfRange) -> OutOfRange<T> {
+    match mode {
+        OutOfRange::Clip => OutOfRange::Clip,
+        OutOfRange::Wrap => OutOfRange::Wrap,
+        OutOfRange::Defer => OutOfRange::Defer,
+        _ => OutOfRange::Skip,
+    }
+}
+
 impl Draw {
+    /// Any mode but `Fill`, which has entries of its own.
+    pub fn mode(&mut self) -> OutOfRange {
+        self.plan.pick(&[OutOfRange::Clip, OutOfRange::Wrap, OutOfRange::Skip, OutOfRange::Defer])
+    }
+
+    pub fn epsilon(&mut self) -> f32 {
+        if self.invalid() {
+            return self.random.pick(&[-1.0, f32::INFINITY, f32::NAN]);
+        }
+        self.random.pick(&[0.0, 1e-42, 1e-12, 1e-5, 1e-5, 1.0, f32::MAX])
+    }
+
     pub fn ddof(&mut self) -> Ddof {
         Ddof(self.random.pick(&[0, 0, 0, 1, 1, 1, 2, 33]))
     }
@@ -22,8 +43,8 @@ impl Draw {
     pub fn sort(&mut self, shape: &[usize]) -> Sort {
         let direction = self.random.pick(&[Sort::ascending(), Sort::descending()]);
         let algorithm =
-            if self.plan.one_in(3) { SortAlgorithm::Heap } else { SortAlgorithm::Tuned };
-        direction.axis(self.axis(shape)).algorithm(algorithm)
+            if self.plan.one_in(6) { SortAlgorithm::Heap } else { SortAlgorithm::Tuned };
+        direction.axis(self.row_axis(shape)).algorithm(algorithm)
     }
 
     pub fn arg_algorithm(&mut self) -> ArgAlgorithm {

@@ -1,6 +1,6 @@
-//! Lengths, shapes, axes and slices.
+//! Lengths, shapes and slices.
 
-use isobit::{MAX_RANK, Slice};
+use isobit::{INFERRED, MAX_RANK, NewAxis, Slice};
 
 use super::Draw;
 
@@ -24,6 +24,14 @@ pub fn with_axis_replaced(shape: &[usize], axis: isize, lengths: &[usize]) -> Ve
     match resolve(shape, axis) {
         Some(axis) => [&shape[..axis], lengths, &shape[axis + 1..]].concat(),
         None => shape.to_vec(),
+    }
+}
+
+/// The shape that indices of shape `indices` take from an axis of `shape`, or from all of it.
+pub fn taken_shape(shape: &[usize], axis: Option<isize>, indices: &[usize]) -> Vec<usize> {
+    match axis {
+        Some(axis) => with_axis_replaced(shape, axis, indices),
+        None => indices.to_vec(),
     }
 }
 
@@ -123,7 +131,7 @@ impl Draw {
         self.maybe_misfit(&wider)
     }
 
-    /// A shape with `len` elements, or now and then with more.
+    /// A shape with `len` elements, or now and then with more. One length may be left to infer.
     pub fn factors(&mut self, len: usize) -> Vec<usize> {
         let mut shape = Vec::new();
         let mut rest = len;
@@ -137,41 +145,21 @@ impl Draw {
             shape.push(rest);
         }
         self.random.shuffle(&mut shape);
-        self.maybe_misfit(&shape)
-    }
-
-    /// An axis, counted from either end. Now and then it is out of range.
-    pub fn axis(&mut self, shape: &[usize]) -> isize {
-        self.axis_below(shape.len())
-    }
-
-    /// As `axis`, for a result that has one more.
-    pub fn new_axis(&mut self, shape: &[usize]) -> isize {
-        self.axis_below(shape.len() + 1)
-    }
-
-    fn axis_below(&mut self, rank: usize) -> isize {
-        let signed_rank = rank as isize;
-        if rank == 0 || self.invalid() {
-            return self.random.pick(&[signed_rank, -signed_rank - 1]);
+        let mut shape = self.maybe_misfit(&shape);
+        if !shape.is_empty() && self.random.one_in(3) {
+            let axis = self.random.below(shape.len());
+            shape[axis] = INFERRED;
         }
-        self.random.below(2 * rank) as isize - signed_rank
+        shape
     }
 
-    /// Every axis, in any order. Now and then there is one too many.
-    pub fn axes(&mut self, shape: &[usize]) -> Vec<isize> {
-        let mut axes: Vec<isize> = (0..shape.len() as isize).collect();
-        self.random.shuffle(&mut axes);
-        if self.invalid() {
-            axes.push(-1);
-        }
-        axes
-    }
-
-    /// Slices of some leading axes. Now and then there is one too many.
+    /// Slices of some leading axes, and perhaps a new axis. Now and then there is one too many.
     pub fn slices(&mut self, shape: &[usize]) -> Vec<Slice> {
         let count = shape.len() - self.random.below(shape.len() / 2 + 1);
         let mut slices: Vec<Slice> = shape[..count].iter().map(|&len| self.slice(len)).collect();
+        if self.random.one_in(4) {
+            slices.insert(self.random.below(count + 1), Slice::from(NewAxis));
+        }
         if self.invalid() {
             slices.push(self.random.pick(&[Slice::from(..).step(0), Slice::from(..isize::MAX)]));
         }

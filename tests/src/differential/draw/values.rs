@@ -2,8 +2,9 @@
 
 use isobit::DType;
 
+use crate::check::bytes;
 use crate::data::{Random, Sample};
-use crate::differential::erased::Scalar;
+use crate::differential::value::Scalar;
 
 /// How the elements of an array are spread.
 #[derive(Clone, Copy, Debug)]
@@ -56,25 +57,27 @@ impl Distribution {
             return real.into_iter().zip(imag).map(|(re, im)| pair(re, im)).collect();
         }
         match self {
-            Self::Hostile => random.vec(len, |random| hostile(random, dtype)),
-            Self::Ordinary => random.vec(len, |random| ordinary(random, dtype)),
+            Self::Hostile => random.elements(len, &|random| hostile(random, dtype)),
+            Self::Ordinary => random.elements(len, &|random| ordinary(random, dtype)),
             Self::Spiked => {
                 let values = Self::Ordinary.sample(random, dtype, len);
-                sprinkle(random, values, |random| special(random, dtype))
+                sprinkle(random, values, &|random| special(random, dtype))
             }
             Self::FewValued => {
                 let count = 1 + random.below(4);
-                let palette = random.vec(count, |random| scalar(random, dtype).bits);
-                random.vec(len, |random| random.pick(&palette))
+                let palette = random.elements(count, &|random| scalar(random, dtype).bits);
+                random.elements(len, &|random| random.pick(&palette))
             }
             Self::Sparse => {
                 let sign = Format::of(dtype).map_or(0, Format::sign);
-                let zeros = random.vec(len, |random| random.bits() & sign);
-                sprinkle(random, zeros, |random| scalar(random, dtype).bits)
+                let zeros = random.elements(len, &|random| random.bits() & sign);
+                sprinkle(random, zeros, &|random| scalar(random, dtype).bits)
             }
             Self::Wide => match Format::of(dtype) {
-                Some(format) => random.vec(len, |random| format.finite(random, 0, format.top)),
-                None => random.vec(len, Random::bits),
+                Some(format) => {
+                    random.elements(len, &|random| format.finite(random, 0, format.top))
+                }
+                None => random.elements(len, &Random::bits),
             },
             Self::Clustered => clustered(random, dtype, len),
             Self::Cancelling => cancelling(random, dtype, len),
@@ -133,7 +136,7 @@ fn pair(real: u64, imag: u64) -> u64 {
 }
 
 pub fn hostile(random: &mut Random, dtype: DType) -> u64 {
-    typed!(T: Element = dtype, Scalar::new(T::hostile(random)).bits)
+    typed!(T: Element = dtype, Scalar::from_bytes(dtype, bytes(&[T::hostile(random)])).bits)
 }
 
 fn ordinary(random: &mut Random, dtype: DType) -> u64 {
@@ -174,7 +177,7 @@ pub fn scalar(random: &mut Random, dtype: DType) -> Scalar {
 pub fn sprinkle(
     random: &mut Random,
     mut values: Vec<u64>,
-    draw: impl Fn(&mut Random) -> u64,
+    draw: &dyn Fn(&mut Random) -> u64,
 ) -> Vec<u64> {
     let count = random.pick(&[1, 1, 2, 5, values.len() / 100]);
     for _ in 0..count.min(values.len()) {
@@ -188,14 +191,14 @@ fn clustered(random: &mut Random, dtype: DType, len: usize) -> Vec<u64> {
     let Some(format) = Format::of(dtype) else {
         let shared = random.bits();
         let varying = random.pick(&[0x3, 0xFF, 0xFFF]) << random.below(8 * dtype.width().bytes());
-        return random.vec(len, |random| shared ^ random.bits() & varying);
+        return random.elements(len, &|random| shared ^ random.bits() & varying);
     };
     let count = random.pick(&[1, 3, 8, 20, 45]);
     let anywhere = random.below(format.top - count);
     // Products of values from a quarter of the way up the range are near the least normal value.
     let lowest = random.pick(&[0, format.top / 4, format.top / 2, format.top - count, anywhere]);
     let kept_bits = if random.one_in(3) { !format.sign() } else { u64::MAX };
-    random.vec(len, |random| format.finite(random, lowest, count) & kept_bits)
+    random.elements(len, &|random| format.finite(random, lowest, count) & kept_bits)
 }
 
 fn cancelling(random: &mut Random, dtype: DType, len: usize) -> Vec<u64> {

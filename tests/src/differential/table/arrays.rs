@@ -1,60 +1,62 @@
 //! Making arrays, viewing them, and reading them on the host.
 
-use isobit::{Device, concatenate, stack};
+use isobit::{AnyArray, Device};
 
 use super::Table;
-use crate::differential::erased::Scalar;
+use crate::differential::value::Scalar;
 
 pub static CREATE: Table = operations! { |draw|
-    array[T: Element](a = draw.operand(T)?) => Ok(a);
-    full[T: Element](shape = draw.new_shape(), value: T = draw.scalar(T))
-        => draw.device.full(&shape, value);
-    zeros[T: Element](shape = draw.new_shape()) => draw.device.zeros::<T>(&shape);
-    ones[T: Element](shape = draw.new_shape()) => draw.device.ones::<T>(&shape);
-    eye[T: Element](order = draw.length_or_zero(draw.scale.order)) => draw.device.eye::<T>(order);
+    array[T: Element](a = draw.operand(T)?) => Ok(a.array);
+    full[T: Widths](shape = draw.new_shape(), value = draw.scalar(T))
+        => typed!(T: Widths = T, draw.device.full(&shape[..], value.of::<T>()).map(AnyArray::from));
+    zeros[T: Element](shape = draw.new_shape()) => AnyArray::zeros(&draw.device, &shape[..], T);
+    ones[T: Element](shape = draw.new_shape()) => AnyArray::ones(&draw.device, &shape[..], T);
+    eye[T: Element](order = draw.length_or_zero(draw.scale.order))
+        => AnyArray::eye(&draw.device, order, T);
     arange[T: Summable](len = draw.length_or_zero(draw.scale.elements))
-        => draw.device.arange::<T>(len);
-    diagflat[T: Element](a: T = draw.operand_within(T, draw.scale.order)?) => a.diagflat();
+        => AnyArray::arange(&draw.device, len, T);
+    indices[T: Summable](shape = draw.new_shape(), axis = draw.axis_or_all(&shape))
+        => AnyArray::indices(&draw.device, &shape[..], axis, T);
+    diagflat[T: Element](a = draw.operand_within(T, draw.scale.order)?) => a.diagflat();
 };
 
 pub static VIEWS: Table = operations! { |draw|
-    reshape[T: Element](a: T = draw.operand(T)?, shape = draw.factors(a.len()))
-        => a.reshape(&shape[..]);
-    flatten[T: Element](a: T = draw.operand(T)?) => a.flatten();
-    t[T: Element](a: T = draw.operand(T)?) => Ok(a.t());
-    permute[T: Element](a: T = draw.operand(T)?, axes = draw.axes(&a.shape))
-        => a.permute(&axes[..]);
-    broadcast_to[T: Element](a: T = draw.operand(T)?, shape = draw.wider_shape(&a.shape))
+    reshape[T: Element](a = draw.operand(T)?, shape = draw.factors(a.len())) => a.reshape(&shape[..]);
+    flatten[T: Element](a = draw.operand(T)?) => a.flatten();
+    t[T: Element](a = draw.operand(T)?) => Ok(a.t());
+    permute[T: Element](a = draw.operand(T)?, axes = draw.permutation(a.shape())) => a.permute(&axes[..]);
+    swap_axes[T: Element](a = draw.operand(T)?, first = draw.axis(a.shape()), second = draw.axis(a.shape()))
+        => a.swap_axes(first, second);
+    squeeze[T: Element](a = draw.operand(T)?, axes = draw.unit_axes(a.shape())) => a.squeeze(axes);
+    broadcast_to[T: Element](a = draw.operand(T)?, shape = draw.wider_shape(a.shape()))
         => a.broadcast_to(&shape[..]);
-    expand_dims[T: Element](a: T = draw.operand(T)?, axis = draw.new_axis(&a.shape))
-        => a.expand_dims(axis);
-    slice[T: Element](a: T = draw.operand(T)?, slices = draw.slices(&a.shape))
-        => a.slice(&slices[..]);
+    expand_dims[T: Element](a = draw.operand(T)?, axis = draw.new_axis(a.shape())) => a.expand_dims(axis);
+    slice[T: Element](a = draw.operand(T)?, slices = draw.slices(a.shape())) => a.slice(&slices[..]);
     slice_axis[T: Element](
-        a: T = draw.operand(T)?,
-        axis = draw.axis(&a.shape),
-        slice = draw.slice_along(&a.shape, axis),
+        a = draw.operand(T)?,
+        axis = draw.axis(a.shape()),
+        slice = draw.slice_along(a.shape(), axis),
     ) => a.slice_axis(slice, axis);
-    diagonal[T: Element](a: T = draw.operand(T)?) => a.diagonal();
-    copy[T: Element](a: T = draw.operand(T)?) => a.copy();
+    diagonal[T: Element](a = draw.operand(T)?) => a.diagonal();
+    copy[T: Element](a = draw.operand(T)?) => a.copy();
     concatenate[T: Element](
         first = draw.operand(T)?,
-        axis = draw.axis(&first.shape),
-        parts: T = draw.parts(first, Some(axis))?,
-    ) => concatenate(parts, axis);
+        axis = draw.axis(first.shape()),
+        parts = draw.parts(first, Some(axis))?,
+    ) => AnyArray::concatenate(parts.iter().map(|part| &part.array), axis);
     stack[T: Element](
         first = draw.operand(T)?,
-        axis = draw.new_axis(&first.shape),
-        parts: T = draw.parts(first, None)?,
-    ) => stack(parts, axis);
+        axis = draw.new_axis(first.shape()),
+        parts = draw.parts(first, None)?,
+    ) => AnyArray::stack(parts.iter().map(|part| &part.array), axis);
 };
 
-// Every step calls `to_vec` on its results.
+// Every step downloads its results.
 pub static HOST: Table = operations! { |draw|
-    item[T: Element](a: T = draw.operand_within(T, 2)?) => a.item().map(Scalar::new);
-    to_string[T: Element](a: T = draw.operand(T)?) => Ok(a.to_string());
-    to_device[T: Element](a: T = draw.operand(T)?)
-        => a.to_device(&Device::cpu())?.to_device(&draw.device);
-    synchronize[]() => draw.device.synchronize();
+    item[T: u64](a = draw.operand_within(T, 2)?) => a.of::<u64>().item().map(|bits| Scalar { dtype: T, bits });
+    to_string[T: Element](a = draw.operand(T)?) => Ok(a.array.to_string());
+    to_device[T: Element](a = draw.operand(T)?) => a.to_device(&Device::cpu())?.to_device(&draw.device);
+    // `Device::synchronize` would take the deferred errors of other threads that share the device.
+    synchronize[]() => draw.device.backend().synchronize();
     release_pool[]() => draw.device.release_pool();
 };
