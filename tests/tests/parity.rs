@@ -22,6 +22,14 @@ const ALSO_FORCED: [&str; 7] = [
     "heavy/every_log",
 ];
 
+/// Row kernels and typed steps have forms of their own there too, but a software adapter always takes
+/// most of those, and is slow to compile them.
+fn is_forced_on_gpus(name: &str) -> bool {
+    ["row_sums/", "rows/", "normalise/", "arithmetic/"]
+        .iter()
+        .any(|family| name.starts_with(family))
+}
+
 fn trials(label: &str, device: &Device, keep: impl Fn(&isobit_parity::Case) -> bool) -> Vec<Trial> {
     let trial = |case: isobit_parity::Case| {
         let device = device.clone();
@@ -59,6 +67,7 @@ fn main() -> Result<(), Error> {
             let slow = |name| info.kind == DeviceKind::Software && name == "sort/long";
             let keep = |case: &isobit_parity::Case| {
                 case.size() == Size::Quick
+                    || (info.kind == DeviceKind::Gpu && is_forced_on_gpus(case.name()))
                     || (ALSO_FORCED.contains(&case.name()) && !slow(case.name()))
             };
             all.extend(trials(&format!("{device}+fallbacks"), &forced, keep));

@@ -7,7 +7,7 @@ use crate::data::{Random, Sample, pairs};
 use crate::oracle::functions::{Function, within_one_ulp};
 use crate::{Failure, Outcome};
 
-cases! { "functions": Quick correctly_rounded, Normal fused, Normal one_argument, Normal two_arguments, Normal whole_powers }
+cases! { "functions": Normal oracle, Quick correctly_rounded, Normal fused, Normal one_argument, Normal two_arguments, Normal whole_powers }
 
 /// The inputs of `sin`, `cos`, `exp` and `log` whose results lie nearest a rounding boundary.
 const HARD: &str = include_str!("../../hard_inputs.txt");
@@ -93,4 +93,10 @@ fn whole_powers(check: &mut Check) -> Outcome {
         if random.below(4) == 0 { i32::hostile(random) } else { random.below(41) as i32 - 20 }
     })?;
     close(check, "powi", a.powi(&b)?, &pairs(&x, &n), |(x, n)| wide(x).powf(n.into()))
+}
+
+/// The oracle of the other cases is itself right.
+fn oracle(_: &mut Check) -> Outcome {
+    crate::oracle::functions::check_series();
+    Ok(())
 }

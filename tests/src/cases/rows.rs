@@ -6,11 +6,12 @@ use crate::Outcome;
 use crate::check::{Check, refused};
 use crate::data::{Draw, Random, Sample};
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{NAN, largest, map_lines, reduce_lines, smallest};
+use crate::oracle::{NAN, canonical, largest, map_lines, reduce_lines, smallest};
 
 cases! { "rows":
     Normal integers, Normal doubles, Normal complex, Normal mixed_results, Normal layouts,
     Normal several_axes, Normal tables_and_loops, Normal empty, Normal errors,
+    Normal broken_tie,
 }
 
 /// Short rows that leave a block unfilled, and columns that take several threads each.
@@ -290,4 +291,17 @@ fn errors(check: &mut Check) -> Outcome {
         &["cannot stand in `iterate`"],
     )?;
     check.same("afterwards", reduce_rows(&a, 1, Expr::sum)?, &[3.0; 2])
+}
+
+/// A subnormal term breaks a tie in a product, and zeros keep their signs, on an adapter that flushes
+/// the one and may fold the other.
+fn broken_tie(check: &mut Check) -> Outcome {
+    let factor = 1.0 + 1.0 / 4096.0f32;
+    let terms = [f32::from_bits(1), -f32::from_bits(1), 0.0, 1.0, -0.0, -1.0, f32::INFINITY, 2.0];
+    let c = check.upload(&terms, &[8, 1])?;
+    let fused = map_rows(&c, -1, |c| Expr::from(factor).fma(factor, c))?;
+    check.each("fma", fused, &terms, |c| factor.mul_add(factor, c))?;
+    let (masked, cancelled) = map_rows(&c, -1, |c| (c.equal(1.0).cast::<f32>() * c, c + -c))?;
+    check.each("mask", masked, &terms, |c| canonical(f32::from(c == 1.0) * c))?;
+    check.each("sum", cancelled, &terms, |c| canonical(c + -c))
 }

@@ -105,17 +105,12 @@ pub fn ulps(got: f32, exact: f64, size: f64) -> f64 {
     (f64::from(got) - exact).abs() / (power * f64::from(f32::EPSILON))
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_series_agree_with_the_host_away_from_boundaries() {
-        for function in Function::ALL {
-            for x in [1e-30, 0.3, 1.0, 2.5, 80.0] {
-                assert_eq!(Some(function.precise(x)), function.quick(x), "{function:?} of {x}");
-            }
+/// Fails unless the series agree with the host's functions, away from rounding boundaries.
+pub fn check_series() {
+    for function in Function::ALL {
+        for x in [1e-30, 0.3, 1.0, 2.5, 80.0] {
+            assert_eq!(Some(function.precise(x)), function.quick(x), "{function:?} of {x}");
         }
-        assert_eq!(Some(Function::Sin.precise(-3e38)), Function::Sin.quick(-3e38));
     }
+    assert_eq!(Some(Function::Sin.precise(-3e38)), Function::Sin.quick(-3e38));
 }
