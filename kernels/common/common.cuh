@@ -49,7 +49,7 @@ DEVICE u64 thread_index() { return (u64)blockIdx.x * blockDim.x + threadIdx.x; }
 // From sm_90, a kernel with LAUNCHED_EARLY starts while the previous kernel still runs. It calls this
 // before it touches the previous kernel's memory. The call waits for that kernel to end, and then
 // lets the next one launch.
-DEVICE void follow_previous_kernel() {
+DEVICE void wait_for_previous_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
 #endif

@@ -90,7 +90,7 @@ KERNEL(THREADS, RESIDENT) reduce(ARGUMENTS) {
     const auto& [plan, out, partials, tickets] = args;
     const Share share(plan);
     Accumulator sum;
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     if (ROWS) take_row(source, share, sum);
     else take_column(source, plan, share, sum);
     State state = sum.state(share.start);
@@ -123,7 +123,7 @@ KERNEL(THREADS, RESIDENT) sum_line(ARGUMENTS) {
     // takes 28.0 with no elements prefetched, and 29.0 with 8192 of them.
     prefetch(source, share.first, min(share.len, 2048u));
     Accumulator sum;
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     take_row(source, share, sum);
     const u32 flags = flags_of(sum.positive) | flags_of(sum.negative);
     const u32 bin = threadIdx.x / 16;

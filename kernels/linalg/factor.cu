@@ -41,7 +41,7 @@ DEVICE u32* pivot_rows(const Arguments& args) {
 
 // Copies the panel `c` to scratch memory. With `flag`, it copies the panel back.
 KERNEL(THREADS) copy_panel(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     __shared__ float tile[PANEL][PANEL + 1];
     const u32 top = blockIdx.x * PANEL;
     for (u32 writing = 0; writing < 2; writing++) {
@@ -87,7 +87,7 @@ DEVICE Bid warp_best(Bid bid) {
 // ROWS_EACH rows of the strip in registers. No row moves here, as `swap_rows` does that later. Each
 // row only tracks its place, and is finished once that place is less than the current column's number.
 KERNEL(PIVOT_THREADS) pivot_panel(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     constexpr u32 WARPS = PIVOT_THREADS / WARP;
     static_assert(WARPS <= WARP && STRIP <= WARPS,
                   "a lane reads each warp's bid, and a warp solves each column");
@@ -208,7 +208,7 @@ KERNEL(PIVOT_THREADS) pivot_panel(ARGUMENTS) {
 // Applies the panel's row exchanges to 32 columns of the matrix `c`. `order` counts as one more
 // column, after the matrix's last.
 KERNEL(THREADS) swap_rows(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     constexpr u32 EACH = 2 * PANEL * PANEL / THREADS;
     __shared__ u32 pivots[PANEL];
     __shared__ u32 to[2 * PANEL];
@@ -263,14 +263,14 @@ DEVICE void factor_corner(const Arguments& args) {
 }
 
 KERNEL(THREADS) root_corner(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     factor_corner(args);
 }
 
 // Solves the lower triangle `a` into 32 columns of `c`, one column for each lane. With `flag`, the
 // triangle's diagonal is taken to be 1.
 KERNEL(THREADS) triangle(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     // The triangle, by columns.
     __shared__ float lower[PANEL][PANEL];
     __shared__ float tile[PANEL][PANEL + 1];
@@ -310,7 +310,7 @@ KERNEL(THREADS) triangle(ARGUMENTS) {
 // Subtracts `a` times `b` from a 64 x 64 tile of `c`. With `flag`, for Cholesky, it skips tiles
 // above the diagonal, and the first block factors the next corner while the others still work.
 KERNEL(THREADS, 4) update(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     constexpr u32 SIDE = 64;
     __shared__ __align__(16) float a[PANEL][SIDE + 4];
     __shared__ __align__(16) float b[PANEL][SIDE + 4];

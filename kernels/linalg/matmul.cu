@@ -46,13 +46,13 @@ DEVICE u32 opaque(u32 value) {
 }
 
 // An operand with the inner dimension as its columns.
-struct Operand {
+struct MatrixInput {
     const float* data;
     u64 batch_stride, row_stride, col_stride, rows;
 };
 
 struct Arguments {
-    Operand a, b;
+    MatrixInput a, b;
     float* out;
     u64 k, batches;
     // The first block of the inner dimension that runs, and how many blocks go into each result.
@@ -85,7 +85,7 @@ template <u32 ROWS, bool ALONG_K, u32 RUN> struct Loader {
     static DEVICE u32 col_step(u32 i) { return ALONG_K ? fast(i) : slow(i); }
 
     // Rows past the edge repeat the last one. Where a slice has too few pieces, some threads are spare.
-    DEVICE Loader(const Operand& operand, u32 batch, u32 first_row, u32 first_col) {
+    DEVICE Loader(const MatrixInput& operand, u32 batch, u32 first_row, u32 first_col) {
         const u64 row_stride = RUN > 1 && !ALONG_K ? 1 : operand.row_stride;
         const u32 t = threadIdx.x % PIECES;
         const u32 row = ALONG_K ? t / ACROSS : t % ACROSS * RUN;

@@ -43,7 +43,7 @@ struct Arguments {
 };
 
 KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     // Each word holds two 16-bit counters. There are COPIES copies, so that few lanes meet in one bank.
     constexpr u32 COPIES = 16;
     constexpr u32 BATCH = 4;
@@ -284,7 +284,7 @@ KERNEL(THREADS, RESIDENT) sweep(ARGUMENTS) {
     }
     // No earlier kernel touches the count, so the ticket can be drawn while the previous kernel ends.
     const u32 tile = draw_ticket(args.tiles_taken);
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     if ((u64)(tile + 1) * TILE <= args.len) sweep_tile<true>(args, tile, *shared);
     else sweep_tile<false>(args, tile, *shared);
 }

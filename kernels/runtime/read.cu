@@ -14,7 +14,7 @@ struct Arguments {
 
 KERNEL(THREADS) read_back(ARGUMENTS) {
     const auto [from, len, to, flag] = args;
-    follow_previous_kernel();
+    wait_for_previous_kernel();
     if (threadIdx.x < len) to[threadIdx.x] = from[threadIdx.x];
     __threadfence_system();
     __syncthreads();

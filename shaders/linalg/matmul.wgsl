@@ -32,11 +32,11 @@ const TILE_N = ${TILE_N}u;
 const DEPTH = ${DEPTH}u;
 
 // An operand with the inner dimension as its columns.
-struct Operand { offset: u32, batch_stride: u32, row_stride: u32, col_stride: u32 }
+struct MatrixInput { offset: u32, batch_stride: u32, row_stride: u32, col_stride: u32 }
 
 struct Args {
-    a: Operand,
-    b: Operand,
+    a: MatrixInput,
+    b: MatrixInput,
     // There are `batches` products of an m x k matrix and a k x n one.
     m: u32,
     n: u32,
@@ -73,7 +73,7 @@ fn work_of(group: u32) -> Work {
     return Work(row, col, result, batch, first, min(first + BLOCK, args.k));
 }
 
-fn position(operand: Operand, batch: u32, row: u32, col: u32) -> u32 {
+fn position(operand: MatrixInput, batch: u32, row: u32, col: u32) -> u32 {
     let matrix_start = operand.offset + batch * operand.batch_stride;
     return matrix_start + row * operand.row_stride + col * operand.col_stride;
 }

@@ -4,7 +4,8 @@
 //! - A backend owes a handful of primitives. Everything else is composed from them once, above
 //!   the backends.
 //! - Elementwise work arrives as a [`Program`] whose [`nodes`](Program::nodes) work on 32-bit
-//!   words. There, types such as `i64` and `f64` are pairs of words and loops are unrolled, so a backend needs no 64-bit support.
+//!   words. There, types such as `i64` and `f64` are pairs of words and loops are unrolled, so a backend
+//!   needs no 64-bit support.
 //! - Jobs arrive [`Checked`]: every position that they name lies inside its buffer. A buffer
 //!   that is passed beside its job, to be written, is the backend's to check.
 //! - Jobs and their enums never grow, as a backend that ignored a new field would give wrong bits.

@@ -40,12 +40,12 @@ fn with_scratch(len: usize, body: impl FnOnce(&mut [f32])) {
 
 /// One matrix of a batch.
 #[derive(Clone, Copy)]
-struct Operand<'a> {
+struct MatrixInput<'a> {
     data: &'a [f32],
     matrix: Matrix<'a>,
 }
 
-impl Operand<'_> {
+impl MatrixInput<'_> {
     /// Lays `rows` rows from `[row, col]` on out in panels of `HEIGHT`, each column by column.
     fn pack<const HEIGHT: usize>(
         self,
@@ -77,7 +77,7 @@ pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
     let (a, b) = (view(job.a.buffer)?, view(job.b.buffer)?);
     heap.overwrite(job.batch * job.m * job.n, |out: &mut [f32]| {
         out.par_chunks_mut(job.m * job.n).enumerate().for_each(|(index, out)| {
-            let [a, b] = [(a, job.a), (b, job.b.transposed())].map(|(data, matrix)| Operand {
+            let [a, b] = [(a, job.a), (b, job.b.transposed())].map(|(data, matrix)| MatrixInput {
                 data: &data[index * matrix.batch_stride..],
                 matrix,
             });
@@ -87,7 +87,7 @@ pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
 }
 
 /// Writes `a` times the transpose of `b` to `out`.
-fn product(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, out: &mut [f32]) {
+fn product(job: &Matmul<'_>, a: MatrixInput<'_>, b: MatrixInput<'_>, out: &mut [f32]) {
     let blocks = job.k.div_ceil(MATMUL_BLOCK);
     // A small result cannot keep the threads busy, so they take a block each instead.
     let at_once = if out.len() <= 1 << 14 { 64 } else { 1 };
@@ -114,7 +114,13 @@ fn product(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, out: &mut [f32]) {
     }
 }
 
-fn add_block(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, block: usize, out: &mut [f32]) {
+fn add_block(
+    job: &Matmul<'_>,
+    a: MatrixInput<'_>,
+    b: MatrixInput<'_>,
+    block: usize,
+    out: &mut [f32],
+) {
     match Arch::new().dispatch(Lanes) {
         16 => add_tiles::<4, 64>(job, a, b, block, out),
         8 => add_tiles::<2, 16>(job, a, b, block, out),
@@ -126,8 +132,8 @@ fn add_block(job: &Matmul<'_>, a: Operand<'_>, b: Operand<'_>, block: usize, out
 /// A tile's row is `VECTORS` vectors, which hold `WIDTH` floats.
 fn add_tiles<const VECTORS: usize, const WIDTH: usize>(
     job: &Matmul<'_>,
-    a: Operand<'_>,
-    b: Operand<'_>,
+    a: MatrixInput<'_>,
+    b: MatrixInput<'_>,
     block: usize,
     out: &mut [f32],
 ) {

@@ -17,7 +17,7 @@ use crate::memory::{Heap, view_mut};
 
 /// A longer row whose elements are not neighbours is left to the reductions, which read neighbouring
 /// rows together.
-const LONGEST_STRIDED_ROW: usize = 512;
+const LONGEST_STRIDED_ROW: usize = 1024;
 
 /// An output that all threads write to, each at positions of its own.
 enum Shared<'a> {

@@ -10,47 +10,86 @@ use rayon::prelude::*;
 use crate::TASK;
 use crate::accumulate::{Accumulator, Largest, Total};
 use crate::evaluate::{Compiled, Evaluator};
-use crate::memory::Heap;
+use crate::memory::{Heap, view, view_mut};
 
 /// Neighbouring lines that one task folds together, so that it reads whole cache lines.
 const BAND: usize = 128;
+/// The most lines whose results are held unfinished, at 8 bytes each.
+const PIECE_LINES: usize = 1 << 17;
 
 const _: () = assert!(TASK <= F32Bins::CAPACITY);
 
 pub fn reduce(heap: &Arc<Heap>, job: &Reduce<'_>) -> Result<Buffer> {
     let compiled = Compiled::new(job.source)?;
-    let results = heap.fill(job.axis.lines(), |out| match job.fold {
-        Fold::Add => fold_lines::<Total>(&compiled, job, out),
-        Fold::Max => fold_lines::<Largest<false>>(&compiled, job, out),
-        Fold::ArgMax => fold_lines::<Largest<true>>(&compiled, job, out),
-        Fold::SumF32 => fold_lines::<F32Bins>(&compiled, job, out),
-        Fold::SumF64 => fold_lines::<F64Bins>(&compiled, job, out),
-        Fold::Dot => fold_lines::<DotBins>(&compiled, job, out),
-    })?;
+    let Axis { outer, inner, .. } = job.axis;
+    if job.axis.lines() <= PIECE_LINES {
+        return reduce_piece(heap, &compiled, job, 0..outer, 0..inner);
+    }
+    let mut results = heap.alloc(job.axis.lines() * job.width.bytes())?;
+    let blocks = (PIECE_LINES / inner).max(1);
+    for block in (0..outer).step_by(blocks) {
+        for column in (0..inner).step_by(PIECE_LINES) {
+            let columns = column..inner.min(column + PIECE_LINES);
+            let piece =
+                reduce_piece(heap, &compiled, job, block..outer.min(block + blocks), columns)?;
+            let start = (block * inner + column) * job.width.bytes();
+            view_mut::<u8>(&mut results)?[start..][..piece.bytes()].copy_from_slice(view(&piece)?);
+        }
+    }
+    Ok(results)
+}
+
+/// The finished results of these columns of these outer blocks.
+fn reduce_piece(
+    heap: &Arc<Heap>,
+    compiled: &Compiled<'_>,
+    job: &Reduce<'_>,
+    blocks: Range<usize>,
+    columns: Range<usize>,
+) -> Result<Buffer> {
+    let fold = match job.fold {
+        Fold::Add => fold_lines::<Total>,
+        Fold::Max => fold_lines::<Largest<false>>,
+        Fold::ArgMax => fold_lines::<Largest<true>>,
+        Fold::SumF32 => fold_lines::<F32Bins>,
+        Fold::SumF64 => fold_lines::<F64Bins>,
+        Fold::Dot => fold_lines::<DotBins>,
+    };
+    let lines = blocks.len() * columns.len();
+    let results = heap.fill(lines, |out| fold(compiled, job, blocks.start, columns, out))?;
     crate::map::finish(heap, &results, job.finish, job.width)
 }
 
-fn fold_lines<A: Accumulator>(compiled: &Compiled<'_>, job: &Reduce<'_>, out: &mut [u64]) {
-    let Axis { len, inner, .. } = job.axis;
+fn fold_lines<A: Accumulator>(
+    compiled: &Compiled<'_>,
+    job: &Reduce<'_>,
+    first_block: usize,
+    columns: Range<usize>,
+    out: &mut [u64],
+) {
+    let (len, inner) = (job.axis.len, columns.len());
     let width = inner.min(BAND);
     let rows = (TASK / width).min(len);
     let bands = out.par_chunks_mut(inner).with_min_len(TASK.div_ceil(len * inner)).enumerate();
     let start = || (compiled.evaluator(), Vec::<A>::new());
-    let fold_band =
-        |(evaluator, sums): &mut (Evaluator<'_>, Vec<A>), outer, first, out: &mut [u64]| {
-            let band = Band { axis: job.axis, outer, columns: first..first + out.len() };
-            if len == rows {
-                band.fold(evaluator, 0..len, sums);
-            } else {
-                let parts = (0..len.div_ceil(rows)).into_par_iter();
-                let parts = parts.map_init(start, |(evaluator, sums), part| {
-                    band.fold(evaluator, part * rows..len.min((part + 1) * rows), sums);
-                    sums.clone()
-                });
-                *sums = parts.reduce_with(appended).unwrap_or_default();
-            }
-            out.iter_mut().zip(sums.iter()).for_each(|(out, sum)| *out = sum.result(job.divisor));
-        };
+    let fold_band = |(evaluator, sums): &mut (Evaluator<'_>, Vec<A>),
+                     outer: usize,
+                     first: usize,
+                     out: &mut [u64]| {
+        let (outer, first) = (first_block + outer, columns.start + first);
+        let band = Band { axis: job.axis, outer, columns: first..first + out.len() };
+        if len == rows {
+            band.fold(evaluator, 0..len, sums);
+        } else {
+            let parts = (0..len.div_ceil(rows)).into_par_iter();
+            let parts = parts.map_init(start, |(evaluator, sums), part| {
+                band.fold(evaluator, part * rows..len.min((part + 1) * rows), sums);
+                sums.clone()
+            });
+            *sums = parts.reduce_with(appended).unwrap_or_default();
+        }
+        out.iter_mut().zip(sums.iter()).for_each(|(out, sum)| *out = sum.result(job.divisor));
+    };
     bands.for_each_init(start, |state, (outer, out)| {
         if inner <= BAND {
             return fold_band(state, outer, 0, out);

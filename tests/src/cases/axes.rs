@@ -7,7 +7,7 @@ use crate::check::{Check, refused};
 use crate::oracle::exact::{self, Sum};
 use crate::oracle::{NAN, largest, smallest};
 
-cases! { "axes": Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors }
+cases! { "axes": Normal many_lines, Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors }
 
 /// The elements that each result of a reduction over `axes` is made of.
 fn groups<T: Copy>(values: &[T], shape: &[usize], axes: &[isize]) -> Vec<Vec<T>> {
@@ -103,4 +103,16 @@ fn view_errors(check: &mut Check) -> Outcome {
     refused(a.reshape([INFERRED, INFERRED]), &["only one length"])?;
     refused(a.reshape([4, INFERRED]), &["cannot infer", "6 elements", "make 4"])?;
     refused(a.slice(s![..0])?.reshape([0, INFERRED]), &["cannot infer"])
+}
+
+/// More lines than the CPU finishes at once, as many short blocks and as a few wide ones.
+fn many_lines(check: &mut Check) -> Outcome {
+    for [outer, inner] in [[50_001, 3], [2, 140_001]] {
+        let (x, a) = check.hostile::<i32>(&[outer, 2, inner])?;
+        let first = |line: usize| line / inner * 2 * inner + line % inner;
+        let larger = (0..outer * inner).map(|line| x[first(line)].max(x[first(line) + inner]));
+        let got = a.max_axis(1)?.to_vec()?;
+        crate::check::compare("max", &got, &Vec::from_iter(larger), |_| String::new())?;
+    }
+    Ok(())
 }

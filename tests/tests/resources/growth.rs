@@ -138,6 +138,9 @@ pub fn row_scratch(device: &Device) -> Result<()> {
         assert!(peak_of(device, || a.layer_norm(1.0, 0.0, 1e-5))? < most, "layer_norm of {len}");
         let columns = a.reshape([len, a.shape()[0]])?;
         assert!(peak_of(device, || columns.softmax_axis(0))? < most, "columns of {len}");
+        let most = peak_of(device, || a.slice_axis(0, 1)?.copy())? + (result / 100).max(4 << 20);
+        assert!(peak_of(device, || a.max_axis(1))? < most, "max of {len}");
+        assert!(peak_of(device, || a.var_axis(isobit::Ddof(0), 1))? < most, "var of {len}");
     }
     Ok(())
 }

@@ -11,10 +11,10 @@ use crate::codegen::arguments::{Address, arguments};
 use crate::ops::tiling::Tiling;
 use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 
-/// The `Operand` of matmul.cu.
+/// The `MatrixInput` of matmul.cu.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Operand {
+struct MatrixInput {
     data: Address,
     batch_stride: u64,
     row_stride: u64,
@@ -24,8 +24,8 @@ struct Operand {
 
 arguments! {
     struct MatmulArguments {
-        a: Operand,
-        b: Operand,
+        a: MatrixInput,
+        b: MatrixInput,
         out: Address,
         k: u64,
         batches: u64,
@@ -73,8 +73,8 @@ pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let threads = tile[0] * tile[1] / (items[0] * items[1]);
     let tiles = tiling.tiles(job, &product);
 
-    let operand = |matrix: Matrix<'_>, rows: usize| -> Result<Operand> {
-        Ok(Operand {
+    let operand = |matrix: Matrix<'_>, rows: usize| -> Result<MatrixInput> {
+        Ok(MatrixInput {
             data: gpu.address(matrix.buffer)? + 4 * matrix.offset as u64,
             batch_stride: matrix.batch_stride as u64,
             row_stride: matrix.row_stride as u64,

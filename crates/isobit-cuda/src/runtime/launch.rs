@@ -20,7 +20,7 @@ const LONGEST_DESCRIPTION: usize = 3 << 10;
 const SOURCE_IN_MEMORY: &str = "SOURCE_IN_MEMORY";
 
 /// The constant that lets a kernel start while the one before it still runs. The kernel must call
-/// `follow_previous_kernel` before it touches memory that an earlier kernel uses.
+/// `wait_for_previous_kernel` before it touches memory that an earlier kernel uses.
 pub const LAUNCHED_EARLY: &str = "LAUNCHED_EARLY";
 
 /// The shared memory that the driver takes from each block.

@@ -44,13 +44,13 @@ pub fn all_fuse(gpu: &WgpuBackend, kernels: &[&Kernel]) -> Result<bool> {
 }
 
 /// An operand of the trial, with the inner dimension as its columns.
-struct Operand {
+struct MatrixInput {
     values: Vec<f32>,
     row_stride: usize,
     col_stride: usize,
 }
 
-impl Operand {
+impl MatrixInput {
     /// Values of either sign from 1 to 2, with full significands, so that products are inexact.
     fn new(rows: usize, along_k: bool, seed: usize) -> Self {
         let value = |i| f32::from_bits(scramble(seed + i) & 0x807F_FFFF | 0x3F80_0000);
@@ -65,7 +65,7 @@ impl Operand {
         self.values[row * self.row_stride + col * self.col_stride]
     }
 
-    /// The fields of `Operand` in matmul.wgsl.
+    /// The fields of `MatrixInput` in matmul.wgsl.
     fn arguments(&self) -> [usize; 4] {
         [0, 0, self.row_stride, self.col_stride]
     }
@@ -76,8 +76,8 @@ fn try_one_tile(gpu: &WgpuBackend, kernel: &Kernel) -> Result<bool> {
     let constant = |name| kernel.constant(name).unwrap_or(1) as usize;
     let m = constant("TILE_M");
     let n = if kernel.entry == "matvec" { 1 } else { constant("TILE_N") };
-    let a = Operand::new(m, constant("A_ALONG_K") == 1, 0);
-    let b = Operand::new(n, constant("B_ALONG_K") == 1, m * DEPTH);
+    let a = MatrixInput::new(m, constant("A_ALONG_K") == 1, 0);
+    let b = MatrixInput::new(n, constant("B_ALONG_K") == 1, m * DEPTH);
 
     let one_block = [m, n, DEPTH, 1, 0, 1, m * n, 1];
     let args = [&a.arguments()[..], &b.arguments(), &one_block].concat();

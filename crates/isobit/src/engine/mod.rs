@@ -19,4 +19,5 @@ pub use lines::{Axes, Lines};
 pub use marks::Marks;
 pub use operands::Operands;
 pub use shape::{Rearrange, broadcast, mismatch, must_index, must_reshape, resolve_axis};
+pub use store::words_of;
 pub use strided::Strided;

@@ -132,7 +132,17 @@ impl Operands {
         body: Body<'_>,
     ) -> Result<Vec<Strided>> {
         let lines = Lines::new(self.shape(), axes)?;
-        let rows = Rows::trace(self, &lines, lines.axis.len, dtypes, body)?;
+        self.reduce_lines(&lines, dtypes, body)
+    }
+
+    /// As `reduce_rows`, for axes that have been resolved.
+    pub fn reduce_lines(
+        self,
+        lines: &Lines,
+        dtypes: &[DType],
+        body: Body<'_>,
+    ) -> Result<Vec<Strided>> {
+        let rows = Rows::trace(self, lines, lines.axis.len, dtypes, body)?;
         if rows.varying.contains(&true) {
             let rule = "a result of `reduce_rows` may read its inputs only through reductions: \
                         reduce it, or use `map_rows`";

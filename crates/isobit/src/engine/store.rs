@@ -140,7 +140,7 @@ impl Elements {
 pub type Body<'a> = Box<dyn FnOnce(&[Wide]) -> Vec<Wide> + 'a>;
 
 /// The words of `values`, which have these types.
-pub(super) fn words_of(values: &[Wide], dtypes: &[DType]) -> Vec<Word> {
+pub fn words_of(values: &[Wide], dtypes: &[DType]) -> Vec<Word> {
     values.iter().zip(dtypes).flat_map(|(value, dtype)| value.words(dtype.width())).collect()
 }
 

@@ -9,4 +9,5 @@ mod rows;
 mod value;
 
 pub(crate) use convert::{cast, is_nonzero};
+pub(crate) use rows::row_sum;
 pub use value::Expr;

@@ -15,7 +15,7 @@ fn count_less(ddof: usize) -> Wide {
 }
 
 /// The sum of the row. That of floats is exact, and is divided by `divisor`.
-fn sum(x: Wide, dtype: DType, divisor: Wide) -> Wide {
+pub fn row_sum(x: Wide, dtype: DType, divisor: Wide) -> Wide {
     let of_f32 = |part: Word| Wide::from(part).fold(Fold::SumF32, Width::Word, divisor).low;
     match dtype.kind() {
         Kind::F32 => of_f32(x.low).into(),
@@ -33,7 +33,7 @@ impl<T: Summable> Expr<T> {
         "assert_eq!(map_rows(&a, -1, |a| a / a.sum())?.to_vec()?, [0.25, 0.75]);"
     )]
     pub fn sum(self) -> Expr<T::Sum> {
-        Expr::new(sum(self.value, T::DTYPE, 1.into()))
+        Expr::new(row_sum(self.value, T::DTYPE, 1.into()))
     }
 }
 
@@ -45,7 +45,7 @@ impl<T: Summable<Mean = T>> Expr<T> {
         "assert_eq!(map_rows(&a, -1, |a| a - a.mean())?.to_vec()?, [-1.0, 1.0]);"
     )]
     pub fn mean(self) -> Self {
-        Self::new(sum(self.value, T::DTYPE, count_less(0)))
+        Self::new(row_sum(self.value, T::DTYPE, count_less(0)))
     }
 }
 

@@ -8,7 +8,7 @@ use crate::array::AnyArray;
 use crate::element::Class;
 use crate::engine::{Axes, Lazy, Lines, Rearrange, Reduction, Strided, must_index};
 use crate::expr::order::{self, End, key_type};
-use crate::expr::{cast, is_nonzero};
+use crate::expr::{cast, is_nonzero, row_sum};
 
 /// The exact sum over `divisor`, of elements that are floats or that `f64` holds exactly.
 fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
@@ -19,9 +19,10 @@ fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
         Kind::F32 => fold(x, Fold::SumF32),
         Kind::F64 => fold(x, Fold::SumF64),
         Kind::Complex32 => {
-            let real = fold(&x.then(DType::F32, |z| z.low.into())?, Fold::SumF32)?;
-            let imag = fold(&x.then(DType::F32, |z| z.high.into())?, Fold::SumF32)?;
-            real.lazy()?.zip(&imag, x.dtype, |re, im| Wide::new(re.low, im.low))?.store()
+            // Both parts are folds of one row closure, which reads the elements once where it can.
+            let divisor = || Wide::param(divisor as u64, Width::Pair);
+            let total = Box::new(|z: &[Wide]| vec![row_sum(z[0], x.dtype, divisor())]);
+            Ok(x.operands()?.reduce_lines(lines, &[x.dtype], total)?.remove(0))
         }
         Kind::Bool | Kind::Unsigned | Kind::Signed => {
             fold(&x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?, Fold::SumF64)
@@ -104,8 +105,10 @@ fn fold_nonzero(x: &Lazy, lines: &Lines, fold: Fold, dtype: DType) -> Result<Str
 
 fn all(x: &Lazy, lines: &Lines) -> Result<Strided> {
     let zeros = x.then(DType::Bool, |value| (is_nonzero(value, x.dtype) ^ 1).into())?;
-    let any_zero = Reduction::new(Fold::Max, DType::Bool).along(&zeros, lines)?;
-    any_zero.map(DType::Bool, |any_zero| any_zero ^ 1)
+    if x.len() == 0 {
+        return Strided::full(x.device(), &lines.shape, DType::Bool, 1);
+    }
+    Reduction::new(Fold::Max, DType::Bool).finishing(&zeros, lines, &|any_zero| any_zero ^ 1)
 }
 
 impl AnyArray {

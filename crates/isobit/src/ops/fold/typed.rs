@@ -138,7 +138,8 @@ for_arrays_and_fused! {
 macro_rules! over_axes {
     ($($bound:ident $name:ident = $plain:ident -> $out:ty, $result:literal;)*) => {$(
         impl<T: $bound> Array<T> {
-            #[doc = concat!("[`", stringify!($plain), "`](Self::", stringify!($plain), ") over several [`Axes`] at once, which may be kept.")]
+            #[doc = concat!("[`", stringify!($plain), "`](Self::", stringify!($plain), ")")]
+            /// over several [`Axes`] at once, which may be kept.
             #[doc = example!(concat!(
                 "assert_eq!(device.ones::<i32>([2, 1, 3])?.", stringify!($name), "([0, 2])?.to_vec()?, ", $result, ");"
             ))]

@@ -206,7 +206,11 @@ impl<T: Element> Array<T> {
 
     /// Writes `values`, broadcast, where [`slice`](Self::slice) would read. It works in place
     /// unless another array shares the memory.
-    #[doc = example!("let mut a = device.zeros::<i32>([4])?;", "a.assign(s![1..;2], 7)?;", "assert_eq!(a.to_vec()?, [0, 7, 0, 7]);")]
+    #[doc = example!(
+        "let mut a = device.zeros::<i32>([4])?;",
+        "a.assign(s![1..;2], 7)?;",
+        "assert_eq!(a.to_vec()?, [0, 7, 0, 7]);"
+    )]
     pub fn assign(&mut self, slices: impl AsRef<[Slice]>, values: impl Operand<T>) -> Result<()> {
         self.any.assign(slices, values)
     }

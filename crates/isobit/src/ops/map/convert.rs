@@ -70,14 +70,20 @@ macro_rules! bit_casts {
 
             impl Array<$float> {
                 /// A view of the bits, unchanged.
-                #[doc = example!(concat!("assert_eq!(device.array(&[1", stringify!($float), "])?.to_bits().item()?, ", stringify!($one), ");"))]
+                #[doc = example!(
+                    concat!("let one = device.array(&[1", stringify!($float), "])?;"),
+                    concat!("assert_eq!(one.to_bits().item()?, ", stringify!($one), ");")
+                )]
                 #[must_use]
                 pub fn to_bits(&self) -> Array<$bits> {
                     Array::new(self.any.relabelled($bits::DTYPE))
                 }
 
                 /// A view of the floats with these bits.
-                #[doc = example!(concat!("assert_eq!(Array::<", stringify!($float), ">::from_bits(&device.array(&[", stringify!($one), "])?).item()?, 1.0);"))]
+                #[doc = example!(
+                    concat!("let bits = device.array(&[", stringify!($one), "])?;"),
+                    concat!("assert_eq!(Array::<", stringify!($float), ">::from_bits(&bits).item()?, 1.0);")
+                )]
                 #[must_use]
                 pub fn from_bits(bits: &Array<$bits>) -> Self {
                     Array::new(bits.any.relabelled($float::DTYPE))

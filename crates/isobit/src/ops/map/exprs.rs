@@ -6,6 +6,7 @@ use isobit_core::trace::{self, Wide, Word};
 
 use crate::array::{AnyArray, Array};
 use crate::element::Element;
+use crate::engine::words_of;
 use crate::expr::Expr;
 
 /// Seals [`Exprs`], and does its work.
@@ -115,17 +116,25 @@ for_tuples!(tuples);
     "assert_eq!(roots.to_vec()?[1], 3.0);"
 )]
 pub fn iterate<S: Exprs>(rounds: usize, state: S, body: impl FnOnce(S, Expr<u32>) -> S) -> S {
-    let parts = Output::in_turn(S::dtypes().into_iter().map(DType::width));
-    let to_words = |state: S| -> Vec<Word> {
-        let values = state.values().into_iter().zip(&parts);
-        values.flat_map(|(value, part)| value.words(part.width)).collect()
-    };
-    let from_words = |words: Vec<Word>| {
+    let typed = |values: Vec<Wide>| S::from_values(&mut values.into_iter());
+    let round = Box::new(|values, number: Word| body(typed(values), Expr::new(number)).values());
+    typed(iterate_values(rounds, &S::dtypes(), state.values(), round))
+}
+
+/// The work of [`iterate`], which is compiled once.
+fn iterate_values(
+    rounds: usize,
+    dtypes: &[DType],
+    state: Vec<Wide>,
+    body: Box<dyn FnOnce(Vec<Wide>, Word) -> Vec<Wide> + '_>,
+) -> Vec<Wide> {
+    let parts = Output::in_turn(dtypes.iter().map(|dtype| dtype.width()));
+    let values_of = |words: Vec<Word>| {
         let value = |part: &Output| {
             Wide::stored(part.width, |word| words[part.words.start + word as usize])
         };
-        S::from_values(&mut parts.iter().map(value))
+        parts.iter().map(value).collect()
     };
-    let round = |words, number: Word| to_words(body(from_words(words), Expr::new(number)));
-    from_words(trace::iterate(rounds, to_words(state), round))
+    let round = |words, number| words_of(&body(values_of(words), number), dtypes);
+    values_of(trace::iterate(rounds, words_of(&state, dtypes), round))
 }

@@ -153,7 +153,8 @@ unary!(Not not Bits: &Array<T>, Array<T>, &Fused<T>, Fused<T>);
 macro_rules! in_place {
     ($($bound:ident $name:ident $steps:ident $op:tt $result:literal;)*) => {$(
         impl<T: $bound> Array<T> {
-            #[doc = concat!("`self ", stringify!($op), "= other`, where `other` is broadcast to this shape. It may be a view of `self`.")]
+            #[doc = concat!("`self ", stringify!($op), "= other`, where `other` is broadcast to this shape.")]
+            /// It may be a view of `self`.
             ///
             /// It writes in place if the elements fill most of their memory, from its start, and nothing shares that.
             #[doc = example!(
