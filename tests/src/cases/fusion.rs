@@ -9,7 +9,7 @@ use crate::oracle::canonical;
 
 cases! { "fusion":
     Quick many_results, Normal repeated_results, Normal long_results, Normal fused_inputs,
-    Normal fused_views, Normal fused_targets, Normal diamonds, Normal indices, Normal assigning,
+    Normal fused_views, Normal fused_targets, Normal diamonds, Normal indices, Normal far_indices, Normal assigning,
     Normal bits,
 }
 
@@ -164,11 +164,19 @@ fn indices(check: &mut Check) -> Outcome {
     check.same("sliced", flat.slice(s![2, 1..;2, 17..;-2])?, &[239, 237, 279, 277])?;
     let (column, row) = (device.indices::<i32>([2, 1])?, device.indices::<i32>([3])?);
     check.same("broadcast", map((&column, &row), |i, j| i * 10 + j)?, &[0, 1, 2, 10, 11, 12])?;
-    let far = device.indices::<u64>([1 << 17, 1 << 17])?.slice(s![-1, -2..])?;
-    check.same("past a word", far, &[(1 << 34) - 2, (1 << 34) - 1])?;
     check.same("scalar", device.indices::<i32>([])?.to_array()?, &[0])?;
     check.same("empty", device.indices_axis::<i32>([3, 0], 0)?.to_array()?, &[])?;
     refused(device.indices_axis::<i32>(shape, 3), &["axis 3", "rank 3"])
+}
+
+/// An index past a word is right, or is refused by a device whose indices are words.
+fn far_indices(check: &mut Check) -> Outcome {
+    let far = check.device.indices::<u64>([1 << 17, 1 << 17])?.slice(s![-1, -2..])?;
+    match far.to_vec() {
+        Ok(values) => assert_eq!(values, [(1 << 34) - 2, (1 << 34) - 1]),
+        refusal => refused(refusal, &["an index on wgpu", "17179869183"])?,
+    }
+    Ok(())
 }
 
 /// The same statements run on expressions and on the host's numbers. None overflows.

@@ -1,6 +1,8 @@
 //! The suite on a backend that offers only the methods of version 0.1.0. It is the CPU's, except that
 //! small maps run the program's lowering to words.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
+
 use isobit::backend::job::{
     Factor, Find, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted, Substitute,
 };
@@ -10,20 +12,23 @@ use isobit_parity::{Case, Size, cases};
 use libtest_mimic::Trial;
 
 /// The most nodes that a map evaluates one at a time, over all of its elements.
-const MOST_NODES: usize = 1 << 23;
+const MOST_NODES: usize = 1 << 20;
+/// The most maps of one case that do so. A case of a long queue has very many.
+const MOST_MAPS: usize = 2000;
 /// The most bytes in a buffer that such a map reads.
 const MOST_BYTES: usize = 1 << 20;
 
 pub fn trials() -> Vec<Trial> {
     let trial = |case: Case| {
         Trial::test(format!("released::{}", case.name()), move || {
-            Ok(case.run(&Device::from_backend(Released(Device::cpu())))?)
+            Ok(case.run(&Device::from_backend(Released(Device::cpu(), AtomicUsize::new(0))))?)
         })
     };
     cases().filter(|case| case.size() != Size::Heavy).map(trial).collect()
 }
 
-struct Released(Device);
+/// The CPU, and a count of the maps that it has run.
+struct Released(Device, AtomicUsize);
 
 /// Fails unless the program has a lowering of the released form.
 fn must_be_released(program: &Program) {
@@ -86,7 +91,8 @@ impl Backend for Released {
             && inputs
                 .chain(source.tables().iter().copied())
                 .all(|buffer| buffer.bytes() <= MOST_BYTES);
-        if is_small { self.evaluate(source, width) } else { self.0.backend().map(source, width) }
+        let is_early = is_small && self.1.fetch_add(1, Ordering::Relaxed) < MOST_MAPS;
+        if is_early { self.evaluate(source, width) } else { self.0.backend().map(source, width) }
     }
 
     forward! {
