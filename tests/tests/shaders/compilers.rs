@@ -37,10 +37,11 @@ impl Compiler {
     }
 
     /// Whether this compiler has all that the shader needs. What it lacks, wgpu never offers on
-    /// its platform. That includes the subgroup barrier, which only Vulkan and Metal have.
+    /// its platform. That includes our use of subgroups, which asks for the subgroup barrier that
+    /// only Vulkan and Metal have.
     pub fn can_meet(self, covered: &Covered) -> bool {
         let has_f64 = covered.shader.text.contains("enable wgpu_f64;");
-        let has_subgroups = covered.shader.text.contains("subgroupBarrier(");
+        let has_subgroups = covered.shader.kernel.constant("SUBGROUPS") == Some(1);
         let fits = covered.workgroup_bytes <= WORKGROUP_BYTES;
         match self {
             Self::Msl => !has_f64,
@@ -54,7 +55,7 @@ impl Compiler {
     pub fn exemptions(self) -> &'static str {
         match self {
             Self::Msl => "f64",
-            Self::Tint => "f64, or the subgroup barrier",
+            Self::Tint => "f64, or subgroups",
             Self::Dxc => "over 32 KiB of workgroup memory",
             Self::Fxc => "f64, subgroups, or over 32 KiB of workgroup memory",
         }
