@@ -83,7 +83,7 @@ fn large_tiles(check: &mut Check) -> Outcome {
     product(check, [1540, 20, 1412], short, true)?;
     product(check, [1539, 21, 1411], short, true)?;
     // Each row of the product is known from a few rows of `a`, repeated.
-    for [copies, k, n] in [[48, 2052, 1028], [200, 1025, 2817]] {
+    for [copies, k, n] in [[48, 2052, 1028], [200, 1025, 2817], [200, 1028, 2820]] {
         if check.device.info().kind != isobit::DeviceKind::Software {
             let ((x, a), (y, b)) =
                 (check.drawn(&[16, k], Random::uniform)?, check.drawn(&[k, n], Random::uniform)?);

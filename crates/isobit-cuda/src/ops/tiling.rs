@@ -13,6 +13,8 @@ pub struct Tiling {
     pub resident: u32,
 }
 
+const LARGE: Tiling =
+    Tiling { tile: [128, 128], items: [16, 8], depth: 8, lanes_m: 4, resident: 2 };
 const SMALL: Tiling = Tiling { tile: [64, 64], items: [8, 4], depth: 16, lanes_m: 4, resident: 4 };
 
 /// The tilings for operands that are read four floats at a time, each with the milliseconds that it takes
@@ -40,13 +42,18 @@ impl Tiling {
                 let depth = if a_in_fours { 32 } else { 8 };
                 Self { tile: [128, 4], items: [4, 4], depth, lanes_m: 32, resident: 4 }
             }
+            // The largest tile is the fastest where there are enough of them to share out evenly.
+            Tile::Large if LARGE.fills(job, product, multiprocessors) => LARGE,
             _ if in_fours => return Self::soonest(job, product, multiprocessors),
-            Tile::Large => {
-                Self { tile: [128, 128], items: [16, 8], depth: 8, lanes_m: 4, resident: 2 }
-            }
+            Tile::Large => LARGE,
             Tile::Small => SMALL,
         };
-        (tiling, tiling.tiles(job, product) < 2 * tiling.resident as usize * multiprocessors)
+        (tiling, !tiling.fills(job, product, multiprocessors))
+    }
+
+    /// Whether the tiles alone fill the device twice over.
+    fn fills(&self, job: &Matmul<'_>, product: &Product<'_>, multiprocessors: usize) -> bool {
+        self.tiles(job, product) >= 2 * self.resident as usize * multiprocessors
     }
 
     /// The candidate whose busiest multiprocessor ends first. Smaller tiles are slower, but share the work
