@@ -10,7 +10,7 @@ mod fusion;
 
 use std::time::{Duration, Instant};
 
-use isobit::{Device, Error, Result};
+use isobit::{Device, DeviceKind, Error, Result};
 
 /// The cases that have a speed target, then their harder variants, then other closures and
 /// reductions, then the classic algorithms.
@@ -89,7 +89,11 @@ pub const STANDARD: &[&str] = &[
     "find-texture/2^30",
 ];
 
+/// How long a case runs before it is timed.
 const WARM_UP: Duration = Duration::from_millis(100);
+/// The same for a GPU under wgpu. While a shader is compiled, Vulkan's driver may let an idle H100 fall from
+/// 1980 to 375 MHz, and it takes up to 300 ms of work to rise again.
+const WGPU_WARM_UP: Duration = Duration::from_millis(500);
 
 /// What one call must do at the least.
 #[derive(Clone, Copy, Debug)]
@@ -141,9 +145,11 @@ impl Prepared {
     pub fn measure(&self) -> Result<f64> {
         self.time(1)?;
         let (batches, calls) = if self.time(1)? > 0.05 { (3, 1) } else { (15, 10) };
-        // A GPU slows its clocks while a kernel is being compiled, and takes a while to raise them.
+        let info = self.device.info();
+        let is_wgpu = info.kind == DeviceKind::Gpu && info.id.starts_with("wgpu");
+        let warm_up = if is_wgpu { WGPU_WARM_UP } else { WARM_UP };
         let start = Instant::now();
-        while start.elapsed() < WARM_UP {
+        while start.elapsed() < warm_up {
             self.time(calls)?;
         }
         let mut times = (0..batches).map(|_| self.time(calls)).collect::<Result<Vec<f64>>>()?;
