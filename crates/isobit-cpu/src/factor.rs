@@ -7,8 +7,9 @@ use isobit_core::job::{Factor, PANEL, Substitute};
 use isobit_core::{Buffer, Result, float_mode};
 use rayon::prelude::*;
 
+use crate::canonical;
 use crate::memory::{Heap, view, view_mut};
-use crate::{TASK, canonical, vectorized};
+use crate::tasks::{TASK, vectorized};
 
 /// Subtracts `factor * terms` from `row`, an `fma` for each element.
 fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {

@@ -8,20 +8,22 @@
 //! Any thread may be in any floating-point mode, so each task that does float arithmetic runs it
 //! under `float_mode::with_default`.
 
-mod accumulate;
-mod elementary;
-mod evaluate;
 mod factor;
-mod load;
-mod loops;
+mod fold;
+mod interpret;
+mod lines;
 mod map;
 mod matmul;
 mod memory;
-mod outputs;
 mod reduce;
 mod scan;
+mod scatter;
+mod scratch;
 mod select;
 mod sort;
+mod store;
+mod tasks;
+mod walk;
 
 use std::sync::Arc;
 
@@ -34,9 +36,6 @@ use isobit_core::{
 };
 use memory::Heap;
 pub use reduce::exact_sum;
-
-/// Elements in one parallel task: enough to hide the cost of starting it.
-const TASK: usize = 1 << 16;
 
 /// The host's processor as a device. It uses rayon's current thread pool.
 #[derive(Debug)]
@@ -99,7 +98,7 @@ impl Backend for CpuBackend {
 
     fn scatter(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<()> {
         self.launch();
-        map::scatter(job, target)
+        scatter::scatter(job, target)
     }
 
     fn reduce(&self, job: &Checked<Reduce<'_>>) -> Result<Buffer> {
@@ -140,16 +139,16 @@ impl Backend for CpuBackend {
     }
 
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
-        outputs::map_many(self.launch(), job).map(Some)
+        map::map_many(self.launch(), job).map(Some)
     }
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
-        Ok(outputs::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+        Ok(map::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
         self.launch();
-        outputs::update(job, target).map(|()| true)
+        map::update(job, target).map(|()| true)
     }
 
     fn scatter_in_order(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
@@ -167,15 +166,6 @@ impl Backend for CpuBackend {
         self.heap.release();
         Ok(())
     }
-}
-
-/// Runs `body`, which must be `#[inline(always)]`, with the host's widest vectors and its `fma`.
-///
-/// The bound matters: any other kind of closure is called through a shim that is not inlined, and
-/// so is compiled without those instructions.
-#[inline(always)]
-fn vectorized(body: impl FnOnce()) {
-    pulp::Arch::new().dispatch(body);
 }
 
 /// Replaces any NaN by the canonical one.

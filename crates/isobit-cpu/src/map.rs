@@ -1,112 +1,187 @@
-//! Storing the elements of a source: in order, or at computed positions.
+//! Storing the results of a program: one or several, those of a row closure, and updates in place.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
-use bytemuck::Pod;
-use isobit_core::job::{Combine, Scatter};
-use isobit_core::{Buffer, Layout, Operand, Program, Result, Source, Width};
+use bytemuck::cast_slice;
+use isobit_core::job::{MapMany, MapRows, Output, Update};
+use isobit_core::{Buffer, Layout, Result, Source, Width};
 use rayon::prelude::*;
 
-use crate::TASK;
-use crate::evaluate::Compiled;
-use crate::memory::{Heap, view, view_mut};
+use crate::interpret::{Compiled, Elements, Wanted};
+use crate::memory::{Heap, view_mut};
+use crate::store::Target;
+use crate::tasks::{in_parallel, task_count, vectorized};
+use crate::walk::{Block, Walk};
 
-pub fn map(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer> {
-    match width {
-        Width::Byte => store(heap, source, width, |value| value as u8),
-        Width::Word => store(heap, source, width, |value| value as u32),
-        Width::Pair => store(heap, source, width, |value| value),
+/// A longer row whose elements are not neighbours is left to the reductions, which read neighbouring
+/// rows together.
+const LONGEST_STRIDED_ROW: usize = 1024;
+/// The rows of a tile. They take whole cache lines of a transposed input.
+const TILE_ROWS: usize = 32;
+
+/// Blocks that cover a source seen as row-major `outer x rows x cols`, each `height x width` or less.
+struct Tiling {
+    outer: usize,
+    rows: usize,
+    cols: usize,
+    height: usize,
+    width: usize,
+}
+
+impl Tiling {
+    /// Ranges of `block` elements.
+    fn linear(len: usize, block: usize) -> Self {
+        Self { outer: 1, rows: 1, cols: len, height: 1, width: block }
+    }
+
+    /// Tiles if an input's neighbours in memory are far apart in row-major order, and else ranges.
+    fn of(source: &Source<'_>, block: usize) -> Self {
+        let shape = source.shape();
+        let nearest_axis = |layout: &Layout| {
+            let strides = layout.strides().iter().map(|stride| stride.unsigned_abs());
+            strides.enumerate().filter(|axis| axis.1 > 0).min_by_key(|axis| axis.1)
+        };
+        let tiles = |layout: &Layout| {
+            let (axis, _) = nearest_axis(layout)?;
+            let (rows, cols) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+            let height = rows.min(TILE_ROWS);
+            let width = block / height;
+            let is_repeated = layout.strides()[axis + 1..].iter().all(|&stride| stride == 0);
+            let outer = source.len() / (rows * cols);
+            (cols > width && !is_repeated).then_some(Self { outer, rows, cols, height, width })
+        };
+        let in_memory = source.operands().iter().filter(|operand| operand.buffer.is_some());
+        let mut transposed = in_memory.filter_map(|operand| tiles(&operand.layout));
+        transposed.next().unwrap_or(Self::linear(source.len(), block))
+    }
+
+    /// Calls `work` in parallel, with iterators that between them give each block once.
+    fn in_parallel(&self, work: &(dyn Fn(&mut dyn Iterator<Item = Block>) + Sync)) {
+        let Self { outer, rows, cols, height, width } = *self;
+        let (across, down) = (cols.div_ceil(width), rows.div_ceil(height));
+        let block = |number: usize| {
+            let (band, col) =
+                if number < across { (0, number) } else { (number / across, number % across) };
+            let (plane, row) = if band < down { (0, band) } else { (band / down, band % down) };
+            let (row, col) = (row * height, col * width);
+            let first = (plane * rows + row) * cols + col;
+            Block {
+                first,
+                cols: width.min(cols - col),
+                rows: height.min(rows - row),
+                row_step: cols,
+            }
+        };
+        in_parallel(outer * down * across, height * width.min(cols), &|numbers| {
+            work(&mut numbers.map(block));
+        });
     }
 }
 
-/// Applies a reduction's or a scan's last step to a buffer of pairs.
-pub fn finish(
-    heap: &Arc<Heap>,
-    pairs: &Buffer,
-    program: &Arc<Program>,
-    width: Width,
-) -> Result<Buffer> {
-    let shape = [pairs.bytes() / 8];
-    let buffer = program.inputs()[0].map(|_| pairs);
-    let operand = Operand { buffer, layout: Layout::contiguous(&shape)? };
-    map(heap, &Source::new(program, &[], &shape, vec![operand], Vec::new())?, width)
-}
-
-fn store<T: Pod + Send + Sync>(
-    heap: &Arc<Heap>,
-    source: &Source<'_>,
-    width: Width,
-    narrow: impl Fn(u64) -> T + Sync,
-) -> Result<Buffer> {
-    if let Some((buffer, layout)) = source.as_copy(width)
-        && let (&[_, cols], &[1, col_stride @ (2..)]) = (layout.shape(), layout.strides())
-    {
-        let data = &view(buffer)?[layout.offset()..];
-        return heap
-            .overwrite(source.len(), |out| transpose::<T>(data, col_stride as usize, out, cols));
-    }
-    let compiled = Compiled::new(source)?;
-    heap.overwrite(source.len(), |out: &mut [T]| {
-        out.par_chunks_mut(TASK).enumerate().for_each_init(
-            || compiled.evaluator(),
-            |evaluator, (task, out)| {
-                evaluator.visit(task * TASK..task * TASK + out.len(), false, |at, run| {
-                    out[at..].iter_mut().zip(run.pairs(0)).for_each(|(out, x)| *out = narrow(x));
-                });
-            },
-        );
-    })
-}
-
-/// Sets `out[row, col]` to `data[row + col * col_stride]`, in tiles that stay in the cache.
-fn transpose<T: Copy + Send + Sync>(data: &[T], col_stride: usize, out: &mut [T], cols: usize) {
-    const TILE: usize = 16;
-    out.par_chunks_mut(TILE * cols).enumerate().for_each(|(band, out)| {
-        for first in (0..cols).step_by(TILE) {
-            for (row, out) in (band * TILE..).zip(out.chunks_exact_mut(cols)) {
-                for (col, out) in (first..).zip(&mut out[first..cols.min(first + TILE)]) {
-                    *out = data[row + col * col_stride];
-                }
+/// Stores each result of `compiled` in its target, which has one element for each `per` of the source.
+fn store_all(compiled: &Compiled<'_>, tiling: &Tiling, targets: &[(Target<'_>, usize)]) {
+    tiling.in_parallel(&|blocks| {
+        let (mut evaluator, mut runs) = (compiled.evaluator(), Vec::new());
+        for block in blocks {
+            evaluator.evaluate(block, None);
+            for (number, &(ref target, per)) in targets.iter().enumerate() {
+                let block = if per == 1 {
+                    block
+                } else {
+                    Block::linear(block.first / per, block.cols / per)
+                };
+                // SAFETY: the tiling is of the targets' shape, and gives each element to one thread.
+                unsafe { target.store(block, evaluator.result(number), &mut runs) };
             }
         }
     });
 }
 
-pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
-    if job.width == Width::Byte {
-        let bytes: *mut [u8] = view_mut(target)?;
-        // SAFETY: `AtomicU8` has the layout of `u8`, and `target` is borrowed exclusively.
-        let bytes = unsafe { &*(bytes as *const [AtomicU8]) };
-        return each_value(job, bytes.len(), |at, value| bytes[at].store(value as u8, Relaxed));
+/// Stores `wanted` of each element of `source` in `target`.
+pub fn store(source: &Source<'_>, wanted: Wanted, target: Target<'_>) -> Result<()> {
+    if source.is_empty() {
+        return Ok(());
     }
-    let words: *mut [u32] = view_mut(target)?;
-    // SAFETY: `AtomicU32` has the size of `u32`, buffers are aligned to 8 bytes, and `target` is
-    // borrowed exclusively.
-    let words = unsafe { &*(words as *const [AtomicU32]) };
-    each_value(job, words.len() / job.width.words(), |at, value| match job.combine {
-        Combine::Add => drop(words[at].fetch_add(value as u32, Relaxed)),
-        Combine::Max => drop(words[at].fetch_max(value as u32, Relaxed)),
-        Combine::Write if job.width == Width::Word => words[at].store(value as u32, Relaxed),
-        Combine::Write => {
-            words[2 * at].store(value as u32, Relaxed);
-            words[2 * at + 1].store((value >> 32) as u32, Relaxed);
-        }
-    })
+    let compiled = Compiled::new(source, &[wanted])?;
+    store_all(&compiled, &Tiling::of(source, compiled.block()), &[(target, 1)]);
+    Ok(())
 }
 
-fn each_value(job: &Scatter<'_>, limit: usize, put: impl Fn(usize, u64) + Sync) -> Result<()> {
-    let (compiled, len) = (Compiled::new(job.source)?, job.source.len());
-    // One task takes its elements in order.
-    const { assert!(Scatter::MAX_IN_ORDER <= TASK) };
-    (0..len.div_ceil(TASK)).into_par_iter().for_each_init(
-        || compiled.evaluator(),
-        |evaluator, task| {
-            evaluator.visit(task * TASK..len.min((task + 1) * TASK), false, |_, run| {
-                let inside = run.pairs(0).zip(run.pairs(1)).filter(|&(at, _)| at < limit as u64);
-                inside.for_each(|(at, value)| put(at as usize, value));
-            });
-        },
-    );
+pub fn map(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer> {
+    let mut buffer = heap.alloc(source.len().saturating_mul(width.bytes()))?;
+    store(source, Wanted::low(width), Target::whole(&mut buffer, width)?)?;
+    Ok(buffer)
+}
+
+fn wanted(output: &Output, per_row: bool) -> Wanted {
+    Wanted { word: output.words.start, per_row, ..Wanted::low(output.width) }
+}
+
+pub fn map_many(heap: &Arc<Heap>, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
+    let results: Vec<Wanted> = job.outputs.iter().map(|output| wanted(output, false)).collect();
+    let compiled = Compiled::new(job.source, &results)?;
+    let alloc = |output: &Output| heap.alloc(job.source.len() * output.width.bytes());
+    let mut buffers = job.outputs.iter().map(alloc).collect::<Result<Vec<_>>>()?;
+    let mut targets = Vec::new();
+    for (buffer, output) in buffers.iter_mut().zip(job.outputs) {
+        targets.push((Target::whole(buffer, output.width)?, 1));
+    }
+    store_all(&compiled, &Tiling::of(job.source, compiled.block()), &targets);
+    drop(targets);
+    Ok(buffers)
+}
+
+pub fn map_rows(heap: &Arc<Heap>, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
+    let &MapRows { rows, len, inner, .. } = job;
+    if inner > 1 && len > LONGEST_STRIDED_ROW {
+        return Ok(None);
+    }
+    let outputs = || job.outputs.iter().zip(job.varying.iter().copied());
+    let results: Vec<Wanted> = outputs().map(|(output, varies)| wanted(output, !varies)).collect();
+    let Some(compiled) = Compiled::new(job.source, &results)?.with_rows(len) else {
+        return Ok(None);
+    };
+    let mut buffers =
+        job.output_bytes().map(|bytes| heap.alloc(bytes)).collect::<Result<Vec<_>>>()?;
+    let axes = [(rows / inner, (len * inner) as isize), (inner, 1), (len, inner as isize)];
+    let along_rows = Layout::strided(axes, 0)?;
+    let mut targets = Vec::new();
+    for (buffer, (output, varies)) in buffers.iter_mut().zip(outputs()) {
+        targets.push(if varies {
+            let target = Target::new(buffer, output.width, Walk::new(&along_rows))?;
+            (target.expect("the rows fill the output"), 1)
+        } else {
+            (Target::whole(buffer, output.width)?, len)
+        });
+    }
+    store_all(&compiled, &Tiling::linear(job.source.len(), compiled.block()), &targets);
+    drop(targets);
+    Ok(Some(buffers))
+}
+
+pub fn update(job: &Update<'_>, target: &mut Buffer) -> Result<()> {
+    let (len, width) = (job.source.len(), job.width);
+    target.must_hold(len, width.bytes())?;
+    let compiled = Compiled::new(job.source, &[Wanted::low(width)])?;
+    let block = compiled.block();
+    let share = len.div_ceil(task_count(len)).next_multiple_of(block);
+    let update_share = |(task, bytes): (usize, &mut [u8])| {
+        let mut evaluator = compiled.evaluator();
+        for (number, own) in bytes.chunks_mut(block * width.bytes()).enumerate() {
+            let block = Block::linear(task * share + number * block, own.len() / width.bytes());
+            evaluator.evaluate(block, Some(Elements::of_bytes(own, width)));
+            let words = evaluator.result(0);
+            if width != Width::Byte {
+                own.copy_from_slice(cast_slice(words));
+                continue;
+            }
+            vectorized(
+                #[inline(always)]
+                || own.iter_mut().zip(words).for_each(|(own, &word)| *own = word as u8),
+            );
+        }
+    };
+    let bytes = &mut view_mut::<u8>(target)?[..len * width.bytes()];
+    bytes.par_chunks_mut(share * width.bytes()).enumerate().for_each(update_share);
     Ok(())
 }

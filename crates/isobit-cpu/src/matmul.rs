@@ -2,7 +2,6 @@
 //!
 //! Each lane runs one element's `fma` chain in order, so the lane count cannot change a bit.
 
-use std::cell::RefCell;
 use std::sync::{Arc, LazyLock};
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
@@ -12,6 +11,7 @@ use rayon::prelude::*;
 
 use crate::canonical;
 use crate::memory::{Heap, view};
+use crate::scratch::Scratch;
 
 /// Rows of the register tile. With two vectors a row it fills 12 of AVX2's 16 registers, and with
 /// four 24 of AVX-512's 32. On 16 Xeon threads, 8 to 14 rows of two vectors are no faster.
@@ -22,20 +22,9 @@ const TASK_TILES: usize = 12;
 const BAND: usize = 2048;
 const STRIP: usize = 64;
 
-thread_local! {
-    /// Packing space is kept: fresh pages cost more than the packing does.
-    static SPARE: RefCell<Vec<Vec<f32>>> = const { RefCell::new(Vec::new()) };
-}
-
 /// Lends `len` floats, aligned to a cache line, with any contents.
 fn with_scratch(len: usize, body: impl FnOnce(&mut [f32])) {
-    // A thread that is ending may have dropped its spare space already.
-    let kept = SPARE.try_with(|spare| spare.borrow_mut().pop());
-    let mut space = kept.ok().flatten().unwrap_or_default();
-    space.resize(space.len().max(len + 16), 0.0);
-    let skip = space.as_ptr().addr().wrapping_neg() % 64 / 4;
-    body(&mut space[skip..skip + len]);
-    let _ = SPARE.try_with(|spare| spare.borrow_mut().push(space));
+    body(bytemuck::cast_slice_mut(Scratch::new(len).words_mut()));
 }
 
 /// One matrix of a batch.
@@ -61,6 +50,10 @@ impl MatrixInput<'_> {
         for col in 0..depth {
             let column = data[col * col_stride..][..whole * HEIGHT].as_chunks().0;
             column.iter().enumerate().for_each(|(panel, run)| out[panel * depth + col] = *run);
+        }
+        // The spare lanes of the last panel are multiplied too, and leftover subnormals there would be slow.
+        if !rows.is_multiple_of(HEIGHT) {
+            out[rows / HEIGHT * depth..][..depth].fill([0.0; HEIGHT]);
         }
         for row in whole * HEIGHT..rows {
             let (line, panel) =

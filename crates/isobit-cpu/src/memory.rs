@@ -18,6 +18,24 @@ static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
     field("MemTotal:").map_or(u64::MAX, |memory| (memory + field("SwapTotal:").unwrap_or(0)) << 10)
 });
 
+/// Asks Linux to back the whole huge pages of a block as such. Faulting in small ones costs more than
+/// most work on them does. A refusal does no harm.
+#[cfg(target_os = "linux")]
+fn ask_for_huge_pages(words: &mut [u64]) {
+    const HUGE_PAGE_WORDS: usize = (2 << 20) / 8;
+    let skipped = words.as_ptr().align_offset(8 * HUGE_PAGE_WORDS).min(words.len());
+    let pages = words[skipped..].as_chunks_mut::<HUGE_PAGE_WORDS>().0;
+    if !pages.is_empty() {
+        // SAFETY: the range is memory that we own, and this advice does not change its contents.
+        unsafe {
+            libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE)
+        };
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn ask_for_huge_pages(_: &mut [u64]) {}
+
 /// Counts what a device has allocated.
 #[derive(Debug, Default)]
 pub struct Heap {
@@ -60,22 +78,25 @@ impl Heap {
         len: usize,
         write: impl FnOnce(&mut [T]),
     ) -> Result<Buffer> {
-        let bytes = len.saturating_mul(size_of::<T>());
-        let kept = self.spare().extract_if(.., |words| words.len() == bytes.div_ceil(8)).next();
-        let mut buffer =
-            kept.map_or_else(|| self.alloc(bytes), |words| Ok(self.track(words, bytes)))?;
+        let mut buffer = self.alloc(len.saturating_mul(size_of::<T>()))?;
         write(view_mut(&mut buffer)?);
         Ok(buffer)
     }
 
-    /// A zeroed buffer.
+    /// A buffer with any contents.
     pub fn alloc(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
+        let kept = self.spare().extract_if(.., |words| words.len() == bytes.div_ceil(8)).next();
+        kept.map_or_else(|| self.zeroed(bytes), |words| Ok(self.track(words, bytes)))
+    }
+
+    fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         // A system that overcommits grants any size, and kills the process when it is used.
         let words = (bytes as u64 <= *HOST_BYTES)
             .then(|| bytemuck::try_zeroed_slice_box::<u64>(bytes.div_ceil(8)).ok());
-        let words = words
+        let mut words = words
             .flatten()
             .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u64 })?;
+        ask_for_huge_pages(&mut words);
         Ok(self.track(words, bytes))
     }
 
@@ -85,7 +106,7 @@ impl Heap {
         len: usize,
         write: impl FnOnce(&mut [T]),
     ) -> Result<Buffer> {
-        let mut buffer = self.alloc(len.saturating_mul(size_of::<T>()))?;
+        let mut buffer = self.zeroed(len.saturating_mul(size_of::<T>()))?;
         write(view_mut(&mut buffer)?);
         Ok(buffer)
     }

@@ -7,25 +7,41 @@ use isobit_core::{Buffer, Result, Source, Width};
 use memchr::memmem::Finder;
 use rayon::prelude::*;
 
-use crate::TASK;
-use crate::evaluate::Compiled;
+use crate::interpret::{Compiled, Wanted};
 use crate::memory::{Heap, view};
+use crate::tasks::{TASK, task_count, vectorized};
+use crate::walk::Block;
 
 pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
-    let (compiled, len) = (Compiled::new(source)?, source.len());
-    heap.fill(len.div_ceil(32), |out: &mut [u32]| {
-        out.par_chunks_mut(TASK / 32).enumerate().for_each_init(
-            || compiled.evaluator(),
-            |evaluator, (task, out)| {
-                // Runs start at multiples of the block length, and so of 32.
-                evaluator.visit(task * TASK..len.min((task + 1) * TASK), false, |at, run| {
-                    for (out, flags) in out[at / 32..].iter_mut().zip(run.0[0].chunks(32)) {
-                        *out = (0..).zip(flags).fold(0, |word, (bit, x)| word | (x & 1) << bit);
-                    }
-                });
-            },
-        );
+    let (compiled, len) = (Compiled::new(source, &[Wanted::low(Width::Word)])?, source.len());
+    // The length of a block is a multiple of 32.
+    let block = compiled.block();
+    let share = len.div_ceil(task_count(len)).max(1).next_multiple_of(block);
+    heap.overwrite(len.div_ceil(32), |out: &mut [u32]| {
+        out.par_chunks_mut(share / 32).enumerate().for_each(|(task, out)| {
+            let mut evaluator = compiled.evaluator();
+            for (first, out) in (task * share..).step_by(block).zip(out.chunks_mut(block / 32)) {
+                evaluator.evaluate(Block::linear(first, block.min(len - first)), None);
+                pack(evaluator.result(0), out);
+            }
+        });
     })
+}
+
+/// Packs the lowest bit of each of `flags`, 32 to a word.
+fn pack(flags: &[u32], out: &mut [u32]) {
+    vectorized(
+        #[inline(always)]
+        || {
+            for (out, flags) in out.iter_mut().zip(flags.chunks(32)) {
+                let mut word = 0;
+                for (bit, flag) in (0..flags.len() as u32).zip(flags) {
+                    word |= (flag & 1) << bit;
+                }
+                *out = word;
+            }
+        },
+    );
 }
 
 pub fn find(heap: &Arc<Heap>, job: &Find<'_>) -> Result<Buffer> {

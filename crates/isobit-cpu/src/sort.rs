@@ -7,8 +7,8 @@ use isobit_core::job::{KeyOrder, Payload, Sort, Sorted};
 use isobit_core::{Buffer, Result};
 use rayon::prelude::*;
 
-use crate::TASK;
 use crate::memory::{Heap, view, view_mut};
+use crate::tasks::TASK;
 
 pub fn sort(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     // One copy for each order, so that the rank is a few instructions with no branch.

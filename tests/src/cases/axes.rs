@@ -1,13 +1,18 @@
 //! Reductions over several axes, and the views that add, remove and exchange axes.
 
+use std::cmp::Ordering;
+
 use isobit::{Axes, INFERRED, NewAxis, s};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{NAN, largest, smallest};
+use crate::oracle::{NAN, arg_extreme, largest, smallest};
 
-cases! { "axes": Normal many_lines, Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors }
+cases! { "axes":
+    Normal many_lines, Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors,
+    Normal memory_orders, Normal lone_flags,
+}
 
 /// The elements that each result of a reduction over `axes` is made of.
 fn groups<T: Copy>(values: &[T], shape: &[usize], axes: &[isize]) -> Vec<Vec<T>> {
@@ -113,6 +118,45 @@ fn many_lines(check: &mut Check) -> Outcome {
         let larger = (0..outer * inner).map(|line| x[first(line)].max(x[first(line) + inner]));
         let got = a.max_axis(1)?.to_vec()?;
         crate::check::compare("max", &got, &Vec::from_iter(larger), |_| String::new())?;
+    }
+    Ok(())
+}
+
+/// The results do not depend on the order in which the axes lie in memory. The values have many ties.
+fn memory_orders(check: &mut Check) -> Outcome {
+    let shape = [35, 3, 131];
+    let (x, packed) = check.drawn(&shape, |random| random.below(50) as i32 - 20)?;
+    let first_largest = |group: &[i32]| arg_extreme(group, Ordering::Greater) as u32;
+    let total = |group: &[i32]| group.iter().map(|&x| i64::from(x)).sum::<i64>();
+    for order in [[0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let mut back = [0, 1, 2];
+        back.sort_by_key(|&axis| order[axis as usize]);
+        let a = packed.permute(order)?.copy()?.permute(back)?;
+        check.each("add", (&a + &packed)?, &x, |x| 2 * x)?;
+        check.same("argmax", a.argmax()?, &[first_largest(&x).into()])?;
+        for axes in [&[0][..], &[1], &[2], &[0, 1], &[0, 2], &[1, 2], &[0, 1, 2]] {
+            let groups = groups(&x, &shape, axes);
+            let groups: Vec<&[i32]> = groups.iter().map(Vec::as_slice).collect();
+            check.each("sum", a.sum_axes(axes.to_vec())?, &groups, total)?;
+            if let &[axis] = axes {
+                check.each("argmax", a.argmax_axis(axis)?, &groups, first_largest)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// `any` and `all` may stop early, but not before every line is settled.
+fn lone_flags(check: &mut Check) -> Outcome {
+    let len = 150_001;
+    for place in [0, 63, 64, 4097, len / 2, len - 1] {
+        // The first column is settled at once, the second at `place`, and the third never.
+        let x: Vec<u8> = (0..len).flat_map(|row| [1, 2 * u8::from(row == place), 0]).collect();
+        let a = check.upload(&x, &[len, 3])?;
+        check.same("any", a.any_axis(0)?, &[true, true, false])?;
+        check.same("any", a.slice(s![.., ..2])?.any_axis(0)?, &[true, true])?;
+        check.same("any", a.slice(s![.., 1])?.any()?, &[true])?;
+        check.same("all", a.equal(0)?.all_axis(0)?, &[false, false, true])?;
     }
     Ok(())
 }

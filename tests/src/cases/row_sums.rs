@@ -1,4 +1,4 @@
-//! The exact sums of a row closure, on rows that an estimate cannot round.
+//! The exact sums of row closures, reductions and scans, on rows that an estimate cannot round.
 
 use isobit::map_rows;
 
@@ -6,7 +6,7 @@ use crate::Outcome;
 use crate::check::Check;
 use crate::data::{Random, Sample};
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{canonical, from_lines};
+use crate::oracle::{canonical, from_lines, map_lines, reduce_lines};
 
 cases! { "row_sums":
     Quick quick = |check| blocks(check, &[[301, 24, 1]]),
@@ -14,6 +14,7 @@ cases! { "row_sums":
     Normal medium = |check| blocks(check, &[[601, 128, 1], [203, 768, 1], [151, 1001, 1]]),
     Normal long = |check| blocks(check, &[[67, 4096, 1], [37, 9000, 1], [23, 30_001, 1]]),
     Normal columns = |check| blocks(check, &[[3, 3, 171], [41, 33, 5], [1, 768, 67], [7, 4096, 3]]),
+    Normal reductions, Normal doubles,
 }
 
 /// An element of the row that is summed, and its factor in the dot product.
@@ -149,6 +150,59 @@ fn blocks(check: &mut Check, blocks: &[[usize; 3]]) -> Outcome {
             |(row, mean): (&Vec<f32>, &f32)| row.iter().map(|x| canonical(x - mean)).collect();
         let expected: Vec<Vec<f32>> = x.iter().zip(&means).map(less_mean).collect();
         check.same("centred", centred, &from_lines(&expected, block))?;
+    }
+    Ok(())
+}
+
+/// Short lines, columns, and lines that are long enough to be shared between threads.
+const LINES: [[usize; 3]; 4] = [[801, 5, 1], [3, 61, 67], [65, 1100, 3], [1, 140_001, 1]];
+
+fn reductions(check: &mut Check) -> Outcome {
+    for block @ [outer, len, inner] in LINES {
+        let draw = |row: usize| hard_row(&mut check.random, len, row % KINDS).into_iter().unzip();
+        let (x, y): (Vec<Vec<f32>>, Vec<Vec<f32>>) = (0..outer * inner).map(draw).unzip();
+        for (x, y) in x.iter().zip(&y).take(KINDS) {
+            let dot = check.device.array(x)?.dot(&check.device.array(y)?)?;
+            check.same("dot", dot, &[exact::dot(x, y)])?;
+        }
+        let x = from_lines(&x, block);
+        let a = check.upload(&x, &block)?;
+        let means = reduce_lines(&x, block, |line| Sum::of(line).over_f32(len));
+        check.same("sum", a.sum_axis(1)?, &reduce_lines(&x, block, exact::sum))?;
+        check.same("mean", a.mean_axis(1)?, &means)?;
+        check.same("cumsum", a.cumsum_axis(1)?, &map_lines(&x, block, exact::cumsum))?;
+    }
+    Ok(())
+}
+
+/// An `f64` row whose sum or mean is at or next to a tie, among pairs that cancel.
+fn hard_doubles(random: &mut Random, len: usize) -> Vec<f64> {
+    let exponent = random.pick(&[0, 0, 900, -700]);
+    let count = random.pick(&[1, len]) as f64;
+    let below = (1.0 + random.below(1 << 52) as f64 * f64::EPSILON) * power(exponent);
+    // The first two terms add up to `count` times `below`, exactly.
+    let head = below * count;
+    let mut row = vec![head, below.mul_add(count, -head), count * power(exponent - 53)];
+    row.push(random.pick(&[0.0, 1.0, -1.0]) * power(exponent - random.pick(&[60, 106, 108, 300])));
+    let size = power(exponent + random.pick(&[-200, -60, 0, 70, 123]));
+    while row.len() + 2 <= len {
+        let term = random.bits() as i64 as f64 * power(-63) * size;
+        row.extend([term, -term]);
+    }
+    row.resize(len, 0.0);
+    (1..len).rev().for_each(|last| row.swap(last, random.below(last + 1)));
+    let side = sign(random);
+    row.into_iter().map(|term| term * side).collect()
+}
+
+fn doubles(check: &mut Check) -> Outcome {
+    for block @ [outer, len, inner] in LINES {
+        let rows = check.random.vec(outer * inner, |random| hard_doubles(random, len));
+        let a = check.upload(&from_lines(&rows, block), &block)?;
+        let sums: Vec<Sum> = rows.iter().map(|row| Sum::of(row)).collect();
+        let over = |divisor: usize| Vec::from_iter(sums.iter().map(|sum| sum.over_f64(divisor)));
+        check.same("sum", a.sum_axis(1)?, &over(1))?;
+        check.same("mean", a.mean_axis(1)?, &over(len))?;
     }
     Ok(())
 }

@@ -51,10 +51,13 @@ impl Reduction {
         if x.len() == 0 {
             return Strided::full(x.device(), &lines.shape, dtype, 0);
         }
-        let x = lines.arrange(x)?;
+        let (mut x, mut axis) = (lines.arrange(x)?, lines.axis);
+        if let Some(layout) = x.permuted_layout() {
+            let moved = lines.along_memory(layout, fold == Fold::ArgMax);
+            (x, axis) = (moved.arrange(&x)?, moved.axis);
+        }
         let (source, width) = (&x.source()?, dtype.width());
-        let job =
-            Reduce { source, axis: lines.axis, fold, divisor, finish, width, tree }.check()?;
+        let job = Reduce { source, axis, fold, divisor, finish, width, tree }.check()?;
         let results = x.device().run("reduce", x.len(), |on| on.reduce(&job))?;
         Strided::new(x.device(), results, &lines.shape, dtype)
     }

@@ -115,6 +115,19 @@ impl Lazy {
         self.bound.source()
     }
 
+    /// The layout of an input whose axes are not in the order of its memory, unless another is row-major.
+    pub fn permuted_layout(&self) -> Option<&Layout> {
+        let in_memory = self.bound.inputs.iter().filter(|input| input.memory.is_some());
+        let mut layouts = in_memory.map(|input| &input.layout);
+        if layouts.clone().any(Layout::is_contiguous) {
+            return None;
+        }
+        layouts.find(|layout| {
+            let moving = layout.axes().filter(|&(len, stride)| len > 1 && stride != 0);
+            !moving.rev().is_sorted_by_key(|(_, stride)| stride.unsigned_abs())
+        })
+    }
+
     /// Runs the program into a new row-major buffer.
     pub fn store(&self) -> Result<Strided> {
         if self.len() == 0 {

@@ -1,9 +1,10 @@
 //! The axes that a reduction folds, and the lines that they make.
 
+use std::cmp::Reverse;
 use std::ops::{Range, RangeFull};
 
 use isobit_core::job::Axis;
-use isobit_core::{Error, Result};
+use isobit_core::{Error, Layout, Result};
 
 use super::shape::{Rearrange, resolve_axis};
 
@@ -120,6 +121,34 @@ impl Lines {
             axis: Axis { outer, len, inner },
             shape: shape.iter().enumerate().filter_map(left).collect(),
         })
+    }
+
+    /// The same lines of an arranged `layout`, with the folded axes moved so that the walk over them follows
+    /// its memory. The results keep their order, and with `is_ordered` so do the elements of a line.
+    pub fn along_memory(&self, layout: &Layout, is_ordered: bool) -> Self {
+        let shape = layout.shape();
+        let distance = |axis: &usize| match layout.strides()[*axis].unsigned_abs() {
+            stride if stride > 0 && shape[*axis] > 1 => stride,
+            _ => usize::MAX,
+        };
+        let mut folded: Vec<usize> = self.folded.clone().collect();
+        if !is_ordered {
+            folded.sort_by_key(|axis| Reverse(distance(axis)));
+        }
+        let kept: Vec<usize> = (0..shape.len()).filter(|axis| !folded.contains(axis)).collect();
+
+        // The axis along which memory runs comes last if it is folded, and else after those that are.
+        let nearest = (0..shape.len()).rev().min_by_key(distance);
+        let place = kept.iter().position(|&axis| Some(axis) == nearest);
+        let (before, after) =
+            kept.split_at(place.map_or(kept.len(), |at| at.min(self.folded.start)));
+        let size = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product();
+        Self {
+            order: Some([before, &folded, after].concat()),
+            folded: before.len()..before.len() + folded.len(),
+            axis: Axis { outer: size(before), len: self.axis.len, inner: size(after) },
+            shape: self.shape.clone(),
+        }
     }
 
     /// `x` with its folded axes as neighbours.

@@ -1,7 +1,7 @@
 //! Sums, extremes and counts, over any axes.
 
 use isobit_core::job::{Axis, Fold};
-use isobit_core::trace::Wide;
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Kind, MAX_RANK, Result, Width};
 
 use crate::array::AnyArray;
@@ -98,13 +98,24 @@ pub fn arg_extreme(
     })
 }
 
-fn fold_nonzero(x: &Lazy, lines: &Lines, fold: Fold, dtype: DType) -> Result<Strided> {
+/// Whether `value` is not zero, in steps that show a backend that it is 0 or 1. The maximum of such flags
+/// can then stop at the first 1.
+fn as_flag(value: Wide, dtype: DType) -> Word {
+    if dtype == DType::Bool { value.low.min(1) } else { is_nonzero(value, dtype) }
+}
+
+fn any(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    let flags = x.then(DType::Bool, |value| as_flag(value, x.dtype).into())?;
+    Reduction::new(Fold::Max, DType::Bool).along(&flags, lines)
+}
+
+fn count_nonzero(x: &Lazy, lines: &Lines) -> Result<Strided> {
     let flags = x.then(DType::Bool, |value| is_nonzero(value, x.dtype).into())?;
-    Reduction::new(fold, dtype).along(&flags, lines)
+    Reduction::new(Fold::Add, DType::U64).along(&flags, lines)
 }
 
 fn all(x: &Lazy, lines: &Lines) -> Result<Strided> {
-    let zeros = x.then(DType::Bool, |value| (is_nonzero(value, x.dtype) ^ 1).into())?;
+    let zeros = x.then(DType::Bool, |value| (as_flag(value, x.dtype) ^ 1).into())?;
     if x.len() == 0 {
         return Strided::full(x.device(), &lines.shape, DType::Bool, 1);
     }
@@ -145,9 +156,7 @@ impl AnyArray {
 
     /// As [`Array::any_axes`](crate::Array::any_axes).
     pub fn any(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce("any", Class::Element, &axes.into(), &|x, lines| {
-            fold_nonzero(x, lines, Fold::Max, DType::Bool)
-        })
+        self.reduce("any", Class::Element, &axes.into(), &any)
     }
 
     /// As [`Array::all_axes`](crate::Array::all_axes).
@@ -157,9 +166,7 @@ impl AnyArray {
 
     /// As [`Array::count_nonzero_axes`](crate::Array::count_nonzero_axes).
     pub fn count_nonzero(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce("count_nonzero", Class::Element, &axes.into(), &|x, lines| {
-            fold_nonzero(x, lines, Fold::Add, DType::U64)
-        })
+        self.reduce("count_nonzero", Class::Element, &axes.into(), &count_nonzero)
     }
 
     /// As [`Array::argmin`](crate::Array::argmin): a row-major index within `axes`, as `u32` or `u64`.

@@ -23,9 +23,14 @@ fn precisely(op: Op, x: u32, in_f64: fn(f64) -> f64) -> u32 {
 
 #[inline(always)]
 fn tiers(op: Op, out: &mut [u32], inputs: &[u32], in_f64: fn(f64) -> f64) {
+    let mut any_undecided = false;
     for (out, &x) in out.iter_mut().zip(inputs) {
         let fast = estimate(op, x);
         *out = if fast.decided != 0 { fast.value } else { UNDECIDED };
+        any_undecided |= fast.decided == 0;
+    }
+    if !any_undecided {
+        return;
     }
     for (out, &x) in out.iter_mut().zip(inputs).filter(|(out, _)| **out == UNDECIDED) {
         *out = precisely(op, x, in_f64);

@@ -1,0 +1,186 @@
+//! Folds whose state fits SIMD lanes, and the integer ones among them.
+
+use bytemuck::Pod;
+
+/// A word or a pair.
+pub trait Element: Pod + Ord + Into<u64> + Send + Sync {}
+
+impl Element for u32 {}
+impl Element for u64 {}
+
+/// A result that is not decided. It is a NaN that no sum gives.
+pub const OPEN: u64 = u64::MAX;
+
+/// The state of a fold over part of a line. Its fields are all zero bits when the part is empty.
+pub trait Accumulator: Copy + Send + Sync + 'static {
+    /// How many fields it has.
+    const FIELDS: usize;
+    /// Whether its result can be [`OPEN`].
+    const IS_ROUNDED: bool = false;
+    /// Whether a scan can use it.
+    const SCANS: bool = false;
+    const IS_MAXIMUM: bool = false;
+
+    fn from_fields(fields: [u64; 3]) -> Self;
+
+    fn fields(self) -> [u64; 3];
+
+    /// Takes element `index`. Indices ascend.
+    fn take(self, value: u64, index: usize) -> Self;
+
+    /// Takes neighbouring elements, of which the first has this index.
+    fn take_run<T: Element>(self, values: &[T], first: usize) -> Self;
+
+    /// Takes a fold of later elements.
+    fn append(self, later: Self) -> Self;
+
+    fn result(self) -> u64;
+
+    /// The result of a sum over `divisor`.
+    #[inline(always)]
+    fn quotient(self, _divisor: f64) -> u64 {
+        self.result()
+    }
+}
+
+/// The wrapping sum.
+#[derive(Clone, Copy)]
+pub struct Total(u64);
+
+impl Accumulator for Total {
+    const FIELDS: usize = 1;
+    const SCANS: bool = true;
+
+    #[inline(always)]
+    fn from_fields([total, ..]: [u64; 3]) -> Self {
+        Self(total)
+    }
+
+    #[inline(always)]
+    fn fields(self) -> [u64; 3] {
+        [self.0, 0, 0]
+    }
+
+    #[inline(always)]
+    fn take(self, value: u64, _: usize) -> Self {
+        Self(self.0.wrapping_add(value))
+    }
+
+    #[inline(always)]
+    fn take_run<T: Element>(mut self, values: &[T], _: usize) -> Self {
+        for &value in values {
+            self = self.take(value.into(), 0);
+        }
+        self
+    }
+
+    #[inline(always)]
+    fn append(self, later: Self) -> Self {
+        self.take(later.0, 0)
+    }
+
+    #[inline(always)]
+    fn result(self) -> u64 {
+        self.0
+    }
+}
+
+#[inline(always)]
+fn largest<T: Element>(values: &[T]) -> T {
+    let mut largest = T::zeroed();
+    for &value in values {
+        largest = largest.max(value);
+    }
+    largest
+}
+
+/// The maximum.
+#[derive(Clone, Copy)]
+pub struct Largest(u64);
+
+impl Accumulator for Largest {
+    const FIELDS: usize = 1;
+    const SCANS: bool = true;
+    const IS_MAXIMUM: bool = true;
+
+    #[inline(always)]
+    fn from_fields([value, ..]: [u64; 3]) -> Self {
+        Self(value)
+    }
+
+    #[inline(always)]
+    fn fields(self) -> [u64; 3] {
+        [self.0, 0, 0]
+    }
+
+    #[inline(always)]
+    fn take(self, value: u64, _: usize) -> Self {
+        Self(self.0.max(value))
+    }
+
+    #[inline(always)]
+    fn take_run<T: Element>(self, values: &[T], _: usize) -> Self {
+        self.take(largest(values).into(), 0)
+    }
+
+    #[inline(always)]
+    fn append(self, later: Self) -> Self {
+        self.take(later.0, 0)
+    }
+
+    #[inline(always)]
+    fn result(self) -> u64 {
+        self.0
+    }
+}
+
+/// The first index of the maximum.
+#[derive(Clone, Copy)]
+pub struct FirstLargest {
+    value: u64,
+    index: u64,
+}
+
+impl Accumulator for FirstLargest {
+    const FIELDS: usize = 2;
+
+    #[inline(always)]
+    fn from_fields([value, index, _]: [u64; 3]) -> Self {
+        Self { value, index }
+    }
+
+    #[inline(always)]
+    fn fields(self) -> [u64; 3] {
+        [self.value, self.index, 0]
+    }
+
+    #[inline(always)]
+    fn take(self, value: u64, index: usize) -> Self {
+        self.append(Self { value, index: index as u64 })
+    }
+
+    #[inline(always)]
+    fn take_run<T: Element>(self, values: &[T], first: usize) -> Self {
+        let value = largest(values);
+        if value.into() <= self.value {
+            return self;
+        }
+        // The least of the places where it stands is a minimum, which runs in lanes. A search does not.
+        let mut place = u32::MAX;
+        for (at, &other) in (0..values.len() as u32).zip(values) {
+            place = place.min(if other == value { at } else { u32::MAX });
+        }
+        self.take(value.into(), first + place as usize)
+    }
+
+    #[inline(always)]
+    fn append(self, later: Self) -> Self {
+        let index = if later.value > self.value { later.index } else { self.index };
+        Self { value: self.value.max(later.value), index }
+    }
+
+    #[inline(always)]
+    fn result(self) -> u64 {
+        self.index
+    }
+}

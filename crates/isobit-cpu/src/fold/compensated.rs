@@ -1,0 +1,236 @@
+//! Float sums in two `f64`s, with a bound on what those lose.
+//!
+//! A result is given only if both ends of that bound round to it, so it is the exact sum rounded once.
+//! Usually nothing is lost, and then ties and zeros are decided too.
+
+use std::marker::PhantomData;
+
+use isobit_core::NAN_F32;
+
+use super::accumulator::{Accumulator, Element, OPEN};
+
+/// Independent sums along one run. They fill two of the widest vectors.
+const LANES: usize = 16;
+
+/// The rounded sum and its error, which add up to the exact sum unless one is not finite (Knuth's TwoSum).
+#[inline(always)]
+fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let b_part = sum - a;
+    let a_part = sum - b_part;
+    (sum, (a - a_part) + (b - b_part))
+}
+
+/// `a + b` rounded once to `f32`. It is first rounded to odd, which the second rounding cannot spoil.
+#[inline(always)]
+fn sum_as_f32(a: f64, b: f64) -> u32 {
+    let (sum, error) = two_sum(a, b);
+    let was_rounded_outward = (sum.to_bits() ^ error.to_bits()) >> 63;
+    let odd = sum.to_bits().wrapping_sub(was_rounded_outward) | 1;
+    (if error == 0.0 { sum } else { f64::from_bits(odd) } as f32).to_bits()
+}
+
+/// What the elements of a sum are.
+pub trait Terms: Copy + Send + Sync + 'static {
+    /// Whether the result is an `f32`. The terms are then too small for an `f64` to overflow.
+    const IS_SINGLE: bool;
+    /// Whether an element is one `f32`.
+    const IS_WORD: bool = false;
+
+    /// The exact value of an element.
+    fn term(bits: u64) -> f64;
+}
+
+#[derive(Clone, Copy)]
+pub struct Singles;
+
+impl Terms for Singles {
+    const IS_SINGLE: bool = true;
+    const IS_WORD: bool = true;
+
+    #[inline(always)]
+    fn term(bits: u64) -> f64 {
+        f32::from_bits(bits as u32).into()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Doubles;
+
+impl Terms for Doubles {
+    const IS_SINGLE: bool = false;
+
+    #[inline(always)]
+    fn term(bits: u64) -> f64 {
+        f64::from_bits(bits)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Products;
+
+impl Terms for Products {
+    const IS_SINGLE: bool = true;
+
+    #[inline(always)]
+    fn term(bits: u64) -> f64 {
+        Singles::term(bits) * Singles::term(bits >> 32)
+    }
+}
+
+pub type SumF32 = Sum<Singles>;
+pub type SumF64 = Sum<Doubles>;
+pub type Dot = Sum<Products>;
+
+/// A sum that lies within about `lost` of `high + low`. `lost` is a rounded sum itself, of at most
+/// 2^42 terms, so it is off by a part in 2^11 at most.
+#[derive(Clone, Copy)]
+pub struct Sum<K> {
+    high: f64,
+    low: f64,
+    lost: f64,
+    terms: PhantomData<K>,
+}
+
+/// The sum of `f32`s, if their exponents lie so close together that an `f64` holds every partial sum.
+#[inline(always)]
+fn sum_if_narrow<T: Element>(values: &[T]) -> Option<f64> {
+    // With the sign shifted out, one less than a zero is the largest word, so zeros do not count.
+    let (mut smallest, mut largest) = (u32::MAX, 0);
+    for &value in values {
+        let size = (value.into() as u32) << 1;
+        smallest = smallest.min(size.wrapping_sub(1));
+        largest = largest.max(size);
+    }
+    let spread = (largest >> 24).saturating_sub(smallest >> 24);
+    let growth = values.len().next_power_of_two().ilog2();
+    if f32::MANTISSA_DIGITS + spread + growth > f64::MANTISSA_DIGITS {
+        return None;
+    }
+    let mut sums = [0.0; 2 * LANES];
+    let (groups, rest) = values.as_chunks::<{ 2 * LANES }>();
+    for group in groups {
+        for (sum, &value) in sums.iter_mut().zip(group) {
+            *sum += Singles::term(value.into());
+        }
+    }
+    for (sum, &value) in sums.iter_mut().zip(rest) {
+        *sum += Singles::term(value.into());
+    }
+    for half in [16, 8, 4, 2, 1] {
+        for lane in 0..half {
+            sums[lane] += sums[lane + half];
+        }
+    }
+    Some(sums[0])
+}
+
+impl<K: Terms> Sum<K> {
+    #[inline(always)]
+    fn new(high: f64, low: f64, lost: f64) -> Self {
+        Self { high, low, lost, terms: PhantomData }
+    }
+
+    #[inline(always)]
+    fn plus(self, term: f64) -> Self {
+        let (high, error) = two_sum(self.high, term);
+        let (low, dropped) = two_sum(self.low, error);
+        Self::new(high, low, self.lost + dropped.abs())
+    }
+
+    /// The sum of `values`, in lanes.
+    #[inline(always)]
+    fn of_groups<T: Element>(groups: &[[T; LANES]]) -> Self {
+        let [mut high, mut low, mut lost] = [[0.0; LANES]; 3];
+        for group in groups {
+            for lane in 0..LANES {
+                let sum = Self::new(high[lane], low[lane], lost[lane]).take(group[lane].into(), 0);
+                (high[lane], low[lane], lost[lane]) = (sum.high, sum.low, sum.lost);
+            }
+        }
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                let other = Self::new(high[lane + half], low[lane + half], lost[lane + half]);
+                let sum = Self::new(high[lane], low[lane], lost[lane]).append(other);
+                (high[lane], low[lane], lost[lane]) = (sum.high, sum.low, sum.lost);
+            }
+        }
+        Self::new(high[0], low[0], lost[0])
+    }
+
+    /// The rounding of a number that lies within about `doubt` of `head + tail`.
+    #[inline(always)]
+    fn decide(self, head: f64, tail: f64, doubt: f64) -> u64 {
+        // The margin also covers the roundings of `doubt` and of the two ends.
+        let margin = if doubt == 0.0 { 0.0 } else { 2.0 * (doubt + tail.abs() * f64::EPSILON) };
+        let (least, most) = (tail - margin, tail + margin);
+        if !K::IS_SINGLE {
+            // An overflow on the way leaves a NaN, or an infinity that the exact sum may not be.
+            let (least, most) = (head + least, head + most);
+            return if least == most && most.is_finite() { most.to_bits() } else { OPEN };
+        }
+        let (least, most) = (sum_as_f32(head, least), sum_as_f32(head, most));
+        let finite = if least == most { most.into() } else { OPEN };
+        // `high` is the plain sum, which is not finite only if a term was not.
+        let other = if self.high.is_nan() { NAN_F32 } else { (self.high as f32).to_bits() };
+        if self.high.is_finite() { finite } else { other.into() }
+    }
+}
+
+impl<K: Terms> Accumulator for Sum<K> {
+    const FIELDS: usize = 3;
+    const IS_ROUNDED: bool = true;
+    const SCANS: bool = K::IS_WORD;
+
+    #[inline(always)]
+    fn from_fields([high, low, lost]: [u64; 3]) -> Self {
+        Self::new(f64::from_bits(high), f64::from_bits(low), f64::from_bits(lost))
+    }
+
+    #[inline(always)]
+    fn fields(self) -> [u64; 3] {
+        [self.high.to_bits(), self.low.to_bits(), self.lost.to_bits()]
+    }
+
+    #[inline(always)]
+    fn take(self, value: u64, _: usize) -> Self {
+        self.plus(K::term(value))
+    }
+
+    #[inline(always)]
+    fn take_run<T: Element>(mut self, values: &[T], _: usize) -> Self {
+        if K::IS_WORD
+            && let Some(sum) = sum_if_narrow(values)
+        {
+            return self.plus(sum);
+        }
+        let (groups, rest) = values.as_chunks();
+        for &value in rest {
+            self = self.take(value.into(), 0);
+        }
+        self.append(Self::of_groups(groups))
+    }
+
+    #[inline(always)]
+    fn append(self, later: Self) -> Self {
+        let sum = self.plus(later.high);
+        let (low, dropped) = two_sum(sum.low, later.low);
+        Self::new(sum.high, low, sum.lost + later.lost + dropped.abs())
+    }
+
+    #[inline(always)]
+    fn result(self) -> u64 {
+        self.decide(self.high, self.low, self.lost)
+    }
+
+    #[inline(always)]
+    fn quotient(self, divisor: f64) -> u64 {
+        // The remainder of a rounded division by a whole number is exact, even among the subnormals.
+        let (sum, error) = two_sum(self.high, self.low);
+        let head = sum / divisor;
+        let (remainder, dropped) = two_sum((-head).mul_add(divisor, sum), error);
+        let tail = remainder / divisor;
+        let left = (-tail).mul_add(divisor, remainder);
+        self.decide(head, tail, self.lost + dropped.abs() + left.abs())
+    }
+}

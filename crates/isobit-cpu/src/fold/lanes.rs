@@ -1,0 +1,268 @@
+//! The accumulators of many lines, with a vector for each field, so that lines are SIMD lanes.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use bytemuck::cast_slice;
+
+use super::accumulator::{Accumulator, Element, OPEN};
+use super::{Folds, Rows};
+use crate::tasks::vectorized_floats;
+
+/// With fewer columns than this, a row does not fill the vectors.
+const NARROW: usize = 8;
+/// From this length on, a column is worth folding alone.
+const LONG: usize = 48;
+/// The most elements that an accumulator takes as one run.
+const RUN: usize = 1024;
+
+/// The fields of some accumulators. A field that they lack is empty.
+type Fields<'a> = [&'a mut [u64]; 3];
+
+#[inline(always)]
+fn get<A: Accumulator>(fields: &[impl AsRef<[u64]>; 3], line: usize) -> A {
+    let field = |number: usize| if number < A::FIELDS { fields[number].as_ref()[line] } else { 0 };
+    A::from_fields([field(0), field(1), field(2)])
+}
+
+#[inline(always)]
+fn set<A: Accumulator>(fields: &mut Fields<'_>, line: usize, state: A) {
+    let values = state.fields();
+    for number in 0..A::FIELDS {
+        fields[number][line] = values[number];
+    }
+}
+
+/// `len` lines from `first` on. Their known length lets a loop over them drop its bounds checks.
+#[inline(always)]
+fn part<'a, A: Accumulator>(fields: &'a mut Fields<'_>, first: usize, len: usize) -> Fields<'a> {
+    let [a, b, c] = fields;
+    let cut = |field: &'a mut [u64], number: usize| {
+        if number < A::FIELDS { &mut field[first..][..len] } else { &mut [][..] }
+    };
+    [cut(a, 0), cut(b, 1), cut(c, 2)]
+}
+
+/// Gives one element to each line from `first` on.
+#[inline(always)]
+fn take_across<A: Accumulator, T: Element>(
+    all: &mut Fields<'_>,
+    first: usize,
+    values: &[T],
+    row: usize,
+) {
+    let mut fields = part::<A>(all, first, values.len());
+    for (line, &value) in values.iter().enumerate() {
+        let state = get::<A>(&fields, line).take(value.into(), row);
+        set(&mut fields, line, state);
+    }
+}
+
+/// Replaces each first field by a result, and says whether all are decided.
+#[inline(always)]
+fn finish<A: Accumulator>(out: &mut [u64], rest: [&[u64]; 2], result: impl Fn(A) -> u64) -> bool {
+    let cut =
+        |number: usize| if number < A::FIELDS { &rest[number - 1][..out.len()] } else { &[][..] };
+    let (second, third) = (cut(1), cut(2));
+    let mut any_open = false;
+    for (line, out) in out.iter_mut().enumerate() {
+        let field = |field: &[u64], number: usize| if number < A::FIELDS { field[line] } else { 0 };
+        *out = result(A::from_fields([*out, field(second, 1), field(third, 2)]));
+        any_open |= A::IS_ROUNDED && *out == OPEN;
+    }
+    !any_open
+}
+
+/// The folds by `A` of lines whose elements are `T`.
+pub struct Lanes<A, T> {
+    fields: [Vec<u64>; 3],
+    /// Elements that have been gathered from a column, or from one row of each group.
+    gathered: Vec<T>,
+    /// The second and third field after each element of a scan.
+    prefixes: [Vec<u64>; 2],
+    accumulator: PhantomData<A>,
+}
+
+impl<A, T> Default for Lanes<A, T> {
+    fn default() -> Self {
+        let (fields, prefixes) = Default::default();
+        Self { fields, gathered: Vec::new(), prefixes, accumulator: PhantomData }
+    }
+}
+
+impl<A: Accumulator, T: Element> Lanes<A, T> {
+    #[inline(never)]
+    fn take_run(state: A, values: &[T], first: usize) -> A {
+        vectorized_floats(
+            #[inline(always)]
+            || state.take_run(values, first),
+        )
+    }
+
+    /// Folds each column alone.
+    fn take_columns(&mut self, values: &[T], Rows { first, rows, cols, .. }: Rows<'_>) {
+        let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        for (number, group) in values.chunks_exact(rows * cols).enumerate() {
+            for col in 0..cols {
+                if cols > 1 {
+                    self.gathered.clear();
+                    self.gathered.extend(group.chunks_exact(cols).map(|row| row[col]));
+                }
+                let column = if cols > 1 { &self.gathered } else { group };
+                let mut state = get::<A>(&fields, number * cols + col);
+                for (at, run) in (first..).step_by(RUN).zip(column.chunks(RUN)) {
+                    state = Self::take_run(state, run, at);
+                }
+                set(&mut fields, number * cols + col, state);
+            }
+        }
+    }
+
+    /// Folds a row of each group at a time.
+    fn take_rows(
+        fields: &mut [Vec<u64>; 3],
+        values: &[T],
+        Rows { first, rows, cols, .. }: Rows<'_>,
+    ) {
+        let mut fields = fields.each_mut().map(Vec::as_mut_slice);
+        vectorized_floats(
+            #[inline(always)]
+            || {
+                for (number, group) in values.chunks_exact(rows * cols).enumerate() {
+                    for (row, values) in (first..).zip(group.chunks_exact(cols)) {
+                        take_across::<A, T>(&mut fields, number * cols, values, row);
+                    }
+                }
+            },
+        );
+    }
+
+    /// Sets the small groups side by side, as one wide one, and folds that.
+    fn take_small_groups(&mut self, values: &[T], shape: Rows<'_>) {
+        let Rows { rows, cols, .. } = shape;
+        let lines = self.fields[0].len();
+        self.gathered.resize(values.len(), T::zeroed());
+        for (row, wide_row) in self.gathered.chunks_exact_mut(lines).enumerate() {
+            for col in 0..cols {
+                let groups = wide_row.chunks_exact_mut(cols).zip(values.chunks_exact(rows * cols));
+                groups.for_each(|(out, group)| out[col] = group[row * cols + col]);
+            }
+        }
+        Self::take_rows(&mut self.fields, &self.gathered, Rows { cols: lines, ..shape });
+    }
+}
+
+impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
+    fn reset(&mut self, lines: usize) {
+        for field in &mut self.fields[..A::FIELDS] {
+            field.clear();
+            field.resize(lines, 0);
+        }
+    }
+
+    fn take(&mut self, shape: Rows<'_>) {
+        let values = cast_slice(shape.words);
+        if shape.cols >= NARROW {
+            Self::take_rows(&mut self.fields, values, shape);
+        } else if shape.rows >= LONG {
+            self.take_columns(values, shape);
+        } else {
+            self.take_small_groups(values, shape);
+        }
+    }
+
+    fn scan(&mut self, Rows { words, rows, cols, .. }: Rows<'_>, out: &mut [u64]) -> bool {
+        if const { !A::SCANS } {
+            unreachable!("no scan has this fold");
+        }
+        let values: &[T] = cast_slice(words);
+        self.prefixes[..A::FIELDS - 1].iter_mut().for_each(|field| field.resize(out.len(), 0));
+        let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        let [second, third] = &mut self.prefixes;
+        let mut prefixes = [out, second, third];
+        vectorized_floats(
+            #[inline(always)]
+            || {
+                for (number, group) in values.chunks_exact(rows * cols).enumerate() {
+                    let mut lines = part::<A>(&mut fields, number * cols, cols);
+                    let mut prefixes = part::<A>(&mut prefixes, number * group.len(), group.len());
+                    scan_group::<A, T>(&mut lines, group, cols, &mut prefixes);
+                }
+                let [out, second, third] = prefixes;
+                !A::IS_ROUNDED
+                    || finish(
+                        out,
+                        [second, third],
+                        #[inline(always)]
+                        |state: A| state.result(),
+                    )
+            },
+        )
+    }
+
+    fn append(&mut self, later: &dyn Folds) {
+        let later: &Self = (later as &dyn Any).downcast_ref().expect("the folds are of one kind");
+        let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        isobit_core::float_mode::with_default(|| {
+            for line in 0..later.fields[0].len() {
+                let state = get::<A>(&fields, line).append(get(&later.fields, line));
+                set(&mut fields, line, state);
+            }
+        });
+    }
+
+    fn finish(&self, divisor: u64, out: &mut [u64]) -> bool {
+        let [first, second, third] = &self.fields;
+        out.copy_from_slice(first);
+        vectorized_floats(
+            #[inline(always)]
+            || match divisor {
+                2.. if A::IS_ROUNDED => finish(
+                    out,
+                    [second, third],
+                    #[inline(always)]
+                    |state: A| state.quotient(divisor as f64),
+                ),
+                _ => finish(
+                    out,
+                    [second, third],
+                    #[inline(always)]
+                    |state: A| state.result(),
+                ),
+            },
+        )
+    }
+
+    fn are_all_one(&self) -> bool {
+        A::IS_MAXIMUM && self.fields[0].iter().all(|&largest| largest == 1)
+    }
+}
+
+/// Takes the rows of one group, and notes the state after each element in `prefixes`.
+#[inline(always)]
+fn scan_group<A: Accumulator, T: Element>(
+    lines: &mut Fields<'_>,
+    group: &[T],
+    cols: usize,
+    prefixes: &mut Fields<'_>,
+) {
+    if cols < NARROW {
+        for col in 0..cols {
+            let mut state = get::<A>(lines, col);
+            let mut at = col;
+            while at < group.len() {
+                state = state.take(group[at].into(), 0);
+                set(prefixes, at, state);
+                at += cols;
+            }
+            set(lines, col, state);
+        }
+        return;
+    }
+    for (row, values) in group.chunks_exact(cols).enumerate() {
+        take_across::<A, T>(lines, 0, values, 0);
+        for number in 0..A::FIELDS {
+            prefixes[number][row * cols..][..cols].copy_from_slice(lines[number]);
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Reading inputs and tables into registers.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use isobit_core::{Buffer, Result, Width};
+
+use super::instruction::Part;
+use crate::memory::view;
+use crate::tasks::vectorized;
+use crate::walk::{Block, Run, Walk};
+
+#[derive(Clone, Copy)]
+pub enum Elements<'a> {
+    Bytes(&'a [u8]),
+    Words(&'a [u32]),
+    Pairs(&'a [u64]),
+    /// Each element is its own position.
+    Positions,
+}
+
+#[inline(always)]
+fn copy_runs<T: Copy, V: Copy>(runs: &[Run], data: &[T], out: &mut [V], convert: impl Fn(T) -> V) {
+    for &run in runs {
+        let (from, to) = (&data[run.position..], &mut out[run.at..]);
+        match (run.step, run.stride) {
+            (1, 0) => to[..run.len].fill(convert(from[0])),
+            (1, 1) => to[..run.len].iter_mut().zip(from).for_each(|(out, &x)| *out = convert(x)),
+            (1, 2) => {
+                // The last element may have no neighbour in the buffer.
+                let (last, to) = to[..run.len].split_last_mut().expect("no run is empty");
+                to.iter_mut()
+                    .zip(from.as_chunks::<2>().0)
+                    .for_each(|(out, x)| *out = convert(x[0]));
+                *last = convert(from[2 * to.len()]);
+            }
+            _ => run.places().for_each(|(at, position)| out[at] = convert(data[position])),
+        }
+    }
+}
+
+#[inline(always)]
+fn list_positions<V>(runs: &[Run], out: &mut [V], convert: impl Fn(u64) -> V) {
+    for &run in runs {
+        if run.step == 1 {
+            let places = out[run.at..][..run.len].iter_mut().zip(run.places());
+            places.for_each(|(out, (_, position))| *out = convert(position as u64));
+        } else {
+            run.places().for_each(|(at, position)| out[at] = convert(position as u64));
+        }
+    }
+}
+
+#[inline(always)]
+fn gather<T: Copy, V: Default>(
+    data: &[T],
+    positions: &[u32],
+    are_pairs: bool,
+    out: &mut [V],
+    convert: impl Fn(T) -> V,
+) {
+    let element = |position: u64| {
+        let element = usize::try_from(position).ok().and_then(|position| data.get(position));
+        element.map_or_else(V::default, |&x| convert(x))
+    };
+    if are_pairs {
+        let positions: &[u64] = cast_slice(positions);
+        out.iter_mut().zip(positions).for_each(|(out, &position)| *out = element(position));
+    } else {
+        out.iter_mut().zip(positions).for_each(|(out, &position)| *out = element(position.into()));
+    }
+}
+
+impl<'a> Elements<'a> {
+    pub fn new(buffer: Option<&'a Buffer>, width: Option<Width>) -> Result<Self> {
+        Ok(match buffer.zip(width) {
+            Some((buffer, width)) => Self::of_bytes(view(buffer)?, width),
+            None => Self::Positions,
+        })
+    }
+
+    /// The whole elements in `bytes`, which are aligned for them.
+    pub fn of_bytes(bytes: &'a [u8], width: Width) -> Self {
+        let bytes = &bytes[..bytes.len() / width.bytes() * width.bytes()];
+        match width {
+            Width::Byte => Self::Bytes(bytes),
+            Width::Word => Self::Words(cast_slice(bytes)),
+            Width::Pair => Self::Pairs(cast_slice(bytes)),
+        }
+    }
+
+    /// The memory of `runs`, if it is already what a register would hold.
+    pub fn in_place(self, runs: &[Run], part: Part) -> Option<&'a [u32]> {
+        match (self, runs, part) {
+            (Self::Words(data), &[run], Part::Word(0)) if run.is_packed() => {
+                Some(&data[run.position..][..run.len])
+            }
+            (Self::Pairs(data), &[run], Part::Whole) if run.is_packed() => {
+                Some(cast_slice(&data[run.position..][..run.len]))
+            }
+            _ => None,
+        }
+    }
+
+    /// Reads `part` of the elements of `runs`.
+    #[inline(never)]
+    pub fn load(self, runs: &[Run], part: Part, out: &mut [u32]) {
+        vectorized(
+            #[inline(always)]
+            || match (self, part) {
+                (Self::Bytes(data), Part::Word(0)) => copy_runs(runs, data, out, u32::from),
+                (Self::Words(data), Part::Word(0)) => copy_runs(runs, data, out, |x| x),
+                (Self::Pairs(data), Part::Word(word)) => {
+                    copy_runs(runs, data, out, |x| (x >> (32 * word)) as u32);
+                }
+                (Self::Pairs(data), Part::Whole) => {
+                    copy_runs(runs, data, cast_slice_mut(out), |x| x)
+                }
+                (Self::Positions, Part::Word(word)) => {
+                    list_positions(runs, out, |x| (x >> (32 * word)) as u32);
+                }
+                (Self::Positions, Part::Whole) => list_positions(runs, cast_slice_mut(out), |x| x),
+                (Self::Bytes(_) | Self::Words(_), _) => unreachable!("only a pair has a high word"),
+            },
+        );
+    }
+
+    /// Reads `part` of the elements at `positions`, and 0 for one past the end.
+    #[inline(never)]
+    pub fn gather(self, positions: &[u32], are_pairs: bool, part: Part, out: &mut [u32]) {
+        vectorized(
+            #[inline(always)]
+            || match (self, part) {
+                (Self::Bytes(data), Part::Word(0)) => {
+                    gather(data, positions, are_pairs, out, u32::from)
+                }
+                (Self::Words(data), Part::Word(0)) => {
+                    gather(data, positions, are_pairs, out, |x| x)
+                }
+                (Self::Pairs(data), Part::Word(word)) => {
+                    gather(data, positions, are_pairs, out, |x| (x >> (32 * word)) as u32);
+                }
+                (Self::Pairs(data), Part::Whole) => {
+                    gather(data, positions, are_pairs, cast_slice_mut(out), |x| x);
+                }
+                _ => unreachable!("a table is in memory, and only a pair has a high word"),
+            },
+        );
+    }
+}
+
+/// An input of a program.
+pub struct Input<'a> {
+    pub elements: Elements<'a>,
+    pub walk: Walk,
+}
+
+impl<'a> Input<'a> {
+    /// Reads `part` of a block into `out`, or gives the memory that holds it already.
+    pub fn read(
+        &self,
+        block: Block,
+        part: Part,
+        out: &mut [u32],
+        runs: &mut Vec<Run>,
+    ) -> Option<&'a [u32]> {
+        let period =
+            self.walk.period().filter(|&period| block.rows == 1 && 2 * period <= block.cols);
+        let Some(period) = period else {
+            self.walk.runs(block, runs);
+            let in_place = self.elements.in_place(runs, part);
+            if in_place.is_none() {
+                self.elements.load(runs, part, out);
+            }
+            return in_place;
+        };
+        // A short pattern that repeats is read once, and then doubled.
+        self.walk.runs(Block::linear(block.first, period), runs);
+        self.elements.load(runs, part, out);
+        let mut filled = if part == Part::Whole { 2 * period } else { period };
+        while filled < out.len() {
+            let count = filled.min(out.len() - filled);
+            out.copy_within(..count, filled);
+            filled += count;
+        }
+        None
+    }
+}

@@ -1,0 +1,109 @@
+//! Dropping the instructions that no result needs, and giving the rest their registers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use super::instruction::{Action, Instruction};
+use super::translate::Translation;
+
+/// How many of a program's scalars keep a register, which is filled once. Later ones are filled for
+/// each block, and give their registers up like any other instruction.
+const RESIDENT_SCALARS: usize = 256;
+
+/// An instruction whose arguments are registers.
+#[derive(Clone, Copy)]
+pub struct Placed {
+    pub instruction: Instruction,
+    /// The register that it writes.
+    pub target: u32,
+    /// Whether its first argument is a pair.
+    pub reads_pair: bool,
+}
+
+/// A program that is ready to run.
+pub struct Code {
+    /// The scalars that are filled once.
+    pub prologue: Vec<Placed>,
+    pub body: Vec<Placed>,
+    /// The instruction that gives each wanted result.
+    pub results: Vec<Placed>,
+    pub registers: usize,
+}
+
+/// For each instruction, the last one that needs it, if any does. One that is read in a later loop is
+/// needed until that loop's end.
+fn last_reads(Translation { instructions, results }: &Translation) -> Vec<Option<u32>> {
+    let mut last_reads = vec![None; instructions.len()];
+    results.iter().for_each(|&result| last_reads[result as usize] = Some(u32::MAX));
+    // The first and last instruction of each loop around the one in hand, the outermost first.
+    let mut loops: Vec<(u32, u32)> = Vec::new();
+    for (number, instruction) in (0..instructions.len() as u32).zip(instructions).rev() {
+        match instruction.action {
+            Action::End(_) => loops.push((instruction.arguments[0], number)),
+            Action::Loop => drop(loops.pop()),
+            _ => {}
+        }
+        if matches!(instruction.action, Action::End(_) | Action::Assign) {
+            last_reads[number as usize] = Some(number);
+        }
+        if last_reads[number as usize].is_none() {
+            continue;
+        }
+        for &read in instruction.reads() {
+            let entered = loops.iter().find(|&&(head, _)| read <= head);
+            let last = Some(entered.map_or(number, |&(_, end)| end));
+            last_reads[read as usize] = last.max(last_reads[read as usize]);
+        }
+    }
+    last_reads
+}
+
+impl Code {
+    pub fn new(translation: &Translation) -> Self {
+        let instructions = &translation.instructions;
+        let (mut prologue, mut body) = (Vec::new(), Vec::with_capacity(instructions.len()));
+        let mut register_of = vec![0; instructions.len()];
+        let (mut registers, mut free) = (0, Vec::new());
+        // The registers in use, each with the instruction after which it is free. The earliest is on top.
+        let mut busy = BinaryHeap::new();
+
+        for (number, last_read) in last_reads(translation).into_iter().enumerate() {
+            let Some(last_read) = last_read else { continue };
+            let mut instruction = instructions[number];
+            let reads_pair = instructions[instruction.arguments[0] as usize].is_pair;
+            instruction.arguments = instruction.arguments.map(|read| register_of[read as usize]);
+            let is_scalar = matches!(instruction.action, Action::Scalar(_));
+            let is_resident = is_scalar && prologue.len() < RESIDENT_SCALARS;
+
+            let target = if matches!(instruction.action, Action::Assign | Action::End(_)) {
+                instruction.arguments[0]
+            } else {
+                let reused = if is_resident { None } else { free.pop() };
+                let target = reused.unwrap_or(registers);
+                registers += u32::from(reused.is_none());
+                if !is_resident {
+                    busy.push(Reverse((last_read, target)));
+                }
+                target
+            };
+            register_of[number] = target;
+            let list = if is_resident { &mut prologue } else { &mut body };
+            list.push(Placed { instruction, target, reads_pair });
+
+            while let Some(&Reverse((last_read, freed))) = busy.peek()
+                && last_read as usize <= number
+            {
+                busy.pop();
+                free.push(freed);
+            }
+        }
+
+        let placed = |&number: &u32| Placed {
+            instruction: instructions[number as usize],
+            target: register_of[number as usize],
+            reads_pair: false,
+        };
+        let results = translation.results.iter().map(placed).collect();
+        Self { prologue, body, results, registers: registers as usize }
+    }
+}

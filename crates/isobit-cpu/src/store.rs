@@ -1,0 +1,80 @@
+//! A buffer that several threads write blocks to.
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, cast_slice};
+use isobit_core::{Buffer, Result, Width};
+
+use crate::memory::view_mut;
+use crate::tasks::vectorized;
+use crate::walk::{Block, Run, Walk};
+
+/// The places in a buffer that a sequence of elements goes to. Each has one of its own.
+pub struct Target<'a> {
+    start: *mut u8,
+    width: Width,
+    walk: Walk,
+    buffer: PhantomData<&'a mut Buffer>,
+}
+
+// SAFETY: the memory is borrowed exclusively, and the callers of `store` keep to different elements.
+unsafe impl Sync for Target<'_> {}
+
+impl<'a> Target<'a> {
+    /// `None` unless each element of `walk` has a place of its own in the buffer.
+    pub fn new(buffer: &'a mut Buffer, width: Width, walk: Walk) -> Result<Option<Self>> {
+        let bytes = view_mut::<u8>(buffer)?;
+        let fits = walk.is_one_to_one(bytes.len() / width.bytes());
+        Ok(fits.then_some(Self { start: bytes.as_mut_ptr(), width, walk, buffer: PhantomData }))
+    }
+
+    /// The whole of `buffer`, in order.
+    pub fn whole(buffer: &'a mut Buffer, width: Width) -> Result<Self> {
+        let bytes = view_mut::<u8>(buffer)?;
+        let walk = Walk::packed(bytes.len() / width.bytes());
+        Ok(Self { start: bytes.as_mut_ptr(), width, walk, buffer: PhantomData })
+    }
+
+    /// Stores the elements of `block`, which `words` holds as a register does. `runs` is scratch space.
+    ///
+    /// # Safety
+    ///
+    /// The block must be one of the target's shape, and no other thread may be storing its elements.
+    pub unsafe fn store(&self, block: Block, words: &[u32], runs: &mut Vec<Run>) {
+        self.walk.runs(block, runs);
+        vectorized(
+            #[inline(always)]
+            // SAFETY: the runs are this walk's, the types have its width, and the caller vouches for the rest.
+            || unsafe {
+                match self.width {
+                    Width::Byte => self.store_runs(runs, words, |word| word as u8),
+                    Width::Word => self.store_runs(runs, words, |word| word),
+                    Width::Pair => self.store_runs(runs, cast_slice(words), |pair: u64| pair),
+                }
+            },
+        );
+    }
+
+    /// # Safety
+    ///
+    /// `T` has the target's width, `runs` come from its walk, and no other thread uses their places.
+    #[inline(always)]
+    unsafe fn store_runs<V: Copy, T: Pod>(&self, runs: &[Run], values: &[V], narrow: fn(V) -> T) {
+        let start = self.start.cast::<T>();
+        for &run in runs {
+            if run.is_packed() {
+                // SAFETY: a walk gives only its own positions, which lie in the buffer, and that is aligned to 8 bytes.
+                let out =
+                    unsafe { std::slice::from_raw_parts_mut(start.add(run.position), run.len) };
+                out.iter_mut()
+                    .zip(&values[run.at..])
+                    .for_each(|(out, &value)| *out = narrow(value));
+                continue;
+            }
+            for (at, position) in run.places() {
+                // SAFETY: as for a packed run.
+                unsafe { start.add(position).write(narrow(values[at])) };
+            }
+        }
+    }
+}

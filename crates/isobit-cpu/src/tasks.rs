@@ -1,0 +1,48 @@
+//! Sharing work between threads, and running it with the host's widest vectors.
+
+use std::ops::Range;
+
+use isobit_core::float_mode;
+use rayon::prelude::*;
+
+/// Elements in one parallel task: enough to hide the cost of starting it.
+pub const TASK: usize = 1 << 16;
+/// Each thread gets several tasks, so that an idle one can help a slow one.
+const TASKS_A_THREAD: usize = 8;
+
+/// How many tasks are worth making of work on this many elements.
+pub fn task_count(elements: usize) -> usize {
+    if elements < 2 * TASK {
+        return 1;
+    }
+    match rayon::current_num_threads() {
+        1 => 1,
+        threads => (elements / TASK).min(TASKS_A_THREAD * threads),
+    }
+}
+
+/// Calls `work` on ranges that cover `0..count`, where each number stands for `size` elements.
+pub fn in_parallel(count: usize, size: usize, work: &(dyn Fn(Range<usize>) + Sync)) {
+    let tasks = task_count(count.saturating_mul(size)).min(count);
+    if tasks <= 1 {
+        return work(0..count);
+    }
+    let share = count.div_ceil(tasks);
+    let tasks = (0..count.div_ceil(share)).into_par_iter().with_max_len(1);
+    tasks.for_each(|task| work(task * share..count.min((task + 1) * share)));
+}
+
+/// Runs `body`, which must be `#[inline(always)]`, with the host's widest vectors and its `fma`.
+///
+/// The bound matters: any other kind of closure is called through a shim that is not inlined, and
+/// so is compiled without those instructions.
+#[inline(always)]
+pub fn vectorized<R>(body: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(body)
+}
+
+/// As [`vectorized`], in the default floating-point mode.
+#[inline(always)]
+pub fn vectorized_floats<R>(body: impl FnOnce() -> R) -> R {
+    float_mode::with_default(|| vectorized(body))
+}

@@ -1,0 +1,204 @@
+//! Where the elements of a block lie in a buffer.
+
+use arrayvec::ArrayVec;
+use isobit_core::{Layout, MAX_RANK};
+
+/// Rows shorter than this are walked down their columns, which makes fewer and longer runs.
+const SHORT_ROW: usize = 16;
+
+/// The elements that are evaluated together: `rows` ranges of `cols` row-major indices each.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub first: usize,
+    pub cols: usize,
+    pub rows: usize,
+    /// The difference in index between two rows, which is one step along some axis.
+    pub row_step: usize,
+}
+
+impl Block {
+    /// The `len` elements from index `first` on.
+    pub fn linear(first: usize, len: usize) -> Self {
+        Self { first, cols: len, rows: 1, row_step: len }
+    }
+
+    pub fn len(self) -> usize {
+        self.rows * self.cols
+    }
+}
+
+/// Elements that are evenly spaced both in a block and in a buffer.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub len: usize,
+    /// The place of the first in the block, and the distance to the next.
+    pub at: usize,
+    pub step: usize,
+    /// The same in the buffer.
+    pub position: usize,
+    pub stride: isize,
+}
+
+impl Run {
+    /// Whether its elements are neighbours in both.
+    #[inline(always)]
+    pub fn is_packed(self) -> bool {
+        self.step == 1 && self.stride == 1
+    }
+
+    /// Each element's place in the block and position in the buffer.
+    #[inline(always)]
+    pub fn places(self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.len).map(move |i| (self.at + i * self.step, moved(self.position, i, self.stride)))
+    }
+}
+
+#[inline(always)]
+fn moved(position: usize, steps: usize, stride: isize) -> usize {
+    position.wrapping_add_signed((steps as isize).wrapping_mul(stride))
+}
+
+/// A layout with as few axes as its strides allow, the innermost first.
+pub struct Walk {
+    axes: ArrayVec<(usize, isize), MAX_RANK>,
+    offset: usize,
+}
+
+impl Walk {
+    pub fn new(layout: &Layout) -> Self {
+        let mut axes: ArrayVec<(usize, isize), MAX_RANK> = ArrayVec::new();
+        for (len, stride) in layout.axes().rev().filter(|&(len, _)| len != 1) {
+            match axes.last_mut() {
+                Some(inner) if stride == inner.1.wrapping_mul(inner.0 as isize) => inner.0 *= len,
+                _ => axes.push((len, stride)),
+            }
+        }
+        if axes.is_empty() {
+            axes.push((1, 1));
+        }
+        Self { axes, offset: layout.offset() }
+    }
+
+    /// `len` neighbours from the start of a buffer.
+    pub fn packed(len: usize) -> Self {
+        Self { axes: [(len, 1)].into_iter().collect(), offset: 0 }
+    }
+
+    /// Whether every element has a position of its own, below `limit`. It may miss odd cases that do.
+    pub fn is_one_to_one(&self, limit: usize) -> bool {
+        let mut axes = self.axes.clone();
+        axes.sort_by_key(|axis| axis.1.unsigned_abs());
+        let (mut low, mut high) = (self.offset as i128, self.offset as i128);
+        for (len, stride) in axes {
+            if stride.unsigned_abs() as i128 <= high - low {
+                return false;
+            }
+            let reach = (len as i128 - 1) * stride as i128;
+            low += reach.min(0);
+            high += reach.max(0);
+        }
+        low >= 0 && high < limit as i128
+    }
+
+    /// The number of elements after which the positions repeat, if they do.
+    pub fn period(&self) -> Option<usize> {
+        let (outermost, inner) = self.axes.split_last()?;
+        (outermost.1 == 0 && !inner.is_empty()).then(|| inner.iter().map(|axis| axis.0).product())
+    }
+
+    /// The coordinates of the element with row-major index `index`, and its position.
+    fn locate(&self, mut index: usize) -> ([usize; MAX_RANK], usize) {
+        let (mut coordinates, mut position) = ([0; MAX_RANK], self.offset);
+        for (coordinate, &(len, stride)) in coordinates.iter_mut().zip(&self.axes) {
+            (*coordinate, index) =
+                if index < len { (index, 0) } else { (index % len, index / len) };
+            position = moved(position, *coordinate, stride);
+        }
+        (coordinates, position)
+    }
+
+    /// Replaces `runs` by those that make up `block`.
+    pub fn runs(&self, block: Block, runs: &mut Vec<Run>) {
+        runs.clear();
+        self.runs_of_range(block.first, block.cols, runs);
+        if block.rows == 1 {
+            return;
+        }
+        // Each run of the first row stands for a rectangle, which is cut the way that memory runs.
+        let below = self.locate(block.first + block.row_step).1;
+        let down = below.wrapping_sub(runs[0].position) as isize;
+        let in_first_row = runs.len();
+        for number in 0..in_first_row {
+            let run = runs[number];
+            if run.stride.unsigned_abs() <= down.unsigned_abs() && run.len >= SHORT_ROW {
+                runs.extend((0..block.rows).map(|row| Run {
+                    at: run.at + row * block.cols,
+                    position: moved(run.position, row, down),
+                    ..run
+                }));
+            } else {
+                let (len, step, stride) = (block.rows, block.cols, down);
+                runs.extend(run.places().map(|(at, position)| Run {
+                    len,
+                    at,
+                    step,
+                    position,
+                    stride,
+                }));
+            }
+        }
+        runs.drain(..in_first_row);
+    }
+
+    fn runs_of_range(&self, first: usize, count: usize, runs: &mut Vec<Run>) {
+        let (mut coordinates, mut position) = self.locate(first);
+        let (cols, col_stride) = self.axes[0];
+        let (rows, row_stride) = self.axes.get(1).copied().unwrap_or((1, 0));
+        let mut at = 0;
+        while at < count {
+            let is_short = cols < SHORT_ROW && rows > cols && coordinates[0] == 0;
+            let whole_rows = match rows - coordinates[1] {
+                _ if !is_short => 0,
+                left if left * cols <= count - at => left,
+                _ => (count - at) / cols,
+            };
+            if whole_rows > cols {
+                runs.extend((0..cols).map(|col| Run {
+                    len: whole_rows,
+                    at: at + col,
+                    step: cols,
+                    position: moved(position, col, col_stride),
+                    stride: row_stride,
+                }));
+                at += whole_rows * cols;
+                position = self.advance(&mut coordinates, position, 1, whole_rows);
+            } else {
+                let len = (cols - coordinates[0]).min(count - at);
+                runs.push(Run { len, at, step: 1, position, stride: col_stride });
+                at += len;
+                position = self.advance(&mut coordinates, position, 0, len);
+            }
+        }
+    }
+
+    /// Moves `steps` along `axis`, no further than its end, where it carries. Gives the new position.
+    #[inline(always)]
+    fn advance(
+        &self,
+        coordinates: &mut [usize],
+        mut position: usize,
+        axis: usize,
+        mut steps: usize,
+    ) -> usize {
+        for (coordinate, &(len, stride)) in coordinates.iter_mut().zip(&self.axes).skip(axis) {
+            *coordinate += steps;
+            position = moved(position, steps, stride);
+            if *coordinate < len {
+                break;
+            }
+            position = moved(position, len, stride.wrapping_neg());
+            (*coordinate, steps) = (0, 1);
+        }
+        position
+    }
+}
