@@ -4,7 +4,8 @@ use std::f32::consts::TAU;
 
 use isobit::{Array, Device, Element, Expr, Result, map};
 
-fn hash(i: Expr<u32>, seed: u32) -> Expr<u32> {
+/// A word that looks random, for each `i` and `seed`.
+pub fn hash(i: Expr<u32>, seed: u32) -> Expr<u32> {
     let x = (i ^ (i >> 15) ^ seed.wrapping_mul(0x9E37_79B9)) * 0x7FEB_352D;
     let x = (x ^ (x >> 15)) * 0x846C_A68B;
     x ^ (x >> 16)
@@ -26,7 +27,7 @@ pub fn random<T: Element>(
     seed: u32,
     shape: impl Fn(Expr<u32>) -> Expr<T>,
 ) -> Result<Array<T>> {
-    map(&device.arange::<u32>(len)?, |i| shape(hash(i, seed)))
+    map(&device.indices::<u32>([len])?, |i| shape(hash(i, seed)))
 }
 
 /// Uniform in [-1, 1).
@@ -34,14 +35,16 @@ pub fn uniform(device: &Device, shape: &[usize], seed: u32) -> Result<Array<f32>
     random(device, len_of(shape), seed, |bits| unit(bits) * 2.0 - 1.0)?.reshape(shape)
 }
 
-/// Normal with mean 0 and variance 1, by the method of Box and Muller.
+/// A normal value with mean 0 and variance 1, by the method of Box and Muller.
+pub fn standard_normal(bits: Expr<u32>) -> Expr<f32> {
+    let radius = ((1.0 - unit(bits)).log() * -2.0).sqrt();
+    let angle = unit(hash(bits, 2)) * TAU;
+    radius * angle.cos()
+}
+
+/// An array of [`standard_normal`] values.
 pub fn normal(device: &Device, shape: &[usize], seed: u32) -> Result<Array<f32>> {
-    let draw = |bits| {
-        let radius = ((1.0 - unit(bits)).log() * -2.0).sqrt();
-        let angle = unit(hash(bits, 2)) * TAU;
-        radius * angle.cos()
-    };
-    random(device, len_of(shape), seed, draw)?.reshape(shape)
+    random(device, len_of(shape), seed, standard_normal)?.reshape(shape)
 }
 
 /// Random indices below `limit`.

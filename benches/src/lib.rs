@@ -7,10 +7,12 @@ mod data;
 pub mod encoder;
 mod families;
 mod fusion;
+pub mod sweep;
+mod timing;
 
-use std::time::{Duration, Instant};
+use isobit::{Device, Error, Result};
 
-use isobit::{Device, DeviceKind, Error, Result};
+use timing::Timed;
 
 /// The cases that have a speed target, then their harder variants, then other closures and
 /// reductions, then the classic algorithms.
@@ -89,12 +91,6 @@ pub const STANDARD: &[&str] = &[
     "find-texture/2^30",
 ];
 
-/// How long a case runs before it is timed.
-const WARM_UP: Duration = Duration::from_millis(100);
-/// The same for a GPU under wgpu. While a shader is compiled, Vulkan's driver may let an idle H100 fall from
-/// 1980 to 375 MHz, and it takes up to 300 ms of work to rise again.
-const WGPU_WARM_UP: Duration = Duration::from_millis(500);
-
 /// What one call must do at the least.
 #[derive(Clone, Copy, Debug)]
 pub enum Work {
@@ -133,28 +129,17 @@ impl Prepared {
 
     /// The seconds that `calls` calls take, with the device idle at both ends.
     pub fn time(&self, calls: u64) -> Result<f64> {
-        self.device.synchronize()?;
-        let start = Instant::now();
-        (0..calls).try_for_each(|_| (self.call)())?;
-        self.device.synchronize()?;
-        Ok(start.elapsed().as_secs_f64())
+        self.timed().batch(calls)
     }
 
     /// The seconds of one call: the median of 15 batches of 10, after a warm-up. A call of over
     /// 50 ms is timed three times, alone.
     pub fn measure(&self) -> Result<f64> {
-        self.time(1)?;
-        let (batches, calls) = if self.time(1)? > 0.05 { (3, 1) } else { (15, 10) };
-        let info = self.device.info();
-        let is_wgpu = info.kind == DeviceKind::Gpu && info.id.starts_with("wgpu");
-        let warm_up = if is_wgpu { WGPU_WARM_UP } else { WARM_UP };
-        let start = Instant::now();
-        while start.elapsed() < warm_up {
-            self.time(calls)?;
-        }
-        let mut times = (0..batches).map(|_| self.time(calls)).collect::<Result<Vec<f64>>>()?;
-        times.sort_by(f64::total_cmp);
-        Ok(times[batches / 2] / calls as f64)
+        self.timed().thoroughly()
+    }
+
+    fn timed(&self) -> Timed<'_> {
+        Timed { device: &self.device, call: &self.call }
     }
 }
 

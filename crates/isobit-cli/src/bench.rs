@@ -1,11 +1,12 @@
 //! `isobit bench`.
 
 use isobit::Error;
+use isobit_benches::sweep::LARGEST_BYTES;
 use isobit_benches::{Prepared, STANDARD, Work};
 use serde_json::{Value, json};
 
-use crate::DeviceOption;
 use crate::report::{Result, throughput};
+use crate::{DeviceOption, sweep};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -14,6 +15,12 @@ pub struct Options {
     cases: Vec<String>,
     #[command(flatten)]
     device: DeviceOption,
+    /// Time this seed's random cases of every operation. A CASE then names an operation or a family
+    #[arg(long, value_name = "SEED")]
+    sweep: Option<u64>,
+    /// The size of the sweep's largest array, in MiB [default: 1024]
+    #[arg(long, value_name = "MIB", requires = "sweep", value_parser = 1..=4096)]
+    largest: Option<i64>,
     /// Print one JSON array
     #[arg(long)]
     json: bool,
@@ -28,6 +35,10 @@ fn expand(name: &str) -> Vec<&str> {
 
 pub fn run(options: &Options) -> Result<()> {
     let (device, mut results) = (options.device.open()?, Vec::new());
+    if let Some(seed) = options.sweep {
+        let bytes = options.largest.map_or(LARGEST_BYTES, |mib| (mib as usize) << 20);
+        return sweep::run(&device, &sweep::chosen(seed, bytes, &options.cases)?, options.json);
+    }
     let named: Vec<&str> = options.cases.iter().flat_map(|name| expand(name)).collect();
     for &name in if named.is_empty() { STANDARD } else { &named } {
         let measured =

@@ -13,6 +13,7 @@ mod output;
 mod print;
 mod reduce;
 mod run;
+mod sweep;
 mod text;
 mod types;
 

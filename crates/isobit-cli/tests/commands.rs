@@ -119,6 +119,8 @@ fn bad_usage_says_what_would_work() {
         ("run find text --pattern=", "empty"),
         ("run sum a.csv --device tpu", "cuda[:N]"),
         ("bench nothing/5", "sum/2^20"),
+        ("bench --sweep 1 nothing", "the sweep has no \"nothing\""),
+        ("bench --largest 8", "--sweep"),
         ("reduce --kernel=5", "9 (interleaved)"),
         ("reduce --threads 48", "256 or 512"),
         ("reduce --threads=1024", "256 or 512"),
@@ -191,6 +193,26 @@ fn bench_prints_json_for_every_family() {
         cases
     );
     assert!(results.iter().all(|result| result["device"] == "cpu" && result["seconds"].is_f64()));
+}
+
+#[test]
+fn a_sweep_times_the_cases_that_its_seed_draws() {
+    let sweep = |arguments: &str| -> Vec<Value> {
+        let text = data().prints(&format!("bench --json --largest 1 --sweep {arguments}"));
+        serde_json::from_str(&text.replace('|', "")).unwrap()
+    };
+    let softmax_operands = |results: &[Value]| -> Vec<Value> {
+        let of_softmax = results.iter().filter(|result| result["op"] == "softmax");
+        of_softmax.map(|result| result["operands"].clone()).collect()
+    };
+    let all = sweep("7");
+    assert!(all.len() >= 150);
+    assert!(all.iter().all(|result| result["seconds"].is_f64()));
+
+    let chosen = sweep("7 softmax");
+    assert_eq!(chosen.len(), 2);
+    assert_eq!(softmax_operands(&chosen), softmax_operands(&all));
+    assert_ne!(softmax_operands(&sweep("8 softmax")), softmax_operands(&all));
 }
 
 #[test]

@@ -1,0 +1,231 @@
+//! The operations of the sweep. Each has the same name in `benches/peers/sweep.py`.
+
+use isobit::DType::{self, Bool, Complex32, F32, F64, I32, I64, U8};
+use isobit::{AnyArray, Array, Ddof, OutOfRange, Result, Side, Sort, Triangle, map};
+
+use super::case::Data;
+
+/// The types to draw from. `f32` is the likeliest, and the types that PyTorch lacks are left out.
+const ANY: &[DType] = &[F32, F32, F32, Bool, U8, I32, I64, F64, Complex32];
+const SUMMABLE: &[DType] = &[F32, F32, F32, U8, I32, I64, F64, Complex32];
+const NUMBER: &[DType] = &[F32, F32, F32, U8, I32, I64, Complex32];
+const ORDERED: &[DType] = &[F32, F32, F32, U8, I32, I64, F64];
+const REAL: &[DType] = &[F32, F32, F32, U8, I32, I64];
+const INTEGER: &[DType] = &[U8, I32, I64];
+const FLAGS: &[DType] = &[Bool, Bool, F32];
+const MATRIX: &[DType] = &[F32, F32, F32, Complex32];
+const FLOAT: &[DType] = &[F32];
+
+/// The shapes that an operation takes, and whether it takes an axis.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Vector,
+    Whole,
+    WholeOrAxis,
+    Axis,
+    LastAxis,
+    Matrices,
+    Product,
+    Batch,
+    MatrixVector,
+    Square,
+}
+
+/// An operation's second array.
+#[derive(Clone, Copy)]
+pub enum Second {
+    Nothing,
+    /// One of the first's type, shape and data.
+    Same,
+    /// The right side of a product or a system.
+    Right,
+    /// A vector as long as the last axis.
+    Row,
+    /// Normal values in the first's shape.
+    Exponents,
+    Mask,
+    /// A vector of places on the axis.
+    Indices,
+    /// Places on the axis, in the first's shape.
+    IndicesAlong,
+    /// The edges of `count` bins.
+    Edges,
+}
+
+/// What an operation is called with.
+pub struct Arguments {
+    pub a: AnyArray,
+    pub b: AnyArray,
+    pub axis: Option<isize>,
+    pub count: usize,
+}
+
+impl Arguments {
+    fn along(&self) -> isize {
+        self.axis.unwrap_or(-1)
+    }
+
+    fn ascending(&self) -> Sort {
+        Sort::ascending().axis(self.along())
+    }
+
+    fn floats(&self) -> Result<(Array<f32>, Array<f32>)> {
+        Ok((self.a.downcast()?, self.b.downcast()?))
+    }
+}
+
+pub struct Operation {
+    pub family: &'static str,
+    pub name: &'static str,
+    pub types: &'static [DType],
+    pub form: Form,
+    pub second: Second,
+    pub call: fn(&mut Arguments) -> Result<()>,
+    /// The data of the first array, where the operation needs a certain kind.
+    pub data: Option<Data>,
+    pub is_positive: bool,
+    /// The largest `count`, or 0 if it takes none.
+    pub largest_count: usize,
+    /// The bytes that it makes of each element, if those can be more than the element's.
+    pub result_bytes: usize,
+    /// Whether it changes the first array.
+    pub writes: bool,
+}
+
+const USUAL: Operation = Operation {
+    family: "",
+    name: "",
+    types: FLOAT,
+    form: Form::Whole,
+    second: Second::Nothing,
+    call: |_| Ok(()),
+    data: None,
+    is_positive: false,
+    largest_count: 0,
+    result_bytes: 0,
+    writes: false,
+};
+
+/// A line is a name, the types, the form, the second array, any other fields, and the call.
+macro_rules! operations {
+    ($x:ident; $($family:literal { $(
+        $name:literal, $types:expr, $form:ident, $second:ident $(, $field:ident: $value:expr)* => $call:expr;
+    )* })*) => {
+        pub const OPERATIONS: &[Operation] = &[$($(Operation {
+            family: $family,
+            name: $name,
+            types: $types,
+            form: Form::$form,
+            second: Second::$second,
+            call: |$x| $call.map(drop),
+            $($field: $value,)*
+            ..USUAL
+        }),*),*];
+    };
+}
+
+operations! { x;
+    "arithmetic" {
+        "add", NUMBER, Whole, Same => &x.a + &x.b;
+        "subtract-row", NUMBER, Whole, Row => &x.a - &x.b;
+        "multiply", NUMBER, Whole, Same => &x.a * &x.b;
+        "divide", MATRIX, Whole, Exponents => &x.a / &x.b;
+        "remainder", INTEGER, Whole, Same => &x.a % &x.b;
+        "xor", INTEGER, Whole, Same => &x.a ^ &x.b;
+        "add-assign", NUMBER, Whole, Same, writes: true => x.a.add_assign(&x.b);
+        "abs", NUMBER, Whole, Nothing => x.a.abs();
+        "floor", FLOAT, Whole, Nothing => x.a.floor();
+        "sqrt", FLOAT, Whole, Nothing, is_positive: true => x.a.sqrt();
+        "polynomial", FLOAT, Whole, Same => x.floats().and_then(|(a, b)| map((&a, &b), |a, b| (a * b + a) * b - 1.0));
+    }
+    "comparisons" {
+        "less", ORDERED, Whole, Same => x.a.less(&x.b);
+        "equal", ANY, Whole, Same => x.a.equal(&x.b);
+        "maximum", ORDERED, Whole, Same => x.a.maximum(&x.b);
+        "clamp", FLOAT, Whole, Nothing => x.a.clamp(-1f32, 1f32);
+        "is-nan", FLOAT, Whole, Nothing => x.a.is_nan();
+        "select", ORDERED, Whole, Same => x.a.less(&x.b).and_then(|mask| mask.select(&x.b, &x.a));
+    }
+    "casts" {
+        "cast-f32", &[Bool, U8, I32, I64, F64], Whole, Nothing, result_bytes: 4 => x.a.cast(F32);
+        "cast-f64", REAL, Whole, Nothing, result_bytes: 8 => x.a.cast(F64);
+        "cast-i32", &[F32, F32, U8, I64, F64], Whole, Nothing, result_bytes: 4 => x.a.cast(I32);
+    }
+    "functions" {
+        "sin", FLOAT, Whole, Nothing => x.a.sin();
+        "cos", FLOAT, Whole, Nothing => x.a.cos();
+        "exp", FLOAT, Whole, Nothing => x.a.exp();
+        "log", FLOAT, Whole, Nothing, is_positive: true => x.a.log();
+        "tanh", FLOAT, Whole, Nothing => x.a.tanh();
+        "pow", FLOAT, Whole, Exponents, is_positive: true => x.a.pow(&x.b);
+        "powi", FLOAT, Whole, Nothing, largest_count: 4 => x.a.powi(x.count as i32 + 1);
+        "atan2", FLOAT, Whole, Same => x.a.atan2(&x.b);
+        "hypot", FLOAT, Whole, Same => x.a.hypot(&x.b);
+    }
+    "copies" {
+        "copy", ANY, Whole, Nothing => x.a.copy();
+        "transpose", ANY, Matrices, Nothing => x.a.swap_axes(-1, -2).and_then(|a| a.copy());
+        "concatenate", ANY, Axis, Same, result_bytes: 16 => AnyArray::concatenate([&x.a, &x.b], x.along());
+        "stack", ANY, Axis, Nothing, largest_count: 8, result_bytes: 64 => AnyArray::stack(vec![&x.a; x.count + 1], x.along());
+    }
+    "reductions" {
+        "sum", SUMMABLE, WholeOrAxis, Nothing => x.a.sum(x.axis);
+        "sum-floats", &[F32, F32, F64], WholeOrAxis, Nothing => x.a.sum(x.axis);
+        "mean", SUMMABLE, WholeOrAxis, Nothing => x.a.mean(x.axis);
+        "max", ORDERED, WholeOrAxis, Nothing => x.a.max(x.axis);
+        "argmin", ORDERED, WholeOrAxis, Nothing => x.a.argmin(x.axis, DType::U64);
+        "argmax", ORDERED, WholeOrAxis, Nothing => x.a.argmax(x.axis, DType::U64);
+        "any", FLAGS, WholeOrAxis, Nothing => x.a.any(x.axis);
+        "all", FLAGS, WholeOrAxis, Nothing => x.a.all(x.axis);
+        "count-nonzero", ANY, WholeOrAxis, Nothing => x.a.count_nonzero(x.axis);
+    }
+    "statistics" {
+        "dot", FLOAT, Vector, Same => x.a.dot(&x.b);
+        "norm", FLOAT, WholeOrAxis, Nothing => x.a.norm(x.axis);
+        "var", FLOAT, WholeOrAxis, Nothing => x.a.var(Ddof(0), x.axis);
+        "std", FLOAT, WholeOrAxis, Nothing => x.a.std(Ddof(1), x.axis);
+        "softmax", FLOAT, Axis, Nothing => x.a.softmax(x.along());
+        "log-softmax", FLOAT, Axis, Nothing => x.a.log_softmax(x.along());
+        "logsumexp", FLOAT, Axis, Nothing => x.a.logsumexp(x.axis);
+        "layer-norm", FLOAT, LastAxis, Row => x.a.layer_norm(&x.b, &x.b, 1e-5);
+        "rms-norm", FLOAT, LastAxis, Row => x.a.rms_norm(&x.b, 1e-5);
+    }
+    "scans" {
+        "cumsum", REAL, WholeOrAxis, Nothing => x.a.cumsum(x.axis);
+        "cumsum-floats", FLOAT, WholeOrAxis, Nothing => x.a.cumsum(x.axis);
+        "cummax", ORDERED, Axis, Nothing => x.a.cummax(x.axis);
+    }
+    "sorts" {
+        "sort", ORDERED, Axis, Nothing => x.a.sort(x.ascending());
+        "sort-vector", ORDERED, Vector, Nothing => x.a.sort(x.ascending());
+        "argsort", ORDERED, Axis, Nothing, result_bytes: 8 => x.a.argsort(x.ascending());
+        "sort-by-key", ORDERED, Vector, Same, result_bytes: 8 => x.a.sort_by_key(&x.b, x.ascending());
+        "top-k", ORDERED, Axis, Nothing, largest_count: 1024, result_bytes: 8 => x.a.top_k(x.count, x.along());
+        "unique", ORDERED, Whole, Nothing, result_bytes: 8 => x.a.unique();
+    }
+    "searches" {
+        "searchsorted", FLOAT, Whole, Edges, largest_count: 1 << 20, result_bytes: 8 => x.b.searchsorted(&x.a, Side::Left);
+        "histogram", FLOAT, Whole, Edges, largest_count: 1 << 12 => x.a.histogram(&x.b);
+        "bincount", &[I32, I64], Vector, Nothing, largest_count: 1 << 20, data: Some(Data::Below(0)) => x.a.bincount(0);
+        "nonzero", FLAGS, Whole, Nothing, result_bytes: 8 => x.a.nonzero(DType::U32);
+        "extract", ANY, Whole, Mask => x.a.extract(&x.b);
+        "find", &[U8], Vector, Nothing => x.a.downcast::<u8>().and_then(|a| a.find("A"));
+    }
+    "indexing" {
+        "take", ANY, Axis, Indices, result_bytes: 8 => x.a.take(&x.b, x.axis, None);
+        "take-along-axis", ANY, Axis, IndicesAlong, result_bytes: 8 => x.a.take_along_axis(&x.b, x.along(), Some(OutOfRange::Clip));
+        "put", FLOAT, Axis, Indices, result_bytes: 8, writes: true => x.a.put(&x.b, 1f32, x.axis, Some(OutOfRange::Clip));
+    }
+    "products" {
+        "matmul", MATRIX, Product, Right => x.a.matmul(&x.b);
+        "matmul-floats", FLOAT, Product, Right => x.a.matmul(&x.b);
+        "matmul-batch", MATRIX, Batch, Right => x.a.matmul(&x.b);
+        "matvec", MATRIX, MatrixVector, Right => x.a.matmul(&x.b);
+    }
+    "solvers" {
+        "solve", FLOAT, Square, Right, data: Some(Data::Normal) => x.a.solve(&x.b);
+        "inv", FLOAT, Square, Nothing, data: Some(Data::Normal) => x.a.inv();
+        "cholesky", FLOAT, Square, Nothing, data: Some(Data::Definite) => x.a.cholesky();
+        "solve-triangular", FLOAT, Square, Right, data: Some(Data::Definite) => x.a.solve_triangular(&x.b, Triangle::Lower);
+    }
+}
