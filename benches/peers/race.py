@@ -1,6 +1,9 @@
 """Times isobit and its peers on this GPU, prints the ratios, and writes them to a JSON file.
 
 Run it from the bundle: python3 peers/race.py OUT.json
+
+It takes over five minutes. The file is written after each stage, so a run that is cut short keeps
+what it has measured.
 """
 
 import json
@@ -9,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -66,17 +70,22 @@ def growth() -> list[str]:
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
+    run: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as folder:
-        run = {
-            "devices": json.loads(output(ISOBIT, "devices", "--json")),
-            "first_result": first_results(Path(folder)),
-            "peers": peers(Path(folder)),
-            "cuda": bench("cuda"),
-            "wgpu": bench("wgpu"),
-            "wgpu_integer": bench("wgpu", *INTEGER_TIER, ISOBIT_FORCE="integer"),
-            "growth": bench("cuda", *growth()),
+        stages: dict[str, Callable[[], Any]] = {
+            "devices": lambda: json.loads(output(ISOBIT, "devices", "--json")),
+            "first_result": lambda: first_results(Path(folder)),
+            "peers": lambda: peers(Path(folder)),
+            "cuda": lambda: bench("cuda"),
+            "wgpu": lambda: bench("wgpu"),
+            "wgpu_integer": lambda: bench("wgpu", *INTEGER_TIER, ISOBIT_FORCE="integer"),
+            "growth": lambda: bench("cuda", *growth()),
         }
-    Path(sys.argv[1]).write_text(json.dumps(run, separators=(",", ":")) + "\n")
+        for name, stage in stages.items():
+            start = time.perf_counter()
+            run[name] = stage()
+            Path(sys.argv[1]).write_text(json.dumps(run, separators=(",", ":")) + "\n")
+            print(f"{name}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
     print(table(run))
 
 
