@@ -32,6 +32,27 @@ pub fn in_parallel(count: usize, size: usize, work: &(dyn Fn(Range<usize>) + Syn
     tasks.for_each(|task| work(task * share..count.min((task + 1) * share)));
 }
 
+/// Calls `work` on each chunk of `len` items, with its number. One stands for `size` elements of work.
+pub fn in_parallel_chunks<T: Send>(
+    items: &mut [T],
+    len: usize,
+    size: usize,
+    work: &(dyn Fn(usize, &mut [T]) + Sync),
+) {
+    let count = items.len().div_ceil(len);
+    let tasks = task_count(count.saturating_mul(size)).min(count);
+    let share = count.div_ceil(tasks.max(1));
+    let run_task = |(task, items): (usize, &mut [T])| {
+        for (number, chunk) in items.chunks_mut(len).enumerate() {
+            work(task * share + number, chunk);
+        }
+    };
+    if tasks <= 1 {
+        return run_task((0, items));
+    }
+    items.par_chunks_mut(share * len).with_max_len(1).enumerate().for_each(run_task);
+}
+
 /// Runs `body`, which must be `#[inline(always)]`, with the host's widest vectors and its `fma`.
 ///
 /// The bound matters: any other kind of closure is called through a shim that is not inlined, and

@@ -9,7 +9,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul":
     Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex, Normal vectors,
-    Normal crossed_batches, Normal tilings,
+    Normal crossed_batches, Normal tilings, Normal thin,
 }
 
 /// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
@@ -104,6 +104,38 @@ fn large_tiles(check: &mut Check) -> Outcome {
 fn tilings(check: &mut Check) -> Outcome {
     let shapes = [[1020, 20, 1000], [508, 20, 764], [16_380, 20, 28], [28, 36, 1028]];
     shapes.into_iter().try_for_each(|shape| product(check, shape, short, true))
+}
+
+/// One side is a few lanes wide, or fewer, and each operand is stored in either order.
+fn thin(check: &mut Check) -> Outcome {
+    let shapes = [
+        [1, 2050, 3],
+        [2, 5, 2],
+        [1, 1031, 67],
+        [3, 1029, 1500],
+        [13, 31, 70],
+        [2, 3, 130],
+        [20, 1027, 35],
+    ];
+    let mirrored = shapes.map(|[m, k, n]| [n, k, m]);
+    for [m, k, n] in shapes.into_iter().chain(mirrored) {
+        let ((x, a), (y, b)) = (check.drawn(&[m, k], short)?, check.drawn(&[k, n], short)?);
+        let expected = matmul(&x, &y, [m, k, n]);
+        let (lefts, rights) = ([by_columns(&a)?, a], [by_columns(&b)?, b]);
+        for order in 0..4 {
+            let product = lefts[order / 2].matmul(&rights[order % 2])?;
+            check.same(format!("{m} x {k} x {n}, order {order}"), product, &expected)?;
+        }
+    }
+    let ((x, a), (y, b)) = (check.drawn(&[3, 2, 9], short)?, check.drawn(&[3, 70, 9], short)?);
+    let one = |i: usize| matmul(&y[i * 630..], &transposed(&x[i * 18..], 2, 9), [70, 9, 2]);
+    let expected: Vec<f32> = (0..3).flat_map(|i| transposed(&one(i), 70, 2)).collect();
+    check.same("a batch", a.matmul(&b.swap_axes(1, 2)?)?, &expected)
+}
+
+/// The transpose of the `rows x cols` matrix that starts `x`.
+fn transposed(x: &[f32], rows: usize, cols: usize) -> Vec<f32> {
+    (0..rows * cols).map(|at| x[at % rows * cols + at / rows]).collect()
 }
 
 /// Subnormal operands, products and sums, overflow, and signed zeros.

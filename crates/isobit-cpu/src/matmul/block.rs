@@ -1,0 +1,118 @@
+//! One block of a product's inner dimension, and the steps that all kernels share.
+
+use std::ops::Range;
+
+use isobit_core::job::Matrix;
+use pulp::{Arch, Simd, WithSimd};
+
+use crate::canonical;
+use crate::scratch::Scratch;
+
+/// One matrix of a batch. Its columns run along the inner dimension.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    /// The memory from its first element on.
+    pub data: &'a [f32],
+    pub row_stride: usize,
+    pub col_stride: usize,
+}
+
+impl<'a> Side<'a> {
+    /// The matrix with this index in a batch whose memory is `data`.
+    pub fn new(data: &'a [f32], batch: Matrix<'_>, index: usize) -> Self {
+        let Matrix { offset, batch_stride, row_stride, col_stride, .. } = batch;
+        Self { data: &data[offset + index * batch_stride..], row_stride, col_stride }
+    }
+
+    /// The matrix whose first element is this one's `[row, col]`.
+    #[inline(always)]
+    pub fn starting_at(self, row: usize, col: usize) -> Self {
+        Self { data: &self.data[row * self.row_stride + col * self.col_stride..], ..self }
+    }
+
+    /// The memory of a row of `depth` elements. All rows have one length, so they share a bounds check.
+    #[inline(always)]
+    pub fn row(self, row: usize, depth: usize) -> &'a [f32] {
+        &self.starting_at(row, 0).data[..(depth - 1) * self.col_stride + 1]
+    }
+
+    /// Lays `rows` rows from `row` on out in panels of `HEIGHT`, each column by column.
+    pub fn pack<const HEIGHT: usize>(self, row: usize, rows: usize, depth: usize, out: &mut [f32]) {
+        let Self { data, row_stride, col_stride } = self.starting_at(row, 0);
+        let out = out.as_chunks_mut::<HEIGHT>().0;
+        let whole = if row_stride == 1 { rows / HEIGHT } else { 0 };
+        for col in 0..depth {
+            let column = data[col * col_stride..][..whole * HEIGHT].as_chunks().0;
+            column.iter().enumerate().for_each(|(panel, run)| out[panel * depth + col] = *run);
+        }
+        // The spare lanes of the last panel are multiplied too, and leftover subnormals there would be slow.
+        if !rows.is_multiple_of(HEIGHT) {
+            out[rows / HEIGHT * depth..][..depth].fill([0.0; HEIGHT]);
+        }
+        for row in whole * HEIGHT..rows {
+            let (line, panel) =
+                (&data[row * row_stride..], &mut out[row / HEIGHT * depth..][..depth]);
+            panel
+                .iter_mut()
+                .enumerate()
+                .for_each(|(col, out)| out[row % HEIGHT] = line[col * col_stride]);
+        }
+    }
+}
+
+/// `a`, of `m x depth`, times the transpose of `b`, of `n x depth`.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub a: Side<'a>,
+    pub b: Side<'a>,
+    pub m: usize,
+    pub n: usize,
+    pub depth: usize,
+    /// Whether the totals start here, at +0.
+    pub is_first: bool,
+}
+
+/// Adds one block's sums to their totals.
+#[inline(always)]
+pub fn add_sums(totals: &mut [f32], sums: &[f32], is_first: bool) {
+    for (total, &sum) in totals.iter_mut().zip(sums) {
+        *total = canonical(if is_first { 0.0 + sum } else { *total + sum });
+    }
+}
+
+/// Cuts `cols` of a matrix with rows of `n` into strips of `width`, each a list of its rows.
+pub fn column_strips(
+    matrix: &mut [f32],
+    n: usize,
+    cols: Range<usize>,
+    width: usize,
+) -> Vec<Vec<&mut [f32]>> {
+    let rows = matrix.len() / n;
+    let mut strips = Vec::new();
+    strips.resize_with(cols.len().div_ceil(width), || Vec::with_capacity(rows));
+    for row in matrix.chunks_mut(n) {
+        let pieces = row[cols.clone()].chunks_mut(width);
+        strips.iter_mut().zip(pieces).for_each(|(strip, piece)| strip.push(piece));
+    }
+    strips
+}
+
+/// Lends `len` floats, aligned to a cache line, with any contents.
+pub fn with_scratch(len: usize, body: impl FnOnce(&mut [f32])) {
+    body(bytemuck::cast_slice_mut(Scratch::new(len).words_mut()));
+}
+
+/// The floats in the host's widest vector.
+pub fn lanes() -> usize {
+    Arch::new().dispatch(Lanes)
+}
+
+struct Lanes;
+
+impl WithSimd for Lanes {
+    type Output = usize;
+
+    fn with_simd<S: Simd>(self, _: S) -> usize {
+        S::F32_LANES
+    }
+}

@@ -1,0 +1,135 @@
+//! The matrix product.
+//!
+//! In every kernel, each SIMD lane runs one element's `fma` chain in order. So neither the choice of
+//! kernel nor the number of lanes can change a bit.
+
+mod block;
+mod packed;
+mod thin;
+
+use std::sync::Arc;
+
+use isobit_core::job::{MATMUL_BLOCK, Matmul};
+use isobit_core::{Buffer, Result, float_mode};
+
+use self::block::{Block, Side, add_sums, column_strips, lanes};
+use crate::memory::{Heap, view};
+use crate::tasks::in_parallel_chunks;
+
+/// A result of up to this many elements cannot keep the threads busy, so they take a block each.
+const SMALL_RESULT: usize = 1 << 14;
+const BLOCKS_AT_ONCE: usize = 64;
+/// Transposing an element of the result costs about as much as reading this many of an operand.
+const TRANSPOSING_COST: usize = 2;
+
+/// How each matrix of a batch is multiplied.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// Adds one block's product to the result.
+    kernel: fn(Block<'_>, &mut [f32]),
+    /// Whether the operands change places, so that the kernel gives the transpose of the result.
+    is_transposed: bool,
+}
+
+impl Plan {
+    /// Packing pays only where each element is used many times. Elsewhere the larger operand is read
+    /// in place, by the kernel that follows its order in memory.
+    fn new(job: &Matmul<'_>) -> Self {
+        let &Matmul { a, b, m, n, k, .. } = job;
+        let plain = |kernel| Self { kernel, is_transposed: false };
+        let transposed = |kernel| Self { kernel, is_transposed: true };
+        let narrow = thin::MOST_VECTORS * lanes();
+        let is_long = |len: usize| len >= thin::SHORTEST_RUN;
+        let can_transpose = m.min(n) == 1 || k >= TRANSPOSING_COST * m.min(n);
+        let a_is_by_columns = a.row_stride == 1 && a.col_stride > 1 && is_long(m);
+
+        if m * n <= thin::MOST_ELEMENTS {
+            plain(thin::add_few_elements)
+        } else if m <= thin::MOST_ROWS && b.col_stride == 1 && is_long(n) {
+            plain(thin::add_few_rows)
+        } else if n <= thin::MOST_ROWS && a.row_stride == 1 && is_long(m) && can_transpose {
+            transposed(thin::add_few_rows)
+        } else if m < n && m <= narrow && b.col_stride != 1 && can_transpose {
+            transposed(thin::add_few_columns)
+        } else if n <= narrow && !(a_is_by_columns && can_transpose) {
+            plain(thin::add_few_columns)
+        } else {
+            plain(packed::add)
+        }
+    }
+}
+
+pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
+    let &Matmul { batch, m, n, k, .. } = job;
+    let (a_data, b_data) = (view(job.a.buffer)?, view(job.b.buffer)?);
+    let plan = Plan::new(job);
+    let multiply = |index: usize, out: &mut [f32]| {
+        let a = Side::new(a_data, job.a, index);
+        let b = Side::new(b_data, job.b.transposed(), index);
+        let (a, b, m, n) = if plan.is_transposed { (b, a, n, m) } else { (a, b, m, n) };
+        add_blocks(plan, Block { a, b, m, n, depth: k, is_first: true }, out);
+    };
+    let product = heap.overwrite(batch * m * n, |out: &mut [f32]| {
+        in_parallel_chunks(out, m * n, thin::cost(m, n, k), &multiply);
+    })?;
+    if !plan.is_transposed || m.min(n) == 1 {
+        return Ok(product);
+    }
+
+    let transposes: &[f32] = view(&product)?;
+    heap.overwrite(batch * m * n, |out: &mut [f32]| {
+        in_parallel_chunks(out, m * n, m * n, &|index, out| {
+            transpose(&transposes[index * m * n..][..m * n], m, out);
+        });
+    })
+}
+
+/// Writes the transpose of `matrix`, whose rows have `cols` elements, to `out`.
+fn transpose(matrix: &[f32], cols: usize, out: &mut [f32]) {
+    const STRIP: usize = 1024;
+    const BAND: usize = 16;
+    let rows = matrix.len() / cols;
+    let mut strips = column_strips(out, rows, 0..rows, STRIP);
+    in_parallel_chunks(&mut strips, 1, STRIP * cols, &|index, strip| {
+        let bands = matrix[index * STRIP * cols..].chunks(BAND * cols).take(STRIP / BAND);
+        for (band, lines) in bands.enumerate() {
+            for (col, out) in strip[0].iter_mut().enumerate() {
+                let column = lines[col..].iter().step_by(cols);
+                out[band * BAND..].iter_mut().zip(column).for_each(|(out, &value)| *out = value);
+            }
+        }
+    });
+}
+
+/// Writes a product of any depth to `out`, as the sum of its blocks in order.
+fn add_blocks(plan: Plan, whole: Block<'_>, out: &mut [f32]) {
+    let block = |first: usize| Block {
+        a: whole.a.starting_at(0, first),
+        b: whole.b.starting_at(0, first),
+        depth: (whole.depth - first).min(MATMUL_BLOCK),
+        is_first: first == 0,
+        ..whole
+    };
+    let cost = thin::cost(whole.m, whole.n, MATMUL_BLOCK);
+    let blocks = whole.depth.div_ceil(MATMUL_BLOCK);
+    if blocks == 1 || out.len() > SMALL_RESULT {
+        for first in (0..whole.depth).step_by(MATMUL_BLOCK) {
+            (plan.kernel)(block(first), out);
+        }
+        return;
+    }
+
+    let mut sums = vec![0.0; blocks.min(BLOCKS_AT_ONCE) * out.len()];
+    for group in (0..blocks).step_by(BLOCKS_AT_ONCE) {
+        let sums = &mut sums[..(blocks - group).min(BLOCKS_AT_ONCE) * out.len()];
+        in_parallel_chunks(sums, out.len(), cost, &|index, sums| {
+            let first = (group + index) * MATMUL_BLOCK;
+            (plan.kernel)(Block { is_first: true, ..block(first) }, sums);
+        });
+        float_mode::with_default(|| {
+            for (index, sums) in sums.chunks(out.len()).enumerate() {
+                add_sums(out, sums, group + index == 0);
+            }
+        });
+    }
+}

@@ -1,0 +1,164 @@
+//! Products with a thin side, such as a matrix and a vector, or two tiny matrices. The larger operand
+//! is read in place.
+
+use std::array;
+
+use bytemuck::cast_slice;
+use isobit_core::float_mode;
+use pulp::{Arch, Simd, WithSimd};
+
+use super::block::{Block, Side, add_sums, column_strips, lanes, with_scratch};
+use crate::tasks::{in_parallel_chunks, vectorized_floats};
+
+/// The widest result, in vectors, for which [`add_few_columns`] beats packing.
+pub const MOST_VECTORS: usize = 4;
+/// The most rows for which [`add_few_rows`] beats packing, and the least length of those rows.
+pub const MOST_ROWS: usize = 12;
+pub const SHORTEST_RUN: usize = 64;
+
+/// The most results for [`add_few_elements`].
+pub const MOST_ELEMENTS: usize = 4;
+
+/// Chains that run side by side: enough to hide the latency of `fma`.
+const TILE_ROWS: usize = 8;
+/// The tiles that are handed to a thread at a time.
+const TASK_TILES: usize = 16;
+/// The sums that one task keeps, in the first cache level.
+const TASK_SUMS: usize = 4096;
+/// The steps of a chain that are taken between a load and a store of its sum.
+const STEPS: usize = 4;
+
+/// About how many elements could be copied in the time of a product.
+pub fn cost(m: usize, n: usize, depth: usize) -> usize {
+    const TERMS_AN_ELEMENT: usize = 16;
+    (m + n + m * n / TERMS_AN_ELEMENT).saturating_mul(depth).saturating_add(m * n)
+}
+
+/// Adds the block's product to `out`, with a scalar chain for each element. Nothing is packed.
+pub fn add_few_elements(block: Block<'_>, out: &mut [f32]) {
+    let Block { a, b, m, n, depth, is_first } = block;
+    // The spare chains repeat the last element, and their sums are dropped.
+    let factors: [(&[f32], &[f32]); MOST_ELEMENTS] = array::from_fn(|chain| {
+        let element = chain.min(m * n - 1);
+        (a.row(element / n, depth), b.row(element % n, depth))
+    });
+    vectorized_floats(
+        #[inline(always)]
+        || {
+            let mut sums = [0.0; MOST_ELEMENTS];
+            for step in 0..depth {
+                for (sum, (left, right)) in sums.iter_mut().zip(factors) {
+                    *sum = left[step * a.col_stride].mul_add(right[step * b.col_stride], *sum);
+                }
+            }
+            add_sums(out, &sums, is_first);
+        },
+    );
+}
+
+/// Adds the block's product to `out`. Only `b` is packed, and `a` may have any strides.
+pub fn add_few_columns(block: Block<'_>, out: &mut [f32]) {
+    let Block { a, b, n, depth, is_first, .. } = block;
+    let width = lanes();
+    with_scratch(n.next_multiple_of(width) * depth, |packed| {
+        match width {
+            16 => b.pack::<16>(0, n, depth, packed),
+            8 => b.pack::<8>(0, n, depth, packed),
+            4 => b.pack::<4>(0, n, depth, packed),
+            _ => b.pack::<1>(0, n, depth, packed),
+        }
+        let task_rows = TASK_TILES * TILE_ROWS;
+        in_parallel_chunks(out, task_rows * n, cost(task_rows, n, depth), &|task, out| {
+            let a = a.starting_at(task * task_rows, 0);
+            let tiles = Tiles { a, b: packed, n, depth, out, is_first };
+            float_mode::with_default(|| Arch::new().dispatch(tiles));
+        });
+    });
+}
+
+/// Adds the product of some rows of `a` and the packed panels of `b` to `out`.
+struct Tiles<'a> {
+    a: Side<'a>,
+    b: &'a [f32],
+    n: usize,
+    depth: usize,
+    out: &'a mut [f32],
+    is_first: bool,
+}
+
+impl WithSimd for Tiles<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { a, b, n, depth, out, is_first } = self;
+        let last_row = out.len() / n - 1;
+        for (tile, out) in out.chunks_mut(TILE_ROWS * n).enumerate() {
+            // A tile that passes the end repeats the last row, and drops those sums.
+            let rows: [&[f32]; TILE_ROWS] =
+                array::from_fn(|row| a.row(last_row.min(tile * TILE_ROWS + row), depth));
+            for (panel, b) in S::as_simd_f32s(b).0.chunks(depth).enumerate() {
+                let mut sums = [simd.splat_f32s(0.0); TILE_ROWS];
+                for (step, &b) in b.iter().enumerate() {
+                    for (sum, row) in sums.iter_mut().zip(rows) {
+                        *sum =
+                            simd.mul_add_f32s(simd.splat_f32s(row[step * a.col_stride]), b, *sum);
+                    }
+                }
+                for (out, sums) in out.chunks_mut(n).zip(sums) {
+                    add_sums(&mut out[panel * S::F32_LANES..], cast_slice(&[sums]), is_first);
+                }
+            }
+        }
+    }
+}
+
+/// Adds the block's product to `out`. The rows of `b` must be neighbours in memory, so that lanes run
+/// across them. Nothing is packed.
+pub fn add_few_rows(block: Block<'_>, out: &mut [f32]) {
+    let Block { a, b, m, n, depth, is_first } = block;
+    let width = (TASK_SUMS / m).next_multiple_of(SHORTEST_RUN);
+    let mut strips = column_strips(out, n, 0..n, width);
+    in_parallel_chunks(&mut strips, 1, cost(m, width, depth), &|index, strip| {
+        let (b, out) = (b.starting_at(index * width, 0), &mut strip[0]);
+        let cols = out[0].len();
+        with_scratch(m * cols, |sums| {
+            vectorized_floats(
+                #[inline(always)]
+                || {
+                    sums.fill(0.0);
+                    let grouped = depth - depth % STEPS;
+                    for first in (0..grouped).step_by(STEPS) {
+                        take_steps::<STEPS>(a, b, first, sums, cols);
+                    }
+                    for first in grouped..depth {
+                        take_steps::<1>(a, b, first, sums, cols);
+                    }
+                    for (out, sums) in out.iter_mut().zip(sums.chunks(cols)) {
+                        add_sums(out, sums, is_first);
+                    }
+                },
+            );
+        });
+    });
+}
+
+/// Takes `COUNT` steps, from `first` on, of the chains in `sums`, whose rows have `cols` elements.
+#[inline(always)]
+fn take_steps<const COUNT: usize>(
+    a: Side<'_>,
+    b: Side<'_>,
+    first: usize,
+    sums: &mut [f32],
+    cols: usize,
+) {
+    let runs: [&[f32]; COUNT] = array::from_fn(|step| &b.starting_at(0, first + step).data[..cols]);
+    for (row, sums) in sums.chunks_exact_mut(cols).enumerate() {
+        let factors: [f32; COUNT] = array::from_fn(|step| a.starting_at(row, first + step).data[0]);
+        for col in 0..cols {
+            for (factor, run) in factors.iter().zip(runs) {
+                sums[col] = factor.mul_add(run[col], sums[col]);
+            }
+        }
+    }
+}
