@@ -8,7 +8,7 @@ use crate::data::{LENGTHS, Random, Sample};
 use crate::oracle::{argsort, gather, map_lines, order};
 
 cases! { "sort":
-    Quick floats, Normal lengths, Normal long, Normal patterns, Normal axes, Normal wide_values,
+    Quick floats, Normal lengths, Normal long, Normal patterns, Normal axes, Normal wide_values, Normal close_keys,
     Normal keys_u8 = typed::<u8>, Normal keys_i32 = typed::<i32>, Normal keys_u32 = typed::<u32>,
     Normal keys_i64 = typed::<i64>, Normal keys_u64 = typed::<u64>, Normal keys_f64 = typed::<f64>,
     Normal top_k_f32 = top_k::<f32>, Normal top_k_i64 = top_k::<i64>,
@@ -63,6 +63,20 @@ fn lengths(check: &mut Check) -> Outcome {
 /// Long enough for the largest tiles.
 fn long(check: &mut Check) -> Outcome {
     hostile::<f32>(check, [1, (1 << 22) + 77, 1], false)
+}
+
+/// Keys on both sides of 0 whose differences just fit, or just pass, a whole number of bytes.
+fn close_keys(check: &mut Check) -> Outcome {
+    for span in [1 << 8, 1 << 16, 1 << 24] {
+        for (rows, len, excess) in [(7, 300, 0), (7, 300, 1), (1, 140_001, 1)] {
+            let (least, greatest) = (-3, span - 4 + excess);
+            let draw = |random: &mut Random| least + random.below(span as usize) as i32;
+            let mut x = check.random.vec(rows * len, draw);
+            x[..2].copy_from_slice(&[greatest, least]);
+            all_three(check, &x, [rows, len, 1], span == 1 << 16, SortAlgorithm::Tuned)?;
+        }
+    }
+    Ok(())
 }
 
 fn patterns(check: &mut Check) -> Outcome {
