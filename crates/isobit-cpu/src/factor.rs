@@ -5,54 +5,65 @@ use std::sync::Arc;
 
 use isobit_core::job::{Factor, PANEL, Substitute};
 use isobit_core::{Buffer, Result, float_mode};
-use rayon::prelude::*;
 
 use crate::canonical;
 use crate::memory::{Heap, view, view_mut};
-use crate::tasks::{TASK, vectorized};
+use crate::tasks::{TASK, in_parallel_chunks, vectorized_floats};
 
 /// Subtracts `factor * terms` from `row`, an `fma` for each element.
+#[inline(always)]
 fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for (x, &term) in row.iter_mut().zip(terms) {
-                *x = canonical((-factor).mul_add(term, *x));
-            }
-        },
-    );
+    for (x, &term) in row.iter_mut().zip(terms) {
+        *x = canonical((-factor).mul_add(term, *x));
+    }
 }
 
 /// Subtracts one whole group of terms from `row`. Row `k` of the panel starts at `k * stride`.
+#[inline(always)]
 fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
-    const LANES: usize = 64;
+    /// Takes as many whole runs of `LANES` as there are from `first` on, and gives their end. Runs of
+    /// a fixed length keep their sums in registers.
     #[inline(always)]
-    fn run(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
-        let mut sums = [0f32; LANES];
-        for (k, &factor) in factors.iter().enumerate() {
-            for (sum, &term) in sums.iter_mut().zip(&panel[k * stride..][..row.len()]) {
-                *sum = factor.mul_add(term, *sum);
-            }
-        }
-        row.iter_mut().zip(sums).for_each(|(x, sum)| *x = canonical(*x - sum));
-    }
-    float_mode::with_default(|| {
-        vectorized(
-            #[inline(always)]
-            || {
-                // Runs of a fixed length keep their sums in registers.
-                let (runs, rest) = row.as_chunks_mut::<LANES>();
-                for (index, row) in runs.iter_mut().enumerate() {
-                    run(row, factors, &panel[index * LANES..], stride);
+    fn runs<const LANES: usize>(
+        row: &mut [f32],
+        mut first: usize,
+        factors: &[f32],
+        panel: &[f32],
+        stride: usize,
+    ) -> usize {
+        for run in row[first..].as_chunks_mut::<LANES>().0 {
+            let mut sums = [0f32; LANES];
+            for (k, &factor) in factors.iter().enumerate() {
+                for (sum, &term) in sums.iter_mut().zip(&panel[k * stride + first..][..LANES]) {
+                    *sum = factor.mul_add(term, *sum);
                 }
-                run(rest, factors, &panel[runs.len() * LANES..], stride);
-            },
-        )
-    });
+            }
+            run.iter_mut().zip(sums).for_each(|(x, sum)| *x = canonical(*x - sum));
+            first += LANES;
+        }
+        first
+    }
+    let done = runs::<64>(row, 0, factors, panel, stride);
+    let done = runs::<16>(row, done, factors, panel, stride);
+    let done = runs::<4>(row, done, factors, panel, stride);
+    runs::<1>(row, done, factors, panel, stride);
 }
 
-fn rows(matrix: &mut [f32], len: usize) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-    matrix.par_chunks_mut(len).with_min_len(TASK.div_ceil(PANEL * len))
+/// Calls `update`, which must be `#[inline(always)]`, on each row of `len` elements, with its number.
+fn update_rows(matrix: &mut [f32], len: usize, update: impl Fn(usize, &mut [f32]) + Sync) {
+    // Updating an element takes about as long as copying this many.
+    const COST: usize = PANEL / 8;
+    let height = TASK.div_ceil(COST * len);
+    in_parallel_chunks(matrix, height * len, height * len * COST, &|band, rows| {
+        vectorized_floats(
+            #[inline(always)]
+            || {
+                for (number, row) in rows.chunks_mut(len).enumerate() {
+                    update(band * height + number, row);
+                }
+            },
+        );
+    });
 }
 
 pub fn factor(heap: &Arc<Heap>, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
@@ -66,18 +77,27 @@ fn lu(a: &mut [f32], n: usize, order: &mut [u32]) {
     (0..).zip(order.iter_mut()).for_each(|(row, place)| *place = row);
     for first in (0..n).step_by(PANEL) {
         let end = n.min(first + PANEL);
-        float_mode::with_default(|| lu_panel(a, n, first..end, order));
+        vectorized_floats(
+            #[inline(always)]
+            || lu_panel(a, n, first..end, order),
+        );
         let (panel, below) = a[first * n..].split_at_mut((end - first) * n);
-        rows(below, n).for_each(|row| {
-            let (factors, rest) = row.split_at_mut(end);
-            subtract_group(rest, &factors[first..], &panel[end..], n);
-        });
+        update_rows(
+            below,
+            n,
+            #[inline(always)]
+            |_, row| {
+                let (factors, rest) = row.split_at_mut(end);
+                subtract_group(rest, &factors[first..], &panel[end..], n);
+            },
+        );
     }
     // The first row of `u` has met no arithmetic, so it may hold any NaN.
     float_mode::with_default(|| a[..n].iter_mut().for_each(|x| *x = canonical(*x)));
 }
 
 /// Finishes these columns of `l`, and the same rows of `u`.
+#[inline(always)]
 fn lu_panel(a: &mut [f32], n: usize, Range { start: first, end }: Range<usize>, order: &mut [u32]) {
     for j in first..end {
         let size = |row: &usize| a[row * n + j].abs().to_bits();
@@ -109,15 +129,24 @@ fn cholesky(a: &mut [f32], n: usize) {
     let mut panel = vec![0.0; PANEL * n];
     for first in (0..n).step_by(PANEL) {
         let end = n.min(first + PANEL);
-        float_mode::with_default(|| cholesky_panel(a, n, first..end, &mut panel));
-        rows(&mut a[end * n..], n).enumerate().for_each(|(i, row)| {
-            let (factors, rest) = row.split_at_mut(end);
-            subtract_group(&mut rest[..=i], &factors[first..], &panel[end..], n);
-        });
+        vectorized_floats(
+            #[inline(always)]
+            || cholesky_panel(a, n, first..end, &mut panel),
+        );
+        update_rows(
+            &mut a[end * n..],
+            n,
+            #[inline(always)]
+            |i, row| {
+                let (factors, rest) = row.split_at_mut(end);
+                subtract_group(&mut rest[..=i], &factors[first..], &panel[end..], n);
+            },
+        );
     }
 }
 
 /// Finishes these columns of `l`, and copies them to the rows of `panel`.
+#[inline(always)]
 fn cholesky_panel(
     a: &mut [f32],
     n: usize,
@@ -149,21 +178,29 @@ pub fn substitute(job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
     for first in (0..n).step_by(PANEL) {
         let end = n.min(first + PANEL);
         let (panel, below) = x[first * cols..].split_at_mut((end - first) * cols);
-        float_mode::with_default(|| {
-            for k in first..end {
-                let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
-                solved
-                    .iter_mut()
-                    .for_each(|x| *x = canonical(if unit { *x } else { *x / t(k, k) }));
-                for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
-                    eliminate(row, t(i, k), solved);
+        vectorized_floats(
+            #[inline(always)]
+            || {
+                for k in first..end {
+                    let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
+                    solved
+                        .iter_mut()
+                        .for_each(|x| *x = canonical(if unit { *x } else { *x / t(k, k) }));
+                    for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
+                        eliminate(row, t(i, k), solved);
+                    }
                 }
-            }
-        });
-        rows(below, cols).enumerate().for_each(|(i, row)| {
-            let factors: [f32; PANEL] = std::array::from_fn(|k| t(end + i, first + k));
-            subtract_group(row, &factors, panel, cols);
-        });
+            },
+        );
+        update_rows(
+            below,
+            cols,
+            #[inline(always)]
+            |i, row| {
+                let factors: [f32; PANEL] = std::array::from_fn(|k| t(end + i, first + k));
+                subtract_group(row, &factors, panel, cols);
+            },
+        );
     }
     if upper {
         x.reverse();
