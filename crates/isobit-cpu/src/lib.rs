@@ -23,6 +23,7 @@ mod select;
 mod sort;
 mod store;
 mod tasks;
+mod tiling;
 mod walk;
 
 use std::sync::Arc;

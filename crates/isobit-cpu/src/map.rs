@@ -10,79 +10,24 @@ use rayon::prelude::*;
 use crate::interpret::{Compiled, Elements, Wanted};
 use crate::memory::{Heap, view_mut};
 use crate::store::Target;
-use crate::tasks::{in_parallel, task_count, vectorized};
+use crate::tasks::{task_count, vectorized};
+use crate::tiling::Tiling;
 use crate::walk::{Block, Walk};
 
 /// A longer row whose elements are not neighbours is left to the reductions, which read neighbouring
 /// rows together.
 const LONGEST_STRIDED_ROW: usize = 1024;
-/// The rows of a tile. They take whole cache lines of a transposed input.
-const TILE_ROWS: usize = 32;
-
-/// Blocks that cover a source seen as row-major `outer x rows x cols`, each `height x width` or less.
-struct Tiling {
-    outer: usize,
-    rows: usize,
-    cols: usize,
-    height: usize,
-    width: usize,
-}
-
-impl Tiling {
-    /// Ranges of `block` elements.
-    fn linear(len: usize, block: usize) -> Self {
-        Self { outer: 1, rows: 1, cols: len, height: 1, width: block }
-    }
-
-    /// Tiles if an input's neighbours in memory are far apart in row-major order, and else ranges.
-    fn of(source: &Source<'_>, block: usize) -> Self {
-        let shape = source.shape();
-        let nearest_axis = |layout: &Layout| {
-            let strides = layout.strides().iter().map(|stride| stride.unsigned_abs());
-            strides.enumerate().filter(|axis| axis.1 > 0).min_by_key(|axis| axis.1)
-        };
-        let tiles = |layout: &Layout| {
-            let (axis, _) = nearest_axis(layout)?;
-            let (rows, cols) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-            let height = rows.min(TILE_ROWS);
-            let width = block / height;
-            let is_repeated = layout.strides()[axis + 1..].iter().all(|&stride| stride == 0);
-            let outer = source.len() / (rows * cols);
-            (cols > width && !is_repeated).then_some(Self { outer, rows, cols, height, width })
-        };
-        let in_memory = source.operands().iter().filter(|operand| operand.buffer.is_some());
-        let mut transposed = in_memory.filter_map(|operand| tiles(&operand.layout));
-        transposed.next().unwrap_or(Self::linear(source.len(), block))
-    }
-
-    /// Calls `work` in parallel, with iterators that between them give each block once.
-    fn in_parallel(&self, work: &(dyn Fn(&mut dyn Iterator<Item = Block>) + Sync)) {
-        let Self { outer, rows, cols, height, width } = *self;
-        let (across, down) = (cols.div_ceil(width), rows.div_ceil(height));
-        let block = |number: usize| {
-            let (band, col) =
-                if number < across { (0, number) } else { (number / across, number % across) };
-            let (plane, row) = if band < down { (0, band) } else { (band / down, band % down) };
-            let (row, col) = (row * height, col * width);
-            let first = (plane * rows + row) * cols + col;
-            Block {
-                first,
-                cols: width.min(cols - col),
-                rows: height.min(rows - row),
-                row_step: cols,
-            }
-        };
-        in_parallel(outer * down * across, height * width.min(cols), &|numbers| {
-            work(&mut numbers.map(block));
-        });
-    }
-}
 
 /// Stores each result of `compiled` in its target, which has one element for each `per` of the source.
 fn store_all(compiled: &Compiled<'_>, tiling: &Tiling, targets: &[(Target<'_>, usize)]) {
     tiling.in_parallel(&|blocks| {
         let (mut evaluator, mut runs) = (compiled.evaluator(), Vec::new());
         for block in blocks {
+            if let [(target, 1)] = targets {
+                // SAFETY: the tiling is of the target's shape, and gives each element to one thread.
+                unsafe { target.evaluate(&mut evaluator, block, &mut runs) };
+                continue;
+            }
             evaluator.evaluate(block, None);
             for (number, &(ref target, per)) in targets.iter().enumerate() {
                 let block = if per == 1 {
@@ -102,8 +47,8 @@ pub fn store(source: &Source<'_>, wanted: Wanted, target: Target<'_>) -> Result<
     if source.is_empty() {
         return Ok(());
     }
-    let compiled = Compiled::new(source, &[wanted])?;
-    store_all(&compiled, &Tiling::of(source, compiled.block()), &[(target, 1)]);
+    let (compiled, tiling) = Tiling::compile(source, &[wanted])?;
+    store_all(&compiled, &tiling, &[(target, 1)]);
     Ok(())
 }
 
@@ -119,14 +64,14 @@ fn wanted(output: &Output, per_row: bool) -> Wanted {
 
 pub fn map_many(heap: &Arc<Heap>, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
     let results: Vec<Wanted> = job.outputs.iter().map(|output| wanted(output, false)).collect();
-    let compiled = Compiled::new(job.source, &results)?;
+    let (compiled, tiling) = Tiling::compile(job.source, &results)?;
     let alloc = |output: &Output| heap.alloc(job.source.len() * output.width.bytes());
     let mut buffers = job.outputs.iter().map(alloc).collect::<Result<Vec<_>>>()?;
     let mut targets = Vec::new();
     for (buffer, output) in buffers.iter_mut().zip(job.outputs) {
         targets.push((Target::whole(buffer, output.width)?, 1));
     }
-    store_all(&compiled, &Tiling::of(job.source, compiled.block()), &targets);
+    store_all(&compiled, &tiling, &targets);
     drop(targets);
     Ok(buffers)
 }

@@ -1,6 +1,5 @@
 //! Combining values into a buffer at computed positions.
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
 use isobit_core::ir::Step;
@@ -10,8 +9,9 @@ use isobit_core::{Buffer, Layout, Node, Result, Source, Width};
 use crate::interpret::{Compiled, Wanted};
 use crate::memory::view_mut;
 use crate::store::Target;
-use crate::tasks::{TASK, in_parallel, task_count};
-use crate::walk::{Block, Walk};
+use crate::tasks::{TASK, task_count};
+use crate::tiling::{Blocks, Tiling};
+use crate::walk::Walk;
 
 /// A task combines into a table of its own if it has this many elements for each place. That saves
 /// an atomic operation for each.
@@ -39,21 +39,27 @@ pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
         return crate::map::store(job.source, value, target);
     }
 
-    let compiled = &Compiled::new(job.source, &[Wanted::low(Width::Pair), value])?;
+    let wanted = [Wanted::low(Width::Pair), value];
+    let (compiled, tiling) = &Tiling::compile_in_order(job.source, &wanted)?;
     let len = job.source.len();
     if job.width == Width::Byte {
         let bytes: *mut [u8] = view_mut(target)?;
         // SAFETY: `AtomicU8` has the layout of `u8`, and `target` is borrowed exclusively.
         let bytes = unsafe { &*(bytes as *const [AtomicU8]) };
-        in_parallel(len, 1, &|range| {
-            each_value(compiled, range, bytes.len(), |at, [value]| {
+        tiling.in_parallel(&|blocks| {
+            each_value(compiled, blocks, bytes.len(), |at, [value]| {
                 bytes[at].store(value as u8, Relaxed)
             });
         });
         return Ok(());
     }
     if job.combine != Combine::Write && task_count(len) == 1 {
-        combine_alone(compiled, 0..len, job.combine, view_mut(target)?);
+        combine_alone(
+            compiled,
+            &mut tiling.blocks(0..tiling.count()),
+            job.combine,
+            view_mut(target)?,
+        );
         return Ok(());
     }
 
@@ -61,29 +67,26 @@ pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
     // SAFETY: `AtomicU32` has the size of `u32`, buffers are aligned to 8 bytes, and `target` is
     // borrowed exclusively.
     let words = unsafe { &*(words as *const [AtomicU32]) };
-    in_parallel(len, 1, &|range| match (job.combine, job.width) {
+    tiling.in_parallel(&|blocks| match (job.combine, job.width) {
         (Combine::Write, Width::Pair) => {
-            each_value(compiled, range, words.len() / 2, |at, [low, high]| {
+            each_value(compiled, blocks, words.len() / 2, |at, [low, high]| {
                 words[2 * at].store(low, Relaxed);
                 words[2 * at + 1].store(high, Relaxed);
             })
         }
         (Combine::Write, _) => {
-            each_value(compiled, range, words.len(), |at, [value]| words[at].store(value, Relaxed));
+            each_value(compiled, blocks, words.len(), |at, [value]| {
+                words[at].store(value, Relaxed)
+            });
         }
-        (combine, _) => combine_shared(compiled, range, combine, words),
+        (combine, _) => combine_shared(compiled, blocks, len / task_count(len), combine, words),
     });
     Ok(())
 }
 
-/// Adds the elements in `range` to `words`, or keeps the maximum.
-fn combine_alone(
-    compiled: &Compiled<'_>,
-    range: Range<usize>,
-    combine: Combine,
-    words: &mut [u32],
-) {
-    each_value(compiled, range, words.len(), |at, [value]| {
+/// Adds the elements in `blocks` to `words`, or keeps the maximum.
+fn combine_alone(compiled: &Compiled<'_>, blocks: Blocks<'_>, combine: Combine, words: &mut [u32]) {
+    each_value(compiled, blocks, words.len(), |at, [value]| {
         words[at] = if combine == Combine::Add {
             words[at].wrapping_add(value)
         } else {
@@ -92,10 +95,11 @@ fn combine_alone(
     });
 }
 
-/// As [`combine_alone`], while other threads do the same.
+/// As [`combine_alone`], while other threads do the same. The blocks have about `len` elements.
 fn combine_shared(
     compiled: &Compiled<'_>,
-    range: Range<usize>,
+    blocks: Blocks<'_>,
+    len: usize,
     combine: Combine,
     words: &[AtomicU32],
 ) {
@@ -103,26 +107,26 @@ fn combine_shared(
         Combine::Add => word.fetch_add(value, Relaxed),
         _ => word.fetch_max(value, Relaxed),
     };
-    if words.len() > TASK.min(range.len() / ELEMENTS_A_PLACE) {
-        return each_value(compiled, range, words.len(), |at, [value]| {
+    if words.len() > TASK.min(len / ELEMENTS_A_PLACE) {
+        return each_value(compiled, blocks, words.len(), |at, [value]| {
             _ = merge(&words[at], value)
         });
     }
     let mut own = vec![0; words.len()];
-    combine_alone(compiled, range, combine, &mut own);
+    combine_alone(compiled, blocks, combine, &mut own);
     words.iter().zip(own).for_each(|(word, value)| _ = merge(word, value));
 }
 
-/// Calls `put` for each element in `range` whose position is below `limit`.
+/// Calls `put` for each element in `blocks` whose position is below `limit`.
 fn each_value<const WORDS: usize>(
     compiled: &Compiled<'_>,
-    range: Range<usize>,
+    blocks: Blocks<'_>,
     limit: usize,
     mut put: impl FnMut(usize, [u32; WORDS]),
 ) {
     let mut evaluator = compiled.evaluator();
-    for first in range.clone().step_by(compiled.block()) {
-        evaluator.evaluate(Block::linear(first, compiled.block().min(range.end - first)), None);
+    for block in blocks {
+        evaluator.evaluate(block, None);
         for (&at, &value) in evaluator.pairs(0).iter().zip(evaluator.result(1).as_chunks().0) {
             if at < limit as u64 {
                 put(at as usize, value);

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, cast_slice};
 use isobit_core::{Buffer, Result, Width};
 
+use crate::interpret::Evaluator;
 use crate::memory::view_mut;
 use crate::tasks::vectorized;
 use crate::walk::{Block, Run, Walk};
@@ -35,6 +36,37 @@ impl<'a> Target<'a> {
         Ok(Self { start: bytes.as_mut_ptr(), width, walk, buffer: PhantomData })
     }
 
+    /// Evaluates a block of a program that has one result, and stores that.
+    ///
+    /// # Safety
+    ///
+    /// As for [`store`](Self::store).
+    pub unsafe fn evaluate(
+        &self,
+        evaluator: &mut Evaluator<'_>,
+        block: Block,
+        runs: &mut Vec<Run>,
+    ) {
+        self.walk.runs(block, runs);
+        match runs[..] {
+            [run] if run.is_packed() && self.width != Width::Byte => {
+                let words = self.width.words();
+                // SAFETY: a walk gives only its own positions, which lie in the buffer, and that is
+                // aligned to 8 bytes. The caller vouches that no other thread uses them.
+                let out = unsafe {
+                    let first = self.start.cast::<u32>().add(run.position * words);
+                    std::slice::from_raw_parts_mut(first, run.len * words)
+                };
+                evaluator.evaluate_into(block, out);
+            }
+            _ => {
+                evaluator.evaluate(block, None);
+                // SAFETY: the runs are this walk's, and the caller vouches for the rest.
+                unsafe { self.store_words(runs, evaluator.result(0)) };
+            }
+        }
+    }
+
     /// Stores the elements of `block`, which `words` holds as a register does. `runs` is scratch space.
     ///
     /// # Safety
@@ -42,9 +74,17 @@ impl<'a> Target<'a> {
     /// The block must be one of the target's shape, and no other thread may be storing its elements.
     pub unsafe fn store(&self, block: Block, words: &[u32], runs: &mut Vec<Run>) {
         self.walk.runs(block, runs);
+        // SAFETY: the runs are this walk's, and the caller vouches for the rest.
+        unsafe { self.store_words(runs, words) };
+    }
+
+    /// # Safety
+    ///
+    /// `runs` come from the target's walk, and no other thread uses their places.
+    unsafe fn store_words(&self, runs: &[Run], words: &[u32]) {
         vectorized(
             #[inline(always)]
-            // SAFETY: the runs are this walk's, the types have its width, and the caller vouches for the rest.
+            // SAFETY: the types have the target's width, and the caller vouches for the rest.
             || unsafe {
                 match self.width {
                     Width::Byte => self.store_runs(runs, words, |word| word as u8),

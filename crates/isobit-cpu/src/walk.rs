@@ -100,6 +100,19 @@ impl Walk {
         low >= 0 && high < limit as i128
     }
 
+    /// The number of neighbouring elements that share each position.
+    pub fn repeats(&self) -> usize {
+        if let (len, 0) = self.axes[0] { len } else { 1 }
+    }
+
+    /// Keeps only the first of every `count` elements. That number divides [`repeats`](Self::repeats).
+    pub fn drop_repeats(&mut self, count: usize) {
+        self.axes[0].0 /= count;
+        if self.axes[0].0 == 1 && self.axes.len() > 1 {
+            self.axes.remove(0);
+        }
+    }
+
     /// The number of elements after which the positions repeat, if they do.
     pub fn period(&self) -> Option<usize> {
         let (outermost, inner) = self.axes.split_last()?;
@@ -150,28 +163,40 @@ impl Walk {
         runs.drain(..in_first_row);
     }
 
+    /// The axis that gives the longest runs in a range of `count` elements, and the number of elements
+    /// in one step along it. That is the innermost axis unless its rows are short.
+    fn run_axis(&self, count: usize) -> (usize, usize) {
+        let (mut best, mut longest, mut step) = ((0, 1), self.axes[0].0, 1);
+        if longest >= SHORT_ROW {
+            return best;
+        }
+        for (axis, &(len, _)) in self.axes.iter().enumerate() {
+            if len.min(count / step) > longest {
+                (best, longest) = ((axis, step), len.min(count / step));
+            }
+            step *= len;
+        }
+        best
+    }
+
     fn runs_of_range(&self, first: usize, count: usize, runs: &mut Vec<Run>) {
         let (mut coordinates, mut position) = self.locate(first);
         let (cols, col_stride) = self.axes[0];
-        let (rows, row_stride) = self.axes.get(1).copied().unwrap_or((1, 0));
+        let (axis, step) = self.run_axis(count);
+        let (rows, stride) = self.axes[axis];
         let mut at = 0;
         while at < count {
-            let is_short = cols < SHORT_ROW && rows > cols && coordinates[0] == 0;
-            let whole_rows = match rows - coordinates[1] {
-                _ if !is_short => 0,
-                left if left * cols <= count - at => left,
-                _ => (count - at) / cols,
-            };
-            if whole_rows > cols {
-                runs.extend((0..cols).map(|col| Run {
-                    len: whole_rows,
-                    at: at + col,
-                    step: cols,
-                    position: moved(position, col, col_stride),
-                    stride: row_stride,
-                }));
-                at += whole_rows * cols;
-                position = self.advance(&mut coordinates, position, 1, whole_rows);
+            let starts_row = axis > 0 && coordinates[..axis].iter().all(|&inner| inner == 0);
+            let len =
+                if starts_row { (rows - coordinates[axis]).min((count - at) / step) } else { 0 };
+            if len > cols {
+                // Each element of the first row starts a run down its column.
+                for at in at..at + step {
+                    runs.push(Run { len, at, step, position, stride });
+                    position = self.advance(&mut coordinates, position, 0, 1);
+                }
+                at += len * step;
+                position = self.advance(&mut coordinates, position, axis, len - 1);
             } else {
                 let len = (cols - coordinates[0]).min(count - at);
                 runs.push(Run { len, at, step: 1, position, stride: col_stride });
@@ -200,5 +225,36 @@ impl Walk {
             (*coordinate, steps) = (0, 1);
         }
         position
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_give_each_element_its_position_once() {
+        let layouts: [&[(usize, isize)]; 4] = [
+            &[(401, 1), (2, 401), (2, 802), (2, 1604)],
+            &[(5, 3), (37, -15), (3, 1), (2, 700)],
+            &[(9, 100), (8, 0), (3, 7)],
+            &[(7, 2), (40, 14)],
+        ];
+        for axes in layouts {
+            let walk = Walk::new(&Layout::strided(axes.iter().copied(), 1000).unwrap());
+            let mut expected = vec![1000];
+            for &(len, stride) in axes {
+                let line = |start: usize| (0..len).map(move |i| moved(start, i, stride));
+                expected = expected.into_iter().flat_map(line).collect();
+            }
+            for (first, count) in [(0, 216), (3, 200), (11, 31), (8, 1), (5, expected.len() - 5)] {
+                let mut runs = Vec::new();
+                walk.runs(Block::linear(first, count), &mut runs);
+                let mut places: Vec<_> = runs.iter().flat_map(|run| run.places()).collect();
+                places.sort_unstable();
+                let wanted = expected[first..][..count].iter().copied().enumerate();
+                assert_eq!(places, Vec::from_iter(wanted), "{axes:?} from {first}");
+            }
+        }
     }
 }

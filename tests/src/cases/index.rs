@@ -11,6 +11,7 @@ cases! { "index":
     Quick transpose_f32 = transpose::<f32>, Normal transpose_u8 = transpose::<u8>, Normal transpose_f64 = transpose::<f64>,
     Quick moves_f32 = moves::<f32>, Normal moves_u8 = moves::<u8>, Normal moves_complex = moves::<Complex32>,
     Normal constructors, Normal copy_on_write, Normal many_inputs, Normal broadcasting, Normal reads_at_offsets,
+    Normal repeated_along_rows,
 }
 
 fn transpose<T: Sample>(check: &mut Check) -> Outcome {
@@ -126,6 +127,37 @@ fn broadcasting(check: &mut Check) -> Outcome {
     };
     let all: Vec<usize> = (0..1296).collect();
     check.each("rank 8", (&a - &b)?, &all, |i| x[digits(i, 2, 3)].wrapping_sub(y[digits(i, 3, 1)]))
+}
+
+/// Inputs and indices that are the same along each row, or along several. The rows are short, long, and
+/// long enough to be shared between threads.
+fn repeated_along_rows(check: &mut Check) -> Outcome {
+    for [groups, rows, len] in [[5, 61, 8], [2, 9, 341], [3, 1, 1025], [2, 3, 30_011]] {
+        let (x, a) = check.hostile::<i64>(&[groups, rows, len])?;
+        let (y, by_row) = check.hostile::<i64>(&[groups, rows, 1])?;
+        let (z, by_group) = check.hostile::<i64>(&[groups, 1, 1])?;
+        let all: Vec<usize> = (0..x.len()).collect();
+        let mixed = map((&a, &by_row, &by_group), |a, row, group| a + (row ^ group).maximum(row))?;
+        check.each("map", mixed, &all, |i| {
+            let (row, group) = (y[i / len], z[i / len / rows]);
+            x[i].wrapping_add((row ^ group).max(row))
+        })?;
+        check.each("copy", by_row.broadcast_to(a.shape())?.copy()?, &all, |i| y[i / len])?;
+
+        let count = groups * rows;
+        let mut matrix = a.reshape([count, len])?;
+        let (places, indices) = check.drawn(&[count], |random| random.below(count) as u32)?;
+        let taken = matrix.take_axis(&indices, 0)?;
+        check.each("take", taken, &all, |i| x[places[i / len] as usize * len + i % len])?;
+
+        let mut expected = x.clone();
+        for (&place, &value) in places.iter().zip(&y) {
+            expected[place as usize * len..][..len].fill(value);
+        }
+        matrix.put_axis(&indices, &by_row.reshape([count, 1])?, 0)?;
+        check.same("put", matrix, &expected)?;
+    }
+    Ok(())
 }
 
 /// Transfers that start off a word's edge, and that are longer than one staging buffer.

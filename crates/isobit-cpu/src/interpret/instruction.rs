@@ -20,10 +20,13 @@ pub enum Action {
     Load(u32, Part),
     /// The element of this table, at a position that is a word or a pair.
     Gather(u32, Part),
+    /// An operation on each word of its arguments, which may be pairs.
     Word(Op),
     /// An operation whose second argument is this scalar.
     WordScalar(Op, u32),
     Typed(Typed),
+    /// As `Op::Select`, between two pairs.
+    SelectPair,
     Copy,
     /// Starts a loop, and holds the number of its round.
     Loop,
@@ -48,6 +51,8 @@ pub struct Instruction {
     pub is_pair: bool,
     /// Whether it has one value for each row instead of each element.
     pub per_row: bool,
+    /// The bits that can be 1 in its value, if that is a word.
+    pub possible_bits: u32,
 }
 
 impl Instruction {

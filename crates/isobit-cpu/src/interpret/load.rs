@@ -17,9 +17,63 @@ pub enum Elements<'a> {
     Positions,
 }
 
+/// The side of the squares that are transposed in vector registers.
+const SQUARE: usize = 4;
+
+/// Whether these runs are neighbouring columns of a block, each of which lies in order in memory.
 #[inline(always)]
-fn copy_runs<T: Copy, V: Copy>(runs: &[Run], data: &[T], out: &mut [V], convert: impl Fn(T) -> V) {
-    for &run in runs {
+fn are_columns(runs: &[Run; SQUARE]) -> bool {
+    let Run { len, at, step, .. } = runs[0];
+    let is_column = |(col, run): (usize, &Run)| {
+        run.stride == 1 && run.at == at + col && run.len == len && run.step == step
+    };
+    step >= SQUARE && runs.iter().enumerate().all(is_column)
+}
+
+#[inline(always)]
+fn copy_columns<T: Copy, V: Copy>(
+    runs: &[Run; SQUARE],
+    data: &[T],
+    out: &mut [V],
+    convert: impl Fn(T) -> V,
+) {
+    let Run { len, at, step, .. } = runs[0];
+    let whole = len - len % SQUARE;
+    for first in (0..whole).step_by(SQUARE) {
+        let mut square = [[convert(data[0]); SQUARE]; SQUARE];
+        for (col, run) in runs.iter().enumerate() {
+            let column = &data[run.position + first..][..SQUARE];
+            for row in 0..SQUARE {
+                square[row][col] = convert(column[row]);
+            }
+        }
+        for (row, values) in (first..).zip(&square) {
+            out[at + row * step..][..SQUARE].copy_from_slice(values);
+        }
+    }
+    for row in whole..len {
+        for run in runs {
+            out[run.at + row * step] = convert(data[run.position + row]);
+        }
+    }
+}
+
+#[inline(always)]
+fn copy_runs<T: Copy, V: Copy>(
+    mut runs: &[Run],
+    data: &[T],
+    out: &mut [V],
+    convert: impl Fn(T) -> V,
+) {
+    while let Some((&run, later)) = runs.split_first() {
+        if let Some((columns, later)) = runs.split_first_chunk()
+            && are_columns(columns)
+        {
+            copy_columns(columns, data, out, &convert);
+            runs = later;
+            continue;
+        }
+        runs = later;
         let (from, to) = (&data[run.position..], &mut out[run.at..]);
         match (run.step, run.stride) {
             (1, 0) => to[..run.len].fill(convert(from[0])),
@@ -84,6 +138,16 @@ impl<'a> Elements<'a> {
             Width::Byte => Self::Bytes(bytes),
             Width::Word => Self::Words(cast_slice(bytes)),
             Width::Pair => Self::Pairs(cast_slice(bytes)),
+        }
+    }
+
+    /// The element at `position`, if they are in memory.
+    pub fn get(self, position: usize) -> Option<u64> {
+        match self {
+            Self::Bytes(data) => data.get(position).map(|&byte| byte.into()),
+            Self::Words(data) => data.get(position).map(|&word| word.into()),
+            Self::Pairs(data) => data.get(position).copied(),
+            Self::Positions => None,
         }
     }
 
@@ -154,6 +218,10 @@ pub struct Input<'a> {
 }
 
 impl<'a> Input<'a> {
+    pub fn is_in_memory(&self) -> bool {
+        !matches!(self.elements, Elements::Positions)
+    }
+
     /// Reads `part` of a block into `out`, or gives the memory that holds it already.
     pub fn read(
         &self,

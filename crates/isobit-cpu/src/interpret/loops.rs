@@ -69,6 +69,20 @@ pub fn apply_with_scalar(op: Op, out: &mut [u32], a: &[u32], b: u32) {
     );
 }
 
+/// Gives the pair of `yes` where `conditions` is not 0, and elsewhere that of `no`.
+#[inline(never)]
+pub fn select_pairs(out: &mut [u64], [conditions, yes, no]: [&[u32]; 3]) {
+    let choices = cast_slice::<_, u64>(yes).iter().zip(cast_slice::<_, u64>(no));
+    vectorized(
+        #[inline(always)]
+        || {
+            for ((out, &condition), (&yes, &no)) in out.iter_mut().zip(conditions).zip(choices) {
+                *out = std::hint::select_unpredictable(condition != 0, yes, no);
+            }
+        },
+    );
+}
+
 /// Gives `estimate` where `decided` is not 0, and elsewhere `op` of `x`.
 pub fn unless(op: Op, out: &mut [u32], [decided, estimate, x]: [&[u32]; 3]) {
     for (((out, &decided), &estimate), &x) in out.iter_mut().zip(decided).zip(estimate).zip(x) {

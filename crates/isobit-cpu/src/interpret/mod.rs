@@ -2,14 +2,18 @@
 //!
 //! A register holds one value for each element of a block, as a slice of words. A pair takes two.
 
+mod compiled;
 mod elementary;
 mod evaluate;
 mod instruction;
+mod join;
 mod load;
 mod loops;
 mod registers;
+mod simplify;
 mod translate;
 
-pub use evaluate::{Compiled, Evaluator};
+pub use compiled::Compiled;
+pub use evaluate::Evaluator;
 pub use load::Elements;
 pub use translate::Wanted;

@@ -106,4 +106,12 @@ impl Code {
         let results = translation.results.iter().map(placed).collect();
         Self { prologue, body, results, registers: registers as usize }
     }
+
+    /// Whether the last instruction, which is outside any loop, makes the first result.
+    pub fn ends_in_result(&self) -> bool {
+        self.body.last().is_some_and(|last| {
+            last.target == self.results[0].target
+                && !matches!(last.instruction.action, Action::End(_))
+        })
+    }
 }

@@ -4,7 +4,7 @@
 //! computed here, pairs move whole, and a value that is the same along a row is computed once for it.
 
 use isobit_core::ir::{Fold, Step, Typed};
-use isobit_core::{Node, Op, Program, Width};
+use isobit_core::{Node, Program, Width};
 
 use super::instruction::{Action, Instruction, Part};
 
@@ -25,6 +25,23 @@ impl Wanted {
     }
 }
 
+/// How often the value of an input changes.
+#[derive(Clone, Copy)]
+pub enum Varies {
+    ByElement,
+    ByRow,
+    /// Every element has this value.
+    Never(u64),
+}
+
+/// What is known of one run of a program.
+#[derive(Clone, Copy, Default)]
+pub struct Known<'a> {
+    pub params: &'a [u32],
+    /// An input that is not listed varies by element.
+    pub inputs: &'a [Varies],
+}
+
 /// A program's instructions, some of which no result needs.
 pub struct Translation {
     pub instructions: Vec<Instruction>,
@@ -32,21 +49,17 @@ pub struct Translation {
     pub results: Vec<u32>,
 }
 
-fn commutes(op: Op) -> bool {
-    use Op::*;
-    matches!(op, Add | Mul | MulHigh | And | Or | Xor | Eq | Min | Max | FloatAdd | FloatMul)
-}
-
 impl Translation {
     /// The thread must be in the default floating-point mode.
-    pub fn new(program: &Program, params: &[u32], wanted: &[Wanted]) -> Self {
+    pub fn new(program: &Program, known: Known<'_>, wanted: &[Wanted]) -> Self {
         let steps = program.steps();
         let instructions = Vec::with_capacity(steps.len() + 4);
-        let mut this = Self { instructions, results: Vec::with_capacity(wanted.len()) };
+        let results = Vec::with_capacity(wanted.len());
+        let mut this = Self { instructions, results };
         // The instruction of each step.
         let mut made: Vec<u32> = Vec::with_capacity(steps.len());
         for step in steps {
-            made.push(this.translate(step, program, params, &made));
+            made.push(this.translate(step, program, known, &made));
         }
         for &Wanted { word, is_pair, per_row } in wanted {
             let mut result_word = |word: usize| match program.result_steps().get(word) {
@@ -63,24 +76,32 @@ impl Translation {
         this
     }
 
-    fn at(&self, number: u32) -> Instruction {
+    pub(super) fn at(&self, number: u32) -> Instruction {
         self.instructions[number as usize]
     }
 
-    fn known(&self, number: u32) -> Option<u64> {
+    pub(super) fn known(&self, number: u32) -> Option<u64> {
         if let Action::Scalar(value) = self.at(number).action { Some(value) } else { None }
     }
 
-    fn push(&mut self, action: Action, reads: &[u32], is_pair: bool, per_row: bool) -> u32 {
+    pub(super) fn push(
+        &mut self,
+        action: Action,
+        reads: &[u32],
+        is_pair: bool,
+        per_row: bool,
+    ) -> u32 {
         let mut arguments = [reads.first().copied().unwrap_or(0); 3];
         arguments[..reads.len()].copy_from_slice(reads);
         let arity = reads.len() as u8;
-        self.instructions.push(Instruction { action, arguments, arity, is_pair, per_row });
+        let possible_bits = if is_pair { u32::MAX } else { self.possible_bits(action, arguments) };
+        let instruction = Instruction { action, arguments, arity, is_pair, per_row, possible_bits };
+        self.instructions.push(instruction);
         self.instructions.len() as u32 - 1
     }
 
     /// A scalar fills a whole register, so it serves for rows and for elements.
-    fn scalar(&mut self, value: u64, is_pair: bool) -> u32 {
+    pub(super) fn scalar(&mut self, value: u64, is_pair: bool) -> u32 {
         self.push(Action::Scalar(value), &[], is_pair, false)
     }
 
@@ -100,7 +121,7 @@ impl Translation {
     }
 
     /// An instruction that runs once a row if it reads only such values and scalars.
-    fn compute(&mut self, action: Action, reads: &[u32], is_pair: bool) -> u32 {
+    pub(super) fn compute(&mut self, action: Action, reads: &[u32], is_pair: bool) -> u32 {
         let any_per_row = reads.iter().any(|&read| self.at(read).per_row);
         if !any_per_row {
             return self.push(action, reads, is_pair, false);
@@ -110,49 +131,6 @@ impl Translation {
         }
         let reads: Vec<u32> = reads.iter().map(|&read| self.for_each_element(read)).collect();
         self.push(action, &reads, is_pair, false)
-    }
-
-    /// The pair of two words. If they are the halves of one, that is taken as it is.
-    fn join(&mut self, low: u32, high: u32) -> u32 {
-        use {Action::*, Part::Whole};
-        const LOW: Part = Part::Word(0);
-        const HIGH: Part = Part::Word(1);
-        let (of_low, of_high) = (self.at(low), self.at(high));
-        let same_argument = of_low.arguments[0] == of_high.arguments[0];
-        match (of_low.action, of_high.action) {
-            (Typed(self::Typed::Low), Typed(self::Typed::High)) if same_argument => {
-                of_low.arguments[0]
-            }
-            (Load(input, LOW), Load(other, HIGH)) if input == other => {
-                self.push(Load(input, Whole), &[], true, false)
-            }
-            (Gather(table, LOW), Gather(other, HIGH))
-                if table == other && self.are_same(of_low.arguments[0], of_high.arguments[0]) =>
-            {
-                self.compute(Gather(table, Whole), of_low.reads(), true)
-            }
-            (Scalar(low), Scalar(high)) => self.scalar(high << 32 | low, true),
-            _ => self.compute(Typed(self::Typed::Join), &[low, high], true),
-        }
-    }
-
-    /// Whether two instructions are one, or join the same words.
-    fn are_same(&self, a: u32, b: u32) -> bool {
-        let (first, second) = (self.at(a), self.at(b));
-        let is_join = matches!(first.action, Action::Typed(Typed::Join) | Action::Load(..));
-        a == b || (is_join && first.action == second.action && first.arguments == second.arguments)
-    }
-
-    fn word(&mut self, op: Op, [a, b, c]: [u32; 3]) -> u32 {
-        let is_slow = matches!(op, Op::Sin | Op::Cos | Op::Exp | Op::Log);
-        match [a, b, c].map(|read| self.known(read).map(|value| value as u32)) {
-            [Some(a), Some(b), Some(c)] if !is_slow => self.scalar(op.apply(a, b, c).into(), false),
-            [_, Some(b), _] if op.arity() == 2 => {
-                self.compute(Action::WordScalar(op, b), &[a], false)
-            }
-            [Some(a), ..] if commutes(op) => self.compute(Action::WordScalar(op, a), &[b], false),
-            _ => self.compute(Action::Word(op), &[a, b, c][..op.arity()], false),
-        }
     }
 
     fn typed(&mut self, op: Typed, [a, b, c]: [u32; 3]) -> u32 {
@@ -172,18 +150,32 @@ impl Translation {
         self.push(action, &reads, false, false)
     }
 
-    fn translate(&mut self, step: &Step, program: &Program, params: &[u32], made: &[u32]) -> u32 {
+    fn translate(&mut self, step: &Step, program: &Program, known: Known<'_>, made: &[u32]) -> u32 {
+        let Known { params, inputs } = known;
         let of = |step: u32| made[step as usize];
         match *step {
             Step::Constant(value) => self.scalar(value, true),
             Step::Word(Node::Const(value)) => self.scalar(value.into(), false),
             Step::Word(Node::Param(index)) => self.scalar(params[index as usize].into(), false),
             Step::Word(Node::Input { input, word }) => {
-                self.push(Action::Load(input, Part::Word(word)), &[], false, false)
+                let load = Action::Load(input, Part::Word(word));
+                match inputs.get(input as usize).unwrap_or(&Varies::ByElement) {
+                    Varies::ByElement => self.push(load, &[], false, false),
+                    Varies::ByRow => self.push(load, &[], false, true),
+                    Varies::Never(value) => self.scalar(value >> (32 * word) & 0xFFFF_FFFF, false),
+                }
             }
             Step::Word(Node::Gather { table, word, position: [low, high] }) => {
-                let is_word = self.known(of(high)) == Some(0);
-                let position = if is_word { of(low) } else { self.join(of(low), of(high)) };
+                let low_word = Step::Word(Node::Gather { table, word: 0, position: [low, high] });
+                let previous = made.len() - 1;
+                // Both words of a pair share one position, so that they can be read together.
+                let position = if program.steps()[previous] == low_word {
+                    self.at(made[previous]).arguments[0]
+                } else if self.known(of(high)) == Some(0) {
+                    of(low)
+                } else {
+                    self.join(of(low), of(high))
+                };
                 self.compute(Action::Gather(table, Part::Word(word)), &[position], false)
             }
             Step::Word(Node::Op(op, arguments)) => self.word(op, arguments.map(of)),
@@ -202,22 +194,6 @@ impl Translation {
                 let element = self.for_each_element(of(element));
                 self.push(action, &[element], width == Width::Pair, true)
             }
-        }
-    }
-
-    /// Whether an instruction is sure to give only 0 and 1. It looks back through at most `depth` others.
-    pub fn is_flag(&self, number: u32, depth: usize) -> bool {
-        let instruction = self.at(number);
-        let is_flag = |&read: &u32| depth > 0 && self.is_flag(read, depth - 1);
-        match instruction.action {
-            Action::Word(Op::Eq | Op::Less | Op::LessSigned)
-            | Action::WordScalar(Op::Eq | Op::Less | Op::LessSigned, _)
-            | Action::WordScalar(Op::And | Op::Min, 1)
-            | Action::Typed(Typed::Compare(..)) => true,
-            Action::WordScalar(Op::Xor, 1) | Action::Word(Op::And | Op::Or | Op::Xor) => {
-                instruction.reads().iter().all(is_flag)
-            }
-            _ => false,
         }
     }
 }
