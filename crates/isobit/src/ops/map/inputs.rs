@@ -36,10 +36,15 @@ impl<D: Deref<Target: Input>> Input for D {
     }
 }
 
-/// Seals [`Arguments`], and does its work.
+/// Seals [`Arguments`], and does its work. The `Sized` bounds keep [`Inputs`] dyn compatible.
 pub trait Sealed<F, O> {
-    fn elements_of(inputs: &Self) -> Vec<&Elements>;
-    fn call_closure(body: F, values: &[Wide]) -> O;
+    fn elements_of(inputs: &Self) -> Vec<&Elements>
+    where
+        Self: Sized;
+
+    fn call_closure(body: F, values: &[Wide]) -> O
+    where
+        Self: Sized;
 }
 
 /// The arrays of [`map_many`](crate::map_many) and of row closures, for a closure `F` that gives `O`.
