@@ -3,6 +3,7 @@
 //! A result is given only if both ends of that bound round to it, so it is the exact sum rounded once.
 //! Usually nothing is lost, and then ties and zeros are decided too.
 
+use std::hint::black_box;
 use std::marker::PhantomData;
 
 use isobit_core::NAN_F32;
@@ -114,6 +115,8 @@ fn sum_if_narrow<T: Element>(values: &[T]) -> Option<f64> {
             *sum += Singles::term(value.into());
         }
     }
+    // If the compiler sees how the lanes are combined, it makes scalars of them, also in the loop above.
+    let mut sums = black_box(sums);
     for (sum, &value) in sums.iter_mut().zip(rest) {
         *sum += Singles::term(value.into());
     }
@@ -148,6 +151,8 @@ impl<K: Terms> Sum<K> {
                 (high[lane], low[lane], lost[lane]) = (sum.high, sum.low, sum.lost);
             }
         }
+        // As in `sum_if_narrow`, this keeps the lanes in vectors.
+        let [mut high, mut low, mut lost] = black_box([high, low, lost]);
         for half in [8, 4, 2, 1] {
             for lane in 0..half {
                 let other = Self::new(high[lane + half], low[lane + half], lost[lane + half]);
