@@ -110,7 +110,7 @@ impl<'a> Compiled<'a> {
 
     /// Whether the first result is sure to be 0 or 1.
     pub fn gives_flags(&self) -> bool {
-        self.code.results[0].instruction.possible_bits <= 1
+        self.code.results[0].instruction.possible_bits() <= 1
     }
 
     /// The registers that one thread needs to evaluate this.

@@ -51,13 +51,18 @@ pub struct Instruction {
     pub is_pair: bool,
     /// Whether it has one value for each row instead of each element.
     pub per_row: bool,
-    /// The bits that can be 1 in its value, if that is a word.
-    pub possible_bits: u32,
+    /// How many of the highest bits of its value are sure to be 0, if that is a word.
+    pub leading_zeros: u8,
 }
 
 impl Instruction {
     pub fn reads(&self) -> &[u32] {
         &self.arguments[..self.arity.into()]
+    }
+
+    /// The bits that can be 1 in its value, if that is a word.
+    pub fn possible_bits(&self) -> u32 {
+        u32::MAX.unbounded_shr(self.leading_zeros.into())
     }
 
     /// The words that it takes for `len` elements in `rows` rows.

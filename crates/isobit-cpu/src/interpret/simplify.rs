@@ -13,15 +13,10 @@ fn commutes(op: Op) -> bool {
     matches!(op, Add | Mul | MulHigh | And | Or | Xor | Eq | Min | Max | FloatAdd | FloatMul)
 }
 
-/// Every bit from the highest of `value` down.
-fn bits_up_to(value: u32) -> u32 {
-    u32::MAX.unbounded_shr(value.leading_zeros())
-}
-
 impl Translation {
-    /// The bits that can be 1 in the word that `action` makes of these instructions.
-    pub(super) fn possible_bits(&self, action: Action, arguments: [u32; 3]) -> u32 {
-        let of = |argument: usize| self.at(arguments[argument]).possible_bits;
+    /// A number with no more leading zeros than any word that `action` makes of these instructions.
+    pub(super) fn bound(&self, action: Action, arguments: [u32; 3]) -> u32 {
+        let of = |argument: usize| self.at(arguments[argument]).possible_bits();
         let (op, second) = match action {
             Action::Scalar(value) => return value as u32,
             Action::Spread => return of(0),
@@ -35,7 +30,7 @@ impl Translation {
             Op::Eq | Op::Less | Op::LessSigned => 1,
             Op::And => of(0) & second,
             Op::Or | Op::Xor | Op::Max => of(0) | second,
-            Op::Min => bits_up_to(of(0).min(second)),
+            Op::Min => of(0).min(second),
             Op::Select => second | of(2),
             _ => u32::MAX,
         }
@@ -56,7 +51,7 @@ impl Translation {
     fn with_scalar(&mut self, op: Op, a: u32, scalar: u32) -> u32 {
         use Op::*;
         let earlier = self.at(a);
-        let bits = earlier.possible_bits;
+        let bits = earlier.possible_bits();
         match (op, scalar, earlier.action) {
             (Add | Sub | Or | Xor | Shl | Shr | Sar | Max, 0, _) | (Mul | Div, 1, _) => a,
             (And, ..) if bits & !scalar == 0 => a,
@@ -76,7 +71,7 @@ impl Translation {
             Action::Scalar(0) => no,
             Action::Scalar(_) => yes,
             Action::WordScalar(Op::Eq, 0) => self.select_by(left, no, yes),
-            Action::WordScalar(Op::Xor, 1) if test.possible_bits == 1 => {
+            Action::WordScalar(Op::Xor, 1) if test.possible_bits() == 1 => {
                 self.select_by(left, no, yes)
             }
             Action::Word(Op::Less) if [left, right] == [no, yes] => {

@@ -94,8 +94,9 @@ impl Translation {
         let mut arguments = [reads.first().copied().unwrap_or(0); 3];
         arguments[..reads.len()].copy_from_slice(reads);
         let arity = reads.len() as u8;
-        let possible_bits = if is_pair { u32::MAX } else { self.possible_bits(action, arguments) };
-        let instruction = Instruction { action, arguments, arity, is_pair, per_row, possible_bits };
+        let bound = if is_pair { u32::MAX } else { self.bound(action, arguments) };
+        let leading_zeros = bound.leading_zeros() as u8;
+        let instruction = Instruction { action, arguments, arity, is_pair, per_row, leading_zeros };
         self.instructions.push(instruction);
         self.instructions.len() as u32 - 1
     }
