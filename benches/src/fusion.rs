@@ -104,7 +104,7 @@ fn of_matrix(
 fn laplacian(grid: &Array<f32>) -> Result<Array<f32>> {
     let rows = grid.device().indices_axis::<i32>(grid.shape(), 0)?;
     let columns = grid.device().indices_axis::<i32>(grid.shape(), 1)?;
-    map((grid, &rows, &columns), |centre, i, j| {
+    map((grid, &*rows, &*columns), |centre, i, j| {
         let vertical = grid.at([i - 1, j]) + grid.at([i + 1, j]);
         let horizontal = grid.at([i, j - 1]) + grid.at([i, j + 1]);
         vertical + horizontal - centre * 4.0

@@ -66,9 +66,10 @@ fn small_fused(check: &mut Check) -> Outcome<(Vec<f32>, Fused<f32>)> {
 fn fused_inputs(check: &mut Check) -> Outcome {
     let ((x, f), (y, g)) = (small_fused(check)?, small_fused(check)?);
     let both = pairs(&x, &y);
-    check.each("closure", map((&f, &g), |f, g| f - g * 3.0)?, &both, |(x, y)| x - y * 3.0)?;
-    check
-        .each("list", map(&[&f, &g, &f][..], |v| v[0] + v[1] + v[2])?, &both, |(x, y)| x + y + x)?;
+    check.each("closure", map((&*f, &*g), |f, g| f - g * 3.0)?, &both, |(x, y)| x - y * 3.0)?;
+    check.each("list", map(&[&*f, &*g, &*f][..], |v| v[0] + v[1] + v[2])?, &both, |(x, y)| {
+        x + y + x
+    })?;
     check.each("operator", (&f + &g)?, &both, |(x, y)| x + y)?;
     check.each("scalar", (1.0 - &f)?, &x, |x| 1.0 - x)?;
     check.each("select", f.less(&g)?.select(&f, &g)?, &both, |(x, y)| x.min(y))?;
@@ -107,7 +108,7 @@ fn fused_views(check: &mut Check) -> Outcome {
         check.same("view", view, &expected)?;
     }
     let symmetric = Vec::from_iter((0..36).map(|i| x[i] + x[i % 6 * 6 + i / 6]));
-    check.same("two views", map((&f, &f.t()), |f, t| f + t)?, &symmetric)
+    check.same("two views", map((&*f, &f.t()), |f, t| f + t)?, &symmetric)
 }
 
 /// Fused elements keep the values that their inputs had, whatever is written later.
@@ -141,7 +142,7 @@ fn diamonds(check: &mut Check) -> Outcome {
     let mut level = fuse(&a, |a| a)?;
     for salt in 0..40u32 {
         let (left, right) = (fuse(&level, |x| x * 5 + salt)?, fuse(&level, |x| x >> 3)?);
-        level = fuse((&left, &right), |left, right| left ^ right)?;
+        level = fuse((&*left, &*right), |left, right| left ^ right)?;
     }
     check.each("levels", level.to_array()?, &x, |x| {
         (0..40).fold(x, |x, salt| x.wrapping_mul(5).wrapping_add(salt) ^ (x >> 3))
@@ -163,7 +164,7 @@ fn indices(check: &mut Check) -> Outcome {
     check.each("transposed", flat.t(), &all, |i| (i % 3 * 100 + i / 3 % 5 * 20 + i / 15) as i32)?;
     check.same("sliced", flat.slice(s![2, 1..;2, 17..;-2])?, &[239, 237, 279, 277])?;
     let (column, row) = (device.indices::<i32>([2, 1])?, device.indices::<i32>([3])?);
-    check.same("broadcast", map((&column, &row), |i, j| i * 10 + j)?, &[0, 1, 2, 10, 11, 12])?;
+    check.same("broadcast", map((&*column, &*row), |i, j| i * 10 + j)?, &[0, 1, 2, 10, 11, 12])?;
     check.same("scalar", device.indices::<i32>([])?.to_array()?, &[0])?;
     check.same("empty", device.indices_axis::<i32>([3, 0], 0)?.to_array()?, &[])?;
     refused(device.indices_axis::<i32>(shape, 3), &["axis 3", "rank 3"])

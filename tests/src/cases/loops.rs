@@ -76,7 +76,7 @@ fn nested(check: &mut Check) -> Outcome {
         outer.wrapping_add(square).wrapping_add(a << 3)
     };
     check.each("nested", fused.to_array()?, &x, plain)?;
-    let again = map((&fused, &fused), |f, g| iterate(2, f, |x, _| x * 3 + g))?;
+    let again = map((&*fused, &*fused), |f, g| iterate(2, f, |x, _| x * 3 + g))?;
     check.each("fused into a loop", again, &x, |x| plain(x).wrapping_mul(13))?;
     let running = x.iter().scan(0, |high, &x| {
         *high = plain(x).max(*high);

@@ -234,7 +234,7 @@ fn tables_and_loops(check: &mut Check) -> Outcome {
     for block @ [_, len, _] in [[9, 33, 1], [2, 30_001, 1]] {
         let (x, a) = check.drawn(&block, |random| random.bits() as u32)?;
         let places = check.device.indices_axis::<u32>(block, 1)?;
-        let (each, once) = map_rows((&a, &places), 1, |a, place| {
+        let (each, once) = map_rows((&a, &*places), 1, |a, place| {
             let mixed = iterate(5, a + place, |x, round| x * 3 + table.at((x + round) & 63));
             let once = iterate(7, mixed.max(), |x, round| (x >> 1) ^ table.at(x % 50) ^ round);
             (iterate(3, mixed, |x, _| x * 5 + once), once)

@@ -62,7 +62,7 @@ fn views(check: &mut Check) -> Outcome {
         check.device.zeros([0, 4])?,
     ] {
         let (x, width) = (view.to_vec()?, view.shape()[1] as i32);
-        let got = map((&rows, &cols), |i, j| view.at([i - 1, j - 1]))?;
+        let got = map((&*rows, &*cols), |i, j| view.at([i - 1, j - 1]))?;
         check.each("view", got, &places, |(i, j)| {
             if (0..width).contains(&j) { entry(&x, i * width + j) } else { 0 }
         })?;
@@ -107,7 +107,7 @@ fn captured(check: &mut Check) -> Outcome {
     table.add_assign(&reversed)?;
     let shifted = fuse(&places, |i| table.at(i + 1))?;
     let sums: Vec<i32> = (0..33).map(|i| x[i] + x[32 - i]).collect();
-    let got = map((&reversed, &shifted, &places), |r, s, i| r * 3 + s - table.at(i))?;
+    let got = map((&*reversed, &*shifted, &*places), |r, s, i| r * 3 + s - table.at(i))?;
     check.same(
         "two tables",
         got,

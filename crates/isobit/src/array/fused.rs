@@ -13,13 +13,13 @@ use crate::engine::Lazy;
 /// Elements that [`fuse`](crate::fuse) has described. They are computed afresh each time they are used.
 ///
 /// It dereferences to an [`Array`], so it has every method that reads one and goes wherever one is
-/// read; in a list of arrays, such as that of `concatenate`, write `&*fused`. Maps,
+/// read; in a tuple or a list of arrays, such as that of `concatenate`, write `&*fused`. Maps,
 /// row closures, reductions, scans, `nonzero` and views run its steps in their own kernel. Other
 /// operations, such as sorts and products, store it first.
 #[doc = example!(
     "let a = device.array(&[3.0f32, 1.0])?;",
     "let doubled = fuse(&a, |a| a * 2.0)?;",
-    "assert_eq!(map((&doubled, &a), |d, a| d + a)?.to_vec()?, [9.0, 3.0]); // one kernel",
+    "assert_eq!(map((&*doubled, &a), |d, a| d + a)?.to_vec()?, [9.0, 3.0]); // one kernel",
     "assert_eq!(a.matmul(&doubled)?.item()?, 20.0);"
 )]
 #[derive(Clone)]

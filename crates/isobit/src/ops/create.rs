@@ -64,7 +64,7 @@ impl Device {
     /// as an input it tells a closure which element it has.
     #[doc = example!(
         "let a = device.array(&[5, 5, 5])?;",
-        "assert_eq!(map((&a, &device.indices::<i32>(a.shape())?), |a, i| a * i)?.to_vec()?, [0, 5, 10]);"
+        "assert_eq!(map((&a, &*device.indices::<i32>(a.shape())?), |a, i| a * i)?.to_vec()?, [0, 5, 10]);"
     )]
     pub fn indices<T: Summable>(&self, shape: impl AsRef<[usize]>) -> Result<Fused<T>> {
         indices(self, shape.as_ref(), None, T::DTYPE).map(Fused::new)

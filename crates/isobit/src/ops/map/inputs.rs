@@ -1,7 +1,5 @@
 //! The arrays that a closure runs over.
 
-use std::ops::Deref;
-
 use isobit_core::Result;
 use isobit_core::trace::Wide;
 
@@ -9,32 +7,6 @@ use crate::array::{Array, Fused};
 use crate::element::Element;
 use crate::engine::{Elements, Operands};
 use crate::expr::Expr;
-
-/// What one input of a tuple refers to: an array, or anything that dereferences to one.
-#[diagnostic::on_unimplemented(
-    message = "`&{Self}` cannot be an input of a closure",
-    label = "each input must be an `&Array` or an `&Fused`"
-)]
-pub trait Input {
-    type Element: Element;
-    fn array(&self) -> &Array<Self::Element>;
-}
-
-impl<T: Element> Input for Array<T> {
-    type Element = T;
-
-    fn array(&self) -> &Self {
-        self
-    }
-}
-
-impl<D: Deref<Target: Input>> Input for D {
-    type Element = <D::Target as Input>::Element;
-
-    fn array(&self) -> &Array<Self::Element> {
-        (**self).array()
-    }
-}
 
 /// Seals [`Arguments`], and does its work. The `Sized` bounds keep [`Inputs`] dyn compatible.
 pub trait Sealed<F, O> {
@@ -51,7 +23,8 @@ pub trait Sealed<F, O> {
 /// They are those of [`Inputs`]. It is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the inputs of a closure",
-    label = "this must be an `&Array` or `&Fused`, a tuple of up to eight of those, or a slice of arrays",
+    label = "this must be an `&Array` or `&Fused`, a tuple of up to eight `&Array`s, or a slice of arrays",
+    note = "in a tuple, write a `Fused` as `&*fused`",
     note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed",
     note = "the closure takes an `Expr` for each input; `map` wants one `Expr` back, and `map_many` a tuple"
 )]
@@ -62,15 +35,17 @@ impl<I: Sealed<F, O>, F, O> Arguments<F, O> for I {}
 /// The arrays of [`map`](crate::map) and [`fuse`](crate::fuse), which a closure `F` turns into an
 /// `Expr<R>`. It is sealed.
 ///
-/// One `&Array` or `&Fused`, or a tuple of up to eight, goes with a closure of as many [`Expr`]s. A
-/// slice or `&Vec` of any number of arrays of one type goes with a closure of a slice.
+/// One `&Array` or `&Fused`, or a tuple of up to eight `&Array`s, goes with a closure of as many
+/// [`Expr`]s. A slice or `&Vec` of any number of arrays of one type goes with a closure of a slice.
+/// In a tuple, write a `Fused` as `&*fused`: its steps still run in the closure's kernel.
 #[doc = example!(
     "let layers = vec![device.ones::<i32>([2])?; 20];",
     "assert_eq!(map(&layers, |x| x[1..].iter().fold(x[0], |sum, &x| sum + x))?.to_vec()?, [20, 20]);"
 )]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be the inputs of a closure",
-    label = "this must be an `&Array` or `&Fused`, a tuple of up to eight of those, or a slice of arrays",
+    label = "this must be an `&Array` or `&Fused`, a tuple of up to eight `&Array`s, or a slice of arrays",
+    note = "in a tuple, write a `Fused` as `&*fused`",
     note = "borrow an array with `&`, after `?` if it is a `Result`; a scalar is captured by the closure, not passed",
     note = "the closure takes an `Expr` for each input; `map` wants one `Expr` back, and `map_many` a tuple"
 )]
@@ -116,16 +91,17 @@ macro_rules! lists {
     )*};
 }
 
-lists!(&[Array<A>], &[&Array<A>], &Vec<Array<A>>, &[Fused<A>], &[&Fused<A>]);
+lists!(&[Array<A>], &[&Array<A>], &Vec<Array<A>>, &[Fused<A>]);
 
+// Each length has one impl, whose members are `&Array`. Programs rely on that to infer a member's type.
 macro_rules! tuples {
     ($(($($type:ident $index:tt),*))*) => {$(
-        impl<$($type: Input,)* F, O> Sealed<F, O> for ($(&$type,)*)
+        impl<$($type: Element,)* F, O> Sealed<F, O> for ($(&Array<$type>,)*)
         where
-            F: FnOnce($(Expr<$type::Element>),*) -> O,
+            F: FnOnce($(Expr<$type>),*) -> O,
         {
             fn elements_of(inputs: &Self) -> Vec<&Elements> {
-                vec![$(&Input::array(inputs.$index).any.elements),*]
+                vec![$(&inputs.$index.any.elements),*]
             }
 
             fn call_closure(body: F, values: &[Wide]) -> O {
