@@ -13,7 +13,7 @@ use crate::engine::Lazy;
 /// Elements that [`fuse`](crate::fuse) has described. They are computed afresh each time they are used.
 ///
 /// It dereferences to an [`Array`], so it has every method that reads one and goes wherever one is
-/// read; in a tuple or a list of arrays, such as that of `concatenate`, write `&*fused`. Maps,
+/// read; in a tuple or a list of references, such as that of `concatenate`, write `&*fused`. Maps,
 /// row closures, reductions, scans, `nonzero` and views run its steps in their own kernel. Other
 /// operations, such as sorts and products, store it first.
 #[doc = example!(

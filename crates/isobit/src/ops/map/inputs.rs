@@ -36,8 +36,9 @@ impl<I: Sealed<F, O>, F, O> Arguments<F, O> for I {}
 /// `Expr<R>`. It is sealed.
 ///
 /// One `&Array` or `&Fused`, or a tuple of up to eight `&Array`s, goes with a closure of as many
-/// [`Expr`]s. A slice or `&Vec` of any number of arrays of one type goes with a closure of a slice.
-/// In a tuple, write a `Fused` as `&*fused`: its steps still run in the closure's kernel.
+/// [`Expr`]s. A slice or `&Vec` of any number of arrays of one type goes with a closure of a slice,
+/// and so does a slice of `Fused`. In a tuple, write a `Fused` as `&*fused`: its steps still run in
+/// the closure's kernel.
 #[doc = example!(
     "let layers = vec![device.ones::<i32>([2])?; 20];",
     "assert_eq!(map(&layers, |x| x[1..].iter().fold(x[0], |sum, &x| sum + x))?.to_vec()?, [20, 20]);"
