@@ -18,21 +18,23 @@ Call = Callable[[], Any]
 
 
 def report(case: str, peer: str, call: Call) -> None:
-    """Prints the median of 15 batches of 10 calls, after a warm-up."""
-    call()
-    warm_until = time.perf_counter() + 0.1
-    while time.perf_counter() < warm_until:
-        call()
-        torch.cuda.synchronize()
-    times = []
-    for _ in range(16):
+    """Prints the median of 15 batches of 10 calls, or of three calls if one takes over 50 ms."""
+
+    def batch(calls: int) -> float:
         torch.cuda.synchronize()
         start = time.perf_counter()
-        for _ in range(10):
+        for _ in range(calls):
             call()
         torch.cuda.synchronize()
-        times.append((time.perf_counter() - start) / 10)
-    print(case, peer, statistics.median(times[1:]), flush=True)
+        return (time.perf_counter() - start) / calls
+
+    batch(1)
+    batches, calls = (3, 1) if batch(1) > 0.05 else (15, 10)
+    warm_until = time.perf_counter() + 0.1
+    while time.perf_counter() < warm_until:
+        batch(calls)
+    times = [batch(calls) for _ in range(batches)]
+    print(case, peer, statistics.median(times), flush=True)
 
 
 def uniform(*shape: int) -> Any:
@@ -55,9 +57,17 @@ def rows() -> Any:
     return normal(65536, 768)
 
 
-def definite() -> Any:
-    a = uniform(4096, 4096)
-    return a + a.T + 8192 * torch.eye(4096, device="cuda")
+def definite(n: int) -> Any:
+    a = uniform(n, n)
+    return a + a.T + 2 * n * torch.eye(n, device="cuda")
+
+
+def random_bits(*shape: int) -> Any:
+    return torch.randint(-(2**63), 2**63 - 1, shape, device="cuda")
+
+
+def complex_normal(*shape: int) -> Any:
+    return torch.complex(normal(*shape), normal(*shape))
 
 
 def in_cupy(a: Any) -> Any:
@@ -103,7 +113,7 @@ PYTORCH: dict[str, Callable[[], Call]] = {
     "sum-axis1/8192": lambda: on(torch.sum, square(), 1),
     "sum-rows16/2^26": lambda: on(torch.sum, uniform(2**22, 16), 1),
     "solve/4096": lambda: on(torch.linalg.solve, uniform(4096, 4096), uniform(4096)),
-    "cholesky/4096": lambda: on(torch.linalg.cholesky, definite()),
+    "cholesky/4096": lambda: on(torch.linalg.cholesky, definite(4096)),
     "round-trip/1024": lambda: on(lambda a: a.sum().item(), uniform(1024)),
     "upload/2^26": lambda: on(lambda a: a.cuda(), uniform(2**26).cpu()),
     "softmax/16384x4096": lambda: on(torch.softmax, normal(16384, 4096), 1),
@@ -120,6 +130,40 @@ PYTORCH: dict[str, Callable[[], Call]] = {
     "encoder/1x32": lambda: Encoder(1, 32),
     "encoder/32x128": lambda: Encoder(32, 128),
     "encoder/256x128": lambda: Encoder(256, 128),
+    "argsort/16384x4096": lambda: on(lambda a: a.argsort(dim=1, stable=True), normal(16384, 4096)),
+    "concatenate/4x4096x4096": lambda: on(torch.cat, [normal(4096, 4096) for _ in range(4)], 1),
+    "stack/256x4096": lambda: on(torch.stack, [normal(4096) for _ in range(256)]),
+    "add-transposed/8192": lambda: on(torch.add, normal(8192, 8192), normal(8192, 8192).T),
+    "square/2^26": lambda: on(torch.pow, normal(2**26), 2),
+    "tanh/2^26": lambda: on(torch.tanh, normal(2**26)),
+    "pow/2^26": lambda: on(torch.pow, normal(2**26).abs(), normal(2**26)),
+    "atan2/2^26": lambda: on(torch.atan2, normal(2**26), normal(2**26)),
+    "hypot/2^26": lambda: on(torch.hypot, normal(2**26), normal(2**26)),
+    "sum-f64/2^26": lambda: on(torch.sum, random_bits(2**26).double()),
+    "sum-axis1-f64/2^20x64": lambda: on(torch.sum, random_bits(2**20, 64).double(), 1),
+    "sum-complex/2^26": lambda: on(torch.sum, complex_normal(2**26)),
+    "sum-axis1/2^24x3": lambda: on(torch.sum, normal(2**24, 3), 1),
+    "sum-axis0/8x2^23": lambda: on(torch.sum, normal(8, 2**23), 0),
+    "sum-transposed/8192": lambda: on(torch.sum, normal(8192, 8192).T),
+    "mean-axis1/65536x768": lambda: on(torch.mean, rows(), 1),
+    "dot/2^26": lambda: on(torch.dot, normal(2**26), normal(2**26)),
+    "norm/2^26": lambda: on(torch.linalg.vector_norm, normal(2**26)),
+    "var/2^26": lambda: on(lambda a: a.var(correction=0), normal(2**26)),
+    "cumsum-i64/2^26": lambda: on(torch.cumsum, random_bits(2**26), 0),
+    "cumsum-lognormal/2^26": lambda: on(torch.cumsum, (5 * normal(2**26)).exp(), 0),
+    "cumsum-probabilities/256x128256": lambda: on(
+        torch.cumsum, (4 * normal(256, 128256)).softmax(1), 1
+    ),
+    "matmul/16x4096x4096": lambda: on(torch.matmul, normal(16, 4096), normal(4096, 4096).T),
+    "matmul-complex/2048": lambda: on(
+        torch.matmul, complex_normal(2048, 2048), complex_normal(2048, 2048)
+    ),
+    "bmm/2^18x4x4x4": lambda: on(torch.bmm, normal(2**18, 4, 4), normal(2**18, 4, 4)),
+    "solve/12288": lambda: on(torch.linalg.solve, uniform(12288, 12288), uniform(12288)),
+    "cholesky/12288": lambda: on(torch.linalg.cholesky, definite(12288)),
+    "triangular/4096x4096": lambda: on(
+        partial(torch.linalg.solve_triangular, upper=False), definite(4096), normal(4096, 4096)
+    ),
     "log-softmax/65536x768": lambda: on(torch.log_softmax, rows(), 1),
     "logsumexp-axis1/65536x768": lambda: on(torch.logsumexp, rows(), 1),
     "rms-norm/65536x768": lambda: on(functional.rms_norm, rows(), (768,), normal(768), 1e-5),

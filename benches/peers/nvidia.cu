@@ -58,6 +58,14 @@ __global__ void fill(float* floats, unsigned* words) {
     floats[i] = (x >> 8) / 8388608.0f - 1;
 }
 
+// The integers as doubles, and normal values by the method of Box and Muller.
+__global__ void fill_others(const long long* longs, double* doubles, float* normals) {
+    const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+    const float radius = sqrtf(-2 * logf(((longs[i] & 0xFFFFFF) + 1) / 16777216.0f));
+    doubles[i] = longs[i];
+    normals[i] = radius * cospif((longs[i] >> 32 & 0xFFFFFF) / 8388608.0f);
+}
+
 // 2^13 fma a thread, in 16 independent chains.
 __global__ void spin(float* out, float factor) {
     float x[16];
@@ -115,6 +123,21 @@ int main() {
     });
     report_cub("find/2^30", [&](void* t, size_t& b) {
         return cub::DeviceSelect::If(t, b, indices, words_out, count, 1 << 30, IsLetter{(char*)words});
+    });
+
+    constexpr int M = 1 << 26;
+    const long long* longs = (long long*)words;
+    report_cub("sort-i64/2^26", [&](void* t, size_t& b) {
+        return cub::DeviceRadixSort::SortKeys(t, b, longs, (long long*)out, M);
+    });
+    double* doubles = allocate<double>(M);
+    float* normals = allocate<float>(M);
+    fill_others<<<M / 256, 256>>>(longs, doubles, normals);
+    report_cub("argsort-f64/2^26", [&](void* t, size_t& b) {
+        return cub::DeviceRadixSort::SortPairs(t, b, doubles, (double*)out, words, words_out, M);
+    });
+    report_cub("histogram100/2^26", [&](void* t, size_t& b) {
+        return cub::DeviceHistogram::HistogramEven(t, b, normals, words_out, 101, -4.0f, 4.0f, M);
     });
 
     // The default math mode does not use TF32.

@@ -7,6 +7,7 @@ mod data;
 pub mod encoder;
 mod families;
 mod fusion;
+mod shapes;
 pub mod sweep;
 mod timing;
 
@@ -56,6 +57,37 @@ pub const STANDARD: &[&str] = &[
     "encoder/1x32",
     "encoder/32x128",
     "encoder/256x128",
+    "sort-i64/2^26",
+    "argsort-f64/2^26",
+    "argsort/16384x4096",
+    "histogram100/2^26",
+    "concatenate/4x4096x4096",
+    "stack/256x4096",
+    "add-transposed/8192",
+    "square/2^26",
+    "tanh/2^26",
+    "pow/2^26",
+    "atan2/2^26",
+    "hypot/2^26",
+    "sum-f64/2^26",
+    "sum-axis1-f64/2^20x64",
+    "sum-complex/2^26",
+    "sum-axis1/2^24x3",
+    "sum-axis0/8x2^23",
+    "sum-transposed/8192",
+    "mean-axis1/65536x768",
+    "dot/2^26",
+    "norm/2^26",
+    "var/2^26",
+    "cumsum-i64/2^26",
+    "cumsum-lognormal/2^26",
+    "cumsum-probabilities/256x128256",
+    "matmul/16x4096x4096",
+    "matmul-complex/2048",
+    "bmm/2^18x4x4x4",
+    "solve/12288",
+    "cholesky/12288",
+    "triangular/4096x4096",
     "sum/2^28/normal",
     "sum/2^28/constant",
     "sum/2^28/sorted",
@@ -123,6 +155,9 @@ impl Prepared {
         }
         if case.is_none() && variant.is_none() {
             case = fusion::prepare(device, family, &sides)?;
+        }
+        if case.is_none() && variant.is_none() {
+            case = shapes::prepare(device, family, &sides)?;
         }
         case.ok_or_else(|| unknown(name))
     }

@@ -88,6 +88,30 @@ DEVICE void prefetch_bytes(const void* first, u32 bytes) {
 // A 64-bit division costs five times a 32-bit one, and is rarely needed.
 DEVICE u64 divide(u64 a, u64 b) { return (a | b) >> 32 ? a / b : (u32)a / (u32)b; }
 
+// A value of any type as 32-bit words, which can be shuffled or stored one by one.
+template <class T> struct Words {
+    static constexpr u32 COUNT = sizeof(T) / 4;
+    u32 word[COUNT];
+
+    DEVICE Words(const T& value) { memcpy(word, &value, sizeof(T)); }
+
+    // The value whose words `word_at` gives.
+    template <class WordAt> static DEVICE T gather(WordAt word_at) {
+        u32 words[COUNT];
+        #pragma unroll
+        for (u32 w = 0; w < COUNT; w++) words[w] = word_at(w);
+        T value;
+        memcpy(&value, words, sizeof(T));
+        return value;
+    }
+};
+
+// The value of the lane whose number differs from this one's by the bits of `distance`.
+template <class T> DEVICE T shuffle_xor(const T& value, u32 distance) {
+    const Words<T> own(value);
+    return Words<T>::gather([&](u32 w) { return __shfl_xor_sync(ALL_LANES, own.word[w], distance); });
+}
+
 // The sum of `value` over this lane and the lower lanes of its warp.
 template <class T> DEVICE T warp_inclusive_sum(T value) {
     #pragma unroll

@@ -3,21 +3,36 @@
 //
 // Parameters:
 //   DENSE  Whether every operand is contiguous from a multiple of four.
+//   RANK   The number of axes, where that is at most 4 and 31 bits hold every index and position. Otherwise 0.
 //
-// The expression compiler writes "expansions.cuh" and "shape.cuh". The second has INPUTS, TABLES, PARAMS,
-// RESULT_WORDS, OUTPUTS and MAX_OUTPUTS, which are counts; `input_bytes`, `table_bytes` and
+// The expression compiler writes "expansions.cuh" and "shape.cuh". The second has INPUTS, INPUT_WORDS, TABLES,
+// PARAMS, RESULT_WORDS, OUTPUTS and MAX_OUTPUTS, which are counts; `input_bytes`, `table_bytes` and
 // `output_bytes`, the size of each one's elements; and `output_word`, an output's first result word.
 #pragma once
 #include "common/ops.cuh"
 #include "expansions.cuh"
 #include "shape.cuh"
 
-constexpr u32 AXES = DENSE ? 1 : 8;
+constexpr u32 AXES = DENSE ? 1 : RANK ? RANK : 8;
+
+#if RANK && !DENSE
+typedef u32 Position;
+#else
+typedef i64 Position;
+#endif
+
+// How many groups of four a thread should load before it uses the first.
+constexpr u32 IN_FLIGHT = AXES == 8 || INPUT_WORDS > 4 ? 1 : AXES > 1 || INPUT_WORDS > 2 ? 2 : 4;
 
 struct Source {
     u64 len;
     u64 rank;
     u64 shape[AXES];
+    // With RANK, index / shape is (index + the high word of index * multiplier) >> shift.
+    struct {
+        u32 multiplier;
+        u32 shift;
+    } reciprocals[AXES];
     struct {
         const void* data;
         i64 offset;
@@ -30,10 +45,24 @@ struct Source {
     u32 params[PARAMS / 2 * 2 + 2];
 };
 
+template <u32 COUNT> struct Pairs {
+    uint2 of[COUNT];
+    DEVICE uint2 operator[](u32 i) const { return of[i]; }
+};
+
 // One element of each input.
-struct Elements {
-    uint2 of[INPUTS];
-    DEVICE uint2 operator[](u32 input) const { return of[input]; }
+typedef Pairs<INPUTS> Elements;
+
+// The words of one result. Those that the program lacks are 0.
+struct Results {
+    u32 word[RESULT_WORDS < 4 ? 4 : RESULT_WORDS];
+
+    DEVICE uint2 pair() const { return make_uint2(word[0], word[1]); }
+
+    DEVICE uint2 output(u32 number) const {
+        const u32 low = output_word(number);
+        return make_uint2(word[low], output_bytes(number) == 8 ? word[low + 1] : 0);
+    }
 };
 
 // An input of 0 bytes has no buffer: its value is its position.
@@ -53,10 +82,24 @@ template <u32 TABLE> DEVICE uint2 gather(const Source& source, u32 low, u32 high
 
 // Finds element `index` in each input. Returns how many elements its row has from there on. With a
 // `first_axis` of 1, `index` counts rows, and it finds the first element of one.
-DEVICE u64 locate(const Source& source, u64 index, i64 (&at)[INPUTS], u32 first_axis = 0) {
+DEVICE u64 locate(const Source& source, u64 index, Position (&at)[INPUTS], u32 first_axis = 0) {
     #pragma unroll
     for (u32 i = 0; i < INPUTS; i++) at[i] = source.inputs[i].offset + (DENSE ? index : 0);
     if (DENSE) return source.len - index;
+    if (RANK) {
+        u32 room = 0;
+        #pragma unroll
+        for (u32 axis = first_axis; axis < AXES; axis++) {
+            const auto [multiplier, shift] = source.reciprocals[axis];
+            const u32 rest = axis + 1 == RANK ? 0 : (__umulhi(index, multiplier) + (u32)index) >> shift;
+            const u32 coordinate = index - rest * source.shape[axis];
+            if (axis == 0) room = source.shape[0] - coordinate;
+            #pragma unroll
+            for (u32 i = 0; i < INPUTS; i++) at[i] += coordinate * (u32)source.inputs[i].strides[axis];
+            index = rest;
+        }
+        return room;
+    }
     u64 room = 0;
     #pragma unroll 1
     for (u32 axis = first_axis; axis < source.rank; axis++) {
@@ -71,7 +114,7 @@ DEVICE u64 locate(const Source& source, u64 index, i64 (&at)[INPUTS], u32 first_
 }
 
 DEVICE Elements load_one(const Source& source, u64 index) {
-    i64 at[INPUTS];
+    Position at[INPUTS];
     locate(source, index, at);
     Elements x;
     #pragma unroll
@@ -81,7 +124,7 @@ DEVICE Elements load_one(const Source& source, u64 index) {
 
 // Loads four elements of one input, `stride` apart, from position `at` on. With `aligned` they are
 // neighbours from a multiple of four, and take the widest instructions.
-DEVICE void load_run(const void* data, u32 bytes, i64 at, i64 stride, bool aligned, uint2 (&x)[4]) {
+DEVICE void load_run(const void* data, u32 bytes, Position at, Position stride, bool aligned, uint2 (&x)[4]) {
     if (aligned && bytes == 1) {
         const u32 word = read_input((const u32*)((const u8*)data + at));
         #pragma unroll
@@ -106,15 +149,15 @@ DEVICE void load_run(const void* data, u32 bytes, i64 at, i64 stride, bool align
 
 // Loads elements `index` to `index + 3`, which all exist; `index` is a multiple of four.
 DEVICE void load_four(const Source& source, u64 index, Elements (&x)[4]) {
-    i64 at[INPUTS];
-    if (locate(source, index, at) < 4 && !DENSE) {
+    Position at[INPUTS];
+    if (locate(source, index, at) < 4 && AXES > 1) {
         #pragma unroll
         for (u32 j = 0; j < 4; j++) x[j] = load_one(source, index + j);
         return;
     }
     #pragma unroll
     for (u32 i = 0; i < INPUTS; i++) {
-        const i64 stride = DENSE ? 1 : source.inputs[i].strides[0];
+        const Position stride = DENSE ? 1 : source.inputs[i].strides[0];
         const bool aligned = DENSE || (stride == 1 && at[i] % 4 == 0);
         uint2 run[4];
         load_run(source.inputs[i].data, input_bytes(i), at[i], stride, aligned, run);

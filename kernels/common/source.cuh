@@ -6,12 +6,6 @@
 // The expression compiler writes "program.cuh", which has `run_steps`, and `finish` for a fold.
 #pragma once
 #include "common/load.cuh"
-
-// The words of one result. Those that the program lacks are 0.
-struct Results {
-    u32 word[RESULT_WORDS < 4 ? 4 : RESULT_WORDS];
-};
-
 #include "program.cuh"
 
 DEVICE uint4 evaluate(const Source& source, const Elements& x) {
@@ -19,12 +13,6 @@ DEVICE uint4 evaluate(const Source& source, const Elements& x) {
     return make_uint4(results.word[0], results.word[1], results.word[2], results.word[3]);
 }
 
-DEVICE uint2 value_of(const Source& source, const Elements& x) {
-    const uint4 words = evaluate(source, x);
-    return make_uint2(words.x, words.y);
-}
+DEVICE uint2 value_of(const Source& source, const Elements& x) { return run_steps(source, x).pair(); }
 
 DEVICE uint2 value_at(const Source& source, u64 index) { return value_of(source, load_one(source, index)); }
-
-// How many groups of four a thread should load before it uses the first.
-constexpr u32 IN_FLIGHT = DENSE && INPUTS <= 2 ? 4 : 1;

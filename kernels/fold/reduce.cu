@@ -6,69 +6,12 @@
 //   RESIDENT       The blocks that must fit on one multiprocessor.
 //   FOLD           Which fold to do: one of the FOLD_ values.
 //   STATE_WORDS    The 32-bit words in a State.
-//   ROWS           Whether each line is contiguous.
 //   PARTIALS_ONLY  Whether to stop once each span's state is stored, as the first half of a scan.
 //   OUT_BYTES      The size of a result: 1, 4 or 8.
 #include "fold/lines.cuh"
 
-// Takes a contiguous span in three parts: single elements up to a multiple of four, then groups of
-// four, and then the single elements that are left.
-DEVICE void take_row(const Source& source, const Share& share, Accumulator& sum) {
-    const u32 head = min((u32)-share.first % 4, share.len);
-    const u32 body_end = head + (share.len - head) / 4 * 4;
-    const u32 step = 4 * share.lanes;
-    #pragma unroll 1
-    for (u32 k = share.lane; k < head; k += share.lanes) sum.take(value_at(source, share.first + k), k);
-    u32 k = head + 4 * share.lane;
-    #pragma unroll 1
-    for (; k + (IN_FLIGHT - 1) * step < body_end; k += IN_FLIGHT * step) {
-        Elements x[IN_FLIGHT][4];
-        #pragma unroll
-        for (u32 quad = 0; quad < IN_FLIGHT; quad++) {
-            load_four(source, share.first + k + quad * step, x[quad]);
-        }
-        #pragma unroll
-        for (u32 i = 0; i < 4 * IN_FLIGHT; i++) {
-            const u32 quad = i / 4;
-            const u32 j = i % 4;
-            sum.take(value_of(source, x[quad][j]), k + quad * step + j);
-        }
-    }
-    #pragma unroll 1
-    for (; IN_FLIGHT > 1 && k < body_end; k += step) {
-        Elements x[4];
-        load_four(source, share.first + k, x);
-        #pragma unroll
-        for (u32 j = 0; j < 4; j++) sum.take(value_of(source, x[j]), k + j);
-    }
-    #pragma unroll 1
-    for (k = body_end + share.lane; k < share.len; k += share.lanes) {
-        sum.take(value_at(source, share.first + k), k);
-    }
-}
-
-// Takes a span whose elements lie `plan.inner` apart. A thread loads a batch before it uses any.
-DEVICE void take_column(const Source& source, const Plan& plan, const Share& share, Accumulator& sum) {
-    constexpr u32 BATCH = IN_FLIGHT * IN_FLIGHT;
-    const u64 step = share.lanes * plan.inner;
-    u64 at = share.first + share.lane * plan.inner;
-    u32 k = share.lane;
-    #pragma unroll 1
-    for (; k + (BATCH - 1) * share.lanes < share.len; k += BATCH * share.lanes) {
-        Elements x[BATCH];
-        #pragma unroll
-        for (u32 i = 0; i < BATCH; i++) {
-            x[i] = load_one(source, at);
-            at += step;
-        }
-        #pragma unroll
-        for (u32 i = 0; i < BATCH; i++) sum.take(value_of(source, x[i]), k + i * share.lanes);
-    }
-    #pragma unroll 1
-    for (; BATCH > 1 && k < share.len; k += share.lanes) {
-        sum.take(value_at(source, at), k);
-        at += step;
-    }
+DEVICE void take_span(const Source& source, const Share& share, Accumulator& sum) {
+    share.each(source, [&](const Elements& x, u32 place) { sum.take(value_of(source, x), place); });
 }
 
 // Whether this block is the last of its group to arrive. The ticket is left at 0 for next time.
@@ -87,27 +30,26 @@ DEVICE bool arrives_last(u32* ticket, u32 blocks) {
 }
 
 KERNEL(THREADS, RESIDENT) reduce(ARGUMENTS) {
-    const auto& [plan, out, partials, tickets] = args;
+    const auto& [plan, divisor, out, partials, tickets] = args;
     const Share share(plan);
     Accumulator sum;
     wait_for_previous_kernel();
-    if (ROWS) take_row(source, share, sum);
-    else take_column(source, plan, share, sum);
+    take_span(source, share, sum);
     State state = sum.state(share.start);
     merge_lanes(state, share);
 
-    const bool leads = share.lane == 0 && share.len;
+    const bool leads = share.leads();
     if (plan.splits > 1) {
         if (leads) {
             #pragma unroll
             for (u32 w = 0; w < STATE_WORDS; w++) {
-                partials[partial_index(plan, share.line, share.part, w)] = state.word[w];
+                partials[partial_index(plan, share, share.part, w)] = state.word[w];
             }
         }
         if (PARTIALS_ONLY || !arrives_last(&tickets[share.group], plan.splits)) return;
         state = merge_partials(plan, share, partials, plan.splits);
     }
-    if (leads && !PARTIALS_ONLY) store(out, OUT_BYTES, share.line, finish(result_of(state, plan.divisor)));
+    if (leads && !PARTIALS_ONLY) store(out, OUT_BYTES, share.line, finish(result_of(state, divisor)));
 }
 
 #if FOLD == FOLD_SUM_F32
@@ -124,7 +66,7 @@ KERNEL(THREADS, RESIDENT) sum_line(ARGUMENTS) {
     prefetch(source, share.first, min(share.len, 2048u));
     Accumulator sum;
     wait_for_previous_kernel();
-    take_row(source, share, sum);
+    take_span(source, share, sum);
     const u32 flags = flags_of(sum.positive) | flags_of(sum.negative);
     const u32 bin = threadIdx.x / 16;
     if (__syncthreads_or(flags)) {
@@ -154,6 +96,6 @@ KERNEL(THREADS, RESIDENT) sum_line(ARGUMENTS) {
     const i64 taken = threadIdx.x < BINS + 3 ? atomicExch(&totals[threadIdx.x], 0) : 0;
     State state = carried(BINS + 2, [&](u32 i) { return __shfl_sync(ALL_LANES, taken, i); });
     state.word[LIMBS] = __shfl_sync(ALL_LANES, taken, BINS + 2);
-    if (threadIdx.x == 0) store(args.out, OUT_BYTES, 0, finish(result_of(state, plan.divisor)));
+    if (threadIdx.x == 0) store(args.out, OUT_BYTES, 0, finish(result_of(state, args.divisor)));
 }
 #endif

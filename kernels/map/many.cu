@@ -8,11 +8,6 @@ struct Arguments {
     void* outputs[MAX_OUTPUTS];
 };
 
-DEVICE uint2 output_of(const Results& results, u32 output) {
-    const u32 low = output_word(output);
-    return make_uint2(results.word[low], output_bytes(output) == 8 ? results.word[low + 1] : 0);
-}
-
 KERNEL(THREADS) map_many(ARGUMENTS) {
     const u64 first = 4 * thread_index();
     if (first + 4 > source.len) {
@@ -20,8 +15,7 @@ KERNEL(THREADS) map_many(ARGUMENTS) {
         for (u64 at = first; at < source.len; at++) {
             const Results results = run_steps(source, load_one(source, at));
             #pragma unroll
-            for (u32 o = 0; o < OUTPUTS; o++)
-                store(args.outputs[o], output_bytes(o), at, output_of(results, o));
+            for (u32 o = 0; o < OUTPUTS; o++) store(args.outputs[o], output_bytes(o), at, results.output(o));
         }
         return;
     }
@@ -34,7 +28,7 @@ KERNEL(THREADS) map_many(ARGUMENTS) {
     for (u32 o = 0; o < OUTPUTS; o++) {
         uint2 values[4];
         #pragma unroll
-        for (u32 j = 0; j < 4; j++) values[j] = output_of(results[j], o);
+        for (u32 j = 0; j < 4; j++) values[j] = results[j].output(o);
         store_four(args.outputs[o], output_bytes(o), first, values);
     }
 }

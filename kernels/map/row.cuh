@@ -32,29 +32,29 @@ struct Share {
 
 // Gives every lane of a row the combination of their values. All threads must call it.
 template <class T, class Combine> DEVICE T across_lanes(T value, Combine combine) {
-    constexpr u32 WORDS = sizeof(T) / 4;
     #pragma unroll
     for (u32 distance = SPACING; distance < min(REACH, WARP); distance *= 2) {
-        u32 words[WORDS];
-        memcpy(words, &value, sizeof(T));
-        #pragma unroll
-        for (u32 w = 0; w < WORDS; w++) words[w] = __shfl_xor_sync(ALL_LANES, words[w], distance);
-        T other;
-        memcpy(&other, words, sizeof(T));
-        value = combine(value, other);
+        value = combine(value, shuffle_xor(value, distance));
     }
     // Each warp of the row now has a value, or each thread if no two lanes share a warp.
     constexpr u32 STRIDE = SPACING < WARP ? WARP : SPACING;
     if constexpr (REACH > STRIDE) {
-        __shared__ T board[THREADS / STRIDE][SPACING];
+        __shared__ u32 board[THREADS / STRIDE][Words<T>::COUNT][SPACING];
         const u32 column = threadIdx.x % SPACING;
         const u32 first = threadIdx.x / REACH * (REACH / STRIDE);
         __syncthreads();
-        if (threadIdx.x % STRIDE < SPACING) board[threadIdx.x / STRIDE][column] = value;
-        __syncthreads();
-        value = board[first][column];
+        const Words<T> own(value);
         #pragma unroll
-        for (u32 part = 1; part < REACH / STRIDE; part++) value = combine(value, board[first + part][column]);
+        for (u32 w = 0; w < own.COUNT; w++) {
+            if (threadIdx.x % STRIDE < SPACING) board[threadIdx.x / STRIDE][w][column] = own.word[w];
+        }
+        __syncthreads();
+        const auto posted = [&](u32 part) {
+            return Words<T>::gather([&](u32 w) { return board[first + part][w][column]; });
+        };
+        value = posted(0);
+        #pragma unroll(sizeof(T) > 16 ? 1 : 32)
+        for (u32 part = 1; part < REACH / STRIDE; part++) value = combine(value, posted(part));
     }
     return value;
 }

@@ -3,11 +3,13 @@
 // The first try counts each term in units 2^45 below the row's largest, which takes a few float steps:
 // adding a constant of the right size rounds a value to a whole number of units, and leaves that number in
 // the low bits. If no term lost a bit, or if both ends of the error bound round alike, that is the result.
-// Otherwise the row is summed again in integers, 32 bits at a time.
+// Otherwise the row is summed again: as a compensated sum if that is fast, and last in integers, 32 bits at a time.
 //
 // Parameters:
-//   ITEMS  The elements that a thread holds: up to 32.
+//   ITEMS     The elements that a thread holds: up to 32.
+//   FAST_F64  Whether the GPU is fast at f64.
 #pragma once
+#include "fold/compensated.cuh"
 #include "fold/rounding.cuh"
 #include "map/row.cuh"
 
@@ -74,12 +76,33 @@ template <u32 KIND> __device__ __noinline__ u64 sum_by_limbs(Share share, Items<
     return rounded<KIND>(carry < 0 ? minus : plus, carry < 0, flags, divisor);
 }
 
-// A NaN that no result has.
-constexpr u32 UNDECIDED = ~0u;
+// The exact sum over `divisor`, with no first try. All threads that are in step must call it.
+template <u32 KIND> DEVICE u64 sum_closely(const Share& share, const Items<u64>& x, u64 divisor) {
+    if (FAST_F64) {
+        Compensated<KIND> own;
+        #pragma unroll
+        for (u32 i = 0; i < ITEMS; i++) own.add(split(share.holds(i) ? x[i] : 0));
+        const auto merged = [](Compensated<KIND> a, const Compensated<KIND>& b) {
+            a.merge(b);
+            return a;
+        };
+        const u64 result = across_lanes(own, merged).nearest(divisor);
+        if (!any_in_step(result == UNDECIDED)) return result;
+    }
+    return sum_by_limbs<KIND>(share, x, divisor);
+}
 
-// The f32 nearest to units * 2^scale / divisor, where the divisor is below 2^16. It is UNDECIDED if that
+// The same as a call, which keeps this rare work out of the first try's registers.
+template <u32 KIND> __device__ __noinline__ u64 sum_again(Share share, Items<u64> x, u64 divisor) {
+    return sum_closely<KIND>(share, x, divisor);
+}
+
+// A NaN that no result has.
+constexpr u32 OPEN = ~0u;
+
+// The f32 nearest to units * 2^scale / divisor, where the divisor is below 2^16. It is OPEN if that
 // is not zero or a normal number.
-DEVICE u32 nearest_f32(i64 units, i32 scale, u32 divisor) {
+DEVICE u32 scaled_f32(i64 units, i32 scale, u32 divisor) {
     const u64 size = units < 0 ? -units : units;
     const u32 zeros = __clzll(size) & 63;
     const uint2 aligned = split(size << zeros);
@@ -93,7 +116,7 @@ DEVICE u32 nearest_f32(i64 units, i32 scale, u32 divisor) {
     const u32 bits = bits_of(__uint2float_rn(quotient));
     const i32 shift = scale - zeros + 18 + divisor_zeros;
     const bool is_normal = (bits >> 23) + shift - 2 < 253;
-    return size == 0 ? 0 : is_normal ? bits + ((u32)shift << 23) | (units < 0 ? SIGN : 0) : UNDECIDED;
+    return size == 0 ? 0 : is_normal ? bits + ((u32)shift << 23) | (units < 0 ? SIGN : 0) : OPEN;
 }
 
 // Counts values below 2^22 in units of 2^-23.
@@ -112,15 +135,15 @@ struct UnitCount {
         fine += bits_of(__fadd_rn(fraction, FINE));
     }
 
-    // The row's count of ITEMS values in each lane, times 2^scale and over `divisor`. It is UNDECIDED if
+    // The row's count of ITEMS values in each lane, times 2^scale and over `divisor`. It is OPEN if
     // errors leave that open, where a lane that is `inexact` may have some.
     DEVICE u32 quotient(const Share& share, bool inexact, i32 scale, u32 divisor) const {
         const i32 wholes = coarse - ITEMS * bits_of(COARSE);
         const i32 fractions = fine - ITEMS * bits_of(FINE);
         const Total total = total_across_lanes((i64)wholes * (1 << 23) + fractions, inexact);
         const u32 error = total.flags ? share.len : 0;
-        const u32 low = nearest_f32(total.sum() - error, scale, divisor);
-        return error == 0 || low == nearest_f32(total.sum() + error, scale, divisor) ? low : UNDECIDED;
+        const u32 low = scaled_f32(total.sum() - error, scale, divisor);
+        return error == 0 || low == scaled_f32(total.sum() + error, scale, divisor) ? low : OPEN;
     }
 };
 
@@ -143,12 +166,12 @@ DEVICE u32 row_sum_f32(const Share& share, const Items<u32>& x, u64 divisor) {
     for (u32 i = 0; i < ITEMS; i++) count.add(real(share.holds(i) ? x[i] : 0), scale);
     const bool inexact = (least >> 24) + 21 < exponent;
     const u32 tried = count.quotient(share, inexact, exponent - 171, divisor);
-    if (!any_in_step(tried == UNDECIDED || exponent == 0xFF)) return tried;
+    if (!any_in_step(tried == OPEN || exponent == 0xFF)) return tried;
 
     Items<u64> terms;
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) terms[i] = x[i];
-    return sum_by_limbs<FOLD_SUM_F32>(share, terms, divisor);
+    return sum_again<FOLD_SUM_F32>(share, terms, divisor);
 }
 
 // With SQUARES, the two factors of each pair are the same.
@@ -174,8 +197,8 @@ template <bool SQUARES> DEVICE u32 sum_of_products(const Share& share, const Ite
     }
     const bool inexact = min(largest_a, largest_b) != 0;
     const u32 tried = count.quotient(share, inexact, exponent_a + exponent_b - 297, divisor);
-    if (!any_in_step(tried == UNDECIDED || max(exponent_a, exponent_b) == 0xFF)) return tried;
-    return sum_by_limbs<FOLD_DOT>(share, x, divisor);
+    if (!any_in_step(tried == OPEN || max(exponent_a, exponent_b) == 0xFF)) return tried;
+    return sum_again<FOLD_DOT>(share, x, divisor);
 }
 
 DEVICE u32 row_dot(const Share& share, const Items<u64>& x, u64 divisor) {
@@ -187,5 +210,5 @@ DEVICE u32 row_squares(const Share& share, const Items<u64>& x, u64 divisor) {
 }
 
 DEVICE u64 row_sum_f64(const Share& share, const Items<u64>& x, u64 divisor) {
-    return sum_by_limbs<FOLD_SUM_F64>(share, x, divisor);
+    return sum_closely<FOLD_SUM_F64>(share, x, divisor);
 }

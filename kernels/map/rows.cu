@@ -23,13 +23,13 @@ struct Row : Share {
     u64 number;
     bool exists;
     // The position of the row's first element in each input.
-    i64 starts[INPUTS];
+    Position starts[INPUTS];
 };
 
 template <u32 INPUT> DEVICE Items<uint2> load_items(const Source& source, const Row& row) {
     const void* data = source.inputs[INPUT].data;
-    const i64 start = row.starts[INPUT];
-    const i64 stride = source.inputs[INPUT].strides[0];
+    const Position start = row.starts[INPUT];
+    const Position stride = source.inputs[INPUT].strides[0];
     Items<uint2> x;
     // The branch stands outside the loop, so that all loads are in flight at once.
     if (QUADS && stride == 1 && start % 4 == 0) {

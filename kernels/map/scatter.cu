@@ -9,6 +9,7 @@
 //   PRIVATE    The counters that a block keeps for itself, or 0 for none.
 //   OUT_BYTES  The size of a result: 1, 4 or 8.
 #include "common/source.cuh"
+#include "common/walk.cuh"
 
 struct Arguments {
     u32* target;
@@ -18,23 +19,24 @@ struct Arguments {
 };
 
 KERNEL(THREADS) scatter(ARGUMENTS) {
-    const auto [target, target_len, per_block] = args;
+    u32* const target = args.target;
+    const u64 target_len = args.target_len;
     __shared__ u32 counters[PRIVATE ? PRIVATE : 1];
     if (PRIVATE) {
         for (u32 i = threadIdx.x; i < target_len; i += THREADS) counters[i] = 0;
         __syncthreads();
     }
-    const u64 end = min(source.len, (blockIdx.x + 1) * per_block);
-    #pragma unroll IN_FLIGHT
-    for (u64 i = blockIdx.x * per_block + threadIdx.x; i < end; i += THREADS) {
+    const u64 first = blockIdx.x * args.per_block;
+    const Walk walk = {first, 1, (u32)min(source.len - first, args.per_block), threadIdx.x, THREADS};
+    walk.singly<IN_FLIGHT == 1 ? 2 : 8>(source, [&](const Elements& x, u32) {
         // The program's first two words are the position, and its last two are the value.
-        const uint4 words = evaluate(source, load_one(source, i));
+        const uint4 words = evaluate(source, x);
         const u64 at = join(words.x, words.y);
-        if (at >= target_len) continue;
+        if (at >= target_len) return;
         if (COMBINE == COMBINE_WRITE) store(target, OUT_BYTES, at, make_uint2(words.z, words.w));
         if (COMBINE == COMBINE_ADD) atomicAdd(PRIVATE ? &counters[at] : &target[at], words.z);
         if (COMBINE == COMBINE_MAX) atomicMax(&target[at], words.z);
-    }
+    });
     if (PRIVATE) {
         __syncthreads();
         for (u32 i = threadIdx.x; i < target_len; i += THREADS) {

@@ -1,8 +1,9 @@
 // A least-significant-digit radix sort with one sweep over the keys for each 8-bit digit.
 //
-// `histogram` counts all four digits in one read. In a `sweep`, a block counts its tile's digits
+// `histogram` counts all digits in one read. In a `sweep`, a block counts its tile's digits
 // and publishes the counts, orders the tile stably in shared memory, learns how many keys of each
-// digit come before it by looking back at the earlier tiles, and scatters each digit's run.
+// digit come before it by looking back at the earlier tiles, and scatters each digit's run. Each row is
+// sorted apart, and has tiles of its own.
 //
 // Parameters:
 //   THREADS            Threads in a block of `sweep`: at least 256.
@@ -10,10 +11,8 @@
 //   ITEMS              The keys that a thread of `sweep` takes.
 //   HISTOGRAM_THREADS  Threads in a block of `histogram`.
 //   LONG_STATUS        Whether a count of keys may need more than 30 bits.
-//   PAYLOAD            What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
-#include "order/order.cuh"
-
-constexpr u32 DIGITS = 256;
+//   MANY_ROWS          Whether there is more than one row.
+#include "order/tile.cuh"
 
 // What a tile publishes for one digit. It is 0 until then, and afterwards a count with one of two flags.
 // The count covers either that tile alone, or every tile up to and including it.
@@ -28,10 +27,11 @@ constexpr Status THIS_TILE = UP_TO_HERE >> 1;
 struct Arguments {
     // With no `values`, a key's payload is its index.
     Pass pass;
-    u64 len, tiles;
-    // How often each value of each of the four digits occurs.
+    // The length of a row, its tiles, and those of all rows.
+    u64 len, row_tiles, tiles;
+    // How often each value of each digit occurs in each row.
     u32* totals;
-    // The keys that a block of `histogram` takes: at most 2^19.
+    // The keys that a block of `histogram` takes: at most 2^18.
     u64 per_block;
     // Which byte of the rank a sweep sorts by.
     u64 byte;
@@ -45,10 +45,11 @@ struct Arguments {
 KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
     wait_for_previous_kernel();
     // Each word holds two 16-bit counters. There are COPIES copies, so that few lanes meet in one bank.
-    constexpr u32 COPIES = 16;
+    constexpr u32 COPIES = 64 / KEY_BYTES;
     constexpr u32 BATCH = 4;
-    __shared__ u32 counts[2 * DIGITS][COPIES];
-    for (u32 i = threadIdx.x; i < 2 * DIGITS * COPIES; i += HISTOGRAM_THREADS) {
+    constexpr u32 WORDS = KEY_BYTES / 2 * DIGITS;
+    __shared__ u32 counts[WORDS][COPIES];
+    for (u32 i = threadIdx.x; i < WORDS * COPIES; i += HISTOGRAM_THREADS) {
         counts[i / COPIES][i % COPIES] = 0;
     }
     for (u64 i = thread_index(); i < args.tiles * DIGITS; i += gridDim.x * HISTOGRAM_THREADS) {
@@ -56,36 +57,43 @@ KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
     }
     __syncthreads();
 
-    const auto count = [&](u32 key) {
-        const u32 rank = rank_of(key);
+    const auto count = [&](Key key) {
+        const Key rank = rank_of(key);
         #pragma unroll
-        for (u32 byte = 0; byte < 4; byte++) {
+        for (u32 byte = 0; byte < KEY_BYTES; byte++) {
             const u32 digit = rank >> 8 * byte & 0xFF;
             const u32 increment = 1 << byte % 2 * 16;
             atomicAdd(&counts[byte / 2 * DIGITS + digit][threadIdx.x % COPIES], increment);
         }
     };
-    const u32* const keys = args.pass.keys + blockIdx.x * args.per_block;
-    const u32 len = min(args.per_block, args.len - blockIdx.x * args.per_block);
-    u32 done = 0;
-    for (; done + 4 * BATCH * HISTOGRAM_THREADS <= len; done += 4 * BATCH * HISTOGRAM_THREADS) {
-        uint4 four[BATCH];
+    const u32 row_blocks = divide(args.len + args.per_block - 1, args.per_block);
+    const u32 row = MANY_ROWS ? blockIdx.x / row_blocks : 0;
+    const u64 start = (blockIdx.x - row * row_blocks) * args.per_block;
+    const Key* const keys = args.pass.keys + row * args.len + start;
+    const u32 len = min(args.per_block, args.len - start);
+    // The keys are read 16 bytes at a time, apart from those at the two ends.
+    constexpr u32 RUN = 16 / KEY_BYTES;
+    u32 done = min((u32)(-(u64)keys % 16) / KEY_BYTES, len);
+    if (threadIdx.x < done) count(keys[threadIdx.x]);
+    for (; done + RUN * BATCH * HISTOGRAM_THREADS <= len; done += RUN * BATCH * HISTOGRAM_THREADS) {
+        uint4 runs[BATCH];
         #pragma unroll
         for (u32 i = 0; i < BATCH; i++) {
-            four[i] = read_input((const uint4*)(keys + done) + i * HISTOGRAM_THREADS + threadIdx.x);
+            runs[i] = read_input((const uint4*)(keys + done) + i * HISTOGRAM_THREADS + threadIdx.x);
         }
         #pragma unroll
         for (u32 i = 0; i < BATCH; i++) {
-            count(four[i].x);
-            count(four[i].y);
-            count(four[i].z);
-            count(four[i].w);
+            Key run[RUN];
+            memcpy(run, &runs[i], 16);
+            #pragma unroll
+            for (u32 j = 0; j < RUN; j++) count(run[j]);
         }
     }
+    #pragma unroll 4
     for (u32 i = done + threadIdx.x; i < len; i += HISTOGRAM_THREADS) count(keys[i]);
     __syncthreads();
 
-    for (u32 i = threadIdx.x; i < 2 * DIGITS; i += HISTOGRAM_THREADS) {
+    for (u32 i = threadIdx.x; i < WORDS; i += HISTOGRAM_THREADS) {
         u32 low = 0;
         u32 high = 0;
         #pragma unroll
@@ -94,50 +102,14 @@ KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
             low += both & 0xFFFF;
             high += both >> 16;
         }
-        u32* total = args.totals + i / DIGITS * 2 * DIGITS + i % DIGITS;
+        u32* total = args.totals + ((u64)row * KEY_BYTES + i / DIGITS * 2) * DIGITS + i % DIGITS;
         if (low) atomicAdd(total, low);
         if (high) atomicAdd(total + DIGITS, high);
     }
 }
 
-constexpr u32 WARPS = THREADS / WARP;
-constexpr u32 TILE = THREADS * ITEMS;
 // The earlier tiles that `look_back` inspects at once.
 constexpr u32 LOOK_BACK = 4;
-
-// A key, with its payload if there is one.
-#if PAYLOAD != PAYLOAD_NONE
-typedef uint2 Item;
-DEVICE u32 key_of(Item item) { return item.x; }
-#else
-typedef u32 Item;
-DEVICE u32 key_of(Item item) { return item; }
-#endif
-
-struct Shared {
-    Item ordered[TILE];
-    // First each warp's count of each digit, then the place of its next key with that digit.
-    u32 places[WARPS][DIGITS];
-    // For each digit, a bit for each lane that holds it now.
-    u32 masks[WARPS][DIGITS];
-    // What turns a place in the tile into a place in the output.
-    u32 shifts[DIGITS];
-};
-
-// The lanes of the warp that hold the same digit.
-DEVICE u32 peers_of(u32 digit) {
-    u32 peers = ALL_LANES;
-    #pragma unroll
-    for (u32 bit = 0; bit < 8; bit++) {
-        u32 alike;
-        asm volatile("{ .reg .pred set; .reg .b32 b; and.b32 b, %1, %2; setp.ne.u32 set, b, 0;"
-                     "vote.ballot.sync.b32 %0, set, 0xFFFFFFFF; @!set not.b32 %0, %0; }"
-                     : "=r"(alike)
-                     : "r"(digit), "r"(1 << bit));
-        peers &= alike;
-    }
-    return peers;
-}
 
 // How many keys with this thread's digit the output has before this tile's.
 DEVICE u32 look_back(const Status* statuses, u32 tile) {
@@ -157,104 +129,34 @@ DEVICE u32 look_back(const Status* statuses, u32 tile) {
     }
 }
 
-// In the last tile, places past the end count as the highest digit, and so stay past the end.
-template <bool FULL> DEVICE void sweep_tile(const Arguments& args, u32 tile, Shared& shared) {
-    const u32 warp = threadIdx.x / WARP;
-    const u32 lane = threadIdx.x % WARP;
-    const u32 first = tile * TILE;
-    const u32 len = FULL ? TILE : args.len - first;
-    // The place in the tile of this thread's first item. Its others follow, a warp apart.
-    const u32 mine = warp * WARP * ITEMS + lane;
-    // This makes `__byte_perm` pick one byte and fill the rest with zeros.
-    const u32 selector = 0x4440 + args.byte;
-    const auto digit_of = [&](Item item) { return __byte_perm(rank_of(key_of(item)), 0, selector); };
-    const auto exists = [&](u32 i) { return FULL || mine + i * WARP < len; };
+// `start` is the index in its row of the tile's first key.
+template <bool FULL>
+DEVICE void sweep_tile(const Arguments& args, u32 number, u32 row, u32 start, Shared& shared) {
+    const u32 row_start = row * args.len;
+    Tile<FULL> tile = {shared, FULL ? TILE : (u32)args.len - start, (u32)args.byte};
+    tile.load(args.pass, row_start + start, start);
+    const u32 count = tile.count();
 
-    Item items[ITEMS];
-    #pragma unroll
-    for (u32 i = 0; i < ITEMS; i++) {
-        const u32 key = exists(i) ? read_input(args.pass.keys + first + mine + i * WARP) : 0;
-#if PAYLOAD != PAYLOAD_NONE
-        items[i] = make_uint2(key, first + mine + i * WARP);
-        if (args.pass.values && exists(i)) {
-            items[i].y = read_input(args.pass.values + first + mine + i * WARP);
-        }
-#else
-        items[i] = key;
-#endif
-    }
-    u32* places = shared.places[warp];
-    u32* masks = shared.masks[warp];
-    #pragma unroll
-    for (u32 i = lane; i < DIGITS; i += WARP) {
-        masks[i] = 0;
-        places[i] = 0;
-    }
-    __syncwarp();
-    #pragma unroll
-    for (u32 i = 0; i < ITEMS; i++) atomicAdd(&places[exists(i) ? digit_of(items[i]) : DIGITS - 1], 1);
-    __syncthreads();
-
-    // Thread d looks after digit d.
-    const bool owner = threadIdx.x < DIGITS;
-    volatile Status* status = args.statuses + (u64)tile * DIGITS + threadIdx.x;
-    u32 counts[WARPS];
-    u32 count = 0;
+    volatile Status* status = args.statuses + (u64)number * DIGITS + threadIdx.x;
     u32 before = 0;
-    if (owner) {
-        #pragma unroll
-        for (u32 w = 0; w < WARPS; w++) {
-            counts[w] = shared.places[w][threadIdx.x];
-            count += counts[w];
-        }
-        if (tile) *status = THIS_TILE | count;
-        args.next_statuses[(u64)tile * DIGITS + threadIdx.x] = 0;
+    if (tile.has_digit()) {
+        if (start) *status = THIS_TILE | count;
+        args.next_statuses[(u64)number * DIGITS + threadIdx.x] = 0;
     }
-    if (tile == 0) {
-        before = block_exclusive_sum<THREADS>(owner ? args.totals[args.byte * DIGITS + threadIdx.x] : 0);
-        if (owner) *status = UP_TO_HERE | (before + count);
+    if (start == 0) {
+        const u32* totals = args.totals + ((u64)row * KEY_BYTES + args.byte) * DIGITS;
+        before = row_start + block_exclusive_sum<THREADS>(tile.has_digit() ? totals[threadIdx.x] : 0);
+        if (tile.has_digit()) *status = UP_TO_HERE | (before + count);
         __syncthreads();
     }
-    const u32 start = block_exclusive_sum<THREADS>(count);
-    if (owner) {
-        u32 place = start;
-        #pragma unroll
-        for (u32 w = 0; w < WARPS; w++) {
-            shared.places[w][threadIdx.x] = place;
-            place += counts[w];
-        }
-    }
-    __syncthreads();
-
-    // Each item goes to its place in the ordered tile.
-    const u32 lower_lanes = (1u << lane) - 1;
-    #pragma unroll
-    for (u32 i = 0; i < ITEMS; i++) {
-        const u32 digit = exists(i) ? digit_of(items[i]) : DIGITS - 1;
-        // Ballots and shared memory take turns at finding equal digits, as they use different
-        // units. On an H100, `sort/2^28` takes 4.8 ms this way, and 5.2 with shared memory alone.
-        const bool by_memory = i % 2 == 0;
-        if (by_memory) {
-            atomicOr(&masks[digit], 1u << lane);
-            __syncwarp();
-        }
-        const u32 peers = by_memory ? masks[digit] : peers_of(digit);
-        const u32 place = places[digit] + __popc(peers & lower_lanes);
-        __syncwarp();
-        const bool is_last_peer = peers >> lane == 1;
-        if (is_last_peer) {
-            places[digit] = place + 1;
-            if (by_memory) masks[digit] = 0;
-        }
-        __syncwarp();
-        shared.ordered[place] = items[i];
-    }
-    if (owner) {
-        if (tile) {
-            before = look_back(args.statuses, tile);
+    const u32 digit_start = block_exclusive_sum<THREADS>(count);
+    tile.order(digit_start);
+    if (tile.has_digit()) {
+        if (start) {
+            before = look_back(args.statuses, number);
             *status = UP_TO_HERE | (before + count);
         }
-        shared.shifts[threadIdx.x] = before - start;
+        shared.shifts[threadIdx.x] = before - digit_start;
     }
     __syncthreads();
 
@@ -262,29 +164,30 @@ template <bool FULL> DEVICE void sweep_tile(const Arguments& args, u32 tile, Sha
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
         const u32 place = i * THREADS + threadIdx.x;
-        if (!FULL && place >= len) break;
-        const Item item = shared.ordered[place];
-        const u32 at = shared.shifts[digit_of(item)] + place;
-        args.pass.keys_out[at] = key_of(item);
-#if PAYLOAD != PAYLOAD_NONE
-        args.pass.values_out[at] = item.y;
-#endif
+        if (!FULL && place >= tile.len) break;
+        const Item item = shared.ordered.get(place);
+        const u32 at = shared.shifts[tile.digit_of(item.key)] + place;
+        args.pass.keys_out[at] = item.key;
+        if (HAS_PAYLOAD) args.pass.values_out[at] = item.value;
     }
 }
 
 KERNEL(THREADS, RESIDENT) sweep(ARGUMENTS) {
     extern __shared__ Shared shared[];
+    const auto row_of = [&](u32 tile) { return MANY_ROWS ? tile / (u32)args.row_tiles : 0; };
+    const auto start_of = [&](u32 tile) { return (tile - row_of(tile) * (u32)args.row_tiles) * TILE; };
     // Some block takes the tile with this block's index at about this time. Prefetching that tile keeps
     // memory from idling while the ticket is drawn.
     if (threadIdx.x == WARP) {
-        const u64 near = (u64)blockIdx.x * TILE;
-        const u32 bytes = 4 * min(args.len - near, (u64)TILE);
-        prefetch_bytes(args.pass.keys + near, bytes);
-        if (args.pass.values) prefetch_bytes(args.pass.values + near, bytes);
+        const u64 near = row_of(blockIdx.x) * args.len + start_of(blockIdx.x);
+        const u32 len = min(args.len - start_of(blockIdx.x), (u64)TILE);
+        prefetch_bytes(args.pass.keys + near, KEY_BYTES * len);
+        if (args.pass.values) prefetch_bytes(args.pass.values + near, 4 * len);
     }
     // No earlier kernel touches the count, so the ticket can be drawn while the previous kernel ends.
     const u32 tile = draw_ticket(args.tiles_taken);
     wait_for_previous_kernel();
-    if ((u64)(tile + 1) * TILE <= args.len) sweep_tile<true>(args, tile, *shared);
-    else sweep_tile<false>(args, tile, *shared);
+    if ((u64)start_of(tile) + TILE <= args.len)
+        sweep_tile<true>(args, tile, row_of(tile), start_of(tile), *shared);
+    else sweep_tile<false>(args, tile, row_of(tile), start_of(tile), *shared);
 }

@@ -6,12 +6,14 @@ macro_rules! files {
 
 /// The path and text of each file. The `.cu` files hold entry points.
 pub const FILES: &[(&str, &str)] = files! {
-    "common/common.cuh" "common/load.cuh" "common/ops.cuh" "common/source.cuh"
-    "map/interpret.cu" "map/map.cu" "map/scatter.cu" "map/transpose.cu"
+    "common/common.cuh" "common/load.cuh" "common/ops.cuh" "common/source.cuh" "common/walk.cuh"
+    "map/interpret.cu" "map/join.cu" "map/map.cu" "map/scatter.cu" "map/tiles.cu" "map/transpose.cu"
     "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu" "map/scatter_in_order.cu"
     "fold/exact.cuh" "fold/fold.cuh" "fold/lines.cuh" "fold/reduce.cu"
     "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
-    "order/order.cuh" "order/sort.cu" "order/sort_rows.cu"
+    "fold/compensated.cuh" "fold/limbs.cuh" "fold/rounds.cuh" "fold/share.cuh" "fold/stream.cu"
+    "fold/scan_compensated.cuh" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
+    "order/order.cuh" "order/sort.cu" "order/sort_rows.cu" "order/sort_tiles.cu" "order/tile.cuh"
     "index/find.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
     "linalg/add_blocks.cu" "linalg/factor.cu" "linalg/matmul.cu"
     "runtime/read.cu"

@@ -19,6 +19,7 @@ fn elementwise(device: &Device) -> Result<()> {
     (a.cast::<Complex32>()? / Complex32::I)?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
     map(&a, |a| (0..20_000).fold(a.sin().cos().exp().log(), |x, _| x + a))?;
+    map((&a, &a.slice(s![..;2, ..1])?.reshape([50, 1, 1])?, &a.t()), |a, b, c| a + b + c)?;
     a.t().copy()?;
     n.t().copy()?;
     a.cast::<u8>()?.t().copy()?;
@@ -37,6 +38,9 @@ fn folds(device: &Device) -> Result<()> {
     a.t().max()?;
     a.argmax()?;
     a.dot(&a)?;
+    a.var(isobit::Ddof(0))?;
+    a.slice(s![.., ..3])?.mean_axis(1)?;
+    a.flatten()?.softmax()?;
     n.sum()?;
     wide.sum()?;
     wide.argmin_axis(0)?;
@@ -61,7 +65,7 @@ fn closures(device: &Device) -> Result<()> {
         let looped = iterate(9, x, |x, round| x + a.at([round, round]));
         (looped.cast::<u64>(), looped.cast::<f64>().less(1.0), x.cast::<f64>().cast::<i32>())
     })?;
-    a.put(&device.zeros::<u32>([3])?, 1.0)?;
+    a.put(&device.zeros::<u32>([3])?, device.zeros::<f32>([3])?)?;
     a.add_assign(1.0)
 }
 
@@ -71,6 +75,8 @@ fn orders(device: &Device) -> Result<()> {
     long.sort()?;
     long.sort_by_key(&long)?;
     short.argsort_with(Sort::descending())?;
+    long.cast::<f64>()?.reshape([4, 1 << 22])?.argsort()?;
+    short.cast::<i64>()?.reshape([50, 100])?.sort()?;
     long.reshape([1 << 16, 256])?.argsort()?;
     short.argsort_with(Sort::ascending().algorithm(SortAlgorithm::Heap))?;
     long.argmax_with(ArgAlgorithm::Tree)?;

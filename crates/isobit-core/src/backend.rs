@@ -2,8 +2,8 @@
 
 use std::any::Any;
 
+use crate::job::{Axis, Join, MapMany, MapRows, SortAny, StreamRows, Substitute, Update};
 use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted};
-use crate::job::{MapMany, MapRows, Substitute, Update};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -72,7 +72,7 @@ pub trait Backend: Any + Send + Sync {
     }
 
     /// Stores several results of one program, in one pass. `None` declines, and each is then
-    /// made by `map`. Like the next three, it has no stable interface: leave it at its default.
+    /// made by `map`. Like the other hidden methods, it has no stable interface: leave it at its default.
     #[doc(hidden)]
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
         let _ = job;
@@ -85,6 +85,21 @@ pub trait Backend: Any + Send + Sync {
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
         let _ = job;
         Ok(None)
+    }
+
+    /// Runs a program that folds rows of any length, in one launch. `None` declines, as for `map_rows`.
+    #[doc(hidden)]
+    fn stream_rows(&self, job: &Checked<StreamRows<'_>>) -> Result<Option<Vec<Buffer>>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Whether such lines should go to `stream_rows` before `map_rows`. It then skips a fold whose result a
+    /// choice passes over, so a program may try a shortcut first.
+    #[doc(hidden)]
+    fn streams(&self, axis: Axis) -> bool {
+        let _ = axis;
+        false
     }
 
     /// Replaces the elements of `target` by a function of them. `false` declines, and a new buffer
@@ -101,6 +116,27 @@ pub trait Backend: Any + Send + Sync {
     fn scatter_in_order(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
         let _ = (job, target);
         Ok(false)
+    }
+
+    /// As `scatter` with `Write`, where positions may repeat with equal values. `false` declines.
+    #[doc(hidden)]
+    fn scatter_alike(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
+        let _ = (job, target);
+        Ok(false)
+    }
+
+    /// Sorts long rows, or 64-bit keys. `None` declines, and they then take two calls of `sort`.
+    #[doc(hidden)]
+    fn sort_any(&self, job: &Checked<SortAny<'_>>) -> Result<Option<Sorted>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Joins matrices side by side. `None` declines, and each is then written by `scatter`.
+    #[doc(hidden)]
+    fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
     }
 
     /// What the device holds now. The default reports zeros.

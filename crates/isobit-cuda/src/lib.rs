@@ -15,8 +15,8 @@ use std::sync::Arc;
 pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
-    Factor, Find, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
-    Substitute, Update,
+    Axis, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter,
+    Sort, SortAny, Sorted, StreamRows, Substitute, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -27,7 +27,7 @@ use isobit_gpu::launcher::MAX_OUTPUTS;
 use isobit_gpu::{KernelCache, Pool, index, outputs};
 
 use crate::codegen::compile::{Compiler, Target};
-use crate::ops::{classic, fold, linalg, map, order};
+use crate::ops::{classic, fold, join, linalg, map, order, stream};
 use crate::runtime::driver::{self, Driver, Hardware};
 use crate::runtime::{launch, memory, transfer};
 
@@ -87,6 +87,11 @@ impl CudaBackend {
     #[doc(hidden)]
     pub fn kernels_built(&self) -> Vec<(&'static str, &'static str)> {
         self.kernels.entries()
+    }
+
+    /// Whether a row closure can be one kernel.
+    fn compiles_rows(&self, source: &Source<'_>, outputs: usize) -> bool {
+        outputs <= MAX_OUTPUTS && !self.interprets(source) && !self.stores_before_folding(source)
     }
 
     fn new(
@@ -158,7 +163,10 @@ impl Backend for CudaBackend {
         if self.stores_before_folding(job.source) {
             return long::reduce(self, job);
         }
-        if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
+        if job.tree {
+            return classic::tree(self, job);
+        }
+        stream::reduce(self, job)?.map_or_else(|| fold::reduce(self, job), Ok)
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
@@ -169,7 +177,11 @@ impl Backend for CudaBackend {
     }
 
     fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
-        if job.heap { classic::heap(self, job) } else { order::sort(self, job) }
+        if job.heap { classic::heap(self, job) } else { order::sort(self, job, Width::Word) }
+    }
+
+    fn sort_any(&self, job: &Checked<SortAny<'_>>) -> Result<Option<Sorted>> {
+        order::sort(self, &job.sort, job.width).map(Some)
     }
 
     fn mark(&self, source: &Source<'_>) -> Result<Buffer> {
@@ -212,13 +224,21 @@ impl Backend for CudaBackend {
     }
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
-        if job.outputs.len() > MAX_OUTPUTS
-            || self.interprets(job.source)
-            || self.stores_before_folding(job.source)
-        {
+        if !self.compiles_rows(job.source, job.outputs.len()) {
             return Ok(None);
         }
         map::map_rows(self, job)
+    }
+
+    fn stream_rows(&self, job: &Checked<StreamRows<'_>>) -> Result<Option<Vec<Buffer>>> {
+        if !self.compiles_rows(job.source, job.outputs.len()) {
+            return Ok(None);
+        }
+        stream::rows(self, job)
+    }
+
+    fn streams(&self, axis: Axis) -> bool {
+        stream::prefers(self, axis)
     }
 
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
@@ -230,6 +250,14 @@ impl Backend for CudaBackend {
 
     fn scatter_in_order(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
         index::scatter_in_order(self, job, target)
+    }
+
+    fn scatter_alike(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
+        map::scatter(self, job, target).map(|()| true)
+    }
+
+    fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
+        join::join(self, job).map(Some)
     }
 
     fn usage(&self) -> Usage {

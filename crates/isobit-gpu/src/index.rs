@@ -92,7 +92,10 @@ pub fn scattering(kernel: Kernel, job: &Scatter<'_>, len: usize) -> (Kernel, usi
         .with("COMBINE", job.combine as u32)
         .with("OUT_BYTES", job.width.bytes() as u32)
         .with("PRIVATE", if private { PRIVATE_COUNTERS } else { 0 });
-    (kernel, SCATTER_THREADS as usize * if private { 128 } else { 8 })
+    // A block with counters of its own takes enough elements to pay for them, while there are blocks to spare.
+    let fewest = 8 * SCATTER_THREADS as usize;
+    let wanted = if private { (job.source.len() / 1024).max(len) } else { 0 };
+    (kernel, wanted.clamp(fewest, 16 * fewest).next_multiple_of(fewest))
 }
 
 /// [`Backend::scatter_in_order`](isobit_core::Backend::scatter_in_order).

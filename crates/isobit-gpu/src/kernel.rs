@@ -25,6 +25,7 @@ pub struct Kernel {
 
 impl Kernel {
     /// An entry point of a file, with no constants.
+    #[inline]
     pub fn new(file: &'static str, entry: &'static str) -> Self {
         Self {
             file,
@@ -37,6 +38,7 @@ impl Kernel {
     }
 
     /// Adds a constant.
+    #[inline]
     pub fn with(mut self, name: &'static str, value: impl Into<u32>) -> Self {
         self.constants.push((name, value.into()));
         self
@@ -55,6 +57,12 @@ impl Kernel {
     /// Sets the outputs.
     pub fn storing(self, outputs: &[Output]) -> Self {
         Self { outputs: outputs.to_vec(), ..self }
+    }
+
+    /// Says which outputs of a row closure have a value for each element.
+    pub fn varying(self, varying: &[bool]) -> Self {
+        let bits = varying.iter().rev().fold(0, |bits, &varies| bits << 1 | u32::from(varies));
+        self.with("VARYING", bits)
     }
 
     /// Whether a row closure's output has a value for each element. The job decides that, since a

@@ -15,6 +15,7 @@ pub mod outputs;
 mod pool;
 pub mod product;
 pub mod source;
+pub mod tiles;
 
 pub use cache::KernelCache;
 pub use kernel::Kernel;

@@ -92,11 +92,9 @@ impl RowPlan {
         let Self { threads, lanes, spacing, items } = self;
         let outputs =
             job.output_bytes().map(|bytes| gpu.alloc(bytes)).collect::<Result<Vec<_>>>()?;
-        let varying =
-            job.varying.iter().rev().fold(0, |bits, &varies| bits << 1 | u32::from(varies));
         let kernel = Kernel::new("map/rows", "map_rows")
             .storing(job.outputs)
-            .with("VARYING", varying)
+            .varying(&job.varying)
             .with("THREADS", threads as u32)
             .with("LANES", lanes as u32)
             .with("SPACING", spacing as u32)

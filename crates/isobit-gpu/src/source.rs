@@ -47,7 +47,7 @@ impl<'a> Transpose<'a> {
             }
             _ => return None,
         };
-        let worthwhile = shape[1].min(shape[2]) >= 16 && col_stride.unsigned_abs() > 1;
+        let worthwhile = shape[1].min(shape[2]) >= 32 && col_stride.unsigned_abs() > 1;
         worthwhile.then_some(Self {
             buffer,
             offset: layout.offset(),

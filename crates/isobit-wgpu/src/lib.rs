@@ -261,6 +261,10 @@ impl Backend for WgpuBackend {
         index::scatter_in_order(self, job, target)
     }
 
+    fn scatter_alike(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
+        map::scatter(self, job, target).map(|()| true)
+    }
+
     fn usage(&self) -> Usage {
         let mut usage = self.activity.added_to(self.pool.usage());
         usage.kernels = self.kernels.built();

@@ -26,6 +26,8 @@ mod fusion;
 mod heavy;
 mod in_place;
 mod index;
+mod layouts;
+mod long_lines;
 mod loops;
 mod matmul;
 mod normalise;
@@ -56,6 +58,8 @@ pub const ALL: &[&[crate::Case]] = &[
     closures::CASES,
     rows::CASES,
     row_sums::CASES,
+    long_lines::CASES,
+    layouts::CASES,
     normalise::CASES,
     fusion::CASES,
     tables::CASES,

@@ -13,6 +13,7 @@ use crate::oracle::{exact, extreme, is_nan, map_lines};
 cases! { "scan":
     Normal float_lengths, Normal float_axes, Normal many_columns, Quick float_windows, Normal exclusive,
     Normal bytes, Quick words, Normal long_words, Normal extremes_f32 = extremes::<f32>, Normal extremes_i64 = extremes::<i64>,
+    Normal long_pairs,
 }
 
 fn running<T: Copy>(line: &[T], combine: impl Fn(T, T) -> T) -> Vec<T> {
@@ -113,4 +114,15 @@ fn extremes<T: Ordered + Sample>(check: &mut Check) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// One line of many tiles, packed and stepped, and rows that start anywhere.
+fn long_pairs(check: &mut Check) -> Outcome {
+    let (x, a) = check.drawn(&[2 * 3 * 50_001], |random| random.bits() as i64)?;
+    check.same("cumsum", a.cumsum()?, &running(&x, i64::wrapping_add))?;
+    let stepped: Vec<i64> = x.iter().copied().step_by(2).collect();
+    check.same("cummax", a.slice(isobit::s![..;2])?.cummax()?, &running(&stepped, i64::max))?;
+    let block = [6, 50_001, 1];
+    let expected = map_lines(&x, block, |line| running(line, i64::wrapping_add));
+    check.same("rows", a.reshape(block)?.cumsum_axis(1)?, &expected)
 }

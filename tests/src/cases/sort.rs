@@ -15,6 +15,9 @@ cases! { "sort":
     Normal top_share_u8 = top_share::<u8>, Normal top_share_f32 = top_share::<f32>, Normal top_share_f64 = top_share::<f64>,
     Normal unique_f32 = unique::<f32>, Normal unique_i64 = unique::<i64>,
     Normal searchsorted_f32 = searchsorted::<f32>, Normal searchsorted_u64 = searchsorted::<u64>, Normal histograms,
+    Normal rows_u8 = rows::<u8>, Normal rows_f32 = rows::<f32>, Normal rows_i64 = rows::<i64>, Normal rows_f64 = rows::<f64>,
+    Normal long_rows, Normal long_pairs, Quick pairs = |check| hostile::<f64>(check, [2, 5003, 1], true),
+    Normal even_edges,
 }
 
 /// `sort`, `argsort` and `sort_by_key` along the middle axis.
@@ -112,6 +115,25 @@ fn axes(check: &mut Check) -> Outcome {
 fn typed<T: Ordered + Sample>(check: &mut Check) -> Outcome {
     hostile::<T>(check, [1, 20_003, 1], false)?;
     hostile::<T>(check, [7, 100, 1], true)
+}
+
+/// Rows for a sorting network, for each size of tile, and for several tiles.
+fn rows<T: Ordered + Sample>(check: &mut Check) -> Outcome {
+    for (rows, len) in
+        [(5, 257), (3, 1024), (3, 1025), (2, 4096), (2, 4097), (16, 9001), (3, 16_385)]
+    {
+        hostile::<T>(check, [rows, len, 1], len % 2 == 0)?;
+    }
+    Ok(())
+}
+
+/// Enough keys for the largest tiles, in an odd number of rows.
+fn long_rows(check: &mut Check) -> Outcome {
+    hostile::<i32>(check, [61, 70_001, 1], true)
+}
+
+fn long_pairs(check: &mut Check) -> Outcome {
+    hostile::<f64>(check, [1, (1 << 22) + 5, 1], false)
 }
 
 fn wide_values(check: &mut Check) -> Outcome {
@@ -214,4 +236,44 @@ fn histograms(check: &mut Check) -> Outcome {
         a.histogram(&check.device.array(&edges)?)?,
         &edges.windows(2).map(count).collect::<Vec<_>>(),
     )
+}
+
+/// The elements are edges, their neighbours, and hostile values.
+fn counts_between<T: Ordered + Sample>(
+    check: &mut Check,
+    edges: &[T],
+    near: impl Fn(T) -> [T; 2],
+) -> Outcome {
+    let mut x: Vec<T> =
+        edges.iter().flat_map(|&edge| [&near(edge)[..], &[edge]].concat()).collect();
+    x.extend(check.random.vec(3000, T::hostile));
+    let last = edges.len() - 1;
+    let count = |bin: usize| {
+        let is_in = |&&x: &&T| {
+            edges[bin] <= x && (x < edges[bin + 1] || (bin + 1 == last && x == edges[last]))
+        };
+        x.iter().filter(is_in).count() as u64
+    };
+    let got = check.device.array(&x)?.histogram(&check.device.array(edges)?)?;
+    check.each("histogram", got, &Vec::from_iter(0..last), count)
+}
+
+/// Edges that are even, nearly even, or too close or too far apart for an `f32` to tell.
+fn even_edges(check: &mut Check) -> Outcome {
+    for (first, width, bins) in
+        [(-4.0, 0.08, 100), (1e6, 0.1, 30), (0.0, 1e-44, 7), (-3e38, 6e37, 10), (0.0, 1.0, 1)]
+    {
+        let mut edges: Vec<f32> =
+            (0..=bins).map(|i| (first + width * f64::from(i)) as f32).collect();
+        counts_between(check, &edges, |edge| [edge.next_down(), edge.next_up()])?;
+        edges[bins as usize / 2] -= 0.4 * width as f32;
+        counts_between(check, &edges, |edge| [edge.next_down(), edge.next_up()])?;
+    }
+    let doubles: Vec<f64> = (0..=50).map(|i| f64::from(i) * 0.1 - 1.0).collect();
+    counts_between(check, &doubles, |edge| [edge.next_down(), edge.next_up()])?;
+    for (first, width) in [(-300, 7), (1 << 60, 1 << 45), (1 << 60, 3)] {
+        let edges: Vec<i64> = (0..=90).map(|i| first + i * width).collect();
+        counts_between(check, &edges, |edge| [edge - 1, edge + 1])?;
+    }
+    counts_between::<u8>(check, &[1, 64, 128, 192, 254], |edge| [edge - 1, edge + 1])
 }

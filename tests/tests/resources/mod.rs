@@ -97,6 +97,11 @@ fn scratch_memory(device: &Device) -> Result<()> {
     assert!(beyond(0.0, &|| fuse(&a, |a| a * a)?.sum().map(drop))? < 0.01);
     assert!(beyond(1.0, &|| a.sort().map(drop))? < 1.2);
     assert!(beyond(1.0, &|| a.argsort().map(drop))? < 3.2);
+    if device.info().id.starts_with("cuda") {
+        assert!(beyond(1.0, &|| a.reshape([32, 1 << 15])?.sort().map(drop))? < 1.2);
+        let pairs = a.cast::<i64>()?;
+        assert!(beyond(4.0, &|| pairs.sort().map(drop))? < 2.0 * 1.2);
+    }
     Ok(())
 }
 

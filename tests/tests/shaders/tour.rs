@@ -66,12 +66,15 @@ fn moves(device: &Device) -> Result<()> {
     a.t().copy()?;
     n.t().copy()?;
     bytes.t().copy()?;
+    let (words, pairs) = (device.zeros::<f32>([200, 200])?, device.zeros::<i64>([200, 200])?);
+    (&words + &words.t())?;
+    map((&pairs.t(), &words), |n, a| n + a.sin().cast::<i64>())?;
     concatenate([&bytes, &bytes], 1)?;
     concatenate([&n, &n], 1)?;
     a.take(&n)?;
     a.put(&n, 1.0)?;
     a.put(&n, a.t())?;
-    a.put(&n.slice(s![0])?, 1.0)?;
+    a.put(&n.slice(s![0])?, device.zeros::<f32>([100])?)?;
     n.bincount(9)?;
     n.bincount(9000)?;
     Ok(())

@@ -5,12 +5,14 @@
 //! those that it does exactly, and has [`lower`](crate::lower) rewrite the rest as steps on words.
 
 mod fold;
+mod levels;
 mod program;
 mod step;
 mod typed;
 mod word;
 
 pub use fold::Fold;
+pub use levels::FoldLevel;
 pub use program::Program;
 pub(crate) use program::Words;
 pub use step::Step;

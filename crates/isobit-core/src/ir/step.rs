@@ -83,7 +83,7 @@ impl Step {
 
 /// Every call of an operation traces its steps anew, so the usual ones are hashed as two words.
 impl Hash for Step {
-    #[inline]
+    #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
         let (kind, [a, b, c]) = match *self {
             Self::Word(Node::Op(op, arguments)) => (op as u32, arguments),

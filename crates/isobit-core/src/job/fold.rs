@@ -23,7 +23,7 @@ impl Axis {
         self.outer * self.inner
     }
 
-    fn covers(&self, source: &Source<'_>) -> Result<()> {
+    pub(super) fn covers(&self, source: &Source<'_>) -> Result<()> {
         let total = self.outer.saturating_mul(self.len).saturating_mul(self.inner);
         require(total == source.len() && total > 0, "the axis must cover a non-empty source")
     }

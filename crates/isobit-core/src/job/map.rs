@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Checked, require};
+use super::{Axis, Checked, require};
 use crate::{Program, Result, Source, Width};
 
 /// One of several results of a program.
@@ -35,6 +35,21 @@ impl Output {
 fn must_cover(source: &Source<'_>, outputs: &[Output]) -> Result<()> {
     let words = outputs.last().map(|last| last.words.end);
     require(!source.is_empty() && words == Some(source.program().result_words()), "no outputs")
+}
+
+fn varying(source: &Source<'_>, outputs: &[Output]) -> Vec<bool> {
+    let steps = source.program().varying();
+    outputs.iter().map(|output| output.varies(source.program(), &steps)).collect()
+}
+
+fn output_bytes(
+    outputs: &[Output],
+    varying: &[bool],
+    rows: usize,
+    len: usize,
+) -> impl Iterator<Item = usize> {
+    let counts = varying.iter().map(move |&varies| if varies { rows * len } else { rows });
+    outputs.iter().zip(counts).map(|(output, count)| count * output.width.bytes())
 }
 
 /// Stores each output of each element, row-major, in a buffer for each output.
@@ -87,17 +102,47 @@ impl<'a> MapRows<'a> {
         let len = source.shape()[source.shape().len() - 1];
         let rows = source.len() / len;
         require(rows.is_multiple_of(inner), "the rows must fill the outputs")?;
-        let steps = source.program().varying();
-        let varying =
-            outputs.iter().map(|output| output.varies(source.program(), &steps)).collect();
+        let varying = varying(source, outputs);
         Ok(Checked(Self { source, outputs, varying, rows, len, inner }))
     }
 
     /// The size of each output, in bytes.
     pub fn output_bytes(&self) -> impl Iterator<Item = usize> {
-        let elements = |&varies: &bool| if varies { self.rows * self.len } else { self.rows };
-        let counts = self.varying.iter().map(elements);
-        self.outputs.iter().zip(counts).map(|(output, count)| count * output.width.bytes())
+        output_bytes(self.outputs, &self.varying, self.rows, self.len)
+    }
+}
+
+/// Runs a program whose folds each combine a line of `axis`, and reads the line again for each fold that needs
+/// an earlier one.
+///
+/// An output that [varies](Output::varies) has the elements' order. Any other is row-major `outer x inner`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct StreamRows<'a> {
+    /// The elements.
+    pub source: &'a Source<'a>,
+    /// What is stored.
+    pub outputs: &'a [Output],
+    /// For each output, whether it varies along a line.
+    pub varying: Vec<bool>,
+    /// The lines.
+    pub axis: Axis,
+}
+
+impl<'a> StreamRows<'a> {
+    /// The most folds that a backend need take.
+    pub const MAX_FOLDS: usize = 16;
+
+    /// Checks the job.
+    pub fn new(source: &'a Source<'a>, outputs: &'a [Output], axis: Axis) -> Result<Checked<Self>> {
+        must_cover(source, outputs)?;
+        axis.covers(source)?;
+        Ok(Checked(Self { source, outputs, varying: varying(source, outputs), axis }))
+    }
+
+    /// The size of each output, in bytes.
+    pub fn output_bytes(&self) -> impl Iterator<Item = usize> {
+        output_bytes(self.outputs, &self.varying, self.axis.lines(), self.axis.len)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The arguments of a [`Backend`](crate::Backend)'s primitives, and the result that each fixes.
 
 mod fold;
+mod join;
 mod linear;
 mod map;
 mod order;
@@ -9,9 +10,13 @@ mod select;
 use std::ops::Deref;
 
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
+#[doc(hidden)]
+pub use join::{Join, Part};
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
 #[doc(hidden)]
-pub use map::{MapMany, MapRows, Output, Update};
+pub use map::{MapMany, MapRows, Output, StreamRows, Update};
+#[doc(hidden)]
+pub use order::SortAny;
 pub use order::{KeyOrder, Payload, Sort, Sorted};
 pub use select::{Combine, Find, MAX_PATTERN, Positions, Scatter};
 

@@ -1,7 +1,7 @@
 //! Sorting.
 
 use super::{Checked, require};
-use crate::{Buffer, Error, Result};
+use crate::{Buffer, Error, Result, Width};
 
 /// How the bits of a key are ordered.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,15 +70,43 @@ impl Sort<'_> {
 
     /// Checks the job.
     pub fn check(self) -> Result<Checked<Self>> {
-        let total = self.rows.saturating_mul(self.len);
-        require(total > 0 && (1..=4).contains(&self.key_bytes), "there must be keys")?;
         require(self.rows == 1 || self.len <= Self::MAX_ROW || self.heap, "the rows are too long")?;
+        self.must_have_keys(Width::Word)?;
+        Ok(Checked(self))
+    }
+
+    fn must_have_keys(&self, width: Width) -> Result<()> {
+        let total = self.rows.saturating_mul(self.len);
+        require(
+            total > 0 && (1..=width.bytes() as u32).contains(&self.key_bytes),
+            "there must be keys",
+        )?;
         Error::limit("the number of keys", total, u32::MAX.into(), "sort in smaller pieces")?;
-        self.keys.must_hold(total, 4)?;
+        self.keys.must_hold(total, width.bytes())?;
         if let Payload::Values(values) = self.payload {
             values.must_hold(total, 4)?;
         }
-        Ok(Checked(self))
+        Ok(())
+    }
+}
+
+/// A [`Sort`] whose rows may have any length, and whose keys may be pairs. Those compare as `u64`, `i64` or
+/// `f64`. It has no stable interface.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct SortAny<'a> {
+    /// What is sorted, and how.
+    pub sort: Sort<'a>,
+    /// The width of a key: `Word` or `Pair`.
+    pub width: Width,
+}
+
+impl<'a> SortAny<'a> {
+    /// Checks the job.
+    pub fn new(sort: Sort<'a>, width: Width) -> Result<Checked<Self>> {
+        require(width != Width::Byte && !sort.heap, "no such sort")?;
+        sort.must_have_keys(width)?;
+        Ok(Checked(Self { sort, width }))
     }
 }
 

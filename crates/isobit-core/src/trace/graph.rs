@@ -5,8 +5,9 @@ use std::cell::RefCell;
 use std::mem::ManuallyDrop;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 
+use super::known::Known;
 use crate::ir::Step;
 use crate::{Error, Node, Width};
 
@@ -33,7 +34,7 @@ pub struct Graph {
     pub id: u64,
     pub steps: Vec<Step>,
     /// The steps that can be shared, and for each step whether it lies in a loop that has ended.
-    known: FxHashMap<Step, u32>,
+    known: Known,
     out_of_scope: Vec<bool>,
     /// The later step that each variable or loop needs: its assignment, or its end.
     closing: FxHashMap<u32, u32>,
@@ -74,11 +75,11 @@ impl Graph {
     pub fn new(tables: Vec<Width>, limit: usize) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         // Most closures are short, and growing these step by step would cost more than recording them.
-        const USUAL_STEPS: usize = 56;
+        const USUAL_STEPS: usize = 60;
         Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             steps: Vec::with_capacity(USUAL_STEPS),
-            known: FxHashMap::with_capacity_and_hasher(USUAL_STEPS, FxBuildHasher),
+            known: Known::new(),
             out_of_scope: Vec::with_capacity(USUAL_STEPS),
             tables,
             limit,
@@ -114,11 +115,11 @@ impl Graph {
     }
 
     /// The index of `step`, which is added unless an equal one can stand for it.
+    #[inline(always)]
     pub fn push(&mut self, step: Step) -> u32 {
         let index = self.steps.len() as u32;
         if !matches!(step, Step::Variable(_) | Step::Read(_) | Step::Loop(_)) {
-            let shared = *self.known.entry(step).or_insert(index);
-            if shared != index {
+            if let Some(shared) = self.known.find_or_add(&step, &self.steps, &self.out_of_scope) {
                 return shared;
             }
         }
@@ -160,10 +161,7 @@ impl Graph {
 
     /// Puts the steps from `first` on out of reach of later ones.
     pub fn end_scope(&mut self, first: u32) {
-        for index in first as usize..self.steps.len() {
-            self.known.remove(&self.steps[index]);
-            self.out_of_scope[index] = true;
-        }
+        self.out_of_scope[first as usize..].fill(true);
     }
 
     /// For each step, whether `results` need it.

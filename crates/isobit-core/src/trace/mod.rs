@@ -1,6 +1,7 @@
 //! Builds a [`Program`] by running ordinary Rust on [`Word`]s. Internal to isobit.
 
 mod graph;
+mod known;
 mod steps;
 mod wide;
 mod word;

@@ -7,6 +7,8 @@ use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, Elementary, Language, RowCode};
 use isobit_gpu::launcher::MAX_OUTPUTS;
 
+use super::stream_header;
+
 /// A program with more steps or more instructions is called, not inlined at each of a kernel's
 /// dozens of uses.
 const LONG_PROGRAM: usize = 100;
@@ -19,7 +21,12 @@ pub fn all(
     finish: Option<&Program>,
     fast_f64: bool,
 ) -> [(&'static str, String); 3] {
-    let steps = if kernel.folds_rows() {
+    let steps = if kernel.entry == "stream" {
+        match finish {
+            Some(finish) => stream_header::of_reduction(kernel, program, &finish_function(finish)),
+            None => stream_header::of_closure(program),
+        }
+    } else if kernel.folds_rows() {
         row_header(kernel, program)
     } else {
         program_header(program, finish)
@@ -43,6 +50,7 @@ fn lookup(name: &str, values: impl Iterator<Item = usize>) -> String {
 fn shape_header(kernel: &Kernel, program: &Program) -> String {
     let counts = [
         ("INPUTS", program.inputs().len()),
+        ("INPUT_WORDS", program.inputs().iter().map(|width| width.map_or(1, Width::words)).sum()),
         ("TABLES", program.tables().len()),
         ("PARAMS", program.params()),
         ("RESULT_WORDS", program.result_words()),
@@ -85,15 +93,21 @@ fn expansions_header(program: &Program, finish: Option<&Program>, fast_f64: bool
     text
 }
 
-/// `finish` and `run_steps`.
-fn program_header(program: &Program, finish: Option<&Program>) -> String {
-    let finish = finish.map(|finish| {
-        let body = emit::body(finish, Language::Cuda, Arithmetic::Exact);
-        function("DEVICE uint2 finish(u64 a)", &body, "make_uint2(r.x, r.y)")
-    });
+fn finish_function(finish: &Program) -> String {
+    let body = emit::body(finish, Language::Cuda, Arithmetic::Exact);
+    function("DEVICE uint2 finish(u64 a)", &body, "make_uint2(r.x, r.y)")
+}
+
+/// What a function that runs `program` is declared with.
+pub fn linkage(program: &Program) -> &'static str {
     let is_long = program.steps().len() > LONG_PROGRAM
         || emit::instructions(program, Language::Cuda) > LONG_INLINED;
-    let linkage = if is_long { "__device__ __noinline__" } else { "DEVICE" };
+    if is_long { "__device__ __noinline__" } else { "DEVICE" }
+}
+
+/// `finish` and `run_steps`.
+fn program_header(program: &Program, finish: Option<&Program>) -> String {
+    let (finish, linkage) = (finish.map(finish_function), linkage(program));
     let (statements, words) = emit::statements(program, Language::Cuda, Arithmetic::Exact);
     format!(
         "{}{linkage} Results run_steps(const Source& source, const Elements x) {{\n{statements}    return {{{{{}}}}};\n}}\n",

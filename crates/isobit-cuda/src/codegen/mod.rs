@@ -5,3 +5,4 @@ pub mod compile;
 pub mod disk_cache;
 mod headers;
 pub mod nvrtc;
+mod stream_header;

@@ -2,7 +2,7 @@
 
 use cudarc::driver::sys;
 use isobit_core::job::{Find, Ladder, Reduce, Sort, Sorted};
-use isobit_core::{Backend, Buffer, Result};
+use isobit_core::{Backend, Buffer, Result, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::index::{Piece, pieces, searching};
 use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
@@ -100,10 +100,10 @@ pub fn tree(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
 }
 
 pub fn heap(gpu: &CudaBackend, job: &Sort<'_>) -> Result<Sorted> {
-    let kernel = ordering("classic/heap", "heap_tiles", job)
+    let kernel = ordering("classic/heap", "heap_tiles", job, Width::Word)
         .with("THREADS", THREADS)
         .with("TILE", HEAP_TILE as u32);
-    passes(gpu, job, heap_passes(job), |pass| {
+    passes(gpu, job, Width::Word, heap_passes(job), |pass| {
         let (entry, grid) = match pass.number {
             0 => ("heap_tiles", Grid::new(job.rows * job.len.div_ceil(HEAP_TILE), THREADS)),
             _ => ("merge_runs", Grid::covering(job.rows * job.len, THREADS)),

@@ -4,40 +4,62 @@ use isobit_core::job::{Axis, Fold, Reduce, Scan};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::fold::{Capacity, Plan, describe};
-use isobit_gpu::source::is_dense;
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
 use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 
-const THREADS: u32 = 256;
+pub const THREADS: u32 = 256;
 /// The elements that make a thread of a reduction worth starting.
 const LEAST: usize = 32;
-/// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 5% slower on an H100),
+/// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 10% to 25% slower on an H100),
 /// and the elements that a lane takes from a tile.
 const SCAN_RESIDENT: u32 = 3;
 const SCAN_ITEMS: u32 = 16;
 /// A bin of exact.cuh has room for this many terms.
-const PER_THREAD: usize = 1 << 19;
+pub const PER_THREAD: usize = 1 << 19;
 /// Lines are split only where there are fewer groups than this: to fill the device, or because
 /// a span is at its longest, which 2^40 elements allow in 2^13 groups, or twice that part empty.
 pub const TICKETS: usize = 1 << 14;
 
-/// The `Plan` of lines.cuh.
+/// The `Plan` of share.cuh.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct PlanArgument {
+pub struct PlanArgument {
     len: u64,
     inner: u64,
     lines: u64,
     lanes: u64,
     splits: u64,
     span: u64,
-    divisor: u64,
+}
+
+impl PlanArgument {
+    pub fn new(axis: Axis, plan: Plan) -> Self {
+        Self {
+            len: axis.len as u64,
+            inner: axis.inner as u64,
+            lines: axis.lines() as u64,
+            lanes: plan.lanes as u64,
+            splits: plan.splits as u64,
+            span: plan.span as u64,
+        }
+    }
+}
+
+/// `kernel` with the constants of share.cuh.
+pub fn sharing(kernel: Kernel, axis: Axis, plan: Plan) -> Kernel {
+    // In a short row, the single elements at the ends would be most of the work, and are read one by one.
+    let is_short =
+        axis.lines() > 1 && axis.len < 256 && plan.lanes < 4 && !axis.len.is_multiple_of(4);
+    kernel
+        .with("THREADS", THREADS)
+        .with("ROWS", axis.inner == 1)
+        .with("BY_FOURS", axis.inner == 1 && !is_short)
 }
 
 arguments! {
-    struct FoldArguments { plan: PlanArgument, out: Address, partials: Address, tickets: Address }
+    struct FoldArguments { plan: PlanArgument, divisor: u64, out: Address, partials: Address, tickets: Address }
 }
 
 arguments! {
@@ -80,9 +102,9 @@ impl Launch {
 
     fn configure(&self, kernel: Kernel, width: Width) -> Kernel {
         let (number, words) = describe(self.fold);
-        let kernel = kernel.with("THREADS", THREADS).with("RESIDENT", self.resident);
+        let kernel = sharing(kernel, self.axis, self.plan).with("RESIDENT", self.resident);
         let kernel = kernel.with("FOLD", number).with("STATE_WORDS", words as u32);
-        kernel.with("ROWS", self.axis.inner == 1).with("OUT_BYTES", width.bytes() as u32)
+        kernel.with("OUT_BYTES", width.bytes() as u32)
     }
 
     /// Launches an entry point that takes the `Arguments` of lines.cuh.
@@ -107,16 +129,9 @@ impl Launch {
         let early = name != "scan" && self.fold == Fold::SumF32;
         let kernel = configure(bound.kernel()).with(LAUNCHED_EARLY, early);
         let grid = Grid::new(plan.blocks(), THREADS);
-        let plan = PlanArgument {
-            len: axis.len as u64,
-            inner: axis.inner as u64,
-            lines: axis.lines() as u64,
-            lanes: plan.lanes as u64,
-            splits: plan.splits as u64,
-            span: plan.span as u64,
-            divisor,
-        };
-        let arguments = FoldArguments { plan, out, partials, tickets: gpu.tickets.address };
+        let plan = PlanArgument::new(*axis, *plan);
+        let arguments =
+            FoldArguments { plan, divisor, out, partials, tickets: gpu.tickets.address };
         // SAFETY: the plan covers exactly the source; the caller vouches for the rest.
         unsafe { gpu.launch(&kernel, grid, Some(&bound), &arguments) }
     }
@@ -150,17 +165,19 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
 }
 
 fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
+    let words = job.source.program().result_words() as u32;
     // 2^28 words take 0.85 ms on an H100; with 256 threads of 8 quads, 0.88.
-    let [threads, quads, resident]: [u32; 3] = [128, 16, 5];
+    let [threads, quads, resident]: [u32; 3] = [128, 16 / words, 6 - words];
     let tiles = job.axis.len.div_ceil((threads * quads * 4) as usize);
     let out = gpu.alloc(job.axis.len * job.width.bytes())?;
     // A count of the tiles taken, on a cache line of its own, and then the status of each.
     const CACHE_LINE: usize = 128;
-    let counters = gpu.zeros(CACHE_LINE + 8 * tiles)?;
+    let counters = gpu.zeros(CACHE_LINE + 8 * words as usize * tiles)?;
     let bound = gpu.bind("fold/scan_line", "scan_line", job.source)?;
     let kernel =
         bound.kernel().with("THREADS", threads).with("QUADS", quads).with("RESIDENT", resident);
     let kernel = kernel
+        .with("WORDS", words)
         .with("MAXIMUM", job.fold == Fold::Max)
         .with("OUT_BYTES", job.width.bytes() as u32)
         .finishing(job.finish);
@@ -175,8 +192,7 @@ fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
 }
 
 pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
-    let words = job.fold != Fold::SumF32 && job.source.program().result_words() == 1;
-    if words && job.axis.lines() == 1 && is_dense(job.source) {
+    if job.fold != Fold::SumF32 && job.axis.lines() == 1 && job.source.shape().len() == 1 {
         return scan_line(gpu, job);
     }
     let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, 1, SCAN_ITEMS as usize);
@@ -191,7 +207,9 @@ pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
             let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
             launch.run(gpu, "reduce", job.source, configure, 1, [0, partials])?;
         }
-        let configure = |kernel| configure(kernel).with("ITEMS", SCAN_ITEMS);
+        let configure = |kernel| {
+            configure(kernel).with("ITEMS", SCAN_ITEMS).with("FAST_F64", gpu.hardware.fast_f64)
+        };
         launch.run(gpu, "scan", job.source, configure, 1, [gpu.address(&out)?, partials])?;
     }
     Ok(out)

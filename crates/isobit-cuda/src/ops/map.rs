@@ -1,15 +1,20 @@
-//! Launches of map.cu, rows.cu, transpose.cu and scatter.cu.
+//! Launches of map.cu, rows.cu, tiles.cu, transpose.cu and scatter.cu.
 
 use isobit_core::job::{MapRows, Scatter, Update};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
+use isobit_gpu::emit::{self, Language};
 use isobit_gpu::index::{SCATTER_THREADS, scattering};
 use isobit_gpu::outputs::{RowCapacity, RowPlan};
-use isobit_gpu::source::{Transpose, is_dense};
+use isobit_gpu::source::Transpose;
+use isobit_gpu::tiles::Tiles;
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
-use crate::runtime::launch::Grid;
+use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
+
+/// The instructions of an element that take as long as waiting for memory.
+const LONG_WORK: usize = 200;
 
 arguments! {
     struct MapArguments { out: Address }
@@ -31,10 +36,13 @@ arguments! {
 }
 
 pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffer> {
-    let out = gpu.alloc(source.len() * width.bytes())?;
     if let Some(transpose) = Transpose::of(source, width) {
-        return self::transpose(gpu, &transpose, width, out);
+        return self::transpose(gpu, &transpose, width);
     }
+    if let Some(tiles) = Tiles::of(source) {
+        return tiles.run(gpu, source, width);
+    }
+    let out = gpu.alloc(source.len() * width.bytes())?;
     store(gpu, source, width, &out, false)?;
     Ok(out)
 }
@@ -42,6 +50,21 @@ pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffe
 pub fn update(gpu: &CudaBackend, job: &Update<'_>, target: &mut Buffer) -> Result<()> {
     target.must_hold(job.source.len(), job.width.bytes())?;
     store(gpu, job.source, job.width, target, true)
+}
+
+/// The groups of four elements that a thread of a map takes. More of them keep more loads in flight, but a
+/// thread computes them one after another.
+fn quads_of(source: &Source<'_>, width: Width) -> u32 {
+    let program = source.program();
+    if program.inputs().len() > 4
+        || !program.tables().is_empty()
+        || emit::work(program, Language::Cuda) > LONG_WORK
+    {
+        return 1;
+    }
+    let is_bytes =
+        width == Width::Byte && program.inputs().iter().all(|&input| input == Some(Width::Byte));
+    if is_bytes { 4 } else { 2 }
 }
 
 /// Stores the elements in `out`, which has room for them. With `in_place`, it is also input 0.
@@ -54,13 +77,14 @@ fn store(
 ) -> Result<()> {
     // `add/8192` so runs at the speed of a copy on an H100.
     let threads: u32 = 256;
-    let quads = if is_dense(source) && source.operands().len() <= 4 { 2u32 } else { 1 };
+    let quads = quads_of(source, width);
     let bound = gpu.bind_to(Kernel::new("map/map", "map"), source, in_place.then_some(out))?;
     let kernel = bound
         .kernel()
         .with("THREADS", threads)
         .with("QUADS", quads)
         .with("IN_PLACE", in_place)
+        .with(LAUNCHED_EARLY, true)
         .with("OUT_BYTES", width.bytes() as u32);
     let grid = Grid::covering(source.len().div_ceil(4 * quads as usize), threads);
     let arguments = MapArguments { out: gpu.address(out)? };
@@ -71,10 +95,13 @@ fn store(
 pub fn map_rows(gpu: &CudaBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
     // On an H100, `softmax/2^19x128` takes 0.22 ms so, 0.25 with 8 items and 0.27 with 32.
     let capacity = RowCapacity { threads: 1024, usual_items: 24, most_items: 24 };
-    RowPlan::new(job, capacity).map(|plan| plan.run(gpu, job, |kernel| kernel)).transpose()
+    RowPlan::new(job, capacity)
+        .map(|plan| plan.run(gpu, job, |kernel| kernel.with("FAST_F64", gpu.hardware.fast_f64)))
+        .transpose()
 }
 
-fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {
+fn transpose(gpu: &CudaBackend, job: &Transpose<'_>, width: Width) -> Result<Buffer> {
+    let out = gpu.alloc(job.shape.iter().product::<usize>() * width.bytes())?;
     let [threads, side]: [u32; 2] = [256, 64];
     let kernel =
         Kernel::new("map/transpose", "transpose").with("THREADS", threads).with("SIDE", side);

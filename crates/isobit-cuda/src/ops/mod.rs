@@ -3,7 +3,9 @@
 pub mod classic;
 pub mod fold;
 pub mod interpret;
+pub mod join;
 pub mod linalg;
 pub mod map;
 pub mod order;
+pub mod stream;
 mod tiling;

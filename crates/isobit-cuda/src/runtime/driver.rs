@@ -22,6 +22,8 @@ pub struct Hardware {
     pub max_texels: usize,
     /// Sorts of this many keys or more need 64-bit statuses.
     pub long_sort: usize,
+    /// A source whose indices and positions are below this is read with 32-bit arithmetic.
+    pub long_source: usize,
 }
 
 impl Hardware {
@@ -37,6 +39,7 @@ impl Hardware {
             fast_f64: arch == 90,
             max_texels: 1 << 27,
             long_sort: 1 << 30,
+            long_source: 1 << 31,
         }
     }
 
@@ -45,6 +48,7 @@ impl Hardware {
         self.fast_f64 &= !fallbacks.no_f64 && !fallbacks.integer;
         if fallbacks.baseline {
             (self.shared_bytes, self.max_texels, self.long_sort) = (64 << 10, 1 << 16, 0);
+            self.long_source = 0;
         }
     }
 }

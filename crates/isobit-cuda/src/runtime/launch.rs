@@ -5,19 +5,14 @@ use std::ptr::{self, null_mut};
 use std::sync::Arc;
 
 use cudarc::driver::sys::{self, CUfunction_attribute as Attribute};
-use isobit_core::{Backend, Buffer, Error, MAX_RANK, Result, Source};
+use isobit_core::{Error, Result};
 use isobit_gpu::Kernel;
 use isobit_gpu::launcher::{Argument, Launch, Launcher, MAX_OUTPUTS};
-use isobit_gpu::source::{is_dense, with_source};
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, Arguments, Field, Pattern, layout_checks};
+use crate::runtime::bind::{Bound, SOURCE_IN_MEMORY};
 use crate::runtime::driver::Driver;
-
-/// A kernel's arguments are limited to 4 KiB. A longer source description goes through memory.
-const LONGEST_DESCRIPTION: usize = 3 << 10;
-/// The constant that says so. A kernel has it if it reads a source.
-const SOURCE_IN_MEMORY: &str = "SOURCE_IN_MEMORY";
 
 /// The constant that lets a kernel start while the one before it still runs. The kernel must call
 /// `wait_for_previous_kernel` before it touches memory that an earlier kernel uses.
@@ -68,21 +63,6 @@ impl Grid {
     }
 }
 
-/// A source as the `Source` argument of source.cuh.
-pub struct Bound {
-    kernel: Kernel,
-    words: Vec<u64>,
-    /// A copy of the words on the device, where they are too many to be passed.
-    in_memory: Option<Buffer>,
-}
-
-impl Bound {
-    /// The entry point that reads it, still to be given its own constants.
-    pub fn kernel(&self) -> Kernel {
-        self.kernel.clone()
-    }
-}
-
 /// The memory of a kernel's `Arguments`.
 struct Packed<'a> {
     start: *const c_void,
@@ -121,56 +101,6 @@ impl Launcher for CudaBackend {
 }
 
 impl CudaBackend {
-    pub(crate) fn bind(
-        &self,
-        file: &'static str,
-        entry: &'static str,
-        source: &Source<'_>,
-    ) -> Result<Bound> {
-        self.bind_to(Kernel::new(file, entry), source, None)
-    }
-
-    /// Binds `source` for `kernel`. `own`, if given, is the memory of input 0.
-    pub(crate) fn bind_to(
-        &self,
-        kernel: Kernel,
-        source: &Source<'_>,
-        own: Option<&Buffer>,
-    ) -> Result<Bound> {
-        fn innermost_first(
-            words: &mut Vec<u64>,
-            axes: usize,
-            values: impl DoubleEndedIterator<Item = u64>,
-        ) {
-            words.extend(values.rev().chain(std::iter::repeat(0)).take(axes));
-        }
-        let axes = if is_dense(source) { 1 } else { MAX_RANK };
-        let mut words = Vec::with_capacity(64);
-        words.extend([source.len() as u64, source.shape().len() as u64]);
-        innermost_first(&mut words, axes, source.shape().iter().map(|&len| len as u64));
-        for (input, operand) in source.operands().iter().enumerate() {
-            let buffer = own.filter(|_| input == 0).or(operand.buffer);
-            words.extend([self.address_or_null(buffer)?, operand.layout.offset() as u64]);
-            innermost_first(
-                &mut words,
-                axes,
-                operand.layout.strides().iter().map(|&stride| stride as u64),
-            );
-        }
-        for (table, width) in source.tables().iter().zip(source.program().tables()) {
-            words.extend([self.address(table)?, (table.bytes() / width.bytes()) as u64]);
-        }
-        words.extend([0, 0]);
-        let param = |i: usize| u64::from(source.params().get(i).copied().unwrap_or(0));
-        words
-            .extend((0..=source.params().len() / 2).map(|i| param(2 * i + 1) << 32 | param(2 * i)));
-
-        let too_long = size_of_val(&*words) > LONGEST_DESCRIPTION;
-        let in_memory = too_long.then(|| self.upload(bytemuck::cast_slice(&words))).transpose()?;
-        let kernel = with_source(kernel, source).with(SOURCE_IN_MEMORY, too_long);
-        Ok(Bound { kernel, words, in_memory })
-    }
-
     /// Queues a kernel, with the source that it was made from if it reads one.
     ///
     /// # Safety

@@ -1,5 +1,6 @@
 //! The device itself: its memory, its queue of work, and launches.
 
+pub mod bind;
 pub mod driver;
 pub mod launch;
 pub mod memory;

@@ -22,7 +22,8 @@ const CHUNK: usize = 32 << 20;
 /// Below this size the driver's own staging is as fast.
 const DIRECT: usize = 1 << 20;
 /// The most bytes that a kernel reads back, and how long the host spins for them.
-const TINY: u32 = 32;
+const TINY: u32 = 4096;
+const READ_THREADS: u32 = 256;
 const SPIN: Duration = Duration::from_millis(2);
 
 arguments! {
@@ -163,7 +164,7 @@ fn read_tiny(gpu: &CudaBackend, pinned: &mut Pinned, address: u64, out: &mut [u8
         flag: flag_at as Address,
     };
     // SAFETY: the caller checked the range, and the device sees pinned memory at its host address.
-    unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY), None, &arguments) }?;
+    unsafe { gpu.launch(&read_kernel(), Grid::new(1, READ_THREADS), None, &arguments) }?;
     let start = Instant::now();
     while flag.load(Ordering::Acquire) == 0 && start.elapsed() < SPIN {
         std::hint::spin_loop();
@@ -176,7 +177,9 @@ fn read_tiny(gpu: &CudaBackend, pinned: &mut Pinned, address: u64, out: &mut [u8
 }
 
 fn read_kernel() -> Kernel {
-    Kernel::new("runtime/read", "read_back").with("THREADS", TINY).with(LAUNCHED_EARLY, true)
+    Kernel::new("runtime/read", "read_back")
+        .with("THREADS", READ_THREADS)
+        .with(LAUNCHED_EARLY, true)
 }
 
 pub fn download(gpu: &CudaBackend, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
@@ -186,7 +189,7 @@ pub fn download(gpu: &CudaBackend, buffer: &Buffer, offset: usize, out: &mut [u8
         out.fill(0);
         let arguments = ReadArguments { from: 0, len: 0, to: 0, flag: 0 };
         // SAFETY: with no driver, a launch only compiles.
-        return unsafe { gpu.launch(&read_kernel(), Grid::new(1, TINY), None, &arguments) };
+        return unsafe { gpu.launch(&read_kernel(), Grid::new(1, READ_THREADS), None, &arguments) };
     };
     if len <= TINY as usize {
         return gpu.staging.with(driver, len, |pair| read_tiny(gpu, &mut pair[0], address, out));

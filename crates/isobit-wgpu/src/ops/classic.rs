@@ -1,7 +1,7 @@
 //! Dispatches of the classic kernels.
 
 use isobit_core::job::{Find, Ladder, Reduce, Sort, Sorted};
-use isobit_core::{Backend, Buffer, Error, Result};
+use isobit_core::{Backend, Buffer, Error, Result, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::index::{Piece, THREADS, pieces, search_work, searching};
 use isobit_gpu::order::{HEAP_TILE, heap_passes, ordering, passes};
@@ -69,10 +69,10 @@ pub fn heap(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
     const THREADS: u32 = 64;
     /// One thread sifts each key, while the rest of its workgroup idles.
     const KEY_WORK: usize = 256 * THREADS as usize;
-    let kernel = ordering("classic/heap", "heap_tiles", job)
+    let kernel = ordering("classic/heap", "heap_tiles", job, Width::Word)
         .with("THREADS", THREADS)
         .with("TILE", HEAP_TILE as u32);
-    passes(gpu, job, heap_passes(job), |pass| {
+    passes(gpu, job, Width::Word, heap_passes(job), |pass| {
         let (entry, groups) = match pass.number {
             0 => ("heap_tiles", job.rows * job.len.div_ceil(HEAP_TILE)),
             _ => ("merge_runs", (job.rows * job.len).div_ceil(THREADS as usize)),

@@ -1,4 +1,4 @@
-//! Dispatches of map.wgsl, rows.wgsl, transpose.wgsl and scatter.wgsl.
+//! Dispatches of map.wgsl, rows.wgsl, tiles.wgsl, transpose.wgsl and scatter.wgsl.
 
 use isobit_core::job::{MapRows, Scatter, Update};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
@@ -6,6 +6,7 @@ use isobit_gpu::Kernel;
 use isobit_gpu::index::scattering;
 use isobit_gpu::outputs::{RowCapacity, RowPlan};
 use isobit_gpu::source::{Transpose, reading};
+use isobit_gpu::tiles::Tiles;
 
 use crate::WgpuBackend;
 use crate::runtime::launch::Launch;
@@ -13,10 +14,16 @@ use crate::runtime::launch::Launch;
 const THREADS: u32 = 256;
 
 pub fn map(gpu: &WgpuBackend, source: &Source<'_>, width: Width) -> Result<Buffer> {
-    let out = gpu.alloc(source.len() * width.bytes())?;
-    if let Some(transpose) = Transpose::of(source, width).filter(|_| width != Width::Byte) {
-        return self::transpose(gpu, &transpose, width, out);
+    // Single bytes are stored with atomics, which would cost more than tiles save.
+    if width != Width::Byte {
+        if let Some(transpose) = Transpose::of(source, width) {
+            return self::transpose(gpu, &transpose, width);
+        }
+        if let Some(tiles) = Tiles::of(source) {
+            return tiles.run(gpu, source, width);
+        }
     }
+    let out = gpu.alloc(source.len() * width.bytes())?;
     store(gpu, source, width, &out, false)?;
     Ok(out)
 }
@@ -48,7 +55,8 @@ pub fn map_rows(gpu: &WgpuBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffe
     RowPlan::new(job, capacity).map(run).transpose()
 }
 
-fn transpose(gpu: &WgpuBackend, job: &Transpose<'_>, width: Width, out: Buffer) -> Result<Buffer> {
+fn transpose(gpu: &WgpuBackend, job: &Transpose<'_>, width: Width) -> Result<Buffer> {
+    let out = gpu.alloc(job.shape.iter().product::<usize>() * width.bytes())?;
     let side: u32 = if width == Width::Word { 64 } else { 32 };
     let kernel =
         Kernel::new("map/transpose", "transpose").with("THREADS", THREADS).with("SIDE", side);

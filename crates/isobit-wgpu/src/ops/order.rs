@@ -1,7 +1,7 @@
 //! Dispatches of sort.wgsl.
 
 use isobit_core::job::{Sort, Sorted};
-use isobit_core::{Backend, Buffer, Result};
+use isobit_core::{Backend, Buffer, Result, Width};
 use isobit_gpu::order::{Pass, ordering, passes, sort_rows};
 
 use crate::WgpuBackend;
@@ -18,7 +18,7 @@ pub fn buffers_of<'a>(pass: &Pass<'a>) -> [Option<&'a Buffer>; 4] {
 }
 
 pub fn sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
-    if job.len <= Sort::MAX_ROW { sort_rows(gpu, job) } else { radix_sort(gpu, job) }
+    if job.len <= Sort::MAX_ROW { sort_rows(gpu, job, Width::Word) } else { radix_sort(gpu, job) }
 }
 
 fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
@@ -31,14 +31,14 @@ fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
         (true, false) => 16,
         (false, _) => 8,
     };
-    let kernel = ordering("order/sort", "sweep", job)
+    let kernel = ordering("order/sort", "sweep", job, Width::Word)
         .with("THREADS", THREADS)
         .with("ITEMS", items)
         .with("SUBGROUPS", gpu.warps);
     let span = job.len.div_ceil(MOST_SPANS).next_multiple_of((THREADS * items) as usize);
     let spans = job.len.div_ceil(span);
     let counts = gpu.alloc(4 * THREADS as usize * (spans + 1))?;
-    passes(gpu, job, job.key_bytes, |pass| {
+    passes(gpu, job, Width::Word, job.key_bytes, |pass| {
         let args = [
             job.len as u32,
             span as u32,

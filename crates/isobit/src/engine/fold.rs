@@ -52,7 +52,7 @@ impl Reduction {
             return Strided::full(x.device(), &lines.shape, dtype, 0);
         }
         let (mut x, mut axis) = (lines.arrange(x)?, lines.axis);
-        if let Some(layout) = x.permuted_layout() {
+        if let Some(layout) = x.bound.permuted_layout() {
             let moved = lines.along_memory(layout, fold == Fold::ArgMax);
             (x, axis) = (moved.arrange(&x)?, moved.axis);
         }

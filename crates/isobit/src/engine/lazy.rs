@@ -67,6 +67,19 @@ impl Bound {
         Source::new(&self.traced.program, &self.traced.params, self.shape(), operands, tables)
     }
 
+    /// The layout of an input whose axes are not in the order of its memory, unless another is row-major.
+    pub fn permuted_layout(&self) -> Option<&Layout> {
+        let in_memory = self.inputs.iter().filter(|input| input.memory.is_some());
+        let mut layouts = in_memory.map(|input| &input.layout);
+        if layouts.clone().any(Layout::is_contiguous) {
+            return None;
+        }
+        layouts.find(|layout| {
+            let moving = layout.axes().filter(|&(len, stride)| len > 1 && stride != 0);
+            !moving.rev().is_sorted_by_key(|(_, stride)| stride.unsigned_abs())
+        })
+    }
+
     /// The source of an update. Input 0 has given up its memory.
     pub fn updating(&self) -> Result<Source<'_>> {
         let (operands, tables) = self.buffers();
@@ -113,19 +126,6 @@ impl Lazy {
 
     pub fn source(&self) -> Result<Source<'_>> {
         self.bound.source()
-    }
-
-    /// The layout of an input whose axes are not in the order of its memory, unless another is row-major.
-    pub fn permuted_layout(&self) -> Option<&Layout> {
-        let in_memory = self.bound.inputs.iter().filter(|input| input.memory.is_some());
-        let mut layouts = in_memory.map(|input| &input.layout);
-        if layouts.clone().any(Layout::is_contiguous) {
-            return None;
-        }
-        layouts.find(|layout| {
-            let moving = layout.axes().filter(|&(len, stride)| len > 1 && stride != 0);
-            !moving.rev().is_sorted_by_key(|(_, stride)| stride.unsigned_abs())
-        })
     }
 
     /// Runs the program into a new row-major buffer.

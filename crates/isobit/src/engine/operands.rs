@@ -218,6 +218,18 @@ impl Operands {
         })
     }
 
+    /// As `scatter`, for writes that have equal values wherever their positions repeat. It says whether the
+    /// backend made them.
+    pub fn scatter_alike(
+        self,
+        target: &mut Strided,
+        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+    ) -> Result<bool> {
+        self.scatter_by("scatter_alike", target, Combine::Write, body, &|on, job, buffer| {
+            on.scatter_alike(job, buffer)
+        })
+    }
+
     fn scatter_by(
         self,
         primitive: &'static str,

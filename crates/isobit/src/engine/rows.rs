@@ -1,10 +1,12 @@
 //! Running a closure that folds rows: as one kernel if the backend can, and otherwise as a reduction
 //! for each fold and a map for the results.
 
-use isobit_core::job::{MapRows, Output};
+use std::borrow::Cow;
+
+use isobit_core::job::{MapRows, Output, StreamRows};
 use isobit_core::lower::{fold_stages, result_stage, without_buffers};
 use isobit_core::trace::{Table, Wide};
-use isobit_core::{DType, Error, Layout, Result, Width};
+use isobit_core::{Buffer, DType, Error, Layout, Result, Width};
 
 use super::fold::Reduction;
 use super::lazy::{Bound, Input, Memory};
@@ -47,26 +49,41 @@ impl<'a> Rows<'a> {
 
     /// The outputs. One that is the same all along a row has a length of 1 on the folded axes.
     fn run(self) -> Result<Vec<Strided>> {
-        match self.in_one_pass()? {
-            Some(outputs) => Ok(outputs),
-            None => self.composed(),
+        let mut buffers = None;
+        if self.bound.len() > 0 {
+            if !self.bound.device.backend().streams(self.lines.axis) {
+                buffers = self.in_registers()?;
+            }
+            if buffers.is_none() {
+                buffers = self.streamed()?;
+            }
         }
+        let Some(buffers) = buffers else { return self.composed() };
+        let array = |(number, buffer)| {
+            let shape = if self.varying[number] { self.bound.shape() } else { &self.lines.shape };
+            Strided::new(&self.bound.device, buffer, shape, self.dtypes[number])
+        };
+        buffers.into_iter().enumerate().map(array).collect()
     }
 
-    fn in_one_pass(&self) -> Result<Option<Vec<Strided>>> {
+    fn in_registers(&self) -> Result<Option<Vec<Buffer>>> {
         let Self { bound, lines, .. } = self;
-        let source = if bound.len() > 0 { bound.rows(lines.folded.clone())? } else { None };
-        let Some(source) = source else { return Ok(None) };
+        let Some(source) = bound.rows(lines.folded.clone())? else { return Ok(None) };
         let job = MapRows::new(&source, &self.outputs, lines.axis.inner)?;
-        let Some(buffers) = bound.device.run("map_rows", bound.len(), |on| on.map_rows(&job))?
-        else {
-            return Ok(None);
-        };
-        let array = |(number, buffer)| {
-            let shape = if self.varying[number] { bound.shape() } else { &lines.shape };
-            Strided::new(&bound.device, buffer, shape, self.dtypes[number])
-        };
-        buffers.into_iter().enumerate().map(array).collect::<Result<_>>().map(Some)
+        bound.device.run("map_rows", bound.len(), |on| on.map_rows(&job))
+    }
+
+    fn streamed(&self) -> Result<Option<Vec<Buffer>>> {
+        let (mut bound, mut axis) = (Cow::Borrowed(&self.bound), self.lines.axis);
+        // With no output for each element, their order is free.
+        if let Some(layout) = self.bound.permuted_layout().filter(|_| !self.varying.contains(&true))
+        {
+            let moved = self.lines.along_memory(layout, false);
+            (bound, axis) = (Cow::Owned(moved.arrange(&self.bound)?), moved.axis);
+        }
+        let source = bound.source()?;
+        let job = StreamRows::new(&source, &self.outputs, axis)?;
+        bound.device.run("stream_rows", bound.len(), |on| on.stream_rows(&job))
     }
 
     /// Each fold computes its elements afresh from the inputs, so only its results are stored.

@@ -83,6 +83,16 @@ impl Strided {
         Ok(u64::from_le_bytes(bytes))
     }
 
+    /// The bits of all elements, in row-major order.
+    pub fn read_all(&self) -> Result<Vec<u64>> {
+        let size = self.dtype.width().bytes();
+        let mut bytes = vec![0; self.len() * size];
+        self.download(&mut bytes)?;
+        let extended =
+            |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        Ok(bytes.chunks(size).map(extended).collect())
+    }
+
     /// Runs `new`, whose input 0 is this array and which has its shape, in place if it can. It says
     /// whether it did. No array but `new` may share the memory.
     fn update(&mut self, new: &mut Lazy) -> Result<bool> {

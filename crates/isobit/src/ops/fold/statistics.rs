@@ -35,6 +35,32 @@ impl Scale {
         Self::below(self.0.value.low.max(magnitude(value.value.low)))
     }
 
+    /// `scaled`, which is a fold of the row over the scale, from the same fold of the row `x` as it is.
+    /// That is divided by the scale `power` times.
+    ///
+    /// The two round alike where no element loses a bit to the scale and both results are normal, so only
+    /// elsewhere need a backend read the row again.
+    fn shortcut(
+        self,
+        x: Expr<f32>,
+        unscaled: Expr<f32>,
+        power: u32,
+        scaled: impl FnOnce() -> Expr<f32>,
+    ) -> Expr<f32> {
+        let exponent = |bits: Word| magnitude(bits) >> 23;
+        // The negation of a size wraps, so that the smallest but 0 is the largest.
+        let smallest =
+            -Wide::from(-magnitude(x.value.low)).fold(Fold::Max, Width::Word, 1.into()).low;
+        let shift = Word::from(127) - exponent(self.0.value.low);
+        let keeps_bits = Word::from(0).less_signed(exponent(smallest) + shift);
+        // The lowest binade is left out, as a subnormal result can round up into it.
+        let is_normal = |exponent: Word| (exponent - 2).less(253);
+        let (bits, shift) = (unscaled.value.low, shift * power);
+        let applies = keeps_bits & is_normal(exponent(bits)) & is_normal(exponent(bits) + shift);
+        let guess = bits + (shift << 23);
+        Expr::new(applies.select(guess, scaled().value.low))
+    }
+
     /// `x` over the scale.
     pub fn divide(self, x: Expr<f32>) -> Expr<f32> {
         x * Expr::<f32>::new(Word::from(254 << 23) - self.0.value.low)
@@ -53,9 +79,13 @@ pub(super) struct Spread {
 impl Spread {
     /// That of a row of more than `ddof` elements.
     pub fn of(x: Expr<f32>, ddof: usize) -> Self {
+        Self::about(x, x.mean(), ddof)
+    }
+
+    fn about(x: Expr<f32>, mean: Expr<f32>, ddof: usize) -> Self {
         let len = trace::row_len().unwrap_or(0);
         let share = float_mode::with_default(|| (len as f64 / (len - ddof) as f64) as f32);
-        let deviation = x - x.mean();
+        let deviation = x - mean;
         let (squares, residue) = (deviation.mean_square(ddof), deviation.mean());
         let variance = (-residue).fma(residue * share, squares).maximum(Expr::new(Word::from(0)));
         Self { deviation, residue, variance }
@@ -88,9 +118,15 @@ impl AnyArray {
             return Strided::full(self.device(), &lines.shape, DType::F32, NAN_F32.into())
                 .map(Self::new);
         }
+        let takes_shortcuts = self.device().backend().streams(lines.axis);
         self.reduce_f32(op, axes, &|x| {
             let scale = Scale::of(x);
-            finish(Spread::of(scale.divide(x), ddof).variance, scale.0)
+            let scaled = scale.divide(x);
+            let mean = match takes_shortcuts {
+                true => scale.shortcut(x, x.mean(), 1, || scaled.mean()),
+                false => scaled.mean(),
+            };
+            finish(Spread::about(scaled, mean, ddof).variance, scale.0)
         })
     }
 
@@ -106,10 +142,17 @@ impl AnyArray {
 
     /// As [`Array::norm_axes`].
     pub fn norm(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce_f32("norm", &axes.into(), &|x| {
+        let axes = axes.into();
+        let lines = Lines::new(self.of_class("norm", Class::F32)?.shape(), &axes)?;
+        let takes_shortcuts = self.device().backend().streams(lines.axis);
+        self.reduce_f32("norm", &axes, &|x| {
             let scale = Scale::of(x);
             let scaled = scale.divide(x);
-            scaled.dot(scaled).sqrt() * scale.0
+            let squares = match takes_shortcuts {
+                true => scale.shortcut(x, x.dot(x), 2, || scaled.dot(scaled)),
+                false => scaled.dot(scaled),
+            };
+            squares.sqrt() * scale.0
         })
     }
 

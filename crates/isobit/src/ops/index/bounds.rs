@@ -68,6 +68,9 @@ impl<T> OutOfRange<T> {
     }
 }
 
+/// Reading back this many indices costs less than a launch that checks them.
+const FEW_INDICES: usize = 512;
+
 /// Indices into an axis.
 pub struct Indices {
     pub array: Strided,
@@ -139,16 +142,29 @@ impl Indices {
         Ok(result)
     }
 
-    fn check_now(&self) -> Result<()> {
-        let outside =
-            self.array.lazy()?.then(DType::Bool, |index| (self.resolve(index).1 ^ 1).into())?;
-        let Some(first) = first_true(&outside)? else { return Ok(()) };
-        let bits = self.array.read(first)?;
-        let index = match (self.is_signed(), self.array.dtype.width()) {
+    /// The index with these bits.
+    fn value_of(&self, bits: u64) -> i128 {
+        match (self.is_signed(), self.array.dtype.width()) {
             (true, Width::Pair) => (bits as i64).into(),
             (true, Width::Byte | Width::Word) => (bits as i32).into(),
             (false, _) => bits.into(),
-        };
+        }
+    }
+
+    /// The first index that is out of range. It waits for the device.
+    fn first_outside(&self) -> Result<Option<i128>> {
+        if self.array.len() <= FEW_INDICES {
+            let lowest = if self.from_end { -(self.len as i128) } else { 0 };
+            let mut indices = self.array.read_all()?.into_iter().map(|bits| self.value_of(bits));
+            return Ok(indices.find(|index| !(lowest..self.len as i128).contains(index)));
+        }
+        let outside =
+            self.array.lazy()?.then(DType::Bool, |index| (self.resolve(index).1 ^ 1).into())?;
+        first_true(&outside)?.map(|first| Ok(self.value_of(self.array.read(first)?))).transpose()
+    }
+
+    fn check_now(&self) -> Result<()> {
+        let Some(index) = self.first_outside()? else { return Ok(()) };
         Err(Error::IndexOutOfRange { index, len: self.len })
     }
 

@@ -1,10 +1,52 @@
 //! Joining arrays.
 
-use isobit_core::{Error, Result};
+use isobit_core::job::{Join, Part};
+use isobit_core::{Error, Layout, Result};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Element, require_type};
-use crate::engine::{Rearrange, Strided, mismatch, resolve_axis, write};
+use crate::engine::{Elements, Rearrange, Strided, mismatch, resolve_axis, write};
+
+/// The most that a step along a row may be. A part with a longer one is transposed, and is read faster by a copy.
+const LONGEST_STEP: usize = 8;
+
+/// The one step that walks these axes in row-major order, if there is one.
+fn step_of(shape: &[usize], strides: &[isize]) -> Option<isize> {
+    let mut moving = shape.iter().zip(strides).rev().filter(|axis| *axis.0 > 1);
+    let Some((&len, &step)) = moving.next() else { return Some(1) };
+    let next = |reach: isize, (&len, &stride): (&usize, &isize)| {
+        (stride == reach).then(|| reach * len as isize)
+    };
+    moving.try_fold(step * len as isize, next).map(|_| step)
+}
+
+/// `part` as a matrix whose columns are its axes from `axis` on, if it is stored as one.
+fn as_matrix(part: &AnyArray, axis: usize) -> Option<Part<'_>> {
+    let Elements::Stored(Strided { buffer, layout, .. }) = &part.elements else { return None };
+    let (shape, strides) = (layout.shape().split_at(axis), layout.strides().split_at(axis));
+    let (row_stride, col_stride) = (step_of(shape.0, strides.0)?, step_of(shape.1, strides.1)?);
+    let cols = shape.1.iter().product();
+    (col_stride.unsigned_abs() <= LONGEST_STEP).then_some(Part {
+        buffer,
+        offset: layout.offset(),
+        cols,
+        row_stride,
+        col_stride,
+    })
+}
+
+/// Joins the parts with one call of the backend, if it has one and they are matrices.
+fn side_by_side(parts: &[&AnyArray], axis: usize, shape: &[usize]) -> Result<Option<AnyArray>> {
+    let (device, dtype, len) =
+        (parts[0].device(), parts[0].dtype(), Layout::contiguous(shape)?.len());
+    let matrices = parts.iter().filter(|part| !part.is_empty()).map(|part| as_matrix(part, axis));
+    let Some(matrices) = matrices.collect::<Option<Vec<_>>>().filter(|_| len > 0) else {
+        return Ok(None);
+    };
+    let job = Join::new(&matrices, shape[..axis].iter().product(), dtype.width())?;
+    let joined = device.run("join", len, |on| on.join(&job))?;
+    joined.map(|buffer| Strided::new(device, buffer, shape, dtype).map(AnyArray::new)).transpose()
+}
 
 fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> {
     let none = || Error::InvalidArgument(format!("{op} needs at least one array"));
@@ -20,6 +62,9 @@ fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> 
         }
         shape[axis] = shape[axis].saturating_add(part.shape()[axis]);
     }
+    if let Some(joined) = side_by_side(parts, axis, &shape)? {
+        return Ok(joined);
+    }
     let (mut joined, mut start) = (Strided::alloc(first.device(), &shape, first.dtype())?, 0);
     for part in parts {
         let places = joined.narrow(axis, start, part.shape()[axis])?.layout;
@@ -32,6 +77,20 @@ fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> 
 fn join_on_new_axis(arrays: &[&AnyArray], axis: isize) -> Result<AnyArray> {
     if let Some(other) = arrays.iter().find(|array| array.shape() != arrays[0].shape()) {
         return Err(mismatch("stack", arrays[0].shape(), other.shape()));
+    }
+    // Many small arrays are the usual case, and a view of each would cost more than the join.
+    let is_like = |first: &AnyArray, other: &AnyArray| {
+        other.device() == first.device() && other.dtype() == first.dtype()
+    };
+    if let Some(first) =
+        arrays.first().filter(|first| arrays.iter().all(|other| is_like(first, other)))
+    {
+        let mut shape = first.expand_dims(axis)?.shape().to_vec();
+        let axis = resolve_axis(axis, shape.len())?;
+        shape[axis] = arrays.len();
+        if let Some(joined) = side_by_side(arrays, axis, &shape)? {
+            return Ok(joined);
+        }
     }
     let widened = arrays.iter().map(|array| array.expand_dims(axis)).collect::<Result<Vec<_>>>()?;
     join("stack", &Vec::from_iter(&widened), axis)

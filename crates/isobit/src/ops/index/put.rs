@@ -15,44 +15,63 @@ use crate::ops::order::{Payload, Sort, sort};
 /// if the indices are sorted.
 const PLACES_PER_INDEX: usize = 4;
 
-/// A write of `values` along an axis of `places`, which is a layout in the target's buffer. The last
-/// write to a place wins, so only that one is made.
+/// Writes along an axis of `places`, which is a layout in the target's buffer. The last write to a place wins,
+/// so only that one is made.
 struct Put<'a> {
     places: Layout,
     axis: usize,
     /// A vector.
     indices: &'a Indices,
-    values: Strided,
 }
 
 impl Put<'_> {
     /// A vector as one that runs along the axis.
     fn along_axis<T: Rearrange>(&self, vector: &T) -> Result<T> {
-        let after = self.values.rank() - self.axis - 1;
+        let after = self.places.shape().len() - self.axis - 1;
         vector.edit_axes(|axes| axes.extend(vec![(1, 0); after]))
     }
 
-    /// The value that write number `number` sends, on the line that starts at `start`.
-    fn value(&self, values: Table, start: Wide, number: Wide) -> Wide {
-        values.get(position_on(&self.values.layout, self.axis, start, number))
+    /// The operands of each write, whose values `position` takes first.
+    fn writes(&self) -> Result<Operands> {
+        let indices = &self.indices.array;
+        let shape = taken_shape(self.places.shape(), indices.shape(), self.axis);
+        Operands::over(&indices.device, &shape)
+            .position(&line_starts(&self.places, self.axis)?)?
+            .input(&self.along_axis(indices)?)
     }
 
-    /// Leaves it to the backend to find the last write to each place. It says whether that did.
-    fn in_order(&self, target: &mut Strided) -> Result<bool> {
-        let operands = Operands::of(&self.values)?
-            .position(&line_starts(&self.places, self.axis)?)?
-            .input(&self.along_axis(&self.indices.array)?)?;
-        operands.scatter_in_order(target, |x, _| {
-            let (value, start, (place, exists)) = (x[0], x[1], self.indices.resolve(x[2]));
-            (
-                Wide::select(exists, position_on(&self.places, self.axis, start, place), u64::MAX),
-                value,
-            )
-        })
+    /// Where one of `writes` goes.
+    fn position(&self, x: &[Wide]) -> Wide {
+        let (start, (place, exists)) = (x[0], self.indices.resolve(x[1]));
+        Wide::select(exists, position_on(&self.places, self.axis, start, place), u64::MAX)
+    }
+
+    /// Makes all writes of one scalar, in any order. It says whether the backend did.
+    fn fill(&self, target: &mut Strided, bits: u64) -> Result<bool> {
+        let width = target.dtype.width();
+        self.writes()?.scatter_alike(target, |x, _| (self.position(x), Wide::param(bits, width)))
+    }
+
+    /// Writes `values`, which have an element for each write.
+    fn write(&self, target: &mut Strided, values: &Strided) -> Result<()> {
+        let body = |x: &[Wide], _: &[Table]| (self.position(x), x[2]);
+        let writes = self.writes()?.input(values)?;
+        // The backend may find the last write to each place itself, and need not if all are alike.
+        let is_done = match values.layout.strides()[self.axis] {
+            0 => writes.scatter_alike(target, body)?,
+            _ => writes.scatter_in_order(target, body)?,
+        };
+        if is_done {
+            Ok(())
+        } else if self.places.shape()[self.axis] <= PLACES_PER_INDEX * self.indices.array.len() {
+            self.by_table(target, values)
+        } else {
+            self.by_sorting(target, values)
+        }
     }
 
     /// Notes the last write to each place, and then visits every place.
-    fn by_table(&self, target: &mut Strided) -> Result<()> {
+    fn by_table(&self, target: &mut Strided, values: &Strided) -> Result<()> {
         let len = self.places.shape()[self.axis];
         let mut writers = Strided::full(&target.device, &[len], DType::U32, 0)?;
         Operands::of(&self.indices.array)?.flat_index()?.scatter(
@@ -66,16 +85,19 @@ impl Put<'_> {
         let operands = Operands::over(&target.device, self.places.shape())
             .position(&self.places)?
             .input(&self.along_axis(&writers)?)?
-            .position(&line_starts(&self.values.layout, self.axis)?)?
-            .table(&self.values)?;
+            .position(&line_starts(&values.layout, self.axis)?)?
+            .table(values)?;
         operands.scatter(target, Combine::Write, |x, tables| {
             let (position, writer, start) = (x[0], x[1], x[2]);
-            (Wide::select(writer.low, position, u64::MAX), self.value(tables[0], start, writer - 1))
+            (
+                Wide::select(writer.low, position, u64::MAX),
+                tables[0].get(position_on(&values.layout, self.axis, start, writer - 1)),
+            )
         })
     }
 
     /// Sorts the writes by place, and then makes the last of each run.
-    fn by_sorting(&self, target: &mut Strided) -> Result<()> {
+    fn by_sorting(&self, target: &mut Strided, values: &Strided) -> Result<()> {
         let len = self.places.shape()[self.axis];
         // A key is one more than its place, and 0 for an index with none.
         let key_type = if len < u32::MAX as usize { DType::U32 } else { DType::U64 };
@@ -84,20 +106,23 @@ impl Put<'_> {
             Wide::select(exists, place + 1, 0)
         })?;
         let (keys, numbers) = sort(&keys, Payload::Indices, Sort::ascending())?;
-        let operands = Operands::over(&target.device, self.values.shape())
+        let operands = Operands::over(&target.device, values.shape())
             .position(&line_starts(&self.places, self.axis)?)?
-            .position(&line_starts(&self.values.layout, self.axis)?)?
+            .position(&line_starts(&values.layout, self.axis)?)?
             .input(&self.along_axis(&numbers)?)?
             .coordinate(self.axis)?
             .table(&keys)?
-            .table(&self.values)?;
+            .table(values)?;
         operands.scatter(target, Combine::Write, |x, tables| {
             let (target_start, values_start, number, rank) = (x[0], x[1], x[2], x[3]);
             let (key, next) = (tables[0].get(rank), rank + 1);
             let has_next = next.less(Wide::param(keys.len() as u64, Width::Pair));
             let loses = key.is_zero() | has_next & key.equals(tables[0].get(next));
             let position = position_on(&self.places, self.axis, target_start, key - 1);
-            (Wide::select(loses, u64::MAX, position), self.value(tables[1], values_start, number))
+            (
+                Wide::select(loses, u64::MAX, position),
+                tables[1].get(position_on(&values.layout, self.axis, values_start, number)),
+            )
         })
     }
 }
@@ -110,29 +135,34 @@ fn put(
     mode: Option<OutOfRange>,
 ) -> Result<()> {
     require_type("put", x.dtype(), values.dtype())?;
-    let values = values.stored(x.device())?;
+    let array =
+        matches!(values, Argument::Array(_)).then(|| values.stored(x.device())).transpose()?;
     let shape = if axis.is_some() { x.shape().to_vec() } else { vec![x.len()] };
     let axis = resolve_axis(axis.unwrap_or(0), shape.len())?;
     x.device().must_be(indices.device())?;
     must_index(indices.len(), DType::U32)?;
     let taken = taken_shape(&shape, indices.shape(), axis);
-    let values = values.broadcast(&taken).map_err(|_| mismatch("put", &taken, values.shape()))?;
-    let values = values.reshape(&taken_shape(&shape, &[indices.len()], axis))?;
+    let own_shape = array.as_ref().map_or(&[][..], Strided::shape);
+    Layout::contiguous(own_shape)?
+        .broadcast_to(&taken)
+        .map_err(|_| mismatch("put", &taken, own_shape))?;
+    let flat = taken_shape(&shape, &[indices.len()], axis);
+    let spread = |values: Strided| values.broadcast(&taken)?.reshape(&flat);
+    let array = array.map(spread).transpose()?;
     let indices = Indices::new(&indices.flatten()?, shape[axis], true, mode)?;
     indices.checked(|| {
         let target = x.elements.stored_mut()?;
         if !target.is_worth_overwriting() || target.layout.reshaped_view(&shape).is_none() {
             *target = target.copy()?;
         }
-        let places = target.reshape(&shape)?.layout;
-        let put = Put { places, axis, indices: &indices, values };
-        if put.in_order(target)? {
-            Ok(())
-        } else if shape[axis] <= PLACES_PER_INDEX * indices.array.len() {
-            put.by_table(target)
-        } else {
-            put.by_sorting(target)
+        let put = Put { places: target.reshape(&shape)?.layout, axis, indices: &indices };
+        if let Argument::Scalar(bits, _) = values
+            && put.fill(target, bits)?
+        {
+            return Ok(());
         }
+        let array = array.map_or_else(|| spread(values.stored(&target.device)?), Ok)?;
+        put.write(target, &array)
     })
 }
 

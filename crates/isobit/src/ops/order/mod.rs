@@ -1,5 +1,6 @@
 //! Sorts, and what follows from sorted order.
 
+mod histogram;
 mod options;
 mod search;
 mod sort;

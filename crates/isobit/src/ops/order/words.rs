@@ -1,4 +1,4 @@
-//! Sorts of every type and shape, composed from the backend's sort of 32-bit keys.
+//! Sorts of every type and shape, composed from the backend's sort of 32-bit keys where it has no other.
 
 use isobit_core::job::{self, KeyOrder};
 use isobit_core::trace::{Wide, Word};
@@ -16,6 +16,66 @@ pub enum Payload<'a> {
     Values(&'a Strided),
 }
 
+/// The job that sorts the rows of a packed matrix, whose ranks differ in `key_bytes` low bytes.
+fn job_of<'a>(
+    keys: &'a Strided,
+    payload: Payload<'a>,
+    key_bytes: u32,
+    options: Sort,
+) -> job::Sort<'a> {
+    let order = match keys.dtype.kind() {
+        Kind::F32 | Kind::F64 => KeyOrder::Float,
+        Kind::Signed => KeyOrder::Signed,
+        Kind::Bool | Kind::Unsigned => KeyOrder::Unsigned,
+        Kind::Complex32 => unreachable!("the keys are `Ordered`"),
+    };
+    let payload = match payload {
+        Payload::Nothing => job::Payload::None,
+        Payload::Indices => job::Payload::Index,
+        Payload::Values(values) => job::Payload::Values(&values.buffer),
+    };
+    job::Sort {
+        keys: &keys.buffer,
+        payload,
+        rows: keys.shape()[0],
+        len: keys.shape()[1],
+        order,
+        descending: options.descending,
+        key_bytes,
+        heap: options.algorithm == SortAlgorithm::Heap,
+    }
+}
+
+/// The sorted keys and their payload, or the keys again if there is none.
+fn arrays_of(
+    sorted: job::Sorted,
+    keys: &Strided,
+    payload: Payload<'_>,
+) -> Result<(Strided, Strided)> {
+    let payload_type =
+        if let Payload::Values(values) = payload { values.dtype } else { DType::U32 };
+    let wrap = |buffer, dtype| Strided::new(&keys.device, buffer, keys.shape(), dtype);
+    let keys = wrap(sorted.keys, keys.dtype)?;
+    let payload =
+        sorted.payload.map_or_else(|| Ok(keys.clone()), |buffer| wrap(buffer, payload_type))?;
+    Ok((keys, payload))
+}
+
+/// As `sort_words`, for long rows and for keys that are pairs, if the backend sorts those itself.
+fn sort_at_once(
+    keys: &Strided,
+    payload: Payload<'_>,
+    key_bytes: u32,
+    options: Sort,
+) -> Result<Option<(Strided, Strided)>> {
+    if options.algorithm == SortAlgorithm::Heap {
+        return Ok(None);
+    }
+    let job = job::SortAny::new(job_of(keys, payload, key_bytes, options), keys.dtype.width())?;
+    let sorted = keys.device.run("sort_any", keys.len(), |on| on.sort_any(&job))?;
+    sorted.map(|sorted| arrays_of(sorted, keys, payload)).transpose()
+}
+
 /// Sorts the rows of a packed matrix of words, whose ranks differ in `key_bytes` low bytes. The
 /// second result is the payload, of words, or the keys again if there is none.
 fn sort_words(
@@ -24,40 +84,13 @@ fn sort_words(
     key_bytes: u32,
     options: Sort,
 ) -> Result<(Strided, Strided)> {
-    let (rows, len) = (keys.shape()[0], keys.shape()[1]);
-    let heap = options.algorithm == SortAlgorithm::Heap;
-    if rows > 1 && len > job::Sort::MAX_ROW && !heap {
-        return sort_long_rows(keys, payload, key_bytes, options);
+    let job = job_of(keys, payload, key_bytes, options);
+    if job.rows > 1 && job.len > job::Sort::MAX_ROW && !job.heap {
+        let sorted = sort_at_once(keys, payload, key_bytes, options)?;
+        return sorted.map_or_else(|| sort_long_rows(keys, payload, key_bytes, options), Ok);
     }
-    let order = match keys.dtype.kind() {
-        Kind::F32 => KeyOrder::Float,
-        Kind::Signed => KeyOrder::Signed,
-        Kind::Bool | Kind::Unsigned => KeyOrder::Unsigned,
-        Kind::F64 | Kind::Complex32 => unreachable!("the keys are words"),
-    };
-    let (carried, payload_type) = match payload {
-        Payload::Nothing => (job::Payload::None, keys.dtype),
-        Payload::Indices => (job::Payload::Index, DType::U32),
-        Payload::Values(values) => (job::Payload::Values(&values.buffer), values.dtype),
-    };
-    let descending = options.descending;
-    let job = job::Sort {
-        keys: &keys.buffer,
-        payload: carried,
-        rows,
-        len,
-        order,
-        descending,
-        key_bytes,
-        heap,
-    }
-    .check()?;
-    let sorted = keys.device.run("sort", keys.len(), |on| on.sort(&job))?;
-    let wrap = |buffer, dtype| Strided::new(&keys.device, buffer, keys.shape(), dtype);
-    let keys = wrap(sorted.keys, keys.dtype)?;
-    let payload =
-        sorted.payload.map_or_else(|| Ok(keys.clone()), |buffer| wrap(buffer, payload_type))?;
-    Ok((keys, payload))
+    let job = job.check()?;
+    arrays_of(keys.device.run("sort", keys.len(), |on| on.sort(&job))?, keys, payload)
 }
 
 /// Sorts all keys as one row, and then stably by the row that each came from.
@@ -96,8 +129,11 @@ fn gather_sorted(
 
 /// As `sort_words`, for keys and values of any type.
 fn sort_rows(keys: &Strided, payload: Payload<'_>, options: Sort) -> Result<(Strided, Strided)> {
-    if matches!(payload, Payload::Values(values) if values.dtype.width() != Width::Word) {
-        return gather_sorted(keys, payload, sort_rows(keys, Payload::Indices, options)?.1);
+    if let Payload::Values(values) = payload
+        && values.dtype.width() != Width::Word
+    {
+        let (sorted, indices) = sort_rows(keys, Payload::Indices, options)?;
+        return Ok((sorted, gather_along(values, &indices, 1)?));
     }
     match keys.dtype.width() {
         Width::Word => sort_words(keys, payload, 4, options),
@@ -107,6 +143,9 @@ fn sort_rows(keys: &Strided, payload: Payload<'_>, options: Sort) -> Result<(Str
             Ok((words.map(keys.dtype, |key| key)?, payload))
         }
         Width::Pair => {
+            if let Some(sorted) = sort_at_once(keys, payload, 8, options)? {
+                return Ok(sorted);
+            }
             let ranked = |key: Wide| rank(key, keys.dtype, End::High);
             let low = keys.map(DType::U32, |key| ranked(key).low.into())?;
             let by_low = sort_words(&low, Payload::Indices, 4, options)?.1;

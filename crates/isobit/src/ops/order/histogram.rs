@@ -1,0 +1,117 @@
+//! Counting the elements between edges.
+
+use isobit_core::ir::{Relation, Typed};
+use isobit_core::trace::{Table, Wide, Word};
+use isobit_core::{DType, Error, Kind, Result, Width, float_mode};
+
+use super::search::{Side, as_table, bisect};
+use crate::array::{AnyArray, Array};
+use crate::element::{Class, Ordered, require_type};
+use crate::engine::{Operands, Strided};
+use crate::expr::cast;
+use crate::expr::order::{equal, less_or_equal};
+
+/// The edges of a histogram, on the host, where they are checked and decide how a bin is found.
+struct Edges {
+    dtype: DType,
+    bits: Vec<u64>,
+}
+
+/// A line that takes each of a set of evenly spaced edges to its own number.
+#[derive(Clone, Copy)]
+struct Spacing {
+    first: f32,
+    bins_per_unit: f32,
+}
+
+impl Edges {
+    /// The first edge that is not at or below the next.
+    fn first_fall(&self) -> Option<usize> {
+        let ascend = |low: u64, high: u64| match (self.dtype.kind(), self.dtype.width()) {
+            (Kind::F32 | Kind::F64, _) => {
+                Typed::Compare(self.dtype, Relation::LessEqual).apply(low, high, 0) == 1
+            }
+            (Kind::Signed, Width::Pair) => low as i64 <= high as i64,
+            (Kind::Signed, _) => low as i32 <= high as i32,
+            (Kind::Bool | Kind::Unsigned | Kind::Complex32, _) => low <= high,
+        };
+        self.bits.windows(2).position(|pair| !ascend(pair[0], pair[1]))
+    }
+
+    /// Their spacing, if it is even enough for [`Spacing::nearest_edge`] to find each of them.
+    fn spacing(&self) -> Option<Spacing> {
+        let from = if self.dtype.width() == Width::Byte { DType::U32 } else { self.dtype };
+        let as_f32 =
+            |bits: u64| f32::from_bits(Typed::Convert(from, DType::F32).apply(bits, 0, 0) as u32);
+        let bins = self.bits.len() - 1;
+        let first = as_f32(self.bits[0]);
+        let bins_per_unit = bins as f32 / (as_f32(self.bits[bins]) - first);
+        let is_found = |(number, &bits): (usize, &u64)| {
+            (as_f32(bits) - first).mul_add(bins_per_unit, 0.5) as u32 as usize == number
+        };
+        let is_even = bins_per_unit.is_normal() && self.bits.iter().enumerate().all(is_found);
+        is_even.then_some(Spacing { first, bins_per_unit })
+    }
+}
+
+impl Spacing {
+    /// The number of an edge. It never falls as `value` rises, so a value between two edges gets one of them.
+    fn nearest_edge(self, value: Wide, dtype: DType) -> Word {
+        let [minus_first, bins_per_unit] =
+            [-self.first, self.bins_per_unit].map(|x| Word::param(x.to_bits()));
+        let distance = cast(value, dtype, DType::F32).low.float_add(minus_first);
+        cast(distance.fma(bins_per_unit, Word::float(0.5)).into(), DType::F32, DType::U32).low
+    }
+}
+
+fn histogram(x: &Strided, edges: &Strided) -> Result<Strided> {
+    let edges = as_table("histogram", edges)?;
+    let invalid = |why: String| Error::InvalidArgument(format!("histogram: {why}"));
+    if edges.len() < 2 {
+        return Err(invalid(format!("two edges or more are needed, not {}", edges.len())));
+    }
+    let (bins, on_host) = (edges.len() - 1, Edges { dtype: edges.dtype, bits: edges.read_all()? });
+    if let Some(bin) = float_mode::with_default(|| on_host.first_fall()) {
+        return Err(invalid(format!(
+            "the edges must ascend, and edges {bin} and {} do not",
+            bin + 1
+        )));
+    }
+    let spacing = float_mode::with_default(|| on_host.spacing());
+    Operands::of(x)?.table(&edges)?.tally(bins, |values: &[Wide], tables: &[Table]| {
+        let (value, last) = (values[0], Word::param(bins as u32));
+        let edges_passed = match spacing {
+            Some(spacing) => {
+                let nearest = spacing.nearest_edge(value, x.dtype).min(last);
+                nearest + less_or_equal(tables[0].get(nearest.into()), value, x.dtype)
+            }
+            None => bisect(&edges, tables[0], value, Side::Right),
+        };
+        let closes = equal(value, Wide::param(on_host.bits[bins], x.dtype.width()), x.dtype);
+        (closes.select(last, edges_passed) - 1).into()
+    })
+}
+
+impl<T: Ordered> Array<T> {
+    /// How many elements lie between each two neighbouring `edges`, which must ascend. A bin holds
+    /// its lower edge, and the last holds both. Other elements and NaNs are not counted.
+    #[doc = example!(
+        "let a = device.array(&[0.5f32, 1.0, 2.0, 9.0])?;",
+        "assert_eq!(a.histogram(&device.array(&[0.0, 1.0, 2.0])?)?.to_vec()?, [1, 2]);"
+    )]
+    pub fn histogram(&self, edges: &Self) -> Result<Array<u64>> {
+        self.any.histogram(&edges.any).map(Array::new)
+    }
+}
+
+impl AnyArray {
+    /// As [`Array::histogram`].
+    pub fn histogram(&self, edges: &Self) -> Result<Self> {
+        require_type(
+            "histogram",
+            self.of_class("histogram", Class::Ordered)?.dtype(),
+            edges.dtype(),
+        )?;
+        histogram(&self.stored()?, &edges.stored()?).map(Self::new)
+    }
+}

@@ -1,0 +1,157 @@
+//! Statistics and sums of lines that are too long for registers, where a backend may take shortcuts.
+
+use isobit::{Ddof, map_rows};
+
+use crate::Outcome;
+use crate::check::Check;
+use crate::data::Random;
+use crate::oracle::exact::{self, Sum};
+use crate::oracle::{canonical, from_lines, map_lines};
+
+cases! { "long_lines":
+    Quick quick = |check| statistics(check, &[[1, 9001, 1]], 2),
+    Normal statistics = |check| statistics(check, &[[1, 40_001, 1], [1, 4100, 3]], KINDS),
+    Normal doubles, Normal one_open, Normal choices,
+}
+
+const KINDS: usize = 12;
+
+fn line(random: &mut Random, len: usize, kind: usize) -> Vec<f32> {
+    let mut line = random.vec(len, |random| match kind {
+        0 => random.uniform(),
+        // The squares underflow, are subnormal, or overflow, unless they are scaled.
+        1 => random.uniform() * 1e-30,
+        2 => random.uniform() * 1e-21,
+        3 => random.uniform() * 1e25,
+        4 => random.scaled(0..2),
+        // The scale takes bits from the smallest.
+        5 => random.scaled(0..180),
+        6 => 1e6 + random.uniform(),
+        7 => random.scaled(90..160),
+        _ => 0.0,
+    });
+    match kind {
+        // The squares add up to a tie, which the last term breaks unless the scale flushes it to zero.
+        8 => line[..4].copy_from_slice(&[4096.0, 1.0, 0.0, 1e-45]),
+        9 => line[..4].copy_from_slice(&[4096.0, 1.0, 1e-30, 0.0]),
+        // The mean is subnormal before it is scaled.
+        10 => line[len / 2] = 1e-36,
+        11 => line[len / 3] = f32::INFINITY,
+        _ => {}
+    }
+    line
+}
+
+/// The line over the power of two of its largest element, and that power.
+fn scaled(line: &[f32]) -> (Vec<f32>, f32) {
+    let largest = line.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0);
+    let scale = f32::from_bits((largest >> 23).clamp(1, 253) << 23);
+    (line.iter().map(|x| x * (1.0 / scale)).collect(), scale)
+}
+
+fn norm(line: &[f32]) -> f32 {
+    let (x, scale) = scaled(line);
+    canonical(exact::dot(&x, &x).sqrt() * scale)
+}
+
+fn deviation(line: &[f32]) -> f32 {
+    let ((x, scale), len) = (scaled(line), line.len());
+    let mean = Sum::of(&x).over_f32(len);
+    let d: Vec<f32> = x.iter().map(|x| x - mean).collect();
+    let squares: Vec<f64> = d.iter().map(|&d| f64::from(d) * f64::from(d)).collect();
+    let residue = Sum::of(&d).over_f32(len);
+    let share = (len as f64 / (len - 1) as f64) as f32;
+    let variance = (-residue).mul_add(residue * share, Sum::of(&squares).over_f32(len - 1));
+    canonical(if variance < 0.0 { 0.0 } else { variance }.sqrt() * scale)
+}
+
+/// They have the bits of their recipes. A block with several lines has neighbouring kinds.
+fn statistics(check: &mut Check, blocks: &[[usize; 3]], kinds: usize) -> Outcome {
+    for &block @ [_, len, inner] in blocks {
+        for kind in 0..kinds {
+            let lines: Vec<Vec<f32>> =
+                (0..inner).map(|i| line(&mut check.random, len, (kind + i) % KINDS)).collect();
+            let a = check.upload(&from_lines(&lines, block), &block)?;
+            let norms: Vec<f32> = lines.iter().map(|line| norm(line)).collect();
+            let deviations: Vec<f32> = lines.iter().map(|line| deviation(line)).collect();
+            check.same(format!("norm of kind {kind}"), a.norm_axis(1)?, &norms)?;
+            check.same(format!("std of kind {kind}"), a.std_axis(Ddof(1), 1)?, &deviations)?;
+        }
+    }
+    Ok(())
+}
+
+/// Sums and means at ties, at the ends of the range, and with terms that are not finite.
+fn doubles(check: &mut Check) -> Outcome {
+    let (tiny, nan) = (f64::from_bits(1), f64::NAN);
+    let terms: [&[f64]; 9] = [
+        &[f64::MAX, f64::MAX, -f64::MAX],
+        &[f64::MAX, f64::MAX, f64::NEG_INFINITY],
+        &[f64::MAX, 2f64.powi(970)],
+        &[f64::INFINITY, f64::NEG_INFINITY],
+        &[1.0, -nan],
+        &[1.0, f64::EPSILON / 2.0, tiny],
+        &[3.0 * tiny, -tiny, 7.0 * tiny],
+        &[-tiny],
+        &[-0.0, -0.0],
+    ];
+    for len in [6, 30_000] {
+        let mut lines: Vec<Vec<f64>> = Vec::new();
+        for terms in terms {
+            let line = lines.push_mut(vec![0.0; len]);
+            terms.iter().enumerate().for_each(|(i, &term)| line[i * len / 3] = term);
+        }
+        // Whole numbers of 53 bits and a little more make many ties.
+        let whole = |random: &mut Random| (random.bits() as i64 >> 10) as f64;
+        lines.extend((0..1 + 3000 / len).map(|_| check.random.vec(len, whole)));
+        // Each line is summed alone too, so that no undecided line shares its block.
+        let a = check.upload(&lines.concat(), &[lines.len(), len])?;
+        let sums: Vec<Sum> = lines.iter().map(|line| Sum::of(line)).collect();
+        for (number, sum) in sums.iter().enumerate().take(60) {
+            let alone = a.slice_axis(number as isize, 0)?;
+            check.same(format!("sum {number}"), alone.sum()?, &[sum.over_f64(1)])?;
+            check.same(format!("mean {number}"), alone.mean()?, &[sum.over_f64(len)])?;
+        }
+        check.each("means", a.mean_axis(1)?, &Vec::from_iter(0..sums.len()), |i| {
+            sums[i].over_f64(len)
+        })?;
+    }
+    Ok(())
+}
+
+/// Two sums of one column need their exact forms, while its neighbours do not.
+fn one_open(check: &mut Check) -> Outcome {
+    let block @ [_, len, _] = [1, 5000, 5];
+    let mut x = check.random.vec(5 * len, Random::uniform);
+    for (row, term) in [(7, 1e30), (900, 1e15), (3000, -1e30), (4999, -1e15)] {
+        x[5 * row + 2] = term;
+    }
+    let a = check.upload(&x, &block)?;
+    let got = map_rows(&a, 1, |a| a * a.sum() + (a * 0.5).mean())?;
+    let expected = map_lines(&x, block, |line| {
+        let halves: Vec<f32> = line.iter().map(|x| x * 0.5).collect();
+        let (sum, mean) = (exact::sum(line), Sum::of(&halves).over_f32(len));
+        line.iter().map(|x| x * sum + mean).collect()
+    });
+    check.same("both sums", got, &expected)
+}
+
+/// A reduction that only one side of a choice reads is needed by some lines, by all, or by none.
+fn choices(check: &mut Check) -> Outcome {
+    let block = [2, 4000, 3];
+    let (x, a) = check.drawn(&block, |random| random.below(1_000_000) as i64)?;
+    let highest: Vec<i64> = crate::oracle::reduce_lines(&x, block, crate::oracle::largest);
+    for limit in [-1, highest[0], 1_000_000] {
+        let got = map_rows(&a, 1, |a| {
+            let is_high = a.max().greater(limit);
+            a + is_high.select(7, (a ^ 5).sum())
+        })?;
+        let expected = map_lines(&x, block, |line| {
+            let is_high = line.iter().any(|&x| x > limit);
+            let added = if is_high { 7 } else { line.iter().map(|x| x ^ 5).sum() };
+            line.iter().map(|x| x + added).collect()
+        });
+        check.same("choice", got, &expected)?;
+    }
+    Ok(())
+}
