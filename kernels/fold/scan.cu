@@ -10,6 +10,43 @@
 
 #if FOLD == FOLD_SUM_F32 && FAST_F64
 #include "fold/scan_compensated.cuh"
+
+// The exact total of a span before one of its tiles. It is brought up to date only when it is needed.
+struct ExactCarry {
+    Mergeable total;
+    u32 tile;
+};
+
+__device__ __noinline__ void redo_tile(const Source& source, const Arguments& args, u32 tile,
+                                       ExactCarry& exact) {
+    const Share share(args.plan);
+    Mergeable skipped = {};
+    #pragma unroll 1
+    for (; exact.tile < tile; exact.tile += share.lanes * ITEMS)
+        add_run(source, Run(share, exact.tile), skipped);
+    scan_lanes(skipped, exact.total, share);
+    scan_wide(source, share, Run(share, tile), exact.total, args.out);
+    exact.tile += share.lanes * ITEMS;
+}
+
+// Scans the first `len` elements of the block's span, whose lines start from `start`.
+DEVICE void scan_span(const Source& source, const Arguments& args, const Share& share, u32 len,
+                      Mergeable start) {
+    ExactCarry exact = {start, 0};
+    RunningSum carry = share.part ? running_sum_of(start) : RunningSum();
+    #pragma unroll 1
+    for (u32 tile = 0; tile < len; tile += share.lanes * ITEMS) {
+        const Run run(share, tile);
+        Terms terms;
+        run.read(source, terms.values);
+        terms.measure();
+        RunningSum sum = terms.total();
+        scan_lanes(sum, carry, share);
+        if (__syncthreads_and(round_prefixes(sum, terms))) run.write(args.out, terms.values);
+        else redo_tile(source, args, tile, exact);
+    }
+}
+
 #else
 
 #if FOLD == FOLD_SUM_F32

@@ -13,15 +13,17 @@ DEVICE RunningSum running_sum_of(const State& total) {
     const u32 flags = total.word[LIMBS];
     if (flags & PLUS_INFINITY) sum.add_term(real(INFINITY_BITS));
     if (flags & MINUS_INFINITY) sum.add_term(real(INFINITY_BITS | SIGN));
-    // Half a limb has fewer bits than an f32. From the top down, the copies of the sign cancel exactly.
+    // From the top down, the copies of the sign cancel exactly.
+    u32 least = ~0u;
     #pragma unroll
-    for (i32 half = 2 * LIMBS - 1; half >= 0; half--) {
-        const u32 limb = total.word[half / 2];
-        const i32 digit = half == 2 * LIMBS - 1 ? (i32)limb >> 16 : limb >> half % 2 * 16 & 0xFFFF;
-        sum.add_term(digit * real((u64)(1023 - 150 + 16 * half) << 52));
-        // The lowest digit that is not 0 has the last place.
-        if (digit) sum.least = ((1023 - 150 + 23 + 16 * half + __ffs(digit) - 1) << 21) - 1;
+    for (i32 i = LIMBS - 1; i >= 0; i--) {
+        const u32 limb = total.word[i];
+        const f64 value = i == LIMBS - 1 ? (f64)(i32)limb : (f64)limb;
+        sum.add_term(value * real((u64)(1023 - 150 + 32 * i) << 52));
+        // The lowest bit that is set is the last place.
+        if (limb) least = ((1023 - 150 + 23 + 32 * i + __ffs(limb) - 1) << 21) - 1;
     }
+    sum.least = least;
     return sum;
 }
 
@@ -115,40 +117,4 @@ DEVICE bool round_prefixes(const RunningSum& before, Terms& terms) {
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) values[i] = finish(rounded.bits[i]);
     return rounded.bits[0] != ~0u;
-}
-
-// The exact total of a span before one of its tiles. It is brought up to date only when it is needed.
-struct ExactCarry {
-    Mergeable total;
-    u32 tile;
-};
-
-__device__ __noinline__ void redo_tile(const Source& source, const Arguments& args, u32 tile,
-                                       ExactCarry& exact) {
-    const Share share(args.plan);
-    Mergeable skipped = {};
-    #pragma unroll 1
-    for (; exact.tile < tile; exact.tile += share.lanes * ITEMS)
-        add_run(source, Run(share, exact.tile), skipped);
-    scan_lanes(skipped, exact.total, share);
-    scan_wide(source, share, Run(share, tile), exact.total, args.out);
-    exact.tile += share.lanes * ITEMS;
-}
-
-// Scans the first `len` elements of the block's span, whose lines start from `start`.
-DEVICE void scan_span(const Source& source, const Arguments& args, const Share& share, u32 len,
-                      Mergeable start) {
-    ExactCarry exact = {start, 0};
-    RunningSum carry = share.part ? running_sum_of(start) : RunningSum();
-    #pragma unroll 1
-    for (u32 tile = 0; tile < len; tile += share.lanes * ITEMS) {
-        const Run run(share, tile);
-        Terms terms;
-        run.read(source, terms.values);
-        terms.measure();
-        RunningSum sum = terms.total();
-        scan_lanes(sum, carry, share);
-        if (__syncthreads_and(round_prefixes(sum, terms))) run.write(args.out, terms.values);
-        else redo_tile(source, args, tile, exact);
-    }
 }

@@ -6,15 +6,15 @@ macro_rules! files {
 
 /// The path and text of each file. The `.cu` files hold entry points.
 pub const FILES: &[(&str, &str)] = files! {
-    "common/common.cuh" "common/load.cuh" "common/ops.cuh" "common/source.cuh" "common/walk.cuh"
+    "common/common.cuh" "common/load.cuh" "common/look_back.cuh" "common/ops.cuh" "common/source.cuh" "common/walk.cuh"
     "map/interpret.cu" "map/join.cu" "map/map.cu" "map/scatter.cu" "map/tiles.cu" "map/transpose.cu"
     "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu" "map/scatter_in_order.cu"
     "fold/exact.cuh" "fold/fold.cuh" "fold/lines.cuh" "fold/reduce.cu"
     "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
     "fold/compensated.cuh" "fold/limbs.cuh" "fold/rounds.cuh" "fold/share.cuh" "fold/stream.cu"
-    "fold/scan_compensated.cuh" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
+    "fold/scan_compensated.cuh" "fold/scan_floats.cu" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu" "order/sort_tiles.cu" "order/tile.cuh"
-    "index/find.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
+    "index/find.cu" "index/find_few.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
     "linalg/add_blocks.cu" "linalg/factor.cu" "linalg/matmul.cu"
     "runtime/read.cu"
     "classic/heap.cu" "classic/ladder.cu" "classic/texture.cu" "classic/tree.cu"

@@ -9,16 +9,18 @@
 // Parameters:
 //   FOLD         FOLD_SUM_F32, FOLD_DOT or FOLD_SUM_F64.
 //   STATE_WORDS  The words of a State.
-//   COLUMNS      For FOLD_SUM_F32, the columns of bins that a workgroup has.
+//   COLUMNS      The columns of bins that a workgroup has. The longer sums have private bins unless
+//                threads share columns.
 # include "fold/rounding"
 # set LIMBS = STATE_WORDS - 1
 # set BINS = {FOLD_SUM_F32: 16, FOLD_DOT: 34, FOLD_SUM_F64: 131}[FOLD]
+# set IN_WORKGROUP = FOLD == FOLD_SUM_F32 or COLUMNS < THREADS
 
 const LIMBS = ${LIMBS}u;
 
 var<private> column: u32;
-# if FOLD == FOLD_SUM_F32
-// Thread t adds to column t % COLUMNS, so there are no bank conflicts. Threads of one line may
+# if IN_WORKGROUP
+// Thread t adds to column t % COLUMNS, so there are few bank conflicts. Threads of one line may
 // share columns: the less workgroup memory, the more loads are in flight. The last row has flags.
 var<workgroup> bins: array<array<atomic<u32>, ${COLUMNS}>, ${2 * BINS + 1}>;
 fn bin_at(i: u32) -> vec2<u32> { return vec2(atomicLoad(&bins[2u * i][column]), atomicLoad(&bins[2u * i + 1u][column])); }
@@ -36,7 +38,7 @@ var<private> positive: i32;
 var<private> negative: u32;
 
 fn start(thread: u32) {
-# if FOLD == FOLD_SUM_F32
+# if IN_WORKGROUP
     column = thread % ${COLUMNS}u;
     for (var i = thread / ${COLUMNS}u; i <= ${2 * BINS}u; i += THREADS / ${COLUMNS}u) { atomicStore(&bins[i][column], 0u); }
     workgroupBarrier();
@@ -91,7 +93,7 @@ fn next_digit(bin: vec2<u32>) -> u32 {
 fn state(thread: u32) -> State {
     var total: State;
     total[LIMBS] = flags_of(bitcast<u32>(positive)) | flags_of(negative);
-# if FOLD == FOLD_SUM_F32
+# if IN_WORKGROUP
     atomicOr(&bins[${2 * BINS}][column], total[LIMBS]);
     workgroupBarrier();
     if thread >= ${COLUMNS}u { return total; }

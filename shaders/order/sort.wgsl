@@ -1,7 +1,7 @@
-// A least-significant-digit radix sort, three dispatches for each 8-bit digit. No workgroup ever
+// A least-significant-digit radix sort, up to three dispatches for each 8-bit digit. No workgroup ever
 // waits for another.
 //
-// A workgroup owns one span of the keys. `count` counts its digits, `offsets` turns the counts
+// A workgroup owns one span of a row. `count` counts its digits, `offsets` turns the counts
 // into starting places, and `sweep` orders each tile stably in workgroup memory and scatters each
 // digit's run. Thread d looks after digit d.
 //
@@ -10,6 +10,7 @@
 //   ITEMS      The keys that a thread of `sweep` takes from a tile.
 //   SUBGROUPS  Whether to use the adapter's subgroups, which must have 32 threads.
 //   PAYLOAD    What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
+//   FEW_SPANS  Whether a row has so few spans that `sweep` adds up their counts, with no `offsets`.
 //   ENTRY      The name of the entry point that is being compiled.
 # include "common/common"
 # include "order/order"
@@ -19,14 +20,35 @@ const DIGITS = 256u;
 const ITEMS = ${ITEMS}u;
 const TILE = THREADS * ITEMS;
 
-// There are `spans` spans of `span` keys, and the digit starts at bit `shift` of a key's rank. With
-// `indexed`, a key's payload is its index.
+// A row of `len` keys has `spans` spans of `span` keys, and the digit starts at bit `shift` of a key's rank. With
+// `indexed`, a key's payload is its index in its row.
 struct Args { len: u32, span: u32, spans: u32, shift: u32, indexed: u32 }
 @bind var<uniform> args: Args;
-// Each span has a word for each digit. The total of each digit follows them.
+// Each span of a row has a word for each digit. Without FEW_SPANS, the row's total of each digit follows them.
 @bind var<storage, read_write> counts: array<u32>;
 
-fn digit_of(key: u32) -> u32 { return (rank_of(key) >> args.shift) & 0xFFu; }
+fn count_index(row: u32, span: u32, digit: u32) -> u32 {
+    return (row * (args.spans + ${0 if FEW_SPANS else 1}u) + span) * DIGITS + digit;
+}
+
+fn digit_of(key: Key) -> u32 {
+# if KEY_BYTES == 4
+    return (rank_of(key) >> args.shift) & 0xFFu;
+# else
+    let rank = rank_of(key);
+    return (select(rank.x, rank.y, args.shift >= 32u) >> (args.shift % 32u)) & 0xFFu;
+# endif
+}
+
+// A workgroup's row, the number of its span there, and where that starts and ends among all keys.
+struct Span { row: u32, number: u32, first: u32, end: u32 }
+
+fn span_of(group: Group) -> Span {
+    let row = number_of(group) / args.spans;
+    let number = number_of(group) % args.spans;
+    let row_start = row * args.len;
+    return Span(row, number, row_start + number * args.span, row_start + min((number + 1u) * args.span, args.len));
+}
 
 # if ENTRY == "count"
 // There are several copies of each counter, so that few threads meet at one.
@@ -38,36 +60,39 @@ var<workgroup> tallies: array<array<atomic<u32>, COPIES>, DIGITS>;
         atomicStore(&tallies[i / COPIES][i % COPIES], 0u);
     }
     workgroupBarrier();
-    let first = number_of(group) * args.span;
-    let end = min(first + args.span, args.len);
-    for (var at = first + 4u * thread.id; at < end; at += 8u * THREADS) {
-        let fours = array(keys[at / 4u], keys[min(at + 4u * THREADS, end - 1u) / 4u]);
-  # for j in range(8)
-        if at + ${j // 4 * 4 * THREADS + j % 4}u < end {
-            atomicAdd(&tallies[digit_of(fours[${j // 4}][${j % 4}])][thread.id % COPIES], 1u);
+    // A load has RUN keys. Those that lie outside the span are not counted.
+  # set RUN = 16 // KEY_BYTES
+    let span = span_of(group);
+    for (var at = (span.first / ${RUN}u + thread.id) * ${RUN}u; at < span.end; at += ${2 * RUN}u * THREADS) {
+        let runs = array(keys[at / ${RUN}u], keys[min(at + ${RUN}u * THREADS, span.end - 1u) / ${RUN}u]);
+  # for j in range(2 * RUN)
+    # set key = "runs[" ~ j // RUN ~ "]." ~ (["x", "y", "z", "w"] if RUN == 4 else ["xy", "zw"])[j % RUN]
+        if at + ${j // RUN * RUN * THREADS + j % RUN}u - span.first < span.end - span.first {
+            atomicAdd(&tallies[digit_of(${key})][thread.id % COPIES], 1u);
         }
   # endfor
     }
     workgroupBarrier();
     var total = 0u;
     for (var copy = 0u; copy < COPIES; copy++) { total += atomicLoad(&tallies[thread.id][copy]); }
-    counts[number_of(group) * DIGITS + thread.id] = total;
+    counts[count_index(span.row, span.number, thread.id)] = total;
 }
 
 # elif ENTRY == "offsets"
-// Workgroup d replaces each span's count of digit d by that of the spans before it.
+// A workgroup takes one digit of one row, and replaces each span's count by that of the spans before it.
 @compute @workgroup_size(THREADS) fn offsets(thread: Thread, group: Group) {
+    let first = count_index(number_of(group) / DIGITS, 0u, number_of(group) % DIGITS);
     let each = div_ceil(args.spans, THREADS);
     let end = min((thread.id + 1u) * each, args.spans);
     var sum = 0u;
-    for (var span = thread.id * each; span < end; span++) { sum += counts[span * DIGITS + number_of(group)]; }
+    for (var span = thread.id * each; span < end; span++) { sum += counts[first + span * DIGITS]; }
     var before = exclusive_sum(thread.id, sum);
     for (var span = thread.id * each; span < end; span++) {
-        let own = counts[span * DIGITS + number_of(group)];
-        counts[span * DIGITS + number_of(group)] = before;
+        let own = counts[first + span * DIGITS];
+        counts[first + span * DIGITS] = before;
         before += own;
     }
-    if thread.id == THREADS - 1u { counts[args.spans * DIGITS + number_of(group)] = before; }
+    if thread.id == THREADS - 1u { counts[first + args.spans * DIGITS] = before; }
 }
 
 # else
@@ -86,7 +111,7 @@ fn set_cell(team: u32, digit: u32, value: u32) { cells[team][digit] = value; }
 fn cell(team: u32, digit: u32) -> u32 { return atomicLoad(&cells[team][digit]); }
 fn set_cell(team: u32, digit: u32, value: u32) { atomicStore(&cells[team][digit], value); }
   # endif
-var<workgroup> ordered: array<u32, TILE>;
+var<workgroup> ordered: array<Key, TILE>;
 // What turns a place in the tile into a place in the output.
 var<workgroup> shifts: array<u32, DIGITS>;
 
@@ -101,11 +126,23 @@ var<workgroup> shifts: array<u32, DIGITS>;
     let t = ${"subgroup * TEAM + lane" if SUBGROUPS else "thread.id"};
     let team = t / TEAM;
     let bit = 1u << (t % TEAM);
-    let first = number_of(group) * args.span;
-    let end = min(first + args.span, args.len);
+    let span = span_of(group);
+    let first = span.first;
+    let end = span.end;
+    let row_start = span.row * args.len;
     // Where in the output the span's next key with digit `t` goes.
-    let digit_start = exclusive_sum(t, counts[args.spans * DIGITS + t]);
-    var next_place = digit_start + counts[number_of(group) * DIGITS + t];
+  # if FEW_SPANS
+    var in_row = 0u;
+    var in_earlier_spans = 0u;
+    for (var other = 0u; other < args.spans; other++) {
+        if other == span.number { in_earlier_spans = in_row; }
+        in_row += counts[count_index(span.row, other, t)];
+    }
+  # else
+    let in_row = counts[count_index(span.row, args.spans, t)];
+    let in_earlier_spans = counts[count_index(span.row, span.number, t)];
+  # endif
+    var next_place = row_start + exclusive_sum(t, in_row) + in_earlier_spans;
 
     // Each tile's keys are loaded while the one before it is written.
   # for i in range(ITEMS)
@@ -164,7 +201,7 @@ var<workgroup> shifts: array<u32, DIGITS>;
   # for i in range(ITEMS)
     # if PAYLOAD != PAYLOAD_NONE
         var value${i} = min(mine + ${TEAM * i}u, end - 1u);
-        if args.indexed == 0u { value${i} = values[value${i}]; }
+        if args.indexed == 0u { value${i} = values[value${i}]; } else { value${i} -= row_start; }
     # endif
         key${i} = keys[min(mine + TILE + ${TEAM * i}u, end - 1u)];
   # endfor
@@ -172,17 +209,18 @@ var<workgroup> shifts: array<u32, DIGITS>;
         // The `min` matters only if a caller has written to the keys since they were counted.
   # for i in range(ITEMS)
         let sorted${i} = ordered[${i * THREADS}u + t];
-        let at${i} = min(shifts[digit_of(sorted${i})] + ${i * THREADS}u + t, args.len - 1u);
+        let at${i} = min(shifts[digit_of(sorted${i})] + ${i * THREADS}u + t, row_start + args.len - 1u);
         if tile + ${i * THREADS}u + t < end { keys_out[at${i}] = sorted${i}; }
   # endfor
   # if PAYLOAD != PAYLOAD_NONE
+    # set LOW = "" if KEY_BYTES == 4 else ".x"
         workgroupBarrier();
     # for i in range(ITEMS)
-        ordered[place${i}] = value${i};
+        ordered[place${i}]${LOW} = value${i};
     # endfor
         workgroupBarrier();
     # for i in range(ITEMS)
-        if tile + ${i * THREADS}u + t < end { values_out[at${i}] = ordered[${i * THREADS}u + t]; }
+        if tile + ${i * THREADS}u + t < end { values_out[at${i}] = ordered[${i * THREADS}u + t]${LOW}; }
     # endfor
   # endif
     }

@@ -13,7 +13,7 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files! {
     "common/block_sum" "common/common" "common/load" "common/float"
     "common/ops" "common/quick" "common/source" "common/store"
-    "map/interpret" "map/map" "map/scatter" "map/tiles" "map/transpose"
+    "map/interpret" "map/join" "map/map" "map/scatter" "map/tiles" "map/transpose"
     "map/many" "map/row" "map/row_sum" "map/rows" "map/scatter_in_order"
     "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
     "fold/rounding" "fold/scan"

@@ -45,6 +45,7 @@ fn folds(device: &Device) -> Result<()> {
     wide.sum()?;
     wide.argmin_axis(0)?;
     a.cumsum()?;
+    a.cumsum_axis(1)?;
     a.cumsum_axis(0)?;
     n.cumsum()?;
     n.cumsum_axis(1)?;

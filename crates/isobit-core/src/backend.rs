@@ -102,6 +102,13 @@ pub trait Backend: Any + Send + Sync {
         false
     }
 
+    /// Whether the exact sums of such lines are faster by `map_rows` than by `reduce`.
+    #[doc(hidden)]
+    fn sums_as_rows(&self, axis: Axis) -> bool {
+        let _ = axis;
+        false
+    }
+
     /// Replaces the elements of `target` by a function of them. `false` declines, and a new buffer
     /// is then made by `map`.
     #[doc(hidden)]
@@ -136,6 +143,19 @@ pub trait Backend: Any + Send + Sync {
     #[doc(hidden)]
     fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
         let _ = job;
+        Ok(None)
+    }
+
+    /// Lists the places where a pattern starts, as elements of `width`, and gives their number as a pair. Where
+    /// that is above `most`, both may be wrong but for that. `None` declines, and they are then marked by `find`.
+    #[doc(hidden)]
+    fn find_few(
+        &self,
+        job: &Checked<Find<'_>>,
+        most: usize,
+        width: Width,
+    ) -> Result<Option<[Buffer; 2]>> {
+        let _ = (job, most, width);
         Ok(None)
     }
 

@@ -27,7 +27,7 @@ use isobit_gpu::launcher::MAX_OUTPUTS;
 use isobit_gpu::{KernelCache, Pool, index, outputs};
 
 use crate::codegen::compile::{Compiler, Target};
-use crate::ops::{classic, fold, join, linalg, map, order, stream};
+use crate::ops::{classic, find, fold, join, linalg, map, order, scan, stream};
 use crate::runtime::driver::{self, Driver, Hardware};
 use crate::runtime::{launch, memory, transfer};
 
@@ -173,7 +173,7 @@ impl Backend for CudaBackend {
         if self.stores_before_folding(job.source) {
             return long::scan(self, job);
         }
-        fold::scan(self, job)
+        scan::scan(self, job)
     }
 
     fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
@@ -241,6 +241,10 @@ impl Backend for CudaBackend {
         stream::prefers(self, axis)
     }
 
+    fn sums_as_rows(&self, axis: Axis) -> bool {
+        !self.hardware.fast_f64 && isobit_gpu::fold::has_short_lines(axis)
+    }
+
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
         if self.interprets(job.source) {
             return Ok(false);
@@ -258,6 +262,15 @@ impl Backend for CudaBackend {
 
     fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
         join::join(self, job).map(Some)
+    }
+
+    fn find_few(
+        &self,
+        job: &Checked<Find<'_>>,
+        most: usize,
+        width: Width,
+    ) -> Result<Option<[Buffer; 2]>> {
+        find::few(self, job, most, width).map(Some)
     }
 
     fn usage(&self) -> Usage {

@@ -60,6 +60,11 @@ impl Plan {
     }
 }
 
+/// Whether lines are so short and so many that preparing and rounding bins would be most of their sums' work.
+pub fn has_short_lines(axis: Axis) -> bool {
+    axis.lines() >= 4096 && axis.len <= if axis.inner == 1 { 1024 } else { 96 }
+}
+
 /// The number that the kernels know a fold by, and the words in its state.
 pub const fn describe(fold: Fold) -> (u32, usize) {
     match fold {

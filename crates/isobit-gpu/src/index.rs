@@ -1,6 +1,6 @@
-//! The launches that mark, find and list places, and that of a scatter.
+//! The launches that mark, find and list places, and the plans of scatters and joins.
 
-use isobit_core::job::{Combine, Find, MAX_PATTERN, Positions, Scatter};
+use isobit_core::job::{Combine, Find, Join, MAX_PATTERN, Part, Positions, Scatter};
 use isobit_core::{Buffer, Result, Source};
 
 use crate::Kernel;
@@ -128,6 +128,17 @@ pub fn scatter_in_order(
     // SAFETY: the source is checked and fits shared memory, and the kernel skips positions from
     // `target_len` on.
     unsafe { gpu.queue(launch) }.map(|()| true)
+}
+
+/// The elements of a join that can move as one unit of up to 16 bytes.
+pub fn unit_of(job: &Join<'_>) -> usize {
+    let bytes = job.width.bytes();
+    let fits = |part: &Part<'_>, unit: usize| {
+        let row_stride = if job.rows > 1 { part.row_stride.unsigned_abs() } else { 0 };
+        part.col_stride == 1 && (part.offset | part.cols | row_stride).is_multiple_of(unit)
+    };
+    let mut units = [16, 8, 4].into_iter().filter(|&unit| unit > bytes).map(|unit| unit / bytes);
+    units.find(|&unit| job.parts.iter().all(|part| fits(part, unit))).unwrap_or(1)
 }
 
 /// The part of a text that one texture holds.

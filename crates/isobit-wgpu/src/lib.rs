@@ -14,8 +14,8 @@ mod runtime;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
-    Substitute, Update,
+    Axis, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter,
+    Sort, SortAny, Sorted, Substitute, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -30,7 +30,7 @@ pub use {
 };
 
 use crate::codegen::render;
-use crate::ops::{classic, fold, linalg, map, order, probe, product_probe};
+use crate::ops::{classic, fold, join, linalg, map, order, probe, product_probe};
 use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
 
@@ -248,6 +248,21 @@ impl Backend for WgpuBackend {
             return Ok(None);
         }
         map::map_rows(self, job)
+    }
+
+    fn sums_as_rows(&self, axis: Axis) -> bool {
+        // In the integer tier, a row's sum has no fast first try.
+        self.tiers.hardware && isobit_gpu::fold::has_short_lines(axis)
+    }
+
+    fn sort_any(&self, job: &Checked<SortAny<'_>>) -> Result<Option<Sorted>> {
+        // A workgroup for each shorter row would be mostly idle.
+        let is_long = job.sort.len > Sort::MAX_ROW;
+        is_long.then(|| order::radix_sort(self, &job.sort, job.width)).transpose()
+    }
+
+    fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
+        join::join(self, job)
     }
 
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {

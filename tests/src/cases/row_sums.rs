@@ -14,7 +14,7 @@ cases! { "row_sums":
     Normal medium = |check| blocks(check, &[[601, 128, 1], [203, 768, 1], [151, 1001, 1]]),
     Normal long = |check| blocks(check, &[[67, 4096, 1], [37, 9000, 1], [23, 30_001, 1]]),
     Normal columns = |check| blocks(check, &[[3, 3, 171], [41, 33, 5], [1, 768, 67], [7, 4096, 3]]),
-    Normal reductions, Normal doubles,
+    Normal reductions, Normal doubles, Normal many_lines,
 }
 
 /// An element of the row that is summed, and its factor in the dot product.
@@ -203,6 +203,23 @@ fn doubles(check: &mut Check) -> Outcome {
         let over = |divisor: usize| Vec::from_iter(sums.iter().map(|sum| sum.over_f64(divisor)));
         check.same("sum", a.sum_axis(1)?, &over(1))?;
         check.same("mean", a.mean_axis(1)?, &over(len))?;
+    }
+    Ok(())
+}
+
+/// Lines that are so short and so many that a backend may sum them as rows.
+fn many_lines(check: &mut Check) -> Outcome {
+    for block @ [outer, len, inner] in [[4100, 6, 1], [1, 6, 4100]] {
+        let draw = |row: usize| {
+            hard_row(&mut check.random, len, row % KINDS).into_iter().map(|term| term.0).collect()
+        };
+        let x = from_lines(&Vec::from_iter((0..outer * inner).map(draw)), block);
+        let means = reduce_lines(&x, block, |line| Sum::of(line).over_f32(len));
+        check.same("means of f32", check.upload(&x, &block)?.mean_axis(1)?, &means)?;
+        let x =
+            from_lines(&check.random.vec(outer * inner, |random| hard_doubles(random, len)), block);
+        let sums = reduce_lines(&x, block, |line| Sum::of(line).over_f64(1));
+        check.same("sums of f64", check.upload(&x, &block)?.sum_axis(1)?, &sums)?;
     }
     Ok(())
 }

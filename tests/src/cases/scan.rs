@@ -13,7 +13,7 @@ use crate::oracle::{exact, extreme, is_nan, map_lines};
 cases! { "scan":
     Normal float_lengths, Normal float_axes, Normal many_columns, Quick float_windows, Normal exclusive,
     Normal bytes, Quick words, Normal long_words, Normal extremes_f32 = extremes::<f32>, Normal extremes_i64 = extremes::<i64>,
-    Normal long_pairs,
+    Normal long_pairs, Normal long_floats,
 }
 
 fn running<T: Copy>(line: &[T], combine: impl Fn(T, T) -> T) -> Vec<T> {
@@ -125,4 +125,26 @@ fn long_pairs(check: &mut Check) -> Outcome {
     let block = [6, 50_001, 1];
     let expected = map_lines(&x, block, |line| running(line, i64::wrapping_add));
     check.same("rows", a.reshape(block)?.cumsum_axis(1)?, &expected)
+}
+
+/// A line that is long enough for a single pass. Its stretches are easy, full of ties, wide, or undecided by an
+/// estimate, and it ends past an infinity.
+fn long_floats(check: &mut Check) -> Outcome {
+    let mut x = Vec::new();
+    let stretches: [fn(&mut Random) -> f32; 4] = [
+        Random::uniform,
+        |random| random.below(1 << 20) as f32,
+        |random| random.scaled(100..150),
+        |random| random.scaled(0..20),
+    ];
+    for draw in stretches {
+        x.extend(check.random.vec(262_201, draw));
+    }
+    for (place, term) in [(30_000, 1e35), (30_001, 1e18), (45_000, -1e35), (61_000, -1e18)] {
+        x[place] = term;
+    }
+    x[1_030_000] = f32::NEG_INFINITY;
+    x[1_048_000] = f32::INFINITY;
+    let a = check.upload(&x, &[x.len()])?;
+    check.same("cumsum", a.cumsum()?, &exact::cumsum(&x))
 }

@@ -7,7 +7,7 @@ use crate::check::Check;
 use crate::data::{LENGTHS, Random, Sample, pairs};
 
 cases! { "select":
-    Quick nonzero_lengths, Normal masks, Quick find,
+    Quick nonzero_lengths, Normal masks, Quick find, Normal find_long,
     Normal nonzero_bool = nonzero::<bool>, Normal nonzero_f64 = nonzero::<f64>,
     Normal nonzero_u64 = nonzero::<u64>, Normal nonzero_complex = nonzero::<isobit::Complex32>,
 }
@@ -98,4 +98,19 @@ fn find(check: &mut Check) -> Outcome {
     }
     let view = check.device.array(b"xabxab")?.slice(s![1..])?;
     check.same("view", view.find_as::<u64>("ab")?, &[0, 3])
+}
+
+/// Matches that are rare, that just fit or just overflow a list of one for every 32 bytes, and that are everywhere.
+fn find_long(check: &mut Check) -> Outcome {
+    let len = 32 * 20_000 + 31;
+    for (gap, extra) in [(70_001, 0), (32, 0), (32, 1), (2, 0)] {
+        let mut text = check.random.vec(len, |random| b'c' + random.below(20) as u8);
+        for start in (30..len - 32).step_by(gap).chain((0..extra).map(|_| len - 2)) {
+            text[start..start + 2].copy_from_slice(b"ab");
+        }
+        let (a, expected) = (check.device.array(&text)?, offsets(&text, b"ab"));
+        check.same(format!("every {gap}"), a.find("ab")?, &expected)?;
+        check.each("as u64", a.find_as::<u64>("a")?, &expected, u64::from)?;
+    }
+    Ok(())
 }

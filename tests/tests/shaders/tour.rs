@@ -71,6 +71,7 @@ fn moves(device: &Device) -> Result<()> {
     map((&pairs.t(), &words), |n, a| n + a.sin().cast::<i64>())?;
     concatenate([&bytes, &bytes], 1)?;
     concatenate([&n, &n], 1)?;
+    concatenate([&bytes.slice(s![.., ..3])?, &bytes], 1)?;
     a.take(&n)?;
     a.put(&n, 1.0)?;
     a.put(&n, a.t())?;
@@ -93,6 +94,7 @@ fn folds(device: &Device) -> Result<()> {
     fuse(&a, |a| a.exp())?.sum()?;
     words.sum()?;
     wide.sum()?;
+    wide.slice(s![..2, ..100])?.sum_axis(1)?;
     wide.argmin_axis(0)?;
     a.is_nan()?.any()?;
     a.argmax_with(ArgAlgorithm::Tree)?;
@@ -125,6 +127,9 @@ fn orders(device: &Device) -> Result<()> {
         signed.argsort_with(heap)?;
         floats.sort_by_key_with(&floats, heap)?;
     }
+    device.zeros::<f64>([2, 5000])?.argsort()?;
+    device.zeros::<i64>([200_000])?.sort()?;
+    device.zeros::<u64>([5000])?.sort()?;
     Ok(())
 }
 

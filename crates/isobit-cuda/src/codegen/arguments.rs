@@ -46,11 +46,11 @@ pub trait Arguments {
 
 /// Declares the Rust side of a kernel file's `Arguments`.
 macro_rules! arguments {
-    ($(#[$doc:meta])* struct $name:ident { $($field:ident: $type:ty),* $(,)? }) => {
+    ($(#[$doc:meta])* $visibility:vis struct $name:ident { $($field:ident: $type:ty),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         #[repr(C)]
-        struct $name {
+        $visibility struct $name {
             $($field: $type),*
         }
 

@@ -1,6 +1,6 @@
-//! Launches of reduce.cu, scan.cu and scan_line.cu.
+//! Launches of reduce.cu, and the plan that scans share with it.
 
-use isobit_core::job::{Axis, Fold, Reduce, Scan};
+use isobit_core::job::{Axis, Fold, Reduce};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::fold::{Capacity, Plan, describe};
@@ -12,10 +12,6 @@ use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 pub const THREADS: u32 = 256;
 /// The elements that make a thread of a reduction worth starting.
 const LEAST: usize = 32;
-/// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 10% to 25% slower on an H100),
-/// and the elements that a lane takes from a tile.
-const SCAN_RESIDENT: u32 = 3;
-const SCAN_ITEMS: u32 = 16;
 /// A bin of exact.cuh has room for this many terms.
 pub const PER_THREAD: usize = 1 << 19;
 /// Lines are split only where there are fewer groups than this: to fill the device, or because
@@ -59,16 +55,18 @@ pub fn sharing(kernel: Kernel, axis: Axis, plan: Plan) -> Kernel {
 }
 
 arguments! {
-    struct FoldArguments { plan: PlanArgument, divisor: u64, out: Address, partials: Address, tickets: Address }
+    pub struct FoldArguments { plan: PlanArgument, divisor: u64, out: Address, partials: Address, tickets: Address }
 }
 
-arguments! {
-    struct LineArguments { out: Address, statuses: Address, tiles_taken: Address }
+impl FoldArguments {
+    pub fn new(plan: PlanArgument, [out, partials, tickets]: [Address; 3]) -> Self {
+        Self { plan, divisor: 1, out, partials, tickets }
+    }
 }
 
 /// A planned fold.
-struct Launch {
-    plan: Plan,
+pub struct Launch {
+    pub plan: Plan,
     axis: Axis,
     fold: Fold,
     resident: u32,
@@ -76,7 +74,7 @@ struct Launch {
 
 impl Launch {
     /// Plans for `waves` times the blocks that fit the device.
-    fn new(
+    pub fn new(
         gpu: &CudaBackend,
         axis: Axis,
         fold: Fold,
@@ -94,13 +92,20 @@ impl Launch {
         Self { plan: Plan::new(axis, capacity, least), axis, fold, resident }
     }
 
+    /// One line, whose spans have this length.
+    pub fn of_line(axis: Axis, fold: Fold, resident: u32, span: usize) -> Self {
+        let plan =
+            Plan { lanes: THREADS as usize, groups: 1, splits: axis.len.div_ceil(span), span };
+        Self { plan, axis, fold, resident }
+    }
+
     /// Room for the state of each span, if lines are split.
-    fn partials(&self, gpu: &CudaBackend) -> Result<Option<Buffer>> {
+    pub fn partials(&self, gpu: &CudaBackend) -> Result<Option<Buffer>> {
         let bytes = self.axis.lines() * self.plan.splits * describe(self.fold).1 * 4;
         (self.plan.splits > 1).then(|| gpu.alloc(bytes)).transpose()
     }
 
-    fn configure(&self, kernel: Kernel, width: Width) -> Kernel {
+    pub fn configure(&self, kernel: Kernel, width: Width) -> Kernel {
         let (number, words) = describe(self.fold);
         let kernel = sharing(kernel, self.axis, self.plan).with("RESIDENT", self.resident);
         let kernel = kernel.with("FOLD", number).with("STATE_WORDS", words as u32);
@@ -113,7 +118,7 @@ impl Launch {
     ///
     /// The source must be the one whose axis was planned, and `out` and `partials` must suit the
     /// entry point.
-    unsafe fn run(
+    pub unsafe fn run(
         &self,
         gpu: &CudaBackend,
         name: &'static str,
@@ -161,56 +166,5 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Buffer> {
     // SAFETY: `out` has an element for each line, the partials a state for each span, and there
     // is a ticket for each group of a split plan. One line needs one, and borrows the next as totals.
     unsafe { launch.run(gpu, entry, job.source, configure, job.divisor, buffers) }?;
-    Ok(out)
-}
-
-fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
-    let words = job.source.program().result_words() as u32;
-    // 2^28 words take 0.85 ms on an H100; with 256 threads of 8 quads, 0.88.
-    let [threads, quads, resident]: [u32; 3] = [128, 16 / words, 6 - words];
-    let tiles = job.axis.len.div_ceil((threads * quads * 4) as usize);
-    let out = gpu.alloc(job.axis.len * job.width.bytes())?;
-    // A count of the tiles taken, on a cache line of its own, and then the status of each.
-    const CACHE_LINE: usize = 128;
-    let counters = gpu.zeros(CACHE_LINE + 8 * words as usize * tiles)?;
-    let bound = gpu.bind("fold/scan_line", "scan_line", job.source)?;
-    let kernel =
-        bound.kernel().with("THREADS", threads).with("QUADS", quads).with("RESIDENT", resident);
-    let kernel = kernel
-        .with("WORDS", words)
-        .with("MAXIMUM", job.fold == Fold::Max)
-        .with("OUT_BYTES", job.width.bytes() as u32)
-        .finishing(job.finish);
-    let arguments = LineArguments {
-        out: gpu.address(&out)?,
-        statuses: gpu.address(&counters)? + CACHE_LINE as u64,
-        tiles_taken: gpu.address(&counters)?,
-    };
-    // SAFETY: the source is checked, `out` has its length, and each tile has a cleared status.
-    unsafe { gpu.launch(&kernel, Grid::new(tiles, threads), Some(&bound), &arguments) }?;
-    Ok(out)
-}
-
-pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
-    if job.fold != Fold::SumF32 && job.axis.lines() == 1 && job.source.shape().len() == 1 {
-        return scan_line(gpu, job);
-    }
-    let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, 1, SCAN_ITEMS as usize);
-    let out = gpu.alloc(job.source.len() * job.width.bytes())?;
-    let configure = |kernel| launch.configure(kernel, job.width).finishing(job.finish);
-    let states = launch.partials(gpu)?;
-    let partials = gpu.address_or_null(states.as_ref())?;
-    // SAFETY: the partials have a state for each span and `out` an element for each element. With
-    // PARTIALS_ONLY, the reduction touches neither its output nor the tickets.
-    unsafe {
-        if states.is_some() {
-            let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
-            launch.run(gpu, "reduce", job.source, configure, 1, [0, partials])?;
-        }
-        let configure = |kernel| {
-            configure(kernel).with("ITEMS", SCAN_ITEMS).with("FAST_F64", gpu.hardware.fast_f64)
-        };
-        launch.run(gpu, "scan", job.source, configure, 1, [gpu.address(&out)?, partials])?;
-    }
     Ok(out)
 }

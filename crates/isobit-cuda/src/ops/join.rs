@@ -1,8 +1,9 @@
 //! Launches of join.cu.
 
-use isobit_core::job::{Join, Part};
+use isobit_core::job::Join;
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
+use isobit_gpu::index::unit_of;
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
@@ -31,17 +32,6 @@ arguments! {
 /// The parts that the two kernels take: powers of two. The second fills half of the room for arguments.
 const FEW: usize = 4;
 const MANY: usize = 64;
-
-/// The elements that can move as one unit of up to 16 bytes.
-fn unit_of(job: &Join<'_>) -> usize {
-    let bytes = job.width.bytes();
-    let fits = |part: &Part<'_>, unit: usize| {
-        let row_stride = if job.rows > 1 { part.row_stride.unsigned_abs() } else { 0 };
-        part.col_stride == 1 && (part.offset | part.cols | row_stride).is_multiple_of(unit)
-    };
-    let mut units = [16, 8, 4].into_iter().filter(|&unit| unit > bytes).map(|unit| unit / bytes);
-    units.find(|&unit| job.parts.iter().all(|part| fits(part, unit))).unwrap_or(1)
-}
 
 pub fn join(gpu: &CudaBackend, job: &Join<'_>) -> Result<Buffer> {
     let (bytes, unit) = (job.width.bytes(), unit_of(job));

@@ -70,11 +70,14 @@ impl Folding {
                 LEAST,
             )
         };
-        let sharing = plan_with(most.min(BIN_TERMS * 32 / threads as usize - RAGGED));
-        // On an H100, sharing bins takes `sum/2^28` from 0.67 ms to 0.37.
-        let shares = fold == Fold::SumF32
-            && sharing.lanes * if axis.inner == 1 { 1 } else { 32 } >= threads as usize;
-        let (plan, columns) = if shares { (sharing, 32) } else { (plan_with(most), threads) };
+        let shared_columns: usize = if fold == Fold::SumF64 { 16 } else { 32 };
+        let sharing = plan_with(most.min(BIN_TERMS * shared_columns / threads as usize - RAGGED));
+        // On an H100, sharing bins takes `sum/2^28` from 0.67 ms to 0.37. A column must have only one line.
+        let side_by_side = if axis.inner == 1 { 1 } else { shared_columns };
+        let is_exact = matches!(fold, Fold::SumF32 | Fold::Dot | Fold::SumF64);
+        let shares = is_exact && sharing.lanes * side_by_side >= threads as usize;
+        let (plan, columns) =
+            if shares { (sharing, shared_columns as u32) } else { (plan_with(most), threads) };
         let (number, words) = describe(fold);
         let kernel =
             reading("fold/reduce", "reduce", source).with("THREADS", threads).with("FOLD", number);

@@ -3,6 +3,7 @@
 pub mod classic;
 pub mod fold;
 pub mod interpret;
+pub mod join;
 pub mod linalg;
 pub mod map;
 pub mod order;

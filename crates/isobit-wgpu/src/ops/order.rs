@@ -11,6 +11,8 @@ use crate::runtime::launch::Launch;
 const THREADS: u32 = 256;
 /// With 4096, `sort/2^24` takes a third longer on an H100.
 const MOST_SPANS: usize = 512;
+/// Up to this many spans in a row, adding up their counts costs a sweep less than another dispatch would.
+const FEW_SPANS: usize = 16;
 
 /// The buffers of order.wgsl.
 pub fn buffers_of<'a>(pass: &Pass<'a>) -> [Option<&'a Buffer>; 4] {
@@ -18,10 +20,15 @@ pub fn buffers_of<'a>(pass: &Pass<'a>) -> [Option<&'a Buffer>; 4] {
 }
 
 pub fn sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
-    if job.len <= Sort::MAX_ROW { sort_rows(gpu, job, Width::Word) } else { radix_sort(gpu, job) }
+    if job.len <= Sort::MAX_ROW {
+        sort_rows(gpu, job, Width::Word)
+    } else {
+        radix_sort(gpu, job, Width::Word)
+    }
 }
 
-fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
+/// Sorts rows of any length, whose keys have `width`.
+pub fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>, width: Width) -> Result<Sorted> {
     // A software adapter takes seconds to compile a long kernel. On an H100, `sort/2^28` takes
     // 10.9 ms with subgroups and 32 items, 12.4 without them and 16, and 15.1 with 8.
     let roomy = gpu.limits.max_compute_workgroup_storage_size >= 48 << 10;
@@ -31,14 +38,22 @@ fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
         (true, false) => 16,
         (false, _) => 8,
     };
-    let kernel = ordering("order/sort", "sweep", job, Width::Word)
+    // A tile has as many bytes whatever its keys, and is no longer than a row needs.
+    let for_row = job.len.div_ceil(THREADS as usize).next_power_of_two().max(16);
+    let items = (items / width.words() as u32).min(for_row.min(32) as u32);
+    let span = job
+        .len
+        .div_ceil(MOST_SPANS.div_ceil(job.rows))
+        .next_multiple_of((THREADS * items) as usize);
+    let spans = job.len.div_ceil(span);
+    let has_few = spans <= FEW_SPANS;
+    let kernel = ordering("order/sort", "sweep", job, width)
         .with("THREADS", THREADS)
         .with("ITEMS", items)
-        .with("SUBGROUPS", gpu.warps);
-    let span = job.len.div_ceil(MOST_SPANS).next_multiple_of((THREADS * items) as usize);
-    let spans = job.len.div_ceil(span);
-    let counts = gpu.alloc(4 * THREADS as usize * (spans + 1))?;
-    passes(gpu, job, Width::Word, job.key_bytes, |pass| {
+        .with("SUBGROUPS", gpu.warps)
+        .with("FEW_SPANS", has_few);
+    let counts = gpu.alloc(4 * THREADS as usize * job.rows * (spans + usize::from(!has_few)))?;
+    passes(gpu, job, width, job.key_bytes, |pass| {
         let args = [
             job.len as u32,
             span as u32,
@@ -47,10 +62,13 @@ fn radix_sort(gpu: &WgpuBackend, job: &Sort<'_>) -> Result<Sorted> {
             pass.values.is_none().into(),
         ];
         let buffers = [&buffers_of(&pass)[..], &[Some(&counts)]].concat();
-        [("count", spans), ("offsets", THREADS as usize), ("sweep", spans)]
-            .into_iter()
-            .try_for_each(|(entry, groups)| {
-                Launch::new(&kernel.entry(entry), &[&args], &buffers).run(gpu, groups)
-            })
+        let run = |entry, groups: usize| {
+            Launch::new(&kernel.entry(entry), &[&args], &buffers).run(gpu, job.rows * groups)
+        };
+        run("count", spans)?;
+        if !has_few {
+            run("offsets", THREADS as usize)?;
+        }
+        run("sweep", spans)
     })
 }

@@ -15,18 +15,24 @@ fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
     let fold = |x: &Lazy, fold: Fold| {
         Reduction { divisor: divisor as u64, ..Reduction::new(fold, x.dtype) }.along(x, lines)
     };
+    let as_rows = || {
+        let divisor = || Wide::param(divisor as u64, Width::Pair);
+        let total = Box::new(|z: &[Wide]| vec![row_sum(z[0], x.dtype, divisor())]);
+        Ok(x.operands()?.reduce_lines(lines, &[x.dtype], total)?.remove(0))
+    };
     match x.dtype.kind() {
+        Kind::F32 | Kind::F64 if x.len() > 0 && x.device().backend().sums_as_rows(lines.axis) => {
+            as_rows()
+        }
         Kind::F32 => fold(x, Fold::SumF32),
         Kind::F64 => fold(x, Fold::SumF64),
-        Kind::Complex32 => {
-            // Both parts are folds of one row closure, which reads the elements once where it can.
-            let divisor = || Wide::param(divisor as u64, Width::Pair);
-            let total = Box::new(|z: &[Wide]| vec![row_sum(z[0], x.dtype, divisor())]);
-            Ok(x.operands()?.reduce_lines(lines, &[x.dtype], total)?.remove(0))
-        }
-        Kind::Bool | Kind::Unsigned | Kind::Signed => {
-            fold(&x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?, Fold::SumF64)
-        }
+        // Both parts are folds of one row closure, which reads the elements once where it can.
+        Kind::Complex32 => as_rows(),
+        Kind::Bool | Kind::Unsigned | Kind::Signed => exact_sum(
+            &x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?,
+            lines,
+            divisor,
+        ),
     }
 }
 

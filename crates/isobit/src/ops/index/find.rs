@@ -5,7 +5,10 @@ use isobit_core::{DType, Error, Result};
 
 use crate::array::{AnyArray, Array};
 use crate::element::Index;
-use crate::engine::{Marks, Reduction, first_true};
+use crate::engine::{Marks, Reduction, Strided, first_true, must_index};
+
+/// A shorter text is one tile, whose matches are marked as quickly as they are listed.
+const SHORTEST_LISTED: usize = 1 << 17;
 
 /// How a search is done. It never changes the result, and the CPU always searches in its own way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,7 +24,8 @@ pub enum FindAlgorithm {
     },
 }
 
-fn matches(text: &AnyArray, pattern: &[u8], algorithm: FindAlgorithm) -> Result<Marks> {
+/// The run of the texture scan, if that is asked for, once the arguments are checked.
+fn checked(pattern: &[u8], algorithm: FindAlgorithm) -> Result<Option<u32>> {
     if pattern.is_empty() {
         return Err(Error::InvalidArgument("the pattern is empty".into()));
     }
@@ -31,7 +35,7 @@ fn matches(text: &AnyArray, pattern: &[u8], algorithm: FindAlgorithm) -> Result<
         MAX_PATTERN as u64,
         "search for a part of it",
     )?;
-    let texture_run = match algorithm {
+    Ok(match algorithm {
         FindAlgorithm::Tuned => None,
         FindAlgorithm::Texture { run }
             if run.is_multiple_of(4) && (4..=Find::MAX_RUN).contains(&run) =>
@@ -44,7 +48,11 @@ fn matches(text: &AnyArray, pattern: &[u8], algorithm: FindAlgorithm) -> Result<
                 "a run of {run} is no multiple of 4 from 4 to {most}"
             )));
         }
-    };
+    })
+}
+
+fn matches(text: &AnyArray, pattern: &[u8], algorithm: FindAlgorithm) -> Result<Marks> {
+    let texture_run = checked(pattern, algorithm)?;
     let (device, len) = (text.device(), text.len());
     if pattern.len() > len {
         return Marks::none(device);
@@ -52,6 +60,37 @@ fn matches(text: &AnyArray, pattern: &[u8], algorithm: FindAlgorithm) -> Result<
     let text = text.stored()?.packed()?;
     let job = Find { text: &text.buffer, len, pattern, texture_run }.check()?;
     Marks::new(device, device.run("find", len, |on| on.find(&job))?, len)
+}
+
+/// The offsets of the matches, if they are few and the backend can list those in one pass.
+fn few_offsets(text: &Strided, pattern: &[u8], index: DType) -> Result<Option<Strided>> {
+    let (device, len) = (&text.device, text.len());
+    // They take no more memory than a mark for each byte would.
+    let most = len / 8 / index.width().bytes();
+    let job = Find { text: &text.buffer, len, pattern, texture_run: None }.check()?;
+    let found = device.run("find_few", len, |on| on.find_few(&job, most, index.width()))?;
+    let Some([offsets, count]) = found else { return Ok(None) };
+    let count = Strided::new(device, count, &[], DType::U64)?.read(0)? as usize;
+    // A copy lets go of the room that was not needed.
+    (count <= most).then(|| Strided::new(device, offsets, &[count], index)?.copy()).transpose()
+}
+
+fn offsets(
+    text: &AnyArray,
+    pattern: &[u8],
+    algorithm: FindAlgorithm,
+    index: DType,
+) -> Result<AnyArray> {
+    if checked(pattern, algorithm)?.is_some() || text.len() < SHORTEST_LISTED {
+        return matches(text, pattern, algorithm)?.positions(index).map(AnyArray::new);
+    }
+    must_index(text.len(), index)?;
+    let text = text.stored()?.packed()?;
+    match few_offsets(&text, pattern, index)? {
+        Some(offsets) => Ok(offsets),
+        None => matches(&AnyArray::new(text), pattern, algorithm)?.positions(index),
+    }
+    .map(AnyArray::new)
 }
 
 impl Array<u8> {
@@ -65,8 +104,7 @@ impl Array<u8> {
     /// [`find`](Self::find) with offsets of a chosen type.
     #[doc = example!("assert_eq!(device.array(b\"banana\")?.find_as::<u64>(\"n\")?.to_vec()?, [2, 4]);")]
     pub fn find_as<I: Index>(&self, pattern: impl AsRef<[u8]>) -> Result<Array<I>> {
-        let marks = matches(&self.any, pattern.as_ref(), FindAlgorithm::Tuned)?;
-        marks.positions(I::DTYPE).map(AnyArray::new).map(Array::new)
+        offsets(&self.any, pattern.as_ref(), FindAlgorithm::Tuned, I::DTYPE).map(Array::new)
     }
 
     /// [`find`](Self::find) with a chosen algorithm.
@@ -79,10 +117,7 @@ impl Array<u8> {
         pattern: impl AsRef<[u8]>,
         algorithm: FindAlgorithm,
     ) -> Result<Array<u32>> {
-        matches(&self.any, pattern.as_ref(), algorithm)?
-            .positions(DType::U32)
-            .map(AnyArray::new)
-            .map(Array::new)
+        offsets(&self.any, pattern.as_ref(), algorithm, DType::U32).map(Array::new)
     }
 
     /// The number of offsets that [`find`](Self::find) gives.
