@@ -1,7 +1,7 @@
 // The operations of a program, on the bits of words and of 64-bit pairs. The `_rn` intrinsics are never
 // contracted. A `bare_` operation may give any NaN, and its `op_` twin gives the canonical one.
 //
-// The expression compiler writes `op_sin`, `op_cos`, `op_exp` and `op_log`.
+// The expression compiler writes `op_sin`, `op_pow` and the other functions that have a fast path.
 #pragma once
 #include "common/common.cuh"
 
@@ -61,7 +61,20 @@ DEVICE u64 bare_mul_f64(u64 a, u64 b) { return bits_of(__dmul_rn(real(a), real(b
 DEVICE u64 bare_fma_f64(u64 a, u64 b, u64 c) { return bits_of(__fma_rn(real(a), real(b), real(c))); }
 DEVICE u64 bare_f32_to_f64(u32 a) { return bits_of((f64)real(a)); }
 DEVICE u64 bare_i32_to_f64(u32 a) { return bits_of((f64)(i32)a); }
+DEVICE u32 bare_u32_to_f32(u32 a) { return bits_of(__uint2float_rn(a)); }
 DEVICE u32 bare_f64_to_f32(u64 a) { return bits_of((f32)real(a)); }
+
+// The word is put below 2^52, since an addition is four times as fast as a conversion.
+DEVICE u64 bare_u32_to_f64(u32 a) { return bits_of(__dadd_rn(real(join(a, 0x43300000u)), -0x1p52)); }
+
+// Within 2^-21, for operands and results from 2^-100 to 2^100.
+DEVICE u32 rough_float_div(u32 a, u32 b) { return bits_of(__fdividef(real(a), real(b))); }
+DEVICE u32 rough_sqrt(u32 a) { return bits_of(__fmul_rn(real(a), rsqrtf(real(a)))); }
+
+// The floor of an f64 that is rounded to 14 bits after the point, and whether any of those is set.
+DEVICE u64 fixed_point(u64 a) { return bare_add_f64(a, bits_of(0x1p38)); }
+DEVICE u32 bare_whole_part(u64 a) { return fixed_point(a) >> 14; }
+DEVICE u32 bare_floors_safely(u64 a) { return ((u32)fixed_point(a) & 0x3FFF) != 0; }
 
 // Whether an f64 is more than 2^10 of its own ULPs from a point half-way between two f32s.
 DEVICE u32 bare_rounds_safely(u64 a) {
@@ -77,7 +90,6 @@ DEVICE u32 op_sqrt(u32 a) { return result(real(bare_sqrt(a))); }
 DEVICE u64 op_add_f64(u64 a, u64 b) { return result(real(bare_add_f64(a, b))); }
 DEVICE u64 op_mul_f64(u64 a, u64 b) { return result(real(bare_mul_f64(a, b))); }
 DEVICE u64 op_fma_f64(u64 a, u64 b, u64 c) { return result(real(bare_fma_f64(a, b, c))); }
-DEVICE u32 op_rounds_safely(u64 a) { return bare_rounds_safely(a); }
 
 DEVICE u32 op_floor(u32 a) { return result(floorf(real(a))); }
 DEVICE u32 op_ceil(u32 a) { return result(ceilf(real(a))); }

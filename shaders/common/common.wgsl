@@ -2,7 +2,7 @@
 //
 // Parameters:
 //   THREADS   Threads in a workgroup.
-//   FAST_F64  Whether the shader computes `sin`, `cos`, `exp` or `log` in f64.
+//   FAST_F64  Whether the shader computes a function such as `sin` in f64.
 # if FAST_F64
 enable wgpu_f64;
 # endif

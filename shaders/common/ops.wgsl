@@ -1,9 +1,9 @@
 // The operations of a program, on the bits of words.
 //
 // Parameters:
-//   EXPANSIONS  For each of sin, cos, exp and log that is used: its name, and the expression compiler's
-//               code for its integer expansion, its fast path, and that path with no branch.
-//   FAST_F64    Whether the fast paths are used.
+//   FUNCTIONS  For each function that is called, such as sin: its name, its parameters, those as a pair,
+//              and the expression compiler's code for its recipe and for its fast path, if that is taken.
+//   FAST_F64   Whether a fast path uses f64.
 # include "common/float"
 
 fn op_add(a: u32, b: u32) -> u32 { return a + b; }
@@ -30,11 +30,16 @@ fn op_join(low: u32, high: u32) -> vec2<u32> { return vec2(low, high); }
 fn op_low(a: vec2<u32>) -> u32 { return a.x; }
 fn op_high(a: vec2<u32>) -> u32 { return a.y; }
 
-# if FAST_F64
 // The steps of the fast paths, which need no guards.
 fn bare_float_add(a: u32, b: u32) -> u32 { return fenced(real(a) + real(b)); }
-fn bare_float_div(a: u32, b: u32) -> u32 { return fenced(real(a) / real(b)); }
-fn bare_fma(a: u32, b: u32, c: u32) -> u32 { return bitcast<u32>(fma(real(a), real(b), real(c))); }
+fn bare_float_mul(a: u32, b: u32) -> u32 { return fenced(real(a) * real(b)); }
+fn bare_fma(a: u32, b: u32, c: u32) -> u32 { return fenced(fma(real(a), real(b), real(c))); }
+fn rough_float_div(a: u32, b: u32) -> u32 { return fenced(real(a) / real(b)); }
+fn rough_sqrt(a: u32) -> u32 { return fenced(sqrt(real(a))); }
+
+# if FAST_F64
+fn bare_u32_to_f32(a: u32) -> u32 { return bitcast<u32>(f32(a)); }
+fn bare_u32_to_f64(a: u32) -> f64 { return f64(a); }
 fn bare_mul_f64(a: f64, b: f64) -> f64 { return a * b; }
 fn bare_fma_f64(a: f64, b: f64, c: f64) -> f64 { return fma(a, b, c); }
 fn bare_f32_to_f64(a: u32) -> f64 { return f64(real(a)); }
@@ -46,22 +51,28 @@ fn bare_f64_to_f32(a: f64) -> u32 { return bitcast<u32>(f32(a * 0.99999999999988
 fn bare_rounds_safely(a: f64) -> u32 {
     return u32(bare_f64_to_f32(a) == bitcast<u32>(f32(a * 1.0000000000001137lf)));
 }
+
+// Likewise, it takes the floors of two values 2^-15 to either side.
+fn bare_whole_part(a: f64) -> u32 { return u32(a + 3.0517578125e-5lf); }
+fn bare_floors_safely(a: f64) -> u32 { return u32(bare_whole_part(a) == u32(a - 3.0517578125e-5lf)); }
 # endif
 
-# for name, expansion, fast_path, _ in EXPANSIONS
-fn expansion_of_${name}(x: array<vec2<u32>, 1>) -> vec4<u32> {
-${expansion}
+# for name, parameters, pair, recipe, fast_path in FUNCTIONS
+fn recipe_of_${name}(x: array<vec2<u32>, 1>) -> vec4<u32> {
+${recipe}
 }
 
-fn exact_${name}(a: u32) -> u32 { return expansion_of_${name}(array(vec2(a, 0u))).x; }
-
-  # if FAST_F64
+  # if fast_path
 fn fast_path_of_${name}(x: array<vec2<u32>, 1>) -> vec4<u32> {
 ${fast_path}
 }
-
-fn op_${name}(a: u32) -> u32 { return fast_path_of_${name}(array(vec2(a, 0u))).x; }
-  # else
-fn op_${name}(a: u32) -> u32 { return exact_${name}(a); }
   # endif
+
+fn op_${name}(${parameters}) -> u32 {
+  # if fast_path
+    let estimate = fast_path_of_${name}(array(${pair}));
+    if estimate.y != 0u { return estimate.x; }
+  # endif
+    return recipe_of_${name}(array(${pair})).x;
+}
 # endfor

@@ -4,9 +4,8 @@
 // float unit gets zeros, infinities and overflow right.
 //
 // Parameters:
-//   FUSED       Whether the float unit's `fma` rounds once.
-//   EXPANSIONS  As in ops.wgsl.
-//   FAST_F64    Whether sin, cos, exp and log have fast paths.
+//   FUSED      Whether the float unit's `fma` rounds once.
+//   FUNCTIONS  As in ops.wgsl.
 
 var<private> doubtful: bool;
 
@@ -68,12 +67,11 @@ fn quick_float_div(a: u32, b: u32) -> u32 {
 # endif
 }
 
-# for name, _, _, quick_path in EXPANSIONS
-  # if FAST_F64
-fn quick_path_of_${name}(x: array<vec2<u32>, 1>) -> vec4<u32> {
-${quick_path}
+# for name, parameters, pair, _, fast_path in FUNCTIONS
+  # if fast_path
+fn quick_${name}(${parameters}) -> u32 {
+    let estimate = fast_path_of_${name}(array(${pair}));
+    return doubted_unless(estimate.y != 0u, estimate.x);
 }
-
-fn quick_${name}(a: u32) -> u32 { return quick_path_of_${name}(array(vec2(a, 0u))).x; }
   # endif
 # endfor

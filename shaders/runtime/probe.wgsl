@@ -2,7 +2,8 @@
 // host compares the bits.
 //
 // Parameters:
-//   FAST_F64  Whether it tries the fast paths of sin, cos, exp and log, and not the arithmetic.
+//   FAST_F64   Whether it tries the fast paths of sin, cos, exp and log, and not the arithmetic.
+//   FULL_RATE  Whether it also tries those of tanh, atan2 and pow.
 # include "common/common"
 # include "common/ops"
 # include "common/quick"
@@ -35,6 +36,11 @@ fn special(bits: u32) -> u32 {
         unless_doubted(quick_sin(a)), unless_doubted(quick_cos(a)), unless_doubted(quick_exp(b)),
         unless_doubted(quick_log(c)), 0u, 0u, 0u, 0u, 0u, 0u, 0u,
     );
+  # if FULL_RATE
+    results[i][4] = unless_doubted(quick_tanh(c));
+    results[i][5] = unless_doubted(quick_atan2(c, b));
+    results[i][6] = unless_doubted(quick_pow(c, b));
+  # endif
 # else
     // As in the kernels' chains, no two steps have a factor in common that the compiler can see.
     // Mesa would turn b * c + (b * a + c) into b * (c + a) + c.

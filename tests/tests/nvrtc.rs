@@ -15,6 +15,7 @@ fn elementwise(device: &Device) -> Result<()> {
     let (a, n) = (device.zeros::<f32>([100, 100])?, device.zeros::<i64>([100, 100])?);
     map((&a, &a.t()), |a, b| (a.sin() + b.cos()).exp().log().sqrt().fma(a, b) / a)?;
     map(&a, |a| a.pow(a).atan2(a.tanh()).hypot(a.round()).cast::<f64>())?;
+    map(&a, |a| a.powi(2).powi(3).powi(-3))?;
     map((&n, &n.cast::<u8>()?), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
     (a.cast::<Complex32>()? / Complex32::I)?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;

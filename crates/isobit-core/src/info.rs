@@ -108,7 +108,7 @@ impl Activity {
 pub struct Fallbacks {
     /// wgpu: do all float arithmetic with integer instructions.
     pub integer: bool,
-    /// Do not use `f64` hardware for `sin`, `cos`, `exp` and `log`, nor for casts and comparisons.
+    /// Do not use `f64` hardware for functions such as `sin` and `pow`, nor for casts and comparisons.
     pub no_f64: bool,
     /// Use only what the smallest supported GPU has: sm_75, or 32 KiB of workgroup memory. Work is
     /// also cut as for the slowest GPU, and few kernels are kept.

@@ -14,7 +14,7 @@ struct Replay<'a> {
     inputs: &'a [Wide],
     tables: &'a [Table],
     params: &'a [Word],
-    /// Whether a typed step, a loop or a branch is recorded as it is.
+    /// Whether a typed step or a loop is recorded as it is.
     keeps: &'a dyn Fn(&Step) -> bool,
     /// The values that stand for the first folds.
     folded: &'a [Wide],
@@ -103,14 +103,6 @@ impl<'a> Replay<'a> {
             Step::Variable(source) | Step::Read(source) => value(source),
             // `run_loop` sees to these.
             Step::Loop(_) | Step::Assign(_) | Step::End(_) => 0.into(),
-            Step::Unless(op, arguments) => {
-                let [decided, estimate, x] = arguments.map(|step| self.word(step));
-                if (self.keeps)(&step) {
-                    decided.or_expansion(estimate, op, x).into()
-                } else {
-                    decided.select(estimate, Word::apply(op, [x; 3])).into()
-                }
-            }
             Step::Fold { fold, width, arguments } => {
                 let [element, divisor] = arguments.map(value);
                 let known = self.folded.get(self.fold_elements.len()).copied();
@@ -158,7 +150,7 @@ fn rewritten(
     traced.expect("a program that was traced once can be traced again").0.program
 }
 
-/// `program` with the typed steps, loops and branches that `keeps` refuses written as steps on words.
+/// `program` with the typed steps and loops that `keeps` refuses written as steps on words.
 pub fn lower(program: &Arc<Program>, keeps: impl Fn(&Step) -> bool) -> Arc<Program> {
     if program.steps().iter().all(|step| matches!(step, Step::Word(_)) || keeps(step)) {
         return program.clone();

@@ -2,6 +2,7 @@
 //! Tests use it to reach the branches of the templates that only other hardware takes.
 
 use isobit_core::{DeviceKind, Fallbacks, Result};
+use isobit_gpu::emit::FloatUnit;
 
 use crate::WgpuBackend;
 use crate::codegen::render::{Compiler, Shader};
@@ -44,10 +45,10 @@ impl WgpuBackend {
         backend.compiler = Compiler::recording(pretence.templates);
         pipeline::build(&backend, &serial::kernel())?;
         if pretence.tiers.hardware {
-            pipeline::build(&backend, &probe::kernel(false)?)?;
+            pipeline::build(&backend, &probe::kernel(FloatUnit::Single)?)?;
         }
         if pretence.tiers.fast_f64 {
-            pipeline::build(&backend, &probe::kernel(true)?)?;
+            pipeline::build(&backend, &probe::kernel(pretence.tiers.float_unit())?)?;
         }
         Ok(backend)
     }

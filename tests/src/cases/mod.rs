@@ -21,6 +21,7 @@ mod closures;
 mod complex;
 mod edge;
 mod errors;
+mod fast_paths;
 mod functions;
 mod fusion;
 mod heavy;
@@ -43,6 +44,7 @@ mod untyped;
 pub const ALL: &[&[crate::Case]] = &[
     arithmetic::CASES,
     functions::CASES,
+    fast_paths::CASES,
     complex::CASES,
     reduce::CASES,
     scan::CASES,

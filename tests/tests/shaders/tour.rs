@@ -30,6 +30,8 @@ fn elementwise(device: &Device) -> Result<()> {
     a.exp()?;
     a.t().log()?;
     a.pow(&a)?;
+    map(&a, |a| a.tanh().atan2(a))?;
+    a.hypot(&a)?;
     map((&n, &bytes), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
     map(&a.cast::<i32>()?, |n| (n / 3).minimum(n * n))?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;

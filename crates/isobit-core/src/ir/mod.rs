@@ -5,14 +5,16 @@
 //! those that it does exactly, and has [`lower`](crate::lower) rewrite the rest as steps on words.
 
 mod fold;
+mod function;
 mod program;
 mod step;
 mod typed;
 mod word;
 
 pub use fold::Fold;
+pub use function::Function;
 pub use program::Program;
 pub(crate) use program::Words;
 pub use step::Step;
-pub use typed::{Relation, Rounding, Typed};
+pub use typed::{End, Relation, Rounding, Typed};
 pub use word::{Node, Op};

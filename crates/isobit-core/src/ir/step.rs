@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::slice;
 
-use super::{Fold, Node, Op, Typed};
+use super::{Fold, Node, Typed};
 use crate::Width;
 
 /// One step of a [`Program`](super::Program). It names earlier steps by their index, and its value
@@ -29,9 +29,6 @@ pub enum Step {
     Assign([u32; 3]),
     /// Ends the round of this `Loop`.
     End(u32),
-    /// The branch for rare cases. Of the arguments `a`, `b` and `c`, it gives `b` if `a` is not 0,
-    /// and only otherwise calls the operation's [expansion](Op::expansion) on `c`.
-    Unless(Op, [u32; 3]),
     /// The fold of the first argument over the element's row, which is not in a loop. The second is
     /// a pair of parameters or a constant: the divisor of an exact sum.
     Fold {
@@ -52,7 +49,7 @@ impl Step {
             Self::Word(node) => node.arguments(),
             Self::Typed(op, arguments) => &arguments[..op.signature().0.len()],
             Self::Variable(step) | Self::Read(step) | Self::End(step) => slice::from_ref(step),
-            Self::Assign(arguments) | Self::Unless(_, arguments) => arguments,
+            Self::Assign(arguments) => arguments,
             Self::Fold { arguments, .. } => arguments,
             Self::Constant(_) | Self::Loop(_) => &[],
         }
@@ -64,7 +61,7 @@ impl Step {
             Self::Word(Node::Op(_, arguments)) | Self::Typed(_, arguments) => arguments,
             Self::Word(Node::Gather { position, .. }) => position,
             Self::Variable(step) | Self::Read(step) | Self::End(step) => slice::from_mut(step),
-            Self::Assign(arguments) | Self::Unless(_, arguments) => arguments,
+            Self::Assign(arguments) => arguments,
             Self::Fold { arguments, .. } => arguments,
             Self::Word(_) | Self::Constant(_) | Self::Loop(_) => &mut [],
         }

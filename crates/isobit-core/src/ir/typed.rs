@@ -1,5 +1,6 @@
 //! The operations that know more types than the word.
 
+use super::Function;
 use crate::{DType, NAN_F32, NAN_F64, Width};
 
 /// Which whole number a float is rounded to.
@@ -24,6 +25,15 @@ pub enum Relation {
     LessEqual,
     /// `a == b`.
     Equal,
+}
+
+/// Which end of an order is wanted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum End {
+    /// The smallest.
+    Low,
+    /// The largest.
+    High,
 }
 
 /// An operation whose arguments and result are each a word or a 64-bit pair. Integers wrap. Floats
@@ -57,12 +67,21 @@ pub enum Typed {
     /// 1 if the `f64` `a` is over 2^10 of its own ULPs from each point half-way between two normal
     /// `f32`s. An estimate that is closer than that to the truth then rounds as the truth does.
     RoundsSafely,
+    /// The floor of the `f64` `a`, from 0 to 2^32, after it is rounded to a multiple of 2^-14.
+    WholePart,
+    /// 1 if that multiple is not whole. Then `a` is over 2^-15 from each whole number, and an estimate
+    /// that is closer than that to the truth has the truth's floor.
+    FloorsSafely,
     /// Rust's `as`, from the first type to the second. Both have 32 or 64 bits, and one is a float.
     Convert(DType, DType),
     /// 1 if two floats of this type are so related, else 0.
     Compare(DType, Relation),
     /// An `f32` rounded to a whole number.
     Round(Rounding),
+    /// The one of two `f32`s that is nearer this end. NaN wins, and -0 is below +0.
+    Extreme(End),
+    /// The result of the function's [recipe](Function::recipe).
+    Call(Function),
 }
 
 impl Typed {
@@ -76,6 +95,7 @@ impl Typed {
         match self {
             Self::Join => (&[Word, Word], Pair),
             Self::Low | Self::High | Self::RoundsSafely => (&[Pair], Word),
+            Self::WholePart | Self::FloorsSafely => (&[Pair], Word),
             Self::Add64 | Self::Sub64 | Self::Mul64 | Self::Div64 => (&[Pair, Pair], Pair),
             Self::AddF64 | Self::MulF64 => (&[Pair, Pair], Pair),
             Self::Shl64 | Self::Shr64 => (&[Pair, Word], Pair),
@@ -83,6 +103,8 @@ impl Typed {
             Self::Convert(from, to) => (&of_type(from)[..1], to.width()),
             Self::Compare(dtype, _) => (of_type(dtype), Word),
             Self::Round(_) => (&[Word], Word),
+            Self::Extreme(_) => (&[Word, Word], Word),
+            Self::Call(function) => (&[Word, Word][..function.arity()], Word),
         }
     }
 
@@ -90,6 +112,7 @@ impl Typed {
     pub fn uses_f64(self) -> bool {
         use DType::F64;
         matches!(self, Self::AddF64 | Self::MulF64 | Self::FmaF64)
+            || matches!(self, Self::WholePart | Self::FloorsSafely)
             || matches!(self, Self::Convert(F64, _) | Self::Convert(_, F64) | Self::Compare(F64, _))
     }
 
@@ -100,10 +123,13 @@ impl Typed {
             Self::Add64 | Self::Sub64 | Self::RoundsSafely => 4,
             Self::Mul64 => 6,
             Self::Shl64 | Self::Shr64 => 9,
+            Self::Extreme(_) => 12,
             Self::Compare(..) | Self::Round(_) => 20,
             Self::Convert(..) => 48,
             Self::Div64 => 130,
             Self::AddF64 | Self::MulF64 | Self::FmaF64 => 400,
+            Self::WholePart | Self::FloorsSafely => 400,
+            Self::Call(function) => function.word_steps(),
         }
     }
 
@@ -129,6 +155,10 @@ impl Typed {
                 let past_margin = (a as u32).wrapping_add(Self::TIE_OFFSET) & Self::DROPPED_BITS;
                 (past_margin > 2 * Self::TIE_MARGIN).into()
             }
+            Self::WholePart => fixed_point(x) >> Self::FRACTION_BITS & 0xFFFF_FFFF,
+            Self::FloorsSafely => {
+                ((fixed_point(x) as u32) << (32 - Self::FRACTION_BITS) != 0).into()
+            }
             Self::Convert(from, to) => convert(a, from, to),
             Self::Compare(DType::F64, relation) => compare(x, y, relation),
             Self::Compare(_, relation) => compare(single(a), single(b), relation),
@@ -136,6 +166,8 @@ impl Typed {
             Self::Round(Rounding::Ceil) => f32_bits(single(a).ceil()),
             Self::Round(Rounding::Trunc) => f32_bits(single(a).trunc()),
             Self::Round(Rounding::TiesEven) => f32_bits(single(a).round_ties_even()),
+            Self::Extreme(end) => extreme(a as u32, b as u32, end).into(),
+            Self::Call(function) => function.apply(a as u32, b as u32).into(),
         }
     }
 
@@ -145,6 +177,26 @@ impl Typed {
     pub(crate) const TIE_MARGIN: u32 = 1 << 10;
     /// Adding this takes the lower edge of that margin to 0.
     pub(crate) const TIE_OFFSET: u32 = Self::TIE_MARGIN.wrapping_sub(1 << 28);
+    /// The bits after the point that `WholePart` rounds to.
+    pub(crate) const FRACTION_BITS: u32 = 14;
+    /// Adding this leaves so many bits after the point.
+    pub(crate) const FIXED_POINT: f64 = (1u64 << (52 - Self::FRACTION_BITS)) as f64;
+}
+
+#[inline(always)]
+fn fixed_point(value: f64) -> u64 {
+    f64_bits(value + Typed::FIXED_POINT)
+}
+
+#[inline(always)]
+fn extreme(a: u32, b: u32, end: End) -> u32 {
+    let (x, y) = (f32::from_bits(a), f32::from_bits(b));
+    // Where the two are equal, these differ. Only zeros then have different bits.
+    let number = match end {
+        End::Low => (if x < y { x } else { y }).to_bits() | (if y < x { y } else { x }).to_bits(),
+        End::High => (if x > y { x } else { y }).to_bits() & (if y > x { y } else { x }).to_bits(),
+    };
+    if x.is_nan() || y.is_nan() { NAN_F32 } else { number }
 }
 
 #[inline(always)]

@@ -84,7 +84,7 @@ fn power(x: Word, size: Unpacked, negative: Word) -> Word {
 }
 
 /// `x` to the power `y`, with the special values of C99.
-pub fn pow(x: Word, y: Word) -> Word {
+pub(super) fn pow(x: Word, y: Word) -> Word {
     let size = Unpacked::from_f32(y);
     let whole = round(y, Rounding::Trunc).equals(y);
     let odd = whole & size.fixed(0).low & 1;
@@ -95,13 +95,13 @@ pub fn pow(x: Word, y: Word) -> Word {
 }
 
 /// `x` to the power of the signed integer `n`.
-pub fn powi(x: Word, n: Word) -> Word {
+pub(super) fn powi(x: Word, n: Word) -> Word {
     let size = Unpacked::normalise(n.negate_if(n >> 31).into(), 63);
     n.select(is_nan(x).select(NAN_F32, power(x, size, n >> 31) | x & n << 31), ONE)
 }
 
 /// The hyperbolic tangent, as `(1 - e) / (1 + e)` with `e = exp(-2 |x|)`.
-pub fn tanh(x: Word) -> Word {
+pub(super) fn tanh(x: Word) -> Word {
     let size = Unpacked::from_f32(x);
     let e = exponential(Unpacked { exponent: size.exponent + 1, ..size }, 1.into()).fixed(62);
     let one = Wide::from(1 << 62);

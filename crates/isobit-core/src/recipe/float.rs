@@ -97,7 +97,7 @@ pub fn round(x: Word, rounding: Rounding) -> Word {
 }
 
 /// `sqrt(x^2 + y^2)`, with no overflow or underflow on the way.
-pub fn hypot(x: Word, y: Word) -> Word {
+pub(super) fn hypot(x: Word, y: Word) -> Word {
     let (large, small) = (magnitude(x).max(magnitude(y)), magnitude(x).min(magnitude(y)));
     let (a, b) = (Unpacked::from_f32(large), Unpacked::from_f32(small));
     let a_root = a.significand.high >> 1;

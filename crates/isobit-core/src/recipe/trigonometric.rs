@@ -23,8 +23,17 @@ const TWO_OVER_PI: [u32; 10] = [
     0xFE51_63AB,
     0xDEBB_C561,
 ];
-/// Below 2^-13, `sin x` rounds to `x` and `cos x` to 1.
-const TINY: u32 = (127 - 13) << 23;
+/// Below 2^-13, `sin x` and `tanh x` round to `x`, and `cos x` to 1.
+pub(super) const TINY: u32 = (127 - 13) << 23;
+pub(super) const TAN_EIGHTH_PI_Q31: u32 = 0x3504_F334;
+/// How many terms of the series of `atan(u) / u` are summed.
+pub(super) const ATAN_TERMS: u32 = 12;
+
+/// The size of that series' coefficient of `u^(2 n)`, in Q31.
+#[inline(always)]
+pub(super) fn atan_coefficient(n: u32) -> u32 {
+    (1 << 31) / (2 * n + 1)
+}
 
 /// Writes `|x|` as `quadrant * pi/2 + r` with `|r| <= pi/4`. Gives the quadrant modulo 4, `|r|`,
 /// and 1 if `r` is negative.
@@ -80,8 +89,7 @@ pub(super) fn cos(x: Word) -> Word {
 }
 
 /// The angle of the point `(x, y)`, with the special values of C99.
-pub fn atan2(y: Word, x: Word) -> Word {
-    const TAN_EIGHTH_PI_Q31: u32 = 0x3504_F334;
+pub(super) fn atan2(y: Word, x: Word) -> Word {
     let steep = magnitude(y).greater(magnitude(x));
     let (large, small) = (magnitude(x).max(magnitude(y)), magnitude(x).min(magnitude(y)));
     let flat = small.is_zero() | large.equals(INFINITY) & small.less(INFINITY);
@@ -101,9 +109,8 @@ pub fn atan2(y: Word, x: Word) -> Word {
         exponent: folded.select(mirror.exponent, ratio.exponent),
     };
     let square = u.fixed(32).low.mul_high(u.fixed(32).low);
-    let coefficient = |n: u32| Word::from((1 << 31) / (2 * n + 1));
-    let series =
-        (0..11).rev().fold(coefficient(11), |sum, n| coefficient(n) - sum.mul_high(square));
+    let term = |sum: Word, n| Word::from(atan_coefficient(n)) - sum.mul_high(square);
+    let series = (0..ATAN_TERMS).rev().fold(0.into(), term);
     let angle = Unpacked::normalise(Wide::product(u.significand.high, series), u.exponent + 1);
 
     // Each reflection is taken in Q62. With none, the angle keeps its own scale.

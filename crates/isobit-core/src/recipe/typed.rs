@@ -3,9 +3,9 @@
 use super::convert::{INFINITY_F64, convert};
 use super::double;
 use super::float::{is_nan, magnitude, round};
-use crate::DType;
-use crate::ir::{Relation, Typed};
+use crate::ir::{End, Relation, Typed};
 use crate::trace::{Wide, Word};
+use crate::{DType, NAN_F32};
 
 /// What [`Typed::apply`] gives, recorded with no typed step.
 pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
@@ -26,10 +26,29 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
             let past_margin = (a.low + Typed::TIE_OFFSET) & Typed::DROPPED_BITS;
             past_margin.greater(2 * Typed::TIE_MARGIN).into()
         }
+        Typed::WholePart => (fixed_point(a) >> Typed::FRACTION_BITS).low.into(),
+        Typed::FloorsSafely => {
+            (fixed_point(a).low << (32 - Typed::FRACTION_BITS)).is_nonzero().into()
+        }
         Typed::Convert(from, to) => convert(a, from, to),
         Typed::Compare(dtype, relation) => compare(a, b, dtype, relation).into(),
         Typed::Round(rounding) => round(a.low, rounding).into(),
+        Typed::Extreme(end) => extreme(a.low, b.low, end).into(),
+        Typed::Call(function) => function.record_recipe(a.low, b.low).into(),
     }
+}
+
+/// The sum whose low bits are the `f64` `a` in fixed point.
+fn fixed_point(a: Wide) -> Wide {
+    double::add(a, Typed::FIXED_POINT.to_bits().into())
+}
+
+fn extreme(a: Word, b: Word, end: End) -> Word {
+    // As signed numbers, these are in the order of the floats.
+    let key = |x: Word| x ^ x.sar(31) >> 1;
+    let (lower, higher) = if end == End::High { (a, b) } else { (b, a) };
+    let number = key(lower).less_signed(key(higher)).select(b, a);
+    is_nan(magnitude(a).max(magnitude(b))).select(NAN_F32, number)
 }
 
 /// An unsigned number that orders as a float does, with the two zeros tied, and 1 for a NaN.
@@ -64,6 +83,7 @@ mod tests {
         use Typed::*;
         let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64];
         all.extend([AddF64, MulF64, FmaF64, RoundsSafely, Convert(F32, F64), Convert(F64, F32)]);
+        all.extend([WholePart, FloorsSafely, Extreme(End::Low), Extreme(End::High)]);
         for float in [F32, F64] {
             all.extend([I32, U32, I64, U64].map(|integer| Convert(float, integer)));
             all.extend([I32, U32, I64, U64].map(|integer| Convert(integer, float)));

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::graph::{Graph, Word, record, record_index, with_open};
 use super::wide::Wide;
 use crate::ir::{Fold, Step, Typed};
-use crate::{Error, Node, Op, Width, float_mode};
+use crate::{Error, Node, Width, float_mode};
 
 /// The step that gives `value`: its low word, or the pair.
 fn index_of(graph: &mut Graph, value: Wide, width: Width) -> u32 {
@@ -83,9 +83,18 @@ impl Typed {
 }
 
 impl Word {
-    /// `estimate` where this is not 0. Only elsewhere is the expansion of `op` called on `x`.
-    pub fn or_expansion(self, estimate: Self, op: Op, x: Self) -> Self {
-        record(|graph| Step::Unless(op, [self, estimate, x].map(|word| graph.index(word))))
+    /// Its value, if it is a constant or a parameter. Steps that are chosen by a parameter's value make
+    /// another program, and so need another kernel.
+    pub fn scalar(self) -> Option<u32> {
+        let param = |open: &mut Graph| match self {
+            Self::Step { graph, index } if graph == open.id => match open.steps.get(index as usize)
+            {
+                Some(&Step::Word(Node::Param(number))) => Some(open.params[number as usize]),
+                _ => None,
+            },
+            _ => None,
+        };
+        if let Self::Const(value) = self { Some(value) } else { with_open(param).flatten() }
     }
 }
 

@@ -99,6 +99,11 @@ impl<'a> Compiled<'a> {
         fits.then_some(Self { block, row_len, ..self })
     }
 
+    /// This with no more than `most` elements in a block.
+    pub fn with_block(self, most: usize) -> Self {
+        Self { block: self.block.min(most), ..self }
+    }
+
     /// The most elements in a block.
     pub fn block(&self) -> usize {
         self.block

@@ -162,7 +162,6 @@ impl<'a> Evaluator<'a> {
             Action::SelectPair => {
                 loops::select_pairs(cast_slice_mut(out), [read(0), read(1), read(2)])
             }
-            Action::Unless(op) => loops::unless(op, out, [read(0), read(1), read(2)]),
             Action::Copy => out.copy_from_slice(&read(0)[..len]),
             Action::Assign => out.copy_from_slice(&read(1)[..len]),
             Action::End(_) => out.fill(out[0] + 1),

@@ -34,8 +34,6 @@ pub enum Action {
     Assign,
     /// Goes back to the `Loop` that is its argument, until this many rounds are done.
     End(u32),
-    /// As `Step::Unless`.
-    Unless(Op),
     /// One value for each row: its fold, with this divisor.
     Fold(Fold, u64),
     /// Repeats each row's value for all its elements.

@@ -1,10 +1,10 @@
 //! One SIMD loop for each operation of a program. An argument may be longer than the result.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isobit_core::ir::{Relation, Rounding, Typed};
+use isobit_core::ir::{End, Function, Relation, Rounding, Typed};
 use isobit_core::{DType, Op, Width};
 
-use super::elementary;
+use super::function;
 use crate::tasks::vectorized;
 
 /// `Op::apply`, in a form that compiles to vector instructions.
@@ -34,6 +34,9 @@ macro_rules! for_each_op {
 
 #[inline(never)]
 pub fn apply(op: Op, out: &mut [u32], [a, b, c]: [&[u32]; 3]) {
+    if let Some(function) = Function::of_op(op) {
+        return function::apply(function, out, a, a);
+    }
     vectorized(
         #[inline(always)]
         || {
@@ -44,7 +47,7 @@ pub fn apply(op: Op, out: &mut [u32], [a, b, c]: [&[u32]; 3]) {
                 ] => for (((out, &a), &b), &c) in out.iter_mut().zip(a).zip(b).zip(c) {
                     *out = apply_one(op, a, b, c);
                 },
-                Op::Sin | Op::Cos | Op::Exp | Op::Log => elementary::apply(op, out, a),
+                Op::Sin | Op::Cos | Op::Exp | Op::Log => unreachable!("{op:?} is a function"),
             )
         },
     );
@@ -81,13 +84,6 @@ pub fn select_pairs(out: &mut [u64], [conditions, yes, no]: [&[u32]; 3]) {
             }
         },
     );
-}
-
-/// Gives `estimate` where `decided` is not 0, and elsewhere `op` of `x`.
-pub fn unless(op: Op, out: &mut [u32], [decided, estimate, x]: [&[u32]; 3]) {
-    for (((out, &decided), &estimate), &x) in out.iter_mut().zip(decided).zip(estimate).zip(x) {
-        *out = if decided != 0 { estimate } else { op.apply(x, x, x) };
-    }
 }
 
 /// Repeats each value `row_len` times.
@@ -167,12 +163,14 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
                     #[inline(always)]
                     || run($name $(($($field),*))?, out, arguments),
                 ),)*
+                Call(function) => function::apply(function, out, arguments[0], arguments[1]),
                 Convert(..) | Compare(..) => unreachable!("no program has {op:?}"),
             }
         };
     }
     loops!(
         Join Low High Add64 Sub64 Mul64 Div64 Shl64 Shr64 AddF64 MulF64 FmaF64 RoundsSafely
+        WholePart FloorsSafely Extreme(End::Low) Extreme(End::High)
         Convert(I32, F32) Convert(U32, F32) Convert(I64, F32) Convert(U64, F32) Convert(F64, F32)
         Convert(I32, F64) Convert(U32, F64) Convert(I64, F64) Convert(U64, F64) Convert(F32, F64)
         Convert(F32, I32) Convert(F32, U32) Convert(F32, I64) Convert(F32, U64)

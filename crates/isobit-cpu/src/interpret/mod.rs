@@ -3,8 +3,8 @@
 //! A register holds one value for each element of a block, as a slice of words. A pair takes two.
 
 mod compiled;
-mod elementary;
 mod evaluate;
+mod function;
 mod instruction;
 mod join;
 mod load;

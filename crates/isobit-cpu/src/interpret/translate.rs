@@ -181,9 +181,6 @@ impl Translation {
             }
             Step::Word(Node::Op(op, arguments)) => self.word(op, arguments.map(of)),
             Step::Typed(op, arguments) => self.typed(op, arguments.map(of)),
-            Step::Unless(op, arguments) => {
-                self.compute(Action::Unless(op), &arguments.map(of), false)
-            }
             Step::Variable(value) | Step::Read(value) => self.control(Action::Copy, &[of(value)]),
             Step::Loop(_) => self.control(Action::Loop, &[]),
             Step::Assign([variable, value, _]) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use isobit_core::Program;
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, Language};
+use isobit_gpu::emit::{self, FloatUnit, Language};
 use isobit_gpu::enums::ENUMS;
 use isobit_kernels::FILES;
 use xxhash_rust::xxh3::Xxh3;
@@ -53,12 +53,12 @@ impl Compiler {
     pub fn compile(&self, kernel: &Kernel, checks: &str) -> Result<Vec<u8>, String> {
         let mut options = self.options.clone();
         options.extend(kernel.constants.iter().map(|(name, value)| format!("-D{name}={value}")));
-        let lowered =
-            |program: &Arc<Program>| emit::lowered(program, Language::Cuda, self.fast_f64);
+        let unit = if self.fast_f64 { FloatUnit::Double } else { FloatUnit::Single };
+        let lowered = |program: &Arc<Program>| emit::lowered(program, Language::Cuda, unit);
         let finish = kernel.finish.as_ref().map(lowered);
         let program = kernel.program.as_ref().map(lowered);
         let generated =
-            program.map(|program| headers::all(kernel, &program, finish.as_deref(), self.fast_f64));
+            program.map(|program| headers::all(kernel, &program, finish.as_deref(), unit));
         let mut headers = FILES.to_vec();
         headers.extend(generated.iter().flatten().map(|(name, text)| (*name, text.as_str())));
         let source = format!("#include \"{}.cu\"\n{checks}", kernel.file);

@@ -1,10 +1,8 @@
 //! The headers that are written for each kernel that reads a source.
 
-use std::fmt::Write;
-
 use isobit_core::{Program, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, Arithmetic, Elementary, Language, RowCode};
+use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
 use isobit_gpu::launcher::MAX_OUTPUTS;
 
 /// A program with more steps or more instructions is called, not inlined at each of a kernel's
@@ -17,7 +15,7 @@ pub fn all(
     kernel: &Kernel,
     program: &Program,
     finish: Option<&Program>,
-    fast_f64: bool,
+    unit: FloatUnit,
 ) -> [(&'static str, String); 3] {
     let steps = if kernel.folds_rows() {
         row_header(kernel, program)
@@ -25,7 +23,7 @@ pub fn all(
         program_header(program, finish)
     };
     [
-        ("expansions.cuh", expansions_header(program, finish, fast_f64)),
+        ("expansions.cuh", expansions_header(program, finish, unit)),
         ("shape.cuh", shape_header(kernel, program)),
         ("program.cuh", steps),
     ]
@@ -65,22 +63,22 @@ fn function(head: &str, body: &str, result: &str) -> String {
     )
 }
 
-/// `op_sin`, `op_cos`, `op_exp` and `op_log`, as far as the two programs call them.
-fn expansions_header(program: &Program, finish: Option<&Program>, fast_f64: bool) -> String {
+/// `op_sin`, `op_pow` and the like, as far as the two programs call them.
+fn expansions_header(program: &Program, finish: Option<&Program>, unit: FloatUnit) -> String {
     let mut text = String::new();
-    for code in emit::elementary([program].into_iter().chain(finish), Language::Cuda) {
-        let Elementary { name, expansion, fast_path, .. } = code;
-        text += &function(
-            &format!("__device__ __noinline__ u32 exact_{name}(u32 a)"),
-            &expansion,
-            "r.x",
+    for code in emit::functions([program].into_iter().chain(finish), Language::Cuda, unit) {
+        let FunctionCode { name, recipe, fast_path, .. } = code;
+        text +=
+            &function(&format!("__device__ __noinline__ u32 exact_{name}(u64 a)"), &recipe, "r.x");
+        let exact = format!("exact_{name}(a)");
+        let head = format!("DEVICE u32 call_{name}(u64 a)");
+        text += &match fast_path {
+            Some(fast_path) => function(&head, &fast_path, &format!("r.y ? r.x : {exact}")),
+            None => format!("{head} {{ return {exact}; }}\n"),
+        };
+        text += &format!(
+            "DEVICE u32 op_{name}(u32 a, u32 b = 0) {{ return call_{name}(join(a, b)); }}\n"
         );
-        let head = format!("DEVICE u32 op_{name}(u32 a)");
-        if fast_f64 {
-            text += &function(&head, &fast_path, "r.x");
-        } else {
-            let _ = writeln!(text, "{head} {{ return exact_{name}(a); }}");
-        }
     }
     text
 }
@@ -91,8 +89,8 @@ fn program_header(program: &Program, finish: Option<&Program>) -> String {
         let body = emit::body(finish, Language::Cuda, Arithmetic::Exact);
         function("DEVICE uint2 finish(u64 a)", &body, "make_uint2(r.x, r.y)")
     });
-    let is_long = program.steps().len() > LONG_PROGRAM
-        || emit::instructions(program, Language::Cuda) > LONG_INLINED;
+    let is_long =
+        program.steps().len() > LONG_PROGRAM || emit::inlined_instructions(program) > LONG_INLINED;
     let linkage = if is_long { "__device__ __noinline__" } else { "DEVICE" };
     let (statements, words) = emit::statements(program, Language::Cuda, Arithmetic::Exact);
     format!(

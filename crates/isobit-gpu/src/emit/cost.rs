@@ -1,6 +1,8 @@
 //! How long a program is, for a compiler and for a GPU.
 
-use isobit_core::ir::{Fold, Step, Typed};
+use std::sync::OnceLock;
+
+use isobit_core::ir::{Fold, Function, Step, Typed};
 use isobit_core::{Node, Op, Program};
 
 use super::statement::Language::{self, Cuda, Wgsl};
@@ -21,7 +23,8 @@ pub(super) fn of_step(step: &Step, language: Language) -> usize {
         _ => 1,
     };
     match *step {
-        Step::Word(Node::Op(op, _)) | Step::Unless(op, _) => of_op(op),
+        Step::Word(Node::Op(op, _)) => of_op(op),
+        Step::Typed(Typed::Call(function), _) => of_recipe(function, language),
         Step::Word(Node::Gather { .. }) | Step::Fold { fold: Fold::Add | Fold::Max, .. } => LOAD,
         Step::Word(_) | Step::Constant(_) | Step::Variable(_) | Step::Read(_) => 0,
         Step::Typed(op, _) if language == Wgsl || op.uses_f64() || op == Typed::Div64 => {
@@ -33,15 +36,40 @@ pub(super) fn of_step(step: &Step, language: Language) -> usize {
     }
 }
 
+/// A call counts as its recipe, which a device with no fast path for it inlines.
+fn of_recipe(function: Function, language: Language) -> usize {
+    static COSTS: [[OnceLock<usize>; 2]; Function::ALL.len()] =
+        [const { [const { OnceLock::new() }; 2] }; Function::ALL.len()];
+    let sum = || function.recipe().total(|step| of_step(step, language));
+    *COSTS[function as usize][language as usize].get_or_init(sum)
+}
+
+/// As [`of_step`], in a program that has been lowered. A call there is its fast path, with no branch
+/// or with one to a recipe that is not inlined.
+pub(super) fn of_lowered_step(step: &Step, language: Language) -> usize {
+    match *step {
+        Step::Typed(Typed::Call(function), _) => function.fast_path().steps().len(),
+        _ => of_step(step, language),
+    }
+}
+
+fn with_loads(program: &Program, steps: usize) -> usize {
+    steps + LOAD * program.inputs().len() + program.params()
+}
+
 /// About how many instructions `program` becomes, loads included.
 pub fn instructions(program: &Program, language: Language) -> usize {
-    let steps: usize = program.steps().iter().map(|step| of_step(step, language)).sum();
-    steps + LOAD * program.inputs().len() + program.params()
+    with_loads(program, program.steps().iter().map(|step| of_step(step, language)).sum())
+}
+
+/// About how many instructions each use of a lowered `program` adds to a CUDA kernel.
+pub fn inlined_instructions(program: &Program) -> usize {
+    with_loads(program, program.steps().iter().map(|step| of_lowered_step(step, Cuda)).sum())
 }
 
 /// About how many instructions one element runs at the most, in every round of each loop.
 pub fn work(program: &Program, language: Language) -> usize {
-    program.total(|step| of_step(step, language)) + LOAD * program.inputs().len() + program.params()
+    with_loads(program, program.total(|step| of_step(step, language)))
 }
 
 /// The rounds of all loops that one element runs.

@@ -4,25 +4,28 @@
 //! no text of a user's ever reaches it.
 
 mod cost;
+mod function;
 mod rows;
 mod statement;
 
 use std::sync::Arc;
 
-pub use cost::{instructions, rounds, work};
+pub use cost::{inlined_instructions, instructions, rounds, work};
+pub use function::{FloatUnit, FunctionCode, functions};
 use isobit_core::ir::{Step, Typed};
 use isobit_core::lower::lower;
-use isobit_core::recipe::ELEMENTARY;
 use isobit_core::{Node, Op, Program};
 pub use rows::{RowCode, row_function};
 use statement::Printer;
 pub use statement::{Arithmetic, Language, name_of};
 
 /// `program` with only the steps that `language` does exactly. CUDA has all, but its `f64` may be
-/// too slow to be worth using. WGSL has no type but the word.
-pub fn lowered(program: &Arc<Program>, language: Language, fast_f64: bool) -> Arc<Program> {
-    lower(program, |step| match (step, language) {
-        (Step::Typed(op, _), Language::Cuda) => fast_f64 || !op.uses_f64(),
+/// too slow to be worth using. WGSL has no type but the word. A call stays if it has a fast path.
+pub fn lowered(program: &Arc<Program>, language: Language, unit: FloatUnit) -> Arc<Program> {
+    lower(program, |step| match (*step, language) {
+        (Step::Typed(Typed::Call(function), _), _) => unit.speeds_up(function),
+        (Step::Typed(Typed::Extreme(_), _), _) => false,
+        (Step::Typed(op, _), Language::Cuda) => unit == FloatUnit::Double || !op.uses_f64(),
         (Step::Typed(op, _), Language::Wgsl) => {
             matches!(op, Typed::Join | Typed::Low | Typed::High)
         }
@@ -54,33 +57,4 @@ pub fn body(program: &Program, language: Language, arithmetic: Arithmetic) -> St
     words.resize(4, "0u".into());
     let vector = if language == Language::Cuda { "make_uint4" } else { "vec4<u32>" };
     format!("{statements}    return {vector}({});", words.join(", "))
-}
-
-/// The code of one of `sin`, `cos`, `exp` and `log`.
-pub struct Elementary {
-    /// Its name, such as `sin`.
-    pub name: String,
-    /// The [`body`] of its integer expansion, which the fast path calls as `exact_<name>`.
-    pub expansion: String,
-    /// The [`body`] of its fast path.
-    pub fast_path: String,
-    /// The same, which notes a doubt in place of the call.
-    pub quick_path: String,
-}
-
-/// The code of those of the four that any of `programs` uses.
-pub fn elementary<'a>(
-    programs: impl Iterator<Item = &'a Program> + Clone,
-    language: Language,
-) -> Vec<Elementary> {
-    let code = |op: Op| {
-        Some(Elementary {
-            name: name_of(op),
-            expansion: body(op.expansion()?, language, Arithmetic::Exact),
-            fast_path: body(op.fast_path()?, language, Arithmetic::Estimate),
-            quick_path: body(op.fast_path()?, language, Arithmetic::QuickEstimate),
-        })
-    };
-    let is_used = |&op: &Op| programs.clone().any(|program| uses(program, op));
-    ELEMENTARY.into_iter().filter(is_used).filter_map(code).collect()
 }

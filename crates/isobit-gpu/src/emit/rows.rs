@@ -187,7 +187,7 @@ impl Writer<'_> {
     }
 
     fn cuda_items(&mut self, segment: &Segment) {
-        let is_short = self.is_short(segment, |step| cost::of_step(step, Language::Cuda));
+        let is_short = self.is_short(segment, |step| cost::of_lowered_step(step, Language::Cuda));
         self.line(if is_short { "#pragma unroll" } else { "#pragma unroll 1" });
         let fills = segment.fills.iter().map(|step| format!("kept{step}[i] = v{step};"));
         let statements = self.item(segment, &self.printer, "i").into_iter().chain(fills);
@@ -204,7 +204,7 @@ impl Writer<'_> {
             Step::Word(Node::Op(op, _)) if !ELEMENTARY.contains(&op) && op != Op::Sqrt => {
                 cost::of_step(step, Language::Wgsl).min(QUICK_ARITHMETIC)
             }
-            _ => cost::of_step(step, Language::Wgsl),
+            _ => cost::of_lowered_step(step, Language::Wgsl),
         };
         let is_tried = quick && self.is_short(segment, quick_cost);
         if is_tried {

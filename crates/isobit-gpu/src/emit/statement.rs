@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use isobit_core::ir::{Fold, Step, Typed};
+use isobit_core::ir::{Fold, Function, Step, Typed};
 use isobit_core::recipe::{ELEMENTARY, SIGN};
 use isobit_core::{DType, Node, Op, Program};
 
@@ -22,10 +22,9 @@ pub enum Arithmetic {
     Exact,
     /// `quick_*`, which has no branch, and notes a doubt where it may be wrong. It is WGSL's alone.
     Quick,
-    /// `bare_*`, the float unit as it is, for a [fast path](Op::fast_path). In WGSL a pair is an `f64`.
+    /// `bare_*`, the float unit as it is, for a [fast path](Function::fast_path). Quotients and roots
+    /// are `rough_*`. In WGSL a pair is an `f64`.
     Estimate,
-    /// As `Estimate`, with a doubt in place of the branch.
-    QuickEstimate,
 }
 
 /// A variant's name in snake case: `MulHigh` is `mul_high`.
@@ -64,6 +63,9 @@ fn nan_bits_matter(program: &Program) -> Vec<bool> {
                 Step::Typed(Typed::Compare(DType::F32, _) | Typed::Convert(DType::F32, _), _) => {
                     false
                 }
+                Step::Typed(Typed::Call(function), _) => {
+                    place == 1 && matches!(function, Function::Powi | Function::SmallPowi)
+                }
                 Step::Fold { fold: Fold::SumF32, .. } => false,
                 Step::Fold { fold: Fold::Dot, .. } => {
                     !matches!(steps[argument as usize], Step::Typed(Typed::Join, _))
@@ -91,7 +93,7 @@ impl<'a> Printer<'a> {
     }
 
     fn is_estimate(&self) -> bool {
-        matches!(self.arithmetic, Arithmetic::Estimate | Arithmetic::QuickEstimate)
+        self.arithmetic == Arithmetic::Estimate
     }
 
     /// Names the value of step `index`.
@@ -136,17 +138,6 @@ impl<'a> Printer<'a> {
             Step::Constant(bits) => format!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32),
             Step::Typed(op, _) => call(self.typed_name(op)),
             Step::Read(variable) => format!("v{variable}"),
-            Step::Unless(_, [decided, estimate, _])
-                if self.arithmetic == Arithmetic::QuickEstimate =>
-            {
-                format!("doubted_unless(v{decided} != 0u, v{estimate})")
-            }
-            Step::Unless(op, [decided, estimate, x]) => {
-                let call = format!("exact_{}(v{x})", name_of(op));
-                return format!(
-                    "{mutable} v{index} = v{estimate}; if (v{decided} == 0u) {{ v{index} = {call}; }}"
-                );
-            }
             Step::Variable(first) => return format!("{mutable} v{index} = v{first};"),
             Step::Assign([variable, value, _]) => return format!("v{variable} = v{value};"),
             Step::Loop(rounds) => {
@@ -169,6 +160,7 @@ impl<'a> Printer<'a> {
             {
                 "quick"
             }
+            Arithmetic::Estimate if matches!(op, Op::FloatDiv | Op::Sqrt) => "rough",
             _ if is_arithmetic(op) && (self.is_estimate() || keeps_any_nan) => "bare",
             _ => "op",
         }
@@ -181,9 +173,14 @@ impl<'a> Printer<'a> {
             Typed::Convert(from, to) => format!("op_convert<{from}, {to}>"),
             Typed::Compare(_, relation) => format!("op_float_{}", name_of(relation)),
             Typed::Round(rounding) => format!("op_{}", name_of(rounding)),
-            Typed::AddF64 | Typed::MulF64 | Typed::FmaF64 | Typed::RoundsSafely => {
-                format!("{prefix}_{}", name_of(op))
+            Typed::Call(function) if self.arithmetic == Arithmetic::Quick => {
+                format!("quick_{}", name_of(function))
             }
+            Typed::Call(function) => format!("op_{}", name_of(function)),
+            Typed::RoundsSafely | Typed::WholePart | Typed::FloorsSafely => {
+                format!("bare_{}", name_of(op))
+            }
+            Typed::AddF64 | Typed::MulF64 | Typed::FmaF64 => format!("{prefix}_{}", name_of(op)),
             _ => format!("op_{}", name_of(op)),
         }
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 
 use isobit_core::{Program, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, Arithmetic, Elementary, Language, RowCode};
+use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
 use isobit_gpu::enums::ENUMS;
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
@@ -121,7 +121,7 @@ impl Compiler {
             ("FAST_F64", false.into()),
             ("IN_PLACE", false.into()),
             ("SUFFIX", "".into()),
-            ("EXPANSIONS", Vec::<Value>::new().into()),
+            ("FUNCTIONS", Vec::<Value>::new().into()),
         ]);
         if let Some(program) = &kernel.program {
             values.extend(describe(kernel, program, target));
@@ -136,12 +136,16 @@ impl Compiler {
 
 /// The values that load.wgsl, source.wgsl, rows.wgsl and ops.wgsl are written in terms of.
 fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'static str, Value)> {
-    let lowered = |program| emit::lowered(program, Language::Wgsl, false);
+    // The probe asks for the fast paths, before the tiers allow any.
+    let is_probe = kernel.constant("FAST_F64") == Some(1);
+    let unit = if is_probe { FloatUnit::Double } else { target.tiers.float_unit() };
+    let lowered = |program| emit::lowered(program, Language::Wgsl, unit);
     let (program, finish) = (&*lowered(program), kernel.finish.as_ref().map(lowered));
-    let functions =
-        emit::elementary([program].into_iter().chain(finish.as_deref()), Language::Wgsl);
-    let fast_f64 = target.tiers.fast_f64 && !functions.is_empty();
-    let texts = |code: Elementary| vec![code.name, code.expansion, code.fast_path, code.quick_path];
+    let programs = [program].into_iter().chain(finish.as_deref());
+    let functions = emit::functions(programs, Language::Wgsl, unit);
+    let fast_f64 = functions.iter().any(|code| {
+        code.fast_path.is_some() && FloatUnit::needed_by(code.function) > FloatUnit::Single
+    });
 
     let slots = Slots::new(program, target.bindings);
     // A shader that works in place reads input 0 from its output.
@@ -160,14 +164,23 @@ fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'s
         ("SLOTS", slots.count().into()),
         ("PARAMS", program.params().into()),
         ("FAST_F64", fast_f64.into()),
-        ("EXPANSIONS", functions.into_iter().map(texts).collect()),
+        ("FUNCTIONS", functions.into_iter().map(describe_function).collect()),
     ];
     if kernel.folds_rows() {
-        values.push(describe_rows(kernel, program, target, fast_f64));
+        values.push(describe_rows(kernel, program, target));
     } else {
         values.extend(describe_elements(program, finish.as_deref(), target));
     }
     values
+}
+
+/// One entry of ops.wgsl's `FUNCTIONS`.
+fn describe_function(code: FunctionCode) -> Vec<String> {
+    let (parameters, pair) = match code.function.arity() {
+        1 => ("a: u32", "vec2(a, 0u)"),
+        _ => ("a: u32, b: u32", "vec2(a, b)"),
+    };
+    vec![code.name, parameters.into(), pair.into(), code.recipe, code.fast_path.unwrap_or_default()]
 }
 
 fn describe_elements(
@@ -189,12 +202,8 @@ fn describe_elements(
     ]
 }
 
-fn describe_rows(
-    kernel: &Kernel,
-    program: &Program,
-    target: Target,
-    fast_f64: bool,
-) -> (&'static str, Value) {
+fn describe_rows(kernel: &Kernel, program: &Program, target: Target) -> (&'static str, Value) {
+    let fast_f64 = target.tiers.fast_f64;
     let items = kernel.constant("ITEMS").unwrap_or(1);
     let quick = target.tiers.specials && (!target.slow || items <= FEW_ITEMS);
     let code = RowCode { language: Language::Wgsl, items, quick, fast_f64 };

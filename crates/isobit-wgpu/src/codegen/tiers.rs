@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use isobit_gpu::emit::FloatUnit;
+
 /// The hardware shortcuts in use. With none, all arithmetic is done with integers.
 #[derive(Clone, Copy, Default)]
 pub struct Tiers {
@@ -13,6 +15,20 @@ pub struct Tiers {
     pub specials: bool,
     /// `sin`, `cos`, `exp` and `log` in `f64`.
     pub fast_f64: bool,
+    /// The same for `tanh`, `atan2` and `pow`, whose many `f64` steps pay only at nearly the speed of `f32`.
+    pub full_rate_f64: bool,
+}
+
+impl Tiers {
+    /// Which fast paths of functions they allow.
+    pub fn float_unit(self) -> FloatUnit {
+        match self {
+            Self { full_rate_f64: true, .. } => FloatUnit::Double,
+            Self { fast_f64: true, .. } => FloatUnit::SlowDouble,
+            Self { fused: true, .. } => FloatUnit::Single,
+            _ => FloatUnit::Untrusted,
+        }
+    }
 }
 
 impl fmt::Display for Tiers {
@@ -24,6 +40,7 @@ impl fmt::Display for Tiers {
             unit(self.hardware),
             unit(self.fused),
             unit(self.fast_f64)
-        )
+        )?;
+        if self.full_rate_f64 { write!(f, ", full-rate f64") } else { Ok(()) }
     }
 }

@@ -1,9 +1,12 @@
 //! The check at start-up that decides how far the adapter's float unit is trusted.
 
+use isobit_core::ir::{Function, Typed};
 use isobit_core::recipe::ELEMENTARY;
-use isobit_core::trace::{Word, function};
-use isobit_core::{Backend, Op, Result};
+use isobit_core::recipe::estimate::estimate;
+use isobit_core::trace::{Wide, Word, function};
+use isobit_core::{Backend, DeviceInfo, DeviceKind, Op, Result};
 use isobit_gpu::Kernel;
+use isobit_gpu::emit::FloatUnit;
 
 use crate::WgpuBackend;
 use crate::codegen::tiers::Tiers;
@@ -16,6 +19,13 @@ const THREADS: u32 = 64;
 const SIGN: u32 = 1 << 31;
 /// What a function of the probe gives when it leaves a result to the integer code.
 const UNDECIDED: u32 = u32::MAX;
+/// The functions that probe.wgsl also tries where `f64` runs at its full rate. `powi` has no other steps.
+const FULL_RATE_FUNCTIONS: [Function; 3] = [Function::Tanh, Function::Atan2, Function::Pow];
+/// Words in the names of the GPUs whose `f64` is so fast. No API tells the rate.
+const FULL_RATE_MODELS: [&str; 14] = [
+    "P100", "GP100", "V100", "V100S", "GV100", "A30", "A100", "A800", "H100", "H200", "GH200",
+    "B200", "GB200", "Instinct",
+];
 
 /// A word that looks random.
 pub fn scramble(n: usize) -> u32 {
@@ -37,14 +47,20 @@ fn special(bits: u32) -> u32 {
     SIZES.get((bits >> 23) as usize % 8).map_or(bits, |size| bits & SIGN | size)
 }
 
-/// The shader that tries the `f64` functions, or else the `f32` arithmetic.
-pub fn kernel(fast_f64: bool) -> Result<Kernel> {
+/// The shader that tries the fast paths in `f64` that `unit` takes, or else the `f32` arithmetic.
+pub fn kernel(unit: FloatUnit) -> Result<Kernel> {
+    let (fast_f64, full_rate) = (unit >= FloatUnit::SlowDouble, unit == FloatUnit::Double);
     // The expression compiler writes the functions that a kernel's program names.
-    let all_four = |x: Word| ELEMENTARY.into_iter().fold(x, |x, op| Word::apply(op, [x; 3]));
-    let program = fast_f64.then(|| function(|x| all_four(x.low).into())).transpose()?;
+    let palette = |x: Wide| {
+        let x = ELEMENTARY.into_iter().fold(x.low, |x, op| Word::apply(op, [x; 3])).into();
+        let called = FULL_RATE_FUNCTIONS.into_iter().filter(|_| full_rate);
+        called.fold(x, |x, function| Typed::Call(function).of(&[x, x]))
+    };
+    let program = fast_f64.then(|| function(palette)).transpose()?;
     let kernel = Kernel::new("runtime/probe", "probe")
         .with("THREADS", THREADS)
         .with("FAST_F64", fast_f64)
+        .with("FULL_RATE", full_rate)
         .with("HARDWARE", true)
         .with("FUSED", true);
     Ok(Kernel { program, ..kernel })
@@ -52,14 +68,14 @@ pub fn kernel(fast_f64: bool) -> Result<Kernel> {
 
 fn evaluate(
     gpu: &WgpuBackend,
-    fast_f64: bool,
+    unit: FloatUnit,
     operands: &[[u32; 4]],
 ) -> Result<Vec<[u32; RESULTS]>> {
     let mut results = vec![[0; RESULTS]; CASES];
     let input = gpu.upload(bytemuck::cast_slice(operands))?;
     let out = gpu.alloc(size_of_val(&*results))?;
     let buffers = [Some(&input), Some(&input), Some(&out)];
-    Launch::new(&kernel(fast_f64)?, &[], &buffers).run(gpu, CASES / THREADS as usize)?;
+    Launch::new(&kernel(unit)?, &[], &buffers).run(gpu, CASES / THREADS as usize)?;
     gpu.download(&out, 0, bytemuck::cast_slice_mut(&mut results))?;
     Ok(results)
 }
@@ -71,8 +87,8 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
         [a, b, if i.is_multiple_of(4) { mul(a, b) ^ SIGN } else { ordinary(3 * i + 2) }, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let mut tiers = Tiers { hardware: true, fused: true, specials: true, fast_f64: false };
-    for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, false, &operands)?) {
+    let mut tiers = Tiers { hardware: true, fused: true, specials: true, ..Tiers::default() };
+    for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, FloatUnit::Single, &operands)?) {
         let (quotient, root) = (Op::FloatDiv.apply(a, b, 0), Op::Sqrt.apply(a & !SIGN, 0, 0));
         let plain =
             [add(a, b), mul(a, b), quotient, root, add(mul(a, b), c), add(add(a, b), a ^ SIGN)];
@@ -89,7 +105,8 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
     Ok(tiers)
 }
 
-fn functions(gpu: &WgpuBackend) -> Result<bool> {
+/// Whether the fast paths of [`ELEMENTARY`] are right, and whether those of the others are too.
+fn functions(gpu: &WgpuBackend, unit: FloatUnit) -> Result<(bool, bool)> {
     // Angles next to large multiples of pi/2 show an `f64` fma that is split or reordered.
     let angle = |i: usize| (f64::from(scramble(i) % 41_000) * std::f64::consts::FRAC_PI_2) as f32;
     let power = |i: usize| scramble(i) as i32 as f32 / 2f32.powi(25);
@@ -98,18 +115,37 @@ fn functions(gpu: &WgpuBackend) -> Result<bool> {
         [angle, power(i).to_bits(), ordinary(i) & !SIGN, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let agrees = |(operands, got): (&[u32; 4], [u32; RESULTS])| {
+    let agrees = |(operands, got): (&[u32; 4], &[u32; RESULTS])| {
         let [a, b, c, _] = operands.map(|bits| f64::from(f32::from_bits(bits)));
         let expected = [a.sin(), a.cos(), b.exp(), c.ln()].map(|y| y as f32);
         expected
             .into_iter()
-            .zip(got)
+            .zip(*got)
             .all(|(expected, got)| got == UNDECIDED || got == expected.to_bits())
     };
-    Ok(operands.iter().zip(evaluate(gpu, true, &operands)?).all(agrees))
+    let agrees_with_host = |(&[_, b, c, _], got): (&[u32; 4], &[u32; RESULTS])| {
+        FULL_RATE_FUNCTIONS.into_iter().zip(&got[ELEMENTARY.len()..]).all(|(function, &got)| {
+            let expected = estimate(function, c, b);
+            got == UNDECIDED || expected.decided == 0 || got == expected.value
+        })
+    };
+    let results = evaluate(gpu, unit, &operands)?;
+    let cases = || operands.iter().zip(&results);
+    let fast_f64 = cases().all(agrees);
+    Ok((fast_f64, fast_f64 && unit == FloatUnit::Double && cases().all(agrees_with_host)))
+}
+
+fn has_full_rate(info: &DeviceInfo) -> bool {
+    let mut words = info.name.split(|letter: char| !letter.is_alphanumeric());
+    info.kind == DeviceKind::Software || words.any(|word| FULL_RATE_MODELS.contains(&word))
 }
 
 pub fn run(gpu: &WgpuBackend, try_f64: bool) -> Result<Tiers> {
     let tiers = arithmetic(gpu)?;
-    Ok(Tiers { fast_f64: try_f64 && tiers.fused && functions(gpu)?, ..tiers })
+    if !(try_f64 && tiers.fused) {
+        return Ok(tiers);
+    }
+    let unit = if has_full_rate(&gpu.info) { FloatUnit::Double } else { FloatUnit::SlowDouble };
+    let (fast_f64, full_rate_f64) = functions(gpu, unit)?;
+    Ok(Tiers { fast_f64, full_rate_f64, ..tiers })
 }

@@ -1,18 +1,12 @@
 //! Comparisons, and the unsigned keys that order values.
 
+pub use isobit_core::ir::End;
 use isobit_core::ir::{Relation, Typed};
 use isobit_core::recipe::{SIGN, magnitude};
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Kind, NAN_F32, NAN_F64, Width, recipe};
 
 use super::convert::is_nonzero;
-
-/// Which end of the order is wanted.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum End {
-    Low,
-    High,
-}
 
 /// The unsigned type of `dtype`'s keys.
 pub fn key_type(dtype: DType) -> DType {
@@ -100,6 +94,9 @@ pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
 
 /// The one of `a` and `b` that is nearer `end`.
 pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
+    if dtype == DType::F32 {
+        return Typed::Extreme(end).of(&[a, b]);
+    }
     let (a, b) = (key(a, dtype, end), key(b, dtype, end));
     from_key(Wide::select(a.less(b), b, a), dtype, end)
 }

@@ -184,7 +184,7 @@ functions! {
         /// This to a power, within 1 ULP.
         fn pow(x, exponent: f32) -> f32 = recipe::pow(x.low, exponent.low);
         "[-3.0f32]", "(5.0)" => "[-243.0]"
-        /// This to a whole power, within 1 ULP.
+        /// This to a whole power, within 1 ULP. A scalar exponent from 0 to 7 is the fastest.
         fn powi(x, exponent: i32) -> f32 = recipe::powi(x.low, exponent.low);
         "[-0.5f32]", "(-3)" => "[-8.0]"
         /// Radians as degrees, within 1 ULP.

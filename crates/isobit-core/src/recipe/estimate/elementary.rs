@@ -1,0 +1,99 @@
+//! The fast paths of `sin`, `cos`, `exp` and `log`: each in `f64` to about 2^-46, with a test of
+//! whether that decides the rounding. It does for all but about one input in 2^18 of its range.
+
+use std::f64::consts::{FRAC_PI_2, LN_2};
+
+use super::{Estimate, Lane, magnitude, nearest_integer, polynomial, reciprocal};
+use crate::DType;
+use crate::recipe::trigonometric::TINY;
+use crate::recipe::{INFINITY, ONE, SIGN};
+
+/// `sin(x + turn * pi/2)`, where `x` is not negative and `turn` is 0 or 1.
+#[inline(always)]
+fn shifted_sine<L: Lane>(x: L, turn: u32) -> Estimate<L> {
+    const LARGEST_ANGLE: u32 = 65_536f32.to_bits();
+    const REST_OF_HALF_PI: f64 = 6.123233995736766e-17;
+    // The angle is `halves * pi + r`. The polynomial allows `|r| <= 1.62`.
+    let fine = nearest_integer(x, 128.0 / std::f32::consts::PI);
+    let halves = fine.add(64 + 64 * turn).shr(7);
+    let quarters = halves.shl(1).sub(turn).widen(DType::I32);
+    let rough = L::fma(quarters, L::double(-FRAC_PI_2), x.widen(DType::F32));
+    let r = L::fma(quarters, L::double(-REST_OF_HALF_PI), rough);
+    let coefficients = [
+        -7.393087425215646e-13,
+        1.6049924170724243e-10,
+        -2.505194561827123e-08,
+        2.7557317731015958e-06,
+        -0.00019841269834744833,
+        0.008333333333322635,
+        -0.16666666666666638,
+        1.0,
+    ];
+    let (sine, safe) = L::narrow(L::mul(r, polynomial::<L, _>(L::mul(r, r), coefficients)));
+    Estimate { value: sine.xor(halves.shl(31)), decided: safe.and(x.less(LARGEST_ANGLE)) }
+}
+
+#[inline(always)]
+pub fn sin<L: Lane>(x: L) -> Estimate<L> {
+    let size = magnitude(x);
+    shifted_sine(size, 0).times_sign(x).except(size.less(TINY), x)
+}
+
+#[inline(always)]
+pub fn cos<L: Lane>(x: L) -> Estimate<L> {
+    shifted_sine(magnitude(x), 1)
+}
+
+#[inline(always)]
+pub fn exp<L: Lane>(x: L) -> Estimate<L> {
+    // x = power * ln 2 + r.
+    let power = nearest_integer(x, std::f32::consts::LOG2_E);
+    let r = L::fma(power.widen(DType::I32), L::double(-LN_2), x.widen(DType::F32));
+    let coefficients = [
+        2.762145165629273e-07,
+        2.763414154487944e-06,
+        2.480151836073713e-05,
+        0.00019841187461440394,
+        0.001388888891916876,
+        0.008333333369382136,
+        0.04166666666661995,
+        0.1666666666661146,
+        0.5000000000000001,
+        1.0000000000000013,
+        1.0,
+    ];
+    let (fraction, safe) = L::narrow(polynomial::<L, _>(r, coefficients));
+    let is_normal = magnitude(x).less(87f32.to_bits());
+    let ordinary = Estimate { value: fraction.add(power.shl(23)), decided: safe.and(is_normal) };
+    ordinary.except(x.within((-104f32).to_bits(), INFINITY | SIGN), 0)
+}
+
+/// Writes a positive, normal `x` as `m 2^e`, with `m` from 1/sqrt(2) to sqrt(2). Gives `e`, and
+/// `s = (m - 1) / (m + 1)` with two roundings. Then `log m = 2 atanh s`.
+#[inline(always)]
+pub fn reduce_logarithm<L: Lane>(x: L) -> (L::Double, L::Double) {
+    let e = x.sub(std::f32::consts::FRAC_1_SQRT_2.to_bits()).sar(23);
+    let m = x.sub(e.shl(23));
+    let numerator = m.float_add(ONE | SIGN).widen(DType::F32);
+    let minus_denominator = L::fma(numerator, L::double(-1.0), L::double(-2.0));
+    let rough = L::from(ONE).float_div(m.float_add(ONE)).widen(DType::F32);
+    (e.widen(DType::I32), L::mul(numerator, reciprocal::<L>(minus_denominator, rough)))
+}
+
+#[inline(always)]
+pub fn log<L: Lane>(x: L) -> Estimate<L> {
+    let (e, s) = reduce_logarithm(x);
+    let coefficients = [
+        0.16624587178390532,
+        0.18140010272578447,
+        0.22222866482782105,
+        0.28571424099667425,
+        0.4000000001132837,
+        0.6666666666666202,
+        2.0,
+    ];
+    let log_m = L::mul(s, polynomial::<L, _>(L::mul(s, s), coefficients));
+    let (value, safe) = L::narrow(L::fma(e, L::double(LN_2), log_m));
+    let is_normal = x.within(f32::MIN_POSITIVE.to_bits(), INFINITY - 1);
+    Estimate { value, decided: safe.and(is_normal) }.except(x.equals(ONE), 0)
+}

@@ -1,0 +1,107 @@
+//! The functions that have a fast path.
+//!
+//! The fast path has no branches, so it runs in SIMD lanes. What it leaves undecided goes to the recipe.
+//! For `sin`, `cos`, `exp` and `log`, pxfm's `f64` function tries first. pxfm's own `f32` functions round
+//! a few inputs wrongly, such as `sin(9830.398)`.
+
+use std::sync::OnceLock;
+
+use isobit_core::Width;
+use isobit_core::ir::Function;
+use isobit_core::recipe::estimate::estimate;
+
+use super::{Compiled, Elements};
+use crate::canonical;
+use crate::tasks::vectorized;
+use crate::walk::Block;
+
+/// A NaN that no function gives.
+const UNDECIDED: u32 = u32::MAX;
+/// From this many elements on, a recipe is faster over a block than one element at a time.
+const FEWEST_IN_BLOCK: usize = 6;
+/// The elements that are searched together for an undecided one.
+const GROUP: usize = 32;
+
+/// Applies `function` to each element of its arguments, which may be longer than `out`.
+#[inline(never)]
+pub fn apply(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
+    macro_rules! loops {
+        ($($name:ident)*) => {
+            match function {
+                $(Function::$name => vectorized(
+                    #[inline(always)]
+                    || fast_path(Function::$name, out, a, b),
+                ),)*
+            }
+        };
+    }
+    let is_decided = loops!(Sin Cos Exp Log Tanh Atan2 Hypot Pow Powi SmallPowi Square);
+    if !is_decided {
+        slow_path(function, out, a, b);
+    }
+}
+
+/// Gives whether every result is decided.
+#[inline(always)]
+fn fast_path(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) -> bool {
+    let mut largest = 0;
+    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
+        let fast = estimate(function, a, b);
+        *out = if fast.decided != 0 { fast.value } else { UNDECIDED };
+        largest = largest.max(*out);
+    }
+    largest != UNDECIDED
+}
+
+fn slow_path(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
+    let mut places = Vec::new();
+    for (first, group) in (0..).step_by(GROUP).zip(out.chunks_mut(GROUP)) {
+        if !group.contains(&UNDECIDED) {
+            continue;
+        }
+        for (place, out) in (first..).zip(group).filter(|(_, out)| **out == UNDECIDED) {
+            match in_f64(function, a[place]) {
+                Some(result) => *out = result,
+                None => places.push(place),
+            }
+        }
+    }
+    if places.len() < FEWEST_IN_BLOCK {
+        places.into_iter().for_each(|place| out[place] = function.apply(a[place], b[place]));
+        return;
+    }
+
+    let recipe = compiled_recipe(function);
+    let mut evaluator = recipe.evaluator();
+    for places in places.chunks(recipe.block()) {
+        let pair = |&place: &usize| u64::from(b[place]) << 32 | u64::from(a[place]);
+        let arguments: Vec<u64> = places.iter().map(pair).collect();
+        evaluator.evaluate(Block::linear(0, places.len()), Some(Elements::Pairs(&arguments)));
+        places.iter().zip(evaluator.result(0)).for_each(|(&place, &result)| out[place] = result);
+    }
+}
+
+/// The result of a correctly rounded function, if its value in `f64` decides that.
+fn in_f64(function: Function, x: u32) -> Option<u32> {
+    const MARGIN: f64 = 1.0 / (1u64 << 43) as f64;
+    let precise = match function {
+        Function::Sin => pxfm::f_sin,
+        Function::Cos => pxfm::f_cos,
+        Function::Exp => pxfm::f_exp,
+        Function::Log => pxfm::f_log,
+        _ => return None,
+    };
+    let y = precise(f32::from_bits(x).into());
+    let [low, high] =
+        [1.0 - MARGIN, 1.0 + MARGIN].map(|factor| canonical((y * factor) as f32).to_bits());
+    (low == high).then_some(low)
+}
+
+fn compiled_recipe(function: Function) -> &'static Compiled<'static> {
+    /// A short block keeps down the cost of filling the registers of a recipe's constants.
+    const BLOCK: usize = 256;
+    static RECIPES: [OnceLock<Compiled<'static>>; Function::ALL.len()] =
+        [const { OnceLock::new() }; Function::ALL.len()];
+    let compile = || Compiled::function(function.recipe(), BLOCK, Width::Word).with_block(BLOCK);
+    RECIPES[function as usize].get_or_init(compile)
+}
