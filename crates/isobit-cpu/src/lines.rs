@@ -48,9 +48,12 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(source: &'a Source<'a>, axis: Axis, fold: Fold, is_scan: bool) -> Result<Self> {
-        let method = Method::quick(fold, source.program().result_words(), is_scan);
-        let width = if method.on_pairs { Width::Pair } else { Width::Word };
-        let compiled = Compiled::new(source, &[Wanted::low(width)])?;
+        let mut method = Method::quick(fold, source.program().result_words(), is_scan);
+        let wanted = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
+        let compiled = Compiled::new(source, &[wanted])?;
+        if compiled.is_in_bytes() {
+            method.width = Width::Byte;
+        }
         let block = compiled.block();
         let groups = (block / (axis.len * axis.inner)).max(1);
         let cols = axis.inner.div_ceil(axis.inner.div_ceil(block));

@@ -42,19 +42,19 @@ fn store_all(compiled: &Compiled<'_>, tiling: &Tiling, targets: &[(Target<'_>, u
     });
 }
 
-/// Stores `wanted` of each element of `source` in `target`.
-pub fn store(source: &Source<'_>, wanted: Wanted, target: Target<'_>) -> Result<()> {
+/// Stores each element of `source` in `target`, from this word of the program's result on.
+pub fn store(source: &Source<'_>, word: usize, target: Target<'_>) -> Result<()> {
     if source.is_empty() {
         return Ok(());
     }
-    let (compiled, tiling) = Tiling::compile(source, &[wanted])?;
+    let (compiled, tiling) = Tiling::compile(source, &[target.wanted(word)])?;
     store_all(&compiled, &tiling, &[(target, 1)]);
     Ok(())
 }
 
 pub fn map(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer> {
     let mut buffer = heap.alloc(source.len().saturating_mul(width.bytes()))?;
-    store(source, Wanted::low(width), Target::whole(&mut buffer, width)?)?;
+    store(source, 0, Target::whole(&mut buffer, width)?)?;
     Ok(buffer)
 }
 
@@ -107,7 +107,8 @@ pub fn map_rows(heap: &Arc<Heap>, job: &MapRows<'_>) -> Result<Option<Vec<Buffer
 pub fn update(job: &Update<'_>, target: &mut Buffer) -> Result<()> {
     let (len, width) = (job.source.len(), job.width);
     target.must_hold(len, width.bytes())?;
-    let compiled = Compiled::new(job.source, &[Wanted::low(width)])?;
+    let wanted = Wanted { allows_bytes: width == Width::Byte, ..Wanted::low(width) };
+    let compiled = Compiled::new(job.source, &[wanted])?;
     let block = compiled.block();
     let share = len.div_ceil(task_count(len)).next_multiple_of(block);
     let update_share = |(task, bytes): (usize, &mut [u8])| {
@@ -115,6 +116,10 @@ pub fn update(job: &Update<'_>, target: &mut Buffer) -> Result<()> {
         for (number, own) in bytes.chunks_mut(block * width.bytes()).enumerate() {
             let block = Block::linear(task * share + number * block, own.len() / width.bytes());
             evaluator.evaluate(block, Some(Elements::of_bytes(own, width)));
+            if let Some(bytes) = evaluator.bytes() {
+                own.copy_from_slice(bytes);
+                continue;
+            }
             let words = evaluator.result(0);
             if width != Width::Byte {
                 own.copy_from_slice(cast_slice(words));

@@ -85,8 +85,13 @@ impl Heap {
 
     /// A buffer with any contents.
     pub fn alloc(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
+        self.reuse(bytes).map_or_else(|| self.zeroed(bytes), Ok)
+    }
+
+    /// A kept block of this size, if there is one.
+    fn reuse(self: &Arc<Self>, bytes: usize) -> Option<Buffer> {
         let kept = self.spare().extract_if(.., |words| words.len() == bytes.div_ceil(8)).next();
-        kept.map_or_else(|| self.zeroed(bytes), |words| Ok(self.track(words, bytes)))
+        kept.map(|words| self.track(words, bytes))
     }
 
     fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
@@ -106,7 +111,14 @@ impl Heap {
         len: usize,
         write: impl FnOnce(&mut [T]),
     ) -> Result<Buffer> {
-        let mut buffer = self.zeroed(len.saturating_mul(size_of::<T>()))?;
+        let bytes = len.saturating_mul(size_of::<T>());
+        let mut buffer = match self.reuse(bytes) {
+            Some(mut buffer) => {
+                view_mut::<u8>(&mut buffer)?.fill(0);
+                buffer
+            }
+            None => self.zeroed(bytes)?,
+        };
         write(view_mut(&mut buffer)?);
         Ok(buffer)
     }

@@ -21,11 +21,11 @@ pub fn reduce(heap: &Arc<Heap>, job: &Reduce<'_>) -> Result<Buffer> {
 
     in_parallel(lines.bundle_count(), lines.bundle_size(), &|numbers| {
         let (mut evaluator, mut finisher) = (lines.compiled.evaluator(), finish.finisher());
-        let mut attempts =
-            [lines.method, lines.method.exact()].map(|method| (method, method.start()));
+        let mut attempts: Vec<_> = lines.method.attempts().map(|method| (method, None)).collect();
         for bundle in numbers.map(|number| lines.bundle(number)) {
             finisher.results.resize(bundle.lines(), 0);
             for (method, folds) in &mut attempts {
+                let folds = folds.get_or_insert_with(|| method.start());
                 if let [whole] = &parts[..] {
                     lines.fold(&mut evaluator, bundle, whole.clone(), &mut **folds);
                 } else {

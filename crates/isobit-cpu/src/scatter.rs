@@ -36,7 +36,7 @@ pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
         && let Some(places) = places(job.source)
         && let Some(target) = Target::new(target, job.width, Walk::new(places))?
     {
-        return crate::map::store(job.source, value, target);
+        return crate::map::store(job.source, value.word, target);
     }
 
     let wanted = [Wanted::low(Width::Pair), value];

@@ -13,7 +13,8 @@ use crate::tasks::{TASK, task_count, vectorized};
 use crate::walk::Block;
 
 pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
-    let (compiled, len) = (Compiled::new(source, &[Wanted::low(Width::Word)])?, source.len());
+    let (compiled, len) =
+        (Compiled::new(source, &[Wanted::low(Width::Word).or_bytes()])?, source.len());
     // The length of a block is a multiple of 32.
     let block = compiled.block();
     let share = len.div_ceil(task_count(len)).max(1).next_multiple_of(block);
@@ -22,7 +23,10 @@ pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
             let mut evaluator = compiled.evaluator();
             for (first, out) in (task * share..).step_by(block).zip(out.chunks_mut(block / 32)) {
                 evaluator.evaluate(Block::linear(first, block.min(len - first)), None);
-                pack(evaluator.result(0), out);
+                match evaluator.bytes() {
+                    Some(flags) => pack_bytes(flags, out),
+                    None => pack(evaluator.result(0), out),
+                }
             }
         });
     })
@@ -42,6 +46,25 @@ fn pack(flags: &[u32], out: &mut [u32]) {
             }
         },
     );
+}
+
+/// As [`pack`], for flags that are bytes.
+fn pack_bytes(flags: &[u8], out: &mut [u32]) {
+    // The product moves the lowest bit of each of eight bytes into its top byte.
+    let of_eight = |flags: [u8; 8]| {
+        let lowest = u64::from_le_bytes(flags) & 0x0101_0101_0101_0101;
+        (lowest.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+    };
+    let of_word = |flags: &[u8; 32]| {
+        u32::from_le_bytes(std::array::from_fn(|i| of_eight(flags.as_chunks().0[i])))
+    };
+    let (whole, rest) = flags.as_chunks();
+    out.iter_mut().zip(whole).for_each(|(out, flags)| *out = of_word(flags));
+    if !rest.is_empty() {
+        let mut padded = [0; 32];
+        padded[..rest.len()].copy_from_slice(rest);
+        out[whole.len()] = of_word(&padded);
+    }
 }
 
 pub fn find(heap: &Arc<Heap>, job: &Find<'_>) -> Result<Buffer> {

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, cast_slice};
 use isobit_core::{Buffer, Result, Width};
 
-use crate::interpret::Evaluator;
+use crate::interpret::{Evaluator, Wanted};
 use crate::memory::view_mut;
 use crate::tasks::vectorized;
 use crate::walk::{Block, Run, Walk};
@@ -36,6 +36,11 @@ impl<'a> Target<'a> {
         Ok(Self { start: bytes.as_mut_ptr(), width, walk, buffer: PhantomData })
     }
 
+    /// What is stored of a result whose low word is this one.
+    pub fn wanted(&self, word: usize) -> Wanted {
+        Wanted { word, allows_bytes: self.width == Width::Byte, ..Wanted::low(self.width) }
+    }
+
     /// Evaluates a block of a program that has one result, and stores that.
     ///
     /// # Safety
@@ -61,8 +66,16 @@ impl<'a> Target<'a> {
             }
             _ => {
                 evaluator.evaluate(block, None);
-                // SAFETY: the runs are this walk's, and the caller vouches for the rest.
-                unsafe { self.store_words(runs, evaluator.result(0)) };
+                match evaluator.bytes() {
+                    Some(bytes) if self.width == Width::Byte => vectorized(
+                        #[inline(always)]
+                        // SAFETY: the width is that of a byte, the runs are this walk's, and the
+                        // caller vouches for the rest.
+                        || unsafe { self.store_runs(runs, bytes, |byte| byte) },
+                    ),
+                    // SAFETY: the runs are this walk's, and the caller vouches for the rest.
+                    _ => unsafe { self.store_words(runs, evaluator.result(0)) },
+                }
             }
         }
     }

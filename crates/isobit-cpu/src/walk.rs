@@ -131,8 +131,17 @@ impl Walk {
     }
 
     /// Replaces `runs` by those that make up `block`.
+    #[inline]
     pub fn runs(&self, block: Block, runs: &mut Vec<Run>) {
         runs.clear();
+        if let (&[(_, stride)], 1) = (&self.axes[..], block.rows) {
+            let position = moved(self.offset, block.first, stride);
+            return runs.push(Run { len: block.cols, at: 0, step: 1, position, stride });
+        }
+        self.runs_of_tile(block, runs);
+    }
+
+    fn runs_of_tile(&self, block: Block, runs: &mut Vec<Run>) {
         self.runs_of_range(block.first, block.cols, runs);
         if block.rows == 1 {
             return;

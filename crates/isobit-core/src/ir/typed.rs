@@ -80,6 +80,11 @@ pub enum Typed {
     Round(Rounding),
     /// The one of two `f32`s that is nearer this end. NaN wins, and -0 is below +0.
     Extreme(End),
+    /// An unsigned number of a float's width that is largest at this end. All ones stand for any NaN,
+    /// and -0 is below +0.
+    Key(DType, End),
+    /// The same, with the two zeros tied.
+    Rank(DType, End),
     /// The result of the function's [recipe](Function::recipe).
     Call(Function),
 }
@@ -104,6 +109,7 @@ impl Typed {
             Self::Compare(dtype, _) => (of_type(dtype), Word),
             Self::Round(_) => (&[Word], Word),
             Self::Extreme(_) => (&[Word, Word], Word),
+            Self::Key(dtype, _) | Self::Rank(dtype, _) => (&of_type(dtype)[..1], dtype.width()),
             Self::Call(function) => (&[Word, Word][..function.arity()], Word),
         }
     }
@@ -123,6 +129,7 @@ impl Typed {
             Self::Add64 | Self::Sub64 | Self::RoundsSafely => 4,
             Self::Mul64 => 6,
             Self::Shl64 | Self::Shr64 => 9,
+            Self::Key(..) | Self::Rank(..) => 7,
             Self::Extreme(_) => 12,
             Self::Compare(..) | Self::Round(_) => 20,
             Self::Convert(..) => 48,
@@ -167,6 +174,10 @@ impl Typed {
             Self::Round(Rounding::Trunc) => f32_bits(single(a).trunc()),
             Self::Round(Rounding::TiesEven) => f32_bits(single(a).round_ties_even()),
             Self::Extreme(end) => extreme(a as u32, b as u32, end).into(),
+            Self::Key(DType::F64, end) => key_of_f64(a, end),
+            Self::Rank(DType::F64, end) => key_of_f64(if x == 0.0 { 0 } else { a }, end),
+            Self::Key(_, end) => key_of_f32(a as u32, end).into(),
+            Self::Rank(_, end) => rank_of_f32(a as u32, end).into(),
             Self::Call(function) => function.apply(a as u32, b as u32).into(),
         }
     }
@@ -186,6 +197,28 @@ impl Typed {
 #[inline(always)]
 fn fixed_point(value: f64) -> u64 {
     f64_bits(value + Typed::FIXED_POINT)
+}
+
+#[inline(always)]
+fn key_of_f64(bits: u64, end: End) -> u64 {
+    let ascending = bits ^ ((bits.cast_signed() >> 63).cast_unsigned() | 1 << 63);
+    let number = if end == End::High { ascending } else { !ascending };
+    if f64::from_bits(bits).is_nan() { u64::MAX } else { number }
+}
+
+#[inline(always)]
+fn key_of_f32(bits: u32, end: End) -> u32 {
+    let ascending = bits ^ ((bits.cast_signed() >> 31).cast_unsigned() | 1 << 31);
+    let number = if end == End::High { ascending } else { !ascending };
+    if f32::from_bits(bits).is_nan() { u32::MAX } else { number }
+}
+
+#[inline(always)]
+fn rank_of_f32(bits: u32, end: End) -> u32 {
+    let (middle, size) = (1 << 31, bits & !(1 << 31));
+    let is_toward_end = (bits.cast_signed() >= 0) == (end == End::High);
+    let number = if is_toward_end { middle + size } else { middle - size };
+    if f32::from_bits(bits).is_nan() { u32::MAX } else { number }
 }
 
 #[inline(always)]

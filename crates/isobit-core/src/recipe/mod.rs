@@ -9,6 +9,7 @@ pub mod estimate;
 mod exponential;
 mod float;
 mod function;
+mod order;
 mod trigonometric;
 mod typed;
 

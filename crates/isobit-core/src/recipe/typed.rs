@@ -1,11 +1,11 @@
 //! Each typed operation as steps on words.
 
 use super::convert::{INFINITY_F64, convert};
-use super::double;
 use super::float::{is_nan, magnitude, round};
-use crate::ir::{End, Relation, Typed};
+use super::{double, order};
+use crate::DType;
+use crate::ir::{Relation, Typed};
 use crate::trace::{Wide, Word};
-use crate::{DType, NAN_F32};
 
 /// What [`Typed::apply`] gives, recorded with no typed step.
 pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
@@ -33,7 +33,9 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::Convert(from, to) => convert(a, from, to),
         Typed::Compare(dtype, relation) => compare(a, b, dtype, relation).into(),
         Typed::Round(rounding) => round(a.low, rounding).into(),
-        Typed::Extreme(end) => extreme(a.low, b.low, end).into(),
+        Typed::Extreme(end) => order::extreme(a.low, b.low, end).into(),
+        Typed::Key(dtype, end) => order::key(a, dtype, end),
+        Typed::Rank(dtype, end) => order::rank(a, dtype, end),
         Typed::Call(function) => function.record_recipe(a.low, b.low).into(),
     }
 }
@@ -41,14 +43,6 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
 /// The sum whose low bits are the `f64` `a` in fixed point.
 fn fixed_point(a: Wide) -> Wide {
     double::add(a, Typed::FIXED_POINT.to_bits().into())
-}
-
-fn extreme(a: Word, b: Word, end: End) -> Word {
-    // As signed numbers, these are in the order of the floats.
-    let key = |x: Word| x ^ x.sar(31) >> 1;
-    let (lower, higher) = if end == End::High { (a, b) } else { (b, a) };
-    let number = key(lower).less_signed(key(higher)).select(b, a);
-    is_nan(magnitude(a).max(magnitude(b))).select(NAN_F32, number)
 }
 
 /// An unsigned number that orders as a float does, with the two zeros tied, and 1 for a NaN.
@@ -75,7 +69,7 @@ fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
 mod tests {
     use super::*;
     use crate::Width;
-    use crate::ir::Rounding;
+    use crate::ir::{End, Rounding};
     use crate::trace::trace;
 
     fn operations() -> Vec<Typed> {
@@ -87,6 +81,8 @@ mod tests {
         for float in [F32, F64] {
             all.extend([I32, U32, I64, U64].map(|integer| Convert(float, integer)));
             all.extend([I32, U32, I64, U64].map(|integer| Convert(integer, float)));
+            all.extend([End::Low, End::High].map(|end| Key(float, end)));
+            all.extend([End::Low, End::High].map(|end| Rank(float, end)));
             let relations = [Relation::Less, Relation::LessEqual, Relation::Equal];
             all.extend(relations.map(|relation| Compare(float, relation)));
         }

@@ -2,9 +2,10 @@
 
 use bytemuck::Pod;
 
-/// A word or a pair.
+/// A byte, a word or a pair.
 pub trait Element: Pod + Ord + Into<u64> + Send + Sync {}
 
+impl Element for u8 {}
 impl Element for u32 {}
 impl Element for u64 {}
 
@@ -19,7 +20,6 @@ pub trait Accumulator: Copy + Send + Sync + 'static {
     const IS_ROUNDED: bool = false;
     /// Whether a scan can use it.
     const SCANS: bool = false;
-    const IS_MAXIMUM: bool = false;
 
     fn from_fields(fields: [u64; 3]) -> Self;
 
@@ -68,6 +68,11 @@ impl Accumulator for Total {
 
     #[inline(always)]
     fn take_run<T: Element>(mut self, values: &[T], _: usize) -> Self {
+        if size_of::<T>() == 1 {
+            // A run is short enough for its bytes to add up in a word, of which a vector has more.
+            let total: u32 = values.iter().map(|&value| value.into() as u32).sum();
+            return self.take(total.into(), 0);
+        }
         for &value in values {
             self = self.take(value.into(), 0);
         }
@@ -86,7 +91,7 @@ impl Accumulator for Total {
 }
 
 #[inline(always)]
-fn largest<T: Element>(values: &[T]) -> T {
+pub fn largest<T: Element>(values: &[T]) -> T {
     let mut largest = T::zeroed();
     for &value in values {
         largest = largest.max(value);
@@ -101,7 +106,6 @@ pub struct Largest(u64);
 impl Accumulator for Largest {
     const FIELDS: usize = 1;
     const SCANS: bool = true;
-    const IS_MAXIMUM: bool = true;
 
     #[inline(always)]
     fn from_fields([value, ..]: [u64; 3]) -> Self {

@@ -38,6 +38,9 @@ pub trait Terms: Copy + Send + Sync + 'static {
     /// Whether an element is one `f32`.
     const IS_WORD: bool = false;
 
+    /// Whether a run is added in plain `f64`s. That is faster, but never decides a tie or a cancellation.
+    const IS_ROUGH: bool = false;
+
     /// The exact value of an element.
     fn term(bits: u64) -> f64;
 }
@@ -68,10 +71,11 @@ impl Terms for Doubles {
 }
 
 #[derive(Clone, Copy)]
-pub struct Products;
+pub struct Products<const IS_ROUGH: bool>;
 
-impl Terms for Products {
+impl<const IS_ROUGH: bool> Terms for Products<IS_ROUGH> {
     const IS_SINGLE: bool = true;
+    const IS_ROUGH: bool = IS_ROUGH;
 
     #[inline(always)]
     fn term(bits: u64) -> f64 {
@@ -81,7 +85,8 @@ impl Terms for Products {
 
 pub type SumF32 = Sum<Singles>;
 pub type SumF64 = Sum<Doubles>;
-pub type Dot = Sum<Products>;
+pub type Dot = Sum<Products<false>>;
+pub type RoughDot = Sum<Products<true>>;
 
 /// A sum that lies within about `lost` of `high + low`. `lost` is a rounded sum itself, of at most
 /// 2^42 terms, so it is off by a part in 2^11 at most.
@@ -163,6 +168,35 @@ impl<K: Terms> Sum<K> {
         Self::new(high[0], low[0], lost[0])
     }
 
+    /// The sum of `values` in plain lanes, with a bound on what those lose.
+    #[inline(always)]
+    fn roughly<T: Element>(values: &[T]) -> Self {
+        let [mut sums, mut sizes] = [[0.0; LANES]; 2];
+        let (groups, rest) = values.as_chunks::<LANES>();
+        for group in groups {
+            for lane in 0..LANES {
+                let term = K::term(group[lane].into());
+                sums[lane] += term;
+                sizes[lane] += term.abs();
+            }
+        }
+        // As in `sum_if_narrow`, this keeps the lanes in vectors.
+        let [mut sums, mut sizes] = black_box([sums, sizes]);
+        for (lane, &value) in rest.iter().enumerate() {
+            sums[lane] += K::term(value.into());
+            sizes[lane] += K::term(value.into()).abs();
+        }
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                sums[lane] += sums[lane + half];
+                sizes[lane] += sizes[lane + half];
+            }
+        }
+        // Each addition that a term passes through loses at most 2^-53 of it.
+        let additions = groups.len() + 1 + LANES.ilog2() as usize;
+        Self::new(sums[0], 0.0, additions as f64 * (f64::EPSILON / 2.0) * sizes[0])
+    }
+
     /// The rounding of a number that lies within about `doubt` of `head + tail`.
     #[inline(always)]
     fn decide(self, head: f64, tail: f64, doubt: f64) -> u64 {
@@ -204,6 +238,9 @@ impl<K: Terms> Accumulator for Sum<K> {
 
     #[inline(always)]
     fn take_run<T: Element>(mut self, values: &[T], _: usize) -> Self {
+        if K::IS_ROUGH {
+            return self.append(Self::roughly(values));
+        }
         if K::IS_WORD
             && let Some(sum) = sum_if_narrow(values)
         {

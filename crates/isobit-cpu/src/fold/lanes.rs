@@ -161,7 +161,7 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
     }
 
     fn take(&mut self, shape: Rows<'_>) {
-        let values = cast_slice(shape.words);
+        let values = &cast_slice(shape.words)[..shape.rows * self.fields[0].len()];
         if shape.cols >= NARROW {
             Self::take_rows(&mut self.fields, values, shape);
         } else if shape.rows >= LONG {
@@ -231,10 +231,6 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
                 ),
             },
         )
-    }
-
-    fn are_all_one(&self) -> bool {
-        A::IS_MAXIMUM && self.fields[0].iter().all(|&largest| largest == 1)
     }
 }
 

@@ -7,15 +7,17 @@ mod accumulator;
 mod compensated;
 mod exact;
 mod lanes;
+mod maxima;
 
 use std::any::Any;
 
 use accumulator::{FirstLargest, Largest, Total};
-use compensated::{Dot, SumF32, SumF64};
+use compensated::{Dot, RoughDot, SumF32, SumF64};
 use exact::{ExactLines, Running};
 use isobit_core::job::Fold;
-use isobit_core::{DotBins, F32Bins, F64Bins};
+use isobit_core::{DotBins, F32Bins, F64Bins, Width};
 use lanes::Lanes;
+use maxima::Maxima;
 
 /// Part of each of some lines: row-major `groups x rows x cols`, where a line runs down a column.
 #[derive(Clone, Copy)]
@@ -51,29 +53,51 @@ pub trait Folds: Any + Send + Sync {
     }
 }
 
-/// A way to fold, on elements that are words or pairs.
+/// How much care a float sum takes. Each is slower than the one before, and decides more results.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Care {
+    Rough,
+    Compensated,
+    Exact,
+}
+
+/// A way to fold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Method {
     pub fold: Fold,
-    pub on_pairs: bool,
-    /// Whether it is the slow way, which decides every result.
-    pub is_exact: bool,
+    /// The width of the elements.
+    pub width: Width,
     pub is_scan: bool,
+    care: Care,
 }
 
 impl Method {
-    /// The quick way to fold elements of this many words.
+    /// The quickest way to fold elements of this many words.
     pub fn quick(fold: Fold, words: usize, is_scan: bool) -> Self {
         let on_pairs = match fold {
             Fold::SumF32 => false,
             Fold::SumF64 | Fold::Dot => true,
             Fold::Add | Fold::Max | Fold::ArgMax => words > 1,
         };
-        Self { fold, on_pairs, is_exact: false, is_scan }
+        let width = if on_pairs { Width::Pair } else { Width::Word };
+        let care = if fold == Fold::Dot { Care::Rough } else { Care::Compensated };
+        Self { fold, width, is_scan, care }
     }
 
+    /// The slow way, which decides every result.
     pub fn exact(self) -> Self {
-        Self { is_exact: true, ..self }
+        Self { care: Care::Exact, ..self }
+    }
+
+    /// This way and each slower one, in the order in which they are tried.
+    pub fn attempts(self) -> impl Iterator<Item = Self> {
+        let cares = [Care::Rough, Care::Compensated, Care::Exact].into_iter();
+        cares.skip(self.care as usize).map(move |care| Self { care, ..self })
+    }
+
+    /// Whether it has a form for elements that are bytes.
+    pub fn takes_bytes(self) -> bool {
+        !self.is_scan && self.width == Width::Word && matches!(self.fold, Fold::Add | Fold::Max)
     }
 
     /// The folds of no lines.
@@ -81,20 +105,26 @@ impl Method {
         fn new<F: Folds + Default>() -> Box<dyn Folds> {
             Box::<F>::default()
         }
-        match self.fold {
-            Fold::SumF32 if self.is_exact && self.is_scan => new::<ExactLines<Running>>(),
-            Fold::SumF32 if self.is_exact => new::<ExactLines<F32Bins>>(),
-            Fold::SumF64 if self.is_exact => new::<ExactLines<F64Bins>>(),
-            Fold::Dot if self.is_exact => new::<ExactLines<DotBins>>(),
-            Fold::SumF32 => new::<Lanes<SumF32, u32>>(),
-            Fold::SumF64 => new::<Lanes<SumF64, u64>>(),
-            Fold::Dot => new::<Lanes<Dot, u64>>(),
-            Fold::Add if self.on_pairs => new::<Lanes<Total, u64>>(),
-            Fold::Add => new::<Lanes<Total, u32>>(),
-            Fold::Max if self.on_pairs => new::<Lanes<Largest, u64>>(),
-            Fold::Max => new::<Lanes<Largest, u32>>(),
-            Fold::ArgMax if self.on_pairs => new::<Lanes<FirstLargest, u64>>(),
-            Fold::ArgMax => new::<Lanes<FirstLargest, u32>>(),
+        let is_exact = self.care == Care::Exact;
+        match (self.fold, self.width) {
+            (Fold::SumF32, _) if is_exact && self.is_scan => new::<ExactLines<Running>>(),
+            (Fold::SumF32, _) if is_exact => new::<ExactLines<F32Bins>>(),
+            (Fold::SumF64, _) if is_exact => new::<ExactLines<F64Bins>>(),
+            (Fold::Dot, _) if is_exact => new::<ExactLines<DotBins>>(),
+            (Fold::Dot, _) if self.care == Care::Rough => new::<Lanes<RoughDot, u64>>(),
+            (Fold::SumF32, _) => new::<Lanes<SumF32, u32>>(),
+            (Fold::SumF64, _) => new::<Lanes<SumF64, u64>>(),
+            (Fold::Dot, _) => new::<Lanes<Dot, u64>>(),
+            (Fold::Add, Width::Pair) => new::<Lanes<Total, u64>>(),
+            (Fold::Add, Width::Word) => new::<Lanes<Total, u32>>(),
+            (Fold::Add, Width::Byte) => new::<Lanes<Total, u8>>(),
+            (Fold::Max, Width::Pair) if self.is_scan => new::<Lanes<Largest, u64>>(),
+            (Fold::Max, _) if self.is_scan => new::<Lanes<Largest, u32>>(),
+            (Fold::Max, Width::Pair) => new::<Maxima<u64>>(),
+            (Fold::Max, Width::Word) => new::<Maxima<u32>>(),
+            (Fold::Max, Width::Byte) => new::<Maxima<u8>>(),
+            (Fold::ArgMax, Width::Pair) => new::<Lanes<FirstLargest, u64>>(),
+            (Fold::ArgMax, _) => new::<Lanes<FirstLargest, u32>>(),
         }
     }
 }
@@ -119,7 +149,7 @@ impl RowFolder {
     ) -> &[u64] {
         self.results.resize(rows, 0);
         let quick = Method::quick(fold, 1 + usize::from(are_pairs), false);
-        for method in [quick, quick.exact()] {
+        for method in quick.attempts() {
             let known = self.folds.iter().position(|other| other.0 == method);
             let place = known.unwrap_or(self.folds.len());
             if known.is_none() {

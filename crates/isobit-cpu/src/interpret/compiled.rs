@@ -25,10 +25,11 @@ pub struct Compiled<'a> {
     /// The elements that share each value that is computed once a row.
     pub(super) row_len: usize,
     block: usize,
+    is_in_bytes: bool,
 }
 
 impl<'a> Compiled<'a> {
-    /// Elements in a block. A few registers of this size stay in the first cache level.
+    /// Words in a block. A few registers of this size stay in the first cache level.
     pub const LONGEST_BLOCK: usize = 1024;
 
     pub fn new(source: &'a Source<'a>, wanted: &[Wanted]) -> Result<Self> {
@@ -88,8 +89,9 @@ impl<'a> Compiled<'a> {
         let code =
             Code::new(&float_mode::with_default(|| Translation::new(program, known, wanted)));
         let most = (REGISTER_ELEMENTS / code.registers).clamp(SHORTEST_BLOCK, Self::LONGEST_BLOCK);
-        let block = 1 << most.ilog2();
-        Self { code, inputs: Vec::new(), tables: Vec::new(), len, row_len: 1, block }
+        let is_in_bytes = code.fits_bytes && matches!(wanted, [Wanted { allows_bytes: true, .. }]);
+        let block = if is_in_bytes { 4 << most.ilog2() } else { 1 << most.ilog2() };
+        Self { code, inputs: Vec::new(), tables: Vec::new(), len, row_len: 1, block, is_in_bytes }
     }
 
     /// This with blocks of whole rows, if the registers of one row fit the cache.
@@ -111,6 +113,11 @@ impl<'a> Compiled<'a> {
 
     pub fn row_len(&self) -> usize {
         self.row_len
+    }
+
+    /// Whether its registers hold bytes, as its one result then does.
+    pub fn is_in_bytes(&self) -> bool {
+        self.is_in_bytes
     }
 
     /// Whether the first result is sure to be 0 or 1.

@@ -6,8 +6,8 @@ use isobit_core::float_mode;
 use super::compiled::Compiled;
 use super::instruction::Action;
 use super::load::Elements;
-use super::loops;
 use super::registers::Placed;
+use super::{bytes, loops};
 use crate::fold::RowFolder;
 use crate::scratch::Scratch;
 use crate::walk::{Block, Run};
@@ -39,11 +39,16 @@ impl<'a> Evaluator<'a> {
     pub fn new(compiled: &'a Compiled<'a>) -> Self {
         let len = compiled.block().min(compiled.len);
         // Each register has room for pairs, and starts a cache line.
-        let slot = (2 * len).next_multiple_of(Scratch::LINE_WORDS);
+        let words = if compiled.is_in_bytes() { len.div_ceil(4) } else { 2 * len };
+        let slot = words.next_multiple_of(Scratch::LINE_WORDS);
         let mut space = Scratch::new(slot * compiled.code.registers);
         for scalar in &compiled.code.prologue {
             let out = &mut space.words_mut()[scalar.target as usize * slot..];
-            fill(scalar, &mut out[..scalar.instruction.words(len, len)]);
+            if compiled.is_in_bytes() {
+                bytes::apply(scalar.instruction.action, cast_slice_mut(&mut out[..slot]), [&[]; 3]);
+            } else {
+                fill(scalar, &mut out[..scalar.instruction.words(len, len)]);
+            }
         }
         Self {
             compiled,
@@ -61,6 +66,9 @@ impl<'a> Evaluator<'a> {
     pub fn result(&self, number: usize) -> &[u32] {
         let Placed { instruction, target, .. } = self.compiled.code.results[number];
         let own = &self.space.words()[target as usize * self.slot..];
+        if self.compiled.is_in_bytes() {
+            return &own[..self.len.div_ceil(4)];
+        }
         &self.in_place[target as usize].unwrap_or(own)[..instruction.words(self.len, self.rows)]
     }
 
@@ -69,9 +77,40 @@ impl<'a> Evaluator<'a> {
         cast_slice(self.result(number))
     }
 
+    /// The result, if the program [runs on bytes](Compiled::is_in_bytes).
+    pub fn bytes(&self) -> Option<&[u8]> {
+        self.compiled.is_in_bytes().then(|| &cast_slice(self.result(0))[..self.len])
+    }
+
     /// Evaluates a block. `own`, if given, has that block's elements of input 0.
     pub fn evaluate(&mut self, block: Block, own: Option<Elements<'_>>) {
+        if self.compiled.is_in_bytes() {
+            return self.run_on_bytes(block, own);
+        }
         float_mode::with_default(|| self.run_body(block, own, None));
+    }
+
+    fn run_on_bytes(&mut self, block: Block, own: Option<Elements<'_>>) {
+        self.len = block.len();
+        let slot = 4 * self.slot;
+        let space: &mut [u8] = cast_slice_mut(self.space.words_mut());
+        for &Placed { instruction, target, .. } in &self.compiled.code.body {
+            let (before, rest) = space.split_at_mut(target as usize * slot);
+            let (out, after) = rest.split_at_mut(slot);
+            let out = &mut out[..self.len];
+            let read = |register: u32| match register.checked_sub(target + 1) {
+                Some(later) => &after[later as usize * slot..],
+                None => &before[register as usize * slot..],
+            };
+            match (instruction.action, own) {
+                (Action::Load(0, _), Some(Elements::Bytes(own))) => out.copy_from_slice(own),
+                (Action::Load(input, _), _) => {
+                    self.compiled.inputs[input as usize].read_bytes(block, out, &mut self.runs);
+                }
+                (action @ Action::Scalar(_), _) => bytes::apply(action, out, [&[]; 3]),
+                (action, _) => bytes::apply(action, out, instruction.arguments.map(read)),
+            }
+        }
     }
 
     /// Evaluates a block of a program that has one result, and writes that to `out`. Where it can,

@@ -10,6 +10,7 @@ use isobit_core::Width;
 use isobit_core::ir::Function;
 use isobit_core::recipe::estimate::estimate;
 
+use super::interleaved::Interleaved;
 use super::{Compiled, Elements};
 use crate::canonical;
 use crate::tasks::vectorized;
@@ -44,10 +45,22 @@ pub fn apply(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
 /// Gives whether every result is decided.
 #[inline(always)]
 fn fast_path(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) -> bool {
+    let half = out.len() / 2;
+    let (first, rest) = out.split_at_mut(half);
+    let (second, odd) = rest.split_at_mut(half);
+    let marked = |value: u32, decided: u32| if decided != 0 { value } else { UNDECIDED };
+    let firsts = first.iter_mut().zip(a).zip(b);
+    let seconds = second.iter_mut().zip(&a[half..]).zip(&b[half..]);
     let mut largest = 0;
-    for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
-        let fast = estimate(function, a, b);
-        *out = if fast.decided != 0 { fast.value } else { UNDECIDED };
+    for (((out0, &a0), &b0), ((out1, &a1), &b1)) in firsts.zip(seconds) {
+        let fast = estimate(function, Interleaved(a0, a1), Interleaved(b0, b1));
+        *out0 = marked(fast.value.0, fast.decided.0);
+        *out1 = marked(fast.value.1, fast.decided.1);
+        largest = largest.max(*out0).max(*out1);
+    }
+    if let [out] = odd {
+        let fast = estimate(function, a[2 * half], b[2 * half]);
+        *out = marked(fast.value, fast.decided);
         largest = largest.max(*out);
     }
     largest != UNDECIDED

@@ -230,9 +230,7 @@ impl<'a> Input<'a> {
         out: &mut [u32],
         runs: &mut Vec<Run>,
     ) -> Option<&'a [u32]> {
-        let period =
-            self.walk.period().filter(|&period| block.rows == 1 && 2 * period <= block.cols);
-        let Some(period) = period else {
+        let Some(period) = self.short_period(block) else {
             self.walk.runs(block, runs);
             let in_place = self.elements.in_place(runs, part);
             if in_place.is_none() {
@@ -240,15 +238,35 @@ impl<'a> Input<'a> {
             }
             return in_place;
         };
-        // A short pattern that repeats is read once, and then doubled.
         self.walk.runs(Block::linear(block.first, period), runs);
         self.elements.load(runs, part, out);
-        let mut filled = if part == Part::Whole { 2 * period } else { period };
-        while filled < out.len() {
-            let count = filled.min(out.len() - filled);
-            out.copy_within(..count, filled);
-            filled += count;
-        }
+        repeat(out, if part == Part::Whole { 2 * period } else { period });
         None
+    }
+
+    /// Reads a block of an input of bytes into a register of bytes.
+    pub fn read_bytes(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) {
+        let Elements::Bytes(data) = self.elements else { unreachable!("the input has bytes") };
+        let once = self.short_period(block).map_or(block, |len| Block::linear(block.first, len));
+        self.walk.runs(once, runs);
+        vectorized(
+            #[inline(always)]
+            || copy_runs(runs, data, out, |byte| byte),
+        );
+        repeat(out, once.len());
+    }
+
+    /// The length of a pattern that repeats within `block`, and so is worth reading only once.
+    fn short_period(&self, block: Block) -> Option<usize> {
+        self.walk.period().filter(|&period| block.rows == 1 && 2 * period <= block.cols)
+    }
+}
+
+/// Fills `out` with copies of its first `filled` items, by doubling.
+fn repeat<T: Copy>(out: &mut [T], mut filled: usize) {
+    while filled < out.len() {
+        let count = filled.min(out.len() - filled);
+        out.copy_within(..count, filled);
+        filled += count;
     }
 }

@@ -164,13 +164,15 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
                     || run($name $(($($field),*))?, out, arguments),
                 ),)*
                 Call(function) => function::apply(function, out, arguments[0], arguments[1]),
-                Convert(..) | Compare(..) => unreachable!("no program has {op:?}"),
+                Convert(..) | Compare(..) | Key(..) | Rank(..) => unreachable!("no program has {op:?}"),
             }
         };
     }
     loops!(
         Join Low High Add64 Sub64 Mul64 Div64 Shl64 Shr64 AddF64 MulF64 FmaF64 RoundsSafely
         WholePart FloorsSafely Extreme(End::Low) Extreme(End::High)
+        Key(F32, End::Low) Key(F32, End::High) Key(F64, End::Low) Key(F64, End::High)
+        Rank(F32, End::Low) Rank(F32, End::High) Rank(F64, End::Low) Rank(F64, End::High)
         Convert(I32, F32) Convert(U32, F32) Convert(I64, F32) Convert(U64, F32) Convert(F64, F32)
         Convert(I32, F64) Convert(U32, F64) Convert(I64, F64) Convert(U64, F64) Convert(F32, F64)
         Convert(F32, I32) Convert(F32, U32) Convert(F32, I64) Convert(F32, U64)

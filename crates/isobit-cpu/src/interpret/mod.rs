@@ -2,10 +2,12 @@
 //!
 //! A register holds one value for each element of a block, as a slice of words. A pair takes two.
 
+mod bytes;
 mod compiled;
 mod evaluate;
 mod function;
 mod instruction;
+mod interleaved;
 mod join;
 mod load;
 mod loops;

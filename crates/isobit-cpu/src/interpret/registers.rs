@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::bytes::needs_only_bytes;
 use super::instruction::{Action, Instruction};
 use super::translate::Translation;
 
@@ -28,6 +29,8 @@ pub struct Code {
     /// The instruction that gives each wanted result.
     pub results: Vec<Placed>,
     pub registers: usize,
+    /// Whether it can run on registers of bytes.
+    pub fits_bytes: bool,
 }
 
 /// For each instruction, the last one that needs it, if any does. One that is read in a later loop is
@@ -66,10 +69,13 @@ impl Code {
         let (mut registers, mut free) = (0, Vec::new());
         // The registers in use, each with the instruction after which it is free. The earliest is on top.
         let mut busy = BinaryHeap::new();
+        let mut fits_bytes =
+            translation.results.iter().all(|&result| instructions[result as usize].is_byte());
 
         for (number, last_read) in last_reads(translation).into_iter().enumerate() {
             let Some(last_read) = last_read else { continue };
             let mut instruction = instructions[number];
+            fits_bytes = fits_bytes && needs_only_bytes(&instruction, instructions);
             let reads_pair = instructions[instruction.arguments[0] as usize].is_pair;
             instruction.arguments = instruction.arguments.map(|read| register_of[read as usize]);
             let is_scalar = matches!(instruction.action, Action::Scalar(_));
@@ -104,7 +110,7 @@ impl Code {
             reads_pair: false,
         };
         let results = translation.results.iter().map(placed).collect();
-        Self { prologue, body, results, registers: registers as usize }
+        Self { prologue, body, results, registers: registers as usize, fits_bytes }
     }
 
     /// Whether the last instruction, which is outside any loop, makes the first result.

@@ -16,12 +16,19 @@ pub struct Wanted {
     pub is_pair: bool,
     /// Whether one value is wanted for each row.
     pub per_row: bool,
+    /// Whether the caller can take it as bytes, if the whole program can run on those.
+    pub allows_bytes: bool,
 }
 
 impl Wanted {
     /// The low `width` of each element.
     pub fn low(width: Width) -> Self {
-        Self { word: 0, is_pair: width == Width::Pair, per_row: false }
+        Self { word: 0, is_pair: width == Width::Pair, per_row: false, allows_bytes: false }
+    }
+
+    /// This, as bytes if it can be.
+    pub fn or_bytes(self) -> Self {
+        Self { allows_bytes: true, ..self }
     }
 }
 
@@ -61,7 +68,7 @@ impl Translation {
         for step in steps {
             made.push(this.translate(step, program, known, &made));
         }
-        for &Wanted { word, is_pair, per_row } in wanted {
+        for &Wanted { word, is_pair, per_row, .. } in wanted {
             let mut result_word = |word: usize| match program.result_steps().get(word) {
                 Some(&step) => made[step as usize],
                 None => this.scalar(0, false),
@@ -160,11 +167,15 @@ impl Translation {
             Step::Word(Node::Param(index)) => self.scalar(params[index as usize].into(), false),
             Step::Word(Node::Input { input, word }) => {
                 let load = Action::Load(input, Part::Word(word));
-                match inputs.get(input as usize).unwrap_or(&Varies::ByElement) {
+                let loaded = match inputs.get(input as usize).unwrap_or(&Varies::ByElement) {
                     Varies::ByElement => self.push(load, &[], false, false),
                     Varies::ByRow => self.push(load, &[], false, true),
                     Varies::Never(value) => self.scalar(value >> (32 * word) & 0xFFFF_FFFF, false),
+                };
+                if program.inputs()[input as usize] == Some(Width::Byte) {
+                    self.instructions[loaded as usize].leading_zeros = 24;
                 }
+                loaded
             }
             Step::Word(Node::Gather { table, word, position: [low, high] }) => {
                 let low_word = Step::Word(Node::Gather { table, word: 0, position: [low, high] });

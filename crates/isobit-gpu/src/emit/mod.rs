@@ -24,7 +24,7 @@ pub use statement::{Arithmetic, Language, name_of};
 pub fn lowered(program: &Arc<Program>, language: Language, unit: FloatUnit) -> Arc<Program> {
     lower(program, |step| match (*step, language) {
         (Step::Typed(Typed::Call(function), _), _) => unit.speeds_up(function),
-        (Step::Typed(Typed::Extreme(_), _), _) => false,
+        (Step::Typed(Typed::Extreme(_) | Typed::Key(..) | Typed::Rank(..), _), _) => false,
         (Step::Typed(op, _), Language::Cuda) => unit == FloatUnit::Double || !op.uses_f64(),
         (Step::Typed(op, _), Language::Wgsl) => {
             matches!(op, Typed::Join | Typed::Low | Typed::High)

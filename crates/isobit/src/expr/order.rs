@@ -6,8 +6,6 @@ use isobit_core::recipe::{SIGN, magnitude};
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Kind, NAN_F32, NAN_F64, Width, recipe};
 
-use super::convert::is_nonzero;
-
 /// The unsigned type of `dtype`'s keys.
 pub fn key_type(dtype: DType) -> DType {
     if dtype.width() == Width::Pair { DType::U64 } else { DType::U32 }
@@ -48,10 +46,9 @@ pub fn is_infinite(x: Wide, dtype: DType) -> Word {
 
 /// A key that is largest at `end`, with NaN above all. -0 is below +0.
 pub fn key(x: Wide, dtype: DType, end: End) -> Wide {
-    let (top_word, sign) = top(x, dtype);
     let ascending = match dtype.kind() {
-        Kind::Signed => x ^ sign,
-        Kind::F32 | Kind::F64 => x ^ (spread(top_word.sar(31), dtype) | sign),
+        Kind::F32 | Kind::F64 => return Typed::Key(dtype, end).of(&[x]),
+        Kind::Signed => x ^ top(x, dtype).1,
         Kind::Bool | Kind::Unsigned | Kind::Complex32 => x,
     };
     let all = spread(u32::MAX, dtype);
@@ -78,16 +75,7 @@ pub fn from_key(key: Wide, dtype: DType, end: End) -> Wide {
 /// As [`key`], with the two zeros tied: the order of sorts and of `argmax`.
 pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
     match dtype.kind() {
-        Kind::F32 => {
-            let (size, middle) = (magnitude(x.low), Word::from(SIGN));
-            let (below, above) = (middle - size, middle + size);
-            let (negative, positive) =
-                if end == End::High { (below, above) } else { (above, below) };
-            recipe::is_nan(x.low)
-                .select(u32::MAX, x.low.less_signed(0).select(negative, positive))
-                .into()
-        }
-        Kind::F64 => key(Wide::select(is_nonzero(x, dtype), x, 0), dtype, end),
+        Kind::F32 | Kind::F64 => Typed::Rank(dtype, end).of(&[x]),
         Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Complex32 => key(x, dtype, end),
     }
 }
@@ -96,6 +84,9 @@ pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
 pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
     if dtype == DType::F32 {
         return Typed::Extreme(end).of(&[a, b]);
+    }
+    if dtype.kind() == Kind::Unsigned && dtype.width() != Width::Pair {
+        return if end == End::High { a.low.max(b.low) } else { a.low.min(b.low) }.into();
     }
     let (a, b) = (key(a, dtype, end), key(b, dtype, end));
     from_key(Wide::select(a.less(b), b, a), dtype, end)

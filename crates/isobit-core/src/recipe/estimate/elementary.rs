@@ -95,5 +95,7 @@ pub fn log<L: Lane>(x: L) -> Estimate<L> {
     let log_m = L::mul(s, polynomial::<L, _>(L::mul(s, s), coefficients));
     let (value, safe) = L::narrow(L::fma(e, L::double(LN_2), log_m));
     let is_normal = x.within(f32::MIN_POSITIVE.to_bits(), INFINITY - 1);
-    Estimate { value, decided: safe.and(is_normal) }.except(x.equals(ONE), 0)
+    Estimate { value, decided: safe.and(is_normal) }
+        .except(x.equals(ONE), 0)
+        .except(magnitude(x).equals(0), INFINITY | SIGN)
 }

@@ -135,19 +135,19 @@ pub fn small_powi<L: Lane>(x: L, n: L) -> Estimate<L> {
 ///
 /// A square has 48 bits, so unless it is a tie, it is further from one than the recipe's error. It
 /// is a tie if it has exactly 25, which takes a significand of exactly 13 bits that is below sqrt(2).
+/// From 1 up, every error of the recipe is then downward. So is the rounding of the product, since an
+/// odd square is 1 modulo 4. Only the ties below 1 are undecided.
 #[inline(always)]
 pub fn square<L: Lane>(x: L) -> Estimate<L> {
-    const fn power_of_two(exponent: i32) -> u32 {
-        ((127 + exponent) as u32) << 23
-    }
+    /// Squares are normal from 2^-63 up to 2^64, and vanish below 2^-76.
+    const FIRST_NORMAL: u32 = (127 - 63) << 23;
+    const LAST_FINITE: u32 = ((127 + 64) << 23) - 1;
+    const VANISHING: u32 = (127 - 76) << 23;
     const FRACTION_OF_SQRT_2: u32 = std::f32::consts::SQRT_2.to_bits() - ONE;
     let size = magnitude(x);
     let is_tie = x.and(0xFFF).equals(0x800).and(size.and(!INFINITY).less(FRACTION_OF_SQRT_2));
-    let is_normal = size.within(power_of_two(-63), power_of_two(64) - 1);
-    Estimate { value: x.float_mul(x), decided: is_tie.xor(1).and(is_normal) }
-        .except(size.less(power_of_two(-76)), 0)
-        .except(
-            size.greater(power_of_two(64) - 1),
-            size.greater(INFINITY).select(NAN_F32, INFINITY),
-        )
+    let is_normal = size.within(FIRST_NORMAL, LAST_FINITE);
+    Estimate { value: x.float_mul(x), decided: is_tie.and(size.less(ONE)).xor(1).and(is_normal) }
+        .except(size.less(VANISHING), 0)
+        .except(size.greater(LAST_FINITE), size.greater(INFINITY).select(NAN_F32, INFINITY))
 }
