@@ -24,6 +24,7 @@ mod sort;
 mod store;
 mod tasks;
 mod tiling;
+mod transpose;
 mod walk;
 
 use std::sync::Arc;

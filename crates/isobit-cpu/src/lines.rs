@@ -48,7 +48,12 @@ pub struct Lines<'a> {
 
 impl<'a> Lines<'a> {
     pub fn new(source: &'a Source<'a>, axis: Axis, fold: Fold, is_scan: bool) -> Result<Self> {
-        let mut method = Method::quick(fold, source.program().result_words(), is_scan);
+        let words = match (fold, source.program().result_steps()) {
+            (Fold::Dot, [left, right, ..]) if left == right => 1,
+            (Fold::Dot, _) => 2,
+            (_, results) => results.len(),
+        };
+        let mut method = Method::quick(fold, words, is_scan);
         let wanted = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
         let compiled = Compiled::new(source, &[wanted])?;
         if compiled.is_in_bytes() {

@@ -78,15 +78,27 @@ fn sort_by(heap: &Arc<Heap>, job: &Sort<'_>, rank: impl Fn(u32) -> u32 + Sync) -
         Payload::Values(values) => Some(view::<u32>(values)?),
     };
     let pairs = heap.overwrite(total, |out: &mut [[u32; 2]]| {
-        out.par_iter_mut().with_min_len(TASK).enumerate().for_each(|(i, out)| {
-            *out = [keys[i], values.map_or_else(|| (i % job.len) as u32, |values| values[i])];
+        in_parallel_chunks(out, TASK, TASK, &|chunk, out| {
+            let first = chunk * TASK;
+            let slots = out.iter_mut().zip(&keys[first..]);
+            if let Some(values) = values {
+                slots.zip(&values[first..]).for_each(|((out, &key), &value)| *out = [key, value]);
+                return;
+            }
+            let mut column = first % job.len;
+            for (out, &key) in slots {
+                *out = [key, column as u32];
+                column = if column + 1 == job.len { 0 } else { column + 1 };
+            }
         });
     })?;
     let pairs = sort_rows(heap, job, pairs, |pair: [u32; 2]| rank(pair[0]))?;
     let pairs = view::<[u32; 2]>(&pairs)?;
     let part = |word: usize| {
         heap.overwrite(total, |out: &mut [u32]| {
-            out.par_iter_mut().zip(pairs).with_min_len(TASK).for_each(|(out, x)| *out = x[word]);
+            in_parallel_chunks(out, TASK, TASK, &|chunk, out| {
+                out.iter_mut().zip(&pairs[chunk * TASK..]).for_each(|(out, x)| *out = x[word]);
+            });
         })
     };
     Ok(Sorted { keys: part(0)?, payload: Some(part(1)?) })

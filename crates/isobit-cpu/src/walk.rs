@@ -3,6 +3,8 @@
 use arrayvec::ArrayVec;
 use isobit_core::{Layout, MAX_RANK};
 
+use crate::transpose::SIDE;
+
 /// Rows shorter than this are walked down their columns, which makes fewer and longer runs.
 const SHORT_ROW: usize = 16;
 
@@ -150,23 +152,31 @@ impl Walk {
         let below = self.locate(block.first + block.row_step).1;
         let down = below.wrapping_sub(runs[0].position) as isize;
         let in_first_row = runs.len();
+        let column =
+            |(at, position)| Run { len: block.rows, at, step: block.cols, position, stride: down };
+        let follows_memory =
+            |run: &Run| run.stride.unsigned_abs() <= down.unsigned_abs() && run.len >= SHORT_ROW;
+        if block.rows >= 2 * SIDE && !runs.iter().any(follows_memory) {
+            // The columns are listed from left to right, so that neighbours can be transposed together.
+            runs.resize(in_first_row + block.cols, runs[0]);
+            let (first_row, columns) = runs.split_at_mut(in_first_row);
+            for run in first_row {
+                run.places().for_each(|place| columns[place.0] = column(place));
+            }
+            runs.drain(..in_first_row);
+            return;
+        }
         for number in 0..in_first_row {
             let run = runs[number];
-            if run.stride.unsigned_abs() <= down.unsigned_abs() && run.len >= SHORT_ROW {
+            // Short columns cost more to list than to read.
+            if follows_memory(&run) || block.rows < run.len {
                 runs.extend((0..block.rows).map(|row| Run {
                     at: run.at + row * block.cols,
                     position: moved(run.position, row, down),
                     ..run
                 }));
             } else {
-                let (len, step, stride) = (block.rows, block.cols, down);
-                runs.extend(run.places().map(|(at, position)| Run {
-                    len,
-                    at,
-                    step,
-                    position,
-                    stride,
-                }));
+                runs.extend(run.places().map(column));
             }
         }
         runs.drain(..in_first_row);

@@ -83,10 +83,24 @@ impl<const IS_ROUGH: bool> Terms for Products<IS_ROUGH> {
     }
 }
 
+#[derive(Clone, Copy)]
+pub struct Squares;
+
+impl Terms for Squares {
+    const IS_SINGLE: bool = true;
+    const IS_ROUGH: bool = true;
+
+    #[inline(always)]
+    fn term(bits: u64) -> f64 {
+        Singles::term(bits) * Singles::term(bits)
+    }
+}
+
 pub type SumF32 = Sum<Singles>;
 pub type SumF64 = Sum<Doubles>;
 pub type Dot = Sum<Products<false>>;
 pub type RoughDot = Sum<Products<true>>;
+pub type RoughSquares = Sum<Squares>;
 
 /// A sum that lies within about `lost` of `high + low`. `lost` is a rounded sum itself, of at most
 /// 2^42 terms, so it is off by a part in 2^11 at most.

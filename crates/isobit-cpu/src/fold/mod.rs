@@ -8,16 +8,18 @@ mod compensated;
 mod exact;
 mod lanes;
 mod maxima;
+mod squares;
 
 use std::any::Any;
 
 use accumulator::{FirstLargest, Largest, Total};
-use compensated::{Dot, RoughDot, SumF32, SumF64};
+use compensated::{Dot, RoughDot, RoughSquares, SumF32, SumF64};
 use exact::{ExactLines, Running};
 use isobit_core::job::Fold;
 use isobit_core::{DotBins, F32Bins, F64Bins, Width};
 use lanes::Lanes;
 use maxima::Maxima;
+use squares::SquaresAsPairs;
 
 /// Part of each of some lines: row-major `groups x rows x cols`, where a line runs down a column.
 #[derive(Clone, Copy)]
@@ -72,12 +74,13 @@ pub struct Method {
 }
 
 impl Method {
-    /// The quickest way to fold elements of this many words.
+    /// The quickest way to fold elements of this many words. A dot product of single words is that of
+    /// each with itself.
     pub fn quick(fold: Fold, words: usize, is_scan: bool) -> Self {
         let on_pairs = match fold {
             Fold::SumF32 => false,
-            Fold::SumF64 | Fold::Dot => true,
-            Fold::Add | Fold::Max | Fold::ArgMax => words > 1,
+            Fold::SumF64 => true,
+            Fold::Add | Fold::Max | Fold::ArgMax | Fold::Dot => words > 1,
         };
         let width = if on_pairs { Width::Pair } else { Width::Word };
         let care = if fold == Fold::Dot { Care::Rough } else { Care::Compensated };
@@ -110,6 +113,12 @@ impl Method {
             (Fold::SumF32, _) if is_exact && self.is_scan => new::<ExactLines<Running>>(),
             (Fold::SumF32, _) if is_exact => new::<ExactLines<F32Bins>>(),
             (Fold::SumF64, _) if is_exact => new::<ExactLines<F64Bins>>(),
+            (Fold::Dot, Width::Word) if self.care == Care::Rough => {
+                new::<Lanes<RoughSquares, u32>>()
+            }
+            (Fold::Dot, Width::Word) => {
+                Box::new(SquaresAsPairs::new(Self { width: Width::Pair, ..self }.start()))
+            }
             (Fold::Dot, _) if is_exact => new::<ExactLines<DotBins>>(),
             (Fold::Dot, _) if self.care == Care::Rough => new::<Lanes<RoughDot, u64>>(),
             (Fold::SumF32, _) => new::<Lanes<SumF32, u32>>(),

@@ -64,9 +64,13 @@ impl<'a> Compiled<'a> {
         row_len: usize,
     ) -> Result<Self> {
         let mut varies = Vec::with_capacity(inputs.len());
-        for (input, operand) in inputs.iter_mut().zip(source.operands()) {
-            let repeats = input.walk.repeats();
-            varies.push(match input.elements.get(operand.layout.offset()) {
+        let widths = source.program().inputs();
+        for ((input, operand), width) in inputs.iter_mut().zip(source.operands()).zip(widths) {
+            let (repeats, offset) = (input.walk.repeats(), operand.layout.offset());
+            // The input that an update writes to has a width, but its elements come with each block.
+            let first =
+                if width.is_none() { Some(offset as u64) } else { input.elements.get(offset) };
+            varies.push(match first {
                 Some(value) if repeats == source.len() => Varies::Never(value),
                 Some(_) if row_len > 1 && repeats.is_multiple_of(row_len) => {
                     input.walk.drop_repeats(row_len);
@@ -216,5 +220,44 @@ mod tests {
             let expected: Vec<u64> = elements.iter().map(defined).collect();
             assert_eq!(evaluator.pairs(0), expected, "{program:?} with {params:?}");
         }
+    }
+
+    #[test]
+    fn a_program_on_bytes_gives_what_its_steps_define() {
+        use Op::*;
+        let elements: Vec<u8> = (0..=255).chain([7]).collect();
+        let (mut random, mut on_bytes) = (Random(2), 0);
+        for round in 0..20_000 {
+            let (program, params) = trace(vec![Some(Width::Byte)], Vec::new(), |x, _| {
+                let mut values = vec![x[0].low, (x[0].low * 37) & 0xFF];
+                for _ in 0..=round % 5 {
+                    let op = random
+                        .pick(&[Add, Sub, Mul, And, Or, Xor, Eq, Less, Min, Max, Select, Shr]);
+                    let scalar = Word::param(random.pick(&[0, 1, 200, 255, 256, 300, u32::MAX]));
+                    let (last, other) = (values[values.len() - 1], random.pick(&values));
+                    let [a, b] = random.pick(&[[last, other], [last, scalar], [scalar, last]]);
+                    let c = if op == Select { random.pick(&values) } else { a };
+                    values.push(Word::apply(op, [a, b, c]) & random.pick(&[0xFF, u32::MAX]));
+                }
+                vec![values[values.len() - 1]]
+            })
+            .unwrap();
+            let known = Known { params: &params, inputs: &[] };
+            let wanted = [Wanted::low(Width::Word).or_bytes()];
+            let compiled = Compiled::unbound(&program, known, elements.len(), &wanted);
+            let mut evaluator = compiled.evaluator();
+            evaluator.evaluate(Block::linear(0, elements.len()), Some(Elements::Bytes(&elements)));
+            let Some(bytes) = evaluator.bytes() else { continue };
+
+            on_bytes += 1;
+            let got: Vec<u128> = bytes.iter().map(|&byte| byte.into()).collect();
+            let defined = |&x: &u8| program.evaluate(&params, |_| x.into(), |_, _| 0);
+            assert_eq!(
+                got,
+                Vec::from_iter(elements.iter().map(defined)),
+                "{program:?} with {params:?}"
+            );
+        }
+        assert!(on_bytes > 5000, "only {on_bytes} programs ran on bytes");
     }
 }

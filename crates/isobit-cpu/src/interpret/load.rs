@@ -1,11 +1,12 @@
 //! Reading inputs and tables into registers.
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isobit_core::{Buffer, Result, Width};
 
 use super::instruction::Part;
 use crate::memory::view;
 use crate::tasks::vectorized;
+use crate::transpose::{SIDE as SQUARE, transposed};
 use crate::walk::{Block, Run, Walk};
 
 #[derive(Clone, Copy)]
@@ -16,9 +17,6 @@ pub enum Elements<'a> {
     /// Each element is its own position.
     Positions,
 }
-
-/// The side of the squares that are transposed in vector registers.
-const SQUARE: usize = 4;
 
 /// Whether these runs are neighbouring columns of a block, each of which lies in order in memory.
 #[inline(always)]
@@ -31,7 +29,7 @@ fn are_columns(runs: &[Run; SQUARE]) -> bool {
 }
 
 #[inline(always)]
-fn copy_columns<T: Copy, V: Copy>(
+fn copy_columns<T: Pod, V: Copy>(
     runs: &[Run; SQUARE],
     data: &[T],
     out: &mut [V],
@@ -39,16 +37,14 @@ fn copy_columns<T: Copy, V: Copy>(
 ) {
     let Run { len, at, step, .. } = runs[0];
     let whole = len - len % SQUARE;
-    for first in (0..whole).step_by(SQUARE) {
-        let mut square = [[convert(data[0]); SQUARE]; SQUARE];
-        for (col, run) in runs.iter().enumerate() {
-            let column = &data[run.position + first..][..SQUARE];
-            for row in 0..SQUARE {
-                square[row][col] = convert(column[row]);
+    let column = |col: usize| data[runs[col].position..][..whole].as_chunks::<SQUARE>().0;
+    let squares = column(0).iter().zip(column(1)).zip(column(2)).zip(column(3));
+    for (first, (((a, b), c), d)) in (0..).step_by(SQUARE).zip(squares) {
+        let out = &mut out[at + first * step..][..(SQUARE - 1) * step + SQUARE];
+        for (row, values) in transposed([*a, *b, *c, *d]).into_iter().enumerate() {
+            for (out, value) in out[row * step..][..SQUARE].iter_mut().zip(values) {
+                *out = convert(value);
             }
-        }
-        for (row, values) in (first..).zip(&square) {
-            out[at + row * step..][..SQUARE].copy_from_slice(values);
         }
     }
     for row in whole..len {
@@ -59,7 +55,7 @@ fn copy_columns<T: Copy, V: Copy>(
 }
 
 #[inline(always)]
-fn copy_runs<T: Copy, V: Copy>(
+fn copy_runs<T: Pod, V: Copy>(
     mut runs: &[Run],
     data: &[T],
     out: &mut [V],

@@ -1,6 +1,7 @@
 //! Runs a program over cache-sized blocks, one instruction at a time, so that each is a SIMD loop.
 //!
-//! A register holds one value for each element of a block, as a slice of words. A pair takes two.
+//! A register holds one value for each element of a block, as a slice of words. A pair takes two, and
+//! a program that needs only bytes has four to a word.
 
 mod bytes;
 mod compiled;

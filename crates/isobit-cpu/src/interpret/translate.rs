@@ -200,6 +200,12 @@ impl Translation {
             Step::End(head) => self.control(Action::End(program.rounds(head)), &[of(head)]),
             Step::Fold { fold, width, arguments: [element, divisor] } => {
                 let action = Action::Fold(fold, program.scalar(divisor, params));
+                let element = match (fold, program.steps()[element as usize]) {
+                    (Fold::Dot, Step::Typed(Typed::Join, [left, right, _])) if left == right => {
+                        left
+                    }
+                    _ => element,
+                };
                 let element = self.for_each_element(of(element));
                 self.push(action, &[element], width == Width::Pair, true)
             }
