@@ -52,7 +52,7 @@ fn short(random: &mut Random, exponents: std::ops::Range<usize>) -> f32 {
 }
 
 fn for_tanh(random: &mut Random) -> f32 {
-    let edge = random.pick(&[1.0 / 8192.0, 0.17328680, 0.34657359, 8.66434, 9.010913, 9.5]);
+    let edge = random.pick(&[1.0 / 8192.0, 0.1732868, 0.3465736, 8.66434, 9.010913, 9.5]);
     let choices = [
         random.scaled(112..132),
         short(random, 112..132),
