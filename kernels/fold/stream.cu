@@ -10,8 +10,8 @@
 //   SPLIT     Whether a line has several spans.
 //   VARYING   A bit for each output that has a value for each element, and not one for each line.
 //
-// The expression compiler writes "program.cuh". It has the counts FOLDS, LEVELS and MAX_FOLDS; `Fold<K>`, with
-// the constants KIND, LEVEL and IS_PAIR and the functions `element` and `is_unused`; and `run_steps`, which gives the
+// The expression compiler writes "program.cuh". It has the counts FOLDS and LEVELS; `Fold<K>`, with
+// the constants KIND, LEVEL and IS_PAIR and the functions `element`, `divisor` and `is_unused`; and `run_steps`, which gives the
 // outputs. Each function takes an element of each input, followed by the results of the folds.
 #include "fold/compensated.cuh"
 #include "fold/limbs.cuh"
@@ -21,8 +21,8 @@
 
 struct Arguments {
     void* outputs[MAX_OUTPUTS];
-    // What each exact sum is divided by.
-    u64 divisors[MAX_FOLDS];
+    // What a reduction is divided by. A row closure has its own divisors.
+    u64 divisor;
     Plan plan;
     // With SPLIT, there is room for the states of each span, and for two results of each fold of each line.
     u32* partials;
@@ -165,7 +165,7 @@ __device__ __noinline__ u64 sum_span(const Source& source, const Arguments& args
     share.singly<1>(
         source, [&](const Elements& x, u32) { sum.add(Fold<K>::element(source, with_elements(known, x))); });
     merge_limbs(sum, share);
-    if (!SPLIT) return sum.nearest(args.divisors[K]);
+    if (!SPLIT) return sum.nearest(Fold<K>::divisor(source, args.divisor));
     if (!share.leads()) return 0;
     u64* const limbs = limbs_of(args, share);
     #pragma unroll 1
@@ -177,7 +177,7 @@ __device__ __noinline__ u64 sum_span(const Source& source, const Arguments& args
 }
 
 // Rounds what the spans of each line have added to its limbs.
-template <u32 KIND> __device__ __noinline__ void round_limbs(const Arguments& args, u32 fold) {
+template <u32 KIND> __device__ __noinline__ void round_limbs(const Arguments& args, u32 fold, u64 divisor) {
     const Share share(args.plan);
     if (!share.leads()) return;
     Limbs<KIND> sum;
@@ -185,7 +185,7 @@ template <u32 KIND> __device__ __noinline__ void round_limbs(const Arguments& ar
     for (u32 i = 0; i < sum.COUNT; i++) sum.limbs[i] = __ldcg(limbs_of(args, share) + i);
     sum.flags = __ldcg(limbs_of(args, share) + sum.COUNT);
     sum.carry();
-    *result_place(args, share, fold, true) = sum.nearest(args.divisors[fold]);
+    *result_place(args, share, fold, true) = sum.nearest(divisor);
     clear_limbs(args, share);
 }
 
@@ -221,7 +221,7 @@ DEVICE void fold_in_round(const Source& source, const Arguments& args, Share& sh
         each_fold<LEVEL>(states, [&](auto k, auto& state) {
             merge_lanes(state, share);
             if (!share.leads()) return;
-            const u64 result = state.nearest(args.divisors[k.VALUE]);
+            const u64 result = state.nearest(Fold<k.VALUE>::divisor(source, args.divisor));
             *result_place(args, share, k.VALUE, false) = result;
             if (IS_FLOAT_SUM<k.VALUE> && result == UNDECIDED) clear_limbs(args, share);
         });
@@ -244,13 +244,14 @@ DEVICE void fold_levels(const Source& source, const Arguments& args, Share& shar
             const auto stored = [&](bool is_exact) {
                 return share.len ? __ldcg(result_place(args, share, K, is_exact)) : 0;
             };
-            u64 result = SPLIT ? stored(false) : state.nearest(args.divisors[K]);
+            u64 result = SPLIT ? stored(false) : state.nearest(Fold<K>::divisor(source, args.divisor));
             if constexpr (IS_FLOAT_SUM<K>) {
                 const bool is_open = __syncthreads_or(result == UNDECIDED);
                 if (is_open && !SPLIT) result = sum_span<K>(source, args, 0, known);
                 if (is_open && SPLIT) {
-                    rounds.run([&](u32 part) { sum_span<K>(source, args, part, known); },
-                               [&] { round_limbs<Fold<K>::KIND>(args, K); });
+                    rounds.run(
+                        [&](u32 part) { sum_span<K>(source, args, part, known); },
+                        [&] { round_limbs<Fold<K>::KIND>(args, K, Fold<K>::divisor(source, args.divisor)); });
                     if (result == UNDECIDED) result = stored(true);
                 }
             }

@@ -130,9 +130,6 @@ pub struct StreamRows<'a> {
 }
 
 impl<'a> StreamRows<'a> {
-    /// The most folds that a backend need take.
-    pub const MAX_FOLDS: usize = 16;
-
     /// Checks the job.
     pub fn new(source: &'a Source<'a>, outputs: &'a [Output], axis: Axis) -> Result<Checked<Self>> {
         must_cover(source, outputs)?;

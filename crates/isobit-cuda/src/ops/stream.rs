@@ -16,6 +16,8 @@ use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 const RESIDENT: u32 = 4;
 /// The bins of an `f32` sum cost little for each element and much for each line, so they serve longer lines.
 const LONGEST_SHORT_LINE: usize = 2048;
+/// The states of more folds would not fit in registers.
+const MOST_FOLDS: usize = 16;
 /// The counters that a group of lines needs if it is split.
 const COUNTERS: usize = 4;
 /// Lines are not split where that would take more memory than this.
@@ -26,7 +28,7 @@ const STATE_BYTES: usize = 32;
 arguments! {
     struct StreamArguments {
         outputs: [Address; MAX_OUTPUTS],
-        divisors: [u64; StreamRows::MAX_FOLDS],
+        divisor: u64,
         plan: PlanArgument,
         partials: Address,
         results: Address,
@@ -41,8 +43,7 @@ arguments! {
 struct Stream<'a> {
     source: &'a Source<'a>,
     axis: Axis,
-    /// Each fold, and what it is divided by.
-    folds: &'a [(Fold, u64)],
+    folds: &'a [Fold],
     plan: Plan,
     /// The limbs of the longest exact sum, with one for its flags.
     line_limbs: usize,
@@ -54,9 +55,9 @@ impl<'a> Stream<'a> {
         gpu: &CudaBackend,
         source: &'a Source<'a>,
         axis: Axis,
-        folds: &'a [(Fold, u64)],
+        folds: &'a [Fold],
     ) -> Option<Self> {
-        let line_limbs = folds.iter().map(|&(fold, _)| describe(fold).1 + 1).max()?;
+        let line_limbs = folds.iter().map(|&fold| describe(fold).1 + 1).max()?;
         // On an H100, `mean-axis1/65536x768` takes 0.072 ms with 48 elements a thread and 0.077 with 24.
         // `sum-axis1-f64/2^20x64` takes 0.18 with 16, and 0.25 with 64.
         let least =
@@ -96,8 +97,14 @@ impl<'a> Stream<'a> {
     /// # Safety
     ///
     /// `outputs` must have room for what `kernel` stores.
-    unsafe fn run(&self, gpu: &CudaBackend, kernel: Kernel, outputs: &[Buffer]) -> Result<()> {
-        let Self { source, axis, folds, plan, line_limbs } = *self;
+    unsafe fn run(
+        &self,
+        gpu: &CudaBackend,
+        kernel: Kernel,
+        divisor: u64,
+        outputs: &[Buffer],
+    ) -> Result<()> {
+        let Self { source, axis, plan, line_limbs, .. } = *self;
         let is_split = plan.splits > 1;
         let [result_bytes, limb_bytes, partial_bytes] =
             if is_split { self.scratch_bytes() } else { [0; 3] };
@@ -106,7 +113,7 @@ impl<'a> Stream<'a> {
         let results = gpu.address_or_null(scratch.as_ref())?;
         let mut arguments = StreamArguments {
             outputs: [0; MAX_OUTPUTS],
-            divisors: std::array::from_fn(|fold| folds.get(fold).map_or(1, |fold| fold.1)),
+            divisor,
             plan: PlanArgument::new(axis, plan),
             partials: results + (result_bytes + limb_bytes) as u64,
             results,
@@ -147,20 +154,18 @@ pub fn prefers(gpu: &CudaBackend, axis: Axis) -> bool {
 pub fn rows(gpu: &CudaBackend, job: &StreamRows<'_>) -> Result<Option<Vec<Buffer>>> {
     let program = job.source.program();
     let fold = |step: &Step| match *step {
-        Step::Fold { fold, arguments: [_, divisor], .. } => {
-            Some((fold, program.scalar(divisor, job.source.params())))
-        }
+        Step::Fold { fold, .. } => Some(fold),
         _ => None,
     };
-    let folds: Vec<(Fold, u64)> = program.steps().iter().filter_map(fold).collect();
-    let is_served = gpu.hardware.fast_f64 && folds.len() <= StreamRows::MAX_FOLDS;
+    let folds: Vec<Fold> = program.steps().iter().filter_map(fold).collect();
+    let is_served = gpu.hardware.fast_f64 && folds.len() <= MOST_FOLDS;
     let Some(stream) = Stream::new(gpu, job.source, job.axis, &folds).filter(|_| is_served) else {
         return Ok(None);
     };
     let outputs = job.output_bytes().map(|bytes| gpu.alloc(bytes)).collect::<Result<Vec<_>>>()?;
     let kernel = Kernel::new("fold/stream", "stream").storing(job.outputs).varying(&job.varying);
     // SAFETY: the outputs have the sizes that the job gives.
-    unsafe { stream.run(gpu, kernel, &outputs) }?;
+    unsafe { stream.run(gpu, kernel, 1, &outputs) }?;
     Ok(Some(outputs))
 }
 
@@ -174,7 +179,7 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Option<Buffer>> {
     if !is_faster || !gpu.hardware.fast_f64 {
         return Ok(None);
     }
-    let folds = [(job.fold, job.divisor)];
+    let folds = [job.fold];
     let Some(stream) = Stream::new(gpu, job.source, job.axis, &folds) else { return Ok(None) };
     let out = gpu.alloc(job.axis.lines() * job.width.bytes())?;
     let kernel = Kernel::new("fold/stream", "stream")
@@ -183,6 +188,6 @@ pub fn reduce(gpu: &CudaBackend, job: &Reduce<'_>) -> Result<Option<Buffer>> {
         .storing(&Output::in_turn([job.width]))
         .varying(&[false]);
     // SAFETY: `out` has an element for each line.
-    unsafe { stream.run(gpu, kernel, std::slice::from_ref(&out)) }?;
+    unsafe { stream.run(gpu, kernel, job.divisor, std::slice::from_ref(&out)) }?;
     Ok(Some(out))
 }
