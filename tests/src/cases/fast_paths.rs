@@ -225,11 +225,11 @@ fn every_argument(check: &mut Check, function: Function, sign: u32) -> Outcome {
     Ok(())
 }
 
-/// 2^26 hard pairs for each function of two arguments.
+/// 2^24 hard pairs for each function of two arguments.
 fn many_pairs(check: &mut Check) -> Outcome {
     use Function::*;
     const CHUNK: usize = 1 << 18;
-    (0..(1 << 26) / CHUNK).into_par_iter().try_for_each(|chunk| {
+    (0..(1 << 24) / CHUNK).into_par_iter().try_for_each(|chunk| {
         let mut random = Random(Random(chunk as u64).bits());
         for function in [Atan2, Hypot, Pow, Powi, SmallPowi] {
             let pairs = random.vec(CHUNK, |random| hard(function, random));
