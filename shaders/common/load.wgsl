@@ -79,24 +79,36 @@ struct Place {
     room: u32,
 }
 
+# macro move_along(axis)
+        let len = source.shape[${axis} / 4u][${axis} % 4u];
+        var coordinate = rest;
+        if ${axis} + 1u < source.rank {
+            rest /= len;
+            coordinate -= rest * len;
+        }
+        if ${axis} == 0u { place.room = len - coordinate; }
+  # for _ in INPUTS
+        place.at${loop.index0} += coordinate * source.inputs[${loop.index0}].strides[${axis} / 4u][${axis} % 4u];
+  # endfor
+# endmacro
+
 // Finds element `index`. With a `first_axis` of 1, `index` counts rows, and it finds the first element of one.
+// The first axes are written out, since a uniform is much cheaper to read at a constant index.
+# set WRITTEN_OUT = 2 if INPUTS | length <= 8 else 0
 fn locate(index: u32, first_axis: u32) -> Place {
     var place: Place;
 # for _ in INPUTS
     place.at${loop.index0} = source.inputs[${loop.index0}].offset.x;
 # endfor
     var rest = index;
-    for (var axis = first_axis; axis < source.rank; axis++) {
-        let len = source.shape[axis / 4u][axis % 4u];
-        var coordinate = rest;
-        if axis + 1u < source.rank {
-            rest /= len;
-            coordinate -= rest * len;
-        }
-        if axis == 0u { place.room = len - coordinate; }
-# for _ in INPUTS
-        place.at${loop.index0} += coordinate * source.inputs[${loop.index0}].strides[axis / 4u][axis % 4u];
+# for axis in range(WRITTEN_OUT)
+    if first_axis <= ${axis}u && source.rank > ${axis}u {
+${move_along(axis ~ "u")}
+    }
 # endfor
+    if source.rank <= ${WRITTEN_OUT}u { return place; }
+    for (var axis = max(first_axis, ${WRITTEN_OUT}u); axis < source.rank; axis++) {
+${move_along("axis")}
     }
     return place;
 }

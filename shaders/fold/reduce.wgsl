@@ -19,12 +19,13 @@ fn take_four(four: Four, at: u32) {
 // Takes every `lanes`th element of the span from `begin` to `end`.
 fn take_each(share: Share, begin: u32, end: u32) {
     var k = begin + share.lane;
-# if DENSE and not ROWS and not LONG_PROGRAM
-    for (; k + 7u * plan.lanes < end; k += 8u * plan.lanes) {
-  # for i in range(8)
+# if not ROWS and not LONG_PROGRAM
+  # set BATCH = 8 if DENSE else 2
+    for (; k + ${BATCH - 1}u * plan.lanes < end; k += ${BATCH}u * plan.lanes) {
+  # for i in range(BATCH)
         let value${i} = value_at(share.first + (k + ${i}u * plan.lanes) * plan.inner);
   # endfor
-  # for i in range(8)
+  # for i in range(BATCH)
         take(value${i}, share.start + k + ${i}u * plan.lanes);
   # endfor
     }
@@ -40,14 +41,16 @@ fn take_row(share: Share) {
     let stride = 4u * plan.lanes;
     take_each(share, 0u, head);
     var k = head + 4u * share.lane;
+# if DENSE
     for (; k + 3u * stride < body_end; k += 4u * stride) {
-# for i in range(4)
+  # for i in range(4)
         let four${i} = four_at(share.first + k + ${i}u * stride);
-# endfor
-# for i in range(4)
+  # endfor
+  # for i in range(4)
         take_four(four${i}, share.start + k + ${i}u * stride);
-# endfor
+  # endfor
     }
+# endif
     for (; k < body_end; k += stride) { take_four(four_at(share.first + k), share.start + k); }
     take_each(share, body_end, share.len);
 }
@@ -63,7 +66,7 @@ fn deliver(share: Share, total: State) {
 @compute @workgroup_size(THREADS) fn reduce(thread: Thread, group: Group) {
     let share = share_of(thread, group);
     start(thread.id);
-# if ROWS and DENSE and not LONG_PROGRAM
+# if ROWS and not LONG_PROGRAM
     take_row(share);
 # else
     take_each(share, 0u, share.len);
