@@ -11,6 +11,7 @@
 mod factor;
 mod fold;
 mod interpret;
+mod join;
 mod lines;
 mod map;
 mod matmul;
@@ -30,7 +31,7 @@ mod walk;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
+    Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
     Substitute, Update,
 };
 use isobit_core::{
@@ -158,6 +159,14 @@ impl Backend for CpuBackend {
             return Ok(false);
         }
         self.scatter(job, target).map(|()| true)
+    }
+
+    fn scatter_alike(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
+        self.scatter(job, target).map(|()| true)
+    }
+
+    fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
+        join::join(self.launch(), job).map(Some)
     }
 
     fn usage(&self) -> Usage {
