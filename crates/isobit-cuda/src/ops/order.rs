@@ -149,8 +149,8 @@ impl Block {
             && job.len >= 1 << 16;
         // Measured on an H100. Fewer blocks leave more cache, and longer tiles write longer runs.
         let (threads, items, resident) = match (is_large, item_bytes) {
-            // 2^28 keys take 4.6 ms; with two blocks of 384 threads and 24 items, 4.7.
-            (true, 4) => (256, 36, 2),
+            // 2^28 keys take 4.4 ms; with 36 items, 4.5; with three blocks of 30 items, 4.8.
+            (true, 4) => (256, 44, 2),
             // With values they take 7.7 ms; with two blocks of 20 items, 9.7.
             (true, 8) => (384, 40, 1),
             (true, _) => (384, 32, 1),

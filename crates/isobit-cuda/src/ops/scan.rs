@@ -48,7 +48,8 @@ fn scan_line(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
 }
 
 fn scan_floats(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
-    let [runs, resident]: [u32; 2] = [3, 3];
+    // On an H100, `cumsum/2^28` takes 0.96 ms; with 4 runs, 1.02; with 3 runs and 3 blocks, 1.04.
+    let [runs, resident]: [u32; 2] = [6, 2];
     let launch =
         Launch::of_line(job.axis, job.fold, resident, (THREADS * runs * SCAN_ITEMS) as usize);
     let out = gpu.alloc(4 * job.axis.len)?;

@@ -20,8 +20,8 @@ const LONGEST_SHORT_LINE: usize = 2048;
 const MOST_FOLDS: usize = 16;
 /// The counters that a group of lines needs if it is split.
 const COUNTERS: usize = 4;
-/// Lines are not split where that would take more memory than this.
-const MOST_SCRATCH: usize = 3 << 20;
+/// Split lines may take three bytes of scratch memory for every eight elements, within these bounds.
+const SCRATCH_BOUNDS: [usize; 2] = [512 << 10, 3 << 20];
 /// The size of a compensated sum.
 const STATE_BYTES: usize = 32;
 
@@ -73,8 +73,8 @@ impl<'a> Stream<'a> {
         };
         let blocks = RESIDENT as usize * gpu.hardware.multiprocessors;
         let mut stream = Self { source, axis, folds, plan: plan_for(blocks), line_limbs };
-        while stream.plan.splits > 1 && stream.scratch_bytes().iter().sum::<usize>() > MOST_SCRATCH
-        {
+        let allowed = (source.len() / 8 * 3).clamp(SCRATCH_BOUNDS[0], SCRATCH_BOUNDS[1]);
+        while stream.plan.splits > 1 && stream.scratch_bytes().iter().sum::<usize>() > allowed {
             let fewer = plan_for(stream.plan.blocks() / 2);
             if fewer.splits >= stream.plan.splits {
                 break;
