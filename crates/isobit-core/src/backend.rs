@@ -58,6 +58,17 @@ pub trait Backend: Any + Send + Sync {
     /// Multiplies matrices.
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer>;
 
+    /// Multiplies complex matrices. `None` declines, and `matmul` is then given their parts. It has no
+    /// stable interface: leave it at its default.
+    #[doc(hidden)]
+    fn complex_matmul(
+        &self,
+        job: &Checked<crate::job::ComplexMatmul<'_>>,
+    ) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
     /// Factors a square matrix in place.
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer>;
 

@@ -34,7 +34,7 @@ impl Matrix<'_> {
         Self { offset: self.offset + row * self.row_stride + col * self.col_stride, ..self }
     }
 
-    fn holds(&self, shape: [usize; 3]) -> Result<()> {
+    fn holds(&self, shape: [usize; 3], element_bytes: usize) -> Result<()> {
         let strides = [self.batch_stride, self.row_stride, self.col_stride];
         require(strides.iter().all(|&stride| isize::try_from(stride).is_ok()), "bad stride")?;
         require(!shape.contains(&0), "a matrix must not be empty")?;
@@ -42,7 +42,7 @@ impl Matrix<'_> {
             Error::limit("a matrix dimension", len, 1 << 30, "work in smaller pieces")?;
         }
         let axes = shape.into_iter().zip(strides.map(|stride| stride as isize));
-        self.buffer.must_hold(Layout::strided(axes, self.offset)?.extent()?, 4)
+        self.buffer.must_hold(Layout::strided(axes, self.offset)?.extent()?, element_bytes)
     }
 }
 
@@ -69,10 +69,34 @@ pub struct Matmul<'a> {
 impl Matmul<'_> {
     /// Checks the job.
     pub fn check(self) -> Result<Checked<Self>> {
-        self.a.holds([self.batch, self.m, self.k])?;
-        self.b.holds([self.batch, self.k, self.n])?;
-        Layout::contiguous(&[self.batch, self.m, self.n])?;
-        Ok(Checked(self))
+        self.fits(4).map(|()| Checked(self))
+    }
+
+    fn fits(&self, element_bytes: usize) -> Result<()> {
+        self.a.holds([self.batch, self.m, self.k], element_bytes)?;
+        self.b.holds([self.batch, self.k, self.n], element_bytes)?;
+        Layout::contiguous(&[self.batch, self.m, self.n]).map(drop)
+    }
+}
+
+/// A [`Matmul`] whose elements are pairs of `f32`, a real part and an imaginary one. Positions count pairs.
+///
+/// It is the real product of twice the depth, in which the parts of each `a` in turn meet `b` and `i b`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ComplexMatmul<'a> {
+    /// The operands and their sizes.
+    pub product: Matmul<'a>,
+}
+
+impl<'a> ComplexMatmul<'a> {
+    /// Makes the job and checks it.
+    pub fn new(product: Matmul<'a>) -> Result<Checked<Self>> {
+        product.fits(8)?;
+        for len in [product.n, product.k] {
+            Error::limit("a matrix dimension", 2 * len, 1 << 30, "work in smaller pieces")?;
+        }
+        Ok(Checked(Self { product }))
     }
 }
 
@@ -133,7 +157,7 @@ pub struct Substitute<'a> {
 impl Substitute<'_> {
     /// Checks the job.
     pub fn check(self) -> Result<Checked<Self>> {
-        self.triangle.holds([1, self.n, self.n])?;
+        self.triangle.holds([1, self.n, self.n], 4)?;
         require((1..=1 << 30).contains(&self.cols), "there must be 1 to 2^30 right-hand sides")?;
         Error::limit("the order of the matrix", self.n, Factor::MAX_ORDER, "work in blocks")?;
         Ok(Checked(self))

@@ -9,6 +9,8 @@ mod select;
 use std::ops::Deref;
 
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
+#[doc(hidden)]
+pub use linear::ComplexMatmul;
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
 #[doc(hidden)]
 pub use map::{MapMany, MapRows, Output, Update};

@@ -1,6 +1,6 @@
 //! The matrix product.
 
-use isobit_core::job::{Matmul, Matrix};
+use isobit_core::job::{ComplexMatmul, Matmul, Matrix};
 use isobit_core::recipe::SIGN;
 use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
@@ -12,6 +12,8 @@ use crate::engine::{Operands, Rearrange, Strided, broadcast, mismatch, write};
 
 /// A product may always copy this many elements of its operands.
 const FREE_COPY: usize = 1 << 20;
+/// Matrices of at most this many elements are read in place however their batch lies.
+const TINY: usize = 64;
 
 impl Strided {
     /// The same elements with no negative stride.
@@ -49,10 +51,22 @@ fn without_repeats(x: &Strided) -> Result<Strided> {
     })
 }
 
-/// Multiplies two stacks of `f32` matrices that broadcast to `batch`.
-fn real(a: &Strided, b: &Strided, batch: &[usize]) -> Result<Strided> {
+/// A stack in which no matrix lies between the elements of another, unless they are tiny. A backend
+/// would otherwise fetch each line of memory once for every matrix in it.
+fn not_interleaved(x: &Strided) -> Result<Strided> {
+    let (batch, [rows, cols]) = split_sides(x);
+    let steps = x.layout.axes().enumerate().filter(|&(_, (len, stride))| len > 1 && stride != 0);
+    let innermost = steps.min_by_key(|&(_, (_, stride))| stride.unsigned_abs());
+    let is_interleaved = innermost.is_some_and(|(axis, _)| axis < batch.len());
+    if is_interleaved && rows * cols > TINY { x.copy() } else { Ok(x.clone()) }
+}
+
+/// Multiplies two stacks of matrices that broadcast to `batch`.
+fn stacks(a: &Strided, b: &Strided, batch: &[usize]) -> Result<Strided> {
     let held = a.len() + b.len();
-    let spread = |x: &Strided| x.forwards()?.broadcast(&[batch, &split_sides(x).1].concat());
+    let spread = |x: &Strided| {
+        not_interleaved(x)?.forwards()?.broadcast(&[batch, &split_sides(x).1].concat())
+    };
     let (a, b) = (spread(a)?, spread(b)?);
     let results = batch.iter().product::<usize>() * split_sides(&a).1[0] * split_sides(&b).1[1];
     in_pieces(&a, &b, (held + results).max(FREE_COPY))
@@ -74,13 +88,9 @@ fn in_pieces(a: &Strided, b: &Strided, room: usize) -> Result<Strided> {
     let outermost = batch.iter().position(|&len| len > 1);
     let Some(axis) = outermost.filter(|_| copied(a, &a_stacked) + copied(b, &b_stacked) > room)
     else {
-        let (a, b) = (a.reshape(&a_stacked)?, b.reshape(&b_stacked)?);
-        let job =
-            Matmul { a: a.as_matrices(), b: b.as_matrices(), batch: count, m, n, k }.check()?;
-        let product = a.device.run("matmul", count * m * n, |on| on.matmul(&job))?;
-        return Strided::new(&a.device, product, &shape, DType::F32);
+        return one_batch(&a.reshape(&a_stacked)?, &b.reshape(&b_stacked)?)?.reshape(&shape);
     };
-    let mut product = Strided::alloc(&a.device, &shape, DType::F32)?;
+    let mut product = Strided::alloc(&a.device, &shape, a.dtype)?;
     let per_piece = (room / ((a.len() + b.len()) / batch[axis])).max(1);
     for start in (0..batch[axis]).step_by(per_piece) {
         let narrow = |x: &Strided| x.narrow(axis, start, per_piece.min(batch[axis] - start));
@@ -91,8 +101,38 @@ fn in_pieces(a: &Strided, b: &Strided, room: usize) -> Result<Strided> {
     Ok(product)
 }
 
-/// A real product of twice the depth: the parts of `a` in turn meet the rows of `b` and of `i b`.
-fn complex(a: &Strided, b: &Strided, batch: &[usize]) -> Result<Strided> {
+/// The product of two arrays of rank 3 that are `forwards`.
+fn job<'a>(a: &'a Strided, b: &'a Strided) -> Matmul<'a> {
+    let (batch, [m, k], n) = (a.shape()[0], split_sides(a).1, b.shape()[2]);
+    Matmul { a: a.as_matrices(), b: b.as_matrices(), batch, m, n, k }
+}
+
+/// Multiplies two such arrays.
+fn one_batch(a: &Strided, b: &Strided) -> Result<Strided> {
+    let (device, shape) = (&a.device, [a.shape()[0], a.shape()[1], b.shape()[2]]);
+    let len = shape.iter().product();
+    let as_array = |product| Strided::new(device, product, &shape, a.dtype);
+    if a.dtype == DType::F32 {
+        let job = job(a, b).check()?;
+        return as_array(device.run("matmul", len, |on| on.matmul(&job))?);
+    }
+    let offer = |a: &Strided| {
+        let job = ComplexMatmul::new(job(a, b))?;
+        device.run("complex_matmul", len, |on| on.complex_matmul(&job))
+    };
+    if let Some(product) = offer(a)? {
+        return as_array(product);
+    }
+    // The real product needs a packed `a`, and with that the backend may yet take the complex one.
+    let packed = without_repeats(a)?.packed()?;
+    match offer(&packed.broadcast(a.shape())?)? {
+        Some(product) => as_array(product),
+        None => from_parts(&packed, &without_repeats(b)?, &shape[..1]),
+    }
+}
+
+/// A complex product as a real one of twice the depth: the parts of `a` in turn meet the rows of `b` and of `i b`.
+fn from_parts(a: &Strided, b: &Strided, batch: &[usize]) -> Result<Strided> {
     let (a_batch, [m, k]) = split_sides(a);
     let (b_batch, [_, n]) = split_sides(b);
     let a_parts = a.packed()?.reinterpret(DType::F32, &[a_batch, &[m, 2 * k]].concat())?;
@@ -105,7 +145,7 @@ fn complex(a: &Strided, b: &Strided, batch: &[usize]) -> Result<Strided> {
     })?;
     let b_parts = turned.store()?.reinterpret(DType::F32, &[b_batch, &[2 * k, 2 * n]].concat())?;
 
-    real(&a_parts, &b_parts, batch)?.reinterpret(a.dtype, &[batch, &[m, n]].concat())
+    stacks(&a_parts, &b_parts, batch)?.reinterpret(a.dtype, &[batch, &[m, n]].concat())
 }
 
 fn matmul(left: &Strided, right: &Strided) -> Result<Strided> {
@@ -125,13 +165,12 @@ fn matmul(left: &Strided, right: &Strided) -> Result<Strided> {
     if k == 0 || shape.contains(&0) {
         return Strided::full(&a.device, &shape, a.dtype, 0);
     }
-    let multiply = if a.dtype == DType::F32 { real } else { complex };
-    multiply(&without_repeats(&a)?, &without_repeats(&b)?, &batch)?.reshape(&shape)
+    stacks(&without_repeats(&a)?, &without_repeats(&b)?, &batch)?.reshape(&shape)
 }
 
 impl Array<f32> {
     /// The matrix product, with NumPy's rules for vectors and batches. Transposed and sliced
-    /// views are read in place.
+    /// views are read in place, unless a batch axis is the innermost in memory.
     ///
     /// Each element is a chain of `fma` from +0 over each block of 1024 terms, and the blocks are
     /// added in order. So a row's result never depends on the other rows.
