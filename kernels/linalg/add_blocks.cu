@@ -29,3 +29,30 @@ KERNEL(THREADS) add_blocks(ARGUMENTS) {
     }
     args.out[i] = canonical(total);
 }
+
+// The same for few elements and many blocks. A warp takes an element, and its lanes load the next terms
+// while all of them add up the last.
+KERNEL(THREADS) add_many_blocks(ARGUMENTS) {
+    constexpr u32 EACH = 8;
+    const u64 i = thread_index() / WARP;
+    if (i >= args.len) return;
+    float next[EACH];
+    const auto fetch = [&](u32 first) {
+        #pragma unroll
+        for (u32 j = 0; j < EACH; j++) {
+            const u32 block = first + j * WARP + threadIdx.x % WARP;
+            next[j] = block < args.blocks ? read_input(&args.results[block * args.len + i]) : 0.0f;
+        }
+    };
+    fetch(0);
+    float total = args.fresh ? 0.0f : args.out[i];
+    for (u32 first = 0; first < args.blocks; first += EACH * WARP) {
+        float held[EACH];
+        #pragma unroll
+        for (u32 j = 0; j < EACH; j++) held[j] = next[j];
+        fetch(first + EACH * WARP);
+        #pragma unroll
+        for (u32 e = 0; e < EACH * WARP; e++) total += __shfl_sync(ALL_LANES, held[e / WARP], e % WARP);
+    }
+    if (threadIdx.x % WARP == 0) args.out[i] = canonical(total);
+}

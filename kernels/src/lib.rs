@@ -13,7 +13,9 @@ pub const FILES: &[(&str, &str)] = files! {
     "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu"
     "index/find.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
-    "linalg/add_blocks.cu" "linalg/factor.cu" "linalg/matmul.cu"
+    "linalg/operand.cuh" "linalg/tile.cuh" "linalg/matmul.cu" "linalg/add_blocks.cu"
+    "linalg/element.cuh" "linalg/direct.cu" "linalg/thin.cu"
+    "linalg/mailbox.cuh" "linalg/pivot.cu" "linalg/triangle.cu" "linalg/update.cu"
     "runtime/read.cu"
     "classic/heap.cu" "classic/ladder.cu" "classic/texture.cu" "classic/tree.cu"
 };

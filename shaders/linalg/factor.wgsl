@@ -1,7 +1,7 @@
 // The steps of LU, Cholesky and triangular solves, each on one panel of 32 columns.
 //
-// Inside a panel, an element loses one term at a time by fma, in ascending order. `update` sums a
-// whole panel's terms from +0 and subtracts that.
+// Inside a panel, an element loses one term at a time by fma, in ascending order. update.wgsl subtracts
+// the terms of whole panels.
 //
 // Parameters:
 //   THREADS   Threads in a workgroup.
@@ -10,41 +10,10 @@
 //   FUSED     Whether the float unit's fma may be used, as it rounds only once.
 # include "common/common"
 # include "common/float"
-
-const PANEL = 32u;
-
-// A strided matrix in a buffer. `row` and `col` are the steps to the next row and the next column.
-struct View { offset: u32, row: u32, col: u32, unused: u32 }
-
-struct Step {
-    // `a` is a view of the factors. `b` and `c` are views of `matrix`: one is read, and one written.
-    a: View,
-    b: View,
-    c: View,
-    // The size of `c`.
-    rows: u32,
-    cols: u32,
-    // The panel's first row.
-    first: u32,
-    // A switch, whose meaning each entry point gives.
-    flag: u32,
-}
-@bind var<uniform> args: Step;
-@bind var<storage, read> factors: array<u32>;
-@bind var<storage, read_write> matrix: array<u32>;
-// The panel by columns, and then the row chosen at each of its steps.
-@bind var<storage, read_write> scratch: array<u32>;
-// The original number of each row, after the exchanges so far.
-@bind var<storage, read_write> order: array<u32>;
+# include "linalg/step"
 
 var<workgroup> tile: array<array<u32, PANEL + 1u>, PANEL>;
 var<workgroup> other_tile: array<array<u32, PANEL + 1u>, PANEL>;
-
-fn at(view: View, i: u32, j: u32) -> u32 { return view.offset + i * view.row + j * view.col; }
-fn factor_at(i: u32, j: u32) -> u32 { return ${"matrix" if IN_PLACE else "factors"}[at(args.a, i, j)]; }
-fn pivot_index(j: u32) -> u32 { return PANEL * (args.rows + args.first) + j; }
-// x - l * u, rounded once.
-fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
 
 // A copy that the compiler cannot recognise. FXC takes a value to differ between threads once it
 // has been compared in a loop whose length differs, and then refuses the barriers that depend on it.
@@ -55,16 +24,8 @@ fn opaque(x: u32) -> u32 { return x ^ (launch.zero & ${OPAQUE}u); }
 // Set once a value that is not `moderate` has been met.
 var<workgroup> outside: atomic<u32>;
 
-// Whether each value is zero or has a biased exponent from 87 to 187. Sums of products of such values
-// are never subnormal and never overflow.
-fn moderate(x: vec4<u32>) -> bool {
-    let exponents = (x >> vec4(23u)) & vec4(0xFFu);
-    let in_range = exponents - 87u <= vec4(100u);
-    let is_zero = x * 2u == vec4(0u);
-    return all(in_range | is_zero);
-}
-
-// Copies the panel `c` to scratch memory. With `flag`, it copies the panel back.
+// Copies the panel `c` to scratch memory. With `flag`, it copies the panel back. Where `depth` is not 0,
+// `pivot_column` has factored it, and each row goes to the place that it has tracked.
 @compute @workgroup_size(THREADS) fn copy_panel(thread: Thread, group: Group) {
     let top = number_of(group) * PANEL;
     for (var writing = 0u; writing < 2u; writing++) {
@@ -83,8 +44,12 @@ fn moderate(x: vec4<u32>) -> bool {
             } else {
                 if in_scratch {
                     scratch[place] = tile[i][j];
-                } else {
+                } else if args.depth == 0u {
                     matrix[place] = tile[i][j];
+                } else {
+                    let x = tile[i][j];
+                    let row = scratch[place_index(top + i)];
+                    matrix[at(args.c, row, j)] = select(x, NAN, magnitude(x) > INFINITY);
                 }
             }
         }
@@ -275,75 +240,5 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
         if i < args.rows && j < width {
             matrix[at(args.c, i, left + j)] = select(tile[i][j], NAN, magnitude(tile[i][j]) > INFINITY);
         }
-    }
-}
-
-const SIDE = 64u;
-var<workgroup> panel_a: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
-var<workgroup> panel_b: array<array<vec4<u32>, SIDE / 4u + 1u>, PANEL>;
-
-// Subtracts `a` times `b` from a 64 x 64 tile of `c`, of which a thread takes 4 x 4 elements. With
-// `flag`, for Cholesky, it skips tiles above the diagonal.
-@compute @workgroup_size(THREADS) fn update(thread: Thread, group: Group) {
-    let across = div_ceil(args.cols, SIDE);
-    let top = number_of(group) / across * SIDE;
-    let left = number_of(group) % across * SIDE;
-    if args.flag != 0u && left > top { return; }
-    if thread.id == 0u { atomicStore(&outside, 0u); }
-    workgroupBarrier();
-    // A thread's four columns are 16 apart, so that neighbouring threads touch neighbouring ones.
-    for (var e = thread.id; e < PANEL * SIDE / 4u; e += THREADS) {
-        let j = select(e / PANEL, e % 16u, args.b.col == 1u);
-        let k = select(e % PANEL, e / 16u, args.b.col == 1u);
-        var x: vec4<u32>;
-        var y: vec4<u32>;
-# for i in range(4)
-        x[${i}] = factor_at(min(top + e / PANEL * 4u + ${i}u, args.rows - 1u), e % PANEL);
-        y[${i}] = matrix[at(args.b, k, min(left + j + ${16 * i}u, args.cols - 1u))];
-# endfor
-        panel_a[e % PANEL][e / PANEL] = x;
-        panel_b[k][j] = y;
-        if !moderate(x) || !moderate(y) { atomicStore(&outside, 1u); }
-    }
-    workgroupBarrier();
-
-    let row = top + thread.id / 16u * 4u;
-    let col = left + thread.id % 16u;
-    if row >= args.rows || col >= args.cols { return; }
-# if FUSED
-    if atomicLoad(&outside) == 0u {
-  # for e in range(16)
-        let old_row${e} = min(row + ${e // 4}u, args.rows - 1u);
-        let old_col${e} = min(col + ${e % 4 * 16}u, args.cols - 1u);
-        let old${e} = matrix[at(args.c, old_row${e}, old_col${e})];
-  # endfor
-        var sums: array<vec4<f32>, 4>;
-        for (var k = 0u; k < PANEL; k++) {
-            let x = bitcast<vec4<f32>>(panel_a[k][thread.id / 16u]);
-            let y = bitcast<vec4<f32>>(panel_b[k][thread.id % 16u]);
-  # for i in range(4)
-            sums[${i}] = fma(vec4(x[${i}]), y, sums[${i}]);
-  # endfor
-        }
-  # for e in range(16)
-        if row + ${e // 4}u < args.rows && col + ${e % 4 * 16}u < args.cols {
-            let place = at(args.c, row + ${e // 4}u, col + ${e % 4 * 16}u);
-            let sum = without_negative_zero(fenced(sums[${e // 4}][${e % 4}]));
-            matrix[place] = op_float_add(old${e}, sum ^ SIGN);
-        }
-  # endfor
-        return;
-    }
-# endif
-    for (var e = 0u; e < 16u; e++) {
-        if row + e / 4u >= args.rows || col + e % 4u * 16u >= args.cols { continue; }
-        var sum = 0u;
-        for (var k = 0u; k < PANEL; k++) {
-            let x = panel_a[k][thread.id / 16u][e / 4u];
-            let y = panel_b[k][thread.id % 16u][e % 4u];
-            sum = op_fma(x, y, sum);
-        }
-        let place = at(args.c, row + e / 4u, col + e % 4u * 16u);
-        matrix[place] = op_float_add(matrix[place], sum ^ SIGN);
     }
 }

@@ -25,33 +25,13 @@
 //   HARDWARE   Whether the float unit may be used at all. Without it, `redo` computes every tile.
 # include "common/common"
 # include "common/float"
+# include "linalg/product"
 
 const BLOCK = 1024u;
 const TILE_M = ${TILE_M}u;
 const TILE_N = ${TILE_N}u;
 const DEPTH = ${DEPTH}u;
 
-// An operand with the inner dimension as its columns.
-struct MatrixInput { offset: u32, batch_stride: u32, row_stride: u32, col_stride: u32 }
-
-struct Args {
-    a: MatrixInput,
-    b: MatrixInput,
-    // There are `batches` products of an m x k matrix and a k x n one.
-    m: u32,
-    n: u32,
-    k: u32,
-    batches: u32,
-    // The blocks of the inner dimension that run. Each has `len` elements of `results`.
-    first_block: u32,
-    blocks: u32,
-    len: u32,
-    // Whether the total starts from +0, and not from what `totals` holds.
-    fresh: u32,
-}
-@bind var<uniform> args: Args;
-@bind var<storage, read> a: array<vec4<u32>>;
-@bind var<storage, read> b: array<vec4<u32>>;
 # set Result = "vec4<u32>" if ENTRY == "matmul" and OUT_RUN == 4 else "u32"
 @bind var<storage, read_write> results: array<${Result}>;
 @bind var<storage, read_write> flags: array<u32>;
@@ -71,21 +51,6 @@ fn work_of(group: u32) -> Work {
     let col = group / down % across * TILE_N;
     let batch = result % args.batches;
     return Work(row, col, result, batch, first, min(first + BLOCK, args.k));
-}
-
-fn position(operand: MatrixInput, batch: u32, row: u32, col: u32) -> u32 {
-    let matrix_start = operand.offset + batch * operand.batch_stride;
-    return matrix_start + row * operand.row_stride + col * operand.col_stride;
-}
-
-// `least` has, for each operand, the minimum of `bits * 2 - 1` over its elements. Doubling drops the
-// sign, and subtracting 1 makes a zero wrap to the largest word, so that zeros do not count. The top
-// byte is then the lowest exponent, or one less for a power of two.
-//
-// If the two lowest exponents sum to 174 or more, every partial sum is a multiple of 2^-126.
-fn may_be_subnormal(least: vec2<u32>) -> bool {
-    let lowest = least >> vec2(24u);
-    return any(lowest == vec2(0u)) || lowest.x + lowest.y < 174u;
 }
 
 # if ENTRY == "matmul"
@@ -255,10 +220,7 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # endfor
     workgroupBarrier();
     if t == 0u {
-        // A product is exact if its two significands have 24 trailing zeros between them.
-        let zeros_a = countTrailingZeros(atomicLoad(&used[0]));
-        let zeros_b = countTrailingZeros(atomicLoad(&used[1]));
-        let inexact = zeros_a + zeros_b < 24u;
+        let inexact = may_be_inexact(vec2(atomicLoad(&used[0]), atomicLoad(&used[1])));
         let least_of_both = vec2(atomicLoad(&least[0]), atomicLoad(&least[1]));
         let unsafe_range = may_be_subnormal(least_of_both) || atomicLoad(&overflowed) != 0u;
         flags[number_of(group)] = u32(unsafe_range || inexact);
@@ -316,13 +278,8 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
         let row = work.row + e / TILE_N;
         let col = work.col + e % TILE_N;
         if row >= args.m || col >= args.n { continue; }
-        var sum = 0u;
-        for (var k = work.first; k < work.end; k++) {
-            let i = position(args.a, work.batch, row, k);
-            let j = position(args.b, work.batch, col, k);
-            sum = op_fma(a[i / 4u][i % 4u], b[j / 4u][j % 4u], sum);
-        }
-        results[(work.result * args.m + row) * args.n + col] = without_negative_zero(sum);
+        let sum = exact_chain(work.batch, row, col, work.first, work.end);
+        results[(work.result * args.m + row) * args.n + col] = sum;
     }
 }
 

@@ -19,7 +19,8 @@ pub const FILES: &[(&str, &str)] = files! {
     "fold/rounding" "fold/scan"
     "order/order" "order/sort" "order/sort_rows"
     "index/find" "index/mark" "index/pattern" "index/positions"
-    "linalg/factor" "linalg/matmul"
+    "linalg/product" "linalg/matmul" "linalg/direct"
+    "linalg/step" "linalg/factor" "linalg/pivot_column" "linalg/update"
     "runtime/probe" "runtime/serial"
     "classic/heap" "classic/ladder" "classic/texture" "classic/tree"
 };

@@ -96,9 +96,20 @@ fn linear(device: &Device) -> Result<()> {
         a.t().matmul(&a.t())?;
         a.matmul(&a.slice(s![0])?)?;
     }
-    let a = device.zeros::<f32>([100, 100])?;
-    a.inv()?;
-    a.cholesky()?;
+    // Short chains, and a small result of very many blocks.
+    let (tiny, long) = (device.zeros::<f32>([9, 4, 4])?, device.zeros::<f32>([1 << 20])?);
+    tiny.matmul(&tiny)?;
+    long.matmul(&long)?;
+    for n in [3, 100, 2048] {
+        let z = device.zeros::<Complex32>([n, n])?;
+        z.matmul(&z)?;
+    }
+    // Past the tallest panel that a cluster holds whole.
+    for n in [100, 12_400] {
+        let a = device.zeros::<f32>([n, n])?;
+        a.inv()?;
+        a.cholesky()?;
+    }
     Ok(())
 }
 

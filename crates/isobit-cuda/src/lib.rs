@@ -15,8 +15,8 @@ use std::sync::Arc;
 pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
-    Factor, Find, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
-    Substitute, Update,
+    ComplexMatmul, Factor, Find, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
+    Scatter, Sort, Sorted, Substitute, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -192,6 +192,10 @@ impl Backend for CudaBackend {
 
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
         linalg::matmul(self, job)
+    }
+
+    fn complex_matmul(&self, job: &Checked<ComplexMatmul<'_>>) -> Result<Option<Buffer>> {
+        linalg::complex_matmul(self, job)
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {

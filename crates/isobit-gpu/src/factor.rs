@@ -1,11 +1,22 @@
-//! The sequence of launches that factors a matrix or solves a triangular system.
+//! The order of the steps that factor a matrix or solve a triangular system.
+//!
+//! Both split their columns in two: they finish the first part, subtract all of its terms from the second
+//! in one deep update, and go on with the second. Each panel's terms are a chain of their own, so no
+//! split can change a result.
+
+use std::ops::Range;
 
 use isobit_core::Result;
 use isobit_core::job::{Factor, PANEL, Substitute};
 
+/// The most terms in one update. Deeper ones are no faster, and fill the device less evenly.
+const DEEPEST: usize = 512;
+/// An update has one term for this many elements of its target. Depth saves passes over a large target, but
+/// a small one is in the cache, and has too few tiles to fill the device.
+const ELEMENTS_PER_TERM: usize = 1 << 14;
+
 /// A strided matrix in a buffer. Strides may be negative.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C)]
 pub struct View {
     /// The position of the first element.
     pub offset: isize,
@@ -16,15 +27,18 @@ pub struct View {
 }
 
 impl View {
-    fn row_major(cols: usize) -> Self {
+    /// A whole buffer, as rows of `cols` elements.
+    pub fn row_major(cols: usize) -> Self {
         Self { offset: 0, row: cols as isize, col: 1 }
     }
 
-    fn from(self, row: usize, col: usize) -> Self {
+    /// The matrix whose first element is this one's `[row, col]`.
+    pub fn from(self, row: usize, col: usize) -> Self {
         Self { offset: self.offset + row as isize * self.row + col as isize * self.col, ..self }
     }
 
-    fn transposed(self) -> Self {
+    /// The same memory with rows and columns exchanged.
+    pub fn transposed(self) -> Self {
         Self { row: self.col, col: self.row, ..self }
     }
 
@@ -33,97 +47,101 @@ impl View {
     }
 }
 
-/// One launch. The kernel files say what each entry point does with these fields.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Step {
-    /// The entry point.
-    pub entry: &'static str,
-    /// The number of blocks.
-    pub blocks: usize,
-    /// A view of the factors.
+/// Solves the lower triangle `t`, a view of the factors, into `x`, a view of the target.
+#[derive(Clone, Copy, Debug)]
+pub struct Triangle {
+    /// `rows x rows`.
+    pub t: View,
+    /// `rows x cols`.
+    pub x: View,
+    /// The order of the triangle.
+    pub rows: usize,
+    /// The number of right-hand sides.
+    pub cols: usize,
+    /// Whether the diagonal is taken as 1.
+    pub unit: bool,
+}
+
+/// Subtracts `a` times `b` from `c`, a panel at a time. `a` is a view of the factors, and the others of
+/// the target.
+#[derive(Clone, Copy, Debug)]
+pub struct Update {
+    /// `rows x depth`.
     pub a: View,
-    /// A view of the target that is read.
+    /// `depth x cols`.
     pub b: View,
-    /// A view of the target that is written.
+    /// `rows x cols`. Its rows are contiguous, and in ascending order.
     pub c: View,
     /// The rows of `c`.
     pub rows: usize,
     /// The columns of `c`.
     pub cols: usize,
-    /// The panel's first row.
-    pub first: usize,
-    /// The entry point's switch.
-    pub flag: bool,
+    /// The number of terms, a multiple of [`PANEL`].
+    pub depth: usize,
+    /// Whether the elements above the diagonal may be left out.
+    pub lower: bool,
 }
 
-impl Step {
-    /// The fields that a shader reads, in its order.
-    pub fn arguments(&self) -> [isize; 16] {
-        let Self { a, b, c, .. } = self;
-        let [rows, cols, first] = [self.rows, self.cols, self.first].map(|n| n as isize);
-        let flag = self.flag.into();
-        [
-            a.offset, a.row, a.col, 0, b.offset, b.row, b.col, 0, c.offset, c.row, c.col, 0, rows,
-            cols, first, flag,
-        ]
-    }
+/// A backend's kernels, bound to the buffers of one job. In a factorisation the factors are the target.
+pub trait Steps {
+    /// The largest order of a triangle with `cols` right-hand sides, which is also the most columns of
+    /// `cols` rows that `cholesky` takes. It is a power of two, and at least [`PANEL`].
+    fn largest_triangle(&self, cols: usize) -> usize;
 
-    /// Solves the lower triangle `t` into the `rows x cols` matrix `x`.
-    fn triangle(t: View, x: View, rows: usize, cols: usize, unit: bool) -> Self {
-        let blocks = cols.div_ceil(TRIANGLE_COLS);
-        Self { entry: "triangle", blocks, a: t, c: x, rows, cols, flag: unit, ..Self::default() }
-    }
+    /// Factors the panel of an LU whose corner is `[first, first]`, and exchanges rows across the whole
+    /// matrix.
+    fn pivot(&mut self, first: usize) -> Result<()>;
 
-    /// Subtracts `a` times `b` from `c`; with `lower`, tiles above the diagonal are skipped.
-    fn update(a: View, b: View, c: View, rows: usize, cols: usize, lower: bool) -> Self {
-        let blocks = rows.div_ceil(UPDATE_TILE) * cols.div_ceil(UPDATE_TILE);
-        Self { entry: "update", blocks, a, b, c, rows, cols, first: 0, flag: lower }
-    }
+    /// Finds the first `cols` columns of the Cholesky factor of `corner`, whose order is `rows`.
+    fn cholesky(&mut self, corner: View, rows: usize, cols: usize) -> Result<()>;
+
+    /// Solves a triangle.
+    fn triangle(&mut self, step: Triangle) -> Result<()>;
+
+    /// Subtracts a product.
+    fn update(&mut self, step: Update) -> Result<()>;
 }
 
-/// Threads in a block of every entry point but `pivot_panel`.
-pub const THREADS: u32 = 256;
-const TRIANGLE_COLS: usize = 32;
-const UPDATE_TILE: usize = 64;
-
-/// Words of scratch memory that a factorisation needs: a panel by columns, then its pivot rows.
-pub fn scratch_words(job: &Factor) -> usize {
-    PANEL * (job.n + 1)
+/// The length of the first part of `len` lines of `width` elements, of which one step takes at most `leaf`.
+fn first_part(len: usize, width: usize, leaf: usize) -> usize {
+    let worthwhile = (len * width / ELEMENTS_PER_TERM).clamp(PANEL, DEEPEST);
+    (len.next_power_of_two() / 2).min(1 << worthwhile.ilog2()).max(leaf)
 }
 
-/// Passes the launches of a factorisation to `launch`, in order.
-pub fn factor(job: &Factor, mut launch: impl FnMut(&Step) -> Result<()>) -> Result<()> {
+/// Runs the steps of a factorisation, in order.
+pub fn factor(job: &Factor, steps: &mut impl Steps) -> Result<()> {
+    factor_columns(job, 0..job.n, steps)
+}
+
+/// Factors `columns` from the diagonal down. They have lost the terms of all earlier columns.
+fn factor_columns(job: &Factor, columns: Range<usize>, steps: &mut impl Steps) -> Result<()> {
     let (n, matrix) = (job.n, View::row_major(job.n));
-    for first in (0..n).step_by(PANEL) {
-        let end = n.min(first + PANEL);
-        let (width, rest, corner) = (end - first, n - end, matrix.from(first, first));
-        let panel = Step { c: corner, rows: n - first, cols: width, first, ..Step::default() };
-        let (below, right) = (matrix.from(end, first), matrix.from(first, end));
-        if job.cholesky {
-            launch(&Step { entry: "root_corner", blocks: 1, ..panel })?;
-        } else {
-            let blocks = panel.rows.div_ceil(PANEL);
-            launch(&Step { entry: "copy_panel", blocks, ..panel })?;
-            launch(&Step { entry: "pivot_panel", blocks: 1, ..panel })?;
-            launch(&Step { entry: "copy_panel", blocks, flag: true, ..panel })?;
-            launch(&Step {
-                entry: "swap_rows",
-                blocks: (n + 1).div_ceil(PANEL),
-                c: matrix,
-                ..panel
-            })?;
+    let Range { start: mut first, end } = columns;
+    loop {
+        let corner = matrix.from(first, first);
+        let leaf = if job.cholesky { steps.largest_triangle(n - first) } else { PANEL };
+        if end - first <= leaf && job.cholesky {
+            return steps.cholesky(corner, n - first, end - first);
+        } else if end - first <= leaf {
+            return steps.pivot(first);
         }
-        if rest > 0 {
-            let u = if job.cholesky { below.transposed() } else { right };
-            launch(&Step::triangle(corner, u, width, rest, !job.cholesky))?;
-            launch(&Step::update(below, u, matrix.from(end, end), rest, rest, job.cholesky))?;
+        let depth = first_part(end - first, n - first, leaf);
+        let middle = first + depth;
+        factor_columns(job, first..middle, steps)?;
+        let (rows, cols) = (n - middle, end - middle);
+        let l = matrix.from(middle, first);
+        let u = if job.cholesky { l.transposed() } else { matrix.from(first, middle) };
+        if !job.cholesky {
+            solve(Triangle { t: corner, x: u, rows: depth, cols, unit: true }, steps)?;
         }
+        let c = matrix.from(middle, middle);
+        steps.update(Update { a: l, b: u, c, rows, cols, depth, lower: job.cholesky })?;
+        first = middle;
     }
-    Ok(())
 }
 
-/// Passes the launches of a triangular solve to `launch`, in order.
-pub fn substitute(job: &Substitute<'_>, mut launch: impl FnMut(&Step) -> Result<()>) -> Result<()> {
+/// Runs the steps of a triangular solve, in order.
+pub fn substitute(job: &Substitute<'_>, steps: &mut impl Steps) -> Result<()> {
     let Substitute { triangle, n, cols, upper, unit } = *job;
     let [offset, row, col] =
         [triangle.offset, triangle.row_stride, triangle.col_stride].map(|n| n as isize);
@@ -131,19 +149,24 @@ pub fn substitute(job: &Substitute<'_>, mut launch: impl FnMut(&Step) -> Result<
     if upper {
         (t, x) = (t.upside_down(n).transposed().upside_down(n).transposed(), x.upside_down(n));
     }
-    for first in (0..n).step_by(PANEL) {
-        let end = n.min(first + PANEL);
-        launch(&Step::triangle(t.from(first, first), x.from(first, 0), end - first, cols, unit))?;
-        if end < n {
-            launch(&Step::update(
-                t.from(end, first),
-                x.from(first, 0),
-                x.from(end, 0),
-                n - end,
-                cols,
-                false,
-            ))?;
+    solve(Triangle { t, x, rows: n, cols, unit }, steps)
+}
+
+/// Solves a triangle of any order.
+fn solve(mut rest: Triangle, steps: &mut impl Steps) -> Result<()> {
+    let leaf = steps.largest_triangle(rest.cols);
+    while rest.rows > leaf {
+        let Triangle { t, x, cols, .. } = rest;
+        let depth = first_part(rest.rows, cols, leaf);
+        solve(Triangle { rows: depth, ..rest }, steps)?;
+        let rows = rest.rows - depth;
+        let (mut a, mut c) = (t.from(depth, 0), x.from(depth, 0));
+        rest = Triangle { t: t.from(depth, depth), x: c, rows, ..rest };
+        // The order of its rows means nothing to an update.
+        if c.row < 0 {
+            (a, c) = (a.upside_down(rows), c.upside_down(rows));
         }
+        steps.update(Update { a, b: x, c, rows, cols, depth, lower: false })?;
     }
-    Ok(())
+    steps.triangle(rest)
 }

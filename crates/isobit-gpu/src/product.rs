@@ -84,3 +84,47 @@ pub fn access(matrix: &Matrix<'_>, rows: usize, k: usize) -> (bool, u32) {
         step == 1 && (matrix.offset | matrix.batch_stride | len | other).is_multiple_of(4);
     (along_k, if aligned { 4 } else { 1 })
 }
+
+/// A product with a short inner dimension, whose threads read their operands straight from memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Direct {
+    /// The rows and the columns of the result that one thread computes.
+    items: [usize; 2],
+    /// The elements in one load from each operand.
+    runs: [usize; 2],
+    /// The threads that cover the result.
+    pub threads: usize,
+}
+
+impl Direct {
+    /// The plan for `job`, if this is the way to run it. Its elements are floats unless `is_complex`.
+    pub fn new(job: &Matmul<'_>, is_complex: bool) -> Option<Self> {
+        let Matmul { a, b, batch, m, n, k } = *job;
+        let suits = match k {
+            ..=8 => true,
+            9..=16 => n >= 4 && m.min(n) <= 32,
+            17..=32 => !is_complex && (8..=32).contains(&n) && n.is_multiple_of(4),
+            _ => false,
+        };
+        if !suits {
+            return None;
+        }
+        let run = |matrix: Matrix<'_>, len: usize| {
+            let steps = matrix.offset | matrix.batch_stride | matrix.row_stride | len;
+            if !is_complex && matrix.col_stride == 1 && steps.is_multiple_of(4) { 4 } else { 1 }
+        };
+        let runs = [run(a, k), run(b, n)];
+        // A thread takes several items only where a warp's stores still fill whole lines of memory.
+        let items_n = if runs[1] == 4 || n >= 32 { 4 } else { 1 };
+        let items_m = if m >= 4 && n >= 8 { 4 } else { 1 };
+        let threads = batch * m.div_ceil(items_m) * n.div_ceil(items_n);
+        Some(Self { items: [items_m, items_n], runs, threads })
+    }
+
+    /// The constants of the kernel.
+    pub fn constants(&self) -> [(&'static str, u32); 4] {
+        let Self { items, runs, .. } = self;
+        [("ITEMS_M", items[0]), ("ITEMS_N", items[1]), ("A_RUN", runs[0]), ("B_RUN", runs[1])]
+            .map(|(name, value)| (name, value as u32))
+    }
+}

@@ -139,12 +139,17 @@ fn selections(device: &Device) -> Result<()> {
 
 fn products(device: &Device) -> Result<()> {
     // Large tiles, and then small ones with rows that are aligned and rows that are not.
-    let tall = device.zeros::<f32>([1536, 8])?;
+    let tall = device.zeros::<f32>([1536, 40])?;
     tall.matmul(&tall.t())?;
     for n in [60, 61] {
         let a = device.zeros::<f32>([n, n])?;
         a.matmul(&a)?;
         a.t().matmul(&a.t())?;
+    }
+    // Short chains, read four floats at a time and singly.
+    for n in [4, 5] {
+        let tiny = device.zeros::<f32>([9, n, n])?;
+        tiny.matmul(&tiny)?;
     }
     // A vector and a thin matrix, over more than one block.
     let long = device.zeros::<f32>([100, 2048])?;
@@ -157,5 +162,7 @@ fn factorisations(device: &Device) -> Result<()> {
     let a = device.zeros::<f32>([100, 100])?;
     a.inv()?;
     a.cholesky()?;
+    // A panel that is too tall for one workgroup.
+    device.zeros::<f32>([1060, 1060])?.lu()?;
     Ok(())
 }

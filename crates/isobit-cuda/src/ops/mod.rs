@@ -6,4 +6,3 @@ pub mod interpret;
 pub mod linalg;
 pub mod map;
 pub mod order;
-mod tiling;

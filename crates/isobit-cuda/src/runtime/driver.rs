@@ -18,6 +18,8 @@ pub struct Hardware {
     pub multiprocessors: usize,
     /// The most shared memory that one block can have.
     pub shared_bytes: usize,
+    /// Whether blocks can form clusters.
+    pub clusters: bool,
     pub fast_f64: bool,
     pub max_texels: usize,
     /// Sorts of this many keys or more need 64-bit statuses.
@@ -34,6 +36,7 @@ impl Hardware {
             memory: 80 << 30,
             multiprocessors: 132,
             shared_bytes: if arch >= 90 { 227 << 10 } else { 64 << 10 },
+            clusters: arch >= 90,
             fast_f64: arch == 90,
             max_texels: 1 << 27,
             long_sort: 1 << 30,
@@ -43,6 +46,7 @@ impl Hardware {
     /// Pretends to less, so that the paths for other GPUs and for huge inputs can be tested.
     pub fn restrict(&mut self, fallbacks: Fallbacks) {
         self.fast_f64 &= !fallbacks.no_f64 && !fallbacks.integer;
+        self.clusters &= !fallbacks.baseline;
         if fallbacks.baseline {
             (self.shared_bytes, self.max_texels, self.long_sort) = (64 << 10, 1 << 16, 0);
         }

@@ -23,6 +23,9 @@ const SOURCE_IN_MEMORY: &str = "SOURCE_IN_MEMORY";
 /// `wait_for_previous_kernel` before it touches memory that an earlier kernel uses.
 pub const LAUNCHED_EARLY: &str = "LAUNCHED_EARLY";
 
+/// The constant that gives the number of blocks in a cluster. Over 1, it needs `Hardware::clusters`.
+pub const CLUSTER: &str = "CLUSTER";
+
 /// The shared memory that the driver takes from each block.
 const RESERVED_SHARED: usize = 1 << 10;
 
@@ -225,11 +228,26 @@ impl CudaBackend {
             Some(Bound { in_memory: None, words, .. }) => [words.as_ptr().cast(), arguments],
             Some(_) => [ptr::from_ref(&source_address).cast(), arguments],
         };
-        let mut early = sys::CUlaunchAttribute {
+        let early = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
             value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
         };
+        let cluster_blocks = kernel.constant(CLUSTER).unwrap_or(1);
+        let cluster = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue {
+                clusterDim: sys::CUlaunchAttributeValue_union__bindgen_ty_1 {
+                    x: cluster_blocks,
+                    y: 1,
+                    z: 1,
+                },
+            },
+        };
+        let is_early = kernel.constant(LAUNCHED_EARLY) == Some(1) && self.hardware.arch >= 90;
+        let mut both = [early, cluster];
+        let attributes = &mut both[usize::from(!is_early)..1 + usize::from(cluster_blocks > 1)];
         let config = sys::CUlaunchConfig {
             gridDimX: grid.blocks as u32,
             gridDimY: 1,
@@ -239,9 +257,8 @@ impl CudaBackend {
             blockDimZ: 1,
             sharedMemBytes: grid.shared_bytes,
             hStream: driver.stream.cu_stream(),
-            attrs: &raw mut early,
-            numAttrs: (kernel.constant(LAUNCHED_EARLY) == Some(1) && self.hardware.arch >= 90)
-                .into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
         };
         // SAFETY: the driver only reads the parameters, before it returns. The kernel compiled, so
         // they have the sizes that it expects. The caller vouches for their values.

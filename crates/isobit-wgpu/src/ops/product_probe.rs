@@ -21,7 +21,7 @@ const DEPTH: usize = 64;
 #[derive(Default)]
 pub struct Verdicts(RwLock<HashMap<Kernel, bool>>);
 
-/// Whether all of `kernels`, which are entry points of matmul.wgsl, may use the float unit's `fma`.
+/// Whether all of `kernels`, which are entry points of products, may use the float unit's `fma`.
 pub fn all_fuse(gpu: &WgpuBackend, kernels: &[&Kernel]) -> Result<bool> {
     if !gpu.tiers.fused {
         return Ok(false);
@@ -65,19 +65,22 @@ impl MatrixInput {
         self.values[row * self.row_stride + col * self.col_stride]
     }
 
-    /// The fields of `MatrixInput` in matmul.wgsl.
+    /// The fields of `MatrixInput` in product.wgsl.
     fn arguments(&self) -> [usize; 4] {
         [0, 0, self.row_stride, self.col_stride]
     }
 }
 
 fn try_one_tile(gpu: &WgpuBackend, kernel: &Kernel) -> Result<bool> {
-    // `matvec` and `redo` have few of the constants, and 1 suits them for each of the rest.
+    // Only `matmul` has all of the constants, and 1 suits the others for each of the rest.
     let constant = |name| kernel.constant(name).unwrap_or(1) as usize;
-    let m = constant("TILE_M");
-    let n = if kernel.entry == "matvec" { 1 } else { constant("TILE_N") };
+    let (m, n, b_along_k) = match kernel.entry {
+        "direct" => (4, 4, false),
+        "matvec" => (constant("TILE_M"), 1, true),
+        _ => (constant("TILE_M"), constant("TILE_N"), constant("B_ALONG_K") == 1),
+    };
     let a = MatrixInput::new(m, constant("A_ALONG_K") == 1, 0);
-    let b = MatrixInput::new(n, constant("B_ALONG_K") == 1, m * DEPTH);
+    let b = MatrixInput::new(n, b_along_k, m * DEPTH);
 
     let one_block = [m, n, DEPTH, 1, 0, 1, m * n, 1];
     let args = [&a.arguments()[..], &b.arguments(), &one_block].concat();

@@ -1,25 +1,49 @@
-//! Dispatches of matmul.wgsl and factor.wgsl.
+//! Dispatches of matmul.wgsl and direct.wgsl.
 
-use isobit_core::job::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
+use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
-use isobit_gpu::factor::{self, Step};
-use isobit_gpu::product::{PARTIAL_BYTES, Product, Tile, access};
+use isobit_gpu::product::{Direct, PARTIAL_BYTES, Product, Tile, access};
 
+use super::{FLOAT_TERM, INTEGER_TERM, SLOTS};
 use crate::WgpuBackend;
 use crate::ops::product_probe;
 use crate::runtime::launch::Launch;
 
-/// The large tiles that fill a GPU. wgpu does not say how many processors one has.
-const SLOTS: usize = 128;
-/// The work of one term of a product: on the float unit with its loads, and in integers.
-const FLOAT_TERM: usize = 2;
-const INTEGER_TERM: usize = 200;
 /// The elements that a workgroup of `redo` takes.
 const REDO_ELEMENTS: u32 = 4096;
 const THREADS: u32 = 256;
 
 pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
+    match Direct::new(job, false) {
+        Some(plan) => direct(gpu, job, &plan),
+        None => tiled(gpu, job),
+    }
+}
+
+/// The `Args` of product.wgsl, given the operands and the fields after them.
+fn arguments(a: Matrix<'_>, b: Matrix<'_>, rest: [usize; 8]) -> Vec<u32> {
+    let operand = |x: Matrix<'_>| [x.offset, x.batch_stride, x.row_stride, x.col_stride];
+    [&operand(a)[..], &operand(b), &rest].concat().into_iter().map(|n| n as u32).collect()
+}
+
+fn direct(gpu: &WgpuBackend, job: &Matmul<'_>, plan: &Direct) -> Result<Buffer> {
+    let Matmul { a, b, batch, m, n, k } = *job;
+    let len = batch * m * n;
+    let out = gpu.alloc(4 * len)?;
+    let mut kernel = Kernel::new("linalg/direct", "direct").with("THREADS", THREADS);
+    kernel.constants.extend(plan.constants());
+    if !product_probe::all_fuse(gpu, &[&kernel])? {
+        kernel = kernel.with("FUSED", false);
+    }
+    let args = arguments(a, b.transposed(), [m, n, k, batch, 0, 1, len, 1]);
+    Launch::new(&kernel, &[&args], &[Some(a.buffer), Some(b.buffer), Some(&out)])
+        .costing(len, k * INTEGER_TERM)
+        .run(gpu, plan.threads.div_ceil(THREADS as usize))?;
+    Ok(out)
+}
+
+fn tiled(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let len = job.batch * job.m * job.n;
     let out = gpu.alloc(4 * len)?;
     let product = Product::new(job, if gpu.is_software() { 2 } else { SLOTS });
@@ -63,12 +87,10 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
     let totals = partials.as_ref().map(|_| &out);
     let buffers =
         [Some(a.buffer), Some(b.buffer), partials.as_ref().or(Some(&out)), Some(&flags), totals];
-    let operand = |x: Matrix<'_>| [x.offset, x.batch_stride, x.row_stride, x.col_stride];
     for round in product.rounds(at_once) {
         let rest =
             [m, n, job.k, job.batch, round.start, round.len(), len, (round.start == 0).into()];
-        let args: Vec<u32> =
-            [&operand(a)[..], &operand(b), &rest].concat().into_iter().map(|n| n as u32).collect();
+        let args = arguments(a, b, rest);
         let uniforms = [&args[..]];
         let launch = |kernel| Launch::new(kernel, &uniforms, &buffers);
         let groups = tiles * round.len();
@@ -96,34 +118,4 @@ pub fn matmul(gpu: &WgpuBackend, job: &Matmul<'_>) -> Result<Buffer> {
         }
     }
     Ok(out)
-}
-
-/// `buffers` are the factors, unless they are in the matrix; the matrix; scratch memory; the row order.
-fn run(gpu: &WgpuBackend, step: &Step, buffers: [Option<&Buffer>; 4]) -> Result<()> {
-    let widest = 1 << gpu.limits.max_compute_invocations_per_workgroup.min(1024).ilog2();
-    let threads =
-        if step.entry == "pivot_panel" && !gpu.is_software() { widest } else { factor::THREADS };
-    let kernel = Kernel::new("linalg/factor", step.entry)
-        .with("THREADS", threads)
-        .with("OPAQUE", if gpu.dx12 { u32::MAX } else { 0 })
-        .with("IN_PLACE", buffers[0].is_none());
-    // One workgroup has only a small part of the device to itself.
-    let crowding = if step.entry == "pivot_panel" { 32 } else { 1 };
-    Launch::new(&kernel, &[&step.arguments().map(|n| n as u32)], &buffers)
-        .costing(step.rows * step.cols, PANEL * INTEGER_TERM * crowding)
-        .run(gpu, step.blocks)
-}
-
-pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
-    matrix.must_hold(job.n * job.n, 4)?;
-    let (scratch, order) = (gpu.alloc(4 * factor::scratch_words(job))?, gpu.alloc(4 * job.n)?);
-    factor::factor(job, |step| run(gpu, step, [None, Some(matrix), Some(&scratch), Some(&order)]))?;
-    Ok(order)
-}
-
-pub fn substitute(gpu: &WgpuBackend, job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
-    sides.must_hold(job.n * job.cols, 4)?;
-    factor::substitute(job, |step| {
-        run(gpu, step, [Some(job.triangle.buffer), Some(sides), None, None])
-    })
 }

@@ -1,0 +1,9 @@
+// An operand of a product, with the inner dimension as its columns.
+#pragma once
+#include "common/common.cuh"
+
+// Strides count elements. A negative one wraps around.
+template <class T> struct Operand {
+    const T* data;
+    u64 batch_stride, row_stride, col_stride, rows;
+};
