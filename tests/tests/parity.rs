@@ -12,10 +12,11 @@ use isobit_parity::{Size, cases};
 use libtest_mimic::{Arguments, Trial};
 
 /// The cases beyond the quick ones that have a path of their own under the fallbacks.
-const ALSO_FORCED: [&str; 7] = [
+const ALSO_FORCED: [&str; 8] = [
     "classic/texture",
     "index/many_inputs",
     "sort/long",
+    "solve/tall_pivots",
     "heavy/every_sin",
     "heavy/every_cos",
     "heavy/every_exp",

@@ -1,6 +1,6 @@
 //! Matrix products.
 
-use isobit::{Array, Complex32, s};
+use isobit::{AnyArray, Array, Complex32, Element, concatenate, s, stack};
 
 use crate::Outcome;
 use crate::check::Check;
@@ -9,7 +9,8 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul":
     Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex, Normal vectors,
-    Normal crossed_batches, Normal tilings, Normal thin,
+    Normal crossed_batches, Normal tilings, Normal thin, Normal short_chains, Normal small_results,
+    Normal complex_layouts, Normal deep_tilings,
 }
 
 /// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
@@ -222,4 +223,130 @@ fn crossed_batches(check: &mut Check) -> Outcome {
         check.same("complex", complex.real()?, &a.matmul(&b)?.to_vec()?)?;
     }
     Ok(())
+}
+
+/// The same stack of matrices in each way that memory can hold it.
+fn views<T: Element>(a: &Array<T>) -> Outcome<[(&'static str, Array<T>); 5]> {
+    let flat = a.flatten()?;
+    let shifted = concatenate([&flat.slice(s![..1])?, &flat], 0)?.slice(s![1..])?;
+    Ok([
+        ("by rows", a.clone()),
+        ("by columns", a.swap_axes(1, 2)?.copy()?.swap_axes(1, 2)?),
+        ("interleaved", a.t().copy()?.t()),
+        ("stepped", stack([a, a], -1)?.slice_axis(0, -1)?),
+        ("unaligned", shifted.reshape(a.shape())?),
+    ])
+}
+
+/// Multiplies two stacks by rows, then with each other view of one and of the other.
+fn in_every_view<T: Element>(
+    check: &mut Check,
+    a: &Array<T>,
+    b: &Array<T>,
+    expected: &[T],
+) -> Outcome {
+    let what = format!("{:?} by {:?}", a.shape(), b.shape());
+    let multiply = |a: &Array<T>, b: &Array<T>| {
+        AnyArray::from(a.clone()).matmul(&b.clone().into())?.downcast::<T>()
+    };
+    for (name, left) in &views(a)? {
+        check.same(format!("{what}, the left {name}"), multiply(left, b)?, expected)?;
+    }
+    for (name, right) in &views(b)?[1..] {
+        check.same(format!("{what}, the right {name}"), multiply(a, right)?, expected)?;
+    }
+    Ok(())
+}
+
+fn batch_product(
+    check: &mut Check,
+    [batch, m, k, n]: [usize; 4],
+    draw: fn(&mut Random) -> f32,
+) -> Outcome {
+    let ((x, a), (y, b)) = (check.drawn(&[batch, m, k], draw)?, check.drawn(&[batch, k, n], draw)?);
+    let products = x.chunks(m * k).zip(y.chunks(k * n)).flat_map(|(x, y)| matmul(x, y, [m, k, n]));
+    in_every_view(check, &a, &b, &products.collect::<Vec<_>>())
+}
+
+/// Inner dimensions so short that each thread reads its own operands.
+fn short_chains(check: &mut Check) -> Outcome {
+    let shapes = [
+        [301, 4, 4, 4],
+        [50, 3, 3, 3],
+        [3, 9, 7, 35],
+        [5, 6, 13, 9],
+        [2, 37, 24, 12],
+        [2, 1, 1, 70],
+    ];
+    shapes.into_iter().try_for_each(|shape| batch_product(check, shape, short))?;
+    let draws: [fn(&mut Random) -> f32; 3] =
+        [Random::uniform, f32::hostile, |random| random.scaled(55..70)];
+    draws.into_iter().try_for_each(|draw| batch_product(check, [70, 4, 4, 8], draw))
+}
+
+/// Small results of long chains: several to a block of threads, many tiles, and hundreds of blocks.
+fn small_results(check: &mut Check) -> Outcome {
+    // WGSL gives each of these a whole tile, which takes a software adapter minutes.
+    if check.device.info().kind == isobit::DeviceKind::Software {
+        return Ok(());
+    }
+    let shapes = [[2201, 1, 19, 2], [1101, 1, 1030, 1], [150, 30, 40, 29], [1, 17_000, 70, 3]];
+    shapes.into_iter().try_for_each(|shape| batch_product(check, shape, short))?;
+    product(check, [1, 300_001, 2], short, true)
+}
+
+/// The tilings of a large CUDA device that `tilings` does not reach, and tiles whose blocks run side by side.
+fn deep_tilings(check: &mut Check) -> Outcome {
+    let shapes =
+        [[16_380, 36, 28], [28, 36, 4300], [5599, 21, 93], [515, 35, 601], [36, 33_800, 20]];
+    shapes.into_iter().try_for_each(|shape| product(check, shape, short, true))?;
+    if check.device.info().kind == isobit::DeviceKind::Software {
+        return Ok(());
+    }
+    // The largest tile, over two blocks. The rows of `a` repeat.
+    let [copies, rows, k, n] = [120, 17, 1028, 2040];
+    let ((x, a), (y, b)) =
+        (check.drawn(&[rows, k], Random::uniform)?, check.drawn(&[k, n], Random::uniform)?);
+    let a = a.broadcast_to([copies, rows, k])?.reshape([copies * rows, k])?;
+    let expected = matmul(&x, &y, [rows, k, n]).repeat(copies);
+    for b in [by_columns(&b)?, b] {
+        crate::check::compare("repeated rows", &a.matmul(&b)?.to_vec()?, &expected, |_| {
+            String::new()
+        })?;
+    }
+    Ok(())
+}
+
+/// Complex products that are tiny, thin and large.
+fn complex_layouts(check: &mut Check) -> Outcome {
+    let plain: fn(&mut Random) -> f32 = short;
+    let shapes = [
+        ([40, 3, 5, 2], f32::hostile as fn(&mut Random) -> f32),
+        ([2, 5, 7, 33], plain),
+        ([3, 70, 530, 1], plain),
+        ([2, 9, 35, 7], f32::hostile),
+        ([2, 290, 35, 451], plain),
+        ([33, 33, 516, 36], plain),
+    ];
+    for ([batch, m, k, n], draw) in shapes {
+        let draw = |random: &mut Random| Complex32::new(draw(random), draw(random));
+        let ((x, a), (y, b)) =
+            (check.drawn(&[batch, m, k], draw)?, check.drawn(&[batch, k, n], draw)?);
+        let pairs = x.chunks(m * k).zip(y.chunks(k * n));
+        let expected: Vec<_> = pairs.flat_map(|(x, y)| complex_product(x, y, [m, k, n])).collect();
+        in_every_view(check, &a, &b, &expected)?;
+    }
+    // Enough of the largest tiles to fill a large GPU.
+    let draw = |random: &mut Random| Complex32::new(short(random), short(random));
+    let ((x, a), (y, b)) = (check.drawn(&[2040, 18], draw)?, check.drawn(&[18, 1020], draw)?);
+    check.same("large", a.matmul(&b)?, &complex_product(&x, &y, [2040, 18, 1020]))
+}
+
+/// The real product of twice the depth, in which each row of `y` is followed by `i` times itself.
+fn complex_product(x: &[Complex32], y: &[Complex32], [m, k, n]: [usize; 3]) -> Vec<Complex32> {
+    let times_i = |z: &Complex32| Complex32::new(-z.im, z.re);
+    let rows = y.chunks(n).flat_map(|row| row.iter().copied().chain(row.iter().map(times_i)));
+    let rows: Vec<Complex32> = rows.collect();
+    let parts = matmul(bytemuck::cast_slice(x), bytemuck::cast_slice(&rows), [m, 2 * k, 2 * n]);
+    bytemuck::pod_collect_to_vec(&parts)
 }

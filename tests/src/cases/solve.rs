@@ -10,7 +10,7 @@ use crate::oracle::{NAN, canonical, gather, map_lines};
 
 cases! { "solve":
     Quick small, Normal orders, Normal scaled, Normal accuracy, Normal bad_pivots, Normal nans,
-    Heavy large, Heavy tall_panels,
+    Normal updates, Normal sparse, Normal many_sides, Normal tall_pivots, Heavy large, Heavy tall_panels,
 }
 
 fn against_recipes(
@@ -133,6 +133,54 @@ fn nans(check: &mut Check) -> Outcome {
     Ok(())
 }
 
+/// An order past the deepest update.
+fn updates(check: &mut Check) -> Outcome {
+    against_recipes(check, 547, 36, Random::uniform)
+}
+
+/// Zeros of either sign, and a few tiny values, so that one update has panels of every kind.
+fn sparse(check: &mut Check) -> Outcome {
+    let draw = |random: &mut Random| {
+        let scale = random.pick(&[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]);
+        let is_tiny = random.bits().is_multiple_of(1000);
+        random.uniform() * if is_tiny { 1e-39 } else { scale }
+    };
+    against_recipes(check, 270, 5, draw)
+}
+
+/// So many right-hand sides that a large GPU splits the triangle. They repeat a few columns.
+fn many_sides(check: &mut Check) -> Outcome {
+    const DISTINCT: usize = 7;
+    if check.device.info().kind == DeviceKind::Software {
+        return Ok(());
+    }
+    for (n, copies) in [(300, 1900), (263, 1901)] {
+        let mut x = check.random.vec(n * n, Random::uniform);
+        x.iter_mut().step_by(n + 1).for_each(|diagonal| *diagonal = n as f32);
+        let (y, b) = check.drawn(&[n, 1, DISTINCT], Random::uniform)?;
+        let b = b.broadcast_to([n, copies, DISTINCT])?.reshape([n, copies * DISTINCT])?;
+        let rows: Vec<Vec<f32>> = x.chunks(n).map(<[f32]>::to_vec).collect();
+        let a = check.upload(&x, &[n, n])?;
+        for half in [Triangle::Lower, Triangle::Upper] {
+            let solved = |b: &[f32]| substitute(&rows, b, half == Triangle::Upper, false);
+            let few = map_lines(&y, [1, n, DISTINCT], solved);
+            let expected: Vec<f32> =
+                few.chunks(DISTINCT).flat_map(|row| row.repeat(copies)).collect();
+            for a in [a.clone(), a.t().copy()?.t()] {
+                let got = a.solve_triangular(&b, half)?.to_vec()?;
+                compare(format!("{half:?} of {n}"), &got, &expected, |_| String::new())?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A panel that is too tall for one block to hold whole, with ties among its pivots.
+fn tall_pivots(check: &mut Check) -> Outcome {
+    let n = if check.device.info().kind == DeviceKind::Software { 1060 } else { 1600 };
+    first_columns(check, n, |random| random.pick(&[0.0, 0.5, 1.0, -1.0]))
+}
+
 /// Orders that are too large for the oracle's recipe. The digest holds the bits.
 fn large(check: &mut Check) -> Outcome {
     for n in [1100, 2100, 4200] {
@@ -151,31 +199,36 @@ fn large(check: &mut Check) -> Outcome {
     Ok(())
 }
 
-/// Each number of rows that a thread can hold of a panel. The first columns of the factors depend
-/// on no others, so the oracle can afford them at any order.
+/// Each number of rows that a thread can hold of a panel.
 fn tall_panels(check: &mut Check) -> Outcome {
-    const COLS: usize = 70;
-    let (device, info) = (check.device.clone(), check.device.info().clone());
+    let info = check.device.info().clone();
     let most = if info.kind == DeviceKind::Gpu { info.max_array_bytes } else { 1 << 27 };
     for n in [1100, 2100, 4200, 8300, 16_500, 33_000] {
         if 4 * n as u64 * n as u64 > most {
             break;
         }
-        let (x, left) = check.drawn(&[n, COLS], Random::uniform)?;
-        let mut a = device.eye::<f32>(n)?;
-        a.assign(s![.., ..COLS], &left)?;
-        let ((packed, rows), lu) = (linear::lu(&x, COLS), a.lu()?);
-        let got_rows = lu.rows().to_vec()?;
-        compare(format!("rows of {n}"), &got_rows[..COLS], &rows[..COLS], |_| String::new())?;
-        // Later pivots move the other rows again.
-        let places = crate::oracle::argsort(&rows, false);
-        let element = |e: usize| match (e / COLS, e % COLS) {
-            (i, j) if i <= j => f32::from(i == j),
-            (i, j) => packed[places[got_rows[i] as usize] as usize][j],
-        };
-        let expected: Vec<f32> = (0..n * COLS).map(element).collect();
-        let got = lu.l()?.slice(s![.., ..COLS])?.to_vec()?;
-        compare(format!("l of {n}"), &got, &expected, |_| String::new())?;
+        first_columns(check, n, Random::uniform)?;
     }
+    Ok(())
+}
+
+/// The first columns of the factors depend on no others, so the oracle can afford them at any order.
+fn first_columns(check: &mut Check, n: usize, draw: fn(&mut Random) -> f32) -> Outcome {
+    const COLS: usize = 70;
+    let (x, left) = check.drawn(&[n, COLS], draw)?;
+    let mut a = check.device.eye::<f32>(n)?;
+    a.assign(s![.., ..COLS], &left)?;
+    let ((packed, rows), lu) = (linear::lu(&x, COLS), a.lu()?);
+    let got_rows = lu.rows().to_vec()?;
+    compare(format!("rows of {n}"), &got_rows[..COLS], &rows[..COLS], |_| String::new())?;
+    // Later pivots move the other rows again.
+    let places = crate::oracle::argsort(&rows, false);
+    let element = |e: usize| match (e / COLS, e % COLS) {
+        (i, j) if i <= j => f32::from(i == j),
+        (i, j) => packed[places[got_rows[i] as usize] as usize][j],
+    };
+    let expected: Vec<f32> = (0..n * COLS).map(element).collect();
+    let got = lu.l()?.slice(s![.., ..COLS])?.to_vec()?;
+    compare(format!("l of {n}"), &got, &expected, |_| String::new())?;
     Ok(())
 }
