@@ -21,11 +21,14 @@ mod closures;
 mod complex;
 mod edge;
 mod errors;
+mod fast_paths;
 mod functions;
 mod fusion;
 mod heavy;
 mod in_place;
 mod index;
+mod layouts;
+mod long_lines;
 mod loops;
 mod matmul;
 mod normalise;
@@ -43,6 +46,7 @@ mod untyped;
 pub const ALL: &[&[crate::Case]] = &[
     arithmetic::CASES,
     functions::CASES,
+    fast_paths::CASES,
     complex::CASES,
     reduce::CASES,
     scan::CASES,
@@ -56,6 +60,8 @@ pub const ALL: &[&[crate::Case]] = &[
     closures::CASES,
     rows::CASES,
     row_sums::CASES,
+    long_lines::CASES,
+    layouts::CASES,
     normalise::CASES,
     fusion::CASES,
     tables::CASES,

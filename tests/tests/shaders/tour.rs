@@ -30,6 +30,8 @@ fn elementwise(device: &Device) -> Result<()> {
     a.exp()?;
     a.t().log()?;
     a.pow(&a)?;
+    map(&a, |a| a.tanh().atan2(a))?;
+    a.hypot(&a)?;
     map((&n, &bytes), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
     map(&a.cast::<i32>()?, |n| (n / 3).minimum(n * n))?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
@@ -66,12 +68,16 @@ fn moves(device: &Device) -> Result<()> {
     a.t().copy()?;
     n.t().copy()?;
     bytes.t().copy()?;
+    let (words, pairs) = (device.zeros::<f32>([200, 200])?, device.zeros::<i64>([200, 200])?);
+    (&words + &words.t())?;
+    map((&pairs.t(), &words), |n, a| n + a.sin().cast::<i64>())?;
     concatenate([&bytes, &bytes], 1)?;
     concatenate([&n, &n], 1)?;
+    concatenate([&bytes.slice(s![.., ..3])?, &bytes], 1)?;
     a.take(&n)?;
     a.put(&n, 1.0)?;
     a.put(&n, a.t())?;
-    a.put(&n.slice(s![0])?, 1.0)?;
+    a.put(&n.slice(s![0])?, device.zeros::<f32>([100])?)?;
     n.bincount(9)?;
     n.bincount(9000)?;
     Ok(())
@@ -90,6 +96,7 @@ fn folds(device: &Device) -> Result<()> {
     fuse(&a, |a| a.exp())?.sum()?;
     words.sum()?;
     wide.sum()?;
+    wide.slice(s![..2, ..100])?.sum_axis(1)?;
     wide.argmin_axis(0)?;
     a.is_nan()?.any()?;
     a.argmax_with(ArgAlgorithm::Tree)?;
@@ -122,6 +129,9 @@ fn orders(device: &Device) -> Result<()> {
         signed.argsort_with(heap)?;
         floats.sort_by_key_with(&floats, heap)?;
     }
+    device.zeros::<f64>([2, 5000])?.argsort()?;
+    device.zeros::<i64>([200_000])?.sort()?;
+    device.zeros::<u64>([5000])?.sort()?;
     Ok(())
 }
 

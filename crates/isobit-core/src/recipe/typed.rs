@@ -1,8 +1,8 @@
 //! Each typed operation as steps on words.
 
 use super::convert::{INFINITY_F64, convert};
-use super::double;
 use super::float::{is_nan, magnitude, round};
+use super::{double, order};
 use crate::DType;
 use crate::ir::{Relation, Typed};
 use crate::trace::{Wide, Word};
@@ -26,10 +26,23 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
             let past_margin = (a.low + Typed::TIE_OFFSET) & Typed::DROPPED_BITS;
             past_margin.greater(2 * Typed::TIE_MARGIN).into()
         }
+        Typed::WholePart => (fixed_point(a) >> Typed::FRACTION_BITS).low.into(),
+        Typed::FloorsSafely => {
+            (fixed_point(a).low << (32 - Typed::FRACTION_BITS)).is_nonzero().into()
+        }
         Typed::Convert(from, to) => convert(a, from, to),
         Typed::Compare(dtype, relation) => compare(a, b, dtype, relation).into(),
         Typed::Round(rounding) => round(a.low, rounding).into(),
+        Typed::Extreme(end) => order::extreme(a.low, b.low, end).into(),
+        Typed::Key(dtype, end) => order::key(a, dtype, end),
+        Typed::Rank(dtype, end) => order::rank(a, dtype, end),
+        Typed::Call(function) => function.record_recipe(a.low, b.low).into(),
     }
+}
+
+/// The sum whose low bits are the `f64` `a` in fixed point.
+fn fixed_point(a: Wide) -> Wide {
+    double::add(a, Typed::FIXED_POINT.to_bits().into())
 }
 
 /// An unsigned number that orders as a float does, with the two zeros tied, and 1 for a NaN.
@@ -56,7 +69,7 @@ fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
 mod tests {
     use super::*;
     use crate::Width;
-    use crate::ir::Rounding;
+    use crate::ir::{End, Rounding};
     use crate::trace::trace;
 
     fn operations() -> Vec<Typed> {
@@ -64,9 +77,12 @@ mod tests {
         use Typed::*;
         let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64];
         all.extend([AddF64, MulF64, FmaF64, RoundsSafely, Convert(F32, F64), Convert(F64, F32)]);
+        all.extend([WholePart, FloorsSafely, Extreme(End::Low), Extreme(End::High)]);
         for float in [F32, F64] {
             all.extend([I32, U32, I64, U64].map(|integer| Convert(float, integer)));
             all.extend([I32, U32, I64, U64].map(|integer| Convert(integer, float)));
+            all.extend([End::Low, End::High].map(|end| Key(float, end)));
+            all.extend([End::Low, End::High].map(|end| Rank(float, end)));
             let relations = [Relation::Less, Relation::LessEqual, Relation::Equal];
             all.extend(relations.map(|relation| Compare(float, relation)));
         }

@@ -34,8 +34,6 @@ pub enum Action {
     Assign,
     /// Goes back to the `Loop` that is its argument, until this many rounds are done.
     End(u32),
-    /// As `Step::Unless`.
-    Unless(Op),
     /// One value for each row: its fold, with this divisor.
     Fold(Fold, u64),
     /// Repeats each row's value for all its elements.
@@ -63,6 +61,11 @@ impl Instruction {
     /// The bits that can be 1 in its value, if that is a word.
     pub fn possible_bits(&self) -> u32 {
         u32::MAX.unbounded_shr(self.leading_zeros.into())
+    }
+
+    /// Whether its value is sure to fit a byte.
+    pub fn is_byte(&self) -> bool {
+        self.possible_bits() <= 0xFF
     }
 
     /// The words that it takes for `len` elements in `rows` rows.
