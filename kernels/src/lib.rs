@@ -15,7 +15,9 @@ pub const FILES: &[(&str, &str)] = files! {
     "fold/scan_compensated.cuh" "fold/scan_floats.cu" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu" "order/sort_tiles.cu" "order/tile.cuh"
     "index/find.cu" "index/find_few.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
-    "linalg/add_blocks.cu" "linalg/factor.cu" "linalg/matmul.cu"
+    "linalg/operand.cuh" "linalg/tile.cuh" "linalg/matmul.cu" "linalg/add_blocks.cu"
+    "linalg/element.cuh" "linalg/direct.cu" "linalg/thin.cu"
+    "linalg/mailbox.cuh" "linalg/pivot.cu" "linalg/triangle.cu" "linalg/update.cu"
     "runtime/read.cu"
     "classic/heap.cu" "classic/ladder.cu" "classic/texture.cu" "classic/tree.cu"
 };

@@ -12,6 +12,8 @@ use std::ops::Deref;
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 #[doc(hidden)]
 pub use join::{Join, Part};
+#[doc(hidden)]
+pub use linear::ComplexMatmul;
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
 #[doc(hidden)]
 pub use map::{MapMany, MapRows, Output, StreamRows, Update};

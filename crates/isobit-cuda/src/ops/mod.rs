@@ -10,4 +10,3 @@ pub mod map;
 pub mod order;
 pub mod scan;
 pub mod stream;
-mod tiling;
