@@ -3,13 +3,15 @@
 #include "common/load.cuh"
 
 // `len` elements of the source, `step` apart from index `first` on, of which this thread is lane `lane` of
-// `lanes`, a power of two. A visitor gets an element and its place in the run. The places that one thread visits ascend.
+// `lanes`, a power of two. A visitor gets an element and its place in the run. The places that one
+// thread visits ascend.
 struct Walk {
     u64 first, step;
     u32 len;
     u32 lane, lanes;
 
-    // Visits every `lanes`th element. BATCH is a power of two, up to 16. What whole batches leave goes in smaller ones.
+    // Visits every `lanes`th element. BATCH is a power of two, up to 16. What whole batches leave goes in
+    // smaller ones.
     template <u32 BATCH, class Visit> DEVICE void singly(const Source& source, Visit visit) const {
         Cursor at = {first + lane * step, lane, (len + lanes - 1 - lane) >> __popc(lanes - 1)};
         #pragma unroll 1

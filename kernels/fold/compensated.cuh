@@ -2,7 +2,7 @@
 // and says so when it does not.
 //
 // Each addition to `high` yields its own rounding error, exactly, and `low` adds those errors up. Only `low`
-// loses anything: at most 2^-53 of the sum of the errors' sizes, for each addition in the longest chain.
+// loses anything: at most 2^-53 of the sum of the errors' magnitudes, for each addition in the longest chain.
 //
 // A KIND is FOLD_SUM_F32, FOLD_DOT or FOLD_SUM_F64.
 #pragma once
@@ -23,7 +23,8 @@ struct TwoSum {
 };
 
 // The f32 nearest to `large + small`. Where the f64 sum is inexact, it is first moved to whichever neighbour is
-// odd, so that rounding twice is the same as rounding once.
+// odd, so that rounding twice is the same as rounding once. The error is exact where `large` is the larger. Elsewhere
+// the two ends that `nearest` rounds differ in sign, so it decides nothing.
 DEVICE u32 nearest_f32(f64 large, f64 small) {
     const f64 sum = large + small;
     const f64 error = small - (sum - large);
@@ -39,7 +40,7 @@ template <u32 KIND> struct Compensated {
 
     f64 high = 0.0;
     f64 low = 0.0;
-    f64 error_sizes = 0.0;
+    f64 error_total = 0.0;
     // One less than the smallest size but 0, and the largest size, which only a sum of f64s follows.
     u32 least = ~0u;
     u32 largest = 0;
@@ -52,7 +53,7 @@ template <u32 KIND> struct Compensated {
         const TwoSum sum(high, term);
         high = sum.rounded;
         low += sum.error;
-        error_sizes += fabs(sum.error);
+        error_total += fabs(sum.error);
     }
 
     DEVICE void add(uint2 element) {
@@ -65,17 +66,17 @@ template <u32 KIND> struct Compensated {
         const TwoSum sum(high, other.high);
         high = sum.rounded;
         low = (low + other.low) + sum.error;
-        error_sizes = (error_sizes + other.error_sizes) + fabs(sum.error);
+        error_total = (error_total + other.error_total) + fabs(sum.error);
         least = min(least, other.least);
         if (KIND == FOLD_SUM_F64) largest = max(largest, other.largest);
     }
 
-    // Twice the most that `high + low` can be off, where no chain has over 2^21 additions, or 2^29 for f32s.
+    // Four times the most that `high + low` can be off, where no chain has over 2^21 additions, or 2^29 for f32s.
     // Every error is a multiple of the smallest term's last place, so `low` is exact up to 2^52 of those.
     DEVICE f64 bound() const {
-        const u32 errors_exponent = split(bits_of(error_sizes)).y >> 20;
+        const u32 errors_exponent = split(bits_of(error_total)).y >> 20;
         const bool is_exact = errors_exponent < (least >> 21) + 53 - PRECISION;
-        return is_exact ? 0.0 : error_sizes * (KIND == FOLD_SUM_F64 ? 0x1p-30 : 0x1p-22);
+        return is_exact ? 0.0 : error_total * (KIND == FOLD_SUM_F64 ? 0x1p-30 : 0x1p-22);
     }
 
     // The bits of the float nearest to the exact sum over `divisor`, which is at most 2^40, or UNDECIDED.
@@ -96,6 +97,7 @@ template <u32 KIND> struct Compensated {
             small = rest.rounded * inverse;
             small = __fma_rn(__fma_rn(-small, count, rest.rounded), inverse, small);
             doubt += fabs(rest.error) + fabs(__fma_rn(-small, count, rest.rounded));
+            // The last term keeps a doubt from underflowing to 0.
             if (doubt != 0.0) doubt = 2.0 * doubt * inverse + fabs(large) * 0x1p-150;
         }
         // This covers the rounding of the two ends.

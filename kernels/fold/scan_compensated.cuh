@@ -20,7 +20,7 @@ DEVICE RunningSum running_sum_of(const State& total) {
         const u32 limb = total.word[i];
         const f64 value = i == LIMBS - 1 ? (f64)(i32)limb : (f64)limb;
         sum.add_term(value * real((u64)(1023 - 150 + 32 * i) << 52));
-        // The lowest bit that is set is the last place.
+        // `least` is that of an f32 whose last place, 23 bits below its exponent, is the lowest bit that is set.
         if (limb) least = ((1023 - 150 + 23 + 32 * i + __ffs(limb) - 1) << 21) - 1;
     }
     sum.least = least;
@@ -47,8 +47,10 @@ __device__ __noinline__ Floats compensated_prefixes(RunningSum sum, Floats x) {
 // A lane's run, and what decides whether f64 adds it up exactly.
 struct Terms {
     uint2 values[ITEMS];
-    // The sum of their sizes, and the `least` of a term whose last place is the lowest bit that any of them has.
+    // The sum of their absolute values.
     f32 sizes = 0.0f;
+    // Every term is a multiple of some power of two. This is the `least` of Compensated for an f32 that has
+    // that power as its last place, and so is 2^23 times as large.
     u32 least;
 
     DEVICE void measure() {
@@ -64,7 +66,8 @@ struct Terms {
         least = lowest == ~0u ? ~0u : 2 * split(bits_of(real(lowest + 1) * 0x1p23)).y - 1;
     }
 
-    // Whether no addition rounds, where sums stay within `reach` and terms have this `least`.
+    // Whether no addition rounds, where sums stay within `reach` and terms have this `least`. The exponent 1300
+    // is above that of any sum of f32s, and stands in where all terms are 0.
     static DEVICE bool is_exact(f64 reach, u32 least) {
         return split(bits_of(reach)).y >> 20 < min(least >> 21, 1300u) + 52 - 23;
     }
@@ -88,7 +91,7 @@ DEVICE bool round_prefixes(const RunningSum& before, Terms& terms) {
     auto& values = terms.values;
     f64 prefix = before.high + before.low;
     const f64 reach = fabs(prefix) + terms.sizes;
-    // Unless all additions are exact, each of them is off by at most 2^-53 of `reach`.
+    // Unless all additions are exact, each is off by at most 2^-53 of `reach`, and there are fewer than 64.
     const bool is_exact = Terms::is_exact(reach, min(before.least, terms.least));
     const f64 tolerance = before.bound() + (is_exact ? 0.0 : reach * 0x1p-47);
 

@@ -11,8 +11,9 @@
 //   VARYING   A bit for each output that has a value for each element, and not one for each line.
 //
 // The expression compiler writes "program.cuh". It has the counts FOLDS and LEVELS; `Fold<K>`, with
-// the constants KIND, LEVEL and IS_PAIR and the functions `element`, `divisor` and `is_unused`; and `run_steps`, which gives the
-// outputs. Each function takes an element of each input, followed by the results of the folds.
+// the constants KIND, LEVEL and IS_PAIR and the functions `element`, `divisor` and `is_unused`; and
+// `run_steps`, which gives the outputs. Each function takes an element of each input, followed by the results of
+// the folds.
 #include "fold/compensated.cuh"
 #include "fold/limbs.cuh"
 #include "fold/rounds.cuh"

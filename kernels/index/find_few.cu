@@ -4,7 +4,8 @@
 // Parameters:
 //   THREADS    Threads in a block.
 //   RESIDENT   The blocks that must fit on one multiprocessor.
-//   STRETCHES  The stretches of 32 bytes that a thread takes: a multiple of 4, up to 32. Those of a warp are neighbours.
+//   STRETCHES  The stretches of 32 bytes that a thread takes: a multiple of 4, up to 32. Those of a warp are
+//              neighbours.
 //   OUT_BYTES  The size of a position: 4 or 8.
 #include "common/look_back.cuh"
 #include "index/pattern.cuh"
@@ -36,6 +37,7 @@ KERNEL(THREADS, RESIDENT) find_few(ARGUMENTS) {
     __shared__ u32 words[THREADS][STRETCHES + 1];
     __shared__ u32 tile_count;
     __shared__ u64 tile_start;
+    // Only an earlier tile can have set this, since a later one waits for this tile's count.
     const bool saw_full = threadIdx.x == WARP && *args.is_full;
     const u32 tile = draw_ticket(args.tiles_taken);
     if (__syncthreads_or(saw_full)) {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use isobit::backend::job::Positions;
+use isobit::backend::job::{Find, Positions};
 use isobit::backend::{Backend, Width};
 use isobit::{
     ArgAlgorithm, Complex32, Device, Error, FindAlgorithm, Ladder, LadderKernel, Result, Sort,
@@ -10,6 +10,9 @@ use isobit::{
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
+
+/// Only a GPU with full-rate `f64` runs these.
+const NEED_FAST_F64: [&str; 2] = ["fold/stream.cu", "fold/scan_floats.cu"];
 
 fn elementwise(device: &Device) -> Result<()> {
     let (a, n) = (device.zeros::<f32>([100, 100])?, device.zeros::<i64>([100, 100])?);
@@ -88,8 +91,9 @@ fn orders(device: &Device) -> Result<()> {
     LadderKernel::ALL
         .iter()
         .try_for_each(|&kernel| short.sum_ladder(Ladder::new(kernel)).map(drop))?;
-    // With every count read as zero, no positions are listed unless they are asked for.
+    // With every count read as zero, no matches are marked and no positions listed unless they are asked for.
     let (backend, bits): (&dyn Backend, _) = (device.backend(), &device.backend().alloc(1024)?);
+    backend.find(&Find { text: bits, len: 1024, pattern: b"ab", texture_run: None }.check()?)?;
     backend
         .positions(
             &Positions { bits, words: 256, ends: bits, count: 1, width: Width::Word }.check()?,
@@ -139,6 +143,9 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         .ok_or("no CUDA backend")?
         .kernels_built();
     for (file, text) in isobit_kernels::FILES {
+        if arch != 90 && NEED_FAST_F64.contains(file) {
+            continue;
+        }
         for line in text.lines().filter(|line| line.starts_with("KERNEL(")) {
             let entry = line.split([')', '(']).nth(2).ok_or(line)?.trim();
             assert!(

@@ -70,7 +70,6 @@ impl Program {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::Width;
     use crate::ir::Fold;
     use crate::trace::{Signature, Wide, Word, iterate};

@@ -95,7 +95,7 @@ impl Sort<'_> {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct SortAny<'a> {
-    /// What is sorted, and how.
+    /// What is sorted, and how. Its `len` has no limit of its own, and its `key_bytes` goes up to 8.
     pub sort: Sort<'a>,
     /// The width of a key: `Word` or `Pair`.
     pub width: Width,

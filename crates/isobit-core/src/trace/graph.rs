@@ -118,10 +118,10 @@ impl Graph {
     #[inline(always)]
     pub fn push(&mut self, step: Step) -> u32 {
         let index = self.steps.len() as u32;
-        if !matches!(step, Step::Variable(_) | Step::Read(_) | Step::Loop(_)) {
-            if let Some(shared) = self.known.find_or_add(&step, &self.steps, &self.out_of_scope) {
-                return shared;
-            }
+        if !matches!(step, Step::Variable(_) | Step::Read(_) | Step::Loop(_))
+            && let Some(shared) = self.known.find_or_add(&step, &self.steps, &self.out_of_scope)
+        {
+            return shared;
         }
         if let Step::Assign([opening, ..]) | Step::End(opening) = step {
             self.closing.insert(opening, index);

@@ -58,6 +58,7 @@ impl<'a> Stream<'a> {
         folds: &'a [Fold],
     ) -> Option<Self> {
         let line_limbs = folds.iter().map(|&fold| describe(fold).1 + 1).max()?;
+        // `least` is the fewest elements that a thread takes.
         // On an H100, `mean-axis1/65536x768` takes 0.072 ms with 48 elements a thread and 0.077 with 24.
         // `sum-axis1-f64/2^20x64` takes 0.18 with 16, and 0.25 with 64.
         let least =

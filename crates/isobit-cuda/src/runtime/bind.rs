@@ -49,7 +49,8 @@ fn fixed_rank(source: &Source<'_>, limit: usize) -> usize {
 /// The multiplier and the shift that divide any number below 2^31 by `divisor`, which is below that too, by the
 /// method of Granlund and Montgomery. The shift is the high word.
 fn reciprocal(divisor: usize) -> u64 {
-    let (divisor, power) = (divisor as u64, divisor.next_power_of_two() as u64);
+    // An empty axis is never divided by.
+    let (divisor, power) = (divisor.max(1) as u64, divisor.next_power_of_two() as u64);
     let multiplier = ((power - divisor) << 32) / divisor + 1;
     u64::from(power.ilog2()) << 32 | multiplier
 }

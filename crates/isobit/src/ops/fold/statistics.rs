@@ -35,8 +35,8 @@ impl Scale {
         Self::below(self.0.value.low.max(magnitude(value.value.low)))
     }
 
-    /// `scaled`, which is a fold of the row over the scale, from the same fold of the row `x` as it is.
-    /// That is divided by the scale `power` times.
+    /// Gives `scaled()`, which folds the row `x` after dividing it by the scale. Where it can, it takes
+    /// `unscaled`, the same fold of `x` itself, and divides that by the scale `power` times instead.
     ///
     /// The two round alike where no element loses a bit to the scale and both results are normal, so only
     /// elsewhere need a backend read the row again.
