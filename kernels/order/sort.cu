@@ -108,8 +108,8 @@ KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
     }
 }
 
-// The earlier tiles that `look_back` inspects at once.
-constexpr u32 LOOK_BACK = 4;
+// The earlier tiles that `look_back` inspects at once. On an H100, 4 is 1% to 2% slower.
+constexpr u32 LOOK_BACK = 2;
 
 // How many keys with this thread's digit the output has before this tile's.
 DEVICE u32 look_back(const Status* statuses, u32 tile) {

@@ -7,7 +7,6 @@
 //   THREADS  Threads in a workgroup.
 //   COMBINE  How a value meets the target: COMBINE_WRITE, COMBINE_ADD or COMBINE_MAX.
 //   PRIVATE  The counters that a workgroup keeps for itself, or 0 for none.
-//   DENSE, LONG_PROGRAM  As in source.wgsl.
 # set FOURS = false
 # include "common/common"
 # include "common/source"
@@ -24,18 +23,6 @@ struct Args { out_len: u32, per_group: u32 }
 var<workgroup> counters: array<atomic<u32>, ${PRIVATE}>;
 # endif
 
-// The program's first two words are the position, and its last two are the value.
-fn combine(words: vec4<u32>) {
-    if words.y != 0u || words.x >= args.out_len { return; }
-# if COMBINE == COMBINE_WRITE
-    store(words.x, words.zw);
-# else
-  # set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
-  # set destination = "counters" if PRIVATE else "out"
-    ${operation}(&${destination}[words.x], words.z);
-# endif
-}
-
 @compute @workgroup_size(THREADS) fn scatter(thread: Thread, group: Group) {
 # if PRIVATE
     for (var i = thread.id; i < args.out_len; i += THREADS) { atomicStore(&counters[i], 0u); }
@@ -43,19 +30,18 @@ fn combine(words: vec4<u32>) {
 # endif
     let first = number_of(group) * args.per_group;
     let end = min(source.len, first + args.per_group);
-    var at = first + thread.id;
-# if DENSE and not LONG_PROGRAM
-    // Several loads are in flight before the first atomic operation.
-    for (; at + 3u * THREADS < end; at += 4u * THREADS) {
-  # for i in range(4)
-        let x${i} = load_one(at + ${i}u * THREADS);
-  # endfor
-  # for i in range(4)
-        combine(evaluate(x${i}));
-  # endfor
-    }
+    for (var i = first + thread.id; i < end; i += THREADS) {
+        // The program's first two words are the position, and its last two are the value.
+        let words = evaluate(load_one(i));
+        if words.y != 0u || words.x >= args.out_len { continue; }
+# if COMBINE == COMBINE_WRITE
+        store(words.x, words.zw);
+# else
+  # set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
+  # set destination = "counters" if PRIVATE else "out"
+        ${operation}(&${destination}[words.x], words.z);
 # endif
-    for (; at < end; at += THREADS) { combine(evaluate(load_one(at))); }
+    }
 # if PRIVATE
     workgroupBarrier();
     for (var i = thread.id; i < args.out_len; i += THREADS) {

@@ -4,8 +4,8 @@ use isobit_core::{Buffer, Source, Width};
 
 use crate::Kernel;
 
-/// Whether every operand is contiguous and starts on a multiple of four elements. A program
-/// compiles once for such operands, and once for all others.
+/// Whether every operand is contiguous and starts on a multiple of four elements. Such a source
+/// has a kernel of its own, with no index arithmetic.
 pub fn is_dense(source: &Source<'_>) -> bool {
     let mut layouts = source.operands().iter().map(|operand| &operand.layout);
     layouts.all(|layout| layout.strides() == [1] && layout.offset().is_multiple_of(4))

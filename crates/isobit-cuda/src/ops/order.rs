@@ -153,7 +153,8 @@ impl Block {
             (true, 4) => (256, 44, 2),
             // With values they take 7.7 ms; with two blocks of 20 items, 9.7.
             (true, 8) => (384, 40, 1),
-            (true, _) => (384, 32, 1),
+            // `argsort-f64/2^26` takes 5.7 ms; with 32 items, 6.8.
+            (true, _) => (384, 28, 1),
             (false, ..=8) => (256, 16, 3),
             (false, _) => (256, 12, 2),
         };
