@@ -31,8 +31,8 @@ mod walk;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted,
-    Substitute, Update,
+    Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, SortAny,
+    Sorted, Substitute, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
@@ -163,6 +163,11 @@ impl Backend for CpuBackend {
 
     fn scatter_alike(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
         self.scatter(job, target).map(|()| true)
+    }
+
+    fn sort_any(&self, job: &Checked<SortAny<'_>>) -> Result<Option<Sorted>> {
+        let sort = if job.width == Width::Pair { sort::sort_pairs } else { sort::sort };
+        sort(self.launch(), &job.sort).map(Some)
     }
 
     fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {

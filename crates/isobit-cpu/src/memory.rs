@@ -140,11 +140,14 @@ impl Heap {
 
 /// The whole elements of type `T` in a buffer.
 pub fn view<T: Pod>(buffer: &Buffer) -> Result<&[T]> {
-    Ok(&bytemuck::cast_slice(&buffer.memory::<Memory>()?.words)[..buffer.bytes() / size_of::<T>()])
+    let whole = buffer.bytes() - buffer.bytes() % size_of::<T>();
+    let bytes: &[u8] = bytemuck::cast_slice(&buffer.memory::<Memory>()?.words);
+    Ok(bytemuck::cast_slice(&bytes[..whole]))
 }
 
 /// As [`view`], for writing.
 pub fn view_mut<T: Pod>(buffer: &mut Buffer) -> Result<&mut [T]> {
-    let len = buffer.bytes() / size_of::<T>();
-    Ok(&mut bytemuck::cast_slice_mut(&mut buffer.memory_mut::<Memory>()?.words)[..len])
+    let whole = buffer.bytes() - buffer.bytes() % size_of::<T>();
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut buffer.memory_mut::<Memory>()?.words);
+    Ok(bytemuck::cast_slice_mut(&mut bytes[..whole]))
 }

@@ -1,8 +1,9 @@
 //! Stable sorts: a radix sort, which threads share if there is one long row, and comparisons for short rows.
 
+use std::ops::Sub;
 use std::sync::Arc;
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
 use isobit_core::job::{KeyOrder, Payload, Sort, Sorted};
 use isobit_core::{Buffer, Result};
 use rayon::prelude::*;
@@ -13,21 +14,39 @@ use crate::tasks::{TASK, in_parallel_chunks, task_count, vectorized};
 
 /// The values of one byte of a key.
 const DIGITS: usize = 256;
+/// The sign bit of a 64-bit key.
+const SIGN: u64 = 1 << 63;
 /// With this many keys for each of their bytes, a radix sort beats comparisons.
 const RADIX_KEYS_A_BYTE: usize = 24;
+
+/// A key's bits, or an unsigned number that orders as a key does.
+trait Rank: Pod + Ord + Into<u64> + Sub<Output = Self> + Send + Sync {
+    const MIN: Self;
+    const MAX: Self;
+}
+
+impl Rank for u32 {
+    const MIN: Self = 0;
+    const MAX: Self = !0;
+}
+
+impl Rank for u64 {
+    const MIN: Self = 0;
+    const MAX: Self = !0;
+}
 
 /// The least and greatest of some ranks. Digits are counted from the least, so that numbers near each
 /// other take few passes, even on both sides of 0.
 #[derive(Clone, Copy)]
-struct RankRange {
-    least: u32,
-    greatest: u32,
+struct RankRange<R> {
+    least: R,
+    greatest: R,
 }
 
-impl RankRange {
-    const EMPTY: Self = Self { least: u32::MAX, greatest: 0 };
+impl<R: Rank> RankRange<R> {
+    const EMPTY: Self = Self { least: R::MAX, greatest: R::MIN };
 
-    fn of<T: Copy>(items: &[T], rank: &impl Fn(T) -> u32) -> Self {
+    fn of<T: Copy>(items: &[T], rank: &impl Fn(T) -> R) -> Self {
         vectorized(
             #[inline(always)]
             || {
@@ -47,12 +66,13 @@ impl RankRange {
 
     /// The number of digits that can differ.
     fn bytes(self) -> usize {
-        4 - self.greatest.saturating_sub(self.least).leading_zeros() as usize / 8
+        let span: u64 = (self.greatest - self.least).into();
+        8 - span.leading_zeros() as usize / 8
     }
 
     #[inline(always)]
-    fn digit(self, rank: u32, byte: usize) -> u8 {
-        ((rank - self.least) >> (8 * byte)) as u8
+    fn digit(self, rank: R, byte: usize) -> u8 {
+        ((rank - self.least).into() >> (8 * byte)) as u8
     }
 }
 
@@ -60,15 +80,43 @@ pub fn sort(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     // One copy for each order, so that the rank is a few instructions with no branch.
     let flip = if job.descending { u32::MAX } else { 0 };
     match job.order {
-        KeyOrder::Unsigned => sort_by(heap, job, |key| KeyOrder::Unsigned.rank(key) ^ flip),
-        KeyOrder::Signed => sort_by(heap, job, |key| KeyOrder::Signed.rank(key) ^ flip),
-        KeyOrder::Float => sort_by(heap, job, |key| KeyOrder::Float.rank(key) ^ flip),
+        KeyOrder::Unsigned => sort_by::<_, 2>(heap, job, |key| KeyOrder::Unsigned.rank(key) ^ flip),
+        KeyOrder::Signed => sort_by::<_, 2>(heap, job, |key| KeyOrder::Signed.rank(key) ^ flip),
+        KeyOrder::Float => sort_by::<_, 2>(heap, job, |key| KeyOrder::Float.rank(key) ^ flip),
     }
 }
 
-fn sort_by(heap: &Arc<Heap>, job: &Sort<'_>, rank: impl Fn(u32) -> u32 + Sync) -> Result<Sorted> {
+/// As [`sort`], for keys of 64 bits.
+pub fn sort_pairs(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
+    let flip = if job.descending { u64::MAX } else { 0 };
+    match job.order {
+        KeyOrder::Float => sort_by::<_, 3>(heap, job, |key| rank_of_f64(key) ^ flip),
+        KeyOrder::Unsigned | KeyOrder::Signed => {
+            let flip = flip ^ if job.order == KeyOrder::Signed { SIGN } else { 0 };
+            sort_by::<u64, 3>(heap, job, |key| key ^ flip)
+        }
+    }
+}
+
+/// The two zeros tie, and all NaNs tie above infinity.
+#[inline(always)]
+fn rank_of_f64(key: u64) -> u64 {
+    let magnitude = key & !SIGN;
+    let number = if key >= SIGN { SIGN - magnitude } else { SIGN + magnitude };
+    if magnitude > f64::INFINITY.to_bits() { u64::MAX } else { number }
+}
+
+/// With a payload, what is moved is a record of `WORDS` words: a key, and then its value.
+fn sort_by<K: Rank, const WORDS: usize>(
+    heap: &Arc<Heap>,
+    job: &Sort<'_>,
+    rank: impl Fn(K) -> K + Sync,
+) -> Result<Sorted>
+where
+    [u32; WORDS]: Pod,
+{
     let total = job.rows * job.len;
-    let keys = &view::<u32>(job.keys)?[..total];
+    let keys = &view::<K>(job.keys)?[..total];
     let values = match job.payload {
         Payload::None => {
             let copy = heap.overwrite(total, |out| out.copy_from_slice(keys))?;
@@ -77,38 +125,55 @@ fn sort_by(heap: &Arc<Heap>, job: &Sort<'_>, rank: impl Fn(u32) -> u32 + Sync) -
         Payload::Index => None,
         Payload::Values(values) => Some(view::<u32>(values)?),
     };
-    let pairs = heap.overwrite(total, |out: &mut [[u32; 2]]| {
+    let record = |key: K, value: u32| {
+        let mut words = [value; WORDS];
+        cast_slice_mut(&mut words[..WORDS - 1]).copy_from_slice(bytes_of(&key));
+        words
+    };
+    let key_of = |record: [u32; WORDS]| pod_read_unaligned::<K>(cast_slice(&record[..WORDS - 1]));
+    let records = heap.overwrite(total, |out: &mut [[u32; WORDS]]| {
         in_parallel_chunks(out, TASK, TASK, &|chunk, out| {
             let first = chunk * TASK;
             let slots = out.iter_mut().zip(&keys[first..]);
             if let Some(values) = values {
-                slots.zip(&values[first..]).for_each(|((out, &key), &value)| *out = [key, value]);
+                slots
+                    .zip(&values[first..])
+                    .for_each(|((out, &key), &value)| *out = record(key, value));
                 return;
             }
             let mut column = first % job.len;
             for (out, &key) in slots {
-                *out = [key, column as u32];
+                *out = record(key, column as u32);
                 column = if column + 1 == job.len { 0 } else { column + 1 };
             }
         });
     })?;
-    let pairs = sort_rows(heap, job, pairs, |pair: [u32; 2]| rank(pair[0]))?;
-    let pairs = view::<[u32; 2]>(&pairs)?;
-    let part = |word: usize| {
-        heap.overwrite(total, |out: &mut [u32]| {
-            in_parallel_chunks(out, TASK, TASK, &|chunk, out| {
-                out.iter_mut().zip(&pairs[chunk * TASK..]).for_each(|(out, x)| *out = x[word]);
-            });
-        })
-    };
-    Ok(Sorted { keys: part(0)?, payload: Some(part(1)?) })
+    let records = sort_rows(heap, job, records, |record| rank(key_of(record)))?;
+    let records = view::<[u32; WORDS]>(&records)?;
+    Ok(Sorted {
+        keys: field(heap, records, key_of)?,
+        payload: Some(field(heap, records, |record| record[WORDS - 1])?),
+    })
 }
 
-fn sort_rows<T: Pod + Send + Sync>(
+/// A buffer with one part of each record.
+fn field<T: Copy + Sync, F: Pod + Send>(
+    heap: &Arc<Heap>,
+    records: &[T],
+    part: impl Fn(T) -> F + Sync,
+) -> Result<Buffer> {
+    heap.overwrite(records.len(), |out: &mut [F]| {
+        in_parallel_chunks(out, TASK, TASK, &|chunk, out| {
+            out.iter_mut().zip(&records[chunk * TASK..]).for_each(|(out, &x)| *out = part(x));
+        });
+    })
+}
+
+fn sort_rows<T: Pod + Send + Sync, R: Rank>(
     heap: &Arc<Heap>,
     job: &Sort<'_>,
     mut items: Buffer,
-    rank: impl Fn(T) -> u32 + Sync,
+    rank: impl Fn(T) -> R + Sync,
 ) -> Result<Buffer> {
     let &Sort { rows, len, key_bytes, .. } = job;
     if rows > 1 || len <= Sort::MAX_ROW {
@@ -138,11 +203,11 @@ fn sort_rows<T: Pod + Send + Sync>(
 }
 
 /// Sorts one row on this thread. `spare` is as long as the row.
-fn sort_row<'a, T: Copy>(
+fn sort_row<'a, T: Copy, R: Rank>(
     mut row: &'a mut [T],
     mut spare: &'a mut [T],
     key_bytes: u32,
-    rank: &impl Fn(T) -> u32,
+    rank: &impl Fn(T) -> R,
 ) {
     if row.len() < RADIX_KEYS_A_BYTE * key_bytes as usize {
         return row.sort_by_key(|&item| rank(item));
@@ -151,9 +216,9 @@ fn sort_row<'a, T: Copy>(
         return;
     }
     let range = RankRange::of(row, rank);
-    let mut counts = [[0u32; DIGITS]; 4];
+    let mut counts = [[0u32; DIGITS]; 8];
     for &item in &*row {
-        for (byte, counts) in counts.iter_mut().enumerate() {
+        for (byte, counts) in counts[..size_of::<R>()].iter_mut().enumerate() {
             counts[usize::from(range.digit(rank(item), byte))] += 1;
         }
     }
