@@ -82,6 +82,7 @@ fn orders(device: &Device) -> Result<()> {
     short.argsort_with(Sort::descending())?;
     long.cast::<f64>()?.reshape([4, 1 << 22])?.argsort()?;
     short.cast::<i64>()?.reshape([50, 100])?.sort()?;
+    long.reshape([1 << 14, 1024])?.sort()?;
     long.reshape([1 << 16, 256])?.argsort()?;
     short.argsort_with(Sort::ascending().algorithm(SortAlgorithm::Heap))?;
     long.argmax_with(ArgAlgorithm::Tree)?;

@@ -180,7 +180,10 @@ fn compare_lists_each_operation_on_each_device() {
 fn bench_prints_json_for_every_family() {
     let small = |case: &&str| {
         let mut parts: Vec<&str> = case.split('/').collect();
-        parts[1] = if parts[1].starts_with("2^") && parts[0] != "gram" { "1024" } else { "16" };
+        let count = if parts[0] == "gram" { 1 } else { parts[1].split('x').count() };
+        let sides = vec!["8"; count].join("x");
+        let is_length = parts[1].starts_with("2^") && !parts[1].contains('x');
+        parts[1] = if is_length { "1024" } else { &sides };
         parts.join("/")
     };
     let cases: Vec<String> = isobit_benches::STANDARD.iter().map(small).collect();
