@@ -35,6 +35,8 @@ fn elementwise(device: &Device) -> Result<()> {
     map((&n, &bytes), |n, b| ((n / (n + 1)) >> b.cast::<i64>()).less(n % 3))?;
     map(&a.cast::<i32>()?, |n| (n / 3).minimum(n * n))?;
     map(&vec![a.t(); 45][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
+    let columns = (0..9).map(|col| n.slice(s![.., col])).collect::<Result<Vec<_>>>()?;
+    map(&columns[..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
     device.arange::<u32>(100)?;
     // Closures that are too long to compile, without and with the long operations.
     map(&a, |a| (0..1000).fold(a, |sum, _| sum + a))?;
@@ -89,6 +91,7 @@ fn folds(device: &Device) -> Result<()> {
     let wide = a.cast::<f64>()?;
     a.sum()?;
     a.sum_axis(0)?;
+    a.slice(s![.., 1..])?.sum_axis(0)?;
     a.mean_axis(1)?;
     a.t().max()?;
     a.argmax()?;
