@@ -32,6 +32,9 @@ pub struct Plan {
     pub span: usize,
 }
 
+/// Split lines may take three bytes of scratch memory for every eight elements, within these bounds.
+const SCRATCH_BOUNDS: [usize; 2] = [768 << 10, 3 << 20];
+
 impl Plan {
     /// Plans a launch in which a thread takes `least` elements or more, where lines are that long.
     pub fn new(axis: Axis, capacity: Capacity, least: usize) -> Self {
@@ -52,6 +55,27 @@ impl Plan {
         let splits = (blocks / groups).clamp(1, axis.len.div_ceil(lanes * least));
         let span = axis.len.div_ceil(splits).next_multiple_of(16 * lanes).min(lanes * per_thread);
         Self { lanes, groups, splits: axis.len.div_ceil(span), span }
+    }
+
+    /// As `new`, with fewer blocks where the states of split lines would take too much memory. `scratch` gives the
+    /// bytes of those for a number of splits.
+    pub fn within_memory(
+        axis: Axis,
+        capacity: Capacity,
+        least: usize,
+        scratch: impl Fn(usize) -> usize,
+    ) -> Self {
+        let elements = axis.lines() * axis.len;
+        let allowed = (elements / 8 * 3).clamp(SCRATCH_BOUNDS[0], SCRATCH_BOUNDS[1]);
+        let mut plan = Self::new(axis, capacity, least);
+        while plan.splits > 1 && scratch(plan.splits) > allowed {
+            let fewer = Self::new(axis, Capacity { blocks: plan.blocks() / 2, ..capacity }, least);
+            if fewer.splits >= plan.splits {
+                break;
+            }
+            plan = fewer;
+        }
+        plan
     }
 
     /// The number of blocks.
@@ -80,6 +104,16 @@ pub const fn describe(fold: Fold) -> (u32, usize) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn long_states_make_fewer_splits() {
+        let capacity = Capacity { threads: 64, blocks: 2048, per_thread: 4080, long_row: 4096 };
+        let splits = |axis: Axis| {
+            Plan::within_memory(axis, capacity, 32, |splits| 272 * axis.lines() * splits).splits
+        };
+        assert_eq!(splits(Axis { outer: 1, len: 2000, inner: 1000 }), 2);
+        assert_eq!(splits(Axis { outer: 1, len: 1 << 22, inner: 1 }), 2048);
+    }
 
     #[test]
     fn every_plan_covers_its_lines_within_the_thread_bound() {

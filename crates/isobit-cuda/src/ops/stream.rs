@@ -20,8 +20,6 @@ const LONGEST_SHORT_LINE: usize = 2048;
 const MOST_FOLDS: usize = 16;
 /// The counters that a group of lines needs if it is split.
 const COUNTERS: usize = 4;
-/// Split lines may take three bytes of scratch memory for every eight elements, within these bounds.
-const SCRATCH_BOUNDS: [usize; 2] = [512 << 10, 3 << 20];
 /// The size of a compensated sum.
 const STATE_BYTES: usize = 32;
 
@@ -49,6 +47,12 @@ struct Stream<'a> {
     line_limbs: usize,
 }
 
+/// The sizes of the results, the limbs and the partials of split lines.
+fn scratch_bytes(axis: Axis, folds: &[Fold], line_limbs: usize, splits: usize) -> [usize; 3] {
+    let results = axis.lines() * folds.len();
+    [2 * 8 * results, 8 * line_limbs * axis.lines(), STATE_BYTES * results * splits]
+}
+
 impl<'a> Stream<'a> {
     /// The plan, unless its lines need more counters than there are.
     fn new(
@@ -63,36 +67,16 @@ impl<'a> Stream<'a> {
         // `sum-axis1-f64/2^20x64` takes 0.18 with 16, and 0.25 with 64.
         let least =
             if axis.inner == 1 && axis.len >= 512 && axis.lines() >= 4096 { 48 } else { 16 };
-        let plan_for = |blocks: usize| {
-            let capacity = Capacity {
-                threads: THREADS as usize,
-                blocks,
-                per_thread: PER_THREAD,
-                long_row: usize::MAX,
-            };
-            Plan::new(axis, capacity, least)
+        let capacity = Capacity {
+            threads: THREADS as usize,
+            blocks: RESIDENT as usize * gpu.hardware.multiprocessors,
+            per_thread: PER_THREAD,
+            long_row: usize::MAX,
         };
-        let blocks = RESIDENT as usize * gpu.hardware.multiprocessors;
-        let mut stream = Self { source, axis, folds, plan: plan_for(blocks), line_limbs };
-        let allowed = (source.len() / 8 * 3).clamp(SCRATCH_BOUNDS[0], SCRATCH_BOUNDS[1]);
-        while stream.plan.splits > 1 && stream.scratch_bytes().iter().sum::<usize>() > allowed {
-            let fewer = plan_for(stream.plan.blocks() / 2);
-            if fewer.splits >= stream.plan.splits {
-                break;
-            }
-            stream.plan = fewer;
-        }
-        (stream.plan.splits == 1 || COUNTERS * stream.plan.groups <= TICKETS).then_some(stream)
-    }
-
-    /// The sizes of the results, the limbs and the partials of split lines.
-    fn scratch_bytes(&self) -> [usize; 3] {
-        let (lines, folds) = (self.axis.lines(), self.folds.len());
-        [
-            2 * 8 * folds * lines,
-            8 * self.line_limbs * lines,
-            STATE_BYTES * folds * lines * self.plan.splits,
-        ]
+        let scratch = |splits| scratch_bytes(axis, folds, line_limbs, splits).iter().sum();
+        let plan = Plan::within_memory(axis, capacity, least, scratch);
+        let has_counters = plan.splits == 1 || COUNTERS * plan.groups <= TICKETS;
+        has_counters.then_some(Self { source, axis, folds, plan, line_limbs })
     }
 
     /// # Safety
@@ -107,8 +91,11 @@ impl<'a> Stream<'a> {
     ) -> Result<()> {
         let Self { source, axis, plan, line_limbs, .. } = *self;
         let is_split = plan.splits > 1;
-        let [result_bytes, limb_bytes, partial_bytes] =
-            if is_split { self.scratch_bytes() } else { [0; 3] };
+        let [result_bytes, limb_bytes, partial_bytes] = if is_split {
+            scratch_bytes(axis, self.folds, line_limbs, plan.splits)
+        } else {
+            [0; 3]
+        };
         let scratch =
             is_split.then(|| gpu.alloc(result_bytes + limb_bytes + partial_bytes)).transpose()?;
         let results = gpu.address_or_null(scratch.as_ref())?;

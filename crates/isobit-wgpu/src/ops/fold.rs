@@ -58,17 +58,12 @@ impl Folding {
             (true, _) => (16, 256),
             (false, _) => (2048, BIN_TERMS - RAGGED),
         };
+        let (number, words) = describe(fold);
+        let partial_bytes = |splits: usize| 4 * words * axis.lines() * splits;
         let plan_with = |per_thread: usize| {
-            Plan::new(
-                axis,
-                Capacity {
-                    threads: threads as usize,
-                    blocks,
-                    per_thread,
-                    long_row: 64 * threads as usize,
-                },
-                LEAST,
-            )
+            let threads = threads as usize;
+            let capacity = Capacity { threads, blocks, per_thread, long_row: 64 * threads };
+            Plan::within_memory(axis, capacity, LEAST, partial_bytes)
         };
         let shared_columns: usize = if fold == Fold::SumF64 { 16 } else { 32 };
         let sharing = plan_with(most.min(BIN_TERMS * shared_columns / threads as usize - RAGGED));
@@ -78,7 +73,6 @@ impl Folding {
         let shares = is_exact && sharing.lanes * side_by_side >= threads as usize;
         let (plan, columns) =
             if shares { (sharing, shared_columns as u32) } else { (plan_with(most), threads) };
-        let (number, words) = describe(fold);
         let kernel =
             reading("fold/reduce", "reduce", source).with("THREADS", threads).with("FOLD", number);
         let kernel = kernel.with("STATE_WORDS", words as u32).with("ROWS", axis.inner == 1);
@@ -100,7 +94,7 @@ impl Folding {
             source: bound,
             args: args.map(|n| n as u32),
             partials: (plan.splits > 1)
-                .then(|| gpu.alloc(4 * words * axis.lines() * plan.splits))
+                .then(|| gpu.alloc(partial_bytes(plan.splits)))
                 .transpose()?,
         })
     }
