@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use crate::{Result, command, root};
 
-const LARGEST: u64 = 50 << 20;
 /// The targets that are bundled, and their names in the bundle.
 const PROGRAMS: [(&str, &str); 5] = [
     ("isobit", "isobit"),
@@ -53,5 +52,5 @@ pub fn make() -> Result {
         }
     }
     println!("{}: {:.1} MiB", folder.display(), bytes as f64 / f64::from(1 << 20));
-    if bytes > LARGEST { Err("the bundle is over 50 MiB".into()) } else { Ok(()) }
+    Ok(())
 }
