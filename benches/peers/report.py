@@ -1,15 +1,19 @@
 """Turns the JSON of race.py into the tables and charts of the manual.
 
 python3 benches/peers/report.py docs/h100.json
+
+It also reads the sweeps that lie beside that file: sweep-cuda.json, sweep-wgpu.json and sweep-cpu.json.
 """
 
 import json
 import re
+import statistics
 import sys
 from pathlib import Path
 from typing import Any
 
 Run = dict[str, Any]
+Result = dict[str, Any]
 
 # The least ratio that each case aims for, on CUDA and on wgpu.
 TARGETS: dict[str, tuple[float, float | None]] = {
@@ -85,6 +89,20 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "triangular/4096x4096": (0.8, 0.45),
 }
 BACKENDS = ["cuda", "wgpu"]
+SWEEPS = {"cuda": "CUDA", "wgpu": "wgpu", "cpu": "CPU"}
+# The README's chosen wins and losses.
+HEADLINE = {
+    "sum/2^28": "exact sum of 2^28 `f32`",
+    "cumsum/2^28": "exact running sum of 2^28",
+    "var/2^26": "variance of 2^26",
+    "sort/2^28": "sort of 2^28",
+    "top100/2^26": "top 100 of 2^26",
+    "sin/8192": "correctly rounded `sin`, 8192 x 8192",
+    "softmax/16384x4096": "softmax, 16384 x 4096",
+    "matmul/4096": "matmul, 4096 x 4096",
+    "solve/4096": "solve, 4096 x 4096",
+    "encoder/32x128": "a sentence encoder, 32 texts of 128 tokens",
+}
 # What the `peak` cases of nvidia.cu do in one call.
 PEAKS = {"bytes": ("peak/copy", 2**31), "flops": ("peak/fma", 2**37)}
 CLASSIC = [
@@ -128,10 +146,15 @@ def measured(run: Run) -> list[str]:
     return [case for case in TARGETS if all(case in run[key] for key in ["peers", *BACKENDS])]
 
 
+def fastest_peer(run: Run, case: str) -> tuple[str, float]:
+    peers: dict[str, float] = run["peers"][case]
+    return min(peers.items(), key=lambda item: item[1])
+
+
 def table(run: Run) -> str:
     rows = []
     for case in measured(run):
-        peer, seconds = min(run["peers"][case].items(), key=lambda item: item[1])
+        peer, seconds = fastest_peer(run, case)
         row = [f"`{case}`", f"{peer} {ms(seconds)}"]
         for backend, target in zip(BACKENDS, TARGETS[case], strict=True):
             reached, result = ratio(run, backend, case), run[backend][case]
@@ -157,6 +180,58 @@ def table(run: Run) -> str:
     )
 
 
+def shortfalls(run: Run) -> str:
+    """How many targets each backend meets, and the cases that fall short."""
+    counts = []
+    short: dict[str, list[str]] = {}
+    for number, backend in enumerate(BACKENDS):
+        targets = {case: least for case in measured(run) if (least := TARGETS[case][number])}
+        missed = [case for case, target in targets.items() if ratio(run, backend, case) < target]
+        counts.append(f"{len(targets) - len(missed)} of {len(targets)} met")
+        for case in missed:
+            cells = short.setdefault(case, ["met"] * len(BACKENDS))
+            cells[number] = f"{ratio(run, backend, case):.3f} ({targets[case]:g})"
+    rows = [["all", *counts], *([f"`{case}`", *cells] for case, cells in short.items())]
+    return markdown(["Case", "CUDA (target)", "wgpu (target)"], rows)
+
+
+def sweep_ratio(result: Result) -> float:
+    return float(result["peer_seconds"] / result["seconds"])
+
+
+def geometric_mean(results: list[Result]) -> float:
+    return statistics.geometric_mean(map(sweep_ratio, results))
+
+
+def by_family(results: list[Result]) -> dict[str, list[Result]]:
+    families: dict[str, list[Result]] = {}
+    for result in results:
+        families.setdefault(result["family"], []).append(result)
+    return families
+
+
+def sweep_table(sweeps: dict[str, list[Result]]) -> str:
+    rows = []
+    for backend, results in sweeps.items():
+        worst = min(results, key=sweep_ratio)
+        figures = [f"{geometric_mean(results):.2f}", f"{sweep_ratio(worst):.2f}"]
+        rows.append([SWEEPS[backend], worst["peer"], *figures, f"`{worst['case']}`"])
+    return markdown(["Backend", "Peer", "Geometric mean", "Worst", "Which is"], rows)
+
+
+def headline(run: Run, sweeps: dict[str, list[Result]]) -> str:
+    means = [f"**{geometric_mean(sweeps[backend]):.2f}**" for backend in BACKENDS]
+    worst = [f"**{min(map(sweep_ratio, sweeps[backend])):.2f}**" for backend in BACKENDS]
+    rows = [
+        [f"**{len(sweeps['cuda'])} random calls: the geometric mean**", "PyTorch", *means],
+        ["**the worst of them**", "PyTorch", *worst],
+    ]
+    for case, title in HEADLINE.items():
+        ratios = [f"{ratio(run, backend, case):.2f}" for backend in BACKENDS]
+        rows.append([title, fastest_peer(run, case)[0], *ratios])
+    return markdown(["Case", "Peer", "CUDA", "wgpu"], rows)
+
+
 def times(run: Run, cases: list[str], columns: dict[str, str]) -> str:
     rows = [[f"`{case}`", *(ms(run[key][case]["seconds"]) for key in columns)] for case in cases]
     return markdown(["Case", *(f"{title}, ms" for title in columns.values())], rows)
@@ -173,13 +248,16 @@ def growth(run: Run) -> str:
 
 
 def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: str) -> None:
-    """Two bars for each case, on a logarithmic scale."""
+    """A bar for each case and backend, on a logarithmic scale."""
     from matplotlib import pyplot, ticker
 
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "isobit"})
-    figure, axes = pyplot.subplots(figsize=(8, 1 + 0.32 * len(cases)), layout="constrained")
-    for shift, (backend, row) in zip([-0.2, 0.2], values.items(), strict=True):
-        bars = axes.barh([i + shift for i in range(len(cases))], row, 0.4, label=backend)
+    height = 1 + 0.14 * len(values) * len(cases)
+    figure, axes = pyplot.subplots(figsize=(8, height), layout="constrained")
+    width = 0.8 / len(values)
+    for number, (backend, row) in enumerate(values.items()):
+        places = [i - 0.4 + (number + 0.5) * width for i in range(len(cases))]
+        bars = axes.barh(places, row, width, label=backend)
         axes.bar_label(bars, fmt="%.3g", padding=2, fontsize=7)
     axes.set(
         xscale="log",
@@ -189,6 +267,8 @@ def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: s
         ylim=(len(cases) - 0.4, -0.6),
     )
     axes.xaxis.set_major_formatter(ticker.FormatStrFormatter("%g"))
+    axes.xaxis.set_minor_locator(ticker.LogLocator(subs=[2, 5]))
+    axes.xaxis.set_minor_formatter(ticker.FormatStrFormatter("%g"))
     axes.grid(axis="x")
     axes.set_axisbelow(True)
     axes.legend()
@@ -196,15 +276,20 @@ def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: s
 
 
 def main() -> None:
-    """Rewrites what stands between `<!-- name -->` and `<!-- end -->` in the pages beside the file."""
+    """Rewrites what stands between `<!-- name -->` and `<!-- end -->` in the manual and README."""
     path = Path(sys.argv[1])
     run, both = json.loads(path.read_text()), {"cuda": "CUDA", "wgpu": "wgpu"}
+    sweeps = {
+        name: json.loads(path.with_name(f"sweep-{name}.json").read_bytes()) for name in SWEEPS
+    }
     starts = [
         [both[name], *(f"{time:.2f}" for time in pair)]
         for name, pair in run["first_result"].items()
     ]
     tables = {
-        "targets": table(run),
+        "headline": headline(run, sweeps),
+        "sweep": sweep_table(sweeps),
+        "targets": shortfalls(run),
         "variants": times(
             run, [case for case in run["cuda"] if case not in [*TARGETS, *CLASSIC]], both
         ),
@@ -214,7 +299,7 @@ def main() -> None:
         "growth": growth(run),
         "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
     }
-    for page in path.parent.glob("*.md"):
+    for page in [*path.parent.glob("*.md"), path.resolve().parent.parent / "README.md"]:
         pattern = re.compile(r"<!-- (\w+) -->\n.*?<!-- end -->", re.DOTALL)
         page.write_text(
             pattern.sub(
@@ -228,6 +313,13 @@ def main() -> None:
         measured(run),
         "the fastest peer's time over ours: above 1 is faster",
     )
+    families = list(by_family(sweeps["cuda"]))
+    means = {
+        SWEEPS[name]: [geometric_mean(by_family(results)[family]) for family in families]
+        for name, results in sweeps.items()
+    }
+    label = "the geometric mean of the peer's time over ours: above 1 is faster"
+    chart(path.parent / "sweep.svg", means, families, label)
     ladder = {
         both[name]: [run[name][case]["seconds"] * 1e3 for case in CLASSIC] for name in BACKENDS
     }

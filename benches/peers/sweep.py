@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from replay import NumPy, Peer, PyTorch
-from report import markdown
-
-Result = dict[str, Any]
+from report import Result, by_family, geometric_mean, markdown, sweep_ratio
 
 
 def seconds_of(call: Callable[[], Any], wait: Callable[[], None]) -> float:
@@ -44,20 +42,13 @@ def replay(peer: Peer, result: Result) -> float:
     return seconds_of(lambda: operation(a, b, axis, count), peer.wait)
 
 
-def ratio(result: Result) -> float:
-    return float(result["peer_seconds"] / result["seconds"])
-
-
 def summary(results: list[Result]) -> str:
     """Each family's geometric mean and worst case, and last those of all cases."""
-    families: dict[str, list[Result]] = {}
-    for result in results:
-        families.setdefault(result["family"], []).append(result)
     rows = []
-    for family, members in [*families.items(), ("all", results)]:
-        mean = statistics.geometric_mean(map(ratio, members))
-        worst = min(members, key=ratio)
-        cells = [str(len(members)), f"{mean:.2f}", f"{ratio(worst):.2f}", f"`{worst['case']}`"]
+    for family, members in [*by_family(results).items(), ("all", results)]:
+        worst = min(members, key=sweep_ratio)
+        figures = [f"{geometric_mean(members):.2f}", f"{sweep_ratio(worst):.2f}"]
+        cells = [str(len(members)), *figures, f"`{worst['case']}`"]
         rows.append([family, *cells])
     return markdown(["Family", "Cases", "Geometric mean", "Worst", "Which is"], rows)
 
