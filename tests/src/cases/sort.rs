@@ -15,8 +15,10 @@ cases! { "sort":
     Normal top_share_u8 = top_share::<u8>, Normal top_share_f32 = top_share::<f32>, Normal top_share_f64 = top_share::<f64>,
     Normal unique_f32 = unique::<f32>, Normal unique_i64 = unique::<i64>,
     Normal searchsorted_f32 = searchsorted::<f32>, Normal searchsorted_u64 = searchsorted::<u64>, Normal histograms,
-    Normal rows_u8 = rows::<u8>, Normal rows_f32 = rows::<f32>, Normal rows_i64 = rows::<i64>, Normal rows_f64 = rows::<f64>,
-    Normal long_rows, Normal long_pairs, Quick pairs = |check| hostile::<f64>(check, [2, 5003, 1], true),
+    Normal rows_u8 = rows::<u8>, Normal rows_f32 = rows::<f32>,
+    Normal rows_i64 = rows::<i64>, Normal rows_f64 = rows::<f64>,
+    Normal long_rows, Normal long_pairs,
+    Quick pairs = |check| hostile::<f64>(check, [2, 5003, 1], true),
     Normal even_edges,
 }
 
@@ -250,7 +252,8 @@ fn counts_between<T: Ordered + Sample>(
     let last = edges.len() - 1;
     let count = |bin: usize| {
         let is_in = |&&x: &&T| {
-            edges[bin] <= x && (x < edges[bin + 1] || (bin + 1 == last && x == edges[last]))
+            let is_on_last_edge = bin + 1 == last && x == edges[last];
+            edges[bin] <= x && (x < edges[bin + 1] || is_on_last_edge)
         };
         x.iter().filter(is_in).count() as u64
     };
