@@ -3,19 +3,27 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2};
 
-use super::{Estimate, Lane, magnitude, nearest_integer, polynomial, reciprocal};
+use super::{Estimate, Lane, ROUNDER, magnitude, nearest_integer, polynomial, reciprocal};
 use crate::DType;
 use crate::recipe::trigonometric::TINY;
 use crate::recipe::{INFINITY, ONE, SIGN};
 
+/// The whole number that is within 0.5157 of `x / pi + turn / 2`, where `x` is from 0 to 2^20.
+#[inline(always)]
+fn nearest_half_turns<L: Lane>(x: L, turn: u32) -> L {
+    const HEAD: f32 = std::f32::consts::FRAC_1_PI;
+    const TAIL: f32 = (std::f64::consts::FRAC_1_PI - HEAD as f64) as f32;
+    let small = x.float_fma(TAIL.to_bits(), (0.5 * turn as f32).to_bits());
+    x.float_fma(HEAD.to_bits(), small).float_add(ROUNDER).sub(ROUNDER)
+}
+
 /// `sin(x + turn * pi/2)`, where `x` is not negative and `turn` is 0 or 1.
 #[inline(always)]
 fn shifted_sine<L: Lane>(x: L, turn: u32) -> Estimate<L> {
-    const LARGEST_ANGLE: u32 = 65_536f32.to_bits();
+    const LARGEST_ANGLE: u32 = 1_048_576f32.to_bits();
     const REST_OF_HALF_PI: f64 = 6.123233995736766e-17;
     // The angle is `halves * pi + r`. The polynomial allows `|r| <= 1.62`.
-    let fine = nearest_integer(x, 128.0 / std::f32::consts::PI);
-    let halves = fine.add(64 + 64 * turn).shr(7);
+    let halves = nearest_half_turns(x, turn);
     let quarters = halves.shl(1).sub(turn).widen(DType::I32);
     let rough = L::fma(quarters, L::double(-FRAC_PI_2), x.widen(DType::F32));
     let r = L::fma(quarters, L::double(-REST_OF_HALF_PI), rough);
@@ -46,6 +54,13 @@ pub fn cos<L: Lane>(x: L) -> Estimate<L> {
 
 #[inline(always)]
 pub fn exp<L: Lane>(x: L) -> Estimate<L> {
+    // At these two and beyond, the result is 0 or infinite.
+    const LOWEST: u32 = (-104f32).to_bits();
+    const HIGHEST: u32 = 89f32.to_bits();
+    // From this down, it is subnormal.
+    const SUBNORMAL: u32 = (-87.33655f32).to_bits();
+    let is_number = magnitude(x).less(INFINITY + 1);
+    let x = x.less_signed(HIGHEST).select(x.min(LOWEST), HIGHEST);
     // x = power * ln 2 + r.
     let power = nearest_integer(x, std::f32::consts::LOG2_E);
     let r = L::fma(power.widen(DType::I32), L::double(-LN_2), x.widen(DType::F32));
@@ -62,10 +77,14 @@ pub fn exp<L: Lane>(x: L) -> Estimate<L> {
         1.0000000000000013,
         1.0,
     ];
-    let (fraction, safe) = L::narrow(polynomial::<L, _>(r, coefficients));
-    let is_normal = magnitude(x).less(87f32.to_bits());
-    let ordinary = Estimate { value: fraction.add(power.shl(23)), decided: safe.and(is_normal) };
-    ordinary.except(x.within((-104f32).to_bits(), INFINITY | SIGN), 0)
+    let fraction = polynomial::<L, _>(r, coefficients);
+    // A subnormal is rounded in a sum with the smallest normal number, which has the same last place.
+    let (is_normal, exponent) = (x.less(SUBNORMAL), power.shl(23));
+    let smallest_normal = is_normal.select(0, L::from(f32::MIN_POSITIVE.to_bits()).sub(exponent));
+    let (sum, safe) =
+        L::narrow(L::fma(smallest_normal.widen(DType::F32), L::double(1.0), fraction));
+    let value = is_normal.select(sum.add(exponent), sum.sub(smallest_normal));
+    Estimate { value: value.min(INFINITY), decided: safe.and(is_number) }
 }
 
 /// Writes a positive, normal `x` as `m 2^e`, with `m` from 1/sqrt(2) to sqrt(2). Gives `e`, and

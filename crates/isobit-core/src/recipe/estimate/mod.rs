@@ -16,6 +16,9 @@ pub use lane::Lane;
 use super::float::SIGN;
 use crate::ir::Function;
 
+/// A sum with this `f32` has units as its last place.
+const ROUNDER: u32 = 12_582_912f32.to_bits();
+
 /// The outcome of a fast path.
 pub struct Estimate<L> {
     /// The bits of an `f32`.
@@ -81,8 +84,6 @@ fn polynomial<L: Lane, const N: usize>(x: L::Double, coefficients: [f64; N]) -> 
 /// The `i32` nearest to `x * factor`, where that is below 2^22 in size.
 #[inline(always)]
 fn nearest_integer<L: Lane>(x: L, factor: f32) -> L {
-    // A sum with this has units as its last place.
-    const ROUNDER: u32 = 12_582_912f32.to_bits();
     x.float_fma(factor.to_bits(), ROUNDER).sub(ROUNDER)
 }
 
