@@ -9,7 +9,10 @@ use crate::array::{AnyArray, Array};
 use crate::element::{Class, Ordered, require_type};
 use crate::engine::{Operands, Strided};
 use crate::expr::cast;
-use crate::expr::order::{equal, less_or_equal};
+use crate::expr::order::{equal, less, less_or_equal};
+
+/// A small number that is added to this is rounded to a whole one, which the low bits of the sum then count.
+const WHOLE: f32 = (3 << 22) as f32;
 
 /// The edges of a histogram, on the host, where they are checked and decide how a bin is found.
 struct Edges {
@@ -47,7 +50,8 @@ impl Edges {
         let first = as_f32(self.bits[0]);
         let bins_per_unit = bins as f32 / (as_f32(self.bits[bins]) - first);
         let is_found = |(number, &bits): (usize, &u64)| {
-            (as_f32(bits) - first).mul_add(bins_per_unit, 0.5) as u32 as usize == number
+            let rounded = (as_f32(bits) - first).mul_add(bins_per_unit, WHOLE);
+            rounded.to_bits().wrapping_sub(WHOLE.to_bits()) as usize == number
         };
         let is_even = bins_per_unit.is_normal() && self.bits.iter().enumerate().all(is_found);
         is_even.then_some(Spacing { first, bins_per_unit })
@@ -60,7 +64,9 @@ impl Spacing {
         let [minus_first, bins_per_unit] =
             [-self.first, self.bins_per_unit].map(|x| Word::param(x.to_bits()));
         let distance = cast(value, dtype, DType::F32).low.float_add(minus_first);
-        cast(distance.fma(bins_per_unit, Word::float(0.5)).into(), DType::F32, DType::U32).low
+        let number = distance.fma(bins_per_unit, Word::float(WHOLE)) - WHOLE.to_bits();
+        // A NaN, and all that lies below the first edge, gets that edge.
+        number.greater(f32::INFINITY.to_bits() - WHOLE.to_bits()).select(0, number)
     }
 }
 
@@ -83,12 +89,18 @@ fn histogram(x: &Strided, edges: &Strided) -> Result<Strided> {
         let edges_passed = match spacing {
             Some(spacing) => {
                 let nearest = spacing.nearest_edge(value, x.dtype).min(last);
-                nearest + less_or_equal(tables[0].get(nearest.into()), value, x.dtype)
+                let edge = tables[0].get(nearest.into());
+                // The last bin holds its upper edge too.
+                let is_past = less(edge, value, x.dtype);
+                nearest + nearest.equals(last).select(is_past, less_or_equal(edge, value, x.dtype))
             }
-            None => bisect(&edges, tables[0], value, Side::Right),
+            None => {
+                let last_edge = Wide::param(on_host.bits[bins], x.dtype.width());
+                let closes = equal(value, last_edge, x.dtype);
+                closes.select(last, bisect(&edges, tables[0], value, Side::Right))
+            }
         };
-        let closes = equal(value, Wide::param(on_host.bits[bins], x.dtype.width()), x.dtype);
-        (closes.select(last, edges_passed) - 1).into()
+        (edges_passed - 1).into()
     })
 }
 
