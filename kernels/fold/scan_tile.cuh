@@ -3,7 +3,7 @@
 //
 // Parameters:
 //   THREADS       Threads in a block.
-//   ITEMS         The elements that a lane takes from a tile: 16.
+//   ITEMS         The elements that a lane takes from a tile: 4, 8 or 16.
 //   ROWS          Whether each line is contiguous.
 //   RESULT_WORDS  The 32-bit words in a value of the source.
 //   OUT_BYTES     The size of a result: 1, 4 or 8.
@@ -76,7 +76,7 @@ struct Run {
 
     DEVICE bool is_aligned() const { return len == ITEMS && first % 4 == 0; }
 
-    // In turn `i` of a trade, half a warp takes one lane's run, and this lane one element of it.
+    // In turn `i` of a trade, ITEMS lanes take one lane's run, and this lane one element of it.
     struct Turn {
         u32 owner, item;
         u64 index;
@@ -122,7 +122,7 @@ struct Run {
     }
 
     DEVICE void read_by_trade(const Source& source, uint2 (&values)[ITEMS]) const {
-        constexpr u32 BATCH = 4 * IN_FLIGHT;
+        constexpr u32 BATCH = 4 * IN_FLIGHT < ITEMS ? 4 * IN_FLIGHT : ITEMS;
         __syncwarp();
         #pragma unroll 1
         for (u32 done = 0; done < ITEMS; done += BATCH) {
@@ -158,11 +158,12 @@ struct Run {
             const auto quad = [&](u32 i) -> uint4& { return trading[threadIdx.x / WARP].quads[i + i / 8]; };
             #pragma unroll
             for (u32 i = 0; i < ITEMS; i += 4) {
-                quad(4 * lane + i / 4) = {values[i].x, values[i + 1].x, values[i + 2].x, values[i + 3].x};
+                quad((ITEMS * lane + i) / 4) = {values[i].x, values[i + 1].x, values[i + 2].x,
+                                                values[i + 3].x};
             }
             __syncwarp();
             #pragma unroll
-            for (u32 i = 0; i < 4; i++)
+            for (u32 i = 0; i < ITEMS / 4; i++)
                 ((uint4*)out)[warp_first / 4 + i * WARP + lane] = quad(i * WARP + lane);
             return;
         }

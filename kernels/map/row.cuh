@@ -4,7 +4,7 @@
 //   THREADS  Threads in a block.
 //   LANES    Threads on one row: a power of two.
 //   SPACING  The distance between two of them. Unless it is 1, neighbouring threads take neighbouring rows.
-//   ITEMS    The elements that a thread holds: a multiple of four, up to 32.
+//   ITEMS    The elements that a thread holds: fewer than eight, or a multiple of four up to 32.
 //   QUADS    Whether a thread's elements come in groups of four neighbours. The length is a multiple of four.
 //   FULL     Whether the length is LANES * ITEMS.
 #pragma once
@@ -52,9 +52,18 @@ template <class T, class Combine> DEVICE T across_lanes(T value, Combine combine
         const auto posted = [&](u32 part) {
             return Words<T>::gather([&](u32 w) { return board[first + part][w][column]; });
         };
-        value = posted(0);
+        // Where there are many parts, the row's lanes in each warp share them out, and then meet again.
+        constexpr u32 PARTS = REACH / STRIDE;
+        constexpr u32 SHARERS = PARTS < 8 ? 1 : STRIDE / SPACING < PARTS ? STRIDE / SPACING : PARTS;
+        const u32 own_part = threadIdx.x / SPACING % SHARERS;
+        value = posted(own_part);
         #pragma unroll(sizeof(T) > 16 ? 1 : 32)
-        for (u32 part = 1; part < REACH / STRIDE; part++) value = combine(value, posted(part));
+        for (u32 part = SHARERS; part < PARTS; part += SHARERS)
+            value = combine(value, posted(own_part + part));
+        #pragma unroll
+        for (u32 distance = SPACING; distance < SHARERS * SPACING; distance *= 2) {
+            value = combine(value, shuffle_xor(value, distance));
+        }
     }
     return value;
 }

@@ -5,7 +5,7 @@
 //   THREADS  Threads in a block.
 //   LANES    Threads on one row: a power of two.
 //   SPACING  The distance between two of them. Unless it is 1, neighbouring threads take neighbouring rows.
-//   ITEMS    The elements that a thread holds: a multiple of four, up to 32.
+//   ITEMS    The elements that a thread holds: fewer than eight, or a multiple of four up to 32.
 //   QUADS    Whether a thread's elements come in groups of four neighbours. The length is a multiple of four.
 //   FULL     Whether the length is LANES * ITEMS.
 #include "map/row_sum.cuh"

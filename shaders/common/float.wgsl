@@ -76,9 +76,15 @@ fn soft_fma(a: u32, b: u32, c: u32) -> u32 {
     return pack64(sum_sign, z.exponent + 3 + max(lead, 0), negate64_if(sum, sum.y >= SIGN));
 }
 
+// Zeros are common, so they have a short way of their own. This says whether one operand is 0 and the other finite.
+fn with_zero(a: u32, b: u32) -> bool { return min(2u * a, 2u * b) == 0u && max(2u * a, 2u * b) < 2u * INFINITY; }
+// The sum of two such operands.
+fn plus_zero(a: u32, b: u32) -> u32 { return select(select(a, b, 2u * a == 0u), a & b, 2u * (a | b) == 0u); }
+
 fn op_float_add(a: u32, b: u32) -> u32 {
 # if HARDWARE
     if within(biased(a), 25u, 253u) && within(biased(b), 25u, 253u) { return fenced(real(a) + real(b)); }
+    if with_zero(a, b) { return plus_zero(a, b); }
 # endif
     return soft_add(a, b);
 }
@@ -88,6 +94,7 @@ fn both_normal(a: u32, b: u32) -> bool { return max(biased(a) - 1u, biased(b) - 
 fn op_float_mul(a: u32, b: u32) -> u32 {
 # if HARDWARE
     if both_normal(a, b) && within(biased(a) + biased(b), 129u, 379u) { return fenced(real(a) * real(b)); }
+    if with_zero(a, b) { return (a ^ b) & SIGN; }
 # endif
     if max(magnitude(a), magnitude(b)) >= INFINITY {
         let larger = max(magnitude(a), magnitude(b));
@@ -102,6 +109,7 @@ fn op_fma(a: u32, b: u32, c: u32) -> u32 {
     if both_normal(a, b) && within(biased(a) + biased(b), 175u, 378u) && safe_term {
         return fenced(fma(real(a), real(b), real(c)));
     }
+    if with_zero(a, b) && magnitude(c) <= INFINITY { return plus_zero((a ^ b) & SIGN, c); }
 # endif
     return soft_fma(a, b, c);
 }

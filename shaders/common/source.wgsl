@@ -1,7 +1,9 @@
 // The elements of a source: its program's results on the elements of its operands.
 //
 // Parameters:
-//   DENSE         Whether every operand is contiguous from a multiple of four.
+//   DENSE         Whether every operand that is not FIXED is contiguous from a multiple of four.
+//   FIXED         A bit for each input that has one value in all elements that a thread reads. It must call
+//                 `fix_inputs` first.
 //   INPUTS        As in load.wgsl.
 //   PROGRAM       The expression compiler's statements.
 //   RESULTS       The names that they give to the words of the result.
@@ -36,13 +38,29 @@ fn finish(x: array<vec2<u32>, 1>) -> vec4<u32> {
 ${FINISH}
 }
 
+# if FIXED
+var<private> fixed: ${Elements};
+
+// Reads the FIXED inputs at any of the thread's elements.
+fn fix_inputs(index: u32) {
+    let place = locate(index, 0u);
+  # for _ in INPUTS
+    # if FIXED // 2 ** ([loop.index0, 32] | min) % 2
+    fixed[${loop.index0}] = load_${loop.index0}(place.at${loop.index0});
+    # endif
+  # endfor
+}
+# endif
+
 fn load_one(index: u32) -> ${Elements} {
 # if not DENSE
     let place = locate(index, 0u);
 # endif
     return ${Elements}(
 # for _ in INPUTS
-  # if DENSE
+  # if FIXED // 2 ** ([loop.index0, 32] | min) % 2
+        fixed[${loop.index0}],
+  # elif DENSE
         load_${loop.index0}(source.inputs[${loop.index0}].offset.x + index),
   # else
         load_${loop.index0}(place.at${loop.index0}),
@@ -66,7 +84,9 @@ fn load_four(index: u32) -> Fours {
     var fours: Fours;
 # if DENSE
   # for _ in INPUTS
+    # if not FIXED // 2 ** ([loop.index0, 32] | min) % 2
     fours.x${loop.index0} = load_aligned_${loop.index0}(source.inputs[${loop.index0}].offset.x + index);
+    # endif
   # endfor
 # else
     // Many inputs would make the code for four in one row too long.
@@ -82,18 +102,25 @@ fn load_four(index: u32) -> Fours {
     } else {
   # for _ in INPUTS if INPUTS | length <= 8
     # set i = loop.index0
+    # if not FIXED // 2 ** i % 2
         let stride${i} = source.inputs[${i}].strides[0].x;
         if stride${i} == 1u && place.at${i} % 4u == 0u {
             fours.x${i} = load_aligned_${i}(place.at${i});
         } else {
-    # for j in range(4)
+      # for j in range(4)
             let x${j} = load_${i}(place.at${i} + ${j}u * stride${i});
-    # endfor
+      # endfor
             fours.x${i} = Four(vec4(x0.x, x1.x, x2.x, x3.x), vec4(x0.y, x1.y, x2.y, x3.y));
         }
+    # endif
   # endfor
     }
 # endif
+# for _ in INPUTS
+  # if FIXED // 2 ** ([loop.index0, 32] | min) % 2
+    fours.x${loop.index0} = Four(fixed[${loop.index0}].xxxx, fixed[${loop.index0}].yyyy);
+  # endif
+# endfor
 # if IN_PLACE
     fours.x0 = stored_four(index);
 # endif

@@ -24,8 +24,10 @@ struct Plan {
     // A line is cut into `splits` spans of `span` elements, and a workgroup takes one span.
     splits: u32,
     span: u32,
-    // What an exact sum is divided by, for a mean.
-    divisor: u32,
+    // How far the inputs that a DENSE reduction reads in fours start past a multiple of four.
+    skew: u32,
+    // What each exact sum is divided by, for a mean.
+    @align(16) divisors: vec4<u32>,
 }
 @bind var<uniform> plan: Plan;
 // The states of the spans. Word `w` of every state comes before word `w + 1` of any.
@@ -69,14 +71,15 @@ fn share_of(thread: Thread, group: Group) -> Share {
     return share;
 }
 
-// Where the first COLUMNS threads post states.
-var<workgroup> board: array<array<u32, ${COLUMNS}>, STATE_WORDS>;
+// Where the first COLUMNS threads post states. A scan uses it for all that its threads trade.
+# set THREAD_WORDS = [STATE_WORDS, ITEMS, 4] | max if ENTRY == "scan" else STATE_WORDS
+var<workgroup> board: array<array<u32, 4>, ${THREAD_WORDS * COLUMNS // 4}>;
 
 fn post(thread: u32, posted: State) {
     workgroupBarrier();
     if thread < ${COLUMNS}u {
 # for w in range(STATE_WORDS)
-        board[${w}][thread] = posted[${w}];
+        board[${w * COLUMNS // 4}u + thread / 4u][thread % 4u] = posted[${w}];
 # endfor
     }
     workgroupBarrier();
@@ -87,7 +90,7 @@ fn posted_by(share: Share, lane: u32) -> State {
     let thread = share.thread + (lane - share.lane) * share.spacing;
     return State(
 # for w in range(STATE_WORDS)
-        board[${w}][thread],
+        board[${w * COLUMNS // 4}u + thread / 4u][thread % 4u],
 # endfor
     );
 }

@@ -3,16 +3,19 @@
 //
 // Parameters:
 //   THREADS       Threads in a workgroup.
+//   FOLDS         As in fold.wgsl. The results of all lines for one fold come before those for the next.
 //   STATE_WORDS   The 32-bit words in a State.
 //   ROWS          Whether each line is contiguous.
-//   DENSE         Whether every operand is contiguous from a multiple of four.
+//   DENSE, FIXED  As in source.wgsl, but that dense operands may start at `plan.skew`.
+//   SKIPS         Whether the source's result has a word after the folds' elements. It is the same all along a line,
+//                 which is not read if it is not 0.
 //   LONG_PROGRAM  Whether the source's program is too long to unroll.
 # set FOURS = false
 # include "fold/lines"
 
-fn take_four(four: Four, at: u32) {
+fn take_four(fours: Fours, at: u32) {
 # for j in range(4)
-    take(vec2(four.low[${j}], four.high[${j}]), at + ${j}u);
+    take(run_steps(pick(fours, ${j}u)), at + ${j}u);
 # endfor
 }
 
@@ -23,54 +26,68 @@ fn take_each(share: Share, begin: u32, end: u32) {
   # set BATCH = 8 if DENSE else 2
     for (; k + ${BATCH - 1}u * plan.lanes < end; k += ${BATCH}u * plan.lanes) {
   # for i in range(BATCH)
-        let value${i} = value_at(share.first + (k + ${i}u * plan.lanes) * plan.inner);
+        let x${i} = load_one(share.first + (k + ${i}u * plan.lanes) * plan.inner);
   # endfor
   # for i in range(BATCH)
-        take(value${i}, share.start + k + ${i}u * plan.lanes);
+        take(run_steps(x${i}), share.start + k + ${i}u * plan.lanes);
   # endfor
     }
 # endif
-    for (; k < end; k += plan.lanes) { take(value_at(share.first + k * plan.inner), share.start + k); }
+    for (; k < end; k += plan.lanes) { take(run_steps(load_one(share.first + k * plan.inner)), share.start + k); }
 }
 
 // Takes a contiguous span in three parts: single elements up to a multiple of four, then groups of
 // four, and then the single elements that are left.
 fn take_row(share: Share) {
-    let head = min((0u - share.first) % 4u, share.len);
+    let head = min((0u - share.first - plan.skew) % 4u, share.len);
     let body_end = head + (share.len - head) / 4u * 4u;
     let stride = 4u * plan.lanes;
     take_each(share, 0u, head);
     var k = head + 4u * share.lane;
 # if DENSE
-    for (; k + 3u * stride < body_end; k += 4u * stride) {
-  # for i in range(4)
-        let four${i} = four_at(share.first + k + ${i}u * stride);
+  # set QUADS = 4 if FOLDS | length == 1 else 2
+    for (; k + ${QUADS - 1}u * stride < body_end; k += ${QUADS}u * stride) {
+  # for i in range(QUADS)
+        let fours${i} = load_four(share.first + k + ${i}u * stride);
   # endfor
-  # for i in range(4)
-        take_four(four${i}, share.start + k + ${i}u * stride);
+  # for i in range(QUADS)
+        take_four(fours${i}, share.start + k + ${i}u * stride);
   # endfor
     }
 # endif
-    for (; k < body_end; k += stride) { take_four(four_at(share.first + k), share.start + k); }
+    for (; k < body_end; k += stride) { take_four(load_four(share.first + k), share.start + k); }
     take_each(share, body_end, share.len);
 }
 
-// Lane 0 stores its line's result.
+fn take_span(share: Share) {
+    if share.len == 0u { return; }
+# if FIXED
+    fix_inputs(share.first);
+# endif
+# if SKIPS
+    if run_steps(load_one(share.first)).group${FOLDS | length // 2}[${FOLDS | length % 2 * 2}] != 0u { return; }
+# endif
+# if ROWS and not LONG_PROGRAM
+    take_row(share);
+# else
+    take_each(share, 0u, share.len);
+# endif
+}
+
+// Lane 0 stores its line's results.
 fn deliver(share: Share, total: State) {
     if share.lane == 0u && share.len > 0u {
-        let result = result_of(total, plan.divisor);
-        store(share.line, finish(array(result)).xy);
+# for _ in FOLDS
+  # set i = loop.index0
+        store(${i}u * plan.lines + share.line, finish(array(result_${i}(total, plan.divisors[${i}]))).xy);
+# endfor
     }
 }
 
 @compute @workgroup_size(THREADS) fn reduce(thread: Thread, group: Group) {
     let share = share_of(thread, group);
     start(thread.id);
-# if ROWS and not LONG_PROGRAM
-    take_row(share);
-# else
-    take_each(share, 0u, share.len);
-# endif
+    take_span(share);
     let total = merge_lanes(share, state(thread.id));
     if plan.splits == 1u {
         deliver(share, total);

@@ -69,13 +69,14 @@ fn rounded(kind: u32, size: Window, is_negative: bool, flags: u32, divisor: u32)
     var lowest = 32 * (i32(size.top) - 3) - subnormal_bit;
     if divisor != 1u {
         var remainder = 0u;
-        for (var i = 0u; i < 128u; i++) {
-            remainder = (remainder << 1u) | (limbs.w >> 31u);
-            limbs = shl128(limbs, 1u);
-            if remainder >= divisor {
-                remainder -= divisor;
-                limbs.x |= 1u;
-            }
+        // Long division takes as many bits at a time as a word has room for beside the remainder.
+        let step = 1u << min(firstLeadingBit(countLeadingZeros(divisor - 1u)), 4u);
+        for (var done = 0u; done < 128u; done += step) {
+            let part = (remainder << step) | (limbs.w >> (32u - step));
+            let digit = part / divisor;
+            remainder = part - digit * divisor;
+            limbs = shl128(limbs, step);
+            limbs.x |= digit;
         }
         sticky |= remainder;
         if limbs.w == 0u {

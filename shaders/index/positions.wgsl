@@ -3,7 +3,7 @@
 //
 // Parameters:
 //   THREADS  Threads in a workgroup: 256.
-# set FOURS = false
+# set FOURS, WORDS, MAXIMUM = false, 1, false
 # include "common/common"
 # include "common/block_sum"
 

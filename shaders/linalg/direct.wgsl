@@ -1,4 +1,4 @@
-// The matrix product for a short inner dimension, which is one block. A thread reads its operands
+// The matrix product for a short inner dimension or a small result. A thread reads one block of its operands
 // straight from memory. Where the float unit's results cannot be trusted, the thread redoes them itself.
 //
 // Parameters:
@@ -19,9 +19,10 @@ const ITEMS_M = ${ITEMS_M}u;
 const ITEMS_N = ${ITEMS_N}u;
 
 // A thread's part of the result: the rows from `top` on, and the columns `left + j * col_step`.
-struct Part { batch: u32, top: u32, left: u32, col_step: u32 }
+// It has the terms from `first` to `end`, and `result` counts the batch and the blocks.
+struct Part { result: u32, batch: u32, top: u32, left: u32, col_step: u32, first: u32, end: u32 }
 
-fn place_of(part: Part, row: u32, col: u32) -> u32 { return (part.batch * args.m + row) * args.n + col; }
+fn place_of(part: Part, row: u32, col: u32) -> u32 { return (part.result * args.m + row) * args.n + col; }
 
 # if HARDWARE
 // Computes and stores a part on the float unit. It says whether that was exact.
@@ -39,7 +40,7 @@ fn try_float_unit(part: Part) -> bool {
   # endfor
     var least = vec2(ALL);
     var used = vec2(0x00800000u);
-    for (var first = 0u; first < args.k; first += ${A_RUN}u) {
+    for (var first = part.first; first < part.end; first += ${A_RUN}u) {
   # for i in range(ITEMS_M)
         let at_a${i} = line_a${i} + first * args.a.col_stride;
         let run_a${i} = a[at_a${i} / 4u]${"" if A_RUN == 4 else "[at_a" ~ i ~ " % 4u]"};
@@ -94,7 +95,7 @@ fn try_float_unit(part: Part) -> bool {
 }
 # endif
 
-// From the fastest to the slowest, threads count across, down, and along the batch.
+// From the fastest to the slowest, threads count across, down, along the batch, and the blocks.
 @compute @workgroup_size(THREADS) fn direct(thread: Thread, group: Group) {
     let across = div_ceil(args.n, ITEMS_N);
     let down = div_ceil(args.m, ITEMS_M);
@@ -102,8 +103,12 @@ fn try_float_unit(part: Part) -> bool {
     let line = index / across;
     // Single columns are dealt out in turn, so that neighbouring threads touch neighbouring ones.
     let col_step = ${"1u" if B_RUN == 4 else "across"};
-    let part = Part(line / down, line % down * ITEMS_M, index % across * ${B_RUN}u, col_step);
-    if part.batch >= args.batches { return; }
+    let result = line / down;
+    if result >= args.batches * args.blocks { return; }
+    let first = (args.first_block + result / args.batches) * BLOCK;
+    let top = line % down * ITEMS_M;
+    let left = index % across * ${B_RUN}u;
+    let part = Part(result, result % args.batches, top, left, col_step, first, min(first + BLOCK, args.k));
 # if HARDWARE
     if try_float_unit(part) { return; }
 # endif
@@ -112,7 +117,7 @@ fn try_float_unit(part: Part) -> bool {
         let col = part.left + e % ITEMS_N * col_step;
         if row >= args.m || col >= args.n { continue; }
         let place = place_of(part, row, col);
-        let sum = exact_chain(part.batch, row, col, 0u, args.k);
+        let sum = exact_chain(part.batch, row, col, part.first, part.end);
         results${"[place / 4u][place % 4u]" if B_RUN == 4 else "[place]"} = sum;
     }
 }

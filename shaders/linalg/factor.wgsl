@@ -1,4 +1,4 @@
-// The steps of LU, Cholesky and triangular solves, each on one panel of 32 columns.
+// The steps of an LU on one panel of 32 columns.
 //
 // Inside a panel, an element loses one term at a time by fma, in ascending order. update.wgsl subtracts
 // the terms of whole panels.
@@ -13,7 +13,6 @@
 # include "linalg/step"
 
 var<workgroup> tile: array<array<u32, PANEL + 1u>, PANEL>;
-var<workgroup> other_tile: array<array<u32, PANEL + 1u>, PANEL>;
 
 // A copy that the compiler cannot recognise. FXC takes a value to differ between threads once it
 // has been compared in a loop whose length differs, and then refuses the barriers that depend on it.
@@ -104,7 +103,7 @@ fn reduced_in_panel(i: u32, j: u32) -> u32 {
         for (var i = j + t; i < rows; i += THREADS) {
             // Column j - 1 is still to be divided by its pivot.
             if j > 0u {
-                let l = op_float_div(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]);
+                let l = quotient(scratch[(j - 1u) * rows + i], tile[j - 1u][j - 1u]);
                 scratch[(j - 1u) * rows + i] = l;
                 if !moderate(vec4(l)) { atomicStore(&outside, 1u); }
             }
@@ -178,67 +177,5 @@ var<workgroup> moves: array<vec2<u32>, 2u * PANEL>;
         if number >= 2u * args.cols { break; }
         if col == n { order[moves[number].x] = held[i]; }
         if in_matrix { matrix[at(args.c, moves[number].x, col)] = held[i]; }
-    }
-}
-
-// Finds the Cholesky factor of the panel's top square.
-@compute @workgroup_size(THREADS) fn root_corner(thread: Thread, group: Group) {
-    let t = thread.id;
-    for (var e = t; e < PANEL * args.cols; e += THREADS) {
-        let i = e / PANEL;
-        let k = e % PANEL;
-        if k <= i { tile[i][k] = matrix[at(args.c, i, k)]; }
-    }
-    let turns = opaque(args.cols);
-    for (var turn = 0u; turn < turns; turn++) {
-        let j = opaque(turn);
-        workgroupBarrier();
-        if t >= j && t < args.cols {
-            let root = op_sqrt(tile[j][j]);
-            chosen[t] = select(op_float_div(tile[t][j], root), root, t == j);
-            matrix[at(args.c, t, j)] = chosen[t];
-        }
-        workgroupBarrier();
-        for (var e = t; e < PANEL * args.cols; e += THREADS) {
-            let i = e / PANEL;
-            let k = e % PANEL;
-            if j < k && k <= i { tile[i][k] = reduced(tile[i][k], chosen[i], chosen[k]); }
-        }
-    }
-}
-
-// Solves the lower triangle `a` into 32 columns of `c`. With `flag`, the triangle's diagonal is taken
-// to be 1.
-@compute @workgroup_size(THREADS) fn triangle(thread: Thread, group: Group) {
-    let t = thread.id;
-    let left = number_of(group) * PANEL;
-    let width = min(args.cols - left, PANEL);
-    for (var e = t; e < PANEL * PANEL; e += THREADS) {
-        let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
-        let j = select(e % PANEL, e / PANEL, args.c.row == 1u);
-        if i < args.rows && j <= i { other_tile[i][j] = factor_at(i, j); }
-        if i < args.rows && j < width { tile[i][j] = matrix[at(args.c, i, left + j)]; }
-    }
-    workgroupBarrier();
-    let turns = opaque(args.rows);
-    let divides = args.flag == 0u;
-    for (var turn = 0u; turn < turns; turn++) {
-        let k = opaque(turn);
-        if divides {
-            if t < width { tile[k][t] = op_float_div(tile[k][t], other_tile[k][k]); }
-            workgroupBarrier();
-        }
-        let j = t % PANEL;
-        for (var i = k + 1u + t / PANEL; i < args.rows && j < width; i += THREADS / PANEL) {
-            tile[i][j] = reduced(tile[i][j], other_tile[i][k], tile[k][j]);
-        }
-        workgroupBarrier();
-    }
-    for (var e = t; e < PANEL * PANEL; e += THREADS) {
-        let i = select(e / PANEL, e % PANEL, args.c.row == 1u);
-        let j = select(e % PANEL, e / PANEL, args.c.row == 1u);
-        if i < args.rows && j < width {
-            matrix[at(args.c, i, left + j)] = select(tile[i][j], NAN, magnitude(tile[i][j]) > INFINITY);
-        }
     }
 }

@@ -22,20 +22,21 @@
 //   B_RUN      The same for `b`.
 //   OUT_RUN    The floats in one store to the result: 1 or 4.
 //   PARTS      The workgroups of `redo` that share a tile.
+//   BATCH      The blocks that a thread of `add_blocks` reads at once.
 //   HARDWARE   Whether the float unit may be used at all. Without it, `redo` computes every tile.
 # include "common/common"
 # include "common/float"
 # include "linalg/product"
 
-const BLOCK = 1024u;
-const TILE_M = ${TILE_M}u;
-const TILE_N = ${TILE_N}u;
-const DEPTH = ${DEPTH}u;
-
 # set Result = "vec4<u32>" if ENTRY == "matmul" and OUT_RUN == 4 else "u32"
 @bind var<storage, read_write> results: array<${Result}>;
 @bind var<storage, read_write> flags: array<u32>;
 @bind var<storage, read_write> totals: array<u32>;
+
+# if ENTRY != "add_blocks"
+const TILE_M = ${TILE_M}u;
+const TILE_N = ${TILE_N}u;
+const DEPTH = ${DEPTH}u;
 
 // What a workgroup computes: the tile at `row` and `col` of one result, over the inner dimension from
 // `first` to `end`.
@@ -52,6 +53,7 @@ fn work_of(group: u32) -> Work {
     let batch = result % args.batches;
     return Work(row, col, result, batch, first, min(first + BLOCK, args.k));
 }
+# endif
 
 # if ENTRY == "matmul"
   # set OPERANDS = [["a", "m", TILE_M, A_ALONG_K, A_RUN], ["b", "n", TILE_N, B_ALONG_K, B_RUN]]
@@ -69,74 +71,92 @@ var<private> own_used: vec2<u32>;
   # for name, side, rows, along_k, run in OPERANDS
     # set operand = loop.index0
 // A thread carries pieces, each of which is four rows of one column. A slice holds them by column.
-    # set pieces = rows // 4 * DEPTH
-    # set wide = along_k and run == 4
-    # set units = pieces // 4 if wide else pieces
-    # set count = (units + THREADS - 1) // THREADS
-var<workgroup> slice_${name}: array<array<array<vec4<f32>, ${rows // 4 + 1}>, DEPTH>, 2>;
-var<private> held_${name}: array<vec4<u32>, ${count * (4 if wide else 1)}>;
+    # set count = rows * DEPTH // 4 // THREADS
+    # set corner = "work.row" if name == "a" else "work.col"
+// A slice holds its elements by column, in pieces of four rows. Each thread carries as many units of four elements.
+var<private> held_${name}: array<vec4<u32>, ${count}>;
 
-// The row and column of unit `i`. A unit is one piece, or four where one load reads four columns.
-fn unit_${name}(i: u32) -> vec2<u32> {
-    # if along_k
-    return vec2(i / ${DEPTH // run}u * 4u, i % ${DEPTH // run}u * ${run}u);
-    # else
-    return vec2(i % ${rows // 4}u * 4u, i / ${rows // 4}u);
-    # endif
+    # if along_k and run == 4
+// A unit is four columns of one row. Threads write single elements of a piece, so it is no vector.
+var<workgroup> slice_${name}: array<array<array<array<f32, 4>, ${rows // 4 + 1}>, DEPTH>, 2>;
+
+fn piece_${name}(side: u32, col: u32, i: u32) -> vec4<f32> {
+    let piece = &slice_${name}[side][col][i];
+    return vec4((*piece)[0], (*piece)[1], (*piece)[2], (*piece)[3]);
 }
+
+// The first row and column of a thread's unit `i`.
+fn unit_${name}(thread: u32, i: u32) -> vec2<u32> {
+    return vec2(thread / (DEPTH / 4u) + i * (4u * THREADS / DEPTH), thread % (DEPTH / 4u) * 4u);
+}
+
+fn read_${name}(work: Work, row: u32, col: u32) -> vec4<u32> {
+    if col >= work.end { return vec4(0u); }
+    return ${name}[position(args.${name}, work.batch, min(row, args.${side} - 1u), 0u) / 4u + col / 4u];
+}
+
+fn write_${name}(side: u32, unit: vec2<u32>, four: vec4<u32>) {
+      # for j in range(4)
+    slice_${name}[side][unit.y + ${j}u][unit.x / 4u][unit.x % 4u] = real(four[${j}]);
+      # endfor
+}
+    # else
+// A unit is a piece.
+var<workgroup> slice_${name}: array<array<array<vec4<f32>, ${rows // 4 + 1}>, DEPTH>, 2>;
+
+fn piece_${name}(side: u32, col: u32, i: u32) -> vec4<f32> { return slice_${name}[side][col][i]; }
+
+fn unit_${name}(thread: u32, i: u32) -> vec2<u32> {
+    let number = thread + i * THREADS;
+      # if along_k
+    return vec2(number / DEPTH * 4u, number % DEPTH);
+      # else
+    return vec2(number % ${rows // 4}u * 4u, number / ${rows // 4}u);
+      # endif
+}
+
+fn read_${name}(work: Work, row: u32, col: u32) -> vec4<u32> {
+    let start = position(args.${name}, work.batch, 0u, select(0u, col, col < work.end));
+      # if run == 4
+    let four = ${name}[(start + min(row, args.${side} - 4u)) / 4u];
+      # else
+    var four: vec4<u32>;
+        # for j in range(4)
+    let at${j} = start + min(row + ${j}u, args.${side} - 1u) * args.${name}.row_stride;
+    four[${j}] = ${name}[at${j} / 4u][at${j} % 4u];
+        # endfor
+      # endif
+    return select(vec4(0u), four, col < work.end);
+}
+
+fn write_${name}(side: u32, unit: vec2<u32>, four: vec4<u32>) {
+    slice_${name}[side][unit.y][unit.x / 4u] = bitcast<vec4<f32>>(four);
+}
+    # endif
 
 // Rows past the edge repeat the last one, and columns past the end are zero.
 fn fetch_${name}(thread: u32, work: Work, first: u32) {
     # for i in range(count)
-    if ${"true" if (i + 1) * THREADS <= units else "thread < " ~ (units - i * THREADS) ~ "u"} {
-        let unit = unit_${name}(thread + ${i * THREADS}u);
-        let row = work.${"row" if name == "a" else "col"} + unit.x;
-        let inside = first + unit.y < work.end;
-        let start = position(args.${name}, work.batch, 0u, select(0u, first + unit.y, inside));
-      # if run == 4 and not along_k
-        held_${name}[${i}] = select(vec4(0u), ${name}[(start + min(row, args.${side} - 4u)) / 4u], inside);
-      # else
-        # for j in range(4)
-        let at${j} = start + min(row + ${j}u, args.${side} - 1u) * args.${name}.row_stride;
-          # if wide
-        held_${name}[${4 * i + j}] = select(vec4(0u), ${name}[at${j} / 4u], inside);
-          # else
-        held_${name}[${i}][${j}] = select(0u, ${name}[at${j} / 4u][at${j} % 4u], inside);
-          # endif
-        # endfor
-      # endif
-    }
+    let unit${i} = unit_${name}(thread, ${i}u);
+    held_${name}[${i}] = read_${name}(work, ${corner} + unit${i}.x, first + unit${i}.y);
     # endfor
 }
 
 fn deliver_${name}(thread: u32, side: u32) {
     # for i in range(count)
-    if ${"true" if (i + 1) * THREADS <= units else "thread < " ~ (units - i * THREADS) ~ "u"} {
-        let unit = unit_${name}(thread + ${i * THREADS}u);
-      # for j in range(4 if wide else 1)
-        {
-        # if wide
-            let piece = vec4(
-          # for row in range(4)
-                held_${name}[${4 * i + row}][${j}],
-          # endfor
-            );
-        # else
-            let piece = held_${name}[${i}];
-        # endif
-            slice_${name}[side][unit.y + ${j}u][unit.x / 4u] = bitcast<vec4<f32>>(piece);
-            let sizes = piece * 2u - 1u;
-            let least_so_far = min(own_least[${operand}], min(sizes.x, sizes.y));
-            own_least[${operand}] = min(least_so_far, min(sizes.z, sizes.w));
-        # if not FUSED
-            own_used[${operand}] |= piece.x | piece.y | piece.z | piece.w;
-        # endif
-        }
-      # endfor
-    }
+    write_${name}(side, unit_${name}(thread, ${i}u), held_${name}[${i}]);
+    watch(${operand}u, held_${name}[${i}]);
     # endfor
 }
   # endfor
+
+fn watch(operand: u32, four: vec4<u32>) {
+    let sizes = four * 2u - 1u;
+    own_least[operand] = min(min(own_least[operand], min(sizes.x, sizes.y)), min(sizes.z, sizes.w));
+  # if not FUSED
+    own_used[operand] |= four.x | four.y | four.z | four.w;
+  # endif
+}
 
 fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # if FUSED
@@ -144,6 +164,22 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # else
     return bitcast<vec4<f32>>(bitcast<vec4<u32>>(x * y + sum) ^ vec4(launch.zero));
   # endif
+}
+
+// Stores the sums of four neighbours, and gives their magnitudes.
+fn store_sums(work: Work, row: u32, col: u32, sums: vec4<f32>) -> vec4<u32> {
+    if row >= args.m || col >= args.n { return vec4(0u); }
+    let at = (work.result * args.m + row) * args.n + col;
+    let bits = bitcast<vec4<u32>>(sums);
+    let piece = select(bits, vec4(0u), bits == vec4(SIGN));
+  # if OUT_RUN == 4
+    results[at / 4u] = piece;
+  # else
+    # for j in range(4)
+    if col + ${j}u < args.n { results[at + ${j}u] = piece[${j}]; }
+    # endfor
+  # endif
+    return bits & vec4(~SIGN);
 }
 
 @compute @workgroup_size(THREADS) fn matmul(thread: Thread, group: Group) {
@@ -164,13 +200,13 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
     let run_m = t / ${THREADS_N}u;
     let run_n = t % ${THREADS_N}u;
   # endif
-  # for i in range(ITEMS_M * QUADS_N)
-    var sum${i} = vec4(0.0);
-  # endfor
 
     fetch_a(t, work, work.first);
     fetch_b(t, work, work.first);
     var side = 0u;
+  # for i in range(ITEMS_M * QUADS_N)
+    var sum${i} = vec4(0.0);
+  # endfor
     for (var first = work.first; first < work.end; first += DEPTH) {
         deliver_a(t, side);
         deliver_b(t, side);
@@ -180,10 +216,10 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
   # for column in (range(DEPTH) if UNROLL else ["column"])
         ${"" if UNROLL else "for (var column = 0u; column < DEPTH; column++)"} {
     # for q in range(QUADS_M)
-            let x${q} = slice_a[side][${column}][run_m + ${q * THREADS_M}u];
+            let x${q} = piece_a(side, ${column}, run_m + ${q * THREADS_M}u);
     # endfor
     # for q in range(QUADS_N)
-            let y${q} = slice_b[side][${column}][run_n + ${q * THREADS_N}u];
+            let y${q} = piece_b(side, ${column}, run_n + ${q * THREADS_N}u);
     # endfor
     # for i in range(ITEMS_M * QUADS_N)
             sum${i} = accumulate(x${i // QUADS_N // 4}[${i // QUADS_N % 4}], y${i % QUADS_N}, sum${i});
@@ -198,17 +234,7 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
     {
         let row = work.row + 4u * run_m + ${i // QUADS_N // 4 * 4 * THREADS_M + i // QUADS_N % 4}u;
         let col = work.col + 4u * run_n + ${i % QUADS_N * 4 * THREADS_N}u;
-        let at = (work.result * args.m + row) * args.n + col;
-        let bits = bitcast<vec4<u32>>(sum${i});
-        let piece = select(bits, vec4(0u), bits == vec4(SIGN));
-        largest = max(largest, bits & vec4(~SIGN));
-    # if OUT_RUN == 4
-        if row < args.m && col < args.n { results[at / 4u] = piece; }
-    # else
-      # for j in range(4)
-        if row < args.m && col + ${j}u < args.n { results[at + ${j}u] = piece[${j}]; }
-      # endfor
-    # endif
+        largest = max(largest, store_sums(work, row, col, sum${i}));
     }
   # endfor
     if any(largest >= vec4(INFINITY)) { atomicStore(&overflowed, 1u); }
@@ -225,43 +251,6 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
         let unsafe_range = may_be_subnormal(least_of_both) || atomicLoad(&overflowed) != 0u;
         flags[number_of(group)] = u32(unsafe_range || inexact);
     }
-}
-
-# elif ENTRY == "matvec"
-// The product of a matrix and a vector, where both can be read four floats at a time along the inner
-// dimension. A thread takes one block of one row, 32 columns at a time. Where the float unit's result
-// cannot be trusted, the thread redoes the block itself.
-@compute @workgroup_size(THREADS) fn matvec(thread: Thread, group: Group) {
-    let work = work_of(number_of(group));
-    let row = work.row + thread.id;
-    if row >= args.m { return; }
-    let i = position(args.a, work.batch, row, work.first) / 4u;
-    let j = position(args.b, work.batch, 0u, work.first) / 4u;
-    let quads = (work.end - work.first) / 4u;
-    var sum = 0.0;
-    var least = vec2(ALL);
-    for (var q = 0u; q < quads; q += 8u) {
-  # for n in range(8)
-        let x${n} = a[i + min(q + ${n}u, quads - 1u)];
-  # endfor
-  # for n in range(8)
-        if q + ${n}u < quads {
-            let y = b[j + q + ${n}u];
-    # for c in range(4)
-            least = min(least, vec2(x${n}[${c}], y[${c}]) * 2u - 1u);
-            sum = fma(real(x${n}[${c}]), real(y[${c}]), sum);
-    # endfor
-        }
-  # endfor
-    }
-    var bits = bitcast<u32>(sum);
-    if ${"false" if FUSED else "true"} || may_be_subnormal(least) || magnitude(bits) >= INFINITY {
-        bits = 0u;
-        for (var k = 0u; k < 4u * quads; k++) {
-            bits = op_fma(a[i + k / 4u][k % 4u], b[j + k / 4u][k % 4u], bits);
-        }
-    }
-    results[work.result * args.m + row] = without_negative_zero(bits);
 }
 
 # elif ENTRY == "redo"
@@ -290,11 +279,11 @@ fn accumulate(x: f32, y: vec4<f32>, sum: vec4<f32>) -> vec4<f32> {
     var total = results[i];
     if args.fresh == 0u { total = op_float_add(totals[i], total); }
     var block = 1u;
-    for (; block + 8u <= args.blocks; block += 8u) {
-  # for j in range(8)
+    for (; block + ${BATCH}u <= args.blocks; block += ${BATCH}u) {
+  # for j in range(BATCH)
         let held${j} = results[(block + ${j}u) * args.len + i];
   # endfor
-  # for j in range(8)
+  # for j in range(BATCH)
         total = op_float_add(total, held${j});
   # endfor
     }

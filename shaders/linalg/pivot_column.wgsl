@@ -78,7 +78,7 @@ fn best_bid(bid: vec2<u32>, round: u32) -> vec2<u32> {
             place = select(select(place, pivot_place, place == j - 1u), j - 1u, place == pivot_place);
             places[t] = place;
             if leads && place >= j {
-                let multiplier = op_float_div(undivided, scratch[(j - 1u) * rows + pivot_origin]);
+                let multiplier = quotient(undivided, scratch[(j - 1u) * rows + pivot_origin]);
                 multipliers[t] = multiplier;
                 scratch[(j - 1u) * rows + row] = multiplier;
             }

@@ -1,5 +1,8 @@
 // The arguments and operands of a matrix product, and one of its elements with every step guarded.
 
+// The terms of one chain.
+const BLOCK = 1024u;
+
 // An operand with the inner dimension as its columns.
 struct MatrixInput { offset: u32, batch_stride: u32, row_stride: u32, col_stride: u32 }
 

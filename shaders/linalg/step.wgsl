@@ -2,6 +2,8 @@
 //
 // Parameters:
 //   IN_PLACE  Whether the factors are in `matrix`, and not in `factors`.
+//   FUSED     Whether the float unit's fma may be used, as it rounds only once.
+# include "common/quick"
 
 const PANEL = 32u;
 
@@ -39,6 +41,16 @@ fn place_index(row: u32) -> u32 { return pivot_index(PANEL) + row; }
 // x - l * u, rounded once.
 fn reduced(x: u32, l: u32, u: u32) -> u32 { return op_fma(l ^ SIGN, u, x); }
 
+// Each step of an elimination waits for a quotient, so the shortest way to one is tried first.
+fn quotient(a: u32, b: u32) -> u32 {
+# if FUSED
+    doubtful = false;
+    let tried = quick_float_div(a, b);
+    if !doubtful { return tried; }
+# endif
+    return op_float_div(a, b);
+}
+
 // The biased exponents of values that the float unit may multiply.
 const LOWEST_MODERATE = 87u;
 const HIGHEST_MODERATE = 180u;
@@ -50,4 +62,24 @@ fn moderate(x: vec4<u32>) -> bool {
     let in_range = exponents - LOWEST_MODERATE <= vec4(HIGHEST_MODERATE - LOWEST_MODERATE);
     let is_zero = x * 2u == vec4(0u);
     return all(in_range | is_zero);
+}
+
+// As `moderate`, for many values at once. Doubling their bits drops the signs. `largest` is the maximum of
+// that, and `least` the minimum of one less, in which a zero wraps around and so does not count.
+fn are_moderate(least: vec4<u32>, largest: vec4<u32>) -> bool {
+    let lowest = min(min(least.x, least.y), min(least.z, least.w));
+    let highest = max(max(largest.x, largest.y), max(largest.z, largest.w));
+    return lowest >= (LOWEST_MODERATE << 24u) - 1u && highest < ((HIGHEST_MODERATE + 1u) << 24u);
+}
+
+// The sign of a zero is not left to the float unit.
+fn without_negative_zeros(x: vec4<u32>) -> vec4<u32> { return select(x, vec4(0u), x == vec4(SIGN)); }
+fn all_fenced(x: vec4<f32>) -> vec4<u32> { return bitcast<vec4<u32>>(x) ^ vec4(launch.zero); }
+
+fn guarded_difference(totals: vec4<u32>, sums: vec4<u32>) -> vec4<u32> {
+    return vec4(
+# for j in range(4)
+        op_float_add(totals[${j}], sums[${j}] ^ SIGN),
+# endfor
+    );
 }

@@ -30,14 +30,6 @@ const QUADS_N = ${QUADS_N}u;
 // The end of the latest panel that had a value which is not `moderate`.
 var<workgroup> immoderate_end: atomic<u32>;
 
-// As `moderate`, for many values at once. Doubling their bits drops the signs. `largest` is the maximum of
-// that, and `least` the minimum of one less, in which a zero wraps around and so does not count.
-fn are_moderate(least: vec4<u32>, largest: vec4<u32>) -> bool {
-    let lowest = min(min(least.x, least.y), min(least.z, least.w));
-    let highest = max(max(largest.x, largest.y), max(largest.z, largest.w));
-    return lowest >= (LOWEST_MODERATE << 24u) - 1u && highest < ((HIGHEST_MODERATE + 1u) << 24u);
-}
-
 // The operands, with the inner dimension as their columns. Rows past the edge repeat the last one.
 fn element_a(row: u32, k: u32) -> u32 { return factor_at(min(row, args.rows - 1u), k); }
 fn element_b(row: u32, k: u32) -> u32 { return matrix[at(args.b, k, min(row, args.cols - 1u))]; }
@@ -107,10 +99,6 @@ fn plain(x: vec4<u32>) -> bool {
     return all((exponents - 24u <= vec4(228u)) | (x == vec4(0u)));
 }
 
-// The sign of a zero is not left to the float unit.
-fn without_negative_zeros(x: vec4<u32>) -> vec4<u32> { return select(x, vec4(0u), x == vec4(SIGN)); }
-fn all_fenced(x: vec4<f32>) -> vec4<u32> { return bitcast<vec4<u32>>(x) ^ vec4(launch.zero); }
-
 // The panel's sums for quad `e` of the thread at `place`, with every step guarded.
 fn guarded_sums(place: vec2<u32>, e: u32) -> vec4<u32> {
     let i = e / QUADS_N;
@@ -123,14 +111,6 @@ fn guarded_sums(place: vec2<u32>, e: u32) -> vec4<u32> {
 # endfor
     }
     return sums;
-}
-
-fn guarded_difference(totals: vec4<u32>, sums: vec4<u32>) -> vec4<u32> {
-    return vec4(
-# for j in range(4)
-        op_float_add(totals[${j}], sums[${j}] ^ SIGN),
-# endfor
-    );
 }
 
 // The grid counts tiles across, and then tiles down.

@@ -160,4 +160,65 @@ fn row_${name}(x: Pairs, divisor: u32) -> u32 {
 }
 # endfor
 
-fn row_sum_f64(x: Pairs, divisor: u32) -> vec2<u32> { return sum_by_limbs(${FOLD_SUM_F64}u, x, divisor); }
+// A first try at an f64 sum counts each term in two pieces of this many bits, below the top of the row's largest.
+const PIECE_BITS = 49u;
+
+// The f64 nearest to `(high * 2^PIECE_BITS + low) * 2^lowest / divisor`, where both pieces are signed and `lowest`
+// counts bits of the long integer.
+fn nearest_f64(high: vec2<u32>, low: vec2<u32>, lowest: u32, divisor: u32) -> vec2<u32> {
+    // The total as 128 bits, whose lower half needs no carry once `low` has given its top bits to `high`.
+    let fill = vec2(op_sar(low.y, 31u));
+    let upper = add64(high, shr64(low ^ fill, PIECE_BITS) ^ fill);
+    let is_negative = upper.y >= SIGN;
+    let flip = vec2(op_sar(upper.y, 31u));
+    let lower = vec2(low.x, low.y % (1u << (PIECE_BITS - 32u))) | shl64(upper, PIECE_BITS);
+    let lower_size = negate64_if(lower, is_negative);
+    let borrow = u32(is_negative && all(lower == vec2(0u)));
+    let size = vec4(lower_size, add64(shr64(upper ^ flip, 64u - PIECE_BITS), vec2(borrow, 0u)));
+    let limbs = shl128(size, lowest % 32u);
+    var window: Window;
+# for i in range(4)
+    window = pushed(window, limbs[${i}], lowest / 32u + ${i}u);
+# endfor
+    window = pushed(window, (size.w >> 1u) >> (31u - lowest % 32u), lowest / 32u + 4u);
+    return rounded(${FOLD_SUM_F64}u, window, is_negative, 0u, divisor);
+}
+
+fn row_sum_f64(items: Pairs, divisor: u32) -> vec2<u32> {
+    const GUARD = 2u * PIECE_BITS - 53u;
+    var largest = 0u;
+# for i in range(ITEMS)
+    largest = max(largest, 2u * items[${i}].y);
+# endfor
+    let top = max(max_across_lanes(largest) >> 21u, GUARD + 1u);
+    var x = items;
+    var high = vec2(0u);
+    var low = vec2(0u);
+    var inexact = false;
+    for (var done = 0u; done < ITEMS; done += 4u) {
+# for i in range(4)
+        let term${i} = term_of(${FOLD_SUM_F64}u, select(vec2(0u), x[${i}], holds(done + ${i}u)));
+        let drop${i} = top - term${i}.shift;
+        let kept${i} = shr64(term${i}.size, min(max(drop${i}, GUARD) - GUARD, 63u));
+        let part${i} = shl64(kept${i}, GUARD - min(drop${i}, GUARD)) & vec2(ALL, (1u << (PIECE_BITS - 32u)) - 1u);
+        low = add64(low, negate64_if(part${i}, term${i}.negative));
+        high = add64(high, negate64_if(shr64(term${i}.size, min(drop${i} + 53u - PIECE_BITS, 63u)), term${i}.negative));
+        inexact |= drop${i} > GUARD && any(term${i}.size != vec2(0u));
+# endfor
+# for i in range(ITEMS - 4)
+        x[${i}] = x[${i + 4}];
+# endfor
+    }
+    let highs = total_across_lanes(vec3(high, u32(inexact)));
+    let lows = total_across_lanes(vec3(low, 0u)).xy;
+    // Each term has lost less than one unit. The two ends take turns, so that the code stands only once.
+    var error = vec2(highs.z * row_len, 0u);
+    var ends: vec4<u32>;
+    for (var turn = 0u; turn <= highs.z; turn++) {
+        let end = nearest_f64(highs.xy, add64(lows, error), top - GUARD, divisor);
+        ends = vec4(end, select(ends.xy, end, turn == 0u));
+        error = negate64_if(error, true);
+    }
+    if !any_in_step(any(ends.xy != ends.zw) || top == 0x7FFu) { return ends.xy; }
+    return sum_by_limbs(${FOLD_SUM_F64}u, items, divisor);
+}

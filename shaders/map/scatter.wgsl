@@ -6,6 +6,7 @@
 // Parameters:
 //   THREADS  Threads in a workgroup.
 //   COMBINE  How a value meets the target: COMBINE_WRITE, COMBINE_ADD or COMBINE_MAX.
+//   DENSE    Whether every operand is contiguous from a multiple of four.
 //   PRIVATE  The counters that a workgroup keeps for itself, or 0 for none.
 # set FOURS = false
 # include "common/common"
@@ -23,6 +24,18 @@ struct Args { out_len: u32, per_group: u32 }
 var<workgroup> counters: array<atomic<u32>, ${PRIVATE}>;
 # endif
 
+// The program's first two words are the position, and its last two are the value.
+fn deliver(words: vec4<u32>) {
+    if words.y != 0u || words.x >= args.out_len { return; }
+# if COMBINE == COMBINE_WRITE
+    store(words.x, words.zw);
+# else
+  # set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
+  # set destination = "counters" if PRIVATE else "out"
+    ${operation}(&${destination}[words.x], words.z);
+# endif
+}
+
 @compute @workgroup_size(THREADS) fn scatter(thread: Thread, group: Group) {
 # if PRIVATE
     for (var i = thread.id; i < args.out_len; i += THREADS) { atomicStore(&counters[i], 0u); }
@@ -30,18 +43,20 @@ var<workgroup> counters: array<atomic<u32>, ${PRIVATE}>;
 # endif
     let first = number_of(group) * args.per_group;
     let end = min(source.len, first + args.per_group);
-    for (var i = first + thread.id; i < end; i += THREADS) {
-        // The program's first two words are the position, and its last two are the value.
-        let words = evaluate(load_one(i));
-        if words.y != 0u || words.x >= args.out_len { continue; }
-# if COMBINE == COMBINE_WRITE
-        store(words.x, words.zw);
-# else
-  # set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
-  # set destination = "counters" if PRIVATE else "out"
-        ${operation}(&${destination}[words.x], words.z);
-# endif
+# if DENSE and COMBINE != COMBINE_WRITE
+    // Four elements are read at once. They take turns at the first place, so that the program's code stands only once.
+    for (var i = first + 4u * thread.id; i < end; i += 4u * THREADS) {
+        var fours = load_four(i);
+        for (var left = min(end - i, 4u); left > 0u; left--) {
+            deliver(evaluate(pick(fours, 0u)));
+  # for _ in INPUTS
+            fours.x${loop.index0} = Four(fours.x${loop.index0}.low.yzwx, fours.x${loop.index0}.high.yzwx);
+  # endfor
+        }
     }
+# else
+    for (var i = first + thread.id; i < end; i += THREADS) { deliver(evaluate(load_one(i))); }
+# endif
 # if PRIVATE
     workgroupBarrier();
     for (var i = thread.id; i < args.out_len; i += THREADS) {

@@ -9,7 +9,7 @@
 
 alias Key = ${"u32" if KEY_BYTES == 4 else "vec2<u32>"};
 
-@bind var<storage, read> keys: array<${"vec4<u32>" if ENTRY == "count" else "Key"}>;
+@bind var<storage, read> keys: array<${"vec4<u32>" if ENTRY == "histogram" else "Key"}>;
 @bind var<storage, read> values: array<u32>;
 @bind var<storage, read_write> keys_out: array<Key>;
 @bind var<storage, read_write> values_out: array<u32>;
@@ -31,4 +31,13 @@ fn rank_of(key: Key) -> Key {
     let rank = key${" ^ SIGN" if ORDER == ORDER_SIGNED else ""};
 # endif
     return ${"~" if DESCENDING else ""}rank;
+}
+
+const DIGITS = 256u;
+
+// One byte of a key's rank, counted from the lowest.
+fn digit_of(key: Key, byte: u32) -> u32 {
+    let rank = rank_of(key);
+    let word = ${"rank" if KEY_BYTES == 4 else "select(rank.x, rank.y, byte >= 4u)"};
+    return (word >> (byte % 4u * 8u)) & 0xFFu;
 }

@@ -12,9 +12,12 @@ use isobit_parity::{Size, cases};
 use libtest_mimic::{Arguments, Trial};
 
 /// The cases beyond the quick ones that have a path of their own under the fallbacks.
-const ALSO_FORCED: [&str; 8] = [
+const ALSO_FORCED: [&str; 11] = [
     "classic/texture",
     "index/many_inputs",
+    "scan/estimates",
+    "scan/long_pairs",
+    "select/find_long",
     "sort/long",
     "solve/tall_pivots",
     "heavy/every_sin",

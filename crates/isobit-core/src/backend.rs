@@ -105,18 +105,25 @@ pub trait Backend: Any + Send + Sync {
         Ok(None)
     }
 
-    /// Whether such lines should go to `stream_rows` before `map_rows`. It then skips a fold whose result a
-    /// choice passes over, so a program may try a shortcut first.
+    /// Makes several reductions in one reading. `None` declines, and each is then made by `reduce`.
+    #[doc(hidden)]
+    fn reduce_many(&self, job: &Checked<crate::job::ReduceMany<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Whether such lines should go to `stream_rows`, and then to `reduce_many`, in place of `map_rows`. Those skip
+    /// a fold whose result a choice passes over, so a program may try a shortcut first.
     #[doc(hidden)]
     fn streams(&self, axis: Axis) -> bool {
         let _ = axis;
         false
     }
 
-    /// Whether the exact sums of such lines are faster by `map_rows` than by `reduce`.
+    /// Whether the exact sums of such lines, of floats of `width`, are faster by `map_rows` than by `reduce`.
     #[doc(hidden)]
-    fn sums_as_rows(&self, axis: Axis) -> bool {
-        let _ = axis;
+    fn sums_as_rows(&self, axis: Axis, width: Width) -> bool {
+        let _ = (axis, width);
         false
     }
 

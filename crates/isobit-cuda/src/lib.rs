@@ -245,7 +245,7 @@ impl Backend for CudaBackend {
         stream::prefers(self, axis)
     }
 
-    fn sums_as_rows(&self, axis: Axis) -> bool {
+    fn sums_as_rows(&self, axis: Axis, _width: Width) -> bool {
         !self.hardware.fast_f64 && isobit_gpu::fold::has_short_lines(axis)
     }
 

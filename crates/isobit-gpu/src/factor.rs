@@ -11,9 +11,6 @@ use isobit_core::job::{Factor, PANEL, Substitute};
 
 /// The most terms in one update. Deeper ones are no faster, and fill the device less evenly.
 const DEEPEST: usize = 512;
-/// An update has one term for this many elements of its target. Depth saves passes over a large target, but
-/// a small one is in the cache, and has too few tiles to fill the device.
-const ELEMENTS_PER_TERM: usize = 1 << 14;
 
 /// A strided matrix in a buffer. Strides may be negative.
 #[derive(Clone, Copy, Debug, Default)]
@@ -84,9 +81,17 @@ pub struct Update {
 
 /// A backend's kernels, bound to the buffers of one job. In a factorisation the factors are the target.
 pub trait Steps {
-    /// The largest order of a triangle with `cols` right-hand sides, which is also the most columns of
-    /// `cols` rows that `cholesky` takes. It is a power of two, and at least [`PANEL`].
+    /// An update has one term for this many elements of its target. Depth saves passes over a large target, but
+    /// a small one is in the cache, and has too few tiles to fill the device.
+    fn elements_per_term(&self) -> usize;
+
+    /// The largest order of a triangle with `cols` right-hand sides. It is a power of two, and at least [`PANEL`].
     fn largest_triangle(&self, cols: usize) -> usize;
+
+    /// The same for the columns that `cholesky` takes of a corner with `rows` rows.
+    fn widest_cholesky(&self, rows: usize) -> usize {
+        self.largest_triangle(rows)
+    }
 
     /// Factors the panel of an LU whose corner is `[first, first]`, and exchanges rows across the whole
     /// matrix.
@@ -103,8 +108,8 @@ pub trait Steps {
 }
 
 /// The length of the first part of `len` lines of `width` elements, of which one step takes at most `leaf`.
-fn first_part(len: usize, width: usize, leaf: usize) -> usize {
-    let worthwhile = (len * width / ELEMENTS_PER_TERM).clamp(PANEL, DEEPEST);
+fn first_part(steps: &impl Steps, len: usize, width: usize, leaf: usize) -> usize {
+    let worthwhile = (len * width / steps.elements_per_term()).clamp(PANEL, DEEPEST);
     (len.next_power_of_two() / 2).min(1 << worthwhile.ilog2()).max(leaf)
 }
 
@@ -119,13 +124,13 @@ fn factor_columns(job: &Factor, columns: Range<usize>, steps: &mut impl Steps) -
     let Range { start: mut first, end } = columns;
     loop {
         let corner = matrix.from(first, first);
-        let leaf = if job.cholesky { steps.largest_triangle(n - first) } else { PANEL };
+        let leaf = if job.cholesky { steps.widest_cholesky(n - first) } else { PANEL };
         if end - first <= leaf && job.cholesky {
             return steps.cholesky(corner, n - first, end - first);
         } else if end - first <= leaf {
             return steps.pivot(first);
         }
-        let depth = first_part(end - first, n - first, leaf);
+        let depth = first_part(steps, end - first, n - first, leaf);
         let middle = first + depth;
         factor_columns(job, first..middle, steps)?;
         let (rows, cols) = (n - middle, end - middle);
@@ -157,7 +162,7 @@ fn solve(mut rest: Triangle, steps: &mut impl Steps) -> Result<()> {
     let leaf = steps.largest_triangle(rest.cols);
     while rest.rows > leaf {
         let Triangle { t, x, cols, .. } = rest;
-        let depth = first_part(rest.rows, cols, leaf);
+        let depth = first_part(steps, rest.rows, cols, leaf);
         solve(Triangle { rows: depth, ..rest }, steps)?;
         let rows = rest.rows - depth;
         let (mut a, mut c) = (t.from(depth, 0), x.from(depth, 0));

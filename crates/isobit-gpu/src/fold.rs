@@ -17,6 +17,8 @@ pub struct Capacity {
     pub per_thread: usize,
     /// A row of this length gets a whole block, however many rows there are.
     pub long_row: usize,
+    /// The columns that neighbouring threads take, where there are as many: a power of two, up to 32.
+    pub side_by_side: usize,
 }
 
 /// The shape of one launch.
@@ -38,10 +40,10 @@ const SCRATCH_BOUNDS: [usize; 2] = [768 << 10, 3 << 20];
 impl Plan {
     /// Plans a launch in which a thread takes `least` elements or more, where lines are that long.
     pub fn new(axis: Axis, capacity: Capacity, least: usize) -> Self {
-        let Capacity { threads, blocks, per_thread, long_row } = capacity;
+        let Capacity { threads, blocks, per_thread, long_row, side_by_side } = capacity;
         let power_below = |n: usize| 1 << n.max(1).ilog2();
-        // Neighbouring threads read neighbouring elements: along a row, or across 32 columns.
-        let most = threads / axis.inner.next_power_of_two().min(32);
+        // Neighbouring threads read neighbouring elements: along a row, or across columns.
+        let most = threads / axis.inner.next_power_of_two().min(side_by_side);
         let to_fill = (blocks * threads).div_ceil(axis.lines()).next_power_of_two();
         let wanted = match axis {
             Axis { inner: 1, len, .. } if len >= long_row => threads,
@@ -89,6 +91,14 @@ pub fn has_short_lines(axis: Axis) -> bool {
     axis.lines() >= 4096 && axis.len <= if axis.inner == 1 { 1024 } else { 96 }
 }
 
+/// The elements that a lane takes from a tile of a scan, where it has `share` in all: 4, 8 or 16.
+pub fn scan_items(share: usize) -> u32 {
+    /// A tile costs as much as this many more elements would.
+    const TILE_COST: usize = 3;
+    let cost = |items: &u32| share.div_ceil(*items as usize) * (*items as usize + TILE_COST);
+    [16, 8, 4].into_iter().min_by_key(cost).unwrap_or(16)
+}
+
 /// The number that the kernels know a fold by, and the words in its state.
 pub const fn describe(fold: Fold) -> (u32, usize) {
     match fold {
@@ -107,7 +117,13 @@ mod tests {
 
     #[test]
     fn long_states_make_fewer_splits() {
-        let capacity = Capacity { threads: 64, blocks: 2048, per_thread: 4080, long_row: 4096 };
+        let capacity = Capacity {
+            threads: 64,
+            blocks: 2048,
+            per_thread: 4080,
+            long_row: 4096,
+            side_by_side: 32,
+        };
         let splits = |axis: Axis| {
             Plan::within_memory(axis, capacity, 32, |splits| 272 * axis.lines() * splits).splits
         };
@@ -117,7 +133,13 @@ mod tests {
 
     #[test]
     fn every_plan_covers_its_lines_within_the_thread_bound() {
-        let capacity = Capacity { threads: 256, blocks: 528, per_thread: 4096, long_row: 8192 };
+        let capacity = Capacity {
+            threads: 256,
+            blocks: 528,
+            per_thread: 4096,
+            long_row: 8192,
+            side_by_side: 32,
+        };
         let sizes = [1, 2, 3, 31, 33, 257, 8192, 600_000, 1 << 28];
         for (outer, inner) in sizes.iter().flat_map(|&a| sizes.map(|b| (a, b))) {
             for len in sizes {

@@ -87,11 +87,13 @@ const PRIVATE_COUNTERS: u32 = 4096;
 /// the source a block takes.
 pub fn scattering(kernel: Kernel, job: &Scatter<'_>, len: usize) -> (Kernel, usize) {
     let private = job.combine == Combine::Add && len <= PRIVATE_COUNTERS as usize;
+    // The fewer counters there are, the more blocks run at once.
+    let counters = PRIVATE_COUNTERS / if len <= PRIVATE_COUNTERS as usize / 4 { 4 } else { 1 };
     let kernel = kernel
         .with("THREADS", SCATTER_THREADS)
         .with("COMBINE", job.combine as u32)
         .with("OUT_BYTES", job.width.bytes() as u32)
-        .with("PRIVATE", if private { PRIVATE_COUNTERS } else { 0 });
+        .with("PRIVATE", if private { counters } else { 0 });
     // A block with counters of its own takes enough elements to pay for them, while there are blocks to spare.
     let fewest = 8 * SCATTER_THREADS as usize;
     let wanted = if private { (job.source.len() / 1024).max(len) } else { 0 };

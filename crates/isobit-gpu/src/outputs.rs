@@ -37,6 +37,8 @@ pub struct RowCapacity {
     pub usual_items: usize,
     /// The most elements that a thread can take.
     pub most_items: usize,
+    /// Whether a row of fewer than eight elements gets a kernel of its own length.
+    pub fits_tiny_rows: bool,
 }
 
 /// How the threads of a block share its rows. Folds are exact, so no choice here can change a result.
@@ -47,7 +49,7 @@ pub struct RowPlan {
     /// Threads on one row, and the distance between two of them.
     lanes: usize,
     spacing: usize,
-    /// The elements that each holds: a multiple of four.
+    /// The elements that each holds: a multiple of four, or a whole tiny row.
     items: usize,
 }
 
@@ -66,12 +68,13 @@ impl RowPlan {
         Self::of_shape(job.len, job.inner > 1 || is_transposed, capacity)
     }
 
-    /// With `side_by_side`, neighbouring threads take neighbouring rows.
-    fn of_shape(len: usize, side_by_side: bool, capacity: RowCapacity) -> Option<Self> {
+    /// The same for any rows of `len`. With `side_by_side`, neighbouring threads take neighbouring rows.
+    pub fn of_shape(len: usize, side_by_side: bool, capacity: RowCapacity) -> Option<Self> {
         let most_lanes =
             capacity.threads / if side_by_side { Self::FEWEST_SIDE_BY_SIDE } else { 1 };
         let lanes = len.div_ceil(capacity.usual_items).next_power_of_two().min(most_lanes);
-        let items = len.div_ceil(lanes).next_multiple_of(4);
+        let is_tiny = capacity.fits_tiny_rows && len < 8;
+        let items = if is_tiny { len } else { len.div_ceil(lanes).next_multiple_of(4) };
         let wanted = if side_by_side {
             (32 * lanes).min(256).max(Self::FEWEST_SIDE_BY_SIDE * lanes)
         } else {
@@ -126,7 +129,8 @@ mod tests {
 
     #[test]
     fn every_row_plan_covers_its_row_with_whole_rows_in_a_block() {
-        let capacity = RowCapacity { threads: 256, usual_items: 24, most_items: 32 };
+        let capacity =
+            RowCapacity { threads: 256, usual_items: 24, most_items: 32, fits_tiny_rows: true };
         for (side_by_side, longest) in [(false, 8192), (true, 1024)] {
             assert_eq!(RowPlan::of_shape(longest + 1, side_by_side, capacity), None);
             for len in 1..=longest {

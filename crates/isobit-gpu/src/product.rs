@@ -97,18 +97,25 @@ pub struct Direct {
 }
 
 impl Direct {
-    /// The plan for `job`, if this is the way to run it. Its elements are floats unless `is_complex`.
-    pub fn new(job: &Matmul<'_>, is_complex: bool) -> Option<Self> {
-        let Matmul { a, b, batch, m, n, k } = *job;
-        let suits = match k {
+    /// Whether the inner dimension of `job` is short enough. Its elements are floats unless `is_complex`.
+    pub fn suits(job: &Matmul<'_>, is_complex: bool) -> bool {
+        let Matmul { m, n, k, .. } = *job;
+        match k {
             ..=8 => true,
             9..=16 => n >= 4 && m.min(n) <= 32,
             17..=32 => !is_complex && (8..=32).contains(&n) && n.is_multiple_of(4),
             _ => false,
-        };
-        if !suits {
-            return None;
         }
+    }
+
+    /// The plan for `job`, if that is so.
+    pub fn new(job: &Matmul<'_>, is_complex: bool) -> Option<Self> {
+        Self::suits(job, is_complex).then(|| Self::of(job, is_complex))
+    }
+
+    /// The plan for one block of any job.
+    pub fn of(job: &Matmul<'_>, is_complex: bool) -> Self {
+        let Matmul { a, b, batch, m, n, k } = *job;
         let run = |matrix: Matrix<'_>, len: usize| {
             let steps = matrix.offset | matrix.batch_stride | matrix.row_stride | len;
             if !is_complex && matrix.col_stride == 1 && steps.is_multiple_of(4) { 4 } else { 1 }
@@ -118,7 +125,7 @@ impl Direct {
         let items_n = if runs[1] == 4 || n >= 32 { 4 } else { 1 };
         let items_m = if m >= 4 && n >= 8 { 4 } else { 1 };
         let threads = batch * m.div_ceil(items_m) * n.div_ceil(items_n);
-        Some(Self { items: [items_m, items_n], runs, threads })
+        Self { items: [items_m, items_n], runs, threads }
     }
 
     /// The constants of the kernel.

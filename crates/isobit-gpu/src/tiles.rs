@@ -6,8 +6,7 @@ use crate::Kernel;
 use crate::launcher::{Argument, Launch, Launcher};
 
 const THREADS: usize = 256;
-/// The words of shared memory that a tile fills, and the most that one element may need.
-const TILE_WORDS: usize = 4096;
+/// The most words of shared memory that one element may need.
 const MOST_WORDS: usize = 4;
 /// A smaller source stays in the cache, in whatever order it is read.
 const FEWEST_ELEMENTS: usize = 1 << 14;
@@ -70,12 +69,19 @@ impl Tiles {
         Some(Self { staged, words, cols: step(last_row_axis), row_axes })
     }
 
-    /// [`Backend::map`](isobit_core::Backend::map), for the source that was planned.
-    pub fn run(&self, gpu: &impl Launcher, source: &Source<'_>, width: Width) -> Result<Buffer> {
+    /// [`Backend::map`](isobit_core::Backend::map), for the source that was planned. A tile fills `tile_words` of
+    /// shared memory: 2048 or 4096.
+    pub fn run(
+        &self,
+        gpu: &impl Launcher,
+        source: &Source<'_>,
+        width: Width,
+        tile_words: usize,
+    ) -> Result<Buffer> {
         let out = gpu.alloc(source.len() * width.bytes())?;
         let rows = source.len() / self.cols;
-        let area = TILE_WORDS / self.words.next_power_of_two();
-        let height = rows.next_power_of_two().min(if area == TILE_WORDS { 64 } else { 32 });
+        let area = tile_words / self.words.next_power_of_two();
+        let height = rows.next_power_of_two().min(if area >= 4096 { 64 } else { 32 });
         let [low, middle, high] = self.row_axes;
         let kernel = Kernel::new("map/tiles", "map_tiles")
             .with("THREADS", THREADS as u32)

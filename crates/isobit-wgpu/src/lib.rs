@@ -14,8 +14,8 @@ mod runtime;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Axis, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter,
-    Sort, SortAny, Sorted, Substitute, Update,
+    Axis, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, ReduceMany,
+    Scan, Scatter, Sort, SortAny, Sorted, Substitute, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -30,7 +30,9 @@ pub use {
 };
 
 use crate::codegen::render;
-use crate::ops::{classic, fold, join, linalg, map, order, probe, product_probe};
+use crate::ops::{
+    classic, join, linalg, map, order, probe, product_probe, reduce, scan, single_pass,
+};
 use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
 
@@ -42,6 +44,8 @@ pub struct WgpuBackend {
     products: product_probe::Verdicts,
     /// Whether subgroups can be used, and always have 32 threads.
     warps: bool,
+    /// Whether single passes are made to take their fallback.
+    withholds_totals: bool,
     /// Whether shaders may go through FXC.
     dx12: bool,
     queue: queue::Queue,
@@ -101,6 +105,7 @@ impl WgpuBackend {
             info,
             limits,
             warps,
+            withholds_totals: fallbacks.baseline,
             dx12: about.backend == wgpu::Backend::Dx12,
             tiers: Tiers::default(),
             products: product_probe::Verdicts::default(),
@@ -180,14 +185,14 @@ impl Backend for WgpuBackend {
         if self.stores_before_folding(job.source) {
             return long::reduce(self, job);
         }
-        if job.tree { classic::tree(self, job) } else { fold::reduce(self, job) }
+        if job.tree { classic::tree(self, job) } else { reduce::reduce(self, job) }
     }
 
     fn scan(&self, job: &Checked<Scan<'_>>) -> Result<Buffer> {
         if self.stores_before_folding(job.source) {
             return long::scan(self, job);
         }
-        fold::scan(self, job)
+        scan::scan(self, job)
     }
 
     fn sort(&self, job: &Checked<Sort<'_>>) -> Result<Sorted> {
@@ -206,6 +211,17 @@ impl Backend for WgpuBackend {
             Some(run) => classic::texture(self, job, run as usize),
             None => index::find(self, job),
         }
+    }
+
+    fn find_few(
+        &self,
+        job: &Checked<Find<'_>>,
+        most: usize,
+        width: Width,
+    ) -> Result<Option<[Buffer; 2]>> {
+        // lavapipe ends a thread's loops after 65,535 rounds, which a long pattern and many fallbacks could pass.
+        let may_run_long = self.is_software() && job.pattern.len() > 4;
+        (!may_run_long).then(|| single_pass::find_few(self, job, most, width)).transpose()
     }
 
     fn positions(&self, job: &Checked<Positions<'_>>) -> Result<Buffer> {
@@ -250,9 +266,20 @@ impl Backend for WgpuBackend {
         map::map_rows(self, job)
     }
 
-    fn sums_as_rows(&self, axis: Axis) -> bool {
+    fn reduce_many(&self, job: &Checked<ReduceMany<'_>>) -> Result<Option<Buffer>> {
+        if self.stores_before_folding(job.source) {
+            return Ok(None);
+        }
+        reduce::reduce_many(self, job)
+    }
+
+    fn streams(&self, axis: Axis) -> bool {
+        map::is_too_long_to_hold(axis)
+    }
+
+    fn sums_as_rows(&self, axis: Axis, width: Width) -> bool {
         // In the integer tier, a row's sum has no fast first try.
-        self.tiers.hardware && isobit_gpu::fold::has_short_lines(axis)
+        self.tiers.hardware && map::sums_faster_than_bins(axis, width)
     }
 
     fn sort_any(&self, job: &Checked<SortAny<'_>>) -> Result<Option<Sorted>> {

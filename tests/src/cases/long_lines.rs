@@ -1,17 +1,17 @@
 //! Statistics and sums of lines that are too long for registers, where a backend may take shortcuts.
 
-use isobit::{Ddof, map_rows};
+use isobit::{Ddof, map_rows, reduce_rows};
 
 use crate::Outcome;
 use crate::check::Check;
 use crate::data::Random;
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{canonical, from_lines, map_lines};
+use crate::oracle::{canonical, from_lines, map_lines, reduce_lines};
 
 cases! { "long_lines":
     Quick quick = |check| statistics(check, &[[1, 9001, 1]], 2),
     Normal statistics = |check| statistics(check, &[[1, 40_001, 1], [1, 4100, 3]], KINDS),
-    Normal doubles, Normal one_open, Normal choices,
+    Normal doubles, Normal one_open, Normal choices, Normal one_reading, Normal row_values,
 }
 
 const KINDS: usize = 12;
@@ -140,7 +140,7 @@ fn one_open(check: &mut Check) -> Outcome {
 fn choices(check: &mut Check) -> Outcome {
     let block = [2, 4000, 3];
     let (x, a) = check.drawn(&block, |random| random.below(1_000_000) as i64)?;
-    let highest: Vec<i64> = crate::oracle::reduce_lines(&x, block, crate::oracle::largest);
+    let highest: Vec<i64> = reduce_lines(&x, block, crate::oracle::largest);
     for limit in [-1, highest[0], 1_000_000] {
         let got = map_rows(&a, 1, |a| {
             let is_high = a.max().greater(limit);
@@ -152,6 +152,61 @@ fn choices(check: &mut Check) -> Outcome {
             line.iter().map(|x| x + added).collect()
         });
         check.same("choice", got, &expected)?;
+    }
+    Ok(())
+}
+
+/// Reductions of every kind that do not need each other, and then some that read the first ones' results.
+fn one_reading(check: &mut Check) -> Outcome {
+    for block in [[1, 70_001, 1], [5, 9001, 1], [2, 1500, 3], [1, 1100, 70]] {
+        let (x, a) = check.drawn(&block, |random| random.scaled(90..160))?;
+        let each = |fold: &dyn Fn(&[f32]) -> f32| reduce_lines(&x, block, fold);
+        let largest = |line: &[f32]| line.iter().copied().fold(f32::MIN, f32::max);
+
+        let (sum, squares, most) = reduce_rows(&a, 1, |a| (a.sum(), a.dot(a), a.max()))?;
+        check.same("sum", sum, &each(&exact::sum))?;
+        check.same("squares", squares, &each(&|line| exact::dot(line, line)))?;
+        check.same("maximum", most, &each(&largest))?;
+
+        let (bits, mean) = reduce_rows(&a, 1, |a| (a.to_bits().cast::<u64>().sum(), a.mean()))?;
+        let add_bits = |line: &[f32]| line.iter().map(|x| u64::from(x.to_bits())).sum::<u64>();
+        check.same("integers", bits, &reduce_lines(&x, block, add_bits))?;
+        check.same("mean", mean, &each(&|line| Sum::of(line).over_f32(line.len())))?;
+
+        let later = reduce_rows(&a.t().copy()?.t(), 1, |a| {
+            let below = a - a.max();
+            below.sum() + below.min()
+        })?;
+        let expected = |line: &[f32]| {
+            let most = largest(line);
+            let below: Vec<f32> = line.iter().map(|x| x - most).collect();
+            exact::sum(&below) + below.iter().copied().fold(0.0, f32::min)
+        };
+        check.same("a second level", later, &each(&expected))?;
+    }
+    Ok(())
+}
+
+/// Words and pairs that follow from the reductions alone, in an array so large that they are worked out once a line.
+fn row_values(check: &mut Check) -> Outcome {
+    for block in [[5, 30_001, 1], [1, 3500, 41]] {
+        let (x, a) = check.drawn(&block, Random::uniform)?;
+        let (scaled, marked) = map_rows(&a, 1, |a| {
+            let bits = a.to_bits().cast::<u64>();
+            (a / a.dot(a).sqrt() + a.max(), bits ^ (bits.sum() * 3))
+        })?;
+        let expected = map_lines(&x, block, |line| {
+            let (norm, most) =
+                (exact::dot(line, line).sqrt(), line.iter().copied().fold(-1.0, f32::max));
+            line.iter().map(|x| x / norm + most).collect()
+        });
+        check.same("floats", scaled, &expected)?;
+        let expected = map_lines(&x, block, |line| {
+            let bits = || line.iter().map(|x| u64::from(x.to_bits()));
+            let mark = bits().sum::<u64>() * 3;
+            bits().map(|bits| bits ^ mark).collect()
+        });
+        check.same("pairs", marked, &expected)?;
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use crate::oracle::linear::matmul;
 cases! { "matmul":
     Quick square, Normal shapes, Normal layouts, Normal large_tiles, Normal hostile, Normal batches, Normal rows_alone, Normal complex, Normal vectors,
     Normal crossed_batches, Normal tilings, Normal thin, Normal short_chains, Normal small_results,
-    Normal complex_layouts, Normal deep_tilings,
+    Normal complex_layouts, Normal deep_tilings, Normal few_vectors,
 }
 
 /// Their products are exact, so an adapter with no fused `fma` runs its tiled kernel too.
@@ -202,6 +202,25 @@ fn vectors(check: &mut Check) -> Outcome {
             .into_iter()
             .try_for_each(|shape| product(check, shape, draw, true))
     })
+}
+
+/// Up to four vectors, and a matrix whose rows start anywhere and stand next to NaNs that no chain may meet.
+fn few_vectors(check: &mut Check) -> Outcome {
+    let draws: [fn(&mut Random) -> f32; 3] =
+        [Random::uniform, |random| random.scaled(55..70), |random| random.scaled(180..192)];
+    for ([m, k, n], draw) in [[70, 1061, 1], [65, 2047, 2], [131, 35, 4]]
+        .into_iter()
+        .flat_map(|shape| draws.map(|draw| (shape, draw)))
+    {
+        let (x, (y, b)) = (check.random.vec(m * k, draw), check.drawn(&[k, n], draw)?);
+        let framed: Vec<f32> =
+            x.chunks(k).flat_map(|row| [&[f32::NAN], row, &[f32::NAN]].concat()).collect();
+        let a = check.upload(&framed, &[m, k + 2])?.slice_axis(1..=k as isize, 1)?;
+        let expected = matmul(&x, &y, [m, k, n]);
+        check.same("by rows", a.matmul(&b)?, &expected)?;
+        check.same("by columns", by_columns(&a)?.matmul(&b)?, &expected)?;
+    }
+    Ok(())
 }
 
 /// Each operand repeats along a batch axis of the other, so that the batch is done in pieces.

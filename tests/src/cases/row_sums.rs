@@ -14,7 +14,7 @@ cases! { "row_sums":
     Normal medium = |check| blocks(check, &[[601, 128, 1], [203, 768, 1], [151, 1001, 1]]),
     Normal long = |check| blocks(check, &[[67, 4096, 1], [37, 9000, 1], [23, 30_001, 1]]),
     Normal columns = |check| blocks(check, &[[3, 3, 171], [41, 33, 5], [1, 768, 67], [7, 4096, 3]]),
-    Normal reductions, Normal doubles, Normal many_lines,
+    Normal reductions, Normal doubles, Normal many_lines, Normal integer_means,
 }
 
 /// An element of the row that is summed, and its factor in the dot product.
@@ -220,6 +220,28 @@ fn many_lines(check: &mut Check) -> Outcome {
             from_lines(&check.random.vec(outer * inner, |random| hard_doubles(random, len)), block);
         let sums = reduce_lines(&x, block, |line| Sum::of(line).over_f64(1));
         check.same("sums of f64", check.upload(&x, &block)?.sum_axis(1)?, &sums)?;
+    }
+    Ok(())
+}
+
+/// Many short lines of 64-bit integers: of every size, at the ends of the range, cancelling, and at ties.
+fn integer_means(check: &mut Check) -> Outcome {
+    let draws: [fn(&mut Random) -> i64; 4] = [
+        |random| random.bits() as i64 >> random.below(64),
+        |random| random.pick(&[i64::MIN, i64::MAX, -1, 0, 1]),
+        |random| random.pick(&[-1, 0, 1]) << 32,
+        |random| (1 << 53) + random.below(4) as i64,
+    ];
+    for (block, draw) in [[300, 1, 1], [300, 2, 1], [1, 7, 1030], [260, 100, 1]]
+        .into_iter()
+        .flat_map(|block| draws.map(|draw| (block, draw)))
+    {
+        let (x, a) = check.drawn(&block, draw)?;
+        let means = reduce_lines(&x, block, |line| Sum::of_integers(line).over_f64(line.len()));
+        check.same("signed", a.mean_axis(1)?, &means)?;
+        let x: Vec<u64> = x.iter().map(|&x| x as u64).collect();
+        let means = reduce_lines(&x, block, |line| Sum::of_integers(line).over_f64(line.len()));
+        check.same("unsigned", check.upload(&x, &block)?.mean_axis(1)?, &means)?;
     }
     Ok(())
 }

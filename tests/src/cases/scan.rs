@@ -14,6 +14,7 @@ cases! { "scan":
     Normal float_lengths, Normal float_axes, Normal many_columns, Quick float_windows, Normal exclusive,
     Normal bytes, Quick words, Normal long_words, Normal extremes_f32 = extremes::<f32>, Normal extremes_i64 = extremes::<i64>,
     Normal long_pairs, Normal long_floats,
+    Normal short_lines, Normal estimates,
 }
 
 fn running<T: Copy>(line: &[T], combine: impl Fn(T, T) -> T) -> Vec<T> {
@@ -147,4 +148,56 @@ fn long_floats(check: &mut Check) -> Outcome {
     x[1_048_000] = f32::INFINITY;
     let a = check.upload(&x, &[x.len()])?;
     check.same("cumsum", a.cumsum()?, &exact::cumsum(&x))
+}
+
+/// Rows and columns that fill tiles of each length only in part. Their first prefixes are often ties.
+fn short_lines(check: &mut Check) -> Outcome {
+    let draws: [fn(&mut Random) -> f32; 3] =
+        [|random| random.scaled(124..128), |random| random.scaled(60..190), f32::hostile];
+    for len in [3, 4, 7, 12, 17, 40, 100] {
+        for (block, draw) in [[301, len, 1], [2, len, 151]]
+            .into_iter()
+            .flat_map(|block| draws.map(|draw| (block, draw)))
+        {
+            let (x, a) = check.drawn(&block, draw)?;
+            check.same("floats", a.cumsum_axis(1)?, &map_lines(&x, block, exact::cumsum))?;
+        }
+        let block = [301, len, 1];
+        let (x, a) = check.hostile::<i64>(&block)?;
+        check.same(
+            "pairs",
+            a.cumsum_axis(1)?,
+            &map_lines(&x, block, |line| running(line, i64::wrapping_add)),
+        )?;
+    }
+    Ok(())
+}
+
+/// Lines in which an estimate has lost bits, long before a prefix depends on them.
+fn estimates(check: &mut Check) -> Outcome {
+    let len = 40_003;
+    let mut lines = Vec::new();
+    // The terms range over these exponents, and the second half takes the first back, the last term first.
+    for exponents in [100..150, 1..60, 120..135, 0..254, 200..245] {
+        let half = check.random.vec(len / 2, |random| random.scaled(exponents.clone()));
+        let undone = half.iter().rev().map(|x| -x);
+        lines.push(half.iter().copied().chain(undone).chain([1e-44]).collect::<Vec<f32>>());
+    }
+    // Past 2^24, every other prefix is a tie, which only the tiny first term breaks.
+    for first in [1e-30, -1e-30, 0.0] {
+        let line = lines.push_mut(vec![1.0; len]);
+        (line[0], line[9000]) = (first, 16_760_000.0);
+    }
+    let expected: Vec<f32> = lines.iter().flat_map(|line| exact::cumsum(line)).collect();
+    let a = check.upload(&lines.concat(), &[lines.len(), len])?;
+    check.same("rows", a.cumsum_axis(1)?, &expected)?;
+    check.same("columns", a.t().copy()?.cumsum_axis(0)?.t(), &expected)?;
+    for (number, expected) in expected.chunks(len).enumerate() {
+        check.same(
+            format!("line {number}"),
+            a.slice_axis(number as isize, 0)?.cumsum()?,
+            expected,
+        )?;
+    }
+    Ok(())
 }

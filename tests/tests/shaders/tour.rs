@@ -3,7 +3,7 @@
 use isobit::backend::job::Positions;
 use isobit::backend::{Backend, Width};
 use isobit::{
-    ArgAlgorithm, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
+    ArgAlgorithm, Ddof, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
     concatenate, fuse, iterate, map, map_many, map_rows, reduce_rows, s,
 };
 
@@ -72,6 +72,10 @@ fn moves(device: &Device) -> Result<()> {
     bytes.t().copy()?;
     let (words, pairs) = (device.zeros::<f32>([200, 200])?, device.zeros::<i64>([200, 200])?);
     (&words + &words.t())?;
+    words.t().is_nan()?;
+    let few_rows = device.zeros::<f32>([9000, 2])?.t();
+    (&few_rows + 1.0)?;
+    map(&vec![words.t(); 4][..], |x| x.iter().fold(x[0], |sum, &x| sum + x))?;
     map((&pairs.t(), &words), |n, a| n + a.sin().cast::<i64>())?;
     concatenate([&bytes, &bytes], 1)?;
     concatenate([&n, &n], 1)?;
@@ -103,6 +107,11 @@ fn folds(device: &Device) -> Result<()> {
     wide.argmin_axis(0)?;
     a.is_nan()?.any()?;
     a.argmax_with(ArgAlgorithm::Tree)?;
+    // Several folds in one reading, with bins that are shared and that are not.
+    a.var(Ddof(0))?;
+    a.slice(s![.., 1..])?.var(Ddof(0))?;
+    a.reshape([40, 9000])?.norm_axis(1)?;
+    reduce_rows(&a.reshape([9000, 40])?, 0, |a| (a.sum(), a.dot(a), a.cast::<i64>().sum()))?;
     let words = device.zeros::<i32>([5000])?;
     for &kernel in LadderKernel::ALL {
         words.sum_ladder(Ladder::new(kernel))?;
@@ -117,12 +126,17 @@ fn scans(device: &Device) -> Result<()> {
     a.cast::<u32>()?.cumsum()?;
     a.cast::<u8>()?.cumsum_axis(0)?;
     a.cast::<f64>()?.cummax()?;
+    a.cast::<f64>()?.cummax_axis(1)?;
+    a.slice(s![.., 1..])?.cumsum_axis(1)?;
+    a.cast::<i32>()?.cummax()?;
+    a.cast::<i64>()?.cumsum()?;
+    fuse(&a.cast::<u32>()?, |x| (0..40).fold(x, |x, _| x * x + 1))?.cumsum()?;
     Ok(())
 }
 
 fn orders(device: &Device) -> Result<()> {
     let heap = Sort::ascending().algorithm(SortAlgorithm::Heap);
-    for len in [100, 5000] {
+    for len in [100, 2500, 20_000] {
         let floats = device.zeros::<f32>([len])?;
         let signed = device.zeros::<i32>([len])?;
         let unsigned = device.zeros::<u32>([len])?;
@@ -134,7 +148,7 @@ fn orders(device: &Device) -> Result<()> {
     }
     device.zeros::<f64>([2, 5000])?.argsort()?;
     device.zeros::<i64>([200_000])?.sort()?;
-    device.zeros::<u64>([5000])?.sort()?;
+    device.zeros::<u64>([3000])?.sort()?;
     Ok(())
 }
 
@@ -142,6 +156,7 @@ fn selections(device: &Device) -> Result<()> {
     let text = device.zeros::<u8>([5000])?;
     text.nonzero()?;
     text.find("ab")?;
+    device.zeros::<u8>([200_000])?.find("ab")?;
     text.find_with("ab", FindAlgorithm::Texture { run: 64 })?;
     // With every count read as zero, no positions are listed unless they are asked for.
     let backend: &dyn Backend = device.backend();
@@ -167,7 +182,8 @@ fn products(device: &Device) -> Result<()> {
     // A vector and a thin matrix, over more than one block.
     let long = device.zeros::<f32>([100, 2048])?;
     long.matmul(&long.slice(s![0])?)?;
-    long.matmul(&long.slice(s![..3])?.t())?;
+    long.matmul(&long.slice(s![..9])?.t())?;
+    long.t().matmul(&long.slice(s![.., ..3])?)?;
     Ok(())
 }
 

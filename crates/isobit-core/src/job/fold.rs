@@ -62,6 +62,48 @@ impl Reduce<'_> {
     }
 }
 
+/// Folds each line in several ways, in one reading. The result has a pair for each fold and line, in that order. It
+/// has no stable interface.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ReduceMany<'a> {
+    /// Its result has two words for the element of each fold. One more may follow, which is the same all along a
+    /// line. Where that is not 0, the line's results may be anything.
+    pub source: &'a Source<'a>,
+    /// The lines.
+    pub axis: Axis,
+    /// How the elements of each fold combine.
+    pub folds: &'a [Fold],
+    /// What each is divided by, if it is an exact sum.
+    pub divisors: &'a [u64],
+}
+
+impl<'a> ReduceMany<'a> {
+    /// The most folds in one job.
+    pub const MAX_FOLDS: usize = 4;
+
+    /// Checks the job.
+    pub fn new(
+        source: &'a Source<'a>,
+        axis: Axis,
+        folds: &'a [Fold],
+        divisors: &'a [u64],
+    ) -> Result<Checked<Self>> {
+        axis.covers(source)?;
+        require((1..=Self::MAX_FOLDS).contains(&folds.len()), "there must be 1 to 4 folds")?;
+        let has_elements = source.program().result_words() / 2 == folds.len();
+        require(has_elements && divisors.len() == folds.len(), "each fold needs its operands")?;
+        let is_valid = |divisor: &u64| (1..=crate::MAX_LEN).contains(divisor);
+        require(divisors.iter().all(is_valid), "a divisor must be 1 to 2^40")?;
+        Ok(Checked(Self { source, axis, folds, divisors }))
+    }
+
+    /// Whether the source says which lines may be left out.
+    pub fn skips(&self) -> bool {
+        self.source.program().result_words() > 2 * self.folds.len()
+    }
+}
+
 /// Gives, in place of element `k` of each line, the fold of its elements 0 to `k`.
 #[derive(Debug)]
 pub struct Scan<'a> {

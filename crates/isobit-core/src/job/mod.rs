@@ -9,6 +9,8 @@ mod select;
 
 use std::ops::Deref;
 
+#[doc(hidden)]
+pub use fold::ReduceMany;
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 #[doc(hidden)]
 pub use join::{Join, Part};

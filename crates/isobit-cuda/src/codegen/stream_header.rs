@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use isobit_core::ir::{Step, Typed};
-use isobit_core::lower::{fold_stages, result_stage};
+use isobit_core::lower::{fold_stages, result_stage, stage_elements};
 use isobit_core::{Node, Program, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, Language};
@@ -86,12 +86,13 @@ pub fn of_closure(program: &Program) -> String {
     });
     for (number, ((stage, place), divisor)) in stages.iter().zip(levels).zip(divisors).enumerate() {
         let unused_if = place.unused_if.map(|step| result_stage(&program.giving(step), 0..1));
+        let elements = stage_elements(program, &stages, number);
         let stage = Stage {
             kind: describe(stage.fold).0,
             level: place.level,
             is_pair: stage.width == Width::Pair,
             divisor,
-            elements: &stage.elements,
+            elements: &elements,
             unused_if: unused_if.as_deref(),
         };
         stage.write(&mut text, number);

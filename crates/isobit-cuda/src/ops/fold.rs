@@ -88,6 +88,7 @@ impl Launch {
             blocks: blocks.min(TICKETS),
             per_thread: PER_THREAD,
             long_row: usize::MAX,
+            side_by_side: 32,
         };
         Self { plan: Plan::new(axis, capacity, least), axis, fold, resident }
     }

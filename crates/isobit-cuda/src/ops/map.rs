@@ -13,6 +13,8 @@ use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
 use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 
+/// The shared memory of a tile of tiles.cu.
+const TILE_WORDS: usize = 4096;
 /// The instructions of an element that take as long as waiting for memory.
 const LONG_WORK: usize = 200;
 
@@ -40,7 +42,7 @@ pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffe
         return self::transpose(gpu, &transpose, width);
     }
     if let Some(tiles) = Tiles::of(source) {
-        return tiles.run(gpu, source, width);
+        return tiles.run(gpu, source, width, TILE_WORDS);
     }
     let out = gpu.alloc(source.len() * width.bytes())?;
     store(gpu, source, width, &out, false)?;
@@ -94,7 +96,8 @@ fn store(
 
 pub fn map_rows(gpu: &CudaBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
     // On an H100, `softmax/2^19x128` takes 0.22 ms so, 0.25 with 8 items and 0.27 with 32.
-    let capacity = RowCapacity { threads: 1024, usual_items: 24, most_items: 24 };
+    let capacity =
+        RowCapacity { threads: 1024, usual_items: 24, most_items: 24, fits_tiny_rows: true };
     RowPlan::new(job, capacity)
         .map(|plan| plan.run(gpu, job, |kernel| kernel.with("FAST_F64", gpu.hardware.fast_f64)))
         .transpose()

@@ -2,7 +2,7 @@
 
 use isobit_core::job::{Fold, Scan};
 use isobit_core::{Backend, Buffer, Result, Width};
-use isobit_gpu::fold::describe;
+use isobit_gpu::fold::{describe, scan_items};
 
 use crate::CudaBackend;
 use crate::codegen::arguments::{Address, arguments};
@@ -10,7 +10,7 @@ use crate::ops::fold::{FoldArguments, Launch, PlanArgument, THREADS};
 use crate::runtime::launch::Grid;
 
 /// The blocks of scan.cu on one multiprocessor (with 2, the exact scan is 10% to 25% slower on an H100),
-/// and the elements that a lane takes from a tile.
+/// and the most elements that a lane takes from a tile.
 const SCAN_RESIDENT: u32 = 3;
 const SCAN_ITEMS: u32 = 16;
 /// A shorter line of floats has too few spans for a single pass to fill the device.
@@ -80,6 +80,7 @@ pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
     let launch = Launch::new(gpu, job.axis, job.fold, SCAN_RESIDENT, 1, SCAN_ITEMS as usize);
     let out = gpu.alloc(job.source.len() * job.width.bytes())?;
     let configure = |kernel| launch.configure(kernel, job.width).finishing(job.finish);
+    let items = scan_items(job.axis.len.div_ceil(launch.plan.lanes));
     let states = launch.partials(gpu)?;
     let partials = gpu.address_or_null(states.as_ref())?;
     // SAFETY: the partials have a state for each span and `out` an element for each element. With
@@ -89,9 +90,8 @@ pub fn scan(gpu: &CudaBackend, job: &Scan<'_>) -> Result<Buffer> {
             let configure = |kernel| configure(kernel).with("PARTIALS_ONLY", true);
             launch.run(gpu, "reduce", job.source, configure, 1, [0, partials])?;
         }
-        let configure = |kernel| {
-            configure(kernel).with("ITEMS", SCAN_ITEMS).with("FAST_F64", gpu.hardware.fast_f64)
-        };
+        let configure =
+            |kernel| configure(kernel).with("ITEMS", items).with("FAST_F64", gpu.hardware.fast_f64);
         launch.run(gpu, "scan", job.source, configure, 1, [gpu.address(&out)?, partials])?;
     }
     Ok(out)

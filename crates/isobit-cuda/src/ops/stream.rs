@@ -72,6 +72,8 @@ impl<'a> Stream<'a> {
             blocks: RESIDENT as usize * gpu.hardware.multiprocessors,
             per_thread: PER_THREAD,
             long_row: usize::MAX,
+            // With 32, the states of split columns often leave no room for enough blocks.
+            side_by_side: 16,
         };
         let scratch = |splits| scratch_bytes(axis, folds, line_limbs, splits).iter().sum();
         let plan = Plan::within_memory(axis, capacity, least, scratch);
@@ -132,7 +134,9 @@ pub fn prefers(gpu: &CudaBackend, axis: Axis) -> bool {
     let longest_held = match (axis.inner, axis.lines()) {
         (1, 32..) => 24_576,
         (1, _) => 8192,
-        (_, 256..) => 3072,
+        (_, 256..) if axis.lines() * axis.len < 1 << 24 => 3072,
+        // A block that holds longer columns has a multiprocessor to itself, and waits for each load.
+        (_, 256..) => 1536,
         _ => 1024,
     };
     gpu.hardware.fast_f64 && axis.len > longest_held

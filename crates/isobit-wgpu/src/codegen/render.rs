@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use isobit_core::{Program, Width};
+use isobit_core::ir::Step;
+use isobit_core::{Node, Program, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
 use isobit_gpu::enums::ENUMS;
@@ -12,6 +13,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use parking_lot::Mutex;
 
+use crate::codegen::folds::describe_folds;
 use crate::codegen::slots::Slots;
 use crate::codegen::tiers::Tiers;
 
@@ -119,6 +121,7 @@ impl Compiler {
             ("HARDWARE", tiers.hardware.into()),
             ("FUSED", tiers.fused.into()),
             ("FAST_F64", false.into()),
+            ("FIXED", 0.into()),
             ("IN_PLACE", false.into()),
             ("SUFFIX", "".into()),
             ("FUNCTIONS", Vec::<Value>::new().into()),
@@ -166,10 +169,14 @@ fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'s
         ("FAST_F64", fast_f64.into()),
         ("FUNCTIONS", functions.into_iter().map(describe_function).collect()),
     ];
+    if let Some(list) = kernel.constant("FOLD_LIST") {
+        values.extend(describe_folds(list, program));
+    }
     if kernel.folds_rows() {
         values.push(describe_rows(kernel, program, target));
     } else {
-        values.extend(describe_elements(program, finish.as_deref(), target));
+        let fixed = kernel.constant("FIXED").unwrap_or(0);
+        values.extend(describe_elements(program, finish.as_deref(), fixed, target));
     }
     values
 }
@@ -183,19 +190,37 @@ fn describe_function(code: FunctionCode) -> Vec<String> {
     vec![code.name, parameters.into(), pair.into(), code.recipe, code.fast_path.unwrap_or_default()]
 }
 
+/// The steps that each element needs. A compiler takes those that read only `fixed` inputs out of the loop.
+fn repeated_steps(program: &Program, fixed: u32) -> usize {
+    if fixed == 0 {
+        return program.steps().len();
+    }
+    let mut is_repeated: Vec<bool> = Vec::new();
+    for step in program.steps() {
+        is_repeated.push(match *step {
+            Step::Word(Node::Input { input, .. }) => fixed.checked_shr(input).unwrap_or(0) & 1 == 0,
+            Step::Word(_) | Step::Typed(..) | Step::Constant(_) => {
+                step.arguments().iter().any(|&argument| is_repeated[argument as usize])
+            }
+            _ => true,
+        });
+    }
+    is_repeated.into_iter().filter(|&repeats| repeats).count()
+}
+
 fn describe_elements(
     program: &Program,
     finish: Option<&Program>,
+    fixed: u32,
     target: Target,
-) -> [(&'static str, Value); 5] {
+) -> [(&'static str, Value); 4] {
     let most = if target.slow { LONG_FOR_SLOW_COMPILERS } else { LONG_UNROLLED };
-    let is_long =
-        program.steps().len() > LONG_PROGRAM || emit::instructions(program, Language::Wgsl) > most;
+    let is_long = repeated_steps(program, fixed) > LONG_PROGRAM
+        || emit::instructions(program, Language::Wgsl) > most;
     let (statements, results) = emit::statements(program, Language::Wgsl, Arithmetic::Exact);
     let finish = finish.map(|finish| emit::body(finish, Language::Wgsl, Arithmetic::Exact));
     [
         ("PROGRAM", statements.into()),
-        ("RESULT_WORDS", results.len().into()),
         ("RESULTS", results.into()),
         ("FINISH", finish.unwrap_or("    return vec4(x[0], 0u, 0u);".into()).into()),
         ("LONG_PROGRAM", is_long.into()),

@@ -1,6 +1,6 @@
 //! Dispatches of map.wgsl, rows.wgsl, tiles.wgsl, transpose.wgsl and scatter.wgsl.
 
-use isobit_core::job::{MapRows, Scatter, Update};
+use isobit_core::job::{Axis, MapRows, Scatter, Update};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::index::scattering;
@@ -12,16 +12,22 @@ use crate::WgpuBackend;
 use crate::runtime::launch::Launch;
 
 const THREADS: u32 = 256;
+/// The workgroup memory of a tile of tiles.wgsl. With twice as much, `add-transposed/8192` takes 40% longer on an H200.
+const TILE_WORDS: usize = 2048;
+const ROW_CAPACITY: RowCapacity = RowCapacity {
+    threads: THREADS as usize,
+    usual_items: 24,
+    most_items: 32,
+    fits_tiny_rows: false,
+};
 
 pub fn map(gpu: &WgpuBackend, source: &Source<'_>, width: Width) -> Result<Buffer> {
-    // Single bytes are stored with atomics, which would cost more than tiles save.
-    if width != Width::Byte {
-        if let Some(transpose) = Transpose::of(source, width) {
-            return self::transpose(gpu, &transpose, width);
-        }
-        if let Some(tiles) = Tiles::of(source) {
-            return tiles.run(gpu, source, width);
-        }
+    // transpose.wgsl moves whole words.
+    if let Some(transpose) = Transpose::of(source, width).filter(|_| width != Width::Byte) {
+        return self::transpose(gpu, &transpose, width);
+    }
+    if let Some(tiles) = Tiles::of(source) {
+        return tiles.run(gpu, source, width, TILE_WORDS);
     }
     let out = gpu.alloc(source.len() * width.bytes())?;
     store(gpu, source, width, &out, false)?;
@@ -49,10 +55,25 @@ fn store(
     Launch::new(&kernel, &[], &[Some(out)]).reading(&gpu.bind(source)?).run(gpu, groups)
 }
 
+/// Whether `map_rows` has no room for such lines.
+pub fn is_too_long_to_hold(axis: Axis) -> bool {
+    RowPlan::of_shape(axis.len, axis.inner > 1, ROW_CAPACITY).is_none()
+}
+
+/// Whether lines are so short and so many that preparing and rounding bins would be most of their sums' work.
+pub fn sums_faster_than_bins(axis: Axis, width: Width) -> bool {
+    let (fewest, longest) = match (width, axis.inner) {
+        (Width::Pair, 1) => (256, 8192),
+        (Width::Pair, _) => (1024, 1024),
+        (_, 1) => (4096, 4096),
+        _ => (4096, 384),
+    };
+    axis.lines() >= fewest && axis.len <= longest
+}
+
 pub fn map_rows(gpu: &WgpuBackend, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
-    let capacity = RowCapacity { threads: THREADS as usize, usual_items: 24, most_items: 32 };
     let run = |plan: RowPlan| plan.run(gpu, job, |kernel| kernel.with("SUBGROUPS", gpu.warps));
-    RowPlan::new(job, capacity).map(run).transpose()
+    RowPlan::new(job, ROW_CAPACITY).map(run).transpose()
 }
 
 fn transpose(gpu: &WgpuBackend, job: &Transpose<'_>, width: Width) -> Result<Buffer> {

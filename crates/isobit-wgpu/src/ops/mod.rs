@@ -1,7 +1,7 @@
 //! The launches of each family of primitives.
 
 pub mod classic;
-pub mod fold;
+pub mod folding;
 pub mod interpret;
 pub mod join;
 pub mod linalg;
@@ -9,3 +9,6 @@ pub mod map;
 pub mod order;
 pub mod probe;
 pub mod product_probe;
+pub mod reduce;
+pub mod scan;
+pub mod single_pass;

@@ -76,7 +76,7 @@ fn try_one_tile(gpu: &WgpuBackend, kernel: &Kernel) -> Result<bool> {
     let constant = |name| kernel.constant(name).unwrap_or(1) as usize;
     let (m, n, b_along_k) = match kernel.entry {
         "direct" => (4, 4, false),
-        "matvec" => (constant("TILE_M"), 1, true),
+        "matvec" => (constant("THREADS"), constant("TILE_N"), true),
         _ => (constant("TILE_M"), constant("TILE_N"), constant("B_ALONG_K") == 1),
     };
     let a = MatrixInput::new(m, constant("A_ALONG_K") == 1, 0);

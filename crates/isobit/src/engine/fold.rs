@@ -51,11 +51,7 @@ impl Reduction {
         if x.len() == 0 {
             return Strided::full(x.device(), &lines.shape, dtype, 0);
         }
-        let (mut x, mut axis) = (lines.arrange(x)?, lines.axis);
-        if let Some(layout) = x.bound.permuted_layout() {
-            let moved = lines.along_memory(layout, fold == Fold::ArgMax);
-            (x, axis) = (moved.arrange(&x)?, moved.axis);
-        }
+        let (x, Lines { axis, .. }) = x.along_memory(lines, fold == Fold::ArgMax)?;
         let (source, width) = (&x.source()?, dtype.width());
         let job = Reduce { source, axis, fold, divisor, finish, width, tree }.check()?;
         let results = x.device().run("reduce", x.len(), |on| on.reduce(&job))?;
@@ -72,6 +68,15 @@ pub fn first_true(flags: &Lazy) -> Result<Option<usize>> {
 }
 
 impl Lazy {
+    /// The same elements and lines, arranged so that the walk over a line follows memory. With `is_ordered`, its
+    /// elements keep their order.
+    pub fn along_memory(&self, lines: &Lines, is_ordered: bool) -> Result<(Self, Lines)> {
+        let x = lines.arrange(self)?;
+        let Some(layout) = x.bound.permuted_layout() else { return Ok((x, lines.arranged())) };
+        let moved = lines.along_memory(layout, is_ordered);
+        Ok((moved.arrange(&x)?, moved.arranged()))
+    }
+
     /// The fold of each prefix along `axis`, or of all elements in row-major order, after `finish`.
     pub fn scan(
         &self,

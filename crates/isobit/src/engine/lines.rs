@@ -151,6 +151,16 @@ impl Lines {
         }
     }
 
+    /// The same lines of what [`arrange`](Self::arrange) gives.
+    pub fn arranged(&self) -> Self {
+        Self {
+            order: None,
+            folded: self.folded.clone(),
+            axis: self.axis,
+            shape: self.shape.clone(),
+        }
+    }
+
     /// `x` with its folded axes as neighbours.
     pub fn arrange<T: Rearrange + Clone>(&self, x: &T) -> Result<T> {
         self.order.as_ref().map_or_else(|| Ok(x.clone()), |order| x.permuted(order))

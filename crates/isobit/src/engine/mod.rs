@@ -9,6 +9,7 @@ mod marks;
 mod operands;
 mod rows;
 mod shape;
+mod stages;
 mod store;
 mod strided;
 

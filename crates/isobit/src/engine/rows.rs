@@ -4,17 +4,20 @@
 use std::borrow::Cow;
 
 use isobit_core::job::{MapRows, Output, StreamRows};
-use isobit_core::lower::{fold_stages, result_stage, without_buffers};
+use isobit_core::lower::{fold_stages, result_stage, row_values, without_buffers};
 use isobit_core::trace::{Table, Wide};
-use isobit_core::{Buffer, DType, Error, Layout, Result, Width};
+use isobit_core::{Buffer, DType, Error, Layout, Program, Result};
 
-use super::fold::Reduction;
-use super::lazy::{Bound, Input, Memory};
+use super::lazy::{Bound, Input};
 use super::lines::{Axes, Lines};
 use super::operands::Operands;
 use super::shape::Rearrange;
+use super::stages::{add_input, fold_into_inputs, unsigned};
 use super::store::{Body, words_of};
 use super::strided::Strided;
+
+/// From this many elements on, a launch that works out what is the same all along a row saves more than it costs.
+const FEWEST_FOR_ROW_VALUES: usize = 1 << 17;
 
 /// A traced row closure.
 struct Rows<'a> {
@@ -89,37 +92,43 @@ impl<'a> Rows<'a> {
     /// Each fold computes its elements afresh from the inputs, so only its results are stored.
     fn composed(self) -> Result<Vec<Strided>> {
         let Self { mut bound, lines, dtypes, outputs, varying } = self;
-        let (program, shape) = (bound.traced.program.clone(), bound.shape().to_vec());
+        let program = bound.traced.program.clone();
         let own_inputs = bound.inputs.len();
-        for stage in fold_stages(&program, &bound.traced.params) {
-            let dtype = if stage.width == Width::Pair { DType::U64 } else { DType::U32 };
-            let reduction =
-                Reduction { divisor: stage.divisor, ..Reduction::new(stage.fold, dtype) };
-            let folded = reduction.along(&bound.running(stage.elements, dtype), &lines)?;
-            let layout = folded.layout.broadcast_to(&shape)?;
-            bound.inputs.push(Input { memory: Some(Memory::of(&folded)), layout });
-        }
+        fold_into_inputs(&mut bound, &lines)?;
+        // What has one value a row reads only the folds. The inputs become positions.
+        let once_a_row = |stage: &Program| {
+            let mut inputs = bound.inputs.clone();
+            let position = Input { memory: None, layout: Layout::contiguous(&lines.shape)? };
+            inputs[..own_inputs].fill(position);
+            for input in &mut inputs[own_inputs..] {
+                let axes = lines.shape.iter().copied().zip(input.layout.strides().iter().copied());
+                input.layout = Layout::strided(axes, input.layout.offset())?;
+            }
+            let traced = bound.traced.with_program(without_buffers(stage, own_inputs));
+            Ok(Bound { inputs, traced, ..bound.clone() })
+        };
         if !varying.contains(&false) {
-            let words = 0..program.result_words();
-            bound.traced = bound.traced.with_program(result_stage(&program, words));
+            let is_large = bound.len() >= FEWEST_FOR_ROW_VALUES;
+            let stages = fold_stages(&program, &bound.traced.params);
+            let Some(values) = is_large.then(|| row_values(&program, &stages)).flatten() else {
+                let whole = result_stage(&program, 0..program.result_words());
+                bound.traced = bound.traced.with_program(whole);
+                return bound.store_many(dtypes);
+            };
+            let types: Vec<DType> = values.widths.iter().copied().map(unsigned).collect();
+            let stored = once_a_row(&values.program)?.store_many(&types)?;
+            bound.inputs.truncate(own_inputs);
+            stored.iter().try_for_each(|value| add_input(&mut bound, value))?;
+            bound.traced = bound.traced.with_program(values.rest);
             return bound.store_many(dtypes);
         }
 
-        // An output with one element a row reads only the folds. The inputs become positions.
-        let mut once_a_row = bound.clone();
-        let packed = Layout::contiguous(&lines.shape)?;
-        for (number, input) in once_a_row.inputs.iter_mut().enumerate() {
-            input.layout = packed.clone();
-            if number < own_inputs {
-                input.memory = None;
-            }
-        }
         let store = |(number, output): (usize, Output)| {
             let stage = result_stage(&program, output.words);
             if varying[number] {
                 return bound.running(stage, dtypes[number]).store();
             }
-            once_a_row.running(without_buffers(&stage, own_inputs), dtypes[number]).store()
+            Ok(once_a_row(&stage)?.store_many(&dtypes[number..=number])?.remove(0))
         };
         outputs.into_iter().enumerate().map(store).collect()
     }

@@ -127,6 +127,10 @@ impl<'a> Launches<'a> {
 }
 
 impl Steps for Launches<'_> {
+    fn elements_per_term(&self) -> usize {
+        1 << 14
+    }
+
     fn largest_triangle(&self, cols: usize) -> usize {
         let rows = TRIANGLE_ELEMENTS * self.gpu.hardware.multiprocessors / cols.max(PANEL);
         1 << rows.max(4 * PANEL).ilog2()

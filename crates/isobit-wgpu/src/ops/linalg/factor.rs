@@ -1,4 +1,4 @@
-//! Dispatches of factor.wgsl, pivot_column.wgsl and update.wgsl.
+//! Dispatches of factor.wgsl, pivot_column.wgsl, triangle.wgsl and update.wgsl.
 
 use isobit_core::job::{Factor, PANEL, Substitute};
 use isobit_core::{Backend, Buffer, Result};
@@ -11,9 +11,11 @@ use crate::runtime::launch::Launch;
 
 const THREADS: u32 = 256;
 /// The rows of a workgroup of `pivot_column`.
-const COLUMN_ROWS: usize = 64;
+const COLUMN_ROWS: usize = 32;
 /// The side of a tile of `update`. On an H100, more than 4 x 4 items for each thread are slower.
 const UPDATE_SIDE: usize = 64;
+/// The largest order of a triangle that one dispatch solves.
+const LARGEST_TRIANGLE: usize = 4 * PANEL;
 /// The tallest panel that one workgroup factors.
 const SHORT_PANEL: usize = 1024;
 
@@ -44,6 +46,7 @@ struct Dispatches<'a> {
     gpu: &'a WgpuBackend,
     /// The order of the matrix.
     n: usize,
+    is_lu: bool,
     /// The factors, unless they are in the target; the target; scratch memory; the row order.
     buffers: [Option<&'a Buffer>; 4],
 }
@@ -67,6 +70,14 @@ impl Dispatches<'_> {
         self.run(self.panel_kernel(entry, THREADS), step, groups, PANEL)
     }
 
+    /// Runs an entry point of triangle.wgsl.
+    fn run_on_squares(&self, entry: &'static str, step: &Step, groups: usize) -> Result<()> {
+        let kernel = Kernel::new("linalg/triangle", entry)
+            .with("THREADS", THREADS)
+            .with("PANELS", (LARGEST_TRIANGLE / PANEL) as u32);
+        self.run(kernel, step, groups, LARGEST_TRIANGLE)
+    }
+
     fn pivot_in_one_group(&self, panel: &Step) -> Result<()> {
         /// One workgroup has only a small part of the device to itself.
         const CROWDING: usize = 32;
@@ -86,7 +97,16 @@ impl Dispatches<'_> {
 }
 
 impl Steps for Dispatches<'_> {
+    fn elements_per_term(&self) -> usize {
+        // In an LU, a deeper update also needs more dispatches to solve for its rows.
+        if self.is_lu { 1 << 14 } else { 1 << 12 }
+    }
+
     fn largest_triangle(&self, _cols: usize) -> usize {
+        LARGEST_TRIANGLE
+    }
+
+    fn widest_cholesky(&self, _rows: usize) -> usize {
         PANEL
     }
 
@@ -103,18 +123,14 @@ impl Steps for Dispatches<'_> {
     }
 
     fn cholesky(&mut self, corner: View, rows: usize, cols: usize) -> Result<()> {
-        self.run_on_panel("root_corner", &Step { c: corner, rows, cols, ..Step::default() }, 1)?;
-        if rows == cols {
-            return Ok(());
-        }
-        let x = corner.from(cols, 0).transposed();
-        self.triangle(Triangle { t: corner, x, rows: cols, cols: rows - cols, unit: false })
+        let step = Step { c: corner, rows, cols, first: self.n - rows, ..Step::default() };
+        self.run_on_squares("cholesky", &step, (rows - cols).div_ceil(PANEL).max(1))
     }
 
     fn triangle(&mut self, step: Triangle) -> Result<()> {
         let Triangle { t, x, rows, cols, unit } = step;
         let step = Step { a: t, c: x, rows, cols, flag: unit, ..Step::default() };
-        self.run_on_panel("triangle", &step, cols.div_ceil(PANEL))
+        self.run_on_squares("triangle", &step, cols.div_ceil(PANEL))
     }
 
     fn update(&mut self, step: Update) -> Result<()> {
@@ -136,12 +152,18 @@ pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Bu
     let words = PANEL * job.n + PANEL + job.n + 4 * job.n.div_ceil(COLUMN_ROWS);
     let (scratch, order) = (gpu.alloc(4 * words)?, gpu.alloc(4 * job.n)?);
     let buffers = [None, Some(&*matrix), Some(&scratch), Some(&order)];
-    factor::factor(job, &mut Dispatches { gpu, n: job.n, buffers })?;
+    let mut dispatches = Dispatches { gpu, n: job.n, is_lu: !job.cholesky, buffers };
+    factor::factor(job, &mut dispatches)?;
+    if job.cholesky {
+        let corners =
+            Step { c: View::row_major(job.n), rows: job.n, cols: PANEL, ..Step::default() };
+        dispatches.run_on_squares("place_corners", &corners, job.n.div_ceil(PANEL))?;
+    }
     Ok(order)
 }
 
 pub fn substitute(gpu: &WgpuBackend, job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
     sides.must_hold(job.n * job.cols, 4)?;
     let buffers = [Some(job.triangle.buffer), Some(&*sides), None, None];
-    factor::substitute(job, &mut Dispatches { gpu, n: job.n, buffers })
+    factor::substitute(job, &mut Dispatches { gpu, n: job.n, is_lu: false, buffers })
 }

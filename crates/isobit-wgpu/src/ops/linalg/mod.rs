@@ -6,8 +6,6 @@ mod product;
 pub use factor::{factor, substitute};
 pub use product::matmul;
 
-/// The large tiles that fill a GPU. wgpu does not say how many processors one has.
-const SLOTS: usize = 128;
 /// The work of one term of a product: on the float unit with its loads, and in integers.
 const FLOAT_TERM: usize = 2;
 const INTEGER_TERM: usize = 200;

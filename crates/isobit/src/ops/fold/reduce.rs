@@ -1,33 +1,40 @@
 //! Sums, extremes and counts, over any axes.
 
-use isobit_core::job::{Axis, Fold};
+use isobit_core::job::Fold;
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Error, Kind, MAX_RANK, Result, Width};
+use isobit_core::{DType, Error, Kind, Result, Width};
 
+use super::wide_mean;
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Axes, Lazy, Lines, Rearrange, Reduction, Strided, must_index};
+use crate::engine::{Axes, Lazy, Lines, Reduction, Strided, must_index};
 use crate::expr::order::{self, End, key_type};
 use crate::expr::{cast, is_nonzero, row_sum};
 
+/// Whether the backend sums such lines faster as the rows of a closure.
+fn prefers_rows(x: &Lazy, lines: &Lines) -> bool {
+    x.len() > 0 && x.device().backend().sums_as_rows(lines.axis, x.dtype.width())
+}
+
 /// The exact sum over `divisor`, of elements that are floats or that `f64` holds exactly.
 fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
-    let fold = |x: &Lazy, fold: Fold| {
-        Reduction { divisor: divisor as u64, ..Reduction::new(fold, x.dtype) }.along(x, lines)
-    };
-    let as_rows = || {
+    let as_rows = |x: &Lazy, lines: &Lines| {
         let divisor = || Wide::param(divisor as u64, Width::Pair);
         let total = Box::new(|z: &[Wide]| vec![row_sum(z[0], x.dtype, divisor())]);
         Ok(x.operands()?.reduce_lines(lines, &[x.dtype], total)?.remove(0))
     };
-    match x.dtype.kind() {
-        Kind::F32 | Kind::F64 if x.len() > 0 && x.device().backend().sums_as_rows(lines.axis) => {
-            as_rows()
+    let of_floats = |fold: Fold| {
+        let (x, lines) = x.along_memory(lines, false)?;
+        if prefers_rows(&x, &lines) {
+            return as_rows(&x, &lines);
         }
-        Kind::F32 => fold(x, Fold::SumF32),
-        Kind::F64 => fold(x, Fold::SumF64),
+        Reduction { divisor: divisor as u64, ..Reduction::new(fold, x.dtype) }.along(&x, &lines)
+    };
+    match x.dtype.kind() {
+        Kind::F32 => of_floats(Fold::SumF32),
+        Kind::F64 => of_floats(Fold::SumF64),
         // Both parts are folds of one row closure, which reads the elements once where it can.
-        Kind::Complex32 => as_rows(),
+        Kind::Complex32 => as_rows(x, lines),
         Kind::Bool | Kind::Unsigned | Kind::Signed => exact_sum(
             &x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?,
             lines,
@@ -49,30 +56,14 @@ fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
 
 fn mean(x: &Lazy, lines: &Lines) -> Result<Strided> {
     let is_integer = matches!(x.dtype.kind(), Kind::Signed | Kind::Unsigned);
-    if is_integer && x.dtype.width() == Width::Pair && x.len() > 0 {
-        return mean_of_halves(&lines.arrange(x)?, lines)?.reshape(&lines.shape);
+    if !is_integer || x.dtype.width() != Width::Pair || x.len() == 0 {
+        return exact_sum(x, lines, lines.axis.len);
     }
-    exact_sum(x, lines, lines.axis.len)
-}
-
-/// The mean of 64-bit integers, which `lines` has arranged. An `f64` holds either half of one exactly,
-/// so each line is read twice over: once for its low halves, and once for its high ones.
-fn mean_of_halves(x: &Lazy, lines: &Lines) -> Result<Strided> {
-    let Axis { outer, len, inner } = lines.axis;
-    if x.shape().len() == MAX_RANK {
-        // There is no room for another axis.
-        let merged = x.store()?.reshape(&[outer, len, inner])?;
-        return mean_of_halves(&merged.lazy()?, &Lines::new(merged.shape(), &1.into())?);
+    let (moved, along_memory) = x.along_memory(lines, false)?;
+    if prefers_rows(&moved, &along_memory) {
+        return wide_mean::of_rows(&moved, &along_memory);
     }
-    let first = lines.folded.start;
-    let twice = x.edit_axes(|axes| axes.insert(first, (2, 0)))?;
-    let halves = twice.operands()?.coordinate(first)?.compute(DType::F64, |values, _| {
-        let (value, is_high) = (values[0], values[1].low);
-        cast(Wide::select(is_high, Wide::new(0, value.high), value.low), x.dtype, DType::F64)
-    })?;
-    let folded: Vec<isize> = (first..=lines.folded.end).map(|axis| axis as isize).collect();
-    Reduction { divisor: len as u64, ..Reduction::new(Fold::SumF64, DType::F64) }
-        .run(&halves, folded)
+    wide_mean::of_halves(&lines.arrange(x)?, lines)?.reshape(&lines.shape)
 }
 
 fn must_have_elements(op: &'static str, lines: &Lines) -> Result<()> {
