@@ -41,7 +41,7 @@ fn await_status(tile: u32) -> Status {
         var flag = THIS_TILE | UP_TO_HERE;
         var bits = vec2(0u);
 # for i in range(WORDS + 1)
-        let word${i} = atomicLoad(&statuses[TICKET_WORDS + 4u * tile + ${i}u]);
+        let word${i} = read_status(TICKET_WORDS + 4u * tile + ${i}u);
         flag &= word${i};
         bits |= shl64(vec2(word${i} & PIECE, 0u), ${i}u * PIECE_BITS);
 # endfor

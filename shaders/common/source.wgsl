@@ -143,8 +143,8 @@ fn four_at(index: u32) -> Four {
 # for j in (["j"] if LONG_PROGRAM else ["0u", "1u", "2u", "3u"])
     ${"for (var j = 0u; j < 4u; j++)" if LONG_PROGRAM else ""} {
         let value = evaluate(pick(fours, ${j}));
-        four.low[${j}] = value.x;
-        four.high[${j}] = value.y;
+        // FXC cannot write to a part of a vector that a loop chooses.
+        four = Four(vec4(four.low.yzw, value.x), vec4(four.high.yzw, value.y));
     }
 # endfor
     return four;

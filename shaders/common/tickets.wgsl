@@ -5,12 +5,18 @@
 //
 // Parameters:
 //   SPINS     How often a workgroup reads a missing status before it gives up.
+//   STALE     Whether an atomic load may be served from a cache, as on DX12.
 //   WITHHOLD  Whether every third tile publishes nothing, so that tests reach the fallback.
 
 const SPINS = ${SPINS}u;
 // The first TICKET_WORDS count the tiles that have been taken, and the tiles' statuses follow. All start at 0.
 @bind var<storage, read_write> statuses: array<atomic<u32>>;
 const TICKET_WORDS = 32u;
+
+fn read_status(index: u32) -> u32 {
+    if ${STALE}u != 0u { return atomicOr(&statuses[index], launch.zero); }
+    return atomicLoad(&statuses[index]);
+}
 
 var<workgroup> ticket: u32;
 

@@ -3,9 +3,9 @@
 //
 // A thread adds each term to bins, which stand 16 bits apart and need no carries. A bin of an f32 sum is two words:
 // the sum modulo 2^32, and the sum of the terms' bits from 20 up. Together they give the total of up to 4096 terms.
-// A longer term is cut into signed 16-bit digits, and a bin is then one word, with room for 32,767.
+// A longer term is cut into signed 16-bit digits, and a bin is then one word, with room for 16,384.
 //
-// Each function takes the first row of its fold's bins, and that fold's `watched`.
+// Each `take_` function is given the first row of its fold's bins, and that fold's `watched`.
 //
 // Parameters:
 //   FOLDS    As in fold.wgsl.

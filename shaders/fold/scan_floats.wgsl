@@ -16,7 +16,8 @@ struct Sum { units: vec2<u32>, scale: u32, error: u32 }
 fn quad_of(sum: Sum) -> vec4<u32> { return vec4(sum.units, sum.scale, sum.error); }
 fn sum_of_quad(quad: vec4<u32>) -> Sum { return Sum(quad.xy, quad.z, quad.w); }
 
-// A term has this many bits below its significand. A tile's total is then below 2^61 units, as a carry is kept.
+// A term has this many bits below its significand. A tile's total is then below 2^61 units. The carry is kept below
+// 2^60, so their sum fits.
 const GUARD = 25u;
 const_assert THREADS * ITEMS <= 1u << (61u - 24u - GUARD);
 // The scale of a total that has met an infinity or a NaN. No finite one has it.

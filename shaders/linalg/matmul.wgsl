@@ -70,10 +70,9 @@ var<private> own_used: vec2<u32>;
 
   # for name, side, rows, along_k, run in OPERANDS
     # set operand = loop.index0
-// A thread carries pieces, each of which is four rows of one column. A slice holds them by column.
     # set count = rows * DEPTH // 4 // THREADS
     # set corner = "work.row" if name == "a" else "work.col"
-// A slice holds its elements by column, in pieces of four rows. Each thread carries as many units of four elements.
+// A slice holds its elements by column, in pieces of four rows. Threads carry it there in units of four elements.
 var<private> held_${name}: array<vec4<u32>, ${count}>;
 
     # if along_k and run == 4
@@ -207,7 +206,7 @@ fn store_sums(work: Work, row: u32, col: u32, sums: vec4<f32>) -> vec4<u32> {
   # for i in range(ITEMS_M * QUADS_N)
     var sum${i} = vec4(0.0);
   # endfor
-    for (var first = work.first; first < work.end; first += DEPTH) {
+    for (var first = work.first; first < min(work.first + BLOCK, work.end); first += DEPTH) {
         deliver_a(t, side);
         deliver_b(t, side);
         workgroupBarrier();
@@ -229,10 +228,12 @@ fn store_sums(work: Work, row: u32, col: u32, sums: vec4<f32>) -> vec4<u32> {
         side ^= 1u;
     }
 
+    // The 0 hides how the rows below relate to those that were read, so that no register is kept for them.
+    let top = work.row + 4u * run_m + (work.first & launch.zero);
     var largest = vec4(0u);
   # for i in range(ITEMS_M * QUADS_N)
     {
-        let row = work.row + 4u * run_m + ${i // QUADS_N // 4 * 4 * THREADS_M + i // QUADS_N % 4}u;
+        let row = top + ${i // QUADS_N // 4 * 4 * THREADS_M + i // QUADS_N % 4}u;
         let col = work.col + 4u * run_n + ${i % QUADS_N * 4 * THREADS_N}u;
         largest = max(largest, store_sums(work, row, col, sum${i}));
     }

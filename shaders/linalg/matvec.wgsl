@@ -4,6 +4,7 @@
 // Parameters:
 //   THREADS    Threads in a workgroup.
 //   TILE_N     The number of vectors.
+//   BATCH      The elements that a thread has in flight: a multiple of four.
 //   A_ALONG_K  Whether the rows of `a` are contiguous.
 //   FUSED      Whether the float unit's fma may be used, as it rounds only once.
 # include "common/common"
@@ -13,7 +14,6 @@
 @bind var<storage, read_write> results: array<u32>;
 
 # if FUSED
-// The elements that a thread has in flight.
 const BATCH = ${BATCH}u;
 // Zeros stand on both sides of a block, for the elements that whole batches of aligned loads take beyond it.
 const MARGIN = 4u;

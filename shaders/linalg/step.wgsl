@@ -28,7 +28,8 @@ struct Step {
 @bind var<uniform> args: Step;
 @bind var<storage, read> factors: array<u32>;
 @bind var<storage, read_write> matrix: array<u32>;
-// The panel by columns, the row chosen at each of its steps, and then the places and bids of `pivot_column`.
+// The panel by columns, the row chosen at each of its steps, and then the places and bids of `pivot_column`. For
+// Cholesky, it has the factors of the squares on the diagonal.
 @bind var<storage, read_write> scratch: array<u32>;
 // The original number of each row, after the exchanges so far.
 @bind var<storage, read_write> order: array<u32>;

@@ -5,11 +5,12 @@
 // back at the earlier tiles, and scatters each digit's run. Each row is sorted apart, and has tiles of its own.
 //
 // Parameters:
-//   THREADS  Threads in a workgroup: 256 or more.
-//   ITEMS    The keys that a thread of `sweep` takes: an even number.
-//   COUNTED  The digits that `histogram` counts: 1, or all that a key has.
-//   PAYLOAD  What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
-//   ENTRY    The name of the entry point that is being compiled.
+//   THREADS    Threads in a workgroup: 256 or more.
+//   ITEMS      The keys that a thread of `sweep` takes: an even number.
+//   SUBGROUPS  As in tile.wgsl.
+//   COUNTED    The digits that `histogram` counts: 1, or all that a key has.
+//   PAYLOAD    What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
+//   ENTRY      The name of the entry point that is being compiled.
 # include "common/common"
 # include "order/order"
 
@@ -108,7 +109,7 @@ fn follow_statuses(row: u32, known: Progress) -> Progress {
     var spins = 0u;
     while now.left > 0u && spins < SPINS {
   # for i in range(WINDOW)
-        let status${i} = atomicLoad(&statuses[status_index(row, max(now.left, ${i + 1}u) - ${i + 1}u)]);
+        let status${i} = read_status(status_index(row, max(now.left, ${i + 1}u) - ${i + 1}u));
   # endfor
         var goes_on = true;
   # for i in range(WINDOW)
@@ -161,8 +162,14 @@ fn look_back(row: u32, tile: u32, count: u32) -> u32 {
 // What turns a place in the tile into a place in the row.
 var<workgroup> shifts: array<u32, DIGITS>;
 
-@compute @workgroup_size(THREADS) fn sweep(member: Member) {
-    t = number_in_group(member);
+@compute @workgroup_size(THREADS) fn sweep(
+    thread: Thread,
+  # if SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+  # endif
+) {
+    t = ${"subgroup * TEAM + lane" if SUBGROUPS else "thread.id"};
     if t == 0u { atomicStore(&most_left, 0u); }
     let number = draw_ticket(t, args.byte);
     let row = number / args.spans;

@@ -2,9 +2,10 @@
 // takes one row.
 //
 // Parameters:
-//   THREADS  Threads in a workgroup.
-//   ITEMS    The keys that a thread takes.
-//   PAYLOAD  What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
+//   THREADS    Threads in a workgroup.
+//   ITEMS      The keys that a thread takes.
+//   SUBGROUPS  As in tile.wgsl.
+//   PAYLOAD    What moves with each key: PAYLOAD_NONE, PAYLOAD_INDEX or PAYLOAD_VALUES.
 # set ROUNDS = 1
 # include "common/common"
 # include "order/order"
@@ -14,8 +15,15 @@
 struct Args { len: u32, bytes: u32 }
 @bind var<uniform> args: Args;
 
-@compute @workgroup_size(THREADS) fn sort_tiles(member: Member, group: Group) {
-    t = number_in_group(member);
+@compute @workgroup_size(THREADS) fn sort_tiles(
+    thread: Thread,
+    group: Group,
+# if SUBGROUPS
+    @builtin(subgroup_id) subgroup: u32,
+    @builtin(subgroup_invocation_id) lane: u32,
+# endif
+) {
+    t = ${"subgroup * TEAM + lane" if SUBGROUPS else "thread.id"};
     let first = number_of(group) * args.len;
     load_keys(first, args.len);
 # if PAYLOAD != PAYLOAD_NONE

@@ -24,10 +24,11 @@ const PART = TILE / ${ROUNDS}u;
 // the digit now.
 const HIGH_ONE = 0x10000u;
 var<workgroup> cells: array<array<atomic<u32>, DIGITS>, ${CELL_ROWS}>;
-// One part, with each word of its keys in a row of its own. With SUBGROUPS, it first has those bits for each team.
+// One part, with each word of its keys in a row of its own. With SUBGROUPS, it first serves `place_by_memory`, with
+// a bit for each thread of a team that holds a digit now.
 var<workgroup> staged: array<atomic<u32>, max(${KEY_WORDS}u * PART, ${TEAMS * 256 if SUBGROUPS else 0}u)>;
 
-// The thread's number. The threads of a subgroup have neighbouring ones.
+// The thread's number, which the entry point sets. The threads of a subgroup have neighbouring ones.
 var<private> t: u32;
 // Its keys and their payloads, their digits at four to a word, and the places that they have been moved to.
 var<private> held: array<Key, ITEMS>;
@@ -195,13 +196,4 @@ fn sum_of_lower_digits(value: vec2<u32>) -> vec2<u32> {
   # include "common/block_sum"
 // The low word's sum never carries.
 fn sum_of_lower_digits(value: vec2<u32>) -> vec2<u32> { return exclusive_sum(t, value); }
-# endif
-
-// The entry point's parameter, and the thread's number.
-# if SUBGROUPS
-struct Member { @builtin(subgroup_id) subgroup: u32, @builtin(subgroup_invocation_id) lane: u32 }
-fn number_in_group(member: Member) -> u32 { return member.subgroup * 32u + member.lane; }
-# else
-struct Member { @builtin(local_invocation_index) id: u32 }
-fn number_in_group(member: Member) -> u32 { return member.id; }
 # endif

@@ -10,7 +10,7 @@ pub const PARTIAL_BYTES: usize = 256 << 20;
 /// The part of the result that one block of threads computes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tile {
-    /// 128 x 128, for results that fill the device.
+    /// About 128 x 128, for results that fill the device.
     Large,
     /// For results that large tiles would spread too thinly or mostly miss.
     Small,

@@ -106,9 +106,9 @@ fn is_fixed(layout: &Layout, axis: Axis) -> bool {
     // A step along an axis moves this far in row-major order.
     let mut step = 1;
     layout.axes().rev().all(|(len, stride)| {
-        let is_along_line = step < axis.len * axis.inner && step * len > axis.inner;
+        let is_outer = usize::is_multiple_of(step, axis.len * axis.inner);
         step *= len;
-        stride == 0 || !is_along_line
+        stride == 0 || is_outer || axis.inner.is_multiple_of(step)
     })
 }
 

@@ -57,7 +57,9 @@ impl Tile {
         let most = MOST_WORDS / width.words() as u32;
         // On an H200, 512 threads take `sort-pairs/2^28` from 13.6 ms to 10.3, and `sort/2^28` from 7.3 to 7.5.
         let moves_more = width == Width::Pair || !matches!(job.payload, Payload::None);
-        let is_wide = whole.items == most && moves_more && job.len >= MANY_KEYS;
+        let has_room =
+            whole.items == most && gpu.limits.max_compute_invocations_per_workgroup >= 512;
+        let is_wide = has_room && moves_more && job.len >= MANY_KEYS;
         let items = if gpu.is_software() { whole.items & !1 } else { most.min(2 * whole.items) };
         Self { threads: if is_wide { 512 } else { 256 }, items }
     }
@@ -66,7 +68,8 @@ impl Tile {
         (self.threads * self.items) as usize
     }
 
-    /// The tile that shares out a row evenly among as many. Its steps keep the number of kernels small.
+    /// The smallest tile of which a row needs no more than of this one. Its items are a multiple of four where they
+    /// can be, which keeps the number of kernels small.
     fn fitted(self, row_len: usize) -> Self {
         let items = row_len.div_ceil(row_len.div_ceil(self.len()) * self.threads as usize);
         Self { items: self.items.min(items.next_multiple_of(4) as u32), ..self }

@@ -87,7 +87,7 @@ pub fn fold_into_inputs(bound: &mut Bound, lines: &Lines) -> Result<()> {
     let stages = Stages { all: fold_stages(&program, &bound.traced.params), program, lines };
     let shares_readings = bound.len() > 0 && bound.device.backend().streams(lines.axis);
 
-    // Neighbouring folds of one level do not need each other.
+    // Neighbouring folds of one level do not need each other. Those of a group also have one `unused_if`.
     let groups = levels.chunk_by(|a, b| a == b).flat_map(|run| run.chunks(ReduceMany::MAX_FOLDS));
     let mut first = 0;
     for group in groups {

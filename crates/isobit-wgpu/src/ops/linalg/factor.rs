@@ -149,6 +149,7 @@ impl Steps for Dispatches<'_> {
 pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
     matrix.must_hold(job.n * job.n, 4)?;
     // Scratch memory holds a panel, its pivot rows, the place of each row, and two bids for each workgroup.
+    // Cholesky keeps its squares on the diagonal in the room of that panel.
     let words = PANEL * job.n + PANEL + job.n + 4 * job.n.div_ceil(COLUMN_ROWS);
     let (scratch, order) = (gpu.alloc(4 * words)?, gpu.alloc(4 * job.n)?);
     let buffers = [None, Some(&*matrix), Some(&scratch), Some(&order)];
