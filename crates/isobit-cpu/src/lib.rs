@@ -17,11 +17,14 @@ mod map;
 mod matmul;
 mod memory;
 mod reduce;
+mod rearrange;
+mod rows;
 mod scan;
 mod scatter;
 mod scratch;
 mod select;
 mod sort;
+mod staging;
 mod store;
 mod tasks;
 mod tiling;
@@ -146,7 +149,7 @@ impl Backend for CpuBackend {
     }
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
-        Ok(map::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+        Ok(rows::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {

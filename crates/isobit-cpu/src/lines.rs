@@ -4,12 +4,11 @@
 
 use std::ops::Range;
 
-use bytemuck::cast_slice;
 use isobit_core::job::{Axis, Fold};
 use isobit_core::{Program, Result, Source, Width};
 use rayon::prelude::*;
 
-use crate::fold::{Folds, Method, Rows};
+use crate::fold::{Folds, LONG, Method, Rows};
 use crate::interpret::{Compiled, Elements, Evaluator, Wanted};
 use crate::store::Target;
 use crate::tasks::task_count;
@@ -53,15 +52,21 @@ impl<'a> Lines<'a> {
             (Fold::Dot, _) => 2,
             (_, results) => results.len(),
         };
-        let mut method = Method::quick(fold, words, is_scan);
-        let wanted = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
-        let compiled = Compiled::new(source, &[wanted])?;
+        // Long lines that are ranges of a block are multiplied with no pass that pairs their factors.
+        let has_factors = fold == Fold::Dot && words == 2 && axis.inner == 1 && axis.len >= LONG;
+        let mut method = Method::quick(fold, if has_factors { 1 } else { words }, is_scan);
+        method.has_factors = has_factors;
+        let elements = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
+        let wanted = [elements, Wanted { word: 1, ..elements }];
+        let compiled = Compiled::new(source, &wanted[..=usize::from(has_factors)])?;
         if compiled.is_in_bytes() {
             method.width = Width::Byte;
         }
         let block = compiled.block();
         let groups = (block / (axis.len * axis.inner)).max(1);
         let cols = axis.inner.div_ceil(axis.inner.div_ceil(block));
+        // Bands of whole vectors leave no elements to be taken alone.
+        let cols = cols.next_multiple_of(32).min(axis.inner);
         // A block is a range of the source, so it has one row of a band, or several whole ones.
         let rows = if cols < axis.inner { 1 } else { block / cols };
         Ok(Self { compiled, axis, method, groups, cols, rows })
@@ -119,11 +124,10 @@ impl<'a> Lines<'a> {
             count = count.min(rows.end - first);
             let start = (bundle.group * len + first) * inner + bundle.col;
             let block = Block::linear(start, count * bundle.lines());
-            evaluator.evaluate(block, None);
-            if !visit(
-                block,
-                Rows { words: evaluator.result(0), first, rows: count, cols: bundle.cols },
-            ) {
+            evaluator.evaluate(block, &[]);
+            let elements = evaluator.memory(0);
+            let factors = if self.method.has_factors { evaluator.memory(1) } else { elements };
+            if !visit(block, Rows { elements, factors, first, rows: count, cols: bundle.cols }) {
                 return false;
             }
             (first, count) = (first + count, self.rows);
@@ -209,10 +213,9 @@ impl Finisher<'_> {
         let starts = (first..).step_by(compiled.block());
         for (first, results) in starts.zip(self.results.chunks(compiled.block())) {
             let block = Block::linear(first, results.len());
-            self.evaluator
-                .evaluate(block, Some(Elements::of_bytes(cast_slice(results), Width::Pair)));
+            let given = [Some(Elements::Pairs(results))];
             // SAFETY: the caller vouches for these places.
-            unsafe { target.store(block, self.evaluator.result(0), &mut self.runs) };
+            unsafe { target.evaluate(&mut self.evaluator, block, &given, &mut self.runs) };
         }
     }
 }

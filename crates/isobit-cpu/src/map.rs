@@ -1,45 +1,63 @@
-//! Storing the results of a program: one or several, those of a row closure, and updates in place.
+//! Storing the results of an elementwise program: one or several, and updates in place.
 
 use std::sync::Arc;
 
-use bytemuck::cast_slice;
-use isobit_core::job::{MapMany, MapRows, Output, Update};
-use isobit_core::{Buffer, Layout, Result, Source, Width};
-use rayon::prelude::*;
+use isobit_core::job::{MapMany, Output, Update};
+use isobit_core::{Buffer, Result, Source, Width};
 
-use crate::interpret::{Compiled, Elements, Wanted};
+use crate::interpret::{Compiled, Elements, Evaluator, Given, Wanted};
 use crate::memory::{Heap, view_mut};
+use crate::staging::Staging;
 use crate::store::Target;
-use crate::tasks::{task_count, vectorized};
+use crate::tasks::{in_parallel_chunks, task_count};
 use crate::tiling::Tiling;
-use crate::walk::{Block, Walk};
+use crate::walk::{Block, Run};
 
-/// A longer row whose elements are not neighbours is left to the reductions, which read neighbouring
-/// rows together.
-const LONGEST_STRIDED_ROW: usize = 1024;
+/// Evaluates a block, and stores each result in its target.
+///
+/// # Safety
+///
+/// The block must be one of the targets' shape, and no other thread may be storing its elements.
+unsafe fn store_block(
+    evaluator: &mut Evaluator<'_>,
+    block: Block,
+    given: Given<'_>,
+    targets: &[Target<'_>],
+    runs: &mut Vec<Run>,
+) {
+    if let [target] = targets {
+        // SAFETY: the caller vouches for the block.
+        return unsafe { target.evaluate(evaluator, block, given, runs) };
+    }
+    evaluator.evaluate(block, given);
+    for (number, target) in targets.iter().enumerate() {
+        // SAFETY: the caller vouches for the block.
+        unsafe { target.store(block, evaluator.result(number), runs) };
+    }
+}
 
-/// Stores each result of `compiled` in its target, which has one element for each `per` of the source.
-fn store_all(compiled: &Compiled<'_>, tiling: &Tiling, targets: &[(Target<'_>, usize)]) {
+/// Stores each wanted result in its target, which has the shape of the source.
+fn store_all(source: &Source<'_>, wanted: &[Wanted], targets: &[Target<'_>]) -> Result<()> {
+    if let Some(staging) = Staging::new(source)? {
+        let compiled = Compiled::new(source, wanted)?;
+        staging.in_parallel(&|tiles| {
+            let (mut evaluator, mut runs) = (compiled.evaluator(), Vec::new());
+            staging.each_block(tiles, compiled.block(), &mut |block, given| {
+                // SAFETY: the tiles cover the source once, and each goes to one thread.
+                unsafe { store_block(&mut evaluator, block, given, targets, &mut runs) };
+            });
+        });
+        return Ok(());
+    }
+    let (compiled, tiling) = Tiling::compile(source, wanted)?;
     tiling.in_parallel(&|blocks| {
         let (mut evaluator, mut runs) = (compiled.evaluator(), Vec::new());
         for block in blocks {
-            if let [(target, 1)] = targets {
-                // SAFETY: the tiling is of the target's shape, and gives each element to one thread.
-                unsafe { target.evaluate(&mut evaluator, block, &mut runs) };
-                continue;
-            }
-            evaluator.evaluate(block, None);
-            for (number, &(ref target, per)) in targets.iter().enumerate() {
-                let block = if per == 1 {
-                    block
-                } else {
-                    Block::linear(block.first / per, block.cols / per)
-                };
-                // SAFETY: the tiling is of the targets' shape, and gives each element to one thread.
-                unsafe { target.store(block, evaluator.result(number), &mut runs) };
-            }
+            // SAFETY: the blocks cover the source once, and each goes to one thread.
+            unsafe { store_block(&mut evaluator, block, &[], targets, &mut runs) };
         }
     });
+    Ok(())
 }
 
 /// Stores each element of `source` in `target`, from this word of the program's result on.
@@ -47,9 +65,7 @@ pub fn store(source: &Source<'_>, word: usize, target: Target<'_>) -> Result<()>
     if source.is_empty() {
         return Ok(());
     }
-    let (compiled, tiling) = Tiling::compile(source, &[target.wanted(word)])?;
-    store_all(&compiled, &tiling, &[(target, 1)]);
-    Ok(())
+    store_all(source, &[target.wanted(word)], &[target])
 }
 
 pub fn map(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer> {
@@ -58,50 +74,17 @@ pub fn map(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer
     Ok(buffer)
 }
 
-fn wanted(output: &Output, per_row: bool) -> Wanted {
-    Wanted { word: output.words.start, per_row, ..Wanted::low(output.width) }
-}
-
 pub fn map_many(heap: &Arc<Heap>, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
-    let results: Vec<Wanted> = job.outputs.iter().map(|output| wanted(output, false)).collect();
-    let (compiled, tiling) = Tiling::compile(job.source, &results)?;
+    let wanted: Vec<Wanted> = job.outputs.iter().map(Wanted::of).collect();
     let alloc = |output: &Output| heap.alloc(job.source.len() * output.width.bytes());
     let mut buffers = job.outputs.iter().map(alloc).collect::<Result<Vec<_>>>()?;
     let mut targets = Vec::new();
     for (buffer, output) in buffers.iter_mut().zip(job.outputs) {
-        targets.push((Target::whole(buffer, output.width)?, 1));
+        targets.push(Target::whole(buffer, output.width)?);
     }
-    store_all(&compiled, &tiling, &targets);
+    store_all(job.source, &wanted, &targets)?;
     drop(targets);
     Ok(buffers)
-}
-
-pub fn map_rows(heap: &Arc<Heap>, job: &MapRows<'_>) -> Result<Option<Vec<Buffer>>> {
-    let &MapRows { rows, len, inner, .. } = job;
-    if inner > 1 && len > LONGEST_STRIDED_ROW {
-        return Ok(None);
-    }
-    let outputs = || job.outputs.iter().zip(job.varying.iter().copied());
-    let results: Vec<Wanted> = outputs().map(|(output, varies)| wanted(output, !varies)).collect();
-    let Some(compiled) = Compiled::new(job.source, &results)?.with_rows(len) else {
-        return Ok(None);
-    };
-    let mut buffers =
-        job.output_bytes().map(|bytes| heap.alloc(bytes)).collect::<Result<Vec<_>>>()?;
-    let axes = [(rows / inner, (len * inner) as isize), (inner, 1), (len, inner as isize)];
-    let along_rows = Layout::strided(axes, 0)?;
-    let mut targets = Vec::new();
-    for (buffer, (output, varies)) in buffers.iter_mut().zip(outputs()) {
-        targets.push(if varies {
-            let target = Target::new(buffer, output.width, Walk::new(&along_rows))?;
-            (target.expect("the rows fill the output"), 1)
-        } else {
-            (Target::whole(buffer, output.width)?, len)
-        });
-    }
-    store_all(&compiled, &Tiling::linear(job.source.len(), compiled.block()), &targets);
-    drop(targets);
-    Ok(Some(buffers))
 }
 
 pub fn update(job: &Update<'_>, target: &mut Buffer) -> Result<()> {
@@ -111,27 +94,14 @@ pub fn update(job: &Update<'_>, target: &mut Buffer) -> Result<()> {
     let compiled = Compiled::new(job.source, &[wanted])?;
     let block = compiled.block();
     let share = len.div_ceil(task_count(len)).next_multiple_of(block);
-    let update_share = |(task, bytes): (usize, &mut [u8])| {
+    let bytes = &mut view_mut::<u8>(target)?[..len * width.bytes()];
+    in_parallel_chunks(bytes, share * width.bytes(), share, &|task, bytes| {
         let mut evaluator = compiled.evaluator();
         for (number, own) in bytes.chunks_mut(block * width.bytes()).enumerate() {
             let block = Block::linear(task * share + number * block, own.len() / width.bytes());
-            evaluator.evaluate(block, Some(Elements::of_bytes(own, width)));
-            if let Some(bytes) = evaluator.bytes() {
-                own.copy_from_slice(bytes);
-                continue;
-            }
-            let words = evaluator.result(0);
-            if width != Width::Byte {
-                own.copy_from_slice(cast_slice(words));
-                continue;
-            }
-            vectorized(
-                #[inline(always)]
-                || own.iter_mut().zip(words).for_each(|(own, &word)| *own = word as u8),
-            );
+            evaluator.evaluate(block, &[Some(Elements::of_bytes(own, width))]);
+            evaluator.copy_result(own);
         }
-    };
-    let bytes = &mut view_mut::<u8>(target)?[..len * width.bytes()];
-    bytes.par_chunks_mut(share * width.bytes()).enumerate().for_each(update_share);
+    });
     Ok(())
 }

@@ -8,14 +8,20 @@ use isobit_core::{Buffer, F32Bins, F64Bins, Result, Source, Width};
 use crate::interpret::{Compiled, Wanted};
 use crate::lines::{Finish, Lines};
 use crate::memory::Heap;
+use crate::rearrange::LinesInMemory;
 use crate::store::Target;
 use crate::tasks::{TASK, in_parallel, vectorized_floats};
-use crate::walk::Block;
+use crate::walk::{Block, Walk};
 
 pub fn reduce(heap: &Arc<Heap>, job: &Reduce<'_>) -> Result<Buffer> {
-    let lines = Lines::new(job.source, job.axis, job.fold, false)?;
     let mut buffer = heap.alloc(job.axis.lines() * job.width.bytes())?;
-    let target = Target::whole(&mut buffer, job.width)?;
+    let in_memory = LinesInMemory::new(job.source, job.axis);
+    let (source, axis, results) = match &in_memory {
+        Some(lines) => (&lines.source, lines.axis, Walk::new(&lines.results)),
+        None => (job.source, job.axis, Walk::packed(job.axis.lines())),
+    };
+    let lines = Lines::new(source, axis, job.fold, false)?;
+    let target = Target::new(&mut buffer, job.width, results)?.expect("the results fill the buffer");
     let finish = Finish::new(job.finish, job.axis.lines(), job.width, target);
     let parts = lines.parts();
 
@@ -58,7 +64,7 @@ pub fn exact_sum(source: &Source<'_>, len: usize, width: Width) -> Result<F64Bin
             let (mut narrow, mut wide) = (F32Bins::default(), F64Bins::default());
             let end = len.min((piece + 1) * TASK);
             for first in (piece * TASK..end).step_by(compiled.block()) {
-                evaluator.evaluate(Block::linear(first, compiled.block().min(end - first)), None);
+                evaluator.evaluate(Block::linear(first, compiled.block().min(end - first)), &[]);
                 if width == Width::Pair {
                     evaluator.pairs(0).iter().for_each(|&bits| wide.add(bits));
                     continue;

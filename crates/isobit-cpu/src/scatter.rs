@@ -40,7 +40,7 @@ pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
     }
 
     let wanted = [Wanted::low(Width::Pair), value];
-    let (compiled, tiling) = &Tiling::compile_in_order(job.source, &wanted)?;
+    let (compiled, tiling) = &Tiling::compile(job.source, &wanted)?;
     let len = job.source.len();
     if job.width == Width::Byte {
         let bytes: *mut [u8] = view_mut(target)?;
@@ -126,7 +126,7 @@ fn each_value<const WORDS: usize>(
 ) {
     let mut evaluator = compiled.evaluator();
     for block in blocks {
-        evaluator.evaluate(block, None);
+        evaluator.evaluate(block, &[]);
         for (&at, &value) in evaluator.pairs(0).iter().zip(evaluator.result(1).as_chunks().0) {
             if at < limit as u64 {
                 put(at as usize, value);

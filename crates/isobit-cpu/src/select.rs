@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::interpret::{Compiled, Wanted};
 use crate::memory::{Heap, view};
-use crate::tasks::{TASK, task_count, vectorized};
+use crate::tasks::{TASK, in_parallel_chunks, task_count, vectorized};
 use crate::walk::Block;
 
 pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
@@ -19,10 +19,10 @@ pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
     let block = compiled.block();
     let share = len.div_ceil(task_count(len)).max(1).next_multiple_of(block);
     heap.overwrite(len.div_ceil(32), |out: &mut [u32]| {
-        out.par_chunks_mut(share / 32).enumerate().for_each(|(task, out)| {
+        in_parallel_chunks(out, share / 32, share, &|task, out| {
             let mut evaluator = compiled.evaluator();
             for (first, out) in (task * share..).step_by(block).zip(out.chunks_mut(block / 32)) {
-                evaluator.evaluate(Block::linear(first, block.min(len - first)), None);
+                evaluator.evaluate(Block::linear(first, block.min(len - first)), &[]);
                 match evaluator.bytes() {
                     Some(flags) => pack_bytes(flags, out),
                     None => pack(evaluator.result(0), out),

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use bytemuck::{Pod, cast_slice};
 use isobit_core::{Buffer, Result, Width};
 
-use crate::interpret::{Evaluator, Wanted};
+use crate::interpret::{Evaluator, Given, Wanted};
 use crate::memory::view_mut;
 use crate::tasks::vectorized;
 use crate::walk::{Block, Run, Walk};
@@ -50,22 +50,22 @@ impl<'a> Target<'a> {
         &self,
         evaluator: &mut Evaluator<'_>,
         block: Block,
+        given: Given<'_>,
         runs: &mut Vec<Run>,
     ) {
         self.walk.runs(block, runs);
         match runs[..] {
-            [run] if run.is_packed() && self.width != Width::Byte => {
-                let words = self.width.words();
-                // SAFETY: a walk gives only its own positions, which lie in the buffer, and that is
-                // aligned to 8 bytes. The caller vouches that no other thread uses them.
+            [run] if run.is_packed() => {
+                let size = self.width.bytes();
+                // SAFETY: a walk gives only its own positions, which lie in the buffer. The caller
+                // vouches that no other thread uses them.
                 let out = unsafe {
-                    let first = self.start.cast::<u32>().add(run.position * words);
-                    std::slice::from_raw_parts_mut(first, run.len * words)
+                    std::slice::from_raw_parts_mut(self.start.add(run.position * size), run.len * size)
                 };
-                evaluator.evaluate_into(block, out);
+                evaluator.evaluate_into(block, given, out);
             }
             _ => {
-                evaluator.evaluate(block, None);
+                evaluator.evaluate(block, given);
                 match evaluator.bytes() {
                     Some(bytes) if self.width == Width::Byte => vectorized(
                         #[inline(always)]

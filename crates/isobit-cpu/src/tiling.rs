@@ -2,14 +2,11 @@
 
 use std::ops::Range;
 
-use isobit_core::{Layout, Result, Source};
+use isobit_core::{Result, Source};
 
 use crate::interpret::{Compiled, Wanted};
 use crate::tasks::in_parallel;
 use crate::walk::Block;
-
-/// The rows of a tile. They take whole cache lines of a transposed input.
-const TILE_ROWS: usize = 32;
 
 pub type Blocks<'a> = &'a mut dyn Iterator<Item = Block>;
 
@@ -28,19 +25,13 @@ impl Tiling {
         Self { outer: 1, rows: 1, cols: len, height: 1, width: block }
     }
 
-    /// Compiles an elementwise program, and chooses its blocks.
-    pub fn compile<'a>(source: &'a Source<'a>, wanted: &[Wanted]) -> Result<(Compiled<'a>, Self)> {
-        if Self::transposing(source, Compiled::LONGEST_BLOCK).is_none() {
-            return Self::compile_in_order(source, wanted);
-        }
-        let compiled = Compiled::new(source, wanted)?;
-        let tiling = Self::transposing(source, compiled.block());
-        let tiling = tiling.unwrap_or(Self::linear(source.len(), compiled.block()));
-        Ok((compiled, tiling))
+    /// Bands of `width` whole columns of `outer` matrices.
+    pub fn columns(outer: usize, rows: usize, cols: usize, width: usize) -> Self {
+        Self { outer, rows, cols, height: rows, width }
     }
 
-    /// As [`compile`](Self::compile), with blocks that follow each other in row-major order.
-    pub fn compile_in_order<'a>(
+    /// Compiles an elementwise program, and chooses blocks that follow each other in row-major order.
+    pub fn compile<'a>(
         source: &'a Source<'a>,
         wanted: &[Wanted],
     ) -> Result<(Compiled<'a>, Self)> {
@@ -52,26 +43,6 @@ impl Tiling {
             Self::linear(source.len(), block)
         };
         Ok((compiled, tiling))
-    }
-
-    /// Tiles, if an input's neighbours in memory are far apart in row-major order.
-    fn transposing(source: &Source<'_>, block: usize) -> Option<Self> {
-        let shape = source.shape();
-        let nearest_axis = |layout: &Layout| {
-            let strides = layout.strides().iter().map(|stride| stride.unsigned_abs());
-            strides.enumerate().filter(|axis| axis.1 > 0).min_by_key(|axis| axis.1)
-        };
-        let tiles = |layout: &Layout| {
-            let (axis, _) = nearest_axis(layout)?;
-            let (rows, cols) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
-            let height = rows.min(TILE_ROWS);
-            let width = block / height;
-            let is_repeated = layout.strides()[axis + 1..].iter().all(|&stride| stride == 0);
-            let outer = source.len() / (rows * cols);
-            (cols > width && !is_repeated).then_some(Self { outer, rows, cols, height, width })
-        };
-        let mut in_memory = source.operands().iter().filter(|operand| operand.buffer.is_some());
-        in_memory.find_map(|operand| tiles(&operand.layout))
     }
 
     /// The number of blocks.

@@ -1,5 +1,7 @@
 //! Where the elements of a block lie in a buffer.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 use isobit_core::{Layout, MAX_RANK};
 
@@ -42,6 +44,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// The first `len` elements of both.
+    pub fn packed(len: usize) -> Self {
+        Self { len, at: 0, step: 1, position: 0, stride: 1 }
+    }
+
     /// Whether its elements are neighbours in both.
     #[inline(always)]
     pub fn is_packed(self) -> bool {
@@ -56,7 +63,7 @@ impl Run {
 }
 
 #[inline(always)]
-fn moved(position: usize, steps: usize, stride: isize) -> usize {
+pub fn moved(position: usize, steps: usize, stride: isize) -> usize {
     position.wrapping_add_signed((steps as isize).wrapping_mul(stride))
 }
 
@@ -68,8 +75,13 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(layout: &Layout) -> Self {
+        Self::of_axes(layout.axes(), layout.offset())
+    }
+
+    /// The walk along these lengths and strides, of which the outermost comes first.
+    pub fn of_axes(given: impl DoubleEndedIterator<Item = (usize, isize)>, offset: usize) -> Self {
         let mut axes: ArrayVec<(usize, isize), MAX_RANK> = ArrayVec::new();
-        for (len, stride) in layout.axes().rev().filter(|&(len, _)| len != 1) {
+        for (len, stride) in given.rev().filter(|&(len, _)| len != 1) {
             match axes.last_mut() {
                 Some(inner) if stride == inner.1.wrapping_mul(inner.0 as isize) => inner.0 *= len,
                 _ => axes.push((len, stride)),
@@ -78,7 +90,7 @@ impl Walk {
         if axes.is_empty() {
             axes.push((1, 1));
         }
-        Self { axes, offset: layout.offset() }
+        Self { axes, offset }
     }
 
     /// `len` neighbours from the start of a buffer.
@@ -143,6 +155,12 @@ impl Walk {
         self.runs_of_tile(block, runs);
     }
 
+    /// Replaces `runs` by those of a range of elements, from the first to the last.
+    pub fn runs_in_order(&self, range: Range<usize>, runs: &mut Vec<Run>) {
+        runs.clear();
+        self.runs_along((0, 1), range.start, range.len(), runs);
+    }
+
     fn runs_of_tile(&self, block: Block, runs: &mut Vec<Run>) {
         self.runs_of_range(block.first, block.cols, runs);
         if block.rows == 1 {
@@ -199,9 +217,13 @@ impl Walk {
     }
 
     fn runs_of_range(&self, first: usize, count: usize, runs: &mut Vec<Run>) {
+        self.runs_along(self.run_axis(count), first, count, runs);
+    }
+
+    /// Adds the runs of a range. They follow `axis`, along which a step is `step` elements, where they can.
+    fn runs_along(&self, (axis, step): (usize, usize), first: usize, count: usize, runs: &mut Vec<Run>) {
         let (mut coordinates, mut position) = self.locate(first);
         let (cols, col_stride) = self.axes[0];
-        let (axis, step) = self.run_axis(count);
         let (rows, stride) = self.axes[axis];
         let mut at = 0;
         while at < count {

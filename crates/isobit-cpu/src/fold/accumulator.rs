@@ -169,12 +169,20 @@ impl Accumulator for FirstLargest {
         if value.into() <= self.value {
             return self;
         }
-        // The least of the places where it stands is a minimum, which runs in lanes. A search does not.
-        let mut place = u32::MAX;
-        for (at, &other) in (0..values.len() as u32).zip(values) {
-            place = place.min(if other == value { at } else { u32::MAX });
+        // A search does not run in lanes. A test of a whole group does, and so does the least of the places
+        // where the value stands in that group.
+        const GROUP: usize = 64;
+        for (start, group) in (first..).step_by(GROUP).zip(values.chunks(GROUP)) {
+            if !group.iter().fold(false, |is_found, &other| is_found | (other == value)) {
+                continue;
+            }
+            let mut place = u32::MAX;
+            for (at, &other) in (0..group.len() as u32).zip(group) {
+                place = place.min(if other == value { at } else { u32::MAX });
+            }
+            return self.take(value.into(), start + place as usize);
         }
-        self.take(value.into(), first + place as usize)
+        unreachable!("the largest value is one of the values")
     }
 
     #[inline(always)]

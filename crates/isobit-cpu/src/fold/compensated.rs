@@ -6,9 +6,11 @@
 use std::hint::black_box;
 use std::marker::PhantomData;
 
+use bytemuck::cast_slice;
 use isobit_core::NAN_F32;
 
 use super::accumulator::{Accumulator, Element, OPEN};
+use super::plain::{self, ROUNDOFF, Sizes, combined, sum_in_lanes};
 
 /// Independent sums along one run. They fill two of the widest vectors.
 const LANES: usize = 16;
@@ -38,7 +40,7 @@ pub trait Terms: Copy + Send + Sync + 'static {
     /// Whether an element is one `f32`.
     const IS_WORD: bool = false;
 
-    /// Whether a run is added in plain `f64`s. That is faster, but never decides a tie or a cancellation.
+    /// Whether a run is added in plain `f64`s. That is faster, but may leave a tie or a cancellation open.
     const IS_ROUGH: bool = false;
 
     /// The exact value of an element.
@@ -59,10 +61,11 @@ impl Terms for Singles {
 }
 
 #[derive(Clone, Copy)]
-pub struct Doubles;
+pub struct Doubles<const IS_ROUGH: bool>;
 
-impl Terms for Doubles {
+impl<const IS_ROUGH: bool> Terms for Doubles<IS_ROUGH> {
     const IS_SINGLE: bool = false;
+    const IS_ROUGH: bool = IS_ROUGH;
 
     #[inline(always)]
     fn term(bits: u64) -> f64 {
@@ -83,24 +86,11 @@ impl<const IS_ROUGH: bool> Terms for Products<IS_ROUGH> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Squares;
-
-impl Terms for Squares {
-    const IS_SINGLE: bool = true;
-    const IS_ROUGH: bool = true;
-
-    #[inline(always)]
-    fn term(bits: u64) -> f64 {
-        Singles::term(bits) * Singles::term(bits)
-    }
-}
-
 pub type SumF32 = Sum<Singles>;
-pub type SumF64 = Sum<Doubles>;
+pub type SumF64 = Sum<Doubles<false>>;
+pub type RoughSumF64 = Sum<Doubles<true>>;
 pub type Dot = Sum<Products<false>>;
 pub type RoughDot = Sum<Products<true>>;
-pub type RoughSquares = Sum<Squares>;
 
 /// A sum that lies within about `lost` of `high + low`. `lost` is a rounded sum itself, of at most
 /// 2^42 terms, so it is off by a part in 2^11 at most.
@@ -112,45 +102,16 @@ pub struct Sum<K> {
     terms: PhantomData<K>,
 }
 
-/// The sum of `f32`s, if their exponents lie so close together that an `f64` holds every partial sum.
-#[inline(always)]
-fn sum_if_narrow<T: Element>(values: &[T]) -> Option<f64> {
-    // With the sign shifted out, one less than a zero is the largest word, so zeros do not count.
-    let (mut smallest, mut largest) = (u32::MAX, 0);
-    for &value in values {
-        let size = (value.into() as u32) << 1;
-        smallest = smallest.min(size.wrapping_sub(1));
-        largest = largest.max(size);
-    }
-    let spread = (largest >> 24).saturating_sub(smallest >> 24);
-    let growth = values.len().next_power_of_two().ilog2();
-    if f32::MANTISSA_DIGITS + spread + growth > f64::MANTISSA_DIGITS {
-        return None;
-    }
-    let mut sums = [0.0; 2 * LANES];
-    let (groups, rest) = values.as_chunks::<{ 2 * LANES }>();
-    for group in groups {
-        for (sum, &value) in sums.iter_mut().zip(group) {
-            *sum += Singles::term(value.into());
-        }
-    }
-    // If the compiler sees how the lanes are combined, it makes scalars of them, also in the loop above.
-    let mut sums = black_box(sums);
-    for (sum, &value) in sums.iter_mut().zip(rest) {
-        *sum += Singles::term(value.into());
-    }
-    for half in [16, 8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] += sums[lane + half];
-        }
-    }
-    Some(sums[0])
-}
-
 impl<K: Terms> Sum<K> {
     #[inline(always)]
     fn new(high: f64, low: f64, lost: f64) -> Self {
         Self { high, low, lost, terms: PhantomData }
+    }
+
+    /// A sum that lies within about `lost` of `sum`.
+    #[inline(always)]
+    pub fn within(sum: f64, lost: f64) -> Self {
+        Self::new(sum, 0.0, lost)
     }
 
     #[inline(always)]
@@ -170,7 +131,7 @@ impl<K: Terms> Sum<K> {
                 (high[lane], low[lane], lost[lane]) = (sum.high, sum.low, sum.lost);
             }
         }
-        // As in `sum_if_narrow`, this keeps the lanes in vectors.
+        // As in `sum_in_lanes`, this keeps the lanes in vectors.
         let [mut high, mut low, mut lost] = black_box([high, low, lost]);
         for half in [8, 4, 2, 1] {
             for lane in 0..half {
@@ -194,21 +155,15 @@ impl<K: Terms> Sum<K> {
                 sizes[lane] += term.abs();
             }
         }
-        // As in `sum_if_narrow`, this keeps the lanes in vectors.
+        // As in `sum_in_lanes`, this keeps the lanes in vectors.
         let [mut sums, mut sizes] = black_box([sums, sizes]);
         for (lane, &value) in rest.iter().enumerate() {
             sums[lane] += K::term(value.into());
             sizes[lane] += K::term(value.into()).abs();
         }
-        for half in [8, 4, 2, 1] {
-            for lane in 0..half {
-                sums[lane] += sums[lane + half];
-                sizes[lane] += sizes[lane + half];
-            }
-        }
         // Each addition that a term passes through loses at most 2^-53 of it.
         let additions = groups.len() + 1 + LANES.ilog2() as usize;
-        Self::new(sums[0], 0.0, additions as f64 * (f64::EPSILON / 2.0) * sizes[0])
+        Self::within(combined(sums), additions as f64 * ROUNDOFF * combined(sizes))
     }
 
     /// The rounding of a number that lies within about `doubt` of `head + tail`.
@@ -252,13 +207,16 @@ impl<K: Terms> Accumulator for Sum<K> {
 
     #[inline(always)]
     fn take_run<T: Element>(mut self, values: &[T], _: usize) -> Self {
-        if K::IS_ROUGH {
+        if K::IS_ROUGH && K::IS_SINGLE {
             return self.append(Self::roughly(values));
         }
-        if K::IS_WORD
-            && let Some(sum) = sum_if_narrow(values)
-        {
-            return self.plus(sum);
+        if K::IS_ROUGH {
+            let [high, low, lost] = plain::sum_of_doubles(cast_slice(values));
+            return self.append(Self::new(high, low, lost));
+        }
+        if K::IS_WORD && Sizes::of(cast_slice(values)).sum_exactly(values.len()) {
+            let words = cast_slice(values);
+            return self.plus(sum_in_lanes::<{ plain::LANES }, false>(words, words, |x, _| x).0);
         }
         let (groups, rest) = values.as_chunks();
         for &value in rest {

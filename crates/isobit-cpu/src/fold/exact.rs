@@ -144,14 +144,14 @@ impl<E: Exact> Folds for ExactLines<E> {
         self.uncarried = 0;
     }
 
-    fn take(&mut self, Rows { words, rows, cols, .. }: Rows<'_>) {
+    fn take(&mut self, Rows { elements, rows, cols, .. }: Rows<'_>) {
         // Half of the capacity is left for the sums that this is appended to.
         if self.uncarried + rows > F32Bins::CAPACITY / 2 {
             self.sums.iter_mut().for_each(|sum| sum.append(&E::default()));
             self.uncarried = 0;
         }
         self.uncarried += rows;
-        let groups = cast_slice(words).chunks_exact(rows * cols);
+        let groups = cast_slice(elements).chunks_exact(rows * cols);
         for (sums, group) in self.sums.chunks_exact_mut(cols).zip(groups) {
             if let [sum] = sums {
                 sum.take_run(group);
@@ -163,8 +163,8 @@ impl<E: Exact> Folds for ExactLines<E> {
         }
     }
 
-    fn scan(&mut self, Rows { words, rows, cols, .. }: Rows<'_>, out: &mut [u64]) -> bool {
-        let rows_of_values = cast_slice(words).chunks_exact(cols);
+    fn scan(&mut self, Rows { elements, rows, cols, .. }: Rows<'_>, out: &mut [u64]) -> bool {
+        let rows_of_values = cast_slice(elements).chunks_exact(cols);
         for (number, (values, out)) in rows_of_values.zip(out.chunks_exact_mut(cols)).enumerate() {
             let sums = &mut self.sums[number / rows * cols..];
             for ((sum, &value), out) in sums.iter_mut().zip(values).zip(out) {
@@ -181,7 +181,7 @@ impl<E: Exact> Folds for ExactLines<E> {
         self.uncarried = 0;
     }
 
-    fn finish(&self, divisor: u64, out: &mut [u64]) -> bool {
+    fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool {
         out.iter_mut().zip(&self.sums).for_each(|(out, sum)| *out = sum.result(divisor));
         true
     }

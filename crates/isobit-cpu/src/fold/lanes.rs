@@ -10,11 +10,11 @@ use super::{Folds, Rows};
 use crate::tasks::vectorized_floats;
 
 /// With fewer columns than this, a row does not fill the vectors.
-const NARROW: usize = 8;
+pub const NARROW: usize = 8;
 /// From this length on, a column is worth folding alone.
-const LONG: usize = 48;
+pub const LONG: usize = 48;
 /// The most elements that an accumulator takes as one run.
-const RUN: usize = 1024;
+pub const RUN: usize = 1024;
 
 /// The fields of some accumulators. A field that they lack is empty.
 type Fields<'a> = [&'a mut [u64]; 3];
@@ -73,6 +73,29 @@ fn finish<A: Accumulator>(out: &mut [u64], rest: [&[u64]; 2], result: impl Fn(A)
     !any_open
 }
 
+/// The elements of one column of a group whose rows have `cols`. They are copied to `space` if they must be.
+#[inline(always)]
+pub fn gather_column<'a, T: Copy>(group: &'a [T], col: usize, cols: usize, space: &'a mut Vec<T>) -> &'a [T] {
+    if cols == 1 {
+        return group;
+    }
+    space.clear();
+    space.extend(group.chunks_exact(cols).map(|row| row[col]));
+    space
+}
+
+/// Sets groups of `rows x cols` side by side in `wide`, as one group.
+#[inline(never)]
+pub fn side_by_side<T: Element>(values: &[T], rows: usize, cols: usize, wide: &mut Vec<T>) {
+    wide.resize(values.len(), T::zeroed());
+    for (row, wide_row) in wide.chunks_exact_mut(values.len() / rows).enumerate() {
+        for col in 0..cols {
+            let groups = wide_row.chunks_exact_mut(cols).zip(values.chunks_exact(rows * cols));
+            groups.for_each(|(out, group)| out[col] = group[row * cols + col]);
+        }
+    }
+}
+
 /// The folds by `A` of lines whose elements are `T`.
 pub struct Lanes<A, T> {
     fields: [Vec<u64>; 3],
@@ -99,16 +122,29 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
         )
     }
 
+    /// Takes a fold of later elements of one line.
+    #[inline(always)]
+    pub fn append_to(&mut self, line: usize, later: A) {
+        let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        let state = get::<A>(&fields, line).append(later);
+        set(&mut fields, line, state);
+    }
+
+    /// As `append_to`, for each line. The accumulator has all three fields.
+    #[inline(always)]
+    pub fn append_each(&mut self, later: impl Iterator<Item = A>) {
+        let [first, second, third] = &mut self.fields;
+        for (((first, second), third), later) in first.iter_mut().zip(second).zip(third).zip(later) {
+            [*first, *second, *third] = A::from_fields([*first, *second, *third]).append(later).fields();
+        }
+    }
+
     /// Folds each column alone.
     fn take_columns(&mut self, values: &[T], Rows { first, rows, cols, .. }: Rows<'_>) {
         let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
         for (number, group) in values.chunks_exact(rows * cols).enumerate() {
             for col in 0..cols {
-                if cols > 1 {
-                    self.gathered.clear();
-                    self.gathered.extend(group.chunks_exact(cols).map(|row| row[col]));
-                }
-                let column = if cols > 1 { &self.gathered } else { group };
+                let column = gather_column(group, col, cols, &mut self.gathered);
                 let mut state = get::<A>(&fields, number * cols + col);
                 for (at, run) in (first..).step_by(RUN).zip(column.chunks(RUN)) {
                     state = Self::take_run(state, run, at);
@@ -141,13 +177,7 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
     fn take_small_groups(&mut self, values: &[T], shape: Rows<'_>) {
         let Rows { rows, cols, .. } = shape;
         let lines = self.fields[0].len();
-        self.gathered.resize(values.len(), T::zeroed());
-        for (row, wide_row) in self.gathered.chunks_exact_mut(lines).enumerate() {
-            for col in 0..cols {
-                let groups = wide_row.chunks_exact_mut(cols).zip(values.chunks_exact(rows * cols));
-                groups.for_each(|(out, group)| out[col] = group[row * cols + col]);
-            }
-        }
+        side_by_side(values, rows, cols, &mut self.gathered);
         Self::take_rows(&mut self.fields, &self.gathered, Rows { cols: lines, ..shape });
     }
 }
@@ -161,7 +191,7 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
     }
 
     fn take(&mut self, shape: Rows<'_>) {
-        let values = &cast_slice(shape.words)[..shape.rows * self.fields[0].len()];
+        let values = &cast_slice(shape.elements)[..shape.rows * self.fields[0].len()];
         if shape.cols >= NARROW {
             Self::take_rows(&mut self.fields, values, shape);
         } else if shape.rows >= LONG {
@@ -171,11 +201,11 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
         }
     }
 
-    fn scan(&mut self, Rows { words, rows, cols, .. }: Rows<'_>, out: &mut [u64]) -> bool {
+    fn scan(&mut self, Rows { elements, rows, cols, .. }: Rows<'_>, out: &mut [u64]) -> bool {
         if const { !A::SCANS } {
             unreachable!("no scan has this fold");
         }
-        let values: &[T] = cast_slice(words);
+        let values: &[T] = cast_slice(elements);
         self.prefixes[..A::FIELDS - 1].iter_mut().for_each(|field| field.resize(out.len(), 0));
         let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
         let [second, third] = &mut self.prefixes;
@@ -211,7 +241,7 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
         });
     }
 
-    fn finish(&self, divisor: u64, out: &mut [u64]) -> bool {
+    fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool {
         let [first, second, third] = &self.fields;
         out.copy_from_slice(first);
         vectorized_floats(

@@ -34,11 +34,11 @@ impl<T: Element> Folds for Maxima<T> {
         self.lines.resize(lines, T::zeroed());
     }
 
-    fn take(&mut self, Rows { words, rows, cols, .. }: Rows<'_>) {
+    fn take(&mut self, Rows { elements, rows, cols, .. }: Rows<'_>) {
         let is_joined = (2..JOINED_ROWS).contains(&cols) && rows >= 2 * JOINED_ROWS;
         self.joined.resize(if is_joined { JOINED_ROWS * cols } else { 0 }, T::zeroed());
         let joined = &mut self.joined[..];
-        let groups = cast_slice::<_, T>(words).chunks_exact(rows * cols);
+        let groups = cast_slice::<_, T>(elements).chunks_exact(rows * cols);
         let groups = self.lines.chunks_exact_mut(cols).zip(groups);
         vectorized(
             #[inline(always)]
@@ -67,7 +67,7 @@ impl<T: Element> Folds for Maxima<T> {
         take_rows(&mut self.lines, &later.lines);
     }
 
-    fn finish(&self, _: u64, out: &mut [u64]) -> bool {
+    fn finish(&mut self, _: u64, out: &mut [u64]) -> bool {
         out.iter_mut().zip(&self.lines).for_each(|(out, &maximum)| *out = maximum.into());
         true
     }

@@ -6,26 +6,33 @@
 mod accumulator;
 mod compensated;
 mod exact;
+mod factors;
 mod lanes;
 mod maxima;
-mod squares;
+mod plain;
+mod rough;
 
 use std::any::Any;
 
 use accumulator::{FirstLargest, Largest, Total};
-use compensated::{Dot, RoughDot, RoughSquares, SumF32, SumF64};
+use compensated::{Dot, RoughDot, RoughSumF64, SumF32, SumF64};
 use exact::{ExactLines, Running};
 use isobit_core::job::Fold;
 use isobit_core::{DotBins, F32Bins, F64Bins, Width};
+pub use lanes::LONG;
 use lanes::Lanes;
 use maxima::Maxima;
-use squares::SquaresAsPairs;
+use factors::FactorsAsPairs;
+use plain::{Elements, Products, Squares};
+use rough::RoughSums;
 
 /// Part of each of some lines: row-major `groups x rows x cols`, where a line runs down a column.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
     /// The elements, as a register holds them.
-    pub words: &'a [u32],
+    pub elements: &'a [u8],
+    /// What a dot product of words multiplies them by.
+    pub factors: &'a [u8],
     /// The index of the first row within a line.
     pub first: usize,
     pub rows: usize,
@@ -47,7 +54,7 @@ pub trait Folds: Any + Send + Sync {
     fn append(&mut self, later: &dyn Folds);
 
     /// Gives each line's result, and says whether all were decided.
-    fn finish(&self, divisor: u64, out: &mut [u64]) -> bool;
+    fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool;
 
     /// Whether every line's maximum is 1 by now. Only a maximum says so.
     fn are_all_one(&self) -> bool {
@@ -70,6 +77,8 @@ pub struct Method {
     /// The width of the elements.
     pub width: Width,
     pub is_scan: bool,
+    /// Whether a dot product of words has factors that are not its elements.
+    pub has_factors: bool,
     care: Care,
 }
 
@@ -83,8 +92,8 @@ impl Method {
             Fold::Add | Fold::Max | Fold::ArgMax | Fold::Dot => words > 1,
         };
         let width = if on_pairs { Width::Pair } else { Width::Word };
-        let care = if fold == Fold::Dot { Care::Rough } else { Care::Compensated };
-        Self { fold, width, is_scan, care }
+        let care = if is_scan { Care::Compensated } else { Care::Rough };
+        Self { fold, width, is_scan, has_factors: false, care }
     }
 
     /// The slow way, which decides every result.
@@ -100,7 +109,7 @@ impl Method {
 
     /// Whether it has a form for elements that are bytes.
     pub fn takes_bytes(self) -> bool {
-        !self.is_scan && self.width == Width::Word && matches!(self.fold, Fold::Add | Fold::Max)
+        !self.is_scan && self.width == Width::Word && matches!(self.fold, Fold::Add | Fold::Max | Fold::ArgMax)
     }
 
     /// The folds of no lines.
@@ -108,19 +117,20 @@ impl Method {
         fn new<F: Folds + Default>() -> Box<dyn Folds> {
             Box::<F>::default()
         }
-        let is_exact = self.care == Care::Exact;
+        let (is_rough, is_exact) = (self.care == Care::Rough, self.care == Care::Exact);
         match (self.fold, self.width) {
             (Fold::SumF32, _) if is_exact && self.is_scan => new::<ExactLines<Running>>(),
             (Fold::SumF32, _) if is_exact => new::<ExactLines<F32Bins>>(),
             (Fold::SumF64, _) if is_exact => new::<ExactLines<F64Bins>>(),
-            (Fold::Dot, Width::Word) if self.care == Care::Rough => {
-                new::<Lanes<RoughSquares, u32>>()
-            }
+            (Fold::SumF32, _) if is_rough => new::<RoughSums<Elements>>(),
+            (Fold::SumF64, _) if is_rough => new::<Lanes<RoughSumF64, u64>>(),
+            (Fold::Dot, Width::Word) if is_rough && self.has_factors => new::<RoughSums<Products>>(),
+            (Fold::Dot, Width::Word) if is_rough => new::<RoughSums<Squares>>(),
             (Fold::Dot, Width::Word) => {
-                Box::new(SquaresAsPairs::new(Self { width: Width::Pair, ..self }.start()))
+                Box::new(FactorsAsPairs::new(Self { width: Width::Pair, ..self }.start()))
             }
             (Fold::Dot, _) if is_exact => new::<ExactLines<DotBins>>(),
-            (Fold::Dot, _) if self.care == Care::Rough => new::<Lanes<RoughDot, u64>>(),
+            (Fold::Dot, _) if is_rough => new::<Lanes<RoughDot, u64>>(),
             (Fold::SumF32, _) => new::<Lanes<SumF32, u32>>(),
             (Fold::SumF64, _) => new::<Lanes<SumF64, u64>>(),
             (Fold::Dot, _) => new::<Lanes<Dot, u64>>(),
@@ -133,7 +143,8 @@ impl Method {
             (Fold::Max, Width::Word) => new::<Maxima<u32>>(),
             (Fold::Max, Width::Byte) => new::<Maxima<u8>>(),
             (Fold::ArgMax, Width::Pair) => new::<Lanes<FirstLargest, u64>>(),
-            (Fold::ArgMax, _) => new::<Lanes<FirstLargest, u32>>(),
+            (Fold::ArgMax, Width::Word) => new::<Lanes<FirstLargest, u32>>(),
+(Fold::ArgMax, Width::Byte) => new::<Lanes<FirstLargest, u8>>(),
         }
     }
 }
@@ -146,17 +157,9 @@ pub struct RowFolder {
 }
 
 impl RowFolder {
-    /// The fold of each of `rows` rows of `row_len` elements.
-    pub fn fold(
-        &mut self,
-        fold: Fold,
-        divisor: u64,
-        words: &[u32],
-        are_pairs: bool,
-        rows: usize,
-        row_len: usize,
-    ) -> &[u64] {
-        self.results.resize(rows, 0);
+    /// The fold of each of `lines` lines, which `rows` has whole.
+    pub fn fold(&mut self, fold: Fold, divisor: u64, rows: Rows<'_>, are_pairs: bool, lines: usize) -> &[u64] {
+        self.results.resize(lines, 0);
         let quick = Method::quick(fold, 1 + usize::from(are_pairs), false);
         for method in quick.attempts() {
             let known = self.folds.iter().position(|other| other.0 == method);
@@ -165,8 +168,8 @@ impl RowFolder {
                 self.folds.push((method, method.start()));
             }
             let folds = &mut self.folds[place].1;
-            folds.reset(rows);
-            folds.take(Rows { words, first: 0, rows: row_len, cols: 1 });
+            folds.reset(lines);
+            folds.take(rows);
             if folds.finish(divisor, &mut self.results) {
                 break;
             }

@@ -54,3 +54,28 @@ pub fn apply(action: Action, out: &mut [u8], [a, b, c]: [&[u8]; 3]) {
         || loops!(Add Sub Mul And Or Xor Eq Less Min Max Select),
     );
 }
+
+/// Writes the low byte of each of `words` to `out`.
+pub fn narrow(words: &[u32], out: &mut [u8]) {
+    let (groups, rest) = words.as_chunks();
+    let (out_groups, out_rest) = out.as_chunks_mut();
+    out_groups.iter_mut().zip(groups).for_each(|(out, &group)| *out = low_bytes(group));
+    out_rest.iter_mut().zip(rest).for_each(|(out, &word)| *out = word as u8);
+}
+
+/// The compiler would shuffle each vector alone, which takes several times as long as packing them.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn low_bytes(words: [u32; 16]) -> [u8; 16] {
+    use std::arch::x86_64::{_mm_packs_epi32, _mm_packus_epi16};
+
+    let [a, b, c, d] = bytemuck::cast::<_, [_; 4]>(words.map(|word| word & 0xFF));
+    // SAFETY: these need only SSE2, which every x86-64 processor has.
+    bytemuck::cast(unsafe { _mm_packus_epi16(_mm_packs_epi32(a, b), _mm_packs_epi32(c, d)) })
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+#[inline(always)]
+fn low_bytes(words: [u32; 16]) -> [u8; 16] {
+    words.map(|word| word as u8)
+}

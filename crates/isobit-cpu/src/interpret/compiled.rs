@@ -14,6 +14,17 @@ const REGISTER_ELEMENTS: usize = 1 << 19;
 const SHORTEST_BLOCK: usize = 32;
 /// An input that repeats each value fewer times than this is read for each element.
 const SHORTEST_ROW: usize = 8;
+/// From this length on, a pass for each row costs less than spreading a value along it.
+const LONG_ROW: usize = 128;
+
+/// How the rows of a row closure lie in a block.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RowOrder {
+    /// One follows another.
+    InTurn,
+    /// The first elements of all come first, then the second ones, and so on.
+    Interleaved,
+}
 
 /// A source with its steps turned into instructions. Threads share it.
 pub struct Compiled<'a> {
@@ -24,6 +35,7 @@ pub struct Compiled<'a> {
     pub(super) len: usize,
     /// The elements that share each value that is computed once a row.
     pub(super) row_len: usize,
+    pub(super) row_order: RowOrder,
     block: usize,
     is_in_bytes: bool,
 }
@@ -33,7 +45,7 @@ impl<'a> Compiled<'a> {
     pub const LONGEST_BLOCK: usize = 1024;
 
     pub fn new(source: &'a Source<'a>, wanted: &[Wanted]) -> Result<Self> {
-        Self::bound(source, inputs_of(source)?, wanted, 1)
+        Self::bound(source, inputs_of(source)?, wanted, 1, false)
     }
 
     /// As `new`, for a program with no fold. Where inputs repeat along rows, such as the indices of
@@ -44,7 +56,7 @@ impl<'a> Compiled<'a> {
         let repeats = repeats.map(|input| input.walk.repeats());
         let row_len = repeats.filter(|len| (SHORTEST_ROW..source.len()).contains(len)).min();
         let row_len = row_len.unwrap_or(1);
-        let compiled = Self::bound(source, inputs, wanted, row_len)?;
+        let compiled = Self::bound(source, inputs, wanted, row_len, row_len >= LONG_ROW)?;
         let block = match compiled.block / row_len {
             0 => row_len.div_ceil(row_len.div_ceil(compiled.block)),
             rows => rows * row_len,
@@ -62,6 +74,7 @@ impl<'a> Compiled<'a> {
         mut inputs: Vec<Input<'a>>,
         wanted: &[Wanted],
         row_len: usize,
+        has_long_rows: bool,
     ) -> Result<Self> {
         let mut varies = Vec::with_capacity(inputs.len());
         let widths = source.program().inputs();
@@ -81,7 +94,7 @@ impl<'a> Compiled<'a> {
         }
 
         let (program, known) =
-            (source.program(), Known { params: source.params(), inputs: &varies });
+            (source.program(), Known { params: source.params(), inputs: &varies, has_long_rows });
         let mut compiled = Self { inputs, ..Self::unbound(program, known, source.len(), wanted) };
         for (&table, &width) in source.tables().iter().zip(program.tables()) {
             compiled.tables.push(Elements::new(Some(table), Some(width))?);
@@ -89,20 +102,32 @@ impl<'a> Compiled<'a> {
         Ok(compiled)
     }
 
-    fn unbound(program: &Program, known: Known<'_>, len: usize, wanted: &[Wanted]) -> Self {
-        let code =
+    pub(super) fn unbound(program: &Program, known: Known<'_>, len: usize, wanted: &[Wanted]) -> Self {
+        let mut code =
             Code::new(&float_mode::with_default(|| Translation::new(program, known, wanted)));
         let most = (REGISTER_ELEMENTS / code.registers).clamp(SHORTEST_BLOCK, Self::LONGEST_BLOCK);
         let is_in_bytes = code.fits_bytes && matches!(wanted, [Wanted { allows_bytes: true, .. }]);
         let block = if is_in_bytes { 4 << most.ilog2() } else { 1 << most.ilog2() };
-        Self { code, inputs: Vec::new(), tables: Vec::new(), len, row_len: 1, block, is_in_bytes }
+        if is_in_bytes {
+            code.drop_last_byte_mask();
+        }
+        let (inputs, tables, row_order) = (Vec::new(), Vec::new(), RowOrder::InTurn);
+        Self { code, inputs, tables, len, row_len: 1, row_order, block, is_in_bytes }
     }
 
-    /// This with blocks of whole rows, if the registers of one row fit the cache.
-    pub fn with_rows(self, row_len: usize) -> Option<Self> {
-        let block = (self.block / row_len).max(1) * row_len;
-        let fits = block.saturating_mul(self.code.registers) <= REGISTER_ELEMENTS;
-        fits.then_some(Self { block, row_len, ..self })
+    /// A row closure with blocks of at least `fewest_rows` whole rows, if their registers fit the cache.
+    pub fn of_rows(
+        source: &'a Source<'a>,
+        wanted: &[Wanted],
+        row_len: usize,
+        row_order: RowOrder,
+        fewest_rows: usize,
+    ) -> Result<Option<Self>> {
+        let has_long_rows = row_order == RowOrder::InTurn && row_len >= LONG_ROW;
+        let compiled = Self::bound(source, inputs_of(source)?, wanted, 1, has_long_rows)?;
+        let block = (compiled.block / row_len).max(fewest_rows) * row_len;
+        let fits = block.saturating_mul(compiled.code.registers) <= REGISTER_ELEMENTS;
+        Ok(fits.then_some(Self { block, row_len, row_order, ..compiled }))
     }
 
     /// This with no more than `most` elements in a block.
@@ -142,122 +167,4 @@ fn inputs_of<'a>(source: &'a Source<'a>) -> Result<Vec<Input<'a>>> {
         inputs.push(Input { elements, walk: Walk::new(&operand.layout) });
     }
     Ok(inputs)
-}
-
-#[cfg(test)]
-mod tests {
-    use isobit_core::Op;
-    use isobit_core::ir::Typed;
-    use isobit_core::trace::{Wide, Word, iterate, trace};
-
-    use super::*;
-    use crate::walk::Block;
-
-    const EDGES: [u32; 8] = [0, 1, 2, 31, 255, 1 << 31, (1 << 31) - 1, u32::MAX];
-
-    struct Random(u64);
-
-    impl Random {
-        fn pick<T: Copy>(&mut self, values: &[T]) -> T {
-            self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-            values[(self.0 >> 33) as usize % values.len()]
-        }
-    }
-
-    /// A value made of earlier ones, in one of the forms that the translation rewrites.
-    fn next_value(random: &mut Random, values: &[Wide]) -> Wide {
-        use Op::*;
-        let op = random.pick(&[
-            Add, Sub, Mul, MulHigh, Div, And, Or, Xor, Xor, Shl, Shr, Sar, Eq, Less, LessSigned,
-            Min, Max, FloatAdd,
-        ]);
-        let recent = &values[values.len().saturating_sub(3)..];
-        let (a, b, c) = (random.pick(recent), random.pick(values), random.pick(values));
-        let scalar = Word::param(random.pick(&EDGES));
-        let apply = |x: Word, y: Word| Word::apply(op, [x, y, x]);
-        match random.pick(&[0, 0, 1, 2, 3, 4, 5, 6, 7, 8]) {
-            0 => Wide::new(apply(a.low, scalar), b.high),
-            1 => Wide::new(a.low, apply(a.high, scalar)),
-            2 => Wide::new(apply(scalar, a.low), scalar),
-            3 => Wide::new(apply(a.low, b.low), apply(a.high, b.high)),
-            4 => Wide::select(a.low, b, c),
-            5 => Wide::select(a.low.less(b.low), b, a),
-            6 => Wide::select(a.low.less(b.low) ^ scalar, a, b),
-            7 => Typed::Add64.of(&[a, b]),
-            _ => {
-                let state = iterate(3, vec![a.low, b.high], |state, round| {
-                    vec![apply(state[1], scalar), apply(round, scalar) + state[0]]
-                });
-                Wide::new(state[0], state[1])
-            }
-        }
-    }
-
-    #[test]
-    fn a_simplified_program_gives_what_its_steps_define() {
-        let mut elements = vec![0x3F80_0000_C049_0FDB, 0x1234_5678_9ABC_DEF0];
-        for high in EDGES {
-            elements.extend(EDGES.map(|low| u64::from(high) << 32 | u64::from(low)));
-        }
-        let own = Elements::Pairs(&elements);
-        let mut random = Random(1);
-        for round in 0..20_000 {
-            let (program, params) = trace(vec![Some(Width::Pair)], Vec::new(), |x, _| {
-                let mut values = vec![x[0], Typed::Mul64.of(&[x[0], 0x9E37_79B9_7F4A_7C15.into()])];
-                for _ in 0..=round % 8 {
-                    values.push(next_value(&mut random, &values));
-                }
-                values[values.len() - 1].words(Width::Pair)
-            })
-            .unwrap();
-            let known = Known { params: &params, inputs: &[] };
-            let compiled =
-                Compiled::unbound(&program, known, elements.len(), &[Wanted::low(Width::Pair)]);
-            let mut evaluator = compiled.evaluator();
-            evaluator.evaluate(Block::linear(0, elements.len()), Some(own));
-
-            let defined = |&x: &u64| program.evaluate(&params, |_| x, |_, _| 0) as u64;
-            let expected: Vec<u64> = elements.iter().map(defined).collect();
-            assert_eq!(evaluator.pairs(0), expected, "{program:?} with {params:?}");
-        }
-    }
-
-    #[test]
-    fn a_program_on_bytes_gives_what_its_steps_define() {
-        use Op::*;
-        let elements: Vec<u8> = (0..=255).chain([7]).collect();
-        let (mut random, mut on_bytes) = (Random(2), 0);
-        for round in 0..20_000 {
-            let (program, params) = trace(vec![Some(Width::Byte)], Vec::new(), |x, _| {
-                let mut values = vec![x[0].low, (x[0].low * 37) & 0xFF];
-                for _ in 0..=round % 5 {
-                    let op = random
-                        .pick(&[Add, Sub, Mul, And, Or, Xor, Eq, Less, Min, Max, Select, Shr]);
-                    let scalar = Word::param(random.pick(&[0, 1, 200, 255, 256, 300, u32::MAX]));
-                    let (last, other) = (values[values.len() - 1], random.pick(&values));
-                    let [a, b] = random.pick(&[[last, other], [last, scalar], [scalar, last]]);
-                    let c = if op == Select { random.pick(&values) } else { a };
-                    values.push(Word::apply(op, [a, b, c]) & random.pick(&[0xFF, u32::MAX]));
-                }
-                vec![values[values.len() - 1]]
-            })
-            .unwrap();
-            let known = Known { params: &params, inputs: &[] };
-            let wanted = [Wanted::low(Width::Word).or_bytes()];
-            let compiled = Compiled::unbound(&program, known, elements.len(), &wanted);
-            let mut evaluator = compiled.evaluator();
-            evaluator.evaluate(Block::linear(0, elements.len()), Some(Elements::Bytes(&elements)));
-            let Some(bytes) = evaluator.bytes() else { continue };
-
-            on_bytes += 1;
-            let got: Vec<u128> = bytes.iter().map(|&byte| byte.into()).collect();
-            let defined = |&x: &u8| program.evaluate(&params, |_| x.into(), |_, _| 0);
-            assert_eq!(
-                got,
-                Vec::from_iter(elements.iter().map(defined)),
-                "{program:?} with {params:?}"
-            );
-        }
-        assert!(on_bytes > 5000, "only {on_bytes} programs ran on bytes");
-    }
 }

@@ -3,14 +3,18 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::float_mode;
 
+use super::bytes;
 use super::compiled::Compiled;
 use super::instruction::Action;
 use super::load::Elements;
+use super::pass::{Held, Pass};
 use super::registers::Placed;
-use super::{bytes, loops};
 use crate::fold::RowFolder;
 use crate::scratch::Scratch;
 use crate::walk::{Block, Run};
+
+/// For each of the first inputs, its elements in one block if the caller has them in order.
+pub type Given<'a> = &'a [Option<Elements<'a>>];
 
 fn fill(scalar: &Placed, out: &mut [u32]) {
     match scalar.instruction.action {
@@ -24,10 +28,9 @@ fn fill(scalar: &Placed, out: &mut [u32]) {
 pub struct Evaluator<'a> {
     compiled: &'a Compiled<'a>,
     space: Scratch,
-    /// The words that each register has in `space`.
+    /// The bytes that each register has in `space`.
     slot: usize,
-    /// For each register, the memory of an input that stands in for it.
-    in_place: Vec<Option<&'a [u32]>>,
+    held: Vec<Held<'a>>,
     /// The elements and rows in the block.
     len: usize,
     rows: usize,
@@ -38,23 +41,25 @@ pub struct Evaluator<'a> {
 impl<'a> Evaluator<'a> {
     pub fn new(compiled: &'a Compiled<'a>) -> Self {
         let len = compiled.block().min(compiled.len);
-        // Each register has room for pairs, and starts a cache line.
+        // Each register has room for pairs, and starts a cache line. A spare line keeps the registers
+        // from sharing the sets of the cache.
         let words = if compiled.is_in_bytes() { len.div_ceil(4) } else { 2 * len };
-        let slot = words.next_multiple_of(Scratch::LINE_WORDS);
+        let slot = (words + 1).next_multiple_of(Scratch::LINE_WORDS);
         let mut space = Scratch::new(slot * compiled.code.registers);
         for scalar in &compiled.code.prologue {
             let out = &mut space.words_mut()[scalar.target as usize * slot..];
             if compiled.is_in_bytes() {
                 bytes::apply(scalar.instruction.action, cast_slice_mut(&mut out[..slot]), [&[]; 3]);
             } else {
-                fill(scalar, &mut out[..scalar.instruction.words(len, len)]);
+                let words = scalar.instruction.words(len, len.div_ceil(compiled.row_len));
+                fill(scalar, &mut out[..words]);
             }
         }
         Self {
             compiled,
             space,
-            slot,
-            in_place: vec![None; compiled.code.registers],
+            slot: 4 * slot,
+            held: vec![Held::InRegister; compiled.code.registers],
             len: 0,
             rows: 0,
             runs: Vec::new(),
@@ -62,68 +67,66 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    /// The values of the wanted result with this number.
-    pub fn result(&self, number: usize) -> &[u32] {
-        let Placed { instruction, target, .. } = self.compiled.code.results[number];
-        let own = &self.space.words()[target as usize * self.slot..];
-        if self.compiled.is_in_bytes() {
-            return &own[..self.len.div_ceil(4)];
+    /// The bytes that the values of an instruction take in this block.
+    #[inline(always)]
+    fn size(&self, placed: &Placed) -> usize {
+        match self.compiled.is_in_bytes() {
+            true => self.len,
+            false => 4 * placed.instruction.words(self.len, self.rows),
         }
-        &self.in_place[target as usize].unwrap_or(own)[..instruction.words(self.len, self.rows)]
+    }
+
+    /// The memory of the wanted result with this number, as its register holds it.
+    pub fn memory(&self, number: usize) -> &[u8] {
+        let result = &self.compiled.code.results[number];
+        let register = result.target as usize;
+        let memory = match self.held[register] {
+            Held::InMemory(memory) => memory,
+            _ => &cast_slice(self.space.words())[register * self.slot..],
+        };
+        &memory[..self.size(result)]
+    }
+
+    /// The words of the wanted result with this number, unless the program runs on bytes.
+    pub fn result(&self, number: usize) -> &[u32] {
+        cast_slice(self.memory(number))
     }
 
     /// As [`result`](Self::result), for one that is a pair.
     pub fn pairs(&self, number: usize) -> &[u64] {
-        cast_slice(self.result(number))
+        cast_slice(self.memory(number))
     }
 
     /// The result, if the program [runs on bytes](Compiled::is_in_bytes).
     pub fn bytes(&self) -> Option<&[u8]> {
-        self.compiled.is_in_bytes().then(|| &cast_slice(self.result(0))[..self.len])
+        self.compiled.is_in_bytes().then(|| self.memory(0))
     }
 
-    /// Evaluates a block. `own`, if given, has that block's elements of input 0.
-    pub fn evaluate(&mut self, block: Block, own: Option<Elements<'_>>) {
-        if self.compiled.is_in_bytes() {
-            return self.run_on_bytes(block, own);
+    /// Evaluates a block.
+    pub fn evaluate(&mut self, block: Block, given: Given<'_>) {
+        float_mode::with_default(|| self.run_body(block, given, None));
+    }
+
+    /// Evaluates a block of a program that has one result, and writes the low bytes of each value to
+    /// `out`, which they fill. Where it can, the last instruction does so itself, which saves a pass.
+    pub fn evaluate_into(&mut self, block: Block, given: Given<'_>, out: &mut [u8]) {
+        let is_narrowed = out.len() == block.len() && !self.compiled.is_in_bytes();
+        if self.compiled.code.ends_in_result() && !is_narrowed {
+            return float_mode::with_default(|| self.run_body(block, given, Some(out)));
         }
-        float_mode::with_default(|| self.run_body(block, own, None));
+        self.evaluate(block, given);
+        self.copy_result(out);
     }
 
-    fn run_on_bytes(&mut self, block: Block, own: Option<Elements<'_>>) {
-        self.len = block.len();
-        let slot = 4 * self.slot;
-        let space: &mut [u8] = cast_slice_mut(self.space.words_mut());
-        for &Placed { instruction, target, .. } in &self.compiled.code.body {
-            let (before, rest) = space.split_at_mut(target as usize * slot);
-            let (out, after) = rest.split_at_mut(slot);
-            let out = &mut out[..self.len];
-            let read = |register: u32| match register.checked_sub(target + 1) {
-                Some(later) => &after[later as usize * slot..],
-                None => &before[register as usize * slot..],
-            };
-            match (instruction.action, own) {
-                (Action::Load(0, _), Some(Elements::Bytes(own))) => out.copy_from_slice(own),
-                (Action::Load(input, _), _) => {
-                    self.compiled.inputs[input as usize].read_bytes(block, out, &mut self.runs);
-                }
-                (action @ Action::Scalar(_), _) => bytes::apply(action, out, [&[]; 3]),
-                (action, _) => bytes::apply(action, out, instruction.arguments.map(read)),
-            }
+    /// Writes the low bytes of each value of the first result to `out`, which they fill.
+    pub fn copy_result(&self, out: &mut [u8]) {
+        match self.memory(0) {
+            memory if memory.len() == out.len() => out.copy_from_slice(memory),
+            words => bytes::narrow(cast_slice(words), out),
         }
     }
 
-    /// Evaluates a block of a program that has one result, and writes that to `out`. Where it can,
-    /// the last instruction does so itself, which saves a pass.
-    pub fn evaluate_into(&mut self, block: Block, out: &mut [u32]) {
-        if self.compiled.code.ends_in_result() {
-            return float_mode::with_default(|| self.run_body(block, None, Some(out)));
-        }
-        self.evaluate(block, None);
-        out.copy_from_slice(self.result(0));
-    }
-
-    fn run_body(&mut self, block: Block, own: Option<Elements<'_>>, mut last: Option<&mut [u32]>) {
+    fn run_body(&mut self, block: Block, given: Given<'_>, mut last: Option<&mut [u8]>) {
         let Compiled { code, row_len, .. } = self.compiled;
         self.len = block.len();
         self.rows = if *row_len == 1 { self.len } else { self.len.div_ceil(*row_len) };
@@ -133,11 +136,11 @@ impl<'a> Evaluator<'a> {
         let mut next = 0;
         while let Some(placed) = body.get(next) {
             next += 1;
-            self.run(placed, block, own, last.take_if(|_| next == body.len()));
+            self.run(placed, block, given, last.take_if(|_| next == body.len()));
             match placed.instruction.action {
                 Action::Loop => loops.push(next),
                 Action::End(rounds)
-                    if self.space.words()[placed.target as usize * self.slot] < rounds =>
+                    if self.space.words()[placed.target as usize * self.slot / 4] < rounds =>
                 {
                     next = loops[loops.len() - 1];
                 }
@@ -149,73 +152,48 @@ impl<'a> Evaluator<'a> {
 
     /// Runs one instruction. It writes to `instead` if that is given, and else to its register.
     #[inline(always)]
-    fn run(
-        &mut self,
-        placed: &Placed,
-        block: Block,
-        own: Option<Elements<'_>>,
-        instead: Option<&mut [u32]>,
-    ) {
-        let Self { compiled, slot, len, rows, .. } = *self;
-        let Placed { instruction, target, reads_pair } = *placed;
-        let (before, rest) = self.space.words_mut().split_at_mut(target as usize * slot);
+    fn run(&mut self, placed: &Placed, block: Block, given: Given<'_>, instead: Option<&mut [u8]>) {
+        let (size, slot, is_in_bytes) = (self.size(placed), self.slot, self.compiled.is_in_bytes());
+        let (instruction, target) = (placed.instruction, placed.target as usize);
+        let (before, rest) = cast_slice_mut(self.space.words_mut()).split_at_mut(target * slot);
         let (out, after) = rest.split_at_mut(slot);
         let must_write = instead.is_some();
-        let out = &mut instead.unwrap_or(out)[..instruction.words(len, rows)];
-        // An argument is never the target. Its slice may be longer than its values.
-        let read = |argument: usize| {
-            let register = instruction.arguments[argument] as usize;
-            self.in_place[register].unwrap_or_else(|| {
-                match register.checked_sub(target as usize + 1) {
-                    Some(later) => &after[later * slot..],
-                    None => &before[register * slot..],
-                }
-            })
-        };
+        let out = &mut instead.unwrap_or(out)[..size];
+        let pass = Pass { compiled: self.compiled, placed, len: self.len, rows: self.rows };
 
-        let mut in_place = None;
-        match instruction.action {
-            Action::Scalar(_) | Action::Loop => fill(placed, out),
-            Action::Load(input, part) => match own.filter(|_| input == 0) {
-                Some(own) => {
-                    own.load(&[Run { len, at: 0, step: 1, position: 0, stride: 1 }], part, out)
-                }
-                None => {
-                    let block = match instruction.per_row {
-                        true => Block::linear(block.first / compiled.row_len, rows),
-                        false => block,
-                    };
-                    in_place =
-                        compiled.inputs[input as usize].read(block, part, out, &mut self.runs);
-                    if let Some(words) = in_place.filter(|_| must_write) {
-                        out.copy_from_slice(words);
-                    }
-                }
-            },
-            Action::Gather(table, part) => {
-                compiled.tables[table as usize].gather(read(0), reads_pair, part, out);
-            }
-            Action::Word(op) => loops::apply(op, out, [read(0), read(1), read(2)]),
-            Action::WordScalar(op, scalar) => loops::apply_with_scalar(op, out, read(0), scalar),
-            Action::Typed(op) => loops::apply_typed(op, out, [read(0), read(1), read(2)]),
-            Action::SelectPair => {
-                loops::select_pairs(cast_slice_mut(out), [read(0), read(1), read(2)])
-            }
-            Action::Copy => out.copy_from_slice(&read(0)[..len]),
-            Action::Assign => out.copy_from_slice(&read(1)[..len]),
-            Action::End(_) => out.fill(out[0] + 1),
-            Action::Spread => loops::spread(out, read(0), instruction.is_pair, compiled.row_len),
-            Action::Fold(fold, divisor) => {
-                let elements = &read(0)[..len << usize::from(reads_pair)];
-                let results =
-                    self.folder.fold(fold, divisor, elements, reads_pair, rows, compiled.row_len);
-                if instruction.is_pair {
-                    out.copy_from_slice(cast_slice(results));
-                } else {
-                    out.iter_mut().zip(results).for_each(|(out, &result)| *out = result as u32);
-                }
-            }
+        if let Action::Load(input, part) = instruction.action {
+            self.held[target] = match given.get(input as usize).copied().flatten() {
+                Some(elements) => pass.load_given(elements, input, part, must_write, out),
+                None => pass.load(block, input, part, must_write, out, &mut self.runs),
+            };
+            return;
         }
-        self.in_place[target as usize] = in_place;
+        // An argument is never the target. Its slice may be longer than its values.
+        let read = |argument: usize| -> &[u8] {
+            let register = instruction.arguments[argument] as usize;
+            match self.held[register] {
+                Held::InMemory(memory) => memory,
+                Held::Given(input, part) => {
+                    let elements = given[input as usize].expect("the input was given");
+                    elements.as_register(part, is_in_bytes).expect("it stands for a register")
+                }
+                Held::InRegister if register < target => &before[register * slot..],
+                Held::InRegister => &after[(register - target - 1) * slot..],
+            }
+        };
+        let words = |argument: usize| cast_slice::<u8, u32>(read(argument));
+        match instruction.action {
+            action @ Action::Scalar(_) if is_in_bytes => bytes::apply(action, out, [&[]; 3]),
+            action if is_in_bytes => bytes::apply(action, out, [read(0), read(1), read(2)]),
+            Action::Scalar(_) | Action::Loop => fill(placed, cast_slice_mut(out)),
+            Action::Copy => out.copy_from_slice(&read(0)[..size]),
+            Action::Assign => out.copy_from_slice(&read(1)[..size]),
+            Action::End(_) => {
+                let rounds: &mut [u32] = cast_slice_mut(out);
+                rounds.fill(rounds[0] + 1);
+            }
+            _ => pass.compute(cast_slice_mut(out), [words(0), words(1), words(2)], &mut self.folder),
+        }
+        self.held[target] = Held::InRegister;
     }
 }

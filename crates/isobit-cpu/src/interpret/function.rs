@@ -33,13 +33,47 @@ pub fn apply(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
                     #[inline(always)]
                     || fast_path(Function::$name, out, a, b),
                 ),)*
+                Function::Square => return squares(out, a),
             }
         };
     }
-    let is_decided = loops!(Sin Cos Exp Log Tanh Atan2 Hypot Pow Powi SmallPowi Square);
+    let is_decided = loops!(Sin Cos Exp Log Tanh Atan2 Hypot Pow Powi SmallPowi);
     if !is_decided {
         slow_path(function, out, a, b);
     }
+}
+
+/// Nearly every square is the plain product. Only a group that may hold another takes the fast path,
+/// whose tests cost several times as much.
+fn squares(out: &mut [u32], a: &[u32]) {
+    const GROUP: usize = 128;
+    for (out, a) in out.chunks_mut(GROUP).zip(a.chunks(GROUP)) {
+        let is_decided = vectorized(
+            #[inline(always)]
+            || plain_squares(out, a) || fast_path(Function::Square, out, a, a),
+        );
+        if !is_decided {
+            slow_path(Function::Square, out, a, a);
+        }
+    }
+}
+
+/// Multiplies each element by itself, and says whether each product is of a zero, or is normal and no tie.
+#[inline(always)]
+fn plain_squares(out: &mut [u32], a: &[u32]) -> bool {
+    /// With the sign shifted out, the sizes whose squares are normal.
+    const NORMAL: std::ops::Range<u32> = (127 - 63) << 24..(127 + 64) << 24;
+    /// A square is a tie only if its root has exactly 13 bits, and so ends in this pattern.
+    const TIE: u32 = 0x800;
+    let (mut below_smallest, mut largest, mut nearest_tie) = (u32::MAX, 0, u32::MAX);
+    for (out, &bits) in out.iter_mut().zip(a) {
+        *out = (f32::from_bits(bits) * f32::from_bits(bits)).to_bits();
+        // One less than a zero is the largest word, so zeros do not count.
+        below_smallest = below_smallest.min((bits << 1).wrapping_sub(1));
+        largest = largest.max(bits << 1);
+        nearest_tie = nearest_tie.min(bits & 0xFFF ^ TIE);
+    }
+    below_smallest >= NORMAL.start && largest < NORMAL.end && nearest_tie != 0
 }
 
 /// Gives whether every result is decided.
@@ -89,7 +123,7 @@ fn slow_path(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
     for places in places.chunks(recipe.block()) {
         let pair = |&place: &usize| u64::from(b[place]) << 32 | u64::from(a[place]);
         let arguments: Vec<u64> = places.iter().map(pair).collect();
-        evaluator.evaluate(Block::linear(0, places.len()), Some(Elements::Pairs(&arguments)));
+        evaluator.evaluate(Block::linear(0, places.len()), &[Some(Elements::Pairs(&arguments))]);
         places.iter().zip(evaluator.result(0)).for_each(|(&place, &result)| out[place] = result);
     }
 }

@@ -3,6 +3,8 @@
 use isobit_core::Op;
 use isobit_core::ir::{Fold, Typed};
 
+use super::idiom::Idiom;
+
 /// How much of an element in memory is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -24,7 +26,10 @@ pub enum Action {
     Word(Op),
     /// An operation whose second argument is this scalar.
     WordScalar(Op, u32),
+    /// An operation whose second argument has one value for each row.
+    WordByRow(Op),
     Typed(Typed),
+    Idiom(Idiom),
     /// As `Op::Select`, between two pairs.
     SelectPair,
     Copy,

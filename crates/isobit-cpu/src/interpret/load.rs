@@ -147,16 +147,26 @@ impl<'a> Elements<'a> {
         }
     }
 
-    /// The memory of `runs`, if it is already what a register would hold.
-    pub fn in_place(self, runs: &[Run], part: Part) -> Option<&'a [u32]> {
-        match (self, runs, part) {
-            (Self::Words(data), &[run], Part::Word(0)) if run.is_packed() => {
-                Some(&data[run.position..][..run.len])
-            }
-            (Self::Pairs(data), &[run], Part::Whole) if run.is_packed() => {
-                Some(cast_slice(&data[run.position..][..run.len]))
-            }
+    /// The memory of all elements, if it is already what a register of `part` would hold.
+    pub fn as_register(self, part: Part, is_in_bytes: bool) -> Option<&'a [u8]> {
+        match (self, part) {
+            (Self::Bytes(data), _) if is_in_bytes => Some(data),
+            (Self::Words(data), Part::Word(0)) => Some(cast_slice(data)),
+            (Self::Pairs(data), Part::Whole) => Some(cast_slice(data)),
             _ => None,
+        }
+    }
+
+    /// The elements of `runs`, if they are neighbours in memory.
+    fn packed(self, runs: &[Run]) -> Option<Self> {
+        let &[run] = runs else { return None };
+        let range = run.position..run.position.wrapping_add(run.len);
+        match self {
+            _ if !run.is_packed() => None,
+            Self::Bytes(data) => Some(Self::Bytes(&data[range])),
+            Self::Words(data) => Some(Self::Words(&data[range])),
+            Self::Pairs(data) => Some(Self::Pairs(&data[range])),
+            Self::Positions => None,
         }
     }
 
@@ -225,10 +235,10 @@ impl<'a> Input<'a> {
         part: Part,
         out: &mut [u32],
         runs: &mut Vec<Run>,
-    ) -> Option<&'a [u32]> {
+    ) -> Option<&'a [u8]> {
         let Some(period) = self.short_period(block) else {
             self.walk.runs(block, runs);
-            let in_place = self.elements.in_place(runs, part);
+            let in_place = self.elements.packed(runs).and_then(|run| run.as_register(part, false));
             if in_place.is_none() {
                 self.elements.load(runs, part, out);
             }
@@ -240,16 +250,22 @@ impl<'a> Input<'a> {
         None
     }
 
-    /// Reads a block of an input of bytes into a register of bytes.
-    pub fn read_bytes(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) {
+    /// As `read`, for an input of bytes and a register of bytes.
+    pub fn read_bytes(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) -> Option<&'a [u8]> {
         let Elements::Bytes(data) = self.elements else { unreachable!("the input has bytes") };
         let once = self.short_period(block).map_or(block, |len| Block::linear(block.first, len));
         self.walk.runs(once, runs);
+        if let Some(Elements::Bytes(run)) = self.elements.packed(runs)
+            && run.len() == block.len()
+        {
+            return Some(run);
+        }
         vectorized(
             #[inline(always)]
             || copy_runs(runs, data, out, |byte| byte),
         );
         repeat(out, once.len());
+        None
     }
 
     /// The length of a pattern that repeats within `block`, and so is worth reading only once.
@@ -259,7 +275,7 @@ impl<'a> Input<'a> {
 }
 
 /// Fills `out` with copies of its first `filled` items, by doubling.
-fn repeat<T: Copy>(out: &mut [T], mut filled: usize) {
+pub fn repeat<T: Copy>(out: &mut [T], mut filled: usize) {
     while filled < out.len() {
         let count = filled.min(out.len() - filled);
         out.copy_within(..count, filled);

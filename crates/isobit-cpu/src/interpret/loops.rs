@@ -123,6 +123,15 @@ fn apply_one_typed(op: Typed, a: u64, b: u64, c: u64) -> u64 {
         Typed::Convert(F32, I64) => saturated!(single, f32, i64, u64),
         Typed::Convert(F64, I32) => saturated!(double, f64, i32, u32),
         Typed::Convert(F64, I64) => saturated!(double, f64, i64, u64),
+        Typed::Convert(I64, F64) => {
+            // Each half is set in the significand of a constant, exactly, so only their sum rounds.
+            const LOW_UNIT: f64 = (1u64 << 52) as f64;
+            const HIGH_UNIT: f64 = (1u128 << 84) as f64;
+            const BIAS: f64 = HIGH_UNIT + (1u64 << 63) as f64 + LOW_UNIT;
+            let low = f64::from_bits(LOW_UNIT.to_bits() | a & 0xFFFF_FFFF);
+            let high = f64::from_bits(HIGH_UNIT.to_bits() | (a >> 32 ^ 1 << 31));
+            (high - BIAS + low).to_bits()
+        }
         _ => op.apply(a, b, c),
     }
 }

@@ -7,16 +7,20 @@ mod bytes;
 mod compiled;
 mod evaluate;
 mod function;
+mod idiom;
 mod instruction;
 mod interleaved;
 mod join;
 mod load;
 mod loops;
+mod pass;
 mod registers;
 mod simplify;
+#[cfg(test)]
+mod tests;
 mod translate;
 
-pub use compiled::Compiled;
-pub use evaluate::Evaluator;
+pub use compiled::{Compiled, RowOrder};
+pub use evaluate::{Evaluator, Given};
 pub use load::Elements;
 pub use translate::Wanted;

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use isobit_core::Op;
+
 use super::bytes::needs_only_bytes;
 use super::instruction::{Action, Instruction};
 use super::translate::Translation;
@@ -19,6 +21,8 @@ pub struct Placed {
     pub target: u32,
     /// Whether its first argument is a pair.
     pub reads_pair: bool,
+    /// Whether the caller reads its value.
+    pub is_result: bool,
 }
 
 /// A program that is ready to run.
@@ -33,11 +37,23 @@ pub struct Code {
     pub fits_bytes: bool,
 }
 
-/// For each instruction, the last one that needs it, if any does. One that is read in a later loop is
-/// needed until that loop's end.
-fn last_reads(Translation { instructions, results }: &Translation) -> Vec<Option<u32>> {
-    let mut last_reads = vec![None; instructions.len()];
-    results.iter().for_each(|&result| last_reads[result as usize] = Some(u32::MAX));
+/// The last read of a result, which is the caller's.
+const BY_CALLER: u32 = u32::MAX;
+
+/// How the value of an instruction is needed.
+#[derive(Clone, Copy, Default)]
+struct Need {
+    /// The last instruction that needs it, if any does. A read in a later loop needs it until that loop's end.
+    last_read: Option<u32>,
+    /// Whether any reader takes a value for each element, and not one for each row.
+    is_by_element: bool,
+}
+
+fn needs(Translation { instructions, results, .. }: &Translation) -> Vec<Need> {
+    let mut needs = vec![Need::default(); instructions.len()];
+    for &result in results {
+        needs[result as usize] = Need { last_read: Some(BY_CALLER), is_by_element: true };
+    }
     // The first and last instruction of each loop around the one in hand, the outermost first.
     let mut loops: Vec<(u32, u32)> = Vec::new();
     for (number, instruction) in (0..instructions.len() as u32).zip(instructions).rev() {
@@ -47,18 +63,21 @@ fn last_reads(Translation { instructions, results }: &Translation) -> Vec<Option
             _ => {}
         }
         if matches!(instruction.action, Action::End(_) | Action::Assign) {
-            last_reads[number as usize] = Some(number);
+            needs[number as usize].last_read = Some(number);
         }
-        if last_reads[number as usize].is_none() {
+        if needs[number as usize].last_read.is_none() {
             continue;
         }
+        let reads_elements = !instruction.per_row || matches!(instruction.action, Action::Fold(..));
         for &read in instruction.reads() {
             let entered = loops.iter().find(|&&(head, _)| read <= head);
             let last = Some(entered.map_or(number, |&(_, end)| end));
-            last_reads[read as usize] = last.max(last_reads[read as usize]);
+            let need = &mut needs[read as usize];
+            need.last_read = last.max(need.last_read);
+            need.is_by_element |= reads_elements;
         }
     }
-    last_reads
+    needs
 }
 
 impl Code {
@@ -72,13 +91,14 @@ impl Code {
         let mut fits_bytes =
             translation.results.iter().all(|&result| instructions[result as usize].is_byte());
 
-        for (number, last_read) in last_reads(translation).into_iter().enumerate() {
-            let Some(last_read) = last_read else { continue };
+        for (number, need) in needs(translation).into_iter().enumerate() {
+            let Some(last_read) = need.last_read else { continue };
             let mut instruction = instructions[number];
             fits_bytes = fits_bytes && needs_only_bytes(&instruction, instructions);
             let reads_pair = instructions[instruction.arguments[0] as usize].is_pair;
             instruction.arguments = instruction.arguments.map(|read| register_of[read as usize]);
             let is_scalar = matches!(instruction.action, Action::Scalar(_));
+            instruction.per_row |= is_scalar && !need.is_by_element;
             let is_resident = is_scalar && prologue.len() < RESIDENT_SCALARS;
 
             let target = if matches!(instruction.action, Action::Assign | Action::End(_)) {
@@ -94,7 +114,7 @@ impl Code {
             };
             register_of[number] = target;
             let list = if is_resident { &mut prologue } else { &mut body };
-            list.push(Placed { instruction, target, reads_pair });
+            list.push(Placed { instruction, target, reads_pair, is_result: last_read == BY_CALLER });
 
             while let Some(&Reverse((last_read, freed))) = busy.peek()
                 && last_read as usize <= number
@@ -108,9 +128,22 @@ impl Code {
             instruction: instructions[number as usize],
             target: register_of[number as usize],
             reads_pair: false,
+            is_result: true,
         };
         let results = translation.results.iter().map(placed).collect();
         Self { prologue, body, results, registers: registers as usize, fits_bytes }
+    }
+
+    /// Leaves out a last step that keeps only the low byte, which is all that a register of bytes has.
+    pub fn drop_last_byte_mask(&mut self) {
+        if let [.., before, last] = &mut self.body[..]
+            && last.instruction.action == Action::WordScalar(Op::And, 0xFF)
+            && last.instruction.arguments[0] == before.target
+        {
+            before.is_result = true;
+            self.results[0].target = before.target;
+            self.body.pop();
+        }
     }
 
     /// Whether the last instruction, which is outside any loop, makes the first result.

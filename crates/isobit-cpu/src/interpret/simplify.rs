@@ -21,9 +21,10 @@ impl Translation {
             Action::Scalar(value) => return value as u32,
             Action::Spread => return of(0),
             Action::Typed(Typed::Compare(..)) => return 1,
+            Action::Idiom(idiom) if idiom.is_test() => return 1,
             Action::WordScalar(Op::Shr, count) => return of(0).wrapping_shr(count),
             Action::WordScalar(op, scalar) => (op, scalar),
-            Action::Word(op) => (op, of(1)),
+            Action::Word(op) | Action::WordByRow(op) => (op, of(1)),
             _ => return u32::MAX,
         };
         match op {
@@ -38,14 +39,29 @@ impl Translation {
 
     /// The instruction that gives `op` of these. Arguments past its arity repeat the first.
     pub(super) fn word(&mut self, op: Op, [a, b, c]: [u32; 3]) -> u32 {
+        if let Some(idiom) = self.word_idiom(op, [a, b, c]) {
+            return idiom;
+        }
         let is_slow = matches!(op, Op::Sin | Op::Cos | Op::Exp | Op::Log);
         match [a, b, c].map(|read| self.known(read).map(|value| value as u32)) {
             [Some(a), Some(b), Some(c)] if !is_slow => self.scalar(op.apply(a, b, c).into(), false),
             _ if op == Op::Select => self.select(a, b, c),
             [_, Some(b), _] if op.arity() == 2 => self.with_scalar(op, a, b),
             [Some(a), ..] if commutes(op) => self.with_scalar(op, b, a),
+            _ if op.arity() == 2 && self.is_scalar_by_row(b, a) => {
+                self.push(Action::WordByRow(op), &[a, b], false, false)
+            }
+            _ if commutes(op) && self.is_scalar_by_row(a, b) => {
+                self.push(Action::WordByRow(op), &[b, a], false, false)
+            }
             _ => self.compute(Action::Word(op), &[a, b, c][..op.arity()], false),
         }
+    }
+
+    /// Whether `value` can stand as a scalar beside each row of `elements`, which saves spreading it.
+    fn is_scalar_by_row(&self, value: u32, elements: u32) -> bool {
+        let varies = !self.at(elements).per_row && self.known(elements).is_none();
+        self.has_long_rows && self.at(value).per_row && varies
     }
 
     fn with_scalar(&mut self, op: Op, a: u32, scalar: u32) -> u32 {

@@ -4,9 +4,11 @@
 //! computed here, pairs move whole, and a value that is the same along a row is computed once for it.
 
 use isobit_core::ir::{Fold, Step, Typed};
+use isobit_core::job::Output;
 use isobit_core::{Node, Program, Width};
 
 use super::instruction::{Action, Instruction, Part};
+use super::join::Joined;
 
 /// A result that the caller reads.
 #[derive(Clone, Copy)]
@@ -24,6 +26,11 @@ impl Wanted {
     /// The low `width` of each element.
     pub fn low(width: Width) -> Self {
         Self { word: 0, is_pair: width == Width::Pair, per_row: false, allows_bytes: false }
+    }
+
+    /// One of several outputs.
+    pub fn of(output: &Output) -> Self {
+        Self { word: output.words.start, ..Self::low(output.width) }
     }
 
     /// This, as bytes if it can be.
@@ -47,6 +54,8 @@ pub struct Known<'a> {
     pub params: &'a [u32],
     /// An input that is not listed varies by element.
     pub inputs: &'a [Varies],
+    /// Whether each row is a range of a block, and long enough for a pass of its own.
+    pub has_long_rows: bool,
 }
 
 /// A program's instructions, some of which no result needs.
@@ -54,6 +63,8 @@ pub struct Translation {
     pub instructions: Vec<Instruction>,
     /// The instruction that gives each wanted result.
     pub results: Vec<u32>,
+    pub(super) joined: Vec<Joined>,
+    pub(super) has_long_rows: bool,
 }
 
 impl Translation {
@@ -62,7 +73,7 @@ impl Translation {
         let steps = program.steps();
         let instructions = Vec::with_capacity(steps.len() + 4);
         let results = Vec::with_capacity(wanted.len());
-        let mut this = Self { instructions, results };
+        let mut this = Self { instructions, results, joined: Vec::new(), has_long_rows: known.has_long_rows };
         // The instruction of each step.
         let mut made: Vec<u32> = Vec::with_capacity(steps.len());
         for step in steps {
@@ -159,7 +170,7 @@ impl Translation {
     }
 
     fn translate(&mut self, step: &Step, program: &Program, known: Known<'_>, made: &[u32]) -> u32 {
-        let Known { params, inputs } = known;
+        let Known { params, inputs, .. } = known;
         let of = |step: u32| made[step as usize];
         match *step {
             Step::Constant(value) => self.scalar(value, true),
@@ -190,7 +201,9 @@ impl Translation {
                 };
                 self.compute(Action::Gather(table, Part::Word(word)), &[position], false)
             }
-            Step::Word(Node::Op(op, arguments)) => self.word(op, arguments.map(of)),
+            Step::Word(Node::Op(op, arguments)) => self
+                .pair_comparison(op, arguments, program.steps(), made)
+                .unwrap_or_else(|| self.word(op, arguments.map(of))),
             Step::Typed(op, arguments) => self.typed(op, arguments.map(of)),
             Step::Variable(value) | Step::Read(value) => self.control(Action::Copy, &[of(value)]),
             Step::Loop(_) => self.control(Action::Loop, &[]),

@@ -115,6 +115,7 @@ pub fn abs(a: Wide, dtype: DType) -> Wide {
         F32 => magnitude(a.low).into(),
         F64 => Wide::new(a.low, magnitude(a.high)),
         Complex32 => recipe::hypot(a.low, a.high).into(),
+        Signed if dtype.width() == Width::Pair => Wide::select(a.high >> 31, neg(a, dtype), a),
         Bool | Unsigned | Signed => split_sign(a, dtype).0,
     }
 }

@@ -17,6 +17,11 @@ fn spread(word: impl Into<Word>, dtype: DType) -> Wide {
     Wide::stored(dtype.width(), |_| word)
 }
 
+/// The largest key of `dtype`. The keys of bytes stay bytes, which a backend may then work on.
+fn all_ones(dtype: DType) -> Wide {
+    spread(if dtype.width() == Width::Byte { 0xFF } else { u32::MAX }, dtype)
+}
+
 /// The top word of a key of `dtype`, and that key's top bit.
 fn top(x: Wide, dtype: DType) -> (Word, Wide) {
     if dtype.width() == Width::Pair {
@@ -51,13 +56,13 @@ pub fn key(x: Wide, dtype: DType, end: End) -> Wide {
         Kind::Signed => x ^ top(x, dtype).1,
         Kind::Bool | Kind::Unsigned | Kind::Complex32 => x,
     };
-    let all = spread(u32::MAX, dtype);
+    let all = all_ones(dtype);
     Wide::select(is_nan(x, dtype), all, if end == End::High { ascending } else { ascending ^ all })
 }
 
 /// The value whose [`key`] this is.
 pub fn from_key(key: Wide, dtype: DType, end: End) -> Wide {
-    let all = spread(u32::MAX, dtype);
+    let all = all_ones(dtype);
     let key = key & all;
     let ascending = if end == End::High { key } else { key ^ all };
     let (top_word, sign) = top(ascending, dtype);
@@ -88,8 +93,12 @@ pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
     if dtype.kind() == Kind::Unsigned && dtype.width() != Width::Pair {
         return if end == End::High { a.low.max(b.low) } else { a.low.min(b.low) }.into();
     }
-    let (a, b) = (key(a, dtype, end), key(b, dtype, end));
-    from_key(Wide::select(a.less(b), b, a), dtype, end)
+    if dtype == DType::F64 {
+        let nearer = Wide::select(key(a, dtype, end).less(key(b, dtype, end)), b, a);
+        return Wide::select(is_nan(nearer, dtype), NAN_F64, nearer);
+    }
+    let b_is_nearer = if end == End::High { less(a, b, dtype) } else { less(b, a, dtype) };
+    Wide::select(b_is_nearer, b, a)
 }
 
 fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {

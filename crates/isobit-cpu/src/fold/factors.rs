@@ -1,4 +1,4 @@
-//! The dot product of elements with themselves, by a fold that takes pairs of factors.
+//! The dot product of elements and their factors, by a fold that takes pairs of factors.
 
 use std::any::Any;
 
@@ -6,26 +6,28 @@ use bytemuck::cast_slice;
 
 use super::{Folds, Rows};
 
-pub struct SquaresAsPairs {
+pub struct FactorsAsPairs {
     dot: Box<dyn Folds>,
     pairs: Vec<u64>,
 }
 
-impl SquaresAsPairs {
+impl FactorsAsPairs {
     pub fn new(dot: Box<dyn Folds>) -> Self {
         Self { dot, pairs: Vec::new() }
     }
 }
 
-impl Folds for SquaresAsPairs {
+impl Folds for FactorsAsPairs {
     fn reset(&mut self, lines: usize) {
         self.dot.reset(lines);
     }
 
     fn take(&mut self, rows: Rows<'_>) {
         self.pairs.clear();
-        self.pairs.extend(rows.words.iter().map(|&word| u64::from(word) << 32 | u64::from(word)));
-        self.dot.take(Rows { words: cast_slice(&self.pairs), ..rows });
+        let (left, right) = (cast_slice::<_, u32>(rows.elements), cast_slice::<_, u32>(rows.factors));
+        let pair = |(&left, &right): (&u32, &u32)| u64::from(right) << 32 | u64::from(left);
+        self.pairs.extend(left.iter().zip(right).map(pair));
+        self.dot.take(Rows { elements: cast_slice(&self.pairs), ..rows });
     }
 
     fn scan(&mut self, _: Rows<'_>, _: &mut [u64]) -> bool {
@@ -37,7 +39,7 @@ impl Folds for SquaresAsPairs {
         self.dot.append(&*later.dot);
     }
 
-    fn finish(&self, divisor: u64, out: &mut [u64]) -> bool {
+    fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool {
         self.dot.finish(divisor, out)
     }
 }

@@ -1,0 +1,156 @@
+//! Runs of steps that the CPU takes in one pass, such as the four that compare 64-bit integers.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use isobit_core::ir::{Step, Typed};
+use isobit_core::recipe::{INFINITY, SIGN};
+use isobit_core::{Node, Op};
+
+use super::instruction::Action;
+use super::translate::Translation;
+use crate::tasks::vectorized;
+
+const SIGN_OF_PAIR: u64 = 1 << 63;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Idiom {
+    Less64,
+    LessSigned64,
+    Equal64,
+    IsNan32,
+    IsNan64,
+    /// The wrapping absolute value of a signed integer.
+    Abs32,
+    Abs64,
+}
+
+impl Idiom {
+    /// Whether it gives 0 or 1.
+    pub fn is_test(self) -> bool {
+        !matches!(self, Self::Abs32 | Self::Abs64)
+    }
+
+    /// Runs it. An argument may be longer than the result.
+    #[inline(never)]
+    pub fn apply(self, out: &mut [u32], a: &[u32], b: &[u32]) {
+        #[inline(always)]
+        fn each<A: Pod, R: Pod>(out: &mut [u32], [a, b]: [&[u32]; 2], op: impl Fn(A, A) -> R) {
+            let arguments = cast_slice(a).iter().zip(cast_slice(b));
+            for (out, (&a, &b)) in cast_slice_mut(out).iter_mut().zip(arguments) {
+                *out = op(a, b);
+            }
+        }
+        vectorized(
+            #[inline(always)]
+            || match self {
+                Self::Less64 => each(out, [a, b], |a: u64, b| u32::from(a < b)),
+                Self::LessSigned64 => each(out, [a, b], |a: i64, b| u32::from(a < b)),
+                Self::Equal64 => each(out, [a, b], |a: u64, b| u32::from(a == b)),
+                Self::IsNan32 => each(out, [a, a], |a: f32, _| u32::from(a.is_nan())),
+                Self::IsNan64 => each(out, [a, a], |a: f64, _| u32::from(a.is_nan())),
+                Self::Abs32 => each(out, [a, a], |a: i32, _| a.wrapping_abs()),
+                Self::Abs64 => each(out, [a, a], |a: i64, _| a.wrapping_abs()),
+            },
+        );
+    }
+}
+
+/// The arguments of a step, if it is this operation.
+fn arguments_of(op: Op, step: Step) -> Option<[u32; 2]> {
+    match step {
+        Step::Word(Node::Op(found, [a, b, _])) if found == op => Some([a, b]),
+        _ => None,
+    }
+}
+
+impl Translation {
+    /// The comparison of two pairs that `op` on these steps completes. `made` has each step's instruction.
+    pub(super) fn pair_comparison(
+        &mut self,
+        op: Op,
+        arguments: [u32; 3],
+        steps: &[Step],
+        made: &[u32],
+    ) -> Option<u32> {
+        let [first, second, third] = arguments.map(|step| steps[step as usize]);
+        let (lows, highs) = match op {
+            Op::And => (arguments_of(Op::Eq, first)?, arguments_of(Op::Eq, second)?),
+            Op::Select if arguments_of(Op::Eq, first)? == arguments_of(Op::Less, third)? => {
+                (arguments_of(Op::Less, second)?, arguments_of(Op::Less, third)?)
+            }
+            _ => return None,
+        };
+        let [lows, highs] = [lows, highs].map(|words| words.map(|step| made[step as usize]));
+        let a = self.whole(lows[0], highs[0])?;
+        let b = self.whole(lows[1], highs[1])?;
+        Some(match op {
+            Op::And => self.idiom(Idiom::Equal64, &[a, b]),
+            _ => self.less_of_pairs(a, b),
+        })
+    }
+
+    fn idiom(&mut self, idiom: Idiom, reads: &[u32]) -> u32 {
+        self.compute(Action::Idiom(idiom), reads, idiom == Idiom::Abs64)
+    }
+
+    /// The other argument of an instruction that is `op` with this scalar.
+    fn operand_beside(&self, number: u32, op: Op, scalar: u64) -> Option<u32> {
+        let instruction = self.at(number);
+        let [operand, second, _] = instruction.arguments;
+        let matches = match instruction.action {
+            Action::WordScalar(found, value) => found == op && u64::from(value) == scalar,
+            Action::Word(found) => found == op && self.known(second) == Some(scalar),
+            _ => false,
+        };
+        matches.then_some(operand)
+    }
+
+    fn less_of_pairs(&mut self, a: u32, b: u32) -> u32 {
+        if self.known(a) == Some(f64::INFINITY.to_bits())
+            && let Some(float) = self.operand_beside(b, Op::And, !SIGN_OF_PAIR)
+        {
+            return self.idiom(Idiom::IsNan64, &[float]);
+        }
+        match [a, b].map(|key| self.operand_beside(key, Op::Xor, SIGN_OF_PAIR)) {
+            [Some(a), Some(b)] => self.idiom(Idiom::LessSigned64, &[a, b]),
+            _ => self.idiom(Idiom::Less64, &[a, b]),
+        }
+    }
+
+    /// The instruction that gives `op` of these words in one pass with the steps before it, if any does.
+    pub(super) fn word_idiom(&mut self, op: Op, [a, b, c]: [u32; 3]) -> Option<u32> {
+        match op {
+            Op::Less if self.known(a) == Some(INFINITY.into()) => {
+                let float = self.operand_beside(b, Op::And, (!SIGN).into())?;
+                Some(self.idiom(Idiom::IsNan32, &[float]))
+            }
+            Op::Less => {
+                let a = self.operand_beside(a, Op::Xor, SIGN.into())?;
+                let b = self.operand_beside(b, Op::Xor, SIGN.into())?;
+                Some(self.word(Op::LessSigned, [a, b, a]))
+            }
+            Op::Select => {
+                let tests_sign = self.operand_beside(a, Op::Shr, 31) == Some(c);
+                let is_abs = tests_sign && self.is_negation(b, Action::Word(Op::Sub), c);
+                is_abs.then(|| self.idiom(Idiom::Abs32, &[c]))
+            }
+            _ => None,
+        }
+    }
+
+    /// The instruction that chooses between two pairs.
+    pub(super) fn select_pair(&mut self, condition: u32, yes: u32, no: u32) -> u32 {
+        if self.is_negation(yes, Action::Typed(Typed::Sub64), no)
+            && let Some(high) = self.operand_beside(condition, Op::Shr, 31)
+            && self.is_high_word(high, no)
+        {
+            return self.idiom(Idiom::Abs64, &[no]);
+        }
+        self.compute(Action::SelectPair, &[condition, yes, no], true)
+    }
+
+    fn is_negation(&self, number: u32, subtraction: Action, value: u32) -> bool {
+        let instruction = self.at(number);
+        let [left, right, _] = instruction.arguments;
+        instruction.action == subtraction && self.known(left) == Some(0) && right == value
+    }
+}
