@@ -4,6 +4,7 @@ use std::any::Any;
 
 use crate::job::{Axis, Join, MapMany, MapRows, SortAny, StreamRows, Substitute, Update};
 use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted};
+use crate::job::{Slices, TopK};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -167,6 +168,37 @@ pub trait Backend: Any + Send + Sync {
         width: Width,
     ) -> Result<Option<[Buffer; 2]>> {
         let _ = (job, most, width);
+        Ok(None)
+    }
+
+    /// Copies slices of `array`, whose elements have `width`, into a new row-major buffer. `None` declines,
+    /// as it must if an index is out of range, and a `map` then gathers them.
+    #[doc(hidden)]
+    fn take_slices(&self, job: &Checked<Slices<'_>>, array: &Buffer, width: Width) -> Result<Option<Buffer>> {
+        let _ = (job, array, width);
+        Ok(None)
+    }
+
+    /// Sets each element of slices of `array` to the low `width` of `bits`. `false` declines with nothing
+    /// written, as it must if an index is out of range, and a `scatter` then writes them.
+    #[doc(hidden)]
+    fn fill_slices(&self, job: &Checked<Slices<'_>>, array: &mut Buffer, width: Width, bits: u64) -> Result<bool> {
+        let _ = (job, array, width, bits);
+        Ok(false)
+    }
+
+    /// Selects the largest elements of each row. `None` declines, and reductions and sorts then find them.
+    #[doc(hidden)]
+    fn top_k(&self, job: &Checked<TopK<'_>>) -> Result<Option<Sorted>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Counts the set bits in the first `words` words of `marks`, and lists them as elements of `width`.
+    /// `None` declines, and a scan then counts them for `positions`.
+    #[doc(hidden)]
+    fn list_marks(&self, marks: &Buffer, words: usize, width: Width) -> Result<Option<(Buffer, usize)>> {
+        let _ = (marks, words, width);
         Ok(None)
     }
 

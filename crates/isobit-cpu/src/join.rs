@@ -6,7 +6,7 @@ use bytemuck::Pod;
 use isobit_core::job::{Join, Part};
 use isobit_core::{Buffer, Result, Width};
 
-use crate::memory::{Heap, view};
+use crate::memory::{Heap, copy, view};
 use crate::tasks::in_parallel_chunks;
 
 /// The result is filled in bands of about this many elements, which stay in the cache until every part has
@@ -44,7 +44,7 @@ impl<T: Copy> Placed<'_, T> {
     fn copy_run(&self, row: usize, col: usize, out: &mut [T]) {
         let first = self.position(row, col);
         match self.part.col_stride {
-            1 => out.copy_from_slice(&self.elements[first..][..out.len()]),
+            1 => copy(out, &self.elements[first..][..out.len()]),
             stride => self.copy(first, stride, out.iter_mut()),
         }
     }

@@ -23,19 +23,22 @@ mod scan;
 mod scatter;
 mod scratch;
 mod select;
+mod slices;
 mod sort;
 mod staging;
 mod store;
 mod tasks;
+mod tile;
 mod tiling;
+mod top_k;
 mod transpose;
 mod walk;
 
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, SortAny,
-    Sorted, Substitute, Update,
+    ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, SortAny,
+    Slices, Sorted, Substitute, TopK, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
@@ -131,8 +134,17 @@ impl Backend for CpuBackend {
         select::positions(self.launch(), job)
     }
 
+    fn list_marks(&self, marks: &Buffer, words: usize, width: Width) -> Result<Option<(Buffer, usize)>> {
+        self.activity.note_wait();
+        select::list_marks(self.launch(), marks, words, width).map(Some)
+    }
+
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
         matmul::matmul(self.launch(), job)
+    }
+
+    fn complex_matmul(&self, job: &Checked<ComplexMatmul<'_>>) -> Result<Option<Buffer>> {
+        Ok(matmul::complex_matmul(&self.heap, &job.product)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
@@ -175,6 +187,22 @@ impl Backend for CpuBackend {
 
     fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
         join::join(self.launch(), job).map(Some)
+    }
+
+    fn take_slices(&self, job: &Checked<Slices<'_>>, array: &Buffer, width: Width) -> Result<Option<Buffer>> {
+        Ok(slices::take(&self.heap, job, array, width)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn fill_slices(&self, job: &Checked<Slices<'_>>, array: &mut Buffer, width: Width, bits: u64) -> Result<bool> {
+        let is_done = slices::fill(job, array, width, bits)?;
+        if is_done {
+            self.activity.note_launch();
+        }
+        Ok(is_done)
+    }
+
+    fn top_k(&self, job: &Checked<TopK<'_>>) -> Result<Option<Sorted>> {
+        Ok(top_k::top_k(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn usage(&self) -> Usage {

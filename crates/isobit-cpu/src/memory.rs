@@ -1,14 +1,19 @@
 //! Host memory: aligned for any element, counted, and allocated without aborting.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 use isobit_core::{Buffer, Error, Result, Usage};
 
-const KEPT_BYTES: RangeInclusive<usize> = 128 << 10..=64 << 20;
-const KEPT_BLOCKS: usize = 4;
+/// The sizes of the freed blocks that are kept, their greatest number, and their greatest total size.
+const KEPT_BYTES: RangeInclusive<usize> = 4 << 10..=64 << 20;
+const KEPT_BLOCKS: usize = 12;
+const KEPT_TOTAL: usize = 256 << 20;
+/// The words that a block has to spare, so that its elements can start a cache line. No vector then
+/// straddles two lines.
+const PADDING: usize = 7;
 
 /// The host's memory and swap space, where Linux tells of them.
 static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
@@ -42,34 +47,57 @@ pub struct Heap {
     live: AtomicU64,
     peak: AtomicU64,
     /// Recently freed blocks. Fresh pages cost more than most work on them does.
-    spare: Mutex<Vec<Box<[u64]>>>,
+    spare: Mutex<Vec<Block>>,
+}
+
+/// Words that start a cache line.
+#[derive(Debug, Default)]
+struct Block {
+    padded: Box<[u64]>,
+}
+
+impl Block {
+    fn range(&self) -> Range<usize> {
+        let start = self.padded.as_ptr().addr().wrapping_neg() / 8 % (PADDING + 1);
+        start..start + self.padded.len() - PADDING
+    }
+
+    fn bytes(&self) -> usize {
+        8 * self.range().len()
+    }
 }
 
 struct Memory {
-    words: Box<[u64]>,
+    block: Block,
     heap: Arc<Heap>,
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        self.heap.live.fetch_sub(size_of_val(&*self.words) as u64, Relaxed);
-        if KEPT_BYTES.contains(&size_of_val(&*self.words)) {
+        self.heap.live.fetch_sub(self.block.bytes() as u64, Relaxed);
+        if KEPT_BYTES.contains(&self.block.bytes()) {
             let mut spare = self.heap.spare();
-            spare.truncate(KEPT_BLOCKS - 1);
-            spare.insert(0, std::mem::take(&mut self.words));
+            spare.insert(0, std::mem::take(&mut self.block));
+            while spare.len() > KEPT_BLOCKS || total_bytes(&spare) > KEPT_TOTAL {
+                spare.pop();
+            }
         }
     }
 }
 
+fn total_bytes(blocks: &[Block]) -> usize {
+    blocks.iter().map(Block::bytes).sum()
+}
+
 impl Heap {
-    fn spare(&self) -> MutexGuard<'_, Vec<Box<[u64]>>> {
+    fn spare(&self) -> MutexGuard<'_, Vec<Block>> {
         self.spare.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn track(self: &Arc<Self>, words: Box<[u64]>, bytes: usize) -> Buffer {
-        let size = size_of_val(&*words) as u64;
+    fn track(self: &Arc<Self>, block: Block, bytes: usize) -> Buffer {
+        let size = block.bytes() as u64;
         self.peak.fetch_max(self.live.fetch_add(size, Relaxed) + size, Relaxed);
-        Buffer::new(Memory { words, heap: self.clone() }, bytes)
+        Buffer::new(Memory { block, heap: self.clone() }, bytes)
     }
 
     /// A buffer of `len` elements with any contents, passed to `write`.
@@ -90,19 +118,20 @@ impl Heap {
 
     /// A kept block of this size, if there is one.
     fn reuse(self: &Arc<Self>, bytes: usize) -> Option<Buffer> {
-        let kept = self.spare().extract_if(.., |words| words.len() == bytes.div_ceil(8)).next();
-        kept.map(|words| self.track(words, bytes))
+        let fits = |block: &mut Block| block.bytes() / 8 == bytes.div_ceil(8);
+        let kept = self.spare().extract_if(.., fits).next();
+        kept.map(|block| self.track(block, bytes))
     }
 
     fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         // A system that overcommits grants any size, and kills the process when it is used.
         let words = (bytes as u64 <= *HOST_BYTES)
-            .then(|| bytemuck::try_zeroed_slice_box::<u64>(bytes.div_ceil(8)).ok());
+            .then(|| bytemuck::try_zeroed_slice_box::<u64>(bytes.div_ceil(8) + PADDING).ok());
         let mut words = words
             .flatten()
             .ok_or_else(|| Error::OutOfMemory { device: "cpu".into(), bytes: bytes as u64 })?;
         ask_for_huge_pages(&mut words);
-        Ok(self.track(words, bytes))
+        Ok(self.track(Block { padded: words }, bytes))
     }
 
     /// A buffer of `len` zeros, passed to `write`.
@@ -127,7 +156,7 @@ impl Heap {
         let mut usage = Usage::default();
         usage.live_bytes = self.live.load(Relaxed);
         usage.peak_bytes = self.peak.load(Relaxed);
-        usage.pooled_bytes = self.spare().iter().map(|words| size_of_val(&**words) as u64).sum();
+        usage.pooled_bytes = total_bytes(&self.spare()) as u64;
         usage
     }
 
@@ -141,13 +170,28 @@ impl Heap {
 /// The whole elements of type `T` in a buffer.
 pub fn view<T: Pod>(buffer: &Buffer) -> Result<&[T]> {
     let whole = buffer.bytes() - buffer.bytes() % size_of::<T>();
-    let bytes: &[u8] = bytemuck::cast_slice(&buffer.memory::<Memory>()?.words);
+    let block = &buffer.memory::<Memory>()?.block;
+    let bytes: &[u8] = bytemuck::cast_slice(&block.padded[block.range()]);
     Ok(bytemuck::cast_slice(&bytes[..whole]))
 }
 
 /// As [`view`], for writing.
 pub fn view_mut<T: Pod>(buffer: &mut Buffer) -> Result<&mut [T]> {
     let whole = buffer.bytes() - buffer.bytes() % size_of::<T>();
-    let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut buffer.memory_mut::<Memory>()?.words);
+    let block = &mut buffer.memory_mut::<Memory>()?.block;
+    let range = block.range();
+    let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut block.padded[range]);
     Ok(bytemuck::cast_slice_mut(&mut bytes[..whole]))
+}
+
+/// As `copy_from_slice`, in pieces. For a longer one the C library takes `rep movsb`, which on AMD's
+/// processors is many times slower where the two addresses are nearly equal modulo a page.
+#[inline(always)]
+pub fn copy<T: Copy>(out: &mut [T], from: &[T]) {
+    let piece = 2048 / size_of::<T>();
+    if out.len() <= piece {
+        return out.copy_from_slice(from);
+    }
+    assert_eq!(out.len(), from.len());
+    out.chunks_mut(piece).zip(from.chunks(piece)).for_each(|(out, from)| out.copy_from_slice(from));
 }

@@ -5,18 +5,38 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::Scan;
-use isobit_core::{Buffer, Result};
+use isobit_core::trace::Traced;
+use isobit_core::{Buffer, Layout, Operand, Result, Source, Width};
 use rayon::prelude::*;
 
 use crate::fold::{Folds, Method};
 use crate::interpret::Evaluator;
 use crate::lines::{Bundle, Finish, Finisher, Lines};
+use crate::map::map;
 use crate::memory::Heap;
+use crate::rearrange::{is_transposed, leading_layout};
 use crate::store::Target;
 use crate::tasks::in_parallel;
 
+/// From this many elements on, a transposed input is worth a pass that puts it in order.
+const FEWEST_TO_REORDER: usize = 1 << 13;
+
 pub fn scan(heap: &Arc<Heap>, job: &Scan<'_>) -> Result<Buffer> {
-    let lines = Lines::new(job.source, job.axis, job.fold, true)?;
+    let len = job.source.len();
+    if len < FEWEST_TO_REORDER || !leading_layout(job.source).is_some_and(is_transposed) {
+        return scan_source(heap, job, job.source);
+    }
+    let is_pair = job.source.program().result_steps().len() > 1;
+    let width = if is_pair { Width::Pair } else { Width::Word };
+    let elements = map(heap, job.source, width)?;
+    let operand = Operand { buffer: Some(&elements), layout: Layout::contiguous(&[len])? };
+    let stored = Source::new(&Traced::copy(width).program, &[], &[len], vec![operand], Vec::new())?;
+    scan_source(heap, job, &stored)
+}
+
+/// Runs the job on `source`, which has the elements of its own.
+fn scan_source(heap: &Arc<Heap>, job: &Scan<'_>, source: &Source<'_>) -> Result<Buffer> {
+    let lines = Lines::new(source, job.axis, job.fold, true)?;
     let mut buffer = heap.alloc(job.source.len() * job.width.bytes())?;
     let target = Target::whole(&mut buffer, job.width)?;
     let finish = Finish::new(job.finish, job.source.len(), job.width, target);

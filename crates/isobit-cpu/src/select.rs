@@ -82,10 +82,30 @@ pub fn find(heap: &Arc<Heap>, job: &Find<'_>) -> Result<Buffer> {
 }
 
 pub fn positions(heap: &Arc<Heap>, job: &Positions<'_>) -> Result<Buffer> {
-    let (bits, ends) = (&view(job.bits)?[..job.words], view(job.ends)?);
-    match job.width {
-        Width::Pair => heap.fill(job.count, |out| list(bits, ends, 0, out, &|at| at as u64)),
-        _ => heap.fill(job.count, |out| list(bits, ends, 0, out, &|at| at as u32)),
+    listed(heap, &view(job.bits)?[..job.words], view(job.ends)?, job.count, job.width)
+}
+
+/// [`Backend::list_marks`](isobit_core::Backend::list_marks).
+pub fn list_marks(heap: &Arc<Heap>, marks: &Buffer, words: usize, width: Width) -> Result<(Buffer, usize)> {
+    marks.must_hold(words, 4)?;
+    let bits = &view::<u32>(marks)?[..words];
+    let (mut ends, mut count) = (Vec::with_capacity(words.div_ceil(Positions::TILE)), 0);
+    vectorized(
+        #[inline(always)]
+        || {
+            for tile in bits.chunks(Positions::TILE) {
+                count += tile.iter().map(|word| word.count_ones()).sum::<u32>() as usize;
+                ends.push(count as u64);
+            }
+        },
+    );
+    Ok((listed(heap, bits, &ends, count, width)?, count))
+}
+
+fn listed(heap: &Arc<Heap>, bits: &[u32], ends: &[u64], count: usize, width: Width) -> Result<Buffer> {
+    match width {
+        Width::Pair => heap.fill(count, |out| list(bits, ends, 0, out, &|at| at as u64)),
+        _ => heap.fill(count, |out| list(bits, ends, 0, out, &|at| at as u32)),
     }
 }
 
@@ -94,10 +114,10 @@ fn list<T: Send>(
     bits: &[u32],
     ends: &[u64],
     tile: usize,
-    out: &mut [T],
+    mut out: &mut [T],
     index: &(impl Fn(usize) -> T + Sync),
 ) {
-    if bits.len() * 32 > TASK {
+    if task_count(bits.len() * 32) > 1 {
         let half = bits.len() / Positions::TILE / 2;
         let before = tile.checked_sub(1).map_or(0, |previous| ends[previous]);
         let count = (ends[tile + half - 1].saturating_sub(before) as usize).min(out.len());
@@ -109,13 +129,21 @@ fn list<T: Send>(
         );
         return;
     }
-    let mut out = out.iter_mut();
-    for (place, mut word) in (tile * Positions::TILE..).zip(bits.iter().copied()) {
-        while word != 0
-            && let Some(out) = out.next()
-        {
-            *out = index(place * 32 + word.trailing_zeros() as usize);
-            word &= word - 1;
-        }
-    }
+    vectorized(
+        #[inline(always)]
+        || {
+            for (place, mut word) in (tile * Positions::TILE..).zip(bits.iter().copied()) {
+                let count = out.len().min(word.count_ones() as usize);
+                let own = out.split_off_mut(..count).expect("the count fits");
+                if let Ok(full) = <&mut [T; 32]>::try_from(&mut *own) {
+                    full.iter_mut().enumerate().for_each(|(bit, out)| *out = index(place * 32 + bit));
+                    continue;
+                }
+                for out in own {
+                    *out = index(place * 32 + word.trailing_zeros() as usize);
+                    word &= word - 1;
+                }
+            }
+        },
+    );
 }

@@ -8,14 +8,14 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use isobit_core::{Layout, Result, Source, Width};
 
 use crate::interpret::{Elements, Given};
 use crate::rearrange::{Order, distance, is_transposed, nearest_axis};
 use crate::scratch::Scratch;
 use crate::tasks::in_parallel;
-use crate::transpose::{BYTE_SIDE, SIDE, gather_tile, spare_elements};
+use crate::tile::{LARGEST_SIDE, Tile};
 use crate::walk::{Block, Run, Walk};
 
 /// The bytes that a tile takes of the widest input. They stay in the second cache level.
@@ -108,7 +108,7 @@ impl<'a> Staging<'a> {
 
     /// Visits these tiles, in blocks of at most `block` elements.
     pub fn each_block(&self, tiles: Range<usize>, block: usize, visit: Visit<'_>) {
-        let elements = self.height * self.pitch + spare_elements(self.pitch);
+        let elements = self.height * self.pitch + Tile::spare_elements(self.pitch);
         let stage = |input: &Gathered<'_>| {
             let pairs = (elements * input.width.bytes()).div_ceil(8);
             Stage { tile: Scratch::new(2 * pairs), cols: Vec::new() }
@@ -126,7 +126,8 @@ impl<'a> Staging<'a> {
                     input.list_columns(cols.clone(), &mut stage.cols, &mut runs);
                 }
                 input.rows.runs_in_order(rows.clone(), &mut runs);
-                input.gather(&runs, self.pitch, stage);
+                let tile = Tile { rows: &runs, cols: &stage.cols, pitch: self.pitch };
+tile.gather(input.elements, stage.tile.words_mut());
             }
             self.row_starts.runs_in_order(rows, &mut runs);
             self.visit_tile(&runs, cols.clone(), &stages, block, visit);
@@ -189,9 +190,9 @@ fn first_column_axis(layout: &Layout, wanted: usize) -> usize {
 fn tile_size(rows: usize, cols: usize, size: usize) -> (usize, usize, usize) {
     // Tiles of nearly equal size leave no sliver at the end.
     let evened = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
-    let height = evened(rows, COLUMN_BYTES / size).next_multiple_of(BYTE_SIDE).min(rows);
+    let height = evened(rows, COLUMN_BYTES / size).next_multiple_of(LARGEST_SIDE).min(rows);
     if cols < LONG_ROW {
-        let filling = (NARROW_TILE_BYTES / size / cols).next_multiple_of(BYTE_SIDE);
+        let filling = (NARROW_TILE_BYTES / size / cols).next_multiple_of(LARGEST_SIDE);
         return (filling.clamp(height, rows), cols, cols);
     }
     let width = evened(cols, TILE_BYTES / size / height.max(COLUMN_BYTES / size / 2));
@@ -205,21 +206,11 @@ impl Gathered<'_> {
         self.cols.runs(Block::linear(cols.start, cols.len()), runs);
         positions.resize(cols.len(), 0);
         for run in runs {
-            run.places().for_each(|(col, position)| positions[col] = position);
-        }
-    }
-
-    fn gather(&self, rows: &[Run], pitch: usize, Stage { tile, cols }: &mut Stage) {
-        let tile = tile.words_mut();
-        match self.elements {
-            Elements::Bytes(data) => {
-                gather_tile::<_, BYTE_SIDE>(data, rows, cols, pitch, cast_slice_mut(tile));
+            let mut position = run.position;
+            for out in positions[run.at..].iter_mut().step_by(run.step).take(run.len) {
+                *out = position;
+                position = position.wrapping_add_signed(run.stride);
             }
-            Elements::Words(data) => gather_tile::<_, SIDE>(data, rows, cols, pitch, tile),
-            Elements::Pairs(data) => {
-                gather_tile::<_, SIDE>(data, rows, cols, pitch, cast_slice_mut(tile));
-            }
-            Elements::Positions => unreachable!("a gathered input is in memory"),
         }
     }
 }

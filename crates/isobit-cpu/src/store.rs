@@ -53,30 +53,26 @@ impl<'a> Target<'a> {
         given: Given<'_>,
         runs: &mut Vec<Run>,
     ) {
+        if let Some(range) = self.walk.packed_range(block) {
+            let size = self.width.bytes();
+            // SAFETY: a walk gives only its own positions, which lie in the buffer. The caller vouches
+            // that no other thread uses them.
+            let out = unsafe {
+                std::slice::from_raw_parts_mut(self.start.add(range.start * size), range.len() * size)
+            };
+            return evaluator.evaluate_into(block, given, out);
+        }
+        evaluator.evaluate(block, given);
         self.walk.runs(block, runs);
-        match runs[..] {
-            [run] if run.is_packed() => {
-                let size = self.width.bytes();
-                // SAFETY: a walk gives only its own positions, which lie in the buffer. The caller
-                // vouches that no other thread uses them.
-                let out = unsafe {
-                    std::slice::from_raw_parts_mut(self.start.add(run.position * size), run.len * size)
-                };
-                evaluator.evaluate_into(block, given, out);
-            }
-            _ => {
-                evaluator.evaluate(block, given);
-                match evaluator.bytes() {
-                    Some(bytes) if self.width == Width::Byte => vectorized(
-                        #[inline(always)]
-                        // SAFETY: the width is that of a byte, the runs are this walk's, and the
-                        // caller vouches for the rest.
-                        || unsafe { self.store_runs(runs, bytes, |byte| byte) },
-                    ),
-                    // SAFETY: the runs are this walk's, and the caller vouches for the rest.
-                    _ => unsafe { self.store_words(runs, evaluator.result(0)) },
-                }
-            }
+        match evaluator.bytes() {
+            Some(bytes) if self.width == Width::Byte => vectorized(
+                #[inline(always)]
+                // SAFETY: the width is that of a byte, the runs are this walk's, and the caller vouches
+                // for the rest.
+                || unsafe { self.store_runs(runs, bytes, |byte| byte) },
+            ),
+            // SAFETY: the runs are this walk's, and the caller vouches for the rest.
+            _ => unsafe { self.store_words(runs, evaluator.result(0)) },
         }
     }
 

@@ -114,6 +114,11 @@ impl Walk {
         low >= 0 && high < limit as i128
     }
 
+    /// The length and stride of its axis, if it has only one.
+    pub fn as_line(&self) -> Option<(usize, isize)> {
+        if let [line] = self.axes[..] { Some(line) } else { None }
+    }
+
     /// The number of neighbouring elements that share each position.
     pub fn repeats(&self) -> usize {
         if let (len, 0) = self.axes[0] { len } else { 1 }
@@ -142,6 +147,20 @@ impl Walk {
             position = moved(position, *coordinate, stride);
         }
         (coordinates, position)
+    }
+
+    /// The positions of a block, if its elements are neighbours in order.
+    #[inline(always)]
+    pub fn packed_range(&self, block: Block) -> Option<Range<usize>> {
+        let (len, stride) = self.axes[0];
+        if stride != 1 || block.rows != 1 || block.cols > len {
+            return None;
+        }
+        if self.axes.len() == 1 {
+            return Some(self.offset + block.first..self.offset + block.first + block.cols);
+        }
+        let (coordinates, start) = self.locate(block.first);
+        (coordinates[0] + block.cols <= len).then_some(start..start + block.cols)
     }
 
     /// Replaces `runs` by those that make up `block`.

@@ -1,5 +1,6 @@
 //! The arguments of a [`Backend`](crate::Backend)'s primitives, and the result that each fixes.
 
+mod direct;
 mod fold;
 mod join;
 mod linear;
@@ -9,6 +10,8 @@ mod select;
 
 use std::ops::Deref;
 
+#[doc(hidden)]
+pub use direct::{Slices, Stored, TopK};
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 #[doc(hidden)]
 pub use join::{Join, Part};

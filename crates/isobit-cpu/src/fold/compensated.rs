@@ -10,7 +10,7 @@ use bytemuck::cast_slice;
 use isobit_core::NAN_F32;
 
 use super::accumulator::{Accumulator, Element, OPEN};
-use super::plain::{self, ROUNDOFF, Sizes, combined, sum_in_lanes};
+use super::plain::{Bounded, ROUNDOFF, combined, sum_if_narrow, sum_of_doubles};
 
 /// Independent sums along one run. They fill two of the widest vectors.
 const LANES: usize = 16;
@@ -108,10 +108,9 @@ impl<K: Terms> Sum<K> {
         Self { high, low, lost, terms: PhantomData }
     }
 
-    /// A sum that lies within about `lost` of `sum`.
     #[inline(always)]
-    pub fn within(sum: f64, lost: f64) -> Self {
-        Self::new(sum, 0.0, lost)
+    pub fn of([high, low, lost]: Bounded) -> Self {
+        Self::new(high, low, lost)
     }
 
     #[inline(always)]
@@ -163,7 +162,7 @@ impl<K: Terms> Sum<K> {
         }
         // Each addition that a term passes through loses at most 2^-53 of it.
         let additions = groups.len() + 1 + LANES.ilog2() as usize;
-        Self::within(combined(sums), additions as f64 * ROUNDOFF * combined(sizes))
+        Self::new(combined(sums), 0.0, additions as f64 * ROUNDOFF * combined(sizes))
     }
 
     /// The rounding of a number that lies within about `doubt` of `head + tail`.
@@ -211,12 +210,12 @@ impl<K: Terms> Accumulator for Sum<K> {
             return self.append(Self::roughly(values));
         }
         if K::IS_ROUGH {
-            let [high, low, lost] = plain::sum_of_doubles(cast_slice(values));
-            return self.append(Self::new(high, low, lost));
+            return self.append(Self::of(sum_of_doubles(cast_slice(values))));
         }
-        if K::IS_WORD && Sizes::of(cast_slice(values)).sum_exactly(values.len()) {
-            let words = cast_slice(values);
-            return self.plus(sum_in_lanes::<{ plain::LANES }, false>(words, words, |x, _| x).0);
+        if K::IS_WORD
+            && let Some(sum) = sum_if_narrow(cast_slice(values))
+        {
+            return self.plus(sum);
         }
         let (groups, rest) = values.as_chunks();
         for &value in rest {
@@ -245,6 +244,8 @@ impl<K: Terms> Accumulator for Sum<K> {
         let (remainder, dropped) = two_sum((-head).mul_add(divisor, sum), error);
         let tail = remainder / divisor;
         let left = (-tail).mul_add(divisor, remainder);
-        self.decide(head, tail, self.lost + dropped.abs() + left.abs())
+        let lost = self.lost + dropped.abs() + left.abs();
+        // A tiny bound is kept whole, since its quotient could underflow.
+        self.decide(head, tail, (lost * divisor.recip()).max(lost.min(f64::MIN_POSITIVE)))
     }
 }

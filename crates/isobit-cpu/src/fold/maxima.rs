@@ -68,7 +68,10 @@ impl<T: Element> Folds for Maxima<T> {
     }
 
     fn finish(&mut self, _: u64, out: &mut [u64]) -> bool {
-        out.iter_mut().zip(&self.lines).for_each(|(out, &maximum)| *out = maximum.into());
+        vectorized(
+            #[inline(always)]
+            || out.iter_mut().zip(&self.lines).for_each(|(out, &maximum)| *out = maximum.into()),
+        );
         true
     }
 

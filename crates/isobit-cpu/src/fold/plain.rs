@@ -2,8 +2,12 @@
 
 use std::hint::black_box;
 
+use pulp::{Arch, Simd, WithSimd};
+
+use super::lanes::RUN;
+
 /// Independent sums along one run. They hide the latency of an addition.
-pub const LANES: usize = 32;
+const LANES: usize = 16;
 /// The most that one addition loses, as a part of its result.
 pub const ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
@@ -56,7 +60,7 @@ impl Sizes {
     }
 
     #[inline(always)]
-    pub fn of(values: &[u32]) -> Self {
+    fn of(values: &[u32]) -> Self {
         let mut sizes = Self::NONE;
         for &bits in values {
             sizes = sizes.with(bits);
@@ -66,118 +70,179 @@ impl Sizes {
 
     /// Whether the exponents lie so close together that an `f64` holds every sum of so many terms.
     #[inline(always)]
-    pub fn sum_exactly(self, terms: usize) -> bool {
+    fn sum_exactly(self, terms: usize) -> bool {
         let spread = (self.largest >> 24).saturating_sub(self.below_smallest >> 24);
         let growth = terms.next_power_of_two().ilog2();
         f32::MANTISSA_DIGITS + spread + growth <= f64::MANTISSA_DIGITS
     }
 
-    /// A bound on what a sum of so many terms loses, where each passes through so many additions.
+    /// A bound on what a plain sum of so many terms loses.
     #[inline(always)]
-    pub fn lost(self, terms: usize, additions: usize) -> f64 {
-        let bound = (terms * additions) as f64 * ROUNDOFF * widened(self.largest >> 1);
+    pub fn lost(self, terms: usize) -> f64 {
+        let bound = (terms * terms) as f64 * ROUNDOFF * widened(self.largest >> 1);
         if self.sum_exactly(terms) { 0.0 } else { bound }
     }
 }
 
-/// The sum of `term` of each element and its factor, and if `WITH_SIZES` the sum of their sizes.
+/// The sum of `term` of each of `values`.
 #[inline(always)]
-pub fn sum_in_lanes<const N: usize, const WITH_SIZES: bool>(
-    values: &[u32],
-    factors: &[u32],
-    term: impl Fn(f64, f64) -> f64,
-) -> (f64, f64) {
-    let [mut sums, mut sizes] = [[0.0; N]; 2];
-    let (groups, rest) = values.as_chunks::<N>();
-    let (factor_groups, rest_of_factors) = factors.as_chunks::<N>();
-    for (group, factors) in groups.iter().zip(factor_groups) {
-        for lane in 0..N {
-            let term = term(widened(group[lane]), widened(factors[lane]));
-            sums[lane] += term;
-            sizes[lane] += if WITH_SIZES { term.abs() } else { 0.0 };
+fn sum_in_lanes(values: &[u32], term: impl Fn(f64) -> f64) -> f64 {
+    let mut sums = [0.0; LANES];
+    let (groups, rest) = values.as_chunks::<LANES>();
+    for group in groups {
+        for (sum, &value) in sums.iter_mut().zip(group) {
+            *sum += term(widened(value));
         }
     }
     // If the compiler sees how the lanes are combined, it makes scalars of them, also in the loop above.
-    let mut sums = black_box(sums);
-    let mut sizes = if WITH_SIZES { black_box(sizes) } else { [0.0; N] };
-    for (lane, (&value, &factor)) in rest.iter().zip(rest_of_factors).enumerate() {
-        let term = term(widened(value), widened(factor));
-        sums[lane] += term;
-        sizes[lane] += term.abs();
-    }
-    (combined(sums), if WITH_SIZES { combined(sizes) } else { 0.0 })
+    let rest = rest.iter().fold(0.0, |sum, &value| sum + term(widened(value)));
+    combined(black_box(sums)) + rest
 }
 
-/// The sum of up to 32 lanes, by halves.
+/// The sum of the products of `values` and `factors`, and the sum of their sizes.
 #[inline(always)]
-pub fn combined<const N: usize>(mut lanes: [f64; N]) -> f64 {
-    for half in [16, 8, 4, 2, 1] {
-        for lane in 0..if half < N { half } else { 0 } {
+fn sum_of_products(values: &[u32], factors: &[u32]) -> (f64, f64) {
+    let (mut sums, mut sizes) = ([0.0; LANES], [0.0; LANES]);
+    let (groups, rest) = values.as_chunks::<LANES>();
+    let (factor_groups, rest_of_factors) = factors.as_chunks::<LANES>();
+    for (group, factors) in groups.iter().zip(factor_groups) {
+        for lane in 0..LANES {
+            let product = widened(group[lane]) * widened(factors[lane]);
+            sums[lane] += product;
+            sizes[lane] += product.abs();
+        }
+    }
+    // As in `sum_in_lanes`, this keeps the lanes in vectors.
+    let (mut sum, mut size) = (combined(black_box(sums)), combined(black_box(sizes)));
+    for (&value, &factor) in rest.iter().zip(rest_of_factors) {
+        let product = widened(value) * widened(factor);
+        sum += product;
+        size += product.abs();
+    }
+    (sum, size)
+}
+
+/// The sum of the lanes, by halves.
+#[inline(always)]
+pub fn combined(mut lanes: [f64; LANES]) -> f64 {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
             lanes[lane] += lanes[lane + half];
         }
     }
     lanes[0]
 }
 
-/// The sum of the terms of a run, and a bound on what it loses.
+/// A sum as a high part, a low part, and a bound on what those lose.
+pub type Bounded = [f64; 3];
+
+/// The most additions that one of so many terms passes through: in its lane, between lanes, and with the rest.
 #[inline(always)]
-pub fn sum_of_run<K: Kind>(values: &[u32], factors: &[u32]) -> (f64, f64) {
-    // The additions that a term passes through, in its lane and then between lanes.
-    let additions = |lanes: usize| values.len().div_ceil(lanes) + lanes.ilog2() as usize;
-    if K::IS_PRODUCT {
-        let (sum, size) = sum_in_lanes::<{ LANES / 2 }, true>(values, factors, |x, y| x * y);
-        (sum, additions(LANES / 2) as f64 * ROUNDOFF * size)
-    } else if K::IS_SQUARE {
-        let (sum, _) = sum_in_lanes::<LANES, false>(values, values, |x, _| x * x);
-        (sum, additions(LANES) as f64 * ROUNDOFF * sum)
-    } else {
-        let (sum, _) = sum_in_lanes::<LANES, false>(values, values, |x, _| x);
-        (sum, Sizes::of(values).lost(values.len(), additions(LANES)))
+fn additions(terms: usize) -> f64 {
+    (terms / LANES + LANES.ilog2() as usize + LANES) as f64
+}
+
+/// The sum of a run of `f32`s, if their exponents lie so close together that an `f64` holds every partial sum.
+#[inline(always)]
+pub fn sum_if_narrow(values: &[u32]) -> Option<f64> {
+    match Sizes::of(values).sum_exactly(values.len()) {
+        true => Some(sum_in_lanes(values, |x| x)),
+        false => None,
     }
 }
 
-/// The sum of a run of `f64`s as a high part, a low part, and a bound on what those lose.
-///
-/// Adding and subtracting a power of two far above every term cuts each exactly in two. The high pieces are
-/// multiples of one unit and add up exactly, so only the tiny low pieces are rounded (Rump's extraction).
+/// The sum of the terms of a run of at most [`RUN`] elements.
 #[inline(always)]
-pub fn sum_of_doubles(values: &[f64]) -> [f64; 3] {
-    const LANES: usize = 16;
-    const EXPONENT: u32 = 0x7FF0_0000;
-    // Only every second word is the top of a value, and the mask clears the others.
-    let mut largest = [0; 2 * LANES];
-    let (groups, rest) = values.as_chunks::<LANES>();
-    let mut padded = [0.0; LANES];
-    padded[..rest.len()].copy_from_slice(rest);
-    for groups in [groups, &[padded]] {
-        for group in groups {
-            let exponents = group.map(|value| value.to_bits() & u64::from(EXPONENT) << 32);
-            let words: [u32; 2 * LANES] = bytemuck::cast(exponents);
-            largest.iter_mut().zip(words).for_each(|(largest, word)| *largest = word.max(*largest));
+pub fn sum_of_run<K: Kind>(values: &[u32], factors: &[u32], space: &mut Vec<f64>) -> Bounded {
+    let part_lost = additions(values.len()) * ROUNDOFF;
+    if K::IS_PRODUCT {
+        let (sum, size) = sum_of_products(values, factors);
+        return [sum, 0.0, part_lost * size];
+    }
+    if K::IS_SQUARE {
+        let sum = sum_in_lanes(values, |x| x * x);
+        return [sum, 0.0, part_lost * sum];
+    }
+    let sizes = Sizes::of(values);
+    // A sum with a term that is not finite is the plain one.
+    if sizes.sum_exactly(values.len()) || !widened(sizes.largest >> 1).is_finite() {
+        return [sum_in_lanes(values, |x| x), 0.0, 0.0];
+    }
+    space.resize(RUN, 0.0);
+    space.iter_mut().zip(values).for_each(|(wide, &value)| *wide = widened(value));
+    let largest = Some(widened(sizes.largest >> 1));
+    Arch::new().dispatch(Extraction { values: &space[..values.len()], largest })
+}
+
+/// The sum of a run of `f64`s. It is a NaN if any is not finite, or is near to overflowing.
+pub fn sum_of_doubles(values: &[f64]) -> Bounded {
+    Arch::new().dispatch(Extraction { values, largest: None })
+}
+
+/// Rump's extraction. Adding and subtracting a power of two far above every term cuts each exactly in two.
+/// The high pieces are multiples of one unit and add up exactly, so only the tiny low pieces are rounded.
+struct Extraction<'a> {
+    values: &'a [f64],
+    /// The largest size among them, if it is known.
+    largest: Option<f64>,
+}
+
+/// The vectors that are added side by side.
+const VECTORS: usize = 4;
+
+#[inline(always)]
+fn largest_size<S: Simd>(simd: S, groups: &[[S::f64s; VECTORS]], rest: &[f64]) -> f64 {
+    let mut sizes = [simd.splat_f64s(0.0); VECTORS];
+    for group in groups {
+        for (size, &values) in sizes.iter_mut().zip(group) {
+            *size = simd.max_f64s(*size, simd.abs_f64s(values));
         }
     }
-    let exponent = black_box(largest).into_iter().fold(1 << 20, u32::max);
-    // An overflow here makes the sum a NaN, which decides nothing.
-    let room = (4 * values.len().next_power_of_two()) as f64;
-    let splitter = f64::from_bits(u64::from(exponent) << 32) * room;
+    let [a, b, c, d] = sizes;
+    let of_groups = simd.reduce_max_f64s(simd.max_f64s(simd.max_f64s(a, b), simd.max_f64s(c, d)));
+    rest.iter().fold(of_groups, |size, value| size.max(value.abs()))
+}
 
-    let [mut highs, mut lows] = [[0.0; LANES]; 2];
-    let mut low_bits = [0; 4];
-    for groups in [groups, &[padded]] {
+impl WithSimd for Extraction<'_> {
+    type Output = Bounded;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Bounded {
+        let len = self.values.len();
+        let groups = S::as_simd_f64s(self.values).0.as_chunks::<VECTORS>().0;
+        let rest = &self.values[groups.len() * VECTORS * S::F64_LANES..];
+        let largest = match self.largest {
+            Some(largest) => largest,
+            None => largest_size(simd, groups, rest),
+        };
+        let power = f64::from_bits(largest.to_bits() & f64::INFINITY.to_bits());
+        let splitter = power.max(f64::MIN_POSITIVE) * (4 * len.next_power_of_two()) as f64;
+
+        let (zero, splitters) = (simd.splat_f64s(0.0), simd.splat_f64s(splitter));
+        let (mut highs, mut lows, mut low_bits) = ([zero; VECTORS], [zero; VECTORS], zero);
         for group in groups {
-            for lane in 0..LANES {
-                let high = (group[lane] + splitter) - splitter;
-                let low = group[lane] - high;
-                highs[lane] += high;
-                lows[lane] += low;
-                low_bits[lane % 4] |= low.to_bits();
+            for ((highs, lows), &values) in highs.iter_mut().zip(&mut lows).zip(group) {
+                let high = simd.sub_f64s(simd.add_f64s(values, splitters), splitters);
+                let low = simd.sub_f64s(values, high);
+                *highs = simd.add_f64s(*highs, high);
+                *lows = simd.add_f64s(*lows, low);
+                low_bits = simd.or_f64s(low_bits, low);
             }
         }
+        let total = |[a, b, c, d]: [S::f64s; VECTORS]| {
+            simd.reduce_sum_f64s(simd.add_f64s(simd.add_f64s(a, b), simd.add_f64s(c, d)))
+        };
+        let (mut high_sum, mut low_sum) = (total(highs), total(lows));
+        let mut is_exact = bytemuck::cast_slice(&[low_bits]).iter().all(|&low: &f64| low == 0.0);
+        for &value in rest {
+            let high = (value + splitter) - splitter;
+            high_sum += high;
+            low_sum += value - high;
+            is_exact &= value == high;
+        }
+
+        // No low piece is above 2^-53 of the splitter, and none passes through more additions than there are.
+        let lost = splitter * ((len * len) as f64 * ROUNDOFF * ROUNDOFF);
+        [high_sum, low_sum, if is_exact { 0.0 } else { lost.max(f64::MIN_POSITIVE) }]
     }
-    let ([highs, lows], low_bits) = black_box(([highs, lows], low_bits));
-    let additions = groups.len() + 1 + LANES.ilog2() as usize;
-    // A bound that underflows is raised to the least number, below which nothing can be lost.
-    let lost = splitter * ((additions * values.len()) as f64 * ROUNDOFF * ROUNDOFF) + f64::from_bits(1);
-    let is_exact = low_bits.iter().all(|&bits| bits << 1 == 0);
-    [combined(highs), combined(lows), if is_exact { 0.0 } else { lost }]
 }

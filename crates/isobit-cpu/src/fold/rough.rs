@@ -46,8 +46,12 @@ impl<K: Kind> Partials<K> {
             #[inline(always)]
             || {
                 for ((sums, (below_smallest, largest)), group) in groups {
-                    for row in group.chunks(cols) {
-                        take_row::<K>(sums, below_smallest, largest, row);
+                    let mut fours = group.chunks_exact(4 * cols);
+                    for rows in &mut fours {
+                        take_rows::<K, 4>(sums, below_smallest, largest, rows);
+                    }
+                    for row in fours.remainder().chunks(cols) {
+                        take_rows::<K, 1>(sums, below_smallest, largest, row);
                     }
                 }
             },
@@ -63,7 +67,7 @@ impl<K: Kind> Partials<K> {
             #[inline(always)]
             move |(&sum, (&below_smallest, &largest))| match K::IS_SQUARE {
                 true => (sum, terms as f64 * ROUNDOFF * sum),
-                false => (sum, Sizes { below_smallest, largest }.lost(terms, terms)),
+                false => (sum, Sizes { below_smallest, largest }.lost(terms)),
             },
         )
     }
@@ -89,17 +93,25 @@ fn refill<T: Copy>(items: &mut Vec<T>, len: usize, value: T) {
     items.resize(len, value);
 }
 
+/// Adds `N` rows, with one load and one store of each line's fields.
 #[inline(always)]
-fn take_row<K: Kind>(sums: &mut [f64], below_smallest: &mut [u32], largest: &mut [u32], row: &[u32]) {
-    for (sum, &bits) in sums.iter_mut().zip(row) {
-        *sum += if K::IS_SQUARE { widened(bits) * widened(bits) } else { widened(bits) };
+fn take_rows<K: Kind, const N: usize>(sums: &mut [f64], below_smallest: &mut [u32], largest: &mut [u32], rows: &[u32]) {
+    let cols = sums.len();
+    let (below_smallest, largest) = (&mut below_smallest[..cols], &mut largest[..cols]);
+    let mut each_row: [&[u32]; N] = [&[]; N];
+    for (number, row) in each_row.iter_mut().enumerate() {
+        *row = &rows[number * cols..][..cols];
     }
-    if K::IS_SQUARE {
-        return;
-    }
-    for ((below_smallest, largest), &bits) in below_smallest.iter_mut().zip(largest).zip(row) {
-        let sizes = Sizes { below_smallest: *below_smallest, largest: *largest }.with(bits);
-        (*below_smallest, *largest) = (sizes.below_smallest, sizes.largest);
+    for col in 0..cols {
+        let mut sizes = Sizes { below_smallest: below_smallest[col], largest: largest[col] };
+        for row in each_row {
+            let value = widened(row[col]);
+            sums[col] += if K::IS_SQUARE { value * value } else { value };
+            sizes = sizes.with(row[col]);
+        }
+        if !K::IS_SQUARE {
+            (below_smallest[col], largest[col]) = (sizes.below_smallest, sizes.largest);
+        }
     }
 }
 
@@ -125,7 +137,9 @@ pub struct RoughSums<K> {
     /// The sums of the earlier terms, if `has_totals`. Short lines never need them.
     totals: Lanes<SumF32, u32>,
     has_totals: bool,
+    /// Space for elements that are gathered, and for a run as `f64`s.
     gathered: Vec<u32>,
+    widened: Vec<f64>,
 }
 
 impl<K: Kind> RoughSums<K> {
@@ -148,7 +162,7 @@ impl<K: Kind> RoughSums<K> {
         self.start_totals();
         let groups = cast_slice::<_, u32>(shape.elements).chunks_exact(rows * cols);
         let groups = groups.zip(cast_slice::<_, u32>(shape.factors).chunks_exact(rows * cols));
-        let (totals, gathered) = (&mut self.totals, &mut self.gathered);
+        let Self { totals, gathered, widened, .. } = self;
         vectorized_floats(
             #[inline(always)]
             || {
@@ -156,8 +170,8 @@ impl<K: Kind> RoughSums<K> {
                     for col in 0..cols {
                         let column = gather_column(group, col, cols, gathered);
                         for (run, factors) in column.chunks(RUN).zip(factors.chunks(RUN)) {
-                            let (sum, lost) = sum_of_run::<K>(run, factors);
-                            totals.append_to(number * cols + col, SumF32::within(sum, lost));
+                            let sum = SumF32::of(sum_of_run::<K>(run, factors, widened));
+                            totals.append_to(number * cols + col, sum);
                         }
                     }
                 }
@@ -170,7 +184,7 @@ fn add_partials<K: Kind>(totals: &mut Lanes<SumF32, u32>, partials: &Partials<K>
     if partials.terms > 0 {
         vectorized_floats(
             #[inline(always)]
-            || totals.append_each(partials.lines().map(|(sum, lost)| SumF32::within(sum, lost))),
+            || totals.append_each(partials.lines().map(|(sum, lost)| SumF32::of([sum, 0.0, lost]))),
         );
     }
 }

@@ -12,6 +12,10 @@ use crate::walk::Walk;
 /// that make a word of marks.
 const REGISTER_ELEMENTS: usize = 1 << 19;
 const SHORTEST_BLOCK: usize = 32;
+/// The elements in a block. Several registers of this size stay in the first cache level.
+const USUAL_BLOCK: usize = 1024;
+/// So many registers of words stay there at twice that size, which halves the cost of starting passes.
+const FEW_REGISTERS: usize = 4;
 /// An input that repeats each value fewer times than this is read for each element.
 const SHORTEST_ROW: usize = 8;
 /// From this length on, a pass for each row costs less than spreading a value along it.
@@ -41,9 +45,6 @@ pub struct Compiled<'a> {
 }
 
 impl<'a> Compiled<'a> {
-    /// Words in a block. A few registers of this size stay in the first cache level.
-    pub const LONGEST_BLOCK: usize = 1024;
-
     pub fn new(source: &'a Source<'a>, wanted: &[Wanted]) -> Result<Self> {
         Self::bound(source, inputs_of(source)?, wanted, 1, false)
     }
@@ -105,7 +106,9 @@ impl<'a> Compiled<'a> {
     pub(super) fn unbound(program: &Program, known: Known<'_>, len: usize, wanted: &[Wanted]) -> Self {
         let mut code =
             Code::new(&float_mode::with_default(|| Translation::new(program, known, wanted)));
-        let most = (REGISTER_ELEMENTS / code.registers).clamp(SHORTEST_BLOCK, Self::LONGEST_BLOCK);
+        let is_small = code.registers <= FEW_REGISTERS && !code.body.iter().any(|placed| placed.instruction.is_pair);
+        let longest = if is_small { 2 * USUAL_BLOCK } else { USUAL_BLOCK };
+        let most = (REGISTER_ELEMENTS / code.registers).clamp(SHORTEST_BLOCK, longest);
         let is_in_bytes = code.fits_bytes && matches!(wanted, [Wanted { allows_bytes: true, .. }]);
         let block = if is_in_bytes { 4 << most.ilog2() } else { 1 << most.ilog2() };
         if is_in_bytes {

@@ -1,5 +1,7 @@
 //! One thread's registers for a program, and the loop over its instructions.
 
+use std::cmp::Ordering;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::float_mode;
 
@@ -11,6 +13,7 @@ use super::pass::{Held, Pass};
 use super::registers::Placed;
 use crate::fold::RowFolder;
 use crate::scratch::Scratch;
+use crate::memory::copy;
 use crate::walk::{Block, Run};
 
 /// For each of the first inputs, its elements in one block if the caller has them in order.
@@ -121,7 +124,7 @@ impl<'a> Evaluator<'a> {
     /// Writes the low bytes of each value of the first result to `out`, which they fill.
     pub fn copy_result(&self, out: &mut [u8]) {
         match self.memory(0) {
-            memory if memory.len() == out.len() => out.copy_from_slice(memory),
+            memory if memory.len() == out.len() => copy(out, memory),
             words => bytes::narrow(cast_slice(words), out),
         }
     }
@@ -154,7 +157,7 @@ impl<'a> Evaluator<'a> {
     #[inline(always)]
     fn run(&mut self, placed: &Placed, block: Block, given: Given<'_>, instead: Option<&mut [u8]>) {
         let (size, slot, is_in_bytes) = (self.size(placed), self.slot, self.compiled.is_in_bytes());
-        let (instruction, target) = (placed.instruction, placed.target as usize);
+        let (instruction, target) = (&placed.instruction, placed.target as usize);
         let (before, rest) = cast_slice_mut(self.space.words_mut()).split_at_mut(target * slot);
         let (out, after) = rest.split_at_mut(slot);
         let must_write = instead.is_some();
@@ -162,37 +165,43 @@ impl<'a> Evaluator<'a> {
         let pass = Pass { compiled: self.compiled, placed, len: self.len, rows: self.rows };
 
         if let Action::Load(input, part) = instruction.action {
-            self.held[target] = match given.get(input as usize).copied().flatten() {
-                Some(elements) => pass.load_given(elements, input, part, must_write, out),
-                None => pass.load(block, input, part, must_write, out, &mut self.runs),
+            self.held[target] = match given.get(input as usize) {
+                Some(&Some(elements)) => pass.load_given(elements, input, part, must_write, out),
+                _ => pass.load(block, input, part, must_write, out, &mut self.runs),
             };
             return;
         }
-        // An argument is never the target. Its slice may be longer than its values.
-        let read = |argument: usize| -> &[u8] {
-            let register = instruction.arguments[argument] as usize;
-            match self.held[register] {
+        // Only the steps of a loop have their target as an argument, and do not read it so. An argument's slice may be longer than its values.
+        let mut arguments: [&[u8]; 3] = [&[]; 3];
+        for (argument, &register) in arguments.iter_mut().zip(instruction.reads()) {
+            let register = register as usize;
+            *argument = match self.held[register] {
                 Held::InMemory(memory) => memory,
-                Held::Given(input, part) => {
-                    let elements = given[input as usize].expect("the input was given");
-                    elements.as_register(part, is_in_bytes).expect("it stands for a register")
-                }
-                Held::InRegister if register < target => &before[register * slot..],
-                Held::InRegister => &after[(register - target - 1) * slot..],
-            }
-        };
-        let words = |argument: usize| cast_slice::<u8, u32>(read(argument));
+                Held::Given(input) => given[input as usize].map_or(&[], Elements::memory),
+                Held::InRegister => match register.cmp(&target) {
+                    Ordering::Less => &before[register * slot..],
+                    Ordering::Equal => &[],
+                    Ordering::Greater => &after[(register - target - 1) * slot..],
+                },
+            };
+        }
+        // The arguments past an instruction's arity repeat the first.
+        let first = arguments[0];
+        let second = if instruction.arity > 1 { arguments[1] } else { first };
+        let third = if instruction.arity > 2 { arguments[2] } else { first };
         match instruction.action {
-            action @ Action::Scalar(_) if is_in_bytes => bytes::apply(action, out, [&[]; 3]),
-            action if is_in_bytes => bytes::apply(action, out, [read(0), read(1), read(2)]),
+            action if is_in_bytes => bytes::apply(action, out, [first, second, third]),
             Action::Scalar(_) | Action::Loop => fill(placed, cast_slice_mut(out)),
-            Action::Copy => out.copy_from_slice(&read(0)[..size]),
-            Action::Assign => out.copy_from_slice(&read(1)[..size]),
+            Action::Copy => out.copy_from_slice(&first[..size]),
+            Action::Assign => out.copy_from_slice(&second[..size]),
             Action::End(_) => {
                 let rounds: &mut [u32] = cast_slice_mut(out);
                 rounds.fill(rounds[0] + 1);
             }
-            _ => pass.compute(cast_slice_mut(out), [words(0), words(1), words(2)], &mut self.folder),
+            _ => {
+ let words = [cast_slice(first), cast_slice(second), cast_slice(third)];
+ pass.compute(cast_slice_mut(out), words, &mut self.folder);
+ }
         }
         self.held[target] = Held::InRegister;
     }

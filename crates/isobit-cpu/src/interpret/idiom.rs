@@ -1,12 +1,13 @@
 //! Runs of steps that the CPU takes in one pass, such as the four that compare 64-bit integers.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isobit_core::ir::{Step, Typed};
+use isobit_core::ir::{End, Step, Typed};
 use isobit_core::recipe::{INFINITY, SIGN};
-use isobit_core::{Node, Op};
+use isobit_core::{DType, Node, Op};
 
 use super::instruction::Action;
 use super::translate::Translation;
+use crate::canonical;
 use crate::tasks::vectorized;
 
 const SIGN_OF_PAIR: u64 = 1 << 63;
@@ -21,12 +22,20 @@ pub enum Idiom {
     /// The wrapping absolute value of a signed integer.
     Abs32,
     Abs64,
+    /// The second of two `f64`s if its key at this end is the larger, and else the first.
+    Nearer(End),
+    /// The product of complex numbers, from four rounded products and two rounded sums.
+    ComplexProduct,
 }
 
 impl Idiom {
     /// Whether it gives 0 or 1.
     pub fn is_test(self) -> bool {
-        !matches!(self, Self::Abs32 | Self::Abs64)
+        self != Self::Abs32 && !self.gives_pair()
+    }
+
+    fn gives_pair(self) -> bool {
+        matches!(self, Self::Abs64 | Self::Nearer(_) | Self::ComplexProduct)
     }
 
     /// Runs it. An argument may be longer than the result.
@@ -49,9 +58,20 @@ impl Idiom {
                 Self::IsNan64 => each(out, [a, a], |a: f64, _| u32::from(a.is_nan())),
                 Self::Abs32 => each(out, [a, a], |a: i32, _| a.wrapping_abs()),
                 Self::Abs64 => each(out, [a, a], |a: i64, _| a.wrapping_abs()),
+                Self::Nearer(End::Low) => each(out, [a, b], #[inline(always)] |a, b| nearer(a, b, End::Low)),
+                Self::Nearer(End::High) => each(out, [a, b], #[inline(always)] |a, b| nearer(a, b, End::High)),
+                Self::ComplexProduct => each(out, [a, b], #[inline(always)] |[a, b]: [f32; 2], [c, d]| {
+                    [canonical(a * c - b * d), canonical(a * d + b * c)]
+                }),
             },
         );
     }
+}
+
+#[inline(always)]
+fn nearer(a: u64, b: u64, end: End) -> u64 {
+    let key = Typed::Key(DType::F64, end);
+    if key.apply(a, 0, 0) < key.apply(b, 0, 0) { b } else { a }
 }
 
 /// The arguments of a step, if it is this operation.
@@ -89,7 +109,7 @@ impl Translation {
     }
 
     fn idiom(&mut self, idiom: Idiom, reads: &[u32]) -> u32 {
-        self.compute(Action::Idiom(idiom), reads, idiom == Idiom::Abs64)
+        self.compute(Action::Idiom(idiom), reads, idiom.gives_pair())
     }
 
     /// The other argument of an instruction that is `op` with this scalar.
@@ -145,12 +165,37 @@ impl Translation {
         {
             return self.idiom(Idiom::Abs64, &[no]);
         }
+        if let Some(keys) = self.arguments(condition, Action::Idiom(Idiom::Less64))
+            && let action @ Action::Typed(Typed::Key(DType::F64, end)) = self.at(keys[0]).action
+            && keys.map(|key| self.arguments(key, action)) == [Some([no; 2]), Some([yes; 2])]
+        {
+            return self.idiom(Idiom::Nearer(end), &[no, yes]);
+        }
         self.compute(Action::SelectPair, &[condition, yes, no], true)
     }
 
-    fn is_negation(&self, number: u32, subtraction: Action, value: u32) -> bool {
+    /// The pair of two words, if they are the parts of the product of two pairs.
+    pub(super) fn complex_product(&mut self, real: u32, imaginary: u32) -> Option<u32> {
+        let terms = |sum: u32| self.arguments(sum, Action::Word(Op::FloatAdd));
+        let factors = |product: u32| self.arguments(product, Action::Word(Op::FloatMul));
+        let ([ac, minus_bd], [ad, bc]) = (terms(real)?, terms(imaginary)?);
+        let [a, c] = factors(ac)?;
+        let [b, d] = factors(self.operand_beside(minus_bd, Op::Xor, SIGN.into())?)?;
+        if [factors(ad)?, factors(bc)?] != [[a, d], [b, c]] {
+            return None;
+        }
+        let (left, right) = (self.whole(a, b)?, self.whole(c, d)?);
+        Some(self.idiom(Idiom::ComplexProduct, &[left, right]))
+    }
+
+    /// The first two arguments of an instruction, if it is this action.
+    fn arguments(&self, number: u32, action: Action) -> Option<[u32; 2]> {
         let instruction = self.at(number);
-        let [left, right, _] = instruction.arguments;
-        instruction.action == subtraction && self.known(left) == Some(0) && right == value
+        (instruction.action == action).then_some([instruction.arguments[0], instruction.arguments[1]])
+    }
+
+    fn is_negation(&self, number: u32, subtraction: Action, value: u32) -> bool {
+        let arguments = self.arguments(number, subtraction);
+        arguments.is_some_and(|[left, right]| self.known(left) == Some(0) && right == value)
     }
 }

@@ -22,7 +22,7 @@ pub struct Joined {
 
 impl Translation {
     pub(super) fn join(&mut self, low: u32, high: u32) -> u32 {
-        self.whole(low, high).unwrap_or_else(|| {
+        self.whole(low, high).or_else(|| self.complex_product(low, high)).unwrap_or_else(|| {
             let pair = self.compute(Action::Typed(Typed::Join), &[low, high], true);
             self.joined.push(Joined { low, high, pair });
             pair

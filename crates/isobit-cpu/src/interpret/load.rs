@@ -1,12 +1,14 @@
 //! Reading inputs and tables into registers.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isobit_core::{Buffer, Result, Width};
 
 use super::instruction::Part;
 use crate::memory::view;
 use crate::tasks::vectorized;
-use crate::transpose::{SIDE as SQUARE, transposed};
+use crate::transpose::{Baseline, SIDE as SQUARE, Transpose};
 use crate::walk::{Block, Run, Walk};
 
 #[derive(Clone, Copy)]
@@ -41,7 +43,7 @@ fn copy_columns<T: Pod, V: Copy>(
     let squares = column(0).iter().zip(column(1)).zip(column(2)).zip(column(3));
     for (first, (((a, b), c), d)) in (0..).step_by(SQUARE).zip(squares) {
         let out = &mut out[at + first * step..][..(SQUARE - 1) * step + SQUARE];
-        for (row, values) in transposed([*a, *b, *c, *d]).into_iter().enumerate() {
+        for (row, values) in Baseline.rows([a, b, c, d]).into_iter().enumerate() {
             for (out, value) in out[row * step..][..SQUARE].iter_mut().zip(values) {
                 *out = convert(value);
             }
@@ -88,11 +90,16 @@ fn copy_runs<T: Pod, V: Copy>(
 }
 
 #[inline(always)]
-fn list_positions<V>(runs: &[Run], out: &mut [V], convert: impl Fn(u64) -> V) {
+fn list_positions<V: Copy>(runs: &[Run], out: &mut [V], convert: impl Fn(u64) -> V) {
     for &run in runs {
-        if run.step == 1 {
-            let places = out[run.at..][..run.len].iter_mut().zip(run.places());
-            places.for_each(|(out, (_, position))| *out = convert(position as u64));
+        if run.step == 1 && run.stride == 0 {
+            out[run.at..][..run.len].fill(convert(run.position as u64));
+        } else if run.step == 1 {
+            let mut position = run.position;
+            for out in &mut out[run.at..][..run.len] {
+                *out = convert(position as u64);
+                position = position.wrapping_add_signed(run.stride);
+            }
         } else {
             run.places().for_each(|(at, position)| out[at] = convert(position as u64));
         }
@@ -147,26 +154,36 @@ impl<'a> Elements<'a> {
         }
     }
 
-    /// The memory of all elements, if it is already what a register of `part` would hold.
-    pub fn as_register(self, part: Part, is_in_bytes: bool) -> Option<&'a [u8]> {
-        match (self, part) {
-            (Self::Bytes(data), _) if is_in_bytes => Some(data),
-            (Self::Words(data), Part::Word(0)) => Some(cast_slice(data)),
-            (Self::Pairs(data), Part::Whole) => Some(cast_slice(data)),
-            _ => None,
+    #[inline(always)]
+    pub fn memory(self) -> &'a [u8] {
+        match self {
+            Self::Bytes(data) => data,
+            Self::Words(data) => cast_slice(data),
+            Self::Pairs(data) => cast_slice(data),
+            Self::Positions => &[],
         }
     }
 
-    /// The elements of `runs`, if they are neighbours in memory.
-    fn packed(self, runs: &[Run]) -> Option<Self> {
-        let &[run] = runs else { return None };
-        let range = run.position..run.position.wrapping_add(run.len);
+    /// The memory of all elements, if it is already what a register of `part` would hold.
+    #[inline(always)]
+    pub fn as_register(self, part: Part, is_in_bytes: bool) -> Option<&'a [u8]> {
+        let fits = match self {
+            Self::Bytes(_) => is_in_bytes,
+            Self::Words(_) => true,
+            Self::Pairs(_) => part == Part::Whole,
+            Self::Positions => false,
+        };
+        fits.then(|| self.memory())
+    }
+
+    /// These elements, if they are in memory.
+    #[inline(always)]
+    fn slice(self, range: Range<usize>) -> Self {
         match self {
-            _ if !run.is_packed() => None,
-            Self::Bytes(data) => Some(Self::Bytes(&data[range])),
-            Self::Words(data) => Some(Self::Words(&data[range])),
-            Self::Pairs(data) => Some(Self::Pairs(&data[range])),
-            Self::Positions => None,
+            Self::Bytes(data) => Self::Bytes(&data[range]),
+            Self::Words(data) => Self::Words(&data[range]),
+            Self::Pairs(data) => Self::Pairs(&data[range]),
+            Self::Positions => Self::Positions,
         }
     }
 
@@ -228,44 +245,29 @@ impl<'a> Input<'a> {
         !matches!(self.elements, Elements::Positions)
     }
 
-    /// Reads `part` of a block into `out`, or gives the memory that holds it already.
-    pub fn read(
-        &self,
-        block: Block,
-        part: Part,
-        out: &mut [u32],
-        runs: &mut Vec<Run>,
-    ) -> Option<&'a [u8]> {
-        let Some(period) = self.short_period(block) else {
-            self.walk.runs(block, runs);
-            let in_place = self.elements.packed(runs).and_then(|run| run.as_register(part, false));
-            if in_place.is_none() {
-                self.elements.load(runs, part, out);
-            }
-            return in_place;
-        };
-        self.walk.runs(Block::linear(block.first, period), runs);
+    /// The memory of a block, if it is already what a register of `part` would hold.
+    #[inline(always)]
+    pub fn in_place(&self, block: Block, part: Part, is_in_bytes: bool) -> Option<&'a [u8]> {
+        self.elements.slice(self.walk.packed_range(block)?).as_register(part, is_in_bytes)
+    }
+
+    /// Reads `part` of a block into `out`.
+    pub fn read(&self, block: Block, part: Part, out: &mut [u32], runs: &mut Vec<Run>) {
+        let once = self.short_period(block).map_or(block, |len| Block::linear(block.first, len));
+        self.walk.runs(once, runs);
         self.elements.load(runs, part, out);
-        repeat(out, if part == Part::Whole { 2 * period } else { period });
-        None
+        repeat(out, once.len() << usize::from(part == Part::Whole));
     }
 
     /// As `read`, for an input of bytes and a register of bytes.
-    pub fn read_bytes(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) -> Option<&'a [u8]> {
-        let Elements::Bytes(data) = self.elements else { unreachable!("the input has bytes") };
+    pub fn read_bytes(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) {
         let once = self.short_period(block).map_or(block, |len| Block::linear(block.first, len));
         self.walk.runs(once, runs);
-        if let Some(Elements::Bytes(run)) = self.elements.packed(runs)
-            && run.len() == block.len()
-        {
-            return Some(run);
-        }
         vectorized(
             #[inline(always)]
-            || copy_runs(runs, data, out, |byte| byte),
+            || copy_runs(runs, self.elements.memory(), out, |byte| byte),
         );
         repeat(out, once.len());
-        None
     }
 
     /// The length of a pattern that repeats within `block`, and so is worth reading only once.

@@ -8,6 +8,7 @@ use super::load::{Elements, repeat};
 use super::loops;
 use super::registers::Placed;
 use crate::fold::{RowFolder, Rows};
+use crate::memory::copy;
 use crate::walk::{Block, Run};
 
 /// Where the values of a register are. Those of an input are not copied if they lie in order.
@@ -16,7 +17,7 @@ pub enum Held<'a> {
     InRegister,
     InMemory(&'a [u8]),
     /// In what the caller gave for this input. That is gone once the block has been evaluated.
-    Given(u32, Part),
+    Given(u32),
 }
 
 pub struct Pass<'a, 'b> {
@@ -44,14 +45,12 @@ impl<'a> Pass<'a, '_> {
             true => Block::linear(block.first / self.compiled.row_len, self.rows),
             false => block,
         };
-        let in_place = match self.compiled.is_in_bytes() {
-            true => input.read_bytes(block, out, runs),
-            false => input.read(block, part, cast_slice_mut(out), runs),
-        };
-        match in_place {
-            Some(memory) if must_write => out.copy_from_slice(memory),
+        let is_in_bytes = self.compiled.is_in_bytes();
+        match input.in_place(block, part, is_in_bytes) {
+            Some(memory) if must_write => copy(out, memory),
             Some(memory) => return Held::InMemory(memory),
-            None => {}
+            None if is_in_bytes => input.read_bytes(block, out, runs),
+            None => input.read(block, part, cast_slice_mut(out), runs),
         }
         Held::InRegister
     }
@@ -67,8 +66,8 @@ impl<'a> Pass<'a, '_> {
         out: &mut [u8],
     ) -> Held<'a> {
         match elements.as_register(part, self.compiled.is_in_bytes()) {
-            Some(memory) if must_write || self.placed.is_result => out.copy_from_slice(memory),
-            Some(_) => return Held::Given(input, part),
+            Some(memory) if must_write || self.placed.is_result => copy(out, memory),
+            Some(_) => return Held::Given(input),
             None => elements.load(&[Run::packed(self.len)], part, cast_slice_mut(out)),
         }
         Held::InRegister
@@ -77,7 +76,7 @@ impl<'a> Pass<'a, '_> {
     /// Runs an instruction that makes words or pairs of its arguments.
     #[inline(always)]
     pub fn compute(&self, out: &mut [u32], arguments: [&[u32]; 3], folder: &mut RowFolder) {
-        let Placed { instruction, reads_pair, .. } = *self.placed;
+        let Placed { ref instruction, reads_pair, .. } = *self.placed;
         let Compiled { row_len, row_order, .. } = *self.compiled;
         let [first, second, _] = arguments;
         match instruction.action {

@@ -3,7 +3,10 @@
 //! In every kernel, each SIMD lane runs one element's `fma` chain in order. So neither the choice of
 //! kernel nor the number of lanes can change a bit.
 
+mod along_rows;
 mod block;
+mod complex;
+mod direct;
 mod packed;
 mod thin;
 
@@ -13,6 +16,7 @@ use isobit_core::job::{MATMUL_BLOCK, Matmul};
 use isobit_core::{Buffer, Result, float_mode};
 
 use self::block::{Block, Side, add_sums, column_strips, lanes};
+pub use self::complex::complex_matmul;
 use crate::memory::{Heap, view};
 use crate::tasks::in_parallel_chunks;
 
@@ -39,13 +43,12 @@ impl Plan {
         let plain = |kernel| Self { kernel, is_transposed: false };
         let transposed = |kernel| Self { kernel, is_transposed: true };
         let narrow = thin::MOST_VECTORS * lanes();
-        let is_long = |len: usize| len >= thin::SHORTEST_RUN;
+        let shortest = if m.min(n) <= 2 { thin::SHORTEST_RUN_OF_FEW } else { thin::SHORTEST_RUN };
+        let is_long = |len: usize| len >= shortest;
         let can_transpose = m.min(n) == 1 || k >= TRANSPOSING_COST * m.min(n);
         let a_is_by_columns = a.row_stride == 1 && a.col_stride > 1 && is_long(m);
 
-        if m * n <= thin::MOST_ELEMENTS {
-            plain(thin::add_few_elements)
-        } else if m <= thin::MOST_ROWS && b.col_stride == 1 && is_long(n) {
+        if m <= thin::MOST_ROWS && b.col_stride == 1 && is_long(n) {
             plain(thin::add_few_rows)
         } else if n <= thin::MOST_ROWS && a.row_stride == 1 && is_long(m) && can_transpose {
             transposed(thin::add_few_rows)
@@ -62,6 +65,9 @@ impl Plan {
 pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
     let &Matmul { batch, m, n, k, .. } = job;
     let (a_data, b_data) = (view(job.a.buffer)?, view(job.b.buffer)?);
+    if direct::suits(job) {
+        return heap.overwrite(batch * m * n, |out| direct::multiply(job, a_data, b_data, out));
+    }
     let plan = Plan::new(job);
     let multiply = |index: usize, out: &mut [f32]| {
         let a = Side::new(a_data, job.a, index);

@@ -7,23 +7,20 @@ use bytemuck::cast_slice;
 use isobit_core::float_mode;
 use pulp::{Arch, Simd, WithSimd};
 
+use super::along_rows::add_along_rows;
 use super::block::{Block, Side, add_sums, column_strips, lanes, with_scratch};
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
-use crate::transpose::{SIDE, transposed};
 
 /// The widest result, in vectors, for which [`add_few_columns`] beats packing.
 pub const MOST_VECTORS: usize = 4;
 /// The most rows for which [`add_few_rows`] beats packing, and the least length of those rows.
 pub const MOST_ROWS: usize = 12;
 pub const SHORTEST_RUN: usize = 64;
-
-/// The most results for [`add_few_elements`].
-pub const MOST_ELEMENTS: usize = 4;
+/// The least length where there are only one or two rows, which would fill little of a vector otherwise.
+pub const SHORTEST_RUN_OF_FEW: usize = 16;
 
 /// Chains that run side by side: enough to hide the latency of `fma`.
 const TILE_ROWS: usize = 8;
-/// The same for [`add_along_rows`], in squares of rows.
-const SQUARES: usize = 3;
 /// The tiles that are handed to a thread at a time.
 const TASK_TILES: usize = 16;
 /// The sums that one task keeps, in the first cache level.
@@ -35,28 +32,6 @@ const STEPS: usize = 4;
 pub fn cost(m: usize, n: usize, depth: usize) -> usize {
     const TERMS_AN_ELEMENT: usize = 16;
     (m + n + m * n / TERMS_AN_ELEMENT).saturating_mul(depth).saturating_add(m * n)
-}
-
-/// Adds the block's product to `out`, with a scalar chain for each element. Nothing is packed.
-pub fn add_few_elements(block: Block<'_>, out: &mut [f32]) {
-    let Block { a, b, m, n, depth, is_first } = block;
-    // The spare chains repeat the last element, and their sums are dropped.
-    let factors: [(&[f32], &[f32]); MOST_ELEMENTS] = array::from_fn(|chain| {
-        let element = chain.min(m * n - 1);
-        (a.row(element / n, depth), b.row(element % n, depth))
-    });
-    vectorized_floats(
-        #[inline(always)]
-        || {
-            let mut sums = [0.0; MOST_ELEMENTS];
-            for step in 0..depth {
-                for (sum, (left, right)) in sums.iter_mut().zip(factors) {
-                    *sum = left[step * a.col_stride].mul_add(right[step * b.col_stride], *sum);
-                }
-            }
-            add_sums(out, &sums, is_first);
-        },
-    );
 }
 
 /// Adds the block's product to `out`. Only `b` is packed, and `a` may have any strides.
@@ -82,73 +57,6 @@ pub fn add_few_columns(block: Block<'_>, out: &mut [f32]) {
             float_mode::with_default(|| Arch::new().dispatch(tiles));
         });
     });
-}
-
-/// As [`add_few_columns`], for `N` columns, which would fill little of a vector. Lanes run across the rows
-/// of `a` instead. Those must lie in order in memory, and are transposed as they are read.
-fn add_along_rows<const N: usize>(block: Block<'_>, out: &mut [f32]) {
-    const ROWS: usize = SQUARES * SIDE;
-    let Block { a, b, depth, is_first, .. } = block;
-    with_scratch(N * depth, |packed| {
-        b.pack::<N>(0, N, depth, packed);
-        let b = packed.as_chunks::<N>().0;
-        let task_rows = TASK_TILES * ROWS;
-        in_parallel_chunks(out, task_rows * N, cost(task_rows, N, depth), &|task, out| {
-            let (a, last_row) = (a.starting_at(task * task_rows, 0), out.len() / N - 1);
-            for (tile, out) in out.chunks_mut(ROWS * N).enumerate() {
-                // A tile that passes the end repeats the last row, and drops those sums.
-                let rows = array::from_fn(|row| a.row(last_row.min(tile * ROWS + row), depth));
-                vectorized_floats(
-                    #[inline(always)]
-                    || {
-                        let sums = chains_of_rows(rows, b);
-                        for (row, out) in out.chunks_mut(N).enumerate() {
-                            let of_row = sums[row / SIDE].map(|lanes| lanes[row % SIDE]);
-                            add_sums(out, &of_row, is_first);
-                        }
-                    },
-                );
-            }
-        });
-    });
-}
-
-/// The chain of each of `rows` with each column of `b`, by square, then column, then row.
-#[inline(always)]
-fn chains_of_rows<const N: usize>(
-    rows: [&[f32]; SQUARES * SIDE],
-    b: &[[f32; N]],
-) -> [[[f32; SIDE]; N]; SQUARES] {
-    #[inline(always)]
-    fn step<const N: usize>(sums: &mut [[f32; SIDE]; N], left: [f32; SIDE], right: [f32; N]) {
-        for (sums, factor) in sums.iter_mut().zip(right) {
-            for lane in 0..SIDE {
-                sums[lane] = left[lane].mul_add(factor, sums[lane]);
-            }
-        }
-    }
-    let mut sums = [[[0.0; SIDE]; N]; SQUARES];
-    let (groups, rest) = b.as_chunks::<SIDE>();
-    let mut runs: [&[[f32; SIDE]]; SQUARES * SIDE] = [&[]; SQUARES * SIDE];
-    for (runs, row) in runs.iter_mut().zip(rows) {
-        *runs = &row.as_chunks().0[..groups.len()];
-    }
-    for (group, factors) in groups.iter().enumerate() {
-        for (square, sums) in sums.iter_mut().enumerate() {
-            let run = |row: usize| runs[square * SIDE + row][group];
-            let columns = transposed([run(0), run(1), run(2), run(3)]);
-            for (column, &factors) in columns.into_iter().zip(factors) {
-                step(sums, column, factors);
-            }
-        }
-    }
-    for (col, &factors) in (SIDE * groups.len()..).zip(rest) {
-        for (square, sums) in sums.iter_mut().enumerate() {
-            let element = |row: usize| rows[square * SIDE + row][col];
-            step(sums, [element(0), element(1), element(2), element(3)], factors);
-        }
-    }
-    sums
 }
 
 /// Adds the product of some rows of `a` and the packed panels of `b` to `out`.

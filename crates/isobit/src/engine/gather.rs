@@ -1,7 +1,7 @@
 //! Reading and writing at computed positions.
 
 use isobit_core::ir::Typed;
-use isobit_core::job::Combine;
+use isobit_core::job::{Combine, Slices};
 use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{DType, Layout, Result, Width};
 
@@ -67,10 +67,23 @@ pub fn gather_along(x: &Strided, indices: &Strided, axis: usize) -> Result<Strid
 
 /// `take_axis`, for unsigned indices that are in range.
 pub fn gather_axis(x: &Strided, indices: &Strided, axis: usize) -> Result<Strided> {
-    x.gather_rows(indices, axis, IN_RANGE)
+    x.take_slices(indices, axis, false)?.map_or_else(|| x.gather_rows(indices, axis, IN_RANGE), Ok)
 }
 
 impl Strided {
+    /// `take_axis`, if every index is in range and the backend copies the slices with no program.
+    pub fn take_slices(&self, indices: &Self, axis: usize, from_end: bool) -> Result<Option<Self>> {
+        let shape = taken_shape(self.shape(), indices.shape(), axis);
+        let len = Layout::contiguous(&shape).map_or(0, |result| result.len());
+        if len == 0 || self.len() == 0 {
+            return Ok(None);
+        }
+        let job = Slices::new(&self.layout, (&self.buffer, self.dtype), axis, indices.as_stored(), from_end)?;
+        let width = self.dtype.width();
+        let taken = self.device.run("take_slices", len, |on| on.take_slices(&job, &self.buffer, width))?;
+        taken.map(|buffer| Self::new(&self.device, buffer, &shape, self.dtype)).transpose()
+    }
+
     /// The same memory as pairs of neighbours along the last axis, if it is words that allow that.
     fn as_pairs(&self) -> Option<Self> {
         let mut axes: Vec<(usize, isize)> = self.layout.axes().collect();

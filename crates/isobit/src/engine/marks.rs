@@ -2,7 +2,7 @@
 
 use isobit_core::job::{Fold, Positions};
 use isobit_core::trace::Word;
-use isobit_core::{Buffer, DType, Result};
+use isobit_core::{Backend, Buffer, DType, Result};
 
 use super::fold::Reduction;
 use super::lazy::Lazy;
@@ -55,6 +55,11 @@ impl Marks {
         let (device, words) = (&self.words.device, self.words.len());
         if words == 0 {
             return Strided::alloc(device, &[0], index);
+        }
+        let list = |on: &dyn Backend| on.list_marks(&self.words.buffer, words, index.width());
+        if let Some((places, count)) = device.run("list_marks", words, list)? {
+            device.report_deferred()?;
+            return Strided::new(device, places, &[count], index);
         }
         let ends = self.tile_counts()?.lazy()?.scan(None, Fold::Add, DType::U64, &|end| end)?;
         let count = ends.read(ends.len() - 1)? as usize;

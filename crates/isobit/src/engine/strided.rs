@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use isobit_core::job::Stored;
 use isobit_core::{Buffer, DType, Error, Layout, Result};
 
 use super::shape::{Rearrange, resolve_axis};
@@ -60,6 +61,10 @@ impl Strided {
         Err(Error::InvalidArgument(format!(
             "{op} needs an array of rank {rank}, not shape {shape:?}"
         )))
+    }
+
+    pub fn as_stored(&self) -> Stored<'_> {
+        Stored { buffer: &self.buffer, layout: &self.layout, dtype: self.dtype }
     }
 
     /// The buffer, for writing. No other array may share it.

@@ -2,10 +2,10 @@
 
 use std::convert::Infallible;
 
-use isobit_core::job::Fold;
+use isobit_core::job::{Fold, Slices};
 use isobit_core::recipe::split_sign;
 use isobit_core::trace::{Table, Wide, Word};
-use isobit_core::{DType, Error, Kind, Layout, Result, Width};
+use isobit_core::{Backend, DType, Error, Kind, Layout, Result, Width};
 
 use crate::array::AnyArray;
 use crate::element::Class;
@@ -100,6 +100,39 @@ impl Indices {
 
     fn is_signed(&self) -> bool {
         self.array.dtype.kind() == Kind::Signed
+    }
+
+    /// Whether a negative index that is in range counts from the end.
+    fn counts_from_end(&self) -> bool {
+        self.from_end && self.mode != Some(OutOfRange::Clip)
+    }
+
+    /// What is left of the check where the backend finds every index in range: one that waits reports the
+    /// checks that were deferred before it.
+    fn report_earlier_checks(&self) -> Result<()> {
+        match self.mode {
+            None if self.array.len() > 0 => self.array.device.report_deferred(),
+            _ => Ok(()),
+        }
+    }
+
+    /// The slices of `x` at these indices, if all are in range and the backend copies them with no program.
+    pub fn take_directly(&self, x: &Strided, axis: usize) -> Result<Option<Strided>> {
+        self.report_earlier_checks()?;
+        x.take_slices(&self.array, axis, self.counts_from_end())
+    }
+
+    /// Writes one scalar to slices of `places`, a layout in the buffer of `target`, if all indices are in
+    /// range and the backend does so with no program. It says whether it did.
+    pub fn fill_directly(&self, target: &mut Strided, places: &Layout, axis: usize, bits: u64) -> Result<bool> {
+        if places.is_empty() || self.array.len() == 0 {
+            return Ok(false);
+        }
+        self.report_earlier_checks()?;
+        let job = Slices::new(places, (&target.buffer, target.dtype), axis, self.array.as_stored(), self.counts_from_end())?;
+        let width = target.dtype.width();
+        let fill = |on: &dyn Backend| on.fill_slices(&job, target.exclusive()?, width, bits);
+        self.array.device.run("fill_slices", places.len(), fill)
     }
 
     /// The place that `index` names, and 1 if it names one.

@@ -1,19 +1,24 @@
 //! Counting how often each integer occurs.
 
+use isobit_core::job::Fold;
 use isobit_core::trace::Wide;
 use isobit_core::{DType, Error, Kind, Result};
 
 use super::bounds::{Indices, OutOfRange};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Integer};
-use crate::engine::Operands;
+use crate::engine::{Operands, Reduction, Strided};
 
-/// The only element of an array of integers. It waits for the device.
-fn integer(x: &AnyArray) -> Result<i128> {
-    Ok(match x.dtype().kind() == Kind::Signed {
-        true => x.cast(DType::I64)?.stored()?.read(0)?.cast_signed().into(),
-        false => x.stored()?.read(0)?.into(),
-    })
+/// The largest of some integers, unless one is negative. It waits for the device.
+fn highest(x: &Strided) -> Result<u64> {
+    // As unsigned numbers, the negative ones lie above all others.
+    let bits = Reduction::new(Fold::Max, DType::U64).run(&x.lazy()?, ..)?.read(0)?;
+    let is_negative = x.dtype.kind() == Kind::Signed && bits >> (8 * x.dtype.width().bytes() - 1) == 1;
+    if !is_negative {
+        return Ok(bits);
+    }
+    let lowest = AnyArray::new(x.clone()).min(..)?.cast(DType::I64)?.stored()?.read(0)?.cast_signed();
+    Err(Error::InvalidArgument(format!("bincount: {lowest} is negative")))
 }
 
 impl<T: Integer> Array<T> {
@@ -34,14 +39,10 @@ impl<T: Integer> Array<T> {
 impl AnyArray {
     /// As [`Array::bincount`].
     pub fn bincount(&self, min_len: usize) -> Result<Self> {
-        let x = Self::new(self.of_class("bincount", Class::Integer)?.stored()?);
-        let (lowest, highest) =
-            if x.is_empty() { (0, -1) } else { (integer(&x.min(..)?)?, integer(&x.max(..)?)?) };
-        if lowest < 0 {
-            return Err(Error::InvalidArgument(format!("bincount: {lowest} is negative")));
-        }
-        let len = usize::try_from(highest + 1).unwrap_or(usize::MAX).max(min_len);
-        x.bincount_with(len, OutOfRange::Skip)
+        let x = self.of_class("bincount", Class::Integer)?.stored()?;
+        let needed = if x.len() == 0 { 0 } else { highest(&x)?.saturating_add(1) };
+        let len = usize::try_from(needed).unwrap_or(usize::MAX).max(min_len);
+        Self::new(x).bincount_with(len, OutOfRange::Skip)
     }
 
     /// As [`Array::bincount_with`].

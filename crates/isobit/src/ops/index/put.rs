@@ -7,7 +7,7 @@ use isobit_core::{DType, Layout, Result, Width};
 use super::bounds::{Indices, OutOfRange};
 use crate::array::{AnyArray, AnyOperand, Argument, Array, Operand, Slice, sliced};
 use crate::element::{Element, Integer, require_type};
-use crate::engine::{Operands, Rearrange, Strided, line_starts, mismatch, must_index};
+use crate::engine::{Elements, Operands, Rearrange, Strided, line_starts, mismatch, must_index};
 use crate::engine::{position_on, resolve_axis, taken_shape, write};
 use crate::ops::order::{Payload, Sort, sort};
 
@@ -150,6 +150,13 @@ fn put(
     let spread = |values: Strided| values.broadcast(&taken)?.reshape(&flat);
     let array = array.map(spread).transpose()?;
     let indices = Indices::new(&indices.flatten()?, shape[axis], true, mode)?;
+    if let (Argument::Scalar(bits, _), Elements::Stored(target)) = (values, &mut x.elements)
+        && target.is_worth_overwriting()
+        && let Some(places) = target.layout.reshaped_view(&shape)
+        && indices.fill_directly(target, &places, axis, bits)?
+    {
+        return Ok(());
+    }
     indices.checked(|| {
         let target = x.elements.stored_mut()?;
         if !target.is_worth_overwriting() || target.layout.reshaped_view(&shape).is_none() {

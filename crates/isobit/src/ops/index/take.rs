@@ -39,6 +39,12 @@ impl<'a> Take<'a> {
             x.device.must_be(indices.device())?;
         }
         let indices = Indices::new(indices, x.shape()[axis], true, self.mode)?;
+        if !self.each_line
+            && self.fill.is_none()
+            && let Some(taken) = indices.take_directly(&x, axis)?
+        {
+            return Ok(AnyArray::new(taken));
+        }
         let resolve = |index: Wide| indices.resolve(index);
         let take = || match self.fill {
             Some(fill) => self.filled(&x, &indices, axis, fill),

@@ -1,6 +1,6 @@
 //! The largest elements, by selection.
 
-use isobit_core::job::{self, Fold};
+use isobit_core::job::{self, Fold, Sorted};
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Result};
 
@@ -19,6 +19,11 @@ const FEW_KEYS: usize = 1 << 18;
 
 /// The `k` largest elements in each row of a matrix, largest first, and their columns.
 fn largest(x: &Strided, k: usize) -> Result<(Strided, Strided)> {
+    let job = job::TopK::new(x.as_stored(), k)?;
+    if let Some(Sorted { keys, payload: Some(columns) }) = x.device.run("top_k", x.len(), |on| on.top_k(&job))? {
+        let array = |buffer, dtype| Strided::new(&x.device, buffer, &[x.shape()[0], k], dtype);
+        return Ok((array(keys, x.dtype)?, array(columns, DType::U32)?));
+    }
     let len = x.shape()[1];
     let chunk = 1 << (len / k).isqrt().ilog2();
     if chunk < SHORTEST_CHUNK || len <= job::Sort::MAX_ROW || x.len() <= FEW_KEYS {
@@ -71,7 +76,11 @@ fn top_k(x: &Strided, k: usize, axis: isize) -> Result<(Strided, Strided)> {
         largest(&moved.reshape(&[x.len() / len, len])?, k)?
     };
     // A copy lets go of the rest of a sorted row.
-    let arranged = |part: Strided| part.copy()?.reshape(&shape)?.move_axis(last, axis);
+    let alone = |part: Strided| match part.len() * part.dtype.width().bytes() == part.buffer.bytes() {
+        true => part.packed(),
+        false => part.copy(),
+    };
+    let arranged = |part: Strided| alone(part)?.reshape(&shape)?.move_axis(last, axis);
     Ok((arranged(values)?, arranged(indices)?))
 }
 

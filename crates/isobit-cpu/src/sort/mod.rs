@@ -1,6 +1,8 @@
 //! Stable sorts: a radix sort, which threads share if there is one long row, and comparisons for short rows.
 
-use std::ops::Sub;
+mod few;
+mod radix;
+
 use std::sync::Arc;
 
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
@@ -8,73 +10,14 @@ use isobit_core::job::{KeyOrder, Payload, Sort, Sorted};
 use isobit_core::{Buffer, Result};
 use rayon::prelude::*;
 
+use self::few::FewRanks;
+use self::radix::{Rank, RankRange, pass, sort_row};
 use crate::memory::{Heap, view, view_mut};
 use crate::scratch::Scratch;
-use crate::tasks::{TASK, in_parallel_chunks, task_count, vectorized};
+use crate::tasks::{TASK, in_parallel_chunks, task_count};
 
-/// The values of one byte of a key.
-const DIGITS: usize = 256;
 /// The sign bit of a 64-bit key.
 const SIGN: u64 = 1 << 63;
-/// With this many keys for each of their bytes, a radix sort beats comparisons.
-const RADIX_KEYS_A_BYTE: usize = 24;
-
-/// A key's bits, or an unsigned number that orders as a key does.
-trait Rank: Pod + Ord + Into<u64> + Sub<Output = Self> + Send + Sync {
-    const MIN: Self;
-    const MAX: Self;
-}
-
-impl Rank for u32 {
-    const MIN: Self = 0;
-    const MAX: Self = !0;
-}
-
-impl Rank for u64 {
-    const MIN: Self = 0;
-    const MAX: Self = !0;
-}
-
-/// The least and greatest of some ranks. Digits are counted from the least, so that numbers near each
-/// other take few passes, even on both sides of 0.
-#[derive(Clone, Copy)]
-struct RankRange<R> {
-    least: R,
-    greatest: R,
-}
-
-impl<R: Rank> RankRange<R> {
-    const EMPTY: Self = Self { least: R::MAX, greatest: R::MIN };
-
-    fn of<T: Copy>(items: &[T], rank: &impl Fn(T) -> R) -> Self {
-        vectorized(
-            #[inline(always)]
-            || {
-                let mut range = Self::EMPTY;
-                for &item in items {
-                    range = range.union(Self { least: rank(item), greatest: rank(item) });
-                }
-                range
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn union(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), greatest: self.greatest.max(other.greatest) }
-    }
-
-    /// The number of digits that can differ.
-    fn bytes(self) -> usize {
-        let span: u64 = (self.greatest - self.least).into();
-        8 - span.leading_zeros() as usize / 8
-    }
-
-    #[inline(always)]
-    fn digit(self, rank: R, byte: usize) -> u8 {
-        ((rank - self.least).into() >> (8 * byte)) as u8
-    }
-}
 
 pub fn sort(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     // One copy for each order, so that the rank is a few instructions with no branch.
@@ -82,7 +25,7 @@ pub fn sort(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     match job.order {
         KeyOrder::Unsigned => sort_by::<_, 2>(heap, job, |key| KeyOrder::Unsigned.rank(key) ^ flip),
         KeyOrder::Signed => sort_by::<_, 2>(heap, job, |key| KeyOrder::Signed.rank(key) ^ flip),
-        KeyOrder::Float => sort_by::<_, 2>(heap, job, |key| KeyOrder::Float.rank(key) ^ flip),
+        KeyOrder::Float => sort_by::<_, 2>(heap, job, |key| rank_of_f32(key) ^ flip),
     }
 }
 
@@ -98,12 +41,21 @@ pub fn sort_pairs(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     }
 }
 
-/// The two zeros tie, and all NaNs tie above infinity.
+/// The two zeros tie, and all NaNs tie above infinity. It uses masks, since the compiler would turn a choice
+/// by the sign into a branch that cannot be predicted.
 #[inline(always)]
 fn rank_of_f64(key: u64) -> u64 {
-    let magnitude = key & !SIGN;
-    let number = if key >= SIGN { SIGN - magnitude } else { SIGN + magnitude };
-    if magnitude > f64::INFINITY.to_bits() { u64::MAX } else { number }
+    let (magnitude, negative) = ((key & !SIGN) as i64, key as i64 >> 63);
+    let is_nan = (f64::INFINITY.to_bits() as i64 - magnitude) >> 63;
+    ((magnitude ^ negative) - negative) as u64 ^ SIGN | is_nan as u64
+}
+
+/// As [`rank_of_f64`].
+#[inline(always)]
+fn rank_of_f32(key: u32) -> u32 {
+    let (magnitude, negative) = (key as i32 & i32::MAX, key as i32 >> 31);
+    let is_nan = (f32::INFINITY.to_bits() as i32 - magnitude) >> 31;
+    (((magnitude ^ negative) - negative) ^ i32::MIN | is_nan) as u32
 }
 
 /// With a payload, what is moved is a record of `WORDS` words: a key, and then its value.
@@ -194,6 +146,12 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
     }
     let ranges = view::<T>(&items)?.par_chunks(TASK).map(|items| RankRange::of(items, &rank));
     let range = ranges.reduce(|| RankRange::EMPTY, RankRange::union);
+    if range.bytes() > 1
+        && let Some(few) = FewRanks::of(view::<T>(&items)?.iter().map(|&item| rank(item).into()))
+    {
+        let is_moved = pass(view(&items)?, view_mut(&mut spare)?, |item| few.digit(rank(item).into()));
+        return Ok(if is_moved { spare } else { items });
+    }
     for byte in 0..range.bytes() {
         if pass(view(&items)?, view_mut(&mut spare)?, |item| range.digit(rank(item), byte)) {
             std::mem::swap(&mut items, &mut spare);
@@ -202,82 +160,3 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
     Ok(items)
 }
 
-/// Sorts one row on this thread. `spare` is as long as the row.
-fn sort_row<'a, T: Copy, R: Rank>(
-    mut row: &'a mut [T],
-    mut spare: &'a mut [T],
-    key_bytes: u32,
-    rank: &impl Fn(T) -> R,
-) {
-    if row.len() < RADIX_KEYS_A_BYTE * key_bytes as usize {
-        return row.sort_by_key(|&item| rank(item));
-    }
-    if row.is_sorted_by_key(|&item| rank(item)) {
-        return;
-    }
-    let range = RankRange::of(row, rank);
-    let mut counts = [[0u32; DIGITS]; 8];
-    for &item in &*row {
-        for (byte, counts) in counts[..size_of::<R>()].iter_mut().enumerate() {
-            counts[usize::from(range.digit(rank(item), byte))] += 1;
-        }
-    }
-
-    let mut is_in_spare = false;
-    for (byte, places) in counts[..range.bytes()].iter_mut().enumerate() {
-        let digit = |item: T| usize::from(range.digit(rank(item), byte));
-        if places[digit(row[0])] as usize == row.len() {
-            continue;
-        }
-        let mut before = 0;
-        for place in places.iter_mut() {
-            before += std::mem::replace(place, before);
-        }
-        for &item in &*row {
-            let place = &mut places[digit(item)];
-            spare[*place as usize] = item;
-            *place += 1;
-        }
-        std::mem::swap(&mut row, &mut spare);
-        is_in_spare = !is_in_spare;
-    }
-    if is_in_spare {
-        spare.copy_from_slice(row);
-    }
-}
-
-/// Moves `from` to `to` in order of one digit, unless all have the same one, and says whether it did.
-/// Each task gets its own slice of each digit's range.
-fn pass<T: Copy + Send + Sync>(
-    from: &[T],
-    mut to: &mut [T],
-    digit: impl Fn(T) -> u8 + Sync,
-) -> bool {
-    let share = from.len().div_ceil(4 * rayon::current_num_threads()).max(TASK);
-    let count = |items: &[T]| {
-        let mut counts = [0; DIGITS];
-        items.iter().for_each(|&item| counts[usize::from(digit(item))] += 1);
-        counts
-    };
-    let counts: Vec<[usize; DIGITS]> = from.par_chunks(share).map(count).collect();
-    let first_digit = usize::from(digit(from[0]));
-    if counts.iter().map(|counts| counts[first_digit]).sum::<usize>() == from.len() {
-        return false;
-    }
-    let mut places: Vec<Vec<_>> = counts.iter().map(|_| Vec::with_capacity(DIGITS)).collect();
-    for value in 0..DIGITS {
-        for (places, counts) in places.iter_mut().zip(&counts) {
-            let (mine, rest) = std::mem::take(&mut to).split_at_mut(counts[value]);
-            places.push(mine.iter_mut());
-            to = rest;
-        }
-    }
-    from.par_chunks(share).zip(places).for_each(|(items, mut places)| {
-        for &item in items {
-            if let Some(place) = places[usize::from(digit(item))].next() {
-                *place = item;
-            }
-        }
-    });
-    true
-}

@@ -1,0 +1,74 @@
+//! Indexing and selection on stored elements, which a backend may decline. They have no stable interface.
+
+use super::{Checked, require};
+use crate::{Buffer, DType, Kind, Layout, Result};
+
+/// Elements of one type in a buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Stored<'a> {
+    /// The memory.
+    pub buffer: &'a Buffer,
+    /// The position of each element.
+    pub layout: &'a Layout,
+    /// Their type.
+    pub dtype: DType,
+}
+
+impl Stored<'_> {
+    fn check(&self) -> Result<()> {
+        require(!self.layout.is_empty(), "there must be elements")?;
+        self.buffer.must_hold(self.layout.extent()?, self.dtype.width().bytes())
+    }
+}
+
+/// The slices of an array at some indices along one of its axes.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Slices<'a> {
+    /// The position of each element of the array.
+    pub layout: &'a Layout,
+    /// The axis that is indexed.
+    pub axis: usize,
+    /// The indices, in row-major order.
+    pub indices: Stored<'a>,
+    /// Whether a negative index counts from the end. Otherwise it is out of range.
+    pub from_end: bool,
+}
+
+impl<'a> Slices<'a> {
+    /// Checks the job, for an array that is in this buffer.
+    pub fn new(
+        layout: &'a Layout,
+        (buffer, dtype): (&Buffer, DType),
+        axis: usize,
+        indices: Stored<'a>,
+        from_end: bool,
+    ) -> Result<Checked<Self>> {
+        Stored { buffer, layout, dtype }.check()?;
+        indices.check()?;
+        require(axis < layout.shape().len(), "there is no such axis")?;
+        require(matches!(indices.dtype.kind(), Kind::Signed | Kind::Unsigned), "an index is an integer")?;
+        Ok(Checked(Self { layout, axis, indices, from_end }))
+    }
+}
+
+/// The first `k` elements of the stable descending sort of each row of a matrix, and their columns.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TopK<'a> {
+    /// The matrix, whose elements compare as the keys of a [`Sort`](super::Sort) do.
+    pub keys: Stored<'a>,
+    /// From 1 to the length of a row.
+    pub k: usize,
+}
+
+impl<'a> TopK<'a> {
+    /// Checks the job.
+    pub fn new(keys: Stored<'a>, k: usize) -> Result<Checked<Self>> {
+        keys.check()?;
+        require(keys.dtype != DType::Complex32, "the keys must have an order")?;
+        let fits = matches!(keys.layout.shape(), &[_, len] if (1..=len).contains(&k) && len - 1 <= u32::MAX as usize);
+        require(fits, "the rows must have `k` elements, and columns that fit a word")?;
+        Ok(Checked(Self { keys, k }))
+    }
+}

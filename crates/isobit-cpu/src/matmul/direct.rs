@@ -1,0 +1,102 @@
+//! Products with few results or few terms. Nothing is packed: scalar chains read straight from memory, and
+//! several run side by side, whether they are of different elements, matrices or blocks.
+
+use isobit_core::float_mode;
+use isobit_core::job::{MATMUL_BLOCK, Matmul};
+
+use super::block::add_sums;
+use crate::tasks::{in_parallel_chunks, vectorized_floats};
+
+/// The chains that run side by side: enough to hide the latency of `fma`.
+const CHAINS: usize = 6;
+/// The most results, and else the most terms, of a matrix for which this beats the other kernels.
+const MOST_RESULTS: usize = 4;
+const MOST_TERMS: usize = 128;
+/// About how many terms are handed to a thread at a time.
+const TASK_TERMS: usize = 1 << 14;
+
+pub fn suits(&Matmul { m, n, k, .. }: &Matmul<'_>) -> bool {
+    m * n <= MOST_RESULTS || (m * n).saturating_mul(k) <= MOST_TERMS
+}
+
+/// The chains of a product, by matrix, then block, then row, then column.
+struct Chains<'a> {
+    job: &'a Matmul<'a>,
+    a: &'a [f32],
+    b: &'a [f32],
+    /// The blocks of each matrix, the first term of the first, and the terms in each.
+    blocks: usize,
+    first_term: usize,
+    depth: usize,
+}
+
+impl Chains<'_> {
+    /// Fills `sums` with the sum of every chain.
+    fn run(&self, sums: &mut [f32]) {
+        let share = (TASK_TERMS / self.depth).next_multiple_of(CHAINS);
+        in_parallel_chunks(sums, share, share * self.depth, &|task, sums| {
+            vectorized_floats(
+                #[inline(always)]
+                || self.run_from(task * share, sums),
+            );
+        });
+    }
+
+    #[inline(always)]
+    fn run_from(&self, first: usize, sums: &mut [f32]) {
+        let &Matmul { a, b, m, n, .. } = self.job;
+        let (mut col, mut row) = (first % n, first / n % m);
+        let (mut block, mut matrix) = (first / (m * n) % self.blocks, first / (m * n * self.blocks));
+        let (a_len, b_len) = ((self.depth - 1) * a.col_stride + 1, (self.depth - 1) * b.row_stride + 1);
+        // The spare chains of the last group repeat earlier ones, and their sums are dropped.
+        let mut factors = [(self.a[..a_len].as_ptr(), self.b[..b_len].as_ptr()); CHAINS];
+        for out in sums.chunks_mut(CHAINS) {
+            for factors in &mut factors[..out.len()] {
+                let term = self.first_term + block * MATMUL_BLOCK;
+                let left = a.from(row, term).offset + matrix * a.batch_stride;
+                let right = b.from(term, col).offset + matrix * b.batch_stride;
+                *factors = (self.a[left..][..a_len].as_ptr(), self.b[right..][..b_len].as_ptr());
+                if wraps(&mut col, n) && wraps(&mut row, m) && wraps(&mut block, self.blocks) {
+                    matrix += 1;
+                }
+            }
+            let mut sums = [0.0f32; CHAINS];
+            for step in 0..self.depth {
+                for (sum, (left, right)) in sums.iter_mut().zip(factors) {
+                    // SAFETY: each pointer starts a slice that reaches the last of `depth` steps.
+                    let (x, y) = unsafe { (*left.add(step * a.col_stride), *right.add(step * b.row_stride)) };
+                    *sum = x.mul_add(y, *sum);
+                }
+            }
+            add_sums(out, &sums, true);
+        }
+    }
+}
+
+/// Counts one up, and says whether that went round to 0.
+#[inline(always)]
+fn wraps(counter: &mut usize, end: usize) -> bool {
+    *counter = if *counter + 1 == end { 0 } else { *counter + 1 };
+    *counter == 0
+}
+
+/// Writes the products of a job, whose operands lie in `a` and `b`, to `out`.
+pub fn multiply(job: &Matmul<'_>, a: &[f32], b: &[f32], out: &mut [f32]) {
+    // The last block may be short. Those before it are whole.
+    let whole = (job.k - 1) / MATMUL_BLOCK;
+    let first_term = whole * MATMUL_BLOCK;
+    Chains { job, a, b, blocks: 1, first_term, depth: job.k - first_term }.run(out);
+    if whole == 0 {
+        return;
+    }
+    let mut earlier = vec![0.0; whole * out.len()];
+    Chains { job, a, b, blocks: whole, first_term: 0, depth: MATMUL_BLOCK }.run(&mut earlier);
+    let results = job.m * job.n;
+    float_mode::with_default(|| {
+        for (out, blocks) in out.chunks_mut(results).zip(earlier.chunks_mut(whole * results)) {
+            let (totals, later) = blocks.split_at_mut(results);
+            later.chunks(results).for_each(|sums| add_sums(totals, sums, false));
+            add_sums(out, totals, false);
+        }
+    });
+}
