@@ -174,7 +174,12 @@ pub trait Backend: Any + Send + Sync {
     /// Copies slices of `array`, whose elements have `width`, into a new row-major buffer. `None` declines,
     /// as it must if an index is out of range, and a `map` then gathers them.
     #[doc(hidden)]
-    fn take_slices(&self, job: &Checked<Slices<'_>>, array: &Buffer, width: Width) -> Result<Option<Buffer>> {
+    fn take_slices(
+        &self,
+        job: &Checked<Slices<'_>>,
+        array: &Buffer,
+        width: Width,
+    ) -> Result<Option<Buffer>> {
         let _ = (job, array, width);
         Ok(None)
     }
@@ -182,7 +187,13 @@ pub trait Backend: Any + Send + Sync {
     /// Sets each element of slices of `array` to the low `width` of `bits`. `false` declines with nothing
     /// written, as it must if an index is out of range, and a `scatter` then writes them.
     #[doc(hidden)]
-    fn fill_slices(&self, job: &Checked<Slices<'_>>, array: &mut Buffer, width: Width, bits: u64) -> Result<bool> {
+    fn fill_slices(
+        &self,
+        job: &Checked<Slices<'_>>,
+        array: &mut Buffer,
+        width: Width,
+        bits: u64,
+    ) -> Result<bool> {
         let _ = (job, array, width, bits);
         Ok(false)
     }
@@ -197,7 +208,12 @@ pub trait Backend: Any + Send + Sync {
     /// Counts the set bits in the first `words` words of `marks`, and lists them as elements of `width`.
     /// `None` declines, and a scan then counts them for `positions`.
     #[doc(hidden)]
-    fn list_marks(&self, marks: &Buffer, words: usize, width: Width) -> Result<Option<(Buffer, usize)>> {
+    fn list_marks(
+        &self,
+        marks: &Buffer,
+        words: usize,
+        width: Width,
+    ) -> Result<Option<(Buffer, usize)>> {
         let _ = (marks, words, width);
         Ok(None)
     }

@@ -1,18 +1,18 @@
-//! LU, Cholesky and triangular solves, one panel at a time as their recipes describe.
+//! LU and Cholesky, one panel at a time as their recipes describe.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use isobit_core::job::{Factor, PANEL, Substitute};
+use isobit_core::job::{Factor, PANEL};
 use isobit_core::{Buffer, Result, float_mode};
 
 use crate::canonical;
-use crate::memory::{Heap, view, view_mut};
+use crate::memory::{Heap, view_mut};
 use crate::tasks::{TASK, in_parallel_chunks, vectorized_floats};
 
 /// Subtracts `factor * terms` from `row`, an `fma` for each element.
 #[inline(always)]
-fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
+pub fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
     for (x, &term) in row.iter_mut().zip(terms) {
         *x = canonical((-factor).mul_add(term, *x));
     }
@@ -20,7 +20,7 @@ fn eliminate(row: &mut [f32], factor: f32, terms: &[f32]) {
 
 /// Subtracts one whole group of terms from `row`. Row `k` of the panel starts at `k * stride`.
 #[inline(always)]
-fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
+pub fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize) {
     /// Takes as many whole runs of `LANES` as there are from `first` on, and gives their end. Runs of
     /// a fixed length keep their sums in registers.
     #[inline(always)]
@@ -50,7 +50,7 @@ fn subtract_group(row: &mut [f32], factors: &[f32], panel: &[f32], stride: usize
 }
 
 /// Calls `update`, which must be `#[inline(always)]`, on each row of `len` elements, with its number.
-fn update_rows(matrix: &mut [f32], len: usize, update: impl Fn(usize, &mut [f32]) + Sync) {
+pub fn update_rows(matrix: &mut [f32], len: usize, update: impl Fn(usize, &mut [f32]) + Sync) {
     // Updating an element takes about as long as copying this many.
     const COST: usize = PANEL / 8;
     let height = TASK.div_ceil(COST * len);
@@ -163,47 +163,4 @@ fn cholesky_panel(
             eliminate(&mut row[j + 1..end.min(i + 1)], column[i], &column[j + 1..]);
         }
     }
-}
-
-pub fn substitute(job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
-    let Substitute { triangle, n, cols, upper, unit } = *job;
-    sides.must_hold(n * cols, 4)?;
-    let (data, x) = (view::<f32>(triangle.buffer)?, &mut view_mut::<f32>(sides)?[..n * cols]);
-    let place = |i: usize| if upper { n - 1 - i } else { i };
-    let t = |i, k| data[triangle.from(place(i), place(k)).offset];
-    // Reversing all elements reverses the rows, and columns are independent of their order.
-    if upper {
-        x.reverse();
-    }
-    for first in (0..n).step_by(PANEL) {
-        let end = n.min(first + PANEL);
-        let (panel, below) = x[first * cols..].split_at_mut((end - first) * cols);
-        vectorized_floats(
-            #[inline(always)]
-            || {
-                for k in first..end {
-                    let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
-                    solved
-                        .iter_mut()
-                        .for_each(|x| *x = canonical(if unit { *x } else { *x / t(k, k) }));
-                    for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
-                        eliminate(row, t(i, k), solved);
-                    }
-                }
-            },
-        );
-        update_rows(
-            below,
-            cols,
-            #[inline(always)]
-            |i, row| {
-                let factors: [f32; PANEL] = std::array::from_fn(|k| t(end + i, first + k));
-                subtract_group(row, &factors, panel, cols);
-            },
-        );
-    }
-    if upper {
-        x.reverse();
-    }
-    Ok(())
 }

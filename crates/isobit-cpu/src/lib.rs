@@ -9,6 +9,7 @@
 //! under `float_mode::with_default`.
 
 mod factor;
+mod finish;
 mod fold;
 mod interpret;
 mod join;
@@ -16,8 +17,8 @@ mod lines;
 mod map;
 mod matmul;
 mod memory;
-mod reduce;
 mod rearrange;
+mod reduce;
 mod rows;
 mod scan;
 mod scatter;
@@ -27,6 +28,7 @@ mod slices;
 mod sort;
 mod staging;
 mod store;
+mod substitute;
 mod tasks;
 mod tile;
 mod tiling;
@@ -37,8 +39,8 @@ mod walk;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, SortAny,
-    Slices, Sorted, Substitute, TopK, Update,
+    ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter,
+    Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
@@ -134,7 +136,12 @@ impl Backend for CpuBackend {
         select::positions(self.launch(), job)
     }
 
-    fn list_marks(&self, marks: &Buffer, words: usize, width: Width) -> Result<Option<(Buffer, usize)>> {
+    fn list_marks(
+        &self,
+        marks: &Buffer,
+        words: usize,
+        width: Width,
+    ) -> Result<Option<(Buffer, usize)>> {
         self.activity.note_wait();
         select::list_marks(self.launch(), marks, words, width).map(Some)
     }
@@ -144,7 +151,8 @@ impl Backend for CpuBackend {
     }
 
     fn complex_matmul(&self, job: &Checked<ComplexMatmul<'_>>) -> Result<Option<Buffer>> {
-        Ok(matmul::complex_matmul(&self.heap, &job.product)?.inspect(|_| self.activity.note_launch()))
+        Ok(matmul::complex_matmul(&self.heap, &job.product)?
+            .inspect(|_| self.activity.note_launch()))
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
@@ -153,7 +161,7 @@ impl Backend for CpuBackend {
 
     fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
         self.launch();
-        factor::substitute(job, sides)
+        substitute::substitute(job, sides)
     }
 
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
@@ -189,11 +197,22 @@ impl Backend for CpuBackend {
         join::join(self.launch(), job).map(Some)
     }
 
-    fn take_slices(&self, job: &Checked<Slices<'_>>, array: &Buffer, width: Width) -> Result<Option<Buffer>> {
+    fn take_slices(
+        &self,
+        job: &Checked<Slices<'_>>,
+        array: &Buffer,
+        width: Width,
+    ) -> Result<Option<Buffer>> {
         Ok(slices::take(&self.heap, job, array, width)?.inspect(|_| self.activity.note_launch()))
     }
 
-    fn fill_slices(&self, job: &Checked<Slices<'_>>, array: &mut Buffer, width: Width, bits: u64) -> Result<bool> {
+    fn fill_slices(
+        &self,
+        job: &Checked<Slices<'_>>,
+        array: &mut Buffer,
+        width: Width,
+        bits: u64,
+    ) -> Result<bool> {
         let is_done = slices::fill(job, array, width, bits)?;
         if is_done {
             self.activity.note_launch();

@@ -1,18 +1,17 @@
-//! What reductions and scans share: cutting the lines into bundles, folding those, and storing results.
+//! What reductions and scans share: cutting the lines into bundles, and folding those.
 //!
 //! Every fold is associative and exact, so no cut here can change a result.
 
 use std::ops::Range;
 
 use isobit_core::job::{Axis, Fold};
-use isobit_core::{Program, Result, Source, Width};
+use isobit_core::{Op, Result, Source, Width};
 use rayon::prelude::*;
 
-use crate::fold::{Folds, LONG, Method, Rows};
-use crate::interpret::{Compiled, Elements, Evaluator, Wanted};
-use crate::store::Target;
+use crate::fold::{Factors, Folds, LONG, Method, Rows};
+use crate::interpret::{Compiled, Evaluator, Wanted};
 use crate::tasks::task_count;
-use crate::walk::{Block, Run};
+use crate::walk::Block;
 
 /// A search for a true element starts with a block of this length, since it often ends early.
 const FIRST_LOOK: usize = 128;
@@ -39,29 +38,59 @@ pub struct Lines<'a> {
     pub axis: Axis,
     /// The quick way to fold them.
     pub method: Method,
+    /// The scale of the one line, if the method has scales.
+    scale: u32,
     /// The most groups and columns in a bundle, and the most rows in a block.
     groups: usize,
     cols: usize,
     rows: usize,
 }
 
+/// The program that gives the elements of the lines, the quick way to fold them, and the scale if that has one.
+fn compile<'a>(
+    source: &'a Source<'a>,
+    axis: Axis,
+    fold: Fold,
+    is_scan: bool,
+) -> Result<(Compiled<'a>, Method, u32)> {
+    let are_long_runs = axis.inner == 1 && axis.len >= LONG;
+    let mut method = match (fold, source.program().result_steps()) {
+        (Fold::Dot, [left, right, ..]) if left == right => Method::quick(fold, 1, is_scan),
+        // These are multiplied with no pass that pairs their factors.
+        (Fold::Dot, _) if are_long_runs => {
+            Method::quick(fold, 1, is_scan).with_factors(Factors::Each)
+        }
+        (Fold::Dot, _) => Method::quick(fold, 2, is_scan),
+        (_, results) => Method::quick(fold, results.len(), is_scan),
+    };
+    let elements = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
+    let wanted = [elements, Wanted { word: 1, ..elements }];
+    let wanted = if method.factors == Factors::Each { &wanted } else { &wanted[..1] };
+    let mut compiled =
+        Compiled::by_rows_of(source, wanted, if axis.inner == 1 { axis.len } else { 1 })?;
+    if compiled.is_in_bytes() {
+        method.width = Width::Byte;
+    }
+
+    // Some folds take the program's last step themselves, which saves a pass.
+    let mut scale = 0;
+    match (fold, method.width) {
+        (Fold::Max, Width::Word) if !is_scan => {
+            method.mask = compiled.take_last_step(Op::And).unwrap_or(u32::MAX);
+        }
+        (Fold::Dot, Width::Word) if are_long_runs && axis.outer == 1 => {
+            if let Some(scalar) = compiled.take_last_step(Op::FloatMul) {
+                (method.factors, scale) = (Factors::Scales, scalar);
+            }
+        }
+        _ => {}
+    }
+    Ok((compiled, method, scale))
+}
+
 impl<'a> Lines<'a> {
     pub fn new(source: &'a Source<'a>, axis: Axis, fold: Fold, is_scan: bool) -> Result<Self> {
-        let words = match (fold, source.program().result_steps()) {
-            (Fold::Dot, [left, right, ..]) if left == right => 1,
-            (Fold::Dot, _) => 2,
-            (_, results) => results.len(),
-        };
-        // Long lines that are ranges of a block are multiplied with no pass that pairs their factors.
-        let has_factors = fold == Fold::Dot && words == 2 && axis.inner == 1 && axis.len >= LONG;
-        let mut method = Method::quick(fold, if has_factors { 1 } else { words }, is_scan);
-        method.has_factors = has_factors;
-        let elements = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
-        let wanted = [elements, Wanted { word: 1, ..elements }];
-        let compiled = Compiled::new(source, &wanted[..=usize::from(has_factors)])?;
-        if compiled.is_in_bytes() {
-            method.width = Width::Byte;
-        }
+        let (compiled, method, scale) = compile(source, axis, fold, is_scan)?;
         let block = compiled.block();
         let groups = (block / (axis.len * axis.inner)).max(1);
         let cols = axis.inner.div_ceil(axis.inner.div_ceil(block));
@@ -69,7 +98,7 @@ impl<'a> Lines<'a> {
         let cols = cols.next_multiple_of(32).min(axis.inner);
         // A block is a range of the source, so it has one row of a band, or several whole ones.
         let rows = if cols < axis.inner { 1 } else { block / cols };
-        Ok(Self { compiled, axis, method, groups, cols, rows })
+        Ok(Self { compiled, axis, method, scale, groups, cols, rows })
     }
 
     pub fn bundle_count(&self) -> usize {
@@ -126,7 +155,11 @@ impl<'a> Lines<'a> {
             let block = Block::linear(start, count * bundle.lines());
             evaluator.evaluate(block, &[]);
             let elements = evaluator.memory(0);
-            let factors = if self.method.has_factors { evaluator.memory(1) } else { elements };
+            let factors = match self.method.factors {
+                Factors::Same => elements,
+                Factors::Each => evaluator.memory(1),
+                Factors::Scales => bytemuck::bytes_of(&self.scale),
+            };
             if !visit(block, Rows { elements, factors, first, rows: count, cols: bundle.cols }) {
                 return false;
             }
@@ -168,54 +201,5 @@ impl<'a> Lines<'a> {
             folds
         };
         parts.par_iter().with_max_len(1).map(fold_part).collect()
-    }
-}
-
-/// The last step of a reduction or a scan, and where its results go.
-pub struct Finish<'a> {
-    compiled: Compiled<'a>,
-    target: Target<'a>,
-}
-
-/// One thread's state for a [`Finish`].
-pub struct Finisher<'a> {
-    finish: &'a Finish<'a>,
-    evaluator: Evaluator<'a>,
-    runs: Vec<Run>,
-    /// The results of the fold that are to be stored.
-    pub results: Vec<u64>,
-}
-
-impl<'a> Finish<'a> {
-    /// For `len` results.
-    pub fn new(program: &Program, len: usize, width: Width, target: Target<'a>) -> Self {
-        Self { compiled: Compiled::function(program, len, width), target }
-    }
-
-    pub fn finisher(&self) -> Finisher<'_> {
-        Finisher {
-            finish: self,
-            evaluator: self.compiled.evaluator(),
-            runs: Vec::new(),
-            results: Vec::new(),
-        }
-    }
-}
-
-impl Finisher<'_> {
-    /// Finishes `results`, and stores them from place `first` on.
-    ///
-    /// # Safety
-    ///
-    /// No other thread may be storing to these places.
-    pub unsafe fn store(&mut self, first: usize) {
-        let Finish { compiled, target } = self.finish;
-        let starts = (first..).step_by(compiled.block());
-        for (first, results) in starts.zip(self.results.chunks(compiled.block())) {
-            let block = Block::linear(first, results.len());
-            let given = [Some(Elements::Pairs(results))];
-            // SAFETY: the caller vouches for these places.
-            unsafe { target.evaluate(&mut self.evaluator, block, &given, &mut self.runs) };
-        }
     }
 }

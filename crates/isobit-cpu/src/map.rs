@@ -1,5 +1,6 @@
 //! Storing the results of an elementwise program: one or several, and updates in place.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use isobit_core::job::{MapMany, Output, Update};
@@ -7,11 +8,17 @@ use isobit_core::{Buffer, Result, Source, Width};
 
 use crate::interpret::{Compiled, Elements, Evaluator, Given, Wanted};
 use crate::memory::{Heap, view_mut};
+use crate::rearrange::{
+    Order, is_transposed, memory_order, permuted_source, stored_in_order, stored_source,
+};
 use crate::staging::Staging;
 use crate::store::Target;
 use crate::tasks::{in_parallel_chunks, task_count};
 use crate::tiling::Tiling;
 use crate::walk::{Block, Run};
+
+/// The sizes of a result of bytes that is worth a second pass, and small enough to be held twice.
+const TRANSPOSED_RESULTS: RangeInclusive<usize> = 16 << 10..=8 << 20;
 
 /// Evaluates a block, and stores each result in its target.
 ///
@@ -69,6 +76,30 @@ pub fn store(source: &Source<'_>, word: usize, target: Target<'_>) -> Result<()>
 }
 
 pub fn map(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer> {
+    let Some(order) = narrowing_order(source, width) else {
+        return map_in_order(heap, source, width);
+    };
+    let permuted = map_in_order(heap, &permuted_source(source, &order)?, width)?;
+    map_in_order(
+        heap,
+        &stored_source(&permuted, stored_in_order(source.shape(), &order)?, width)?,
+        width,
+    )
+}
+
+/// The order of memory of a transposed input, if the result is bytes and it is the only input, and is wider.
+/// Transposing the result is then much less work than transposing the input.
+fn narrowing_order(source: &Source<'_>, width: Width) -> Option<Order> {
+    let ([operand], [Some(Width::Word | Width::Pair)]) =
+        (source.operands(), source.program().inputs())
+    else {
+        return None;
+    };
+    let suits = width == Width::Byte && TRANSPOSED_RESULTS.contains(&source.len());
+    (suits && is_transposed(&operand.layout)).then(|| memory_order(&operand.layout))
+}
+
+fn map_in_order(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<Buffer> {
     let mut buffer = heap.alloc(source.len().saturating_mul(width.bytes()))?;
     store(source, 0, Target::whole(&mut buffer, width)?)?;
     Ok(buffer)

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use arrayvec::ArrayVec;
 use isobit_core::job::Axis;
-use isobit_core::{Layout, MAX_RANK, Operand, Result, Source};
+use isobit_core::trace::Traced;
+use isobit_core::{Buffer, Layout, MAX_RANK, Operand, Result, Source, Width};
 
 /// Some axes, by number.
 pub type Order = ArrayVec<usize, MAX_RANK>;
@@ -42,12 +43,37 @@ pub fn permuted(layout: &Layout, order: &[usize]) -> Result<Layout> {
     Layout::strided(axes, layout.offset())
 }
 
+/// Where the elements of an array of this shape lie, if it is stored row-major with its axes in this order.
+pub fn stored_in_order(shape: &[usize], order: &[usize]) -> Result<Layout> {
+    let stored = Layout::contiguous(&Order::from_iter(order.iter().map(|&axis| shape[axis])))?;
+    let mut places: Order = (0..order.len()).collect();
+    places.sort_by_key(|&place| order[place]);
+    permuted(&stored, &places)
+}
+
+/// The axes of a layout, from the one whose steps go farthest in memory to the nearest.
+pub fn memory_order(layout: &Layout) -> Order {
+    let mut order: Order = (0..layout.shape().len()).collect();
+    order.sort_by_key(|&axis| Reverse(distance(layout, axis)));
+    order
+}
+
+/// The source that gives the elements of a buffer at these positions.
+pub fn stored_source(buffer: &Buffer, layout: Layout, width: Width) -> Result<Source<'_>> {
+    let shape = Order::from_iter(layout.shape().iter().copied());
+    let operands = vec![Operand { buffer: Some(buffer), layout }];
+    Source::new(&Traced::copy(width).program, &[], &shape, operands, Vec::new())
+}
+
 /// The same program on the operands' axes in this order.
 pub fn permuted_source<'a>(source: &'a Source<'a>, order: &[usize]) -> Result<Source<'a>> {
     rearranged(source, &|layout| permuted(layout, order))
 }
 
-fn rearranged<'a>(source: &'a Source<'a>, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Source<'a>> {
+fn rearranged<'a>(
+    source: &'a Source<'a>,
+    change: &dyn Fn(&Layout) -> Result<Layout>,
+) -> Result<Source<'a>> {
     let mut operands = Vec::with_capacity(source.operands().len());
     for &Operand { buffer, ref layout } in source.operands() {
         operands.push(Operand { buffer, layout: change(layout)? });
@@ -75,7 +101,7 @@ fn split_after(layout: &Layout, count: usize) -> Result<Layout> {
 pub struct LinesInMemory<'a> {
     pub source: Source<'a>,
     pub axis: Axis,
-    /// The place of each line's result.
+    /// Where the job's results lie among those of these lines.
     pub results: Layout,
 }
 
@@ -106,7 +132,7 @@ impl<'a> LinesInMemory<'a> {
         Some(Self {
             source: rearranged(source, &|layout| permuted(&split(layout)?, &order)).ok()?,
             axis: Axis { outer: size(before), len, inner: size(after) },
-            results: permuted(&Layout::contiguous(&result_shape).ok()?, &order).ok()?,
+            results: stored_in_order(&result_shape, &order).ok()?,
         })
     }
 }

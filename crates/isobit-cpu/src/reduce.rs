@@ -2,26 +2,41 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use isobit_core::job::Reduce;
+use isobit_core::job::{Axis, Reduce};
 use isobit_core::{Buffer, F32Bins, F64Bins, Result, Source, Width};
 
+use crate::finish::Finish;
 use crate::interpret::{Compiled, Wanted};
-use crate::lines::{Finish, Lines};
+use crate::lines::Lines;
+use crate::map::map;
 use crate::memory::Heap;
-use crate::rearrange::LinesInMemory;
+use crate::rearrange::{LinesInMemory, stored_source};
 use crate::store::Target;
 use crate::tasks::{TASK, in_parallel, vectorized_floats};
-use crate::walk::{Block, Walk};
+use crate::walk::Block;
 
 pub fn reduce(heap: &Arc<Heap>, job: &Reduce<'_>) -> Result<Buffer> {
-    let mut buffer = heap.alloc(job.axis.lines() * job.width.bytes())?;
-    let in_memory = LinesInMemory::new(job.source, job.axis);
-    let (source, axis, results) = match &in_memory {
-        Some(lines) => (&lines.source, lines.axis, Walk::new(&lines.results)),
-        None => (job.source, job.axis, Walk::packed(job.axis.lines())),
+    let Some(LinesInMemory { source, axis, results }) = LinesInMemory::new(job.source, job.axis)
+    else {
+        return reduce_lines(heap, job, job.source, job.axis);
     };
+    let permuted = reduce_lines(heap, job, &source, axis)?;
+    if results.is_contiguous() {
+        return Ok(permuted);
+    }
+    map(heap, &stored_source(&permuted, results, job.width)?, job.width)
+}
+
+/// Runs the job on these lines, which are its own in some order.
+fn reduce_lines(
+    heap: &Arc<Heap>,
+    job: &Reduce<'_>,
+    source: &Source<'_>,
+    axis: Axis,
+) -> Result<Buffer> {
     let lines = Lines::new(source, axis, job.fold, false)?;
-    let target = Target::new(&mut buffer, job.width, results)?.expect("the results fill the buffer");
+    let mut buffer = heap.alloc(axis.lines() * job.width.bytes())?;
+    let target = Target::whole(&mut buffer, job.width)?;
     let finish = Finish::new(job.finish, job.axis.lines(), job.width, target);
     let parts = lines.parts();
 

@@ -1,6 +1,5 @@
 //! Row closures. A block has whole rows, so that each fold of it is one instruction.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use isobit_core::job::MapRows;
@@ -8,7 +7,7 @@ use isobit_core::{Buffer, Layout, Result};
 
 use crate::interpret::{Compiled, RowOrder, Wanted};
 use crate::memory::Heap;
-use crate::rearrange::{Order, distance, leading_layout, permuted, permuted_source};
+use crate::rearrange::{Order, leading_layout, memory_order, permuted, permuted_source};
 use crate::store::Target;
 use crate::tiling::Tiling;
 use crate::walk::{Block, Walk};
@@ -35,8 +34,7 @@ impl Traversal {
         let shape = job.source.shape();
         let in_turn = Self { order: (0..shape.len()).collect(), inner: 1 };
         let Some(layout) = leading_layout(job.source) else { return in_turn };
-        let mut order = in_turn.order.clone();
-        order.sort_by_key(|&axis| Reverse(distance(layout, axis)));
+        let order = memory_order(layout);
         let nearer = order.iter().rev().take_while(|&&axis| axis != shape.len() - 1);
         let inner = nearer.map(|&axis| shape[axis]).product();
         if inner < FEWEST_INTERLEAVED { in_turn } else { Self { order, inner } }
@@ -75,10 +73,12 @@ pub fn map_rows(heap: &Arc<Heap>, job: &MapRows<'_>) -> Result<Option<Vec<Buffer
     {
         return Ok(Some(buffers));
     }
-    let Some(compiled) = Compiled::of_rows(job.source, &wanted(job), len, RowOrder::InTurn, 1)? else {
+    let Some(compiled) = Compiled::of_rows(job.source, &wanted(job), len, RowOrder::InTurn, 1)?
+    else {
         return Ok(None);
     };
-    let axes = [(rows / job.inner, (len * job.inner) as isize), (job.inner, 1), (len, job.inner as isize)];
+    let axes =
+        [(rows / job.inner, (len * job.inner) as isize), (job.inner, 1), (len, job.inner as isize)];
     let walks = Walks { elements: Layout::strided(axes, 0)?, rows: Layout::contiguous(&[rows])? };
     let rows_of = |block: Block| Block::linear(block.first / len, block.cols / len);
     let tiling = Tiling::linear(job.source.len(), compiled.block());
@@ -96,7 +96,8 @@ fn interleaved(
     let fewest = fewest / FEWEST_INTERLEAVED * FEWEST_INTERLEAVED;
     let compiled = Compiled::of_rows(&source, &wanted(job), len, RowOrder::Interleaved, fewest)?;
     let elements = places(job, job.varying.contains(&true));
-    let (Some(compiled), Some(elements), Some(rows)) = (compiled, elements, places(job, false)) else {
+    let (Some(compiled), Some(elements), Some(rows)) = (compiled, elements, places(job, false))
+    else {
         return Ok(None);
     };
     let walks = Walks { elements: permuted(&elements, order)?, rows: permuted(&rows, order)? };
@@ -128,7 +129,8 @@ fn store(
     walks: &Walks,
     rows_of: &(dyn Fn(Block) -> Block + Sync),
 ) -> Result<Vec<Buffer>> {
-    let mut buffers = job.output_bytes().map(|bytes| heap.alloc(bytes)).collect::<Result<Vec<_>>>()?;
+    let mut buffers =
+        job.output_bytes().map(|bytes| heap.alloc(bytes)).collect::<Result<Vec<_>>>()?;
     let mut targets = Vec::new();
     for ((buffer, output), &varies) in buffers.iter_mut().zip(job.outputs).zip(job.varying.iter()) {
         let walk = Walk::new(if varies { &walks.elements } else { &walks.rows });

@@ -5,16 +5,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::Scan;
-use isobit_core::trace::Traced;
-use isobit_core::{Buffer, Layout, Operand, Result, Source, Width};
+use isobit_core::{Buffer, Layout, Result, Source, Width};
 use rayon::prelude::*;
 
+use crate::finish::{Finish, Finisher};
 use crate::fold::{Folds, Method};
 use crate::interpret::Evaluator;
-use crate::lines::{Bundle, Finish, Finisher, Lines};
+use crate::lines::{Bundle, Lines};
 use crate::map::map;
 use crate::memory::Heap;
-use crate::rearrange::{is_transposed, leading_layout};
+use crate::rearrange::{is_transposed, leading_layout, stored_source};
 use crate::store::Target;
 use crate::tasks::in_parallel;
 
@@ -29,9 +29,7 @@ pub fn scan(heap: &Arc<Heap>, job: &Scan<'_>) -> Result<Buffer> {
     let is_pair = job.source.program().result_steps().len() > 1;
     let width = if is_pair { Width::Pair } else { Width::Word };
     let elements = map(heap, job.source, width)?;
-    let operand = Operand { buffer: Some(&elements), layout: Layout::contiguous(&[len])? };
-    let stored = Source::new(&Traced::copy(width).program, &[], &[len], vec![operand], Vec::new())?;
-    scan_source(heap, job, &stored)
+    scan_source(heap, job, &stored_source(&elements, Layout::contiguous(&[len])?, width)?)
 }
 
 /// Runs the job on `source`, which has the elements of its own.

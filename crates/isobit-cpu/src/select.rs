@@ -86,7 +86,12 @@ pub fn positions(heap: &Arc<Heap>, job: &Positions<'_>) -> Result<Buffer> {
 }
 
 /// [`Backend::list_marks`](isobit_core::Backend::list_marks).
-pub fn list_marks(heap: &Arc<Heap>, marks: &Buffer, words: usize, width: Width) -> Result<(Buffer, usize)> {
+pub fn list_marks(
+    heap: &Arc<Heap>,
+    marks: &Buffer,
+    words: usize,
+    width: Width,
+) -> Result<(Buffer, usize)> {
     marks.must_hold(words, 4)?;
     let bits = &view::<u32>(marks)?[..words];
     let (mut ends, mut count) = (Vec::with_capacity(words.div_ceil(Positions::TILE)), 0);
@@ -102,7 +107,13 @@ pub fn list_marks(heap: &Arc<Heap>, marks: &Buffer, words: usize, width: Width) 
     Ok((listed(heap, bits, &ends, count, width)?, count))
 }
 
-fn listed(heap: &Arc<Heap>, bits: &[u32], ends: &[u64], count: usize, width: Width) -> Result<Buffer> {
+fn listed(
+    heap: &Arc<Heap>,
+    bits: &[u32],
+    ends: &[u64],
+    count: usize,
+    width: Width,
+) -> Result<Buffer> {
     match width {
         Width::Pair => heap.fill(count, |out| list(bits, ends, 0, out, &|at| at as u64)),
         _ => heap.fill(count, |out| list(bits, ends, 0, out, &|at| at as u32)),
@@ -136,7 +147,9 @@ fn list<T: Send>(
                 let count = out.len().min(word.count_ones() as usize);
                 let own = out.split_off_mut(..count).expect("the count fits");
                 if let Ok(full) = <&mut [T; 32]>::try_from(&mut *own) {
-                    full.iter_mut().enumerate().for_each(|(bit, out)| *out = index(place * 32 + bit));
+                    full.iter_mut()
+                        .enumerate()
+                        .for_each(|(bit, out)| *out = index(place * 32 + bit));
                     continue;
                 }
                 for out in own {

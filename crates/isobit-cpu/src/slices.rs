@@ -30,12 +30,19 @@ struct Runs {
 
 /// The indices in row-major order, with the negative ones in two's complement.
 fn listed(indices: Stored<'_>) -> Result<Vec<usize>> {
-    fn list<T: Copy>(data: &[T], walk: &Walk, len: usize, extend: impl Fn(T) -> usize) -> Vec<usize> {
+    fn list<T: Copy>(
+        data: &[T],
+        walk: &Walk,
+        len: usize,
+        extend: impl Fn(T) -> usize,
+    ) -> Vec<usize> {
         let (mut runs, mut list) = (Vec::new(), Vec::with_capacity(len));
         walk.runs_in_order(0..len, &mut runs);
         for run in runs {
             match run.stride {
-                1 => list.extend(data[run.position..][..run.len].iter().map(|&index| extend(index))),
+                1 => {
+                    list.extend(data[run.position..][..run.len].iter().map(|&index| extend(index)))
+                }
                 _ => list.extend(run.places().map(|(_, position)| extend(data[position]))),
             }
         }
@@ -47,8 +54,12 @@ fn listed(indices: Stored<'_>) -> Result<Vec<usize>> {
     Ok(match indices.dtype {
         DType::I32 => list(view(buffer)?, &walk, len, |index: i32| index as usize),
         DType::I64 => list(view(buffer)?, &walk, len, signed),
-        DType::U32 => list(view(buffer)?, &walk, len, |index: u32| (index as usize).min(isize::MAX as usize)),
-        DType::U64 => list(view(buffer)?, &walk, len, |index: u64| index.min(isize::MAX as u64) as usize),
+        DType::U32 => {
+            list(view(buffer)?, &walk, len, |index: u32| (index as usize).min(isize::MAX as usize))
+        }
+        DType::U64 => {
+            list(view(buffer)?, &walk, len, |index: u64| index.min(isize::MAX as u64) as usize)
+        }
         _ => list(view(buffer)?, &walk, len, |index: u8| index.into()),
     })
 }
@@ -120,7 +131,8 @@ impl Runs {
             return;
         }
         for (group, out) in (first..).zip(out.chunks_mut(group_len)) {
-            let starts = positions.iter().map(|&position| moved(position, group, self.group_stride));
+            let starts =
+                positions.iter().map(|&position| moved(position, group, self.group_stride));
             if self.len == 1 {
                 out.iter_mut().zip(starts).for_each(|(out, start)| *out = data[start]);
             } else {
@@ -162,7 +174,8 @@ impl Runs {
             #[inline(always)]
             || {
                 for group in 0..self.groups {
-                    let starts = self.positions.iter().map(|&start| moved(start, group, self.group_stride));
+                    let starts =
+                        self.positions.iter().map(|&start| moved(start, group, self.group_stride));
                     if self.len == 1 {
                         starts.for_each(|start| data[start] = value);
                         continue;
@@ -177,7 +190,12 @@ impl Runs {
 }
 
 /// [`Backend::take_slices`](isobit_core::Backend::take_slices).
-pub fn take(heap: &Arc<Heap>, job: &Slices<'_>, array: &Buffer, width: Width) -> Result<Option<Buffer>> {
+pub fn take(
+    heap: &Arc<Heap>,
+    job: &Slices<'_>,
+    array: &Buffer,
+    width: Width,
+) -> Result<Option<Buffer>> {
     let take = |runs: Runs| match width {
         Width::Byte => runs.take::<u8>(heap, array),
         Width::Word => runs.take::<u32>(heap, array),

@@ -51,6 +51,8 @@ pub struct Staging<'a> {
     width: usize,
     /// The distance between two rows of a gathered tile.
     pitch: usize,
+    /// Whether a tile is whole rows that follow each other in the result, so that a block can have several.
+    joins_rows: bool,
 }
 
 /// One thread's memory for one input.
@@ -80,7 +82,12 @@ impl<'a> Staging<'a> {
         let split = first_column_axis(&leader.layout, COLUMN_BYTES / size);
         let mut row_axes: Order = (0..split).collect();
         let cols: usize = source.shape()[split..].iter().product();
-        if cols >= LONG_ROW {
+        // Rows of a multiple of this many bytes would share a few sets of the cache, unless they are padded.
+        let would_conflict = (cols * size).is_multiple_of(512);
+        let is_nearest_last = nearest_axis(&leader.layout) == Some(split - 1);
+        let joins_rows =
+            cols < LONG_ROW || (cols < 4 * LONG_ROW && is_nearest_last && !would_conflict);
+        if !joins_rows {
             row_axes.sort_by_key(|&axis| Reverse(distance(&leader.layout, axis)));
         }
         let rows_of = |layout: &Layout| {
@@ -95,9 +102,9 @@ impl<'a> Staging<'a> {
             inputs.push(Gathered { number, elements, width, rows: rows_of(&operand.layout), cols });
         }
         let rows = source.len() / cols;
-        let (height, width, pitch) = tile_size(rows, cols, size);
+        let (height, width, pitch) = tile_size(rows, cols, size, joins_rows);
         let row_starts = rows_of(&Layout::contiguous(source.shape())?);
-        Ok(Some(Self { inputs, row_starts, rows, cols, height, width, pitch }))
+        Ok(Some(Self { inputs, row_starts, rows, cols, height, width, pitch, joins_rows }))
     }
 
     /// Calls `work` in parallel, with ranges that between them have each tile's number once.
@@ -127,7 +134,7 @@ impl<'a> Staging<'a> {
                 }
                 input.rows.runs_in_order(rows.clone(), &mut runs);
                 let tile = Tile { rows: &runs, cols: &stage.cols, pitch: self.pitch };
-tile.gather(input.elements, stage.tile.words_mut());
+                tile.gather(input.elements, stage.tile.words_mut());
             }
             self.row_starts.runs_in_order(rows, &mut runs);
             self.visit_tile(&runs, cols.clone(), &stages, block, visit);
@@ -150,14 +157,15 @@ tile.gather(input.elements, stage.tile.words_mut());
                 let len = block.min(len - done);
                 for (input, stage) in self.inputs.iter().zip(stages) {
                     let size = input.width.bytes();
-                    let bytes = &cast_slice(stage.tile.words())[(place + done) * size..][..len * size];
+                    let bytes =
+                        &cast_slice(stage.tile.words())[(place + done) * size..][..len * size];
                     given[input.number] = Some(Elements::of_bytes(bytes, input.width));
                 }
                 visit(Block::linear(index + done, len), &given);
             }
         };
         for run in starts {
-            if self.cols < LONG_ROW {
+            if self.joins_rows {
                 visit_range(run.at * self.pitch, run.position, run.len * self.cols);
                 continue;
             }
@@ -187,11 +195,11 @@ fn first_column_axis(layout: &Layout, wanted: usize) -> usize {
 }
 
 /// The height, width and pitch of the tiles of a matrix whose elements have `size` bytes.
-fn tile_size(rows: usize, cols: usize, size: usize) -> (usize, usize, usize) {
+fn tile_size(rows: usize, cols: usize, size: usize, joins_rows: bool) -> (usize, usize, usize) {
     // Tiles of nearly equal size leave no sliver at the end.
     let evened = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
     let height = evened(rows, COLUMN_BYTES / size).next_multiple_of(LARGEST_SIDE).min(rows);
-    if cols < LONG_ROW {
+    if joins_rows {
         let filling = (NARROW_TILE_BYTES / size / cols).next_multiple_of(LARGEST_SIDE);
         return (filling.clamp(height, rows), cols, cols);
     }
@@ -205,12 +213,8 @@ impl Gathered<'_> {
     fn list_columns(&self, cols: Range<usize>, positions: &mut Vec<usize>, runs: &mut Vec<Run>) {
         self.cols.runs(Block::linear(cols.start, cols.len()), runs);
         positions.resize(cols.len(), 0);
-        for run in runs {
-            let mut position = run.position;
-            for out in positions[run.at..].iter_mut().step_by(run.step).take(run.len) {
-                *out = position;
-                position = position.wrapping_add_signed(run.stride);
-            }
+        for &run in runs.iter() {
+            run.places().for_each(|(col, position)| positions[col] = position);
         }
     }
 }

@@ -58,7 +58,10 @@ impl<'a> Target<'a> {
             // SAFETY: a walk gives only its own positions, which lie in the buffer. The caller vouches
             // that no other thread uses them.
             let out = unsafe {
-                std::slice::from_raw_parts_mut(self.start.add(range.start * size), range.len() * size)
+                std::slice::from_raw_parts_mut(
+                    self.start.add(range.start * size),
+                    range.len() * size,
+                )
             };
             return evaluator.evaluate_into(block, given, out);
         }

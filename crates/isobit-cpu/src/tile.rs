@@ -37,17 +37,30 @@ impl Tile<'_> {
         let longest_run = self.rows.iter().map(|run| run.len).max().unwrap_or(0);
         let is_large = longest_run.min(self.cols.len()) > SIDE;
         match (elements, wide()) {
-            (Elements::Bytes(data), _) => self.gather_by::<_, 8>(Baseline, data, cast_slice_mut(out)),
-            (Elements::Words(data), Some(wide)) if is_large => self.gather_by::<_, 8>(wide, data, out),
+            (Elements::Bytes(data), _) => {
+                self.gather_by::<_, 8>(Baseline, data, cast_slice_mut(out))
+            }
+            (Elements::Words(data), Some(wide)) if is_large => {
+                self.gather_by::<_, 8>(wide, data, out)
+            }
             (Elements::Words(data), _) => self.gather_by::<_, 4>(Baseline, data, out),
-            (Elements::Pairs(data), Some(wide)) => self.gather_by::<_, 4>(wide, data, cast_slice_mut(out)),
-            (Elements::Pairs(data), None) => self.gather_by::<_, 4>(Baseline, data, cast_slice_mut(out)),
+            (Elements::Pairs(data), Some(wide)) => {
+                self.gather_by::<_, 4>(wide, data, cast_slice_mut(out))
+            }
+            (Elements::Pairs(data), None) => {
+                self.gather_by::<_, 4>(Baseline, data, cast_slice_mut(out))
+            }
             (Elements::Positions, _) => unreachable!("a gathered input is in memory"),
         }
     }
 
     #[inline(never)]
-    fn gather_by<T: Pod, const N: usize>(self, transpose: impl Transpose<T, N>, data: &[T], out: &mut [T]) {
+    fn gather_by<T: Pod, const N: usize>(
+        self,
+        transpose: impl Transpose<T, N>,
+        data: &[T],
+        out: &mut [T],
+    ) {
         // A narrow tile touches few lines, so its strips may be longer.
         let height = STRIP * (STRIP / self.cols.len()).clamp(1, 4);
         vectorized(
@@ -72,7 +85,13 @@ impl Tile<'_> {
     ///
     /// A square that sticks out writes to places that come later, and so are filled again or are spare.
     #[inline(always)]
-    fn in_squares<T: Pod, const N: usize>(self, transpose: impl Transpose<T, N>, data: &[T], run: Run, out: &mut [T]) {
+    fn in_squares<T: Pod, const N: usize>(
+        self,
+        transpose: impl Transpose<T, N>,
+        data: &[T],
+        run: Run,
+        out: &mut [T],
+    ) {
         let Self { cols, pitch, .. } = self;
         let squares = run.len.div_ceil(N);
         let starts = data.len().saturating_sub(squares * N - 1);
@@ -80,16 +99,19 @@ impl Tile<'_> {
             // The last square overlaps the one before it, or else repeats the last column.
             let left = left.min(cols.len().saturating_sub(N));
             let band = &cols[left..cols.len().min(left + N)];
-            let mut positions = [0; N];
-            for (col, position) in positions.iter_mut().enumerate() {
-                *position = run.position.wrapping_add(band[col.min(band.len() - 1)]);
-            }
-            if positions.iter().any(|&position| position >= starts) {
+            let mut positions = match band.first_chunk::<N>() {
+                Some(&whole) => whole,
+                None => std::array::from_fn(|col| band[col.min(band.len() - 1)]),
+            };
+            positions
+                .iter_mut()
+                .for_each(|position| *position = position.wrapping_add(run.position));
+            if positions.iter().fold(false, |is_past, &position| is_past | (position >= starts)) {
                 // A whole square would read past the end of the data.
                 Self { cols: band, ..self }.one_by_one(data, run, &mut out[left..]);
                 continue;
             }
-            if size_of_val(data) > CACHED_BYTES {
+            if size_of_val(data) > CACHED_BYTES && squares > 2 {
                 for &later in cols.iter().skip(left + AHEAD).take(N) {
                     prefetch(data, run.position.wrapping_add(later), run.len);
                 }
@@ -116,14 +138,21 @@ impl Tile<'_> {
         // The inner loop runs along the longer side.
         if run.len > self.cols.len() {
             for (number, &col) in self.cols.iter().enumerate() {
-                let column = Run { at: number, step: self.pitch, position: run.position.wrapping_add(col), ..run };
+                let column = Run {
+                    at: number,
+                    step: self.pitch,
+                    position: run.position.wrapping_add(col),
+                    ..run
+                };
                 column.places().for_each(|(at, position)| out[at] = data[position]);
             }
             return;
         }
         for (row, out) in out.chunks_mut(self.pitch).take(run.len).enumerate() {
             let start = moved(run.position, row, run.stride);
-            out.iter_mut().zip(self.cols).for_each(|(out, &col)| *out = data[start.wrapping_add(col)]);
+            out.iter_mut()
+                .zip(self.cols)
+                .for_each(|(out, &col)| *out = data[start.wrapping_add(col)]);
         }
     }
 }

@@ -31,10 +31,7 @@ impl Tiling {
     }
 
     /// Compiles an elementwise program, and chooses blocks that follow each other in row-major order.
-    pub fn compile<'a>(
-        source: &'a Source<'a>,
-        wanted: &[Wanted],
-    ) -> Result<(Compiled<'a>, Self)> {
+    pub fn compile<'a>(source: &'a Source<'a>, wanted: &[Wanted]) -> Result<(Compiled<'a>, Self)> {
         let compiled = Compiled::by_rows(source, wanted)?;
         let (block, row_len) = (compiled.block(), compiled.row_len());
         let tiling = if row_len > block {

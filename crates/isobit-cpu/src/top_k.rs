@@ -119,7 +119,8 @@ impl<T: Pod + Send + Sync> Rows<'_, T> {
     fn select(&self, row: usize, cols: Range<usize>, candidates: &mut Vec<Candidate>) {
         candidates.clear();
         let (k, stride) = (self.job.k, self.job.keys.layout.strides()[1]);
-        let mut selection = Selection { k, candidates: std::mem::take(candidates), threshold: None };
+        let mut selection =
+            Selection { k, candidates: std::mem::take(candidates), threshold: None };
         let (mut gathered, mut ranks) = ([T::zeroed(); BLOCK], [0; BLOCK]);
         for first in cols.clone().step_by(BLOCK) {
             let (start, len) = (self.position(row, first), BLOCK.min(cols.end - first));
@@ -180,7 +181,11 @@ impl<T: Pod + Send + Sync> Rows<'_, T> {
 
 /// [`Backend::top_k`](isobit_core::Backend::top_k).
 pub fn top_k(heap: &Arc<Heap>, job: &TopK<'_>) -> Result<Option<Sorted>> {
-    fn run<T: Pod + Send + Sync>(heap: &Arc<Heap>, job: &TopK<'_>, keys: &Buffer) -> Result<Sorted> {
+    fn run<T: Pod + Send + Sync>(
+        heap: &Arc<Heap>,
+        job: &TopK<'_>,
+        keys: &Buffer,
+    ) -> Result<Sorted> {
         Rows::<T> { job, data: view(keys)? }.top_k(heap)
     }
     if job.k * LARGEST_SHARE > job.keys.layout.shape()[1] {

@@ -82,8 +82,10 @@ mod x86 {
                         *two = _mm_unpacklo_epi8(left, right);
                     }
                     let [a, b, c, d] = twos;
-                    let (top_left, top_right) = (_mm_unpacklo_epi16(a, b), _mm_unpacklo_epi16(c, d));
-                    let (low_left, low_right) = (_mm_unpackhi_epi16(a, b), _mm_unpackhi_epi16(c, d));
+                    let (top_left, top_right) =
+                        (_mm_unpacklo_epi16(a, b), _mm_unpacklo_epi16(c, d));
+                    let (low_left, low_right) =
+                        (_mm_unpackhi_epi16(a, b), _mm_unpackhi_epi16(c, d));
                     Some(square(&[
                         _mm_unpacklo_epi32(top_left, top_right),
                         _mm_unpackhi_epi32(top_left, top_right),
@@ -119,8 +121,10 @@ mod x86 {
                 let b = halves(self, columns[1], columns[5], half);
                 let c = halves(self, columns[2], columns[6], half);
                 let d = halves(self, columns[3], columns[7], half);
-                let (top_left, top_right) = (avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d));
-                let (low_left, low_right) = (avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d));
+                let (top_left, top_right) =
+                    (avx._mm256_unpacklo_ps(a, b), avx._mm256_unpacklo_ps(c, d));
+                let (low_left, low_right) =
+                    (avx._mm256_unpackhi_ps(a, b), avx._mm256_unpackhi_ps(c, d));
                 *rows = [
                     avx._mm256_shuffle_ps::<0b01_00_01_00>(top_left, top_right),
                     avx._mm256_shuffle_ps::<0b11_10_11_10>(top_left, top_right),

@@ -191,8 +191,9 @@ impl Walk {
         let in_first_row = runs.len();
         let column =
             |(at, position)| Run { len: block.rows, at, step: block.cols, position, stride: down };
-        let follows_memory =
-            |run: &Run| run.stride.unsigned_abs() <= down.unsigned_abs() && run.len >= SHORT_ROW;
+        let follows_memory = |run: &Run| {
+            (down == 0 || run.stride.unsigned_abs() <= down.unsigned_abs()) && run.len >= SHORT_ROW
+        };
         if block.rows >= 2 * SIDE && !runs.iter().any(follows_memory) {
             // The columns are listed from left to right, so that neighbours can be transposed together.
             runs.resize(in_first_row + block.cols, runs[0]);
@@ -240,7 +241,13 @@ impl Walk {
     }
 
     /// Adds the runs of a range. They follow `axis`, along which a step is `step` elements, where they can.
-    fn runs_along(&self, (axis, step): (usize, usize), first: usize, count: usize, runs: &mut Vec<Run>) {
+    fn runs_along(
+        &self,
+        (axis, step): (usize, usize),
+        first: usize,
+        count: usize,
+        runs: &mut Vec<Run>,
+    ) {
         let (mut coordinates, mut position) = self.locate(first);
         let (cols, col_stride) = self.axes[0];
         let (rows, stride) = self.axes[axis];

@@ -12,7 +12,7 @@ cases! { "layouts":
 }
 
 /// A stored shape, and the order in which a view has its axes.
-type Permutation = (&'static [usize], &'static [usize]);
+pub type Permutation = (&'static [usize], &'static [usize]);
 
 const PERMUTATIONS: &[Permutation] = &[
     (&[9001, 3], &[1, 0]),
@@ -24,7 +24,7 @@ const PERMUTATIONS: &[Permutation] = &[
 ];
 
 /// Where each element of the view is stored.
-fn positions((shape, order): Permutation) -> Vec<usize> {
+pub fn positions((shape, order): Permutation) -> Vec<usize> {
     let stride = |axis: usize| shape[axis + 1..].iter().product::<usize>();
     order.iter().fold(vec![0], |starts, &axis| {
         starts
@@ -35,7 +35,7 @@ fn positions((shape, order): Permutation) -> Vec<usize> {
 }
 
 /// Inputs of every width are transposed, beside one that is not.
-fn transposed(check: &mut Check, permutations: &[Permutation]) -> Outcome {
+pub fn transposed(check: &mut Check, permutations: &[Permutation]) -> Outcome {
     for &permutation @ (shape, order) in permutations {
         let at = positions(permutation);
         let order: Vec<isize> = order.iter().map(|&axis| axis as isize).collect();

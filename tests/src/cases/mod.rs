@@ -19,6 +19,7 @@ mod bounds;
 mod classic;
 mod closures;
 mod complex;
+mod direct;
 mod edge;
 mod errors;
 mod fast_paths;
@@ -32,6 +33,7 @@ mod long_lines;
 mod loops;
 mod matmul;
 mod normalise;
+mod plain_sums;
 mod properties;
 mod reduce;
 mod row_sums;
@@ -41,6 +43,7 @@ mod select;
 mod solve;
 mod sort;
 mod tables;
+mod transposed;
 mod untyped;
 
 pub const ALL: &[&[crate::Case]] = &[
@@ -62,6 +65,9 @@ pub const ALL: &[&[crate::Case]] = &[
     row_sums::CASES,
     long_lines::CASES,
     layouts::CASES,
+    transposed::CASES,
+    plain_sums::CASES,
+    direct::CASES,
     normalise::CASES,
     fusion::CASES,
     tables::CASES,

@@ -47,7 +47,10 @@ impl<'a> Slices<'a> {
         Stored { buffer, layout, dtype }.check()?;
         indices.check()?;
         require(axis < layout.shape().len(), "there is no such axis")?;
-        require(matches!(indices.dtype.kind(), Kind::Signed | Kind::Unsigned), "an index is an integer")?;
+        require(
+            matches!(indices.dtype.kind(), Kind::Signed | Kind::Unsigned),
+            "an index is an integer",
+        )?;
         Ok(Checked(Self { layout, axis, indices, from_end }))
     }
 }

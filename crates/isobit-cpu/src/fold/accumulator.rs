@@ -1,9 +1,13 @@
 //! Folds whose state fits SIMD lanes, and the integer ones among them.
 
+use std::ops::BitAnd;
+
 use bytemuck::Pod;
 
+use super::lanes::NARROW;
+
 /// A byte, a word or a pair.
-pub trait Element: Pod + Ord + Into<u64> + Send + Sync {}
+pub trait Element: Pod + Ord + BitAnd<Output = Self> + Into<u64> + Send + Sync {}
 
 impl Element for u8 {}
 impl Element for u32 {}
@@ -20,6 +24,8 @@ pub trait Accumulator: Copy + Send + Sync + 'static {
     const IS_ROUNDED: bool = false;
     /// Whether a scan can use it.
     const SCANS: bool = false;
+    /// With fewer columns than this, long ones are faster alone than a row at a time.
+    const FEWEST_COLUMNS: usize = NARROW;
 
     fn from_fields(fields: [u64; 3]) -> Self;
 
@@ -91,7 +97,7 @@ impl Accumulator for Total {
 }
 
 #[inline(always)]
-pub fn largest<T: Element>(values: &[T]) -> T {
+fn largest<T: Element>(values: &[T]) -> T {
     let mut largest = T::zeroed();
     for &value in values {
         largest = largest.max(value);
@@ -147,6 +153,7 @@ pub struct FirstLargest {
 
 impl Accumulator for FirstLargest {
     const FIELDS: usize = 2;
+    const FEWEST_COLUMNS: usize = 32;
 
     #[inline(always)]
     fn from_fields([value, index, _]: [u64; 3]) -> Self {

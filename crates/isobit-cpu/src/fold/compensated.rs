@@ -10,7 +10,8 @@ use bytemuck::cast_slice;
 use isobit_core::NAN_F32;
 
 use super::accumulator::{Accumulator, Element, OPEN};
-use super::plain::{Bounded, ROUNDOFF, combined, sum_if_narrow, sum_of_doubles};
+use super::extraction::sum_of_doubles;
+use super::plain::{Bounded, ROUNDOFF, combined, sum_if_narrow};
 
 /// Independent sums along one run. They fill two of the widest vectors.
 const LANES: usize = 16;
@@ -210,7 +211,7 @@ impl<K: Terms> Accumulator for Sum<K> {
             return self.append(Self::roughly(values));
         }
         if K::IS_ROUGH {
-            return self.append(Self::of(sum_of_doubles(cast_slice(values))));
+            return self.append(Self::of(sum_of_doubles(cast_slice(values), None)));
         }
         if K::IS_WORD
             && let Some(sum) = sum_if_narrow(cast_slice(values))

@@ -3,17 +3,19 @@
 use std::any::Any;
 
 use bytemuck::cast_slice;
+use isobit_core::float_mode;
 
-use super::{Folds, Rows};
+use super::{Factors, Folds, Rows};
 
 pub struct FactorsAsPairs {
     dot: Box<dyn Folds>,
+    factors: Factors,
     pairs: Vec<u64>,
 }
 
 impl FactorsAsPairs {
-    pub fn new(dot: Box<dyn Folds>) -> Self {
-        Self { dot, pairs: Vec::new() }
+    pub fn new(dot: Box<dyn Folds>, factors: Factors) -> Self {
+        Self { dot, factors, pairs: Vec::new() }
     }
 }
 
@@ -24,9 +26,20 @@ impl Folds for FactorsAsPairs {
 
     fn take(&mut self, rows: Rows<'_>) {
         self.pairs.clear();
-        let (left, right) = (cast_slice::<_, u32>(rows.elements), cast_slice::<_, u32>(rows.factors));
-        let pair = |(&left, &right): (&u32, &u32)| u64::from(right) << 32 | u64::from(left);
-        self.pairs.extend(left.iter().zip(right).map(pair));
+        let (left, right) =
+            (cast_slice::<_, u32>(rows.elements), cast_slice::<_, u32>(rows.factors));
+        let pair = |left: u32, right: u32| u64::from(right) << 32 | u64::from(left);
+        if self.factors == Factors::Scales {
+            float_mode::with_default(|| {
+                for (line, &scale) in left.chunks(rows.rows).zip(right) {
+                    let scaled =
+                        line.iter().map(|&x| (f32::from_bits(x) * f32::from_bits(scale)).to_bits());
+                    self.pairs.extend(scaled.map(|x| pair(x, x)));
+                }
+            });
+        } else {
+            self.pairs.extend(left.iter().zip(right).map(|(&left, &right)| pair(left, right)));
+        }
         self.dot.take(Rows { elements: cast_slice(&self.pairs), ..rows });
     }
 

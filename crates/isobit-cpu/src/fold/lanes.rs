@@ -14,7 +14,7 @@ pub const NARROW: usize = 8;
 /// From this length on, a column is worth folding alone.
 pub const LONG: usize = 48;
 /// The most elements that an accumulator takes as one run.
-pub const RUN: usize = 1024;
+pub const RUN: usize = 2048;
 
 /// The fields of some accumulators. A field that they lack is empty.
 type Fields<'a> = [&'a mut [u64]; 3];
@@ -75,7 +75,12 @@ fn finish<A: Accumulator>(out: &mut [u64], rest: [&[u64]; 2], result: impl Fn(A)
 
 /// The elements of one column of a group whose rows have `cols`. They are copied to `space` if they must be.
 #[inline(always)]
-pub fn gather_column<'a, T: Copy>(group: &'a [T], col: usize, cols: usize, space: &'a mut Vec<T>) -> &'a [T] {
+pub fn gather_column<'a, T: Copy>(
+    group: &'a [T],
+    col: usize,
+    cols: usize,
+    space: &'a mut Vec<T>,
+) -> &'a [T] {
     if cols == 1 {
         return group;
     }
@@ -134,8 +139,10 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
     #[inline(always)]
     pub fn append_each(&mut self, later: impl Iterator<Item = A>) {
         let [first, second, third] = &mut self.fields;
-        for (((first, second), third), later) in first.iter_mut().zip(second).zip(third).zip(later) {
-            [*first, *second, *third] = A::from_fields([*first, *second, *third]).append(later).fields();
+        for (((first, second), third), later) in first.iter_mut().zip(second).zip(third).zip(later)
+        {
+            [*first, *second, *third] =
+                A::from_fields([*first, *second, *third]).append(later).fields();
         }
     }
 
@@ -192,10 +199,10 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
 
     fn take(&mut self, shape: Rows<'_>) {
         let values = &cast_slice(shape.elements)[..shape.rows * self.fields[0].len()];
-        if shape.cols >= NARROW {
-            Self::take_rows(&mut self.fields, values, shape);
-        } else if shape.rows >= LONG {
+        if shape.cols < A::FEWEST_COLUMNS && shape.rows >= LONG {
             self.take_columns(values, shape);
+        } else if shape.cols >= NARROW {
+            Self::take_rows(&mut self.fields, values, shape);
         } else {
             self.take_small_groups(values, shape);
         }

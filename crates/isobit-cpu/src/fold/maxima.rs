@@ -4,26 +4,33 @@ use std::any::Any;
 
 use bytemuck::cast_slice;
 
-use super::accumulator::{Element, largest};
+use super::accumulator::Element;
 use super::{Folds, Rows};
 use crate::tasks::vectorized;
 
 /// So many short rows are taken as one, which then fills whole vectors.
 const JOINED_ROWS: usize = 32;
 
-#[derive(Default)]
 pub struct Maxima<T> {
+    /// The bits of each element that count.
+    mask: T,
     lines: Vec<T>,
     /// The maxima of joined rows.
     joined: Vec<T>,
 }
 
+impl<T> Maxima<T> {
+    pub fn new(mask: T) -> Self {
+        Self { mask, lines: Vec::new(), joined: Vec::new() }
+    }
+}
+
 /// Raises each of `maxima` to the elements in its column. The last row may be short.
 #[inline(always)]
-fn take_rows<T: Element>(maxima: &mut [T], values: &[T]) {
+fn take_rows<T: Element>(maxima: &mut [T], values: &[T], mask: T) {
     for row in values.chunks(maxima.len()) {
         for (maximum, &value) in maxima.iter_mut().zip(row) {
-            *maximum = value.max(*maximum);
+            *maximum = (value & mask).max(*maximum);
         }
     }
 }
@@ -37,7 +44,7 @@ impl<T: Element> Folds for Maxima<T> {
     fn take(&mut self, Rows { elements, rows, cols, .. }: Rows<'_>) {
         let is_joined = (2..JOINED_ROWS).contains(&cols) && rows >= 2 * JOINED_ROWS;
         self.joined.resize(if is_joined { JOINED_ROWS * cols } else { 0 }, T::zeroed());
-        let joined = &mut self.joined[..];
+        let (joined, mask) = (&mut self.joined[..], self.mask);
         let groups = cast_slice::<_, T>(elements).chunks_exact(rows * cols);
         let groups = self.lines.chunks_exact_mut(cols).zip(groups);
         vectorized(
@@ -45,13 +52,15 @@ impl<T: Element> Folds for Maxima<T> {
             || {
                 for (maxima, group) in groups {
                     if let [maximum] = maxima {
-                        *maximum = largest(group).max(*maximum);
+                        *maximum = group
+                            .iter()
+                            .fold(*maximum, |largest, &value| largest.max(value & mask));
                     } else if is_joined {
                         joined.fill(T::zeroed());
-                        take_rows(joined, group);
-                        take_rows(maxima, joined);
+                        take_rows(joined, group, mask);
+                        take_rows(maxima, joined, mask);
                     } else {
-                        take_rows(maxima, group);
+                        take_rows(maxima, group, mask);
                     }
                 }
             },
@@ -64,7 +73,7 @@ impl<T: Element> Folds for Maxima<T> {
 
     fn append(&mut self, later: &dyn Folds) {
         let later: &Self = (later as &dyn Any).downcast_ref().expect("the folds are of one kind");
-        take_rows(&mut self.lines, &later.lines);
+        take_rows(&mut self.lines, &later.lines, self.mask);
     }
 
     fn finish(&mut self, _: u64, out: &mut [u64]) -> bool {

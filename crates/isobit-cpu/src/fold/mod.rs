@@ -6,6 +6,7 @@
 mod accumulator;
 mod compensated;
 mod exact;
+mod extraction;
 mod factors;
 mod lanes;
 mod maxima;
@@ -17,13 +18,13 @@ use std::any::Any;
 use accumulator::{FirstLargest, Largest, Total};
 use compensated::{Dot, RoughDot, RoughSumF64, SumF32, SumF64};
 use exact::{ExactLines, Running};
+use factors::FactorsAsPairs;
 use isobit_core::job::Fold;
 use isobit_core::{DotBins, F32Bins, F64Bins, Width};
 pub use lanes::LONG;
 use lanes::Lanes;
 use maxima::Maxima;
-use factors::FactorsAsPairs;
-use plain::{Elements, Products, Squares};
+use plain::{Elements, Products, ScaledSquares, Squares};
 use rough::RoughSums;
 
 /// Part of each of some lines: row-major `groups x rows x cols`, where a line runs down a column.
@@ -31,7 +32,7 @@ use rough::RoughSums;
 pub struct Rows<'a> {
     /// The elements, as a register holds them.
     pub elements: &'a [u8],
-    /// What a dot product of words multiplies them by.
+    /// The words that the method's [`Factors`] name.
     pub factors: &'a [u8],
     /// The index of the first row within a line.
     pub first: usize,
@@ -70,6 +71,17 @@ enum Care {
     Exact,
 }
 
+/// What the terms of a dot product of words are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Factors {
+    /// The squares of the elements.
+    Same,
+    /// The product of each element and its own factor. Each line is a range of a block.
+    Each,
+    /// The squares of the elements after each is multiplied by its line's scale. Each line is a range of a block.
+    Scales,
+}
+
 /// A way to fold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Method {
@@ -77,8 +89,9 @@ pub struct Method {
     /// The width of the elements.
     pub width: Width,
     pub is_scan: bool,
-    /// Whether a dot product of words has factors that are not its elements.
-    pub has_factors: bool,
+    pub factors: Factors,
+    /// The bits of each element that count in a maximum of words that is no scan.
+    pub mask: u32,
     care: Care,
 }
 
@@ -93,7 +106,15 @@ impl Method {
         };
         let width = if on_pairs { Width::Pair } else { Width::Word };
         let care = if is_scan { Care::Compensated } else { Care::Rough };
-        Self { fold, width, is_scan, has_factors: false, care }
+        Self { fold, width, is_scan, factors: Factors::Same, mask: u32::MAX, care }
+    }
+
+    pub fn with_factors(self, factors: Factors) -> Self {
+        Self { factors, ..self }
+    }
+
+    pub fn with_mask(self, mask: u32) -> Self {
+        Self { mask, ..self }
     }
 
     /// The slow way, which decides every result.
@@ -109,7 +130,9 @@ impl Method {
 
     /// Whether it has a form for elements that are bytes.
     pub fn takes_bytes(self) -> bool {
-        !self.is_scan && self.width == Width::Word && matches!(self.fold, Fold::Add | Fold::Max | Fold::ArgMax)
+        !self.is_scan
+            && self.width == Width::Word
+            && matches!(self.fold, Fold::Add | Fold::Max | Fold::ArgMax)
     }
 
     /// The folds of no lines.
@@ -124,11 +147,15 @@ impl Method {
             (Fold::SumF64, _) if is_exact => new::<ExactLines<F64Bins>>(),
             (Fold::SumF32, _) if is_rough => new::<RoughSums<Elements>>(),
             (Fold::SumF64, _) if is_rough => new::<Lanes<RoughSumF64, u64>>(),
-            (Fold::Dot, Width::Word) if is_rough && self.has_factors => new::<RoughSums<Products>>(),
-            (Fold::Dot, Width::Word) if is_rough => new::<RoughSums<Squares>>(),
-            (Fold::Dot, Width::Word) => {
-                Box::new(FactorsAsPairs::new(Self { width: Width::Pair, ..self }.start()))
-            }
+            (Fold::Dot, Width::Word) if is_rough => match self.factors {
+                Factors::Same => new::<RoughSums<Squares>>(),
+                Factors::Each => new::<RoughSums<Products>>(),
+                Factors::Scales => new::<RoughSums<ScaledSquares>>(),
+            },
+            (Fold::Dot, Width::Word) => Box::new(FactorsAsPairs::new(
+                Self { width: Width::Pair, ..self }.start(),
+                self.factors,
+            )),
             (Fold::Dot, _) if is_exact => new::<ExactLines<DotBins>>(),
             (Fold::Dot, _) if is_rough => new::<Lanes<RoughDot, u64>>(),
             (Fold::SumF32, _) => new::<Lanes<SumF32, u32>>(),
@@ -139,12 +166,12 @@ impl Method {
             (Fold::Add, Width::Byte) => new::<Lanes<Total, u8>>(),
             (Fold::Max, Width::Pair) if self.is_scan => new::<Lanes<Largest, u64>>(),
             (Fold::Max, _) if self.is_scan => new::<Lanes<Largest, u32>>(),
-            (Fold::Max, Width::Pair) => new::<Maxima<u64>>(),
-            (Fold::Max, Width::Word) => new::<Maxima<u32>>(),
-            (Fold::Max, Width::Byte) => new::<Maxima<u8>>(),
+            (Fold::Max, Width::Pair) => Box::new(Maxima::new(u64::MAX)),
+            (Fold::Max, Width::Word) => Box::new(Maxima::new(self.mask)),
+            (Fold::Max, Width::Byte) => Box::new(Maxima::new(u8::MAX)),
             (Fold::ArgMax, Width::Pair) => new::<Lanes<FirstLargest, u64>>(),
             (Fold::ArgMax, Width::Word) => new::<Lanes<FirstLargest, u32>>(),
-(Fold::ArgMax, Width::Byte) => new::<Lanes<FirstLargest, u8>>(),
+            (Fold::ArgMax, Width::Byte) => new::<Lanes<FirstLargest, u8>>(),
         }
     }
 }
@@ -158,9 +185,8 @@ pub struct RowFolder {
 
 impl RowFolder {
     /// The fold of each of `lines` lines, which `rows` has whole.
-    pub fn fold(&mut self, fold: Fold, divisor: u64, rows: Rows<'_>, are_pairs: bool, lines: usize) -> &[u64] {
+    pub fn fold(&mut self, quick: Method, divisor: u64, rows: Rows<'_>, lines: usize) -> &[u64] {
         self.results.resize(lines, 0);
-        let quick = Method::quick(fold, 1 + usize::from(are_pairs), false);
         for method in quick.attempts() {
             let known = self.folds.iter().position(|other| other.0 == method);
             let place = known.unwrap_or(self.folds.len());

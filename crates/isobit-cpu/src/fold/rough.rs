@@ -12,7 +12,7 @@ use super::accumulator::OPEN;
 use super::compensated::SumF32;
 use super::lanes::{LONG, Lanes, NARROW, RUN, gather_column, side_by_side};
 use super::plain::{Kind, ROUNDOFF, Sizes, sum_of_run, widened};
-use super::{Folds, Rows};
+use super::{Factors, Folds, Rows};
 use crate::canonical;
 use crate::tasks::vectorized_floats;
 
@@ -95,7 +95,12 @@ fn refill<T: Copy>(items: &mut Vec<T>, len: usize, value: T) {
 
 /// Adds `N` rows, with one load and one store of each line's fields.
 #[inline(always)]
-fn take_rows<K: Kind, const N: usize>(sums: &mut [f64], below_smallest: &mut [u32], largest: &mut [u32], rows: &[u32]) {
+fn take_rows<K: Kind, const N: usize>(
+    sums: &mut [f64],
+    below_smallest: &mut [u32],
+    largest: &mut [u32],
+    rows: &[u32],
+) {
     let cols = sums.len();
     let (below_smallest, largest) = (&mut below_smallest[..cols], &mut largest[..cols]);
     let mut each_row: [&[u32]; N] = [&[]; N];
@@ -161,15 +166,20 @@ impl<K: Kind> RoughSums<K> {
         let Rows { rows, cols, .. } = shape;
         self.start_totals();
         let groups = cast_slice::<_, u32>(shape.elements).chunks_exact(rows * cols);
-        let groups = groups.zip(cast_slice::<_, u32>(shape.factors).chunks_exact(rows * cols));
+        let factors = cast_slice::<_, u32>(shape.factors);
         let Self { totals, gathered, widened, .. } = self;
         vectorized_floats(
             #[inline(always)]
             || {
-                for (number, (group, factors)) in groups.enumerate() {
+                for (number, group) in groups.enumerate() {
                     for col in 0..cols {
                         let column = gather_column(group, col, cols, gathered);
-                        for (run, factors) in column.chunks(RUN).zip(factors.chunks(RUN)) {
+                        for (first, run) in (number * rows..).step_by(RUN).zip(column.chunks(RUN)) {
+                            let factors = match K::FACTORS {
+                                Some(Factors::Each) => &factors[first..][..run.len()],
+                                Some(Factors::Scales) => &factors[number..],
+                                _ => &[],
+                            };
                             let sum = SumF32::of(sum_of_run::<K>(run, factors, widened));
                             totals.append_to(number * cols + col, sum);
                         }
@@ -196,7 +206,7 @@ impl<K: Kind> Folds for RoughSums<K> {
 
     fn take(&mut self, shape: Rows<'_>) {
         let Rows { rows, cols, .. } = shape;
-        if K::IS_PRODUCT || (cols < NARROW && rows >= LONG) {
+        if K::IS_IN_RUNS || (cols < NARROW && rows >= LONG) {
             return self.take_columns(shape);
         }
         if self.partials.terms > 0 && self.partials.terms + rows > PARTIAL_TERMS {

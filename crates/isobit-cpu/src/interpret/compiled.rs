@@ -1,6 +1,6 @@
 //! A program bound to its inputs.
 
-use isobit_core::{Program, Result, Source, Width, float_mode};
+use isobit_core::{Op, Program, Result, Source, Width, float_mode};
 
 use super::evaluate::Evaluator;
 use super::load::{Elements, Input};
@@ -56,7 +56,23 @@ impl<'a> Compiled<'a> {
         let repeats = inputs.iter().filter(|input| input.is_in_memory());
         let repeats = repeats.map(|input| input.walk.repeats());
         let row_len = repeats.filter(|len| (SHORTEST_ROW..source.len()).contains(len)).min();
-        let row_len = row_len.unwrap_or(1);
+        Self::with_rows_of(source, inputs, wanted, row_len.unwrap_or(1))
+    }
+
+    /// As `by_rows`, where rows can only have `len` elements.
+    pub fn by_rows_of(source: &'a Source<'a>, wanted: &[Wanted], len: usize) -> Result<Self> {
+        let inputs = inputs_of(source)?;
+        let has_rows = (SHORTEST_ROW..source.len()).contains(&len)
+            && inputs.iter().any(|input| input.is_in_memory() && input.walk.repeats() == len);
+        Self::with_rows_of(source, inputs, wanted, if has_rows { len } else { 1 })
+    }
+
+    fn with_rows_of(
+        source: &'a Source<'a>,
+        inputs: Vec<Input<'a>>,
+        wanted: &[Wanted],
+        row_len: usize,
+    ) -> Result<Self> {
         let compiled = Self::bound(source, inputs, wanted, row_len, row_len >= LONG_ROW)?;
         let block = match compiled.block / row_len {
             0 => row_len.div_ceil(row_len.div_ceil(compiled.block)),
@@ -103,16 +119,23 @@ impl<'a> Compiled<'a> {
         Ok(compiled)
     }
 
-    pub(super) fn unbound(program: &Program, known: Known<'_>, len: usize, wanted: &[Wanted]) -> Self {
+    pub(super) fn unbound(
+        program: &Program,
+        known: Known<'_>,
+        len: usize,
+        wanted: &[Wanted],
+    ) -> Self {
         let mut code =
             Code::new(&float_mode::with_default(|| Translation::new(program, known, wanted)));
-        let is_small = code.registers <= FEW_REGISTERS && !code.body.iter().any(|placed| placed.instruction.is_pair);
+        let is_small = code.registers <= FEW_REGISTERS
+            && !code.body.iter().any(|placed| placed.instruction.is_pair);
         let longest = if is_small { 2 * USUAL_BLOCK } else { USUAL_BLOCK };
         let most = (REGISTER_ELEMENTS / code.registers).clamp(SHORTEST_BLOCK, longest);
         let is_in_bytes = code.fits_bytes && matches!(wanted, [Wanted { allows_bytes: true, .. }]);
         let block = if is_in_bytes { 4 << most.ilog2() } else { 1 << most.ilog2() };
-        if is_in_bytes {
-            code.drop_last_byte_mask();
+        // A register of bytes keeps only the low byte anyway.
+        if is_in_bytes && code.last_scalar(Op::And) == Some(0xFF) {
+            code.drop_last_step();
         }
         let (inputs, tables, row_order) = (Vec::new(), Vec::new(), RowOrder::InTurn);
         Self { code, inputs, tables, len, row_len: 1, row_order, block, is_in_bytes }
@@ -131,6 +154,11 @@ impl<'a> Compiled<'a> {
         let block = (compiled.block / row_len).max(fewest_rows) * row_len;
         let fits = block.saturating_mul(compiled.code.registers) <= REGISTER_ELEMENTS;
         Ok(fits.then_some(Self { block, row_len, row_order, ..compiled }))
+    }
+
+    /// If the last step is `op` with a scalar, this leaves it to the caller and gives the scalar.
+    pub fn take_last_step(&mut self, op: Op) -> Option<u32> {
+        self.code.last_scalar(op).inspect(|_| self.code.drop_last_step())
     }
 
     /// This with no more than `most` elements in a block.

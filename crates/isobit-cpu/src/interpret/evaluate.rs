@@ -12,8 +12,8 @@ use super::load::Elements;
 use super::pass::{Held, Pass};
 use super::registers::Placed;
 use crate::fold::RowFolder;
-use crate::scratch::Scratch;
 use crate::memory::copy;
+use crate::scratch::Scratch;
 use crate::walk::{Block, Run};
 
 /// For each of the first inputs, its elements in one block if the caller has them in order.
@@ -199,9 +199,9 @@ impl<'a> Evaluator<'a> {
                 rounds.fill(rounds[0] + 1);
             }
             _ => {
- let words = [cast_slice(first), cast_slice(second), cast_slice(third)];
- pass.compute(cast_slice_mut(out), words, &mut self.folder);
- }
+                let words = [cast_slice(first), cast_slice(second), cast_slice(third)];
+                pass.compute(cast_slice_mut(out), words, &mut self.folder);
+            }
         }
         self.held[target] = Held::InRegister;
     }

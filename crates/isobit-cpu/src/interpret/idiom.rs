@@ -58,11 +58,24 @@ impl Idiom {
                 Self::IsNan64 => each(out, [a, a], |a: f64, _| u32::from(a.is_nan())),
                 Self::Abs32 => each(out, [a, a], |a: i32, _| a.wrapping_abs()),
                 Self::Abs64 => each(out, [a, a], |a: i64, _| a.wrapping_abs()),
-                Self::Nearer(End::Low) => each(out, [a, b], #[inline(always)] |a, b| nearer(a, b, End::Low)),
-                Self::Nearer(End::High) => each(out, [a, b], #[inline(always)] |a, b| nearer(a, b, End::High)),
-                Self::ComplexProduct => each(out, [a, b], #[inline(always)] |[a, b]: [f32; 2], [c, d]| {
-                    [canonical(a * c - b * d), canonical(a * d + b * c)]
-                }),
+                Self::Nearer(End::Low) => each(
+                    out,
+                    [a, b],
+                    #[inline(always)]
+                    |a, b| nearer(a, b, End::Low),
+                ),
+                Self::Nearer(End::High) => each(
+                    out,
+                    [a, b],
+                    #[inline(always)]
+                    |a, b| nearer(a, b, End::High),
+                ),
+                Self::ComplexProduct => each(
+                    out,
+                    [a, b],
+                    #[inline(always)]
+                    |[a, b]: [f32; 2], [c, d]| [canonical(a * c - b * d), canonical(a * d + b * c)],
+                ),
             },
         );
     }
@@ -191,7 +204,8 @@ impl Translation {
     /// The first two arguments of an instruction, if it is this action.
     fn arguments(&self, number: u32, action: Action) -> Option<[u32; 2]> {
         let instruction = self.at(number);
-        (instruction.action == action).then_some([instruction.arguments[0], instruction.arguments[1]])
+        (instruction.action == action)
+            .then_some([instruction.arguments[0], instruction.arguments[1]])
     }
 
     fn is_negation(&self, number: u32, subtraction: Action, value: u32) -> bool {

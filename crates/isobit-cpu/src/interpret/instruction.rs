@@ -41,6 +41,11 @@ pub enum Action {
     End(u32),
     /// One value for each row: its fold, with this divisor.
     Fold(Fold, u64),
+    /// One value for each row: the maximum of these bits of its words.
+    MaskedMax(u32),
+    /// One value for each row: the sum of its squares after it is multiplied by the second argument, which
+    /// has one value for each row, with this divisor.
+    ScaledSquares(u64),
     /// Repeats each row's value for all its elements.
     Spread,
 }

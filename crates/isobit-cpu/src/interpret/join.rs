@@ -68,9 +68,20 @@ impl Translation {
                 self.compute(Gather(table, Part::Whole), &[first], true)
             }
             (Scalar(low), Scalar(high)) => self.scalar(high << 32 | low, true),
+            (Load(input, LOW), Scalar(0)) if self.pair_inputs.unbounded_shr(input) & 1 == 1 => {
+                self.half_of(input, of_low.per_row, u32::MAX.into())
+            }
+            (Scalar(0), Load(input, HIGH)) => self.half_of(input, of_high.per_row, u64::MAX << 32),
             (Spread, Spread) => self.join(first, second),
             _ => self.operation_on_pairs(low, high, depth.checked_sub(1)?)?,
         })
+    }
+
+    /// The bits in `mask` of an input of pairs.
+    fn half_of(&mut self, input: u32, per_row: bool, mask: u64) -> u32 {
+        let pair = self.push(Action::Load(input, Part::Whole), &[], true, per_row);
+        let mask = self.scalar(mask, true);
+        self.compute(Action::Word(Op::And), &[pair, mask], true)
     }
 
     /// As `whole`, where the words are results of one operation.

@@ -1,13 +1,14 @@
 //! One instruction's pass over one block.
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use isobit_core::ir::Fold;
 
 use super::compiled::{Compiled, RowOrder};
 use super::instruction::{Action, Part};
 use super::load::{Elements, repeat};
 use super::loops;
 use super::registers::Placed;
-use crate::fold::{RowFolder, Rows};
+use crate::fold::{Factors, Method, RowFolder, Rows};
 use crate::memory::copy;
 use crate::walk::{Block, Run};
 
@@ -79,6 +80,7 @@ impl<'a> Pass<'a, '_> {
         let Placed { ref instruction, reads_pair, .. } = *self.placed;
         let Compiled { row_len, row_order, .. } = *self.compiled;
         let [first, second, _] = arguments;
+        let quick = |fold: Fold| Method::quick(fold, 1 + usize::from(reads_pair), false);
         match instruction.action {
             Action::Gather(table, part) => {
                 self.compiled.tables[table as usize].gather(first, reads_pair, part, out);
@@ -100,18 +102,46 @@ impl<'a> Pass<'a, '_> {
                 repeat(out, words);
             }
             Action::Spread => loops::spread(out, first, instruction.is_pair, row_len),
-            Action::Fold(fold, divisor) => {
-                let elements = cast_slice(&first[..self.len << usize::from(reads_pair)]);
-                let cols = if row_order == RowOrder::Interleaved { self.rows } else { 1 };
-                let rows = Rows { elements, factors: elements, first: 0, rows: row_len, cols };
-                let results = folder.fold(fold, divisor, rows, reads_pair, self.rows);
-                if instruction.is_pair {
-                    out.copy_from_slice(cast_slice(results));
-                } else {
-                    Elements::Pairs(results).load(&[Run::packed(results.len())], Part::Word(0), out);
-                }
+            Action::Fold(fold, divisor) => self.fold(quick(fold), divisor, out, arguments, folder),
+            Action::MaskedMax(mask) => {
+                self.fold(quick(Fold::Max).with_mask(mask), 1, out, arguments, folder)
+            }
+            Action::ScaledSquares(divisor) => {
+                self.fold(
+                    quick(Fold::Dot).with_factors(Factors::Scales),
+                    divisor,
+                    out,
+                    arguments,
+                    folder,
+                );
             }
             _ => unreachable!("the evaluator runs the other instructions itself"),
+        }
+    }
+
+    #[inline(never)]
+    fn fold(
+        &self,
+        method: Method,
+        divisor: u64,
+        out: &mut [u32],
+        [elements, factors, _]: [&[u32]; 3],
+        folder: &mut RowFolder,
+    ) {
+        let elements = cast_slice(&elements[..self.len << usize::from(self.placed.reads_pair)]);
+        let cols = if self.compiled.row_order == RowOrder::Interleaved { self.rows } else { 1 };
+        let rows = Rows {
+            elements,
+            factors: cast_slice(factors),
+            first: 0,
+            rows: self.compiled.row_len,
+            cols,
+        };
+        let results = folder.fold(method, divisor, rows, self.rows);
+        if self.placed.instruction.is_pair {
+            out.copy_from_slice(cast_slice(results));
+        } else {
+            Elements::Pairs(results).load(&[Run::packed(results.len())], Part::Word(0), out);
         }
     }
 }

@@ -68,7 +68,11 @@ fn needs(Translation { instructions, results, .. }: &Translation) -> Vec<Need> {
         if needs[number as usize].last_read.is_none() {
             continue;
         }
-        let reads_elements = !instruction.per_row || matches!(instruction.action, Action::Fold(..));
+        let reads_elements = !instruction.per_row
+            || matches!(
+                instruction.action,
+                Action::Fold(..) | Action::MaskedMax(_) | Action::ScaledSquares(_)
+            );
         for &read in instruction.reads() {
             let entered = loops.iter().find(|&&(head, _)| read <= head);
             let last = Some(entered.map_or(number, |&(_, end)| end));
@@ -114,7 +118,12 @@ impl Code {
             };
             register_of[number] = target;
             let list = if is_resident { &mut prologue } else { &mut body };
-            list.push(Placed { instruction, target, reads_pair, is_result: last_read == BY_CALLER });
+            list.push(Placed {
+                instruction,
+                target,
+                reads_pair,
+                is_result: last_read == BY_CALLER,
+            });
 
             while let Some(&Reverse((last_read, freed))) = busy.peek()
                 && last_read as usize <= number
@@ -134,15 +143,24 @@ impl Code {
         Self { prologue, body, results, registers: registers as usize, fits_bytes }
     }
 
-    /// Leaves out a last step that keeps only the low byte, which is all that a register of bytes has.
-    pub fn drop_last_byte_mask(&mut self) {
-        if let [.., before, last] = &mut self.body[..]
-            && last.instruction.action == Action::WordScalar(Op::And, 0xFF)
-            && last.instruction.arguments[0] == before.target
-        {
-            before.is_result = true;
-            self.results[0].target = before.target;
-            self.body.pop();
+    /// The scalar of the step that makes the one result, if that is `op` with a scalar.
+    pub fn last_scalar(&self, op: Op) -> Option<u32> {
+        match self.body.last()?.instruction {
+            Instruction { action: Action::WordScalar(last, scalar), per_row: false, .. }
+                if last == op && self.results.len() == 1 && self.ends_in_result() =>
+            {
+                Some(scalar)
+            }
+            _ => None,
+        }
+    }
+
+    /// Leaves out the step that [`last_scalar`](Self::last_scalar) found. Its argument becomes the result.
+    pub fn drop_last_step(&mut self) {
+        let register = self.body.pop().expect("there is a last step").instruction.arguments[0];
+        self.results[0].target = register;
+        if let Some(writer) = self.body.iter_mut().rfind(|placed| placed.target == register) {
+            writer.is_result = true;
         }
     }
 

@@ -5,7 +5,7 @@
 
 use isobit_core::ir::{Fold, Step, Typed};
 use isobit_core::job::Output;
-use isobit_core::{Node, Program, Width};
+use isobit_core::{Node, Op, Program, Width};
 
 use super::instruction::{Action, Instruction, Part};
 use super::join::Joined;
@@ -65,6 +65,8 @@ pub struct Translation {
     pub results: Vec<u32>,
     pub(super) joined: Vec<Joined>,
     pub(super) has_long_rows: bool,
+    /// A bit for each of the first inputs, which is 1 if its elements are pairs.
+    pub(super) pair_inputs: u64,
 }
 
 impl Translation {
@@ -73,7 +75,15 @@ impl Translation {
         let steps = program.steps();
         let instructions = Vec::with_capacity(steps.len() + 4);
         let results = Vec::with_capacity(wanted.len());
-        let mut this = Self { instructions, results, joined: Vec::new(), has_long_rows: known.has_long_rows };
+        let are_pairs = program.inputs().iter().map(|&width| width == Some(Width::Pair));
+        let pair_inputs = are_pairs.rfold(0, |bits, is_pair| bits << 1 | u64::from(is_pair));
+        let mut this = Self {
+            instructions,
+            results,
+            pair_inputs,
+            joined: Vec::new(),
+            has_long_rows: known.has_long_rows,
+        };
         // The instruction of each step.
         let mut made: Vec<u32> = Vec::with_capacity(steps.len());
         for step in steps {
@@ -163,6 +173,20 @@ impl Translation {
         }
     }
 
+    /// A fold of each row. It takes the last step to its elements itself where it can, which saves a pass.
+    fn fold(&mut self, fold: Fold, divisor: u64, element: u32, is_pair: bool) -> u32 {
+        let Instruction { action, arguments: [first, second, _], .. } = self.at(element);
+        match (fold, action) {
+            (Fold::Max, Action::WordScalar(Op::And, mask)) => {
+                self.push(Action::MaskedMax(mask), &[first], is_pair, true)
+            }
+            (Fold::Dot, Action::WordByRow(Op::FloatMul)) => {
+                self.push(Action::ScaledSquares(divisor), &[first, second], is_pair, true)
+            }
+            _ => self.push(Action::Fold(fold, divisor), &[element], is_pair, true),
+        }
+    }
+
     /// A step of a loop. These always run for each element.
     fn control(&mut self, action: Action, reads: &[u32]) -> u32 {
         let reads: Vec<u32> = reads.iter().map(|&read| self.for_each_element(read)).collect();
@@ -212,7 +236,6 @@ impl Translation {
             }
             Step::End(head) => self.control(Action::End(program.rounds(head)), &[of(head)]),
             Step::Fold { fold, width, arguments: [element, divisor] } => {
-                let action = Action::Fold(fold, program.scalar(divisor, params));
                 let element = match (fold, program.steps()[element as usize]) {
                     (Fold::Dot, Step::Typed(Typed::Join, [left, right, _])) if left == right => {
                         left
@@ -220,7 +243,7 @@ impl Translation {
                     _ => element,
                 };
                 let element = self.for_each_element(of(element));
-                self.push(action, &[element], width == Width::Pair, true)
+                self.fold(fold, program.scalar(divisor, params), element, width == Width::Pair)
             }
         }
     }

@@ -14,7 +14,6 @@ const TASK_ROWS: usize = 192;
 /// Adds the block's product, which has `N` columns, to `out`.
 pub fn add_along_rows<const N: usize>(block: Block<'_>, out: &mut [f32]) {
     match wide() {
-        Some(wide) if block.m > 8 => add_tiles::<N, 8, 2>(wide, block, out),
         Some(wide) => add_tiles::<N, 8, 1>(wide, block, out),
         None => add_tiles::<N, 4, 3>(Baseline, block, out),
     }
@@ -44,7 +43,8 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
                         }
                         let sums = chains(transpose, &rows, b);
                         for (row, out) in out.chunks_exact_mut(N).enumerate() {
-                            let of_row: [f32; N] = array::from_fn(|col| sums[row / SIDE][col][row % SIDE]);
+                            let of_row: [f32; N] =
+                                array::from_fn(|col| sums[row / SIDE][col][row % SIDE]);
                             add_sums(out, &of_row, is_first);
                         }
                     }
@@ -89,7 +89,11 @@ fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
 
 /// Takes one step of the chains of a square.
 #[inline(always)]
-fn step<const N: usize, const SIDE: usize>(sums: &mut [[f32; SIDE]; N], left: &[f32; SIDE], right: &[f32; N]) {
+fn step<const N: usize, const SIDE: usize>(
+    sums: &mut [[f32; SIDE]; N],
+    left: &[f32; SIDE],
+    right: &[f32; N],
+) {
     for (sums, &factor) in sums.iter_mut().zip(right) {
         for lane in 0..SIDE {
             sums[lane] = left[lane].mul_add(factor, sums[lane]);

@@ -40,7 +40,9 @@ impl<'a> Side<'a> {
     pub fn pack<const HEIGHT: usize>(self, row: usize, rows: usize, depth: usize, out: &mut [f32]) {
         let Self { data, row_stride, col_stride } = self.starting_at(row, 0);
         let out = out.as_chunks_mut::<HEIGHT>().0;
-        if (rows, row_stride, col_stride) == (HEIGHT, 1, HEIGHT) || (rows, HEIGHT, col_stride) == (1, 1, 1) {
+        if (rows, row_stride, col_stride) == (HEIGHT, 1, HEIGHT)
+            || (rows, HEIGHT, col_stride) == (1, 1, 1)
+        {
             return out[..depth].copy_from_slice(data[..depth * HEIGHT].as_chunks().0);
         }
         let whole = if row_stride == 1 { rows / HEIGHT } else { 0 };

@@ -7,10 +7,15 @@ use isobit_core::recipe::SIGN;
 use isobit_core::{Buffer, Result};
 
 use crate::memory::{Heap, view};
-use crate::tasks::{TASK, in_parallel_chunks, vectorized};
+use crate::tasks::{in_parallel_chunks, vectorized};
 
-/// The bits of a complex number's real and imaginary parts.
-type Parts = [u32; 2];
+/// The bits of a complex number, with its real part in the low word.
+type Parts = u64;
+
+/// About how many elements are turned together. They stay in the first cache level.
+const BAND: usize = 1024;
+/// Shorter rows are turned a column at a time.
+const FEWEST_COLS: usize = 8;
 
 /// `None` unless the elements of each row of `a` are neighbours.
 pub fn complex_matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Option<Buffer>> {
@@ -32,36 +37,44 @@ pub fn complex_matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Option<Buffe
 }
 
 /// The different matrices of `b`, row-major, with each row followed by `i` times itself.
-fn with_turned_rows(heap: &Arc<Heap>, &Matmul { b, batch, n, k, .. }: &Matmul<'_>) -> Result<Buffer> {
+fn with_turned_rows(
+    heap: &Arc<Heap>,
+    &Matmul { b, batch, n, k, .. }: &Matmul<'_>,
+) -> Result<Buffer> {
     let data = view::<Parts>(b.buffer)?;
     let matrices = if b.batch_stride == 0 { 1 } else { batch };
-    let band = TASK.div_ceil(2 * n);
+    let band = (BAND / n).max(FEWEST_COLS);
     heap.overwrite(matrices * k * 2 * n, |out: &mut [Parts]| {
-        in_parallel_chunks(out, band * 2 * n, band * 2 * n, &|number, out| {
-            let (mut matrix, mut row) = (number * band / k, number * band % k);
-            vectorized(
-                #[inline(always)]
-                || {
-                    for rows in out.chunks_exact_mut(2 * n) {
-                        let from = &data[b.from(row, 0).offset + matrix * b.batch_stride..];
-                        turn_row(from, b.col_stride, rows);
-                        (matrix, row) = if row + 1 == k { (matrix + 1, 0) } else { (matrix, row + 1) };
-                    }
-                },
-            );
+        in_parallel_chunks(out, k * 2 * n, k * 2 * n, &|matrix, out| {
+            in_parallel_chunks(out, band * 2 * n, band * 2 * n, &|number, out| {
+                let from = &data[b.from(number * band, 0).offset + matrix * b.batch_stride..];
+                vectorized(
+                    #[inline(always)]
+                    || turn_rows(from, b, n, out),
+                );
+            });
         });
     })
 }
 
-/// Fills `rows` with a row whose elements are `stride` apart, and then with `i` times that.
+/// Fills `out` with rows of `n` elements that have the strides of `b`, each followed by `i` times itself.
 #[inline(always)]
-fn turn_row(from: &[Parts], stride: usize, rows: &mut [Parts]) {
-    let both = |[real, imaginary]: Parts| ([real, imaginary], [imaginary ^ SIGN, real]);
-    let (plain, turned) = rows.split_at_mut(rows.len() / 2);
-    let places = plain.iter_mut().zip(turned);
-    if stride == 1 {
-        places.zip(from).for_each(|((plain, turned), &z)| (*plain, *turned) = both(z));
-    } else {
-        places.enumerate().for_each(|(col, (plain, turned))| (*plain, *turned) = both(from[col * stride]));
+fn turn_rows(from: &[Parts], b: Matrix<'_>, n: usize, out: &mut [Parts]) {
+    let both = |z: Parts| (z, z.rotate_left(32) ^ u64::from(SIGN));
+    if n < FEWEST_COLS || b.col_stride != 1 {
+        for col in 0..n {
+            let mut position = col * b.col_stride;
+            for rows in out.chunks_exact_mut(2 * n) {
+                (rows[col], rows[n + col]) = both(from[position]);
+                position += b.row_stride;
+            }
+        }
+        return;
+    }
+    for (row, rows) in out.chunks_exact_mut(2 * n).enumerate() {
+        let (plain, turned) = rows.split_at_mut(n);
+        for ((plain, turned), &z) in plain.iter_mut().zip(turned).zip(&from[row * b.row_stride..]) {
+            (*plain, *turned) = both(z);
+        }
     }
 }

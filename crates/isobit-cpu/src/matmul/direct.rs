@@ -46,8 +46,10 @@ impl Chains<'_> {
     fn run_from(&self, first: usize, sums: &mut [f32]) {
         let &Matmul { a, b, m, n, .. } = self.job;
         let (mut col, mut row) = (first % n, first / n % m);
-        let (mut block, mut matrix) = (first / (m * n) % self.blocks, first / (m * n * self.blocks));
-        let (a_len, b_len) = ((self.depth - 1) * a.col_stride + 1, (self.depth - 1) * b.row_stride + 1);
+        let (mut block, mut matrix) =
+            (first / (m * n) % self.blocks, first / (m * n * self.blocks));
+        let (a_len, b_len) =
+            ((self.depth - 1) * a.col_stride + 1, (self.depth - 1) * b.row_stride + 1);
         // The spare chains of the last group repeat earlier ones, and their sums are dropped.
         let mut factors = [(self.a[..a_len].as_ptr(), self.b[..b_len].as_ptr()); CHAINS];
         for out in sums.chunks_mut(CHAINS) {
@@ -64,7 +66,9 @@ impl Chains<'_> {
             for step in 0..self.depth {
                 for (sum, (left, right)) in sums.iter_mut().zip(factors) {
                     // SAFETY: each pointer starts a slice that reaches the last of `depth` steps.
-                    let (x, y) = unsafe { (*left.add(step * a.col_stride), *right.add(step * b.row_stride)) };
+                    let (x, y) = unsafe {
+                        (*left.add(step * a.col_stride), *right.add(step * b.row_stride))
+                    };
                     *sum = x.mul_add(y, *sum);
                 }
             }

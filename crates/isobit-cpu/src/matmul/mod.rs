@@ -8,6 +8,7 @@ mod block;
 mod complex;
 mod direct;
 mod packed;
+mod small;
 mod thin;
 
 use std::sync::Arc;
@@ -47,8 +48,12 @@ impl Plan {
         let is_long = |len: usize| len >= shortest;
         let can_transpose = m.min(n) == 1 || k >= TRANSPOSING_COST * m.min(n);
         let a_is_by_columns = a.row_stride == 1 && a.col_stride > 1 && is_long(m);
+        let is_small =
+            (m * n).saturating_mul(k) <= small::MOST_TERMS || (m <= small::ROWS && n <= narrow);
 
-        if m <= thin::MOST_ROWS && b.col_stride == 1 && is_long(n) {
+        if is_small && b.col_stride == 1 && n > 2 {
+            plain(small::add)
+        } else if m <= thin::MOST_ROWS && b.col_stride == 1 && is_long(n) {
             plain(thin::add_few_rows)
         } else if n <= thin::MOST_ROWS && a.row_stride == 1 && is_long(m) && can_transpose {
             transposed(thin::add_few_rows)

@@ -7,6 +7,8 @@ use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::block::{Block, add_sums, column_strips, lanes, with_scratch};
+use super::thin::cost;
+use crate::tasks::task_count;
 
 /// Rows of the register tile. With two vectors a row it fills 12 of AVX2's 16 registers, and with
 /// four 24 of AVX-512's 32. On 16 Xeon threads, 8 to 14 rows of two vectors are no faster.
@@ -31,7 +33,9 @@ pub fn add(block: Block<'_>, out: &mut [f32]) {
 fn add_tiles<const VECTORS: usize, const WIDTH: usize>(block: Block<'_>, out: &mut [f32]) {
     let Block { a, b, m, n, depth, is_first } = block;
     // Every thread gets the same number of tasks.
-    let (tiles, threads) = (m.div_ceil(TILE_ROWS), rayon::current_num_threads());
+    let is_shared = task_count(cost(m, n, depth)) > 1;
+    let (tiles, threads) =
+        (m.div_ceil(TILE_ROWS), if is_shared { rayon::current_num_threads() } else { 1 });
     let task_rows =
         TILE_ROWS * tiles.div_ceil(tiles.div_ceil(TASK_TILES).next_multiple_of(threads));
     for col in (0..n).step_by(BAND) {
@@ -55,7 +59,7 @@ fn add_tiles<const VECTORS: usize, const WIDTH: usize>(block: Block<'_>, out: &m
                 parts.rotate_left(task % strips.len());
                 with_scratch(rows.next_multiple_of(TILE_ROWS) * depth, |packed_a| {
                     a.pack::<TILE_ROWS>(task * task_rows, rows, depth, packed_a);
-                    parts.into_par_iter().with_max_len(1).for_each(|(index, out)| {
+                    let multiply = |(index, out): (usize, _)| {
                         let tiles = Tiles::<VECTORS> {
                             a: packed_a,
                             b: *strips[index],
@@ -65,10 +69,17 @@ fn add_tiles<const VECTORS: usize, const WIDTH: usize>(block: Block<'_>, out: &m
                             is_first,
                         };
                         float_mode::with_default(|| Arch::new().dispatch(tiles));
-                    });
+                    };
+                    match is_shared {
+                        true => parts.into_par_iter().with_max_len(1).for_each(multiply),
+                        false => parts.into_iter().for_each(multiply),
+                    }
                 });
             };
-            out.par_chunks_mut(task_rows * n).with_max_len(1).enumerate().for_each(run);
+            match is_shared {
+                true => out.par_chunks_mut(task_rows * n).with_max_len(1).enumerate().for_each(run),
+                false => out.chunks_mut(task_rows * n).enumerate().for_each(run),
+            }
         });
     }
 }

@@ -71,7 +71,8 @@ impl FewRanks {
     /// How often each digit occurs.
     pub fn counts(&self) -> [u32; DIGITS] {
         let mut counts = [0; DIGITS];
-        self.filled_slots().for_each(|slot| counts[usize::from(self.digits[slot])] = self.counts[slot]);
+        self.filled_slots()
+            .for_each(|slot| counts[usize::from(self.digits[slot])] = self.counts[slot]);
         counts
     }
 }

@@ -149,7 +149,8 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
     if range.bytes() > 1
         && let Some(few) = FewRanks::of(view::<T>(&items)?.iter().map(|&item| rank(item).into()))
     {
-        let is_moved = pass(view(&items)?, view_mut(&mut spare)?, |item| few.digit(rank(item).into()));
+        let is_moved =
+            pass(view(&items)?, view_mut(&mut spare)?, |item| few.digit(rank(item).into()));
         return Ok(if is_moved { spare } else { items });
     }
     for byte in 0..range.bytes() {
@@ -159,4 +160,3 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
     }
     Ok(items)
 }
-

@@ -78,9 +78,16 @@ impl Strided {
         if len == 0 || self.len() == 0 {
             return Ok(None);
         }
-        let job = Slices::new(&self.layout, (&self.buffer, self.dtype), axis, indices.as_stored(), from_end)?;
+        let job = Slices::new(
+            &self.layout,
+            (&self.buffer, self.dtype),
+            axis,
+            indices.as_stored(),
+            from_end,
+        )?;
         let width = self.dtype.width();
-        let taken = self.device.run("take_slices", len, |on| on.take_slices(&job, &self.buffer, width))?;
+        let taken =
+            self.device.run("take_slices", len, |on| on.take_slices(&job, &self.buffer, width))?;
         taken.map(|buffer| Self::new(&self.device, buffer, &shape, self.dtype)).transpose()
     }
 

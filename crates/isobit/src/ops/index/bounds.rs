@@ -124,12 +124,24 @@ impl Indices {
 
     /// Writes one scalar to slices of `places`, a layout in the buffer of `target`, if all indices are in
     /// range and the backend does so with no program. It says whether it did.
-    pub fn fill_directly(&self, target: &mut Strided, places: &Layout, axis: usize, bits: u64) -> Result<bool> {
+    pub fn fill_directly(
+        &self,
+        target: &mut Strided,
+        places: &Layout,
+        axis: usize,
+        bits: u64,
+    ) -> Result<bool> {
         if places.is_empty() || self.array.len() == 0 {
             return Ok(false);
         }
         self.report_earlier_checks()?;
-        let job = Slices::new(places, (&target.buffer, target.dtype), axis, self.array.as_stored(), self.counts_from_end())?;
+        let job = Slices::new(
+            places,
+            (&target.buffer, target.dtype),
+            axis,
+            self.array.as_stored(),
+            self.counts_from_end(),
+        )?;
         let width = target.dtype.width();
         let fill = |on: &dyn Backend| on.fill_slices(&job, target.exclusive()?, width, bits);
         self.array.device.run("fill_slices", places.len(), fill)

@@ -51,7 +51,9 @@ fn unique(x: &Strided) -> Result<(Strided, Strided)> {
     let heads = Operands::of(&sorted)?.flat_index()?.table(&sorted)?.compute(
         DType::Bool,
         |at, tables| {
-            (at[1].is_zero() | (ranked(at[0]).equals(ranked(tables[0].get(at[1] - 1))) ^ 1)).into()
+            // A sort takes no more keys than a word can index.
+            let (index, before) = (at[1].low, tables[0].get((at[1].low - 1).into()));
+            (index.is_zero() | (ranked(at[0]).equals(ranked(before)) ^ 1)).into()
         },
     )?;
     let starts = Marks::of(&heads)?.positions(DType::U32)?;
@@ -59,7 +61,7 @@ fn unique(x: &Strided) -> Result<(Strided, Strided)> {
     let counts = Operands::of(&starts)?.flat_index()?.table(&starts)?.compute(
         DType::U64,
         |at, tables| {
-            let next = tables[0].get(at[1] + 1).low;
+            let next = tables[0].get((at[1].low + 1).into()).low;
             (next.select(next, Word::param(x.len() as u32)) - at[0].low).into()
         },
     )?;
