@@ -121,6 +121,13 @@ pub trait Backend: Any + Send + Sync {
         false
     }
 
+    /// Whether the means of such lines of integers are faster from integer sums, though those take more launches.
+    #[doc(hidden)]
+    fn averages_in_integers(&self, axis: Axis) -> bool {
+        let _ = axis;
+        false
+    }
+
     /// Replaces the elements of `target` by a function of them. `false` declines, and a new buffer
     /// is then made by `map`.
     #[doc(hidden)]

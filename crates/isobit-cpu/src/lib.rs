@@ -39,8 +39,8 @@ mod walk;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter,
-    Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
+    Axis, ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
+    Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
@@ -170,6 +170,12 @@ impl Backend for CpuBackend {
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
         Ok(rows::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn averages_in_integers(&self, axis: Axis) -> bool {
+        /// With fewer elements, the further primitives cost more than they save.
+        const FEWEST_ELEMENTS: usize = 1 << 12;
+        axis.lines() * axis.len >= FEWEST_ELEMENTS
     }
 
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {

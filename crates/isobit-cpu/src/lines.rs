@@ -66,8 +66,10 @@ fn compile<'a>(
     let elements = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
     let wanted = [elements, Wanted { word: 1, ..elements }];
     let wanted = if method.factors == Factors::Each { &wanted } else { &wanted[..1] };
-    let mut compiled =
-        Compiled::by_rows_of(source, wanted, if axis.inner == 1 { axis.len } else { 1 })?;
+    let mut compiled = match axis.inner {
+        1 => Compiled::by_rows_of(source, wanted, axis.len)?,
+        inner => Compiled::by_columns(source, wanted, axis.len, inner)?,
+    };
     if compiled.is_in_bytes() {
         method.width = Width::Byte;
     }
@@ -148,12 +150,15 @@ impl<'a> Lines<'a> {
         let is_short_first = self.can_end_early() && bundle.groups == 1;
         let mut count =
             if is_short_first { self.rows.min(FIRST_LOOK.div_ceil(inner)) } else { self.rows };
-        let mut first = rows.start;
+        let (mut first, mut last_count) = (rows.start, 0);
         while first < rows.end {
             count = count.min(rows.end - first);
             let start = (bundle.group * len + first) * inner + bundle.col;
             let block = Block::linear(start, count * bundle.lines());
-            evaluator.evaluate(block, &[]);
+            match count <= last_count {
+                true => evaluator.evaluate_below(block),
+                false => evaluator.evaluate(block, &[]),
+            }
             let elements = evaluator.memory(0);
             let factors = match self.method.factors {
                 Factors::Same => elements,
@@ -163,7 +168,7 @@ impl<'a> Lines<'a> {
             if !visit(block, Rows { elements, factors, first, rows: count, cols: bundle.cols }) {
                 return false;
             }
-            (first, count) = (first + count, self.rows);
+            (first, last_count, count) = (first + count, count, self.rows);
         }
         true
     }

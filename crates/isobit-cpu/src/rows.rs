@@ -19,6 +19,8 @@ const LONGEST_STRIDED_ROW: usize = 1024;
 const FEWEST_INTERLEAVED: usize = 8;
 /// So many interleaved rows take a few whole cache lines, and pay for starting a loop over them.
 const WANTED_INTERLEAVED: usize = 64;
+/// A block of far fewer interleaved rows must have this many elements, to pay for starting its passes.
+const FEWEST_ELEMENTS: usize = 512;
 /// The most elements in a block that has more than a cache line of interleaved rows.
 const INTERLEAVED_ELEMENTS: usize = 1 << 14;
 
@@ -36,8 +38,9 @@ impl Traversal {
         let Some(layout) = leading_layout(job.source) else { return in_turn };
         let order = memory_order(layout);
         let nearer = order.iter().rev().take_while(|&&axis| axis != shape.len() - 1);
-        let inner = nearer.map(|&axis| shape[axis]).product();
-        if inner < FEWEST_INTERLEAVED { in_turn } else { Self { order, inner } }
+        let inner: usize = nearer.map(|&axis| shape[axis]).product();
+        let pays = inner >= WANTED_INTERLEAVED / 2 || inner * job.len >= FEWEST_ELEMENTS;
+        if inner < FEWEST_INTERLEAVED || !pays { in_turn } else { Self { order, inner } }
     }
 }
 

@@ -130,14 +130,20 @@ impl Runs {
             }
             return;
         }
-        for (group, out) in (first..).zip(out.chunks_mut(group_len)) {
-            let starts =
-                positions.iter().map(|&position| moved(position, group, self.group_stride));
-            if self.len == 1 {
-                out.iter_mut().zip(starts).for_each(|(out, start)| *out = data[start]);
-            } else {
-                let runs = out.chunks_mut(self.len).zip(starts);
-                runs.for_each(|(out, start)| copy_run(out, &data[start..][..self.len]));
+        let starts = |group: usize| {
+            positions.iter().map(move |&start| moved(start, group, self.group_stride))
+        };
+        if self.len == 1 {
+            for (group, out) in (first..).zip(out.chunks_mut(group_len)) {
+                out.iter_mut().zip(starts(group)).for_each(|(out, start)| *out = data[start]);
+            }
+            return;
+        }
+        let mut done = 0;
+        for group in first..first + out.len() / group_len {
+            for start in starts(group) {
+                copy_run(&mut out[done..][..self.len], &data[start..][..self.len]);
+                done += self.len;
             }
         }
     }

@@ -26,7 +26,7 @@ const NARROW_TILE_BYTES: usize = 16 << 10;
 const COLUMN_BYTES: usize = 256;
 /// A shorter row is too little work for a pass of the program, so it is joined to its neighbours.
 const LONG_ROW: usize = 256;
-/// A source with fewer elements is read as it lies.
+/// A source whose matrices have fewer elements is read as it lies.
 const FEWEST_ELEMENTS: usize = 256;
 /// The most inputs that are gathered. Any others are read as they lie.
 const MOST_INPUTS: usize = 8;
@@ -53,6 +53,8 @@ pub struct Staging<'a> {
     pitch: usize,
     /// Whether a tile is whole rows that follow each other in the result, so that a block can have several.
     joins_rows: bool,
+    /// Whether the columns of each tile lie as those of the first do, but for a shift.
+    is_periodic: bool,
 }
 
 /// One thread's memory for one input.
@@ -87,6 +89,9 @@ impl<'a> Staging<'a> {
         let is_nearest_last = nearest_axis(&leader.layout) == Some(split - 1);
         let joins_rows =
             cols < LONG_ROW || (cols < 4 * LONG_ROW && is_nearest_last && !would_conflict);
+        if joins_rows && source.shape()[split - 1] * cols < FEWEST_ELEMENTS {
+            return Ok(None);
+        }
         if !joins_rows {
             row_axes.sort_by_key(|&axis| Reverse(distance(&leader.layout, axis)));
         }
@@ -103,8 +108,22 @@ impl<'a> Staging<'a> {
         }
         let rows = source.len() / cols;
         let (height, width, pitch) = tile_size(rows, cols, size, joins_rows);
+        // Tiles that start at whole steps along the first column axis all have the same pattern of columns.
+        let step = cols / source.shape()[split];
+        let is_periodic = step <= width;
+        let width = if is_periodic { width / step * step } else { width };
         let row_starts = rows_of(&Layout::contiguous(source.shape())?);
-        Ok(Some(Self { inputs, row_starts, rows, cols, height, width, pitch, joins_rows }))
+        Ok(Some(Self {
+            inputs,
+            row_starts,
+            rows,
+            cols,
+            height,
+            width,
+            pitch,
+            joins_rows,
+            is_periodic,
+        }))
     }
 
     /// Calls `work` in parallel, with ranges that between them have each tile's number once.
@@ -129,11 +148,15 @@ impl<'a> Staging<'a> {
             let rows = top..self.rows.min(top + self.height);
             let cols = left..self.cols.min(left + self.width);
             for (input, stage) in self.inputs.iter().zip(&mut stages) {
-                if cols != listed {
+                if !self.is_periodic && cols != listed {
                     input.list_columns(cols.clone(), &mut stage.cols, &mut runs);
+                } else if listed.is_empty() {
+                    input.list_columns(0..self.width, &mut stage.cols, &mut runs);
                 }
                 input.rows.runs_in_order(rows.clone(), &mut runs);
-                let tile = Tile { rows: &runs, cols: &stage.cols, pitch: self.pitch };
+                let shift = if self.is_periodic { input.cols.position(left) } else { 0 };
+                runs.iter_mut().for_each(|run| run.position = run.position.wrapping_add(shift));
+                let tile = Tile { rows: &runs, cols: &stage.cols[..cols.len()], pitch: self.pitch };
                 tile.gather(input.elements, stage.tile.words_mut());
             }
             self.row_starts.runs_in_order(rows, &mut runs);

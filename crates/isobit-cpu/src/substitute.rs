@@ -1,7 +1,9 @@
 //! Triangular solves, one panel at a time as their recipe describes.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::job::{PANEL, Substitute};
-use isobit_core::{Buffer, Result};
+use isobit_core::{Buffer, Result, float_mode};
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::canonical;
 use crate::factor::{eliminate, subtract_group, update_rows};
@@ -10,9 +12,11 @@ use crate::tasks::{in_parallel_chunks, vectorized_floats};
 
 /// From this many right sides on, one row has enough chains to hide the latency of `fma`.
 const FEWEST_WIDE_SIDES: usize = 128;
-/// With fewer, a tile of this many rows and columns is updated at a time.
+/// With fewer, a tile of this many rows and vectors is updated at a time.
 const TILE_ROWS: usize = 4;
-const TILE_COLS: usize = 16;
+const TILE_VECTORS: usize = 2;
+/// The rows that are handed to a thread at a time.
+const TASK_ROWS: usize = 32 * TILE_ROWS;
 
 pub fn substitute(job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
     let Substitute { triangle, n, cols, upper, unit } = *job;
@@ -73,50 +77,54 @@ fn subtract_from_narrow(
     panel: &[f32],
     factors: &(dyn Fn(usize) -> [f32; PANEL] + Sync),
 ) {
-    const TASK_ROWS: usize = 32 * TILE_ROWS;
-    let mut strips = vec![[[0.0; TILE_COLS]; PANEL]; cols.div_ceil(TILE_COLS)];
-    for (k, row) in panel.chunks(cols).enumerate() {
-        for (strip, run) in strips.iter_mut().zip(row.chunks(TILE_COLS)) {
-            strip[k][..run.len()].copy_from_slice(run);
-        }
-    }
     in_parallel_chunks(rows, TASK_ROWS * cols, TASK_ROWS * cols * PANEL / 8, &|task, rows| {
-        for (top, rows) in
-            (task * TASK_ROWS..).step_by(TILE_ROWS).zip(rows.chunks_mut(TILE_ROWS * cols))
-        {
-            // A tile that passes the end repeats the last row, and drops those sums.
-            let last = rows.len() / cols - 1;
-            let factors: [_; TILE_ROWS] = std::array::from_fn(|row| factors(top + row.min(last)));
-            vectorized_floats(
-                #[inline(always)]
-                || {
-                    for (left, strip) in (0..).step_by(TILE_COLS).zip(&strips) {
-                        for (row, sums) in rows.chunks_mut(cols).zip(tile_sums(&factors, strip)) {
-                            row[left..]
-                                .iter_mut()
-                                .zip(sums)
-                                .for_each(|(x, sum)| *x = canonical(*x - sum));
-                        }
-                    }
-                },
-            );
-        }
+        let update = NarrowUpdate { rows, cols, panel, first_row: task * TASK_ROWS, factors };
+        float_mode::with_default(|| Arch::new().dispatch(update));
     });
 }
 
-#[inline(always)]
-fn tile_sums(
-    factors: &[[f32; PANEL]; TILE_ROWS],
-    strip: &[[f32; TILE_COLS]; PANEL],
-) -> [[f32; TILE_COLS]; TILE_ROWS] {
-    let mut sums = [[0.0; TILE_COLS]; TILE_ROWS];
-    for (k, terms) in strip.iter().enumerate() {
-        for (sums, factors) in sums.iter_mut().zip(factors) {
-            sums.iter_mut()
-                .zip(terms)
-                .for_each(|(sum, &term)| *sum = factors[k].mul_add(term, *sum));
+/// The arguments of [`subtract_from_narrow`], for the rows from `first_row` on.
+struct NarrowUpdate<'a> {
+    rows: &'a mut [f32],
+    cols: usize,
+    panel: &'a [f32],
+    first_row: usize,
+    factors: &'a dyn Fn(usize) -> [f32; PANEL],
+}
+
+impl WithSimd for NarrowUpdate<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { rows, cols, panel, first_row, factors } = self;
+        let (zero, width) = (simd.splat_f32s(0.0), TILE_VECTORS * S::F32_LANES);
+        let mut strips = vec![[[zero; TILE_VECTORS]; PANEL]; cols.div_ceil(width)];
+        for (k, row) in panel.chunks(cols).enumerate() {
+            for (strip, run) in strips.iter_mut().zip(row.chunks(width)) {
+                cast_slice_mut(&mut strip[k])[..run.len()].copy_from_slice(run);
+            }
+        }
+        // The spare rows of the last tile keep earlier factors, and their sums are dropped.
+        let mut tile_factors = [[0.0; PANEL]; TILE_ROWS];
+        for (top, rows) in (first_row..).step_by(TILE_ROWS).zip(rows.chunks_mut(TILE_ROWS * cols)) {
+            for (row, own) in (top..).zip(&mut tile_factors[..rows.len() / cols]) {
+                *own = factors(row);
+            }
+            for (left, strip) in (0..).step_by(width).zip(&strips) {
+                let mut sums = [[zero; TILE_VECTORS]; TILE_ROWS];
+                for (k, terms) in strip.iter().enumerate() {
+                    for (sums, factors) in sums.iter_mut().zip(&tile_factors) {
+                        for (sum, &term) in sums.iter_mut().zip(terms) {
+                            *sum = simd.mul_add_f32s(simd.splat_f32s(factors[k]), term, *sum);
+                        }
+                    }
+                }
+                for (row, sums) in rows.chunks_mut(cols).zip(sums) {
+                    let terms = row[left..].iter_mut().zip(cast_slice::<_, f32>(&sums));
+                    terms.for_each(|(x, sum)| *x = canonical(*x - sum));
+                }
+            }
         }
     }
-    // If the compiler sees the sums taken one by one, it makes scalars of them, also in the loop above.
-    std::hint::black_box(sums)
 }

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, cast_slice_mut};
 
 use crate::interpret::Elements;
+use crate::memory::prefetch;
 use crate::tasks::vectorized;
 use crate::transpose::{Baseline, SIDE, Transpose, wide};
 use crate::walk::{Run, moved};
@@ -156,22 +157,3 @@ impl Tile<'_> {
         }
     }
 }
-
-/// Asks for the cache lines of `len` elements from `position` on, which need not exist.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-fn prefetch<T>(data: &[T], position: usize, len: usize) {
-    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-
-    let start = data.as_ptr().wrapping_add(position).cast::<i8>();
-    let end = start.wrapping_add(len * size_of::<T>());
-    let mut line = start.wrapping_sub(start.addr() % 64);
-    while line < end {
-        // SAFETY: every x86-64 has SSE, and a prefetch is harmless at any address.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line) };
-        line = line.wrapping_add(64);
-    }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn prefetch<T>(_: &[T], _: usize, _: usize) {}

@@ -1,14 +1,14 @@
 //! Sums that a CPU first tries in plain `f64`s, on data that such a try decides and on data that it must not.
 
-use isobit::reduce_rows;
+use isobit::{Expr, Summable, reduce_rows};
 
 use crate::Outcome;
 use crate::check::Check;
 use crate::data::{Draw, Random, Sample};
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{from_lines, reduce_lines};
+use crate::oracle::{from_lines, largest, reduce_lines, smallest};
 
-cases! { "plain_sums": Normal singles, Normal doubles, Normal products }
+cases! { "plain_sums": Normal singles, Normal doubles, Normal products, Normal integers, Normal columns }
 
 /// Columns with one partial sum and with several, short rows, runs with a rest, and lines that tasks share.
 const BLOCKS: &[[usize; 3]] = &[
@@ -133,11 +133,49 @@ fn products(check: &mut Check) -> Outcome {
             check.same("dot", a.dot(&b)?, &[exact::dot(&x, &y)])?;
             let got = reduce_rows(&a, 1, |a| {
                 let size = (a.to_bits() & 0x7FFF_FFFF).max();
-                let scaled = a * isobit::Expr::<f32>::from_bits(size & 0x3F80_0000 | 0x2000_0000);
+                let scaled = a * Expr::<f32>::from_bits(size & 0x3F80_0000 | 0x2000_0000);
                 scaled.dot(scaled)
             })?;
             check.same("scaled squares", got, &reduce_lines(&x, block, scaled_squares))?;
         }
+    }
+    Ok(())
+}
+
+/// Means of integers, whose sums carry between all their words.
+fn integers(check: &mut Check) -> Outcome {
+    fn of_type<T: Sample + Summable<Mean = f64> + Into<i128>>(
+        check: &mut Check,
+        ends: [T; 2],
+    ) -> Outcome {
+        for block @ [_, len, _] in [[1, 8, 700], [40, 131, 1], [1, 9001, 1]] {
+            let count = block.iter().product();
+            for x in
+                [check.random.vec(count, T::hostile), vec![ends[0]; count], vec![ends[1]; count]]
+            {
+                let expected = reduce_lines(&x, block, |line| Sum::of_integers(line).over_f64(len));
+                check.same("mean", check.upload(&x, &block)?.mean_axis(1)?, &expected)?;
+            }
+        }
+        Ok(())
+    }
+    of_type(check, [0, u8::MAX])?;
+    of_type(check, [i32::MIN, i32::MAX])?;
+    of_type(check, [0, u32::MAX])?;
+    of_type(check, [i64::MIN, i64::MAX])?;
+    of_type(check, [0, u64::MAX])
+}
+
+/// Long columns whose terms use an earlier fold of the column, which is the same in each row.
+fn columns(check: &mut Check) -> Outcome {
+    for block in [[2, 1100, 37], [1, 1025, 2100]] {
+        let (x, a) = check.drawn(&block, Random::uniform)?;
+        let got = reduce_rows(&a, 1, |a| (a * (a.max() + 1.0) - a.max()).min())?;
+        let least = |line: &[f32]| {
+            let top = largest(line);
+            smallest(&Vec::from_iter(line.iter().map(|x| x * (top + 1.0) - top)))
+        };
+        check.same("columns", got, &reduce_lines(&x, block, least))?;
     }
     Ok(())
 }

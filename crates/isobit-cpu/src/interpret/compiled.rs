@@ -46,7 +46,7 @@ pub struct Compiled<'a> {
 
 impl<'a> Compiled<'a> {
     pub fn new(source: &'a Source<'a>, wanted: &[Wanted]) -> Result<Self> {
-        Self::bound(source, inputs_of(source)?, wanted, 1, false)
+        Self::bound(source, inputs_of(source)?, wanted, 1, Known::default())
     }
 
     /// As `new`, for a program with no fold. Where inputs repeat along rows, such as the indices of
@@ -67,13 +67,33 @@ impl<'a> Compiled<'a> {
         Self::with_rows_of(source, inputs, wanted, if has_rows { len } else { 1 })
     }
 
+    /// As `new`, for groups of `count` rows of `len` elements, whose blocks go down bands of columns. The
+    /// steps on inputs that are the same in each row then run only in [the first](Evaluator::evaluate_below).
+    pub fn by_columns(
+        source: &'a Source<'a>,
+        wanted: &[Wanted],
+        count: usize,
+        len: usize,
+    ) -> Result<Self> {
+        let inputs = inputs_of(source)?;
+        let are_steady = inputs.iter().map(|input| input.walk.repeats_rows(count, len));
+        let steady_inputs = are_steady.rfold(0, |bits, is_steady| bits << 1 | u64::from(is_steady));
+        Self::bound(source, inputs, wanted, 1, Known { steady_inputs, ..Known::default() })
+    }
+
     fn with_rows_of(
         source: &'a Source<'a>,
         inputs: Vec<Input<'a>>,
         wanted: &[Wanted],
         row_len: usize,
     ) -> Result<Self> {
-        let compiled = Self::bound(source, inputs, wanted, row_len, row_len >= LONG_ROW)?;
+        let compiled = Self::bound(
+            source,
+            inputs,
+            wanted,
+            row_len,
+            Known { has_long_rows: row_len >= LONG_ROW, ..Known::default() },
+        )?;
         let block = match compiled.block / row_len {
             0 => row_len.div_ceil(row_len.div_ceil(compiled.block)),
             rows => rows * row_len,
@@ -86,12 +106,13 @@ impl<'a> Compiled<'a> {
         Self::unbound(program, Known::default(), len, &[Wanted::low(width)])
     }
 
+    /// `of_blocks` says what is known of the blocks that will be evaluated.
     fn bound(
         source: &'a Source<'a>,
         mut inputs: Vec<Input<'a>>,
         wanted: &[Wanted],
         row_len: usize,
-        has_long_rows: bool,
+        of_blocks: Known<'_>,
     ) -> Result<Self> {
         let mut varies = Vec::with_capacity(inputs.len());
         let widths = source.program().inputs();
@@ -111,7 +132,7 @@ impl<'a> Compiled<'a> {
         }
 
         let (program, known) =
-            (source.program(), Known { params: source.params(), inputs: &varies, has_long_rows });
+            (source.program(), Known { params: source.params(), inputs: &varies, ..of_blocks });
         let mut compiled = Self { inputs, ..Self::unbound(program, known, source.len(), wanted) };
         for (&table, &width) in source.tables().iter().zip(program.tables()) {
             compiled.tables.push(Elements::new(Some(table), Some(width))?);
@@ -150,7 +171,13 @@ impl<'a> Compiled<'a> {
         fewest_rows: usize,
     ) -> Result<Option<Self>> {
         let has_long_rows = row_order == RowOrder::InTurn && row_len >= LONG_ROW;
-        let compiled = Self::bound(source, inputs_of(source)?, wanted, 1, has_long_rows)?;
+        let compiled = Self::bound(
+            source,
+            inputs_of(source)?,
+            wanted,
+            1,
+            Known { has_long_rows, ..Known::default() },
+        )?;
         let block = (compiled.block / row_len).max(fewest_rows) * row_len;
         let fits = block.saturating_mul(compiled.code.registers) <= REGISTER_ELEMENTS;
         Ok(fits.then_some(Self { block, row_len, row_order, ..compiled }))

@@ -107,7 +107,12 @@ impl<'a> Evaluator<'a> {
 
     /// Evaluates a block.
     pub fn evaluate(&mut self, block: Block, given: Given<'_>) {
-        float_mode::with_default(|| self.run_body(block, given, None));
+        float_mode::with_default(|| self.run_body(block, given, None, false));
+    }
+
+    /// As `evaluate`, for rows of the same band of columns as the last block had, and no more of them.
+    pub fn evaluate_below(&mut self, block: Block) {
+        float_mode::with_default(|| self.run_body(block, &[], None, true));
     }
 
     /// Evaluates a block of a program that has one result, and writes the low bytes of each value to
@@ -115,7 +120,7 @@ impl<'a> Evaluator<'a> {
     pub fn evaluate_into(&mut self, block: Block, given: Given<'_>, out: &mut [u8]) {
         let is_narrowed = out.len() == block.len() && !self.compiled.is_in_bytes();
         if self.compiled.code.ends_in_result() && !is_narrowed {
-            return float_mode::with_default(|| self.run_body(block, given, Some(out)));
+            return float_mode::with_default(|| self.run_body(block, given, Some(out), false));
         }
         self.evaluate(block, given);
         self.copy_result(out);
@@ -129,7 +134,13 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn run_body(&mut self, block: Block, given: Given<'_>, mut last: Option<&mut [u8]>) {
+    fn run_body(
+        &mut self,
+        block: Block,
+        given: Given<'_>,
+        mut last: Option<&mut [u8]>,
+        keeps_steady: bool,
+    ) {
         let Compiled { code, row_len, .. } = self.compiled;
         self.len = block.len();
         self.rows = if *row_len == 1 { self.len } else { self.len.div_ceil(*row_len) };
@@ -139,6 +150,9 @@ impl<'a> Evaluator<'a> {
         let mut next = 0;
         while let Some(placed) = body.get(next) {
             next += 1;
+            if keeps_steady && placed.instruction.is_steady {
+                continue;
+            }
             self.run(placed, block, given, last.take_if(|_| next == body.len()));
             match placed.instruction.action {
                 Action::Loop => loops.push(next),

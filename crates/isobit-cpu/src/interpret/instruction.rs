@@ -59,6 +59,8 @@ pub struct Instruction {
     pub is_pair: bool,
     /// Whether it has one value for each row instead of each element.
     pub per_row: bool,
+    /// Whether it reads only scalars and inputs that are the same in each row of a band of columns.
+    pub is_steady: bool,
     /// How many of the highest bits of its value are sure to be 0, if that is a word.
     pub leading_zeros: u8,
 }

@@ -12,6 +12,8 @@ use super::translate::Translation;
 /// How many of a program's scalars keep a register, which is filled once. Later ones are filled for
 /// each block, and give their registers up like any other instruction.
 const RESIDENT_SCALARS: usize = 256;
+/// The same for steady values.
+const MOST_STEADY: usize = 32;
 
 /// An instruction whose arguments are registers.
 #[derive(Clone, Copy)]
@@ -89,7 +91,7 @@ impl Code {
         let instructions = &translation.instructions;
         let (mut prologue, mut body) = (Vec::new(), Vec::with_capacity(instructions.len()));
         let mut register_of = vec![0; instructions.len()];
-        let (mut registers, mut free) = (0, Vec::new());
+        let (mut registers, mut steady, mut free) = (0, 0, Vec::new());
         // The registers in use, each with the instruction after which it is free. The earliest is on top.
         let mut busy = BinaryHeap::new();
         let mut fits_bytes =
@@ -104,14 +106,18 @@ impl Code {
             let is_scalar = matches!(instruction.action, Action::Scalar(_));
             instruction.per_row |= is_scalar && !need.is_by_element;
             let is_resident = is_scalar && prologue.len() < RESIDENT_SCALARS;
+            // A steady value keeps its register from one block to the next.
+            instruction.is_steady &= !is_scalar && steady < MOST_STEADY;
+            steady += usize::from(instruction.is_steady);
+            let keeps_register = is_resident || instruction.is_steady;
 
             let target = if matches!(instruction.action, Action::Assign | Action::End(_)) {
                 instruction.arguments[0]
             } else {
-                let reused = if is_resident { None } else { free.pop() };
+                let reused = if keeps_register { None } else { free.pop() };
                 let target = reused.unwrap_or(registers);
                 registers += u32::from(reused.is_none());
-                if !is_resident {
+                if !keeps_register {
                     busy.push(Reverse((last_read, target)));
                 }
                 target

@@ -56,6 +56,8 @@ pub struct Known<'a> {
     pub inputs: &'a [Varies],
     /// Whether each row is a range of a block, and long enough for a pass of its own.
     pub has_long_rows: bool,
+    /// A bit for each of the first inputs, which is 1 if it is the same in each row of a band of columns.
+    pub steady_inputs: u64,
 }
 
 /// A program's instructions, some of which no result needs.
@@ -67,6 +69,7 @@ pub struct Translation {
     pub(super) has_long_rows: bool,
     /// A bit for each of the first inputs, which is 1 if its elements are pairs.
     pub(super) pair_inputs: u64,
+    steady_inputs: u64,
 }
 
 impl Translation {
@@ -81,6 +84,7 @@ impl Translation {
             instructions,
             results,
             pair_inputs,
+            steady_inputs: known.steady_inputs,
             joined: Vec::new(),
             has_long_rows: known.has_long_rows,
         };
@@ -123,8 +127,15 @@ impl Translation {
         arguments[..reads.len()].copy_from_slice(reads);
         let arity = reads.len() as u8;
         let bound = if is_pair { u32::MAX } else { self.bound(action, arguments) };
+        let is_steady = match action {
+            _ if self.steady_inputs == 0 => false,
+            Action::Load(input, _) => self.steady_inputs.unbounded_shr(input) & 1 == 1,
+            Action::Copy | Action::Loop | Action::Assign | Action::End(_) => false,
+            _ => reads.iter().all(|&read| self.at(read).is_steady),
+        };
         let leading_zeros = bound.leading_zeros() as u8;
-        let instruction = Instruction { action, arguments, arity, is_pair, per_row, leading_zeros };
+        let instruction =
+            Instruction { action, arguments, arity, is_pair, per_row, is_steady, leading_zeros };
         self.instructions.push(instruction);
         self.instructions.len() as u32 - 1
     }

@@ -5,6 +5,7 @@ use std::array;
 
 use super::block::{Block, add_sums, with_scratch};
 use super::thin::cost;
+use crate::memory::prefetch;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
 use crate::transpose::{Baseline, Transpose, wide};
 
@@ -41,7 +42,7 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
                         for (number, row) in rows.as_flattened_mut().iter_mut().enumerate() {
                             *row = &a.starting_at(last_row.min(top + number), 0).data[..depth];
                         }
-                        let sums = chains(transpose, &rows, b);
+                        let sums = chains(transpose, &rows, b, SQUARES * SIDE * a.row_stride);
                         for (row, out) in out.chunks_exact_mut(N).enumerate() {
                             let of_row: [f32; N] =
                                 array::from_fn(|col| sums[row / SIDE][col][row % SIDE]);
@@ -54,18 +55,21 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
     });
 }
 
-/// The chain of each of `rows` with each column of `b`, by square, then column, then row.
+/// The chain of each of `rows` with each column of `b`, by square, then column, then row. The rows of the
+/// next tile, which lie `tile_stride` further on, are fetched meanwhile.
 #[inline(always)]
 fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
     transpose: impl Transpose<f32, SIDE>,
     rows: &[[&[f32]; SIDE]; SQUARES],
     b: &[[f32; N]],
+    tile_stride: usize,
 ) -> [[[f32; SIDE]; N]; SQUARES] {
     assert!(rows.as_flattened().iter().all(|row| row.len() == b.len()));
     let mut sums = [[[0.0; SIDE]; N]; SQUARES];
     let (groups, rest) = b.as_chunks::<SIDE>();
     for (group, factors) in groups.iter().enumerate() {
         for (rows, sums) in rows.iter().zip(&mut sums) {
+            prefetch(rows[group % SIDE], tile_stride + group / SIDE * SIDE * SIDE, SIDE * SIDE);
             let mut runs = [&[0.0; SIDE]; SIDE];
             for (run, row) in runs.iter_mut().zip(rows) {
                 // SAFETY: each row is as long as `b`, and so has as many whole groups.

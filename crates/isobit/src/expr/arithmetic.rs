@@ -20,6 +20,15 @@ fn integer(a: Wide, b: Wide, dtype: DType, wide: Typed, narrow: fn(Word, Word) -
     }
 }
 
+/// 1 if an integer is below 0.
+fn is_negative(a: Wide, dtype: DType) -> Word {
+    if dtype.kind() == Signed { a.word(dtype.width().words() as u32 - 1) >> 31 } else { 0.into() }
+}
+
+fn negate_if(a: Wide, negate: Word, dtype: DType) -> Wide {
+    if negate == 0.into() { a } else { Wide::select(negate, neg(a, dtype), a) }
+}
+
 pub fn add(a: Wide, b: Wide, (left, right): Types) -> Wide {
     match left.kind() {
         F32 if right == left => a.low.float_add(b.low).into(),
@@ -55,9 +64,13 @@ pub fn div(a: Wide, b: Wide, (left, right): Types) -> Wide {
         F32 | Complex32 => complex::divide(a, b),
         F64 => unreachable!("`f64` is no `Number`"),
         Bool | Unsigned | Signed => {
-            let ((a, a_negative), (b, b_negative)) = (split_sign(a, left), split_sign(b, left));
-            let size = integer(a, b, left, Typed::Div64, |a, b| a / b);
-            size.negate_if(a_negative ^ b_negative).truncated(left.width())
+            let (a_negative, b_negative) = (is_negative(a, left), is_negative(b, left));
+            let (a, b) = (negate_if(a, a_negative, left), negate_if(b, b_negative, left));
+            negate_if(
+                integer(a, b, left, Typed::Div64, |a, b| a / b),
+                a_negative ^ b_negative,
+                left,
+            )
         }
     }
 }
@@ -115,8 +128,7 @@ pub fn abs(a: Wide, dtype: DType) -> Wide {
         F32 => magnitude(a.low).into(),
         F64 => Wide::new(a.low, magnitude(a.high)),
         Complex32 => recipe::hypot(a.low, a.high).into(),
-        Signed if dtype.width() == Width::Pair => Wide::select(a.high >> 31, neg(a, dtype), a),
-        Bool | Unsigned | Signed => split_sign(a, dtype).0,
+        Bool | Unsigned | Signed => negate_if(a, is_negative(a, dtype), dtype),
     }
 }
 

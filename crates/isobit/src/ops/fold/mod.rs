@@ -1,6 +1,7 @@
 //! Reductions, scans, and the functions of rows that are built on them.
 
 mod exact_sum;
+mod integer_mean;
 mod normalise;
 mod reduce;
 mod scan;

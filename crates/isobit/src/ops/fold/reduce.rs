@@ -4,6 +4,7 @@ use isobit_core::job::{Axis, Fold};
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Kind, MAX_RANK, Result, Width};
 
+use super::integer_mean;
 use crate::array::AnyArray;
 use crate::element::Class;
 use crate::engine::{Axes, Lazy, Lines, Rearrange, Reduction, Strided, must_index};
@@ -49,6 +50,10 @@ fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
 
 fn mean(x: &Lazy, lines: &Lines) -> Result<Strided> {
     let is_integer = matches!(x.dtype.kind(), Kind::Signed | Kind::Unsigned);
+    let has_long_lines = x.len() > 0 && integer_mean::LINE_LENGTHS.contains(&lines.axis.len);
+    if is_integer && has_long_lines && x.device().backend().averages_in_integers(lines.axis) {
+        return integer_mean::from_integer_sums(x, lines);
+    }
     if is_integer && x.dtype.width() == Width::Pair && x.len() > 0 {
         return mean_of_halves(&lines.arrange(x)?, lines)?.reshape(&lines.shape);
     }

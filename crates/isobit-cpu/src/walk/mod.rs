@@ -1,71 +1,19 @@
 //! Where the elements of a block lie in a buffer.
 
+mod block;
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use isobit_core::{Layout, MAX_RANK};
 
+pub use self::block::{Block, Run, moved};
 use crate::transpose::SIDE;
 
 /// Rows shorter than this are walked down their columns, which makes fewer and longer runs.
 const SHORT_ROW: usize = 16;
-
-/// The elements that are evaluated together: `rows` ranges of `cols` row-major indices each.
-#[derive(Clone, Copy)]
-pub struct Block {
-    pub first: usize,
-    pub cols: usize,
-    pub rows: usize,
-    /// The difference in index between two rows, which is one step along some axis.
-    pub row_step: usize,
-}
-
-impl Block {
-    /// The `len` elements from index `first` on.
-    pub fn linear(first: usize, len: usize) -> Self {
-        Self { first, cols: len, rows: 1, row_step: len }
-    }
-
-    pub fn len(self) -> usize {
-        self.rows * self.cols
-    }
-}
-
-/// Elements that are evenly spaced both in a block and in a buffer.
-#[derive(Clone, Copy)]
-pub struct Run {
-    pub len: usize,
-    /// The place of the first in the block, and the distance to the next.
-    pub at: usize,
-    pub step: usize,
-    /// The same in the buffer.
-    pub position: usize,
-    pub stride: isize,
-}
-
-impl Run {
-    /// The first `len` elements of both.
-    pub fn packed(len: usize) -> Self {
-        Self { len, at: 0, step: 1, position: 0, stride: 1 }
-    }
-
-    /// Whether its elements are neighbours in both.
-    #[inline(always)]
-    pub fn is_packed(self) -> bool {
-        self.step == 1 && self.stride == 1
-    }
-
-    /// Each element's place in the block and position in the buffer.
-    #[inline(always)]
-    pub fn places(self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.len).map(move |i| (self.at + i * self.step, moved(self.position, i, self.stride)))
-    }
-}
-
-#[inline(always)]
-pub fn moved(position: usize, steps: usize, stride: isize) -> usize {
-    position.wrapping_add_signed((steps as isize).wrapping_mul(stride))
-}
 
 /// A layout with as few axes as its strides allow, the innermost first.
 pub struct Walk {
@@ -136,6 +84,21 @@ impl Walk {
     pub fn period(&self) -> Option<usize> {
         let (outermost, inner) = self.axes.split_last()?;
         (outermost.1 == 0 && !inner.is_empty()).then(|| inner.iter().map(|axis| axis.0).product())
+    }
+
+    /// Whether each of `count` rows of `len` elements has the positions of the first, in every group of such rows.
+    pub fn repeats_rows(&self, count: usize, len: usize) -> bool {
+        let mut inside = 1;
+        self.axes.iter().any(|&(axis_len, stride)| {
+            let starts_in_time = len.is_multiple_of(inside);
+            inside *= axis_len;
+            stride == 0 && starts_in_time && inside.is_multiple_of(count * len)
+        })
+    }
+
+    /// The position of the element with this row-major index.
+    pub fn position(&self, index: usize) -> usize {
+        self.locate(index).1
     }
 
     /// The coordinates of the element with row-major index `index`, and its position.
@@ -292,36 +255,5 @@ impl Walk {
             (*coordinate, steps) = (0, 1);
         }
         position
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn runs_give_each_element_its_position_once() {
-        let layouts: [&[(usize, isize)]; 4] = [
-            &[(401, 1), (2, 401), (2, 802), (2, 1604)],
-            &[(5, 3), (37, -15), (3, 1), (2, 700)],
-            &[(9, 100), (8, 0), (3, 7)],
-            &[(7, 2), (40, 14)],
-        ];
-        for axes in layouts {
-            let walk = Walk::new(&Layout::strided(axes.iter().copied(), 1000).unwrap());
-            let mut expected = vec![1000];
-            for &(len, stride) in axes {
-                let line = |start: usize| (0..len).map(move |i| moved(start, i, stride));
-                expected = expected.into_iter().flat_map(line).collect();
-            }
-            for (first, count) in [(0, 216), (3, 200), (11, 31), (8, 1), (5, expected.len() - 5)] {
-                let mut runs = Vec::new();
-                walk.runs(Block::linear(first, count), &mut runs);
-                let mut places: Vec<_> = runs.iter().flat_map(|run| run.places()).collect();
-                places.sort_unstable();
-                let wanted = expected[first..][..count].iter().copied().enumerate();
-                assert_eq!(places, Vec::from_iter(wanted), "{axes:?} from {first}");
-            }
-        }
     }
 }
