@@ -18,6 +18,8 @@ use crate::walk::moved;
 
 /// Where `k` is over this part of a row, a sort of the row is faster.
 const LARGEST_SHARE: usize = 4;
+/// So it is for a shorter row.
+const SHORTEST_ROW: usize = 32;
 /// The elements that are ranked together, and those that are held against the threshold together.
 const BLOCK: usize = 256;
 const GROUP: usize = 16;
@@ -188,7 +190,7 @@ pub fn top_k(heap: &Arc<Heap>, job: &TopK<'_>) -> Result<Option<Sorted>> {
     ) -> Result<Sorted> {
         Rows::<T> { job, data: view(keys)? }.top_k(heap)
     }
-    if job.k * LARGEST_SHARE > job.keys.layout.shape()[1] {
+    if job.keys.layout.shape()[1] < SHORTEST_ROW.max(job.k * LARGEST_SHARE) {
         return Ok(None);
     }
     let run = match job.keys.dtype.width() {

@@ -102,7 +102,7 @@ fn put(check: &mut Check) -> Outcome {
 fn top_k(check: &mut Check) -> Outcome {
     fn of_type<T: Ordered + Sample>(check: &mut Check) -> Outcome {
         for (block, k) in
-            [([40, 9, 1], 2), ([3, 700, 1], 1), ([1, 1001, 3], 250), ([1, 140_001, 1], 37)]
+            [([40, 33, 1], 2), ([3, 700, 1], 1), ([1, 1001, 3], 250), ([1, 140_001, 1], 37)]
         {
             let mut x = check.random.vec(block.iter().product(), T::hostile);
             for _ in 0..2 {

@@ -4,14 +4,12 @@
 //! For `sin`, `cos`, `exp` and `log`, pxfm's `f64` function tries first. pxfm's own `f32` functions round
 //! a few inputs wrongly, such as `sin(9830.398)`.
 
-use std::sync::OnceLock;
-
-use isobit_core::Width;
 use isobit_core::ir::Function;
 use isobit_core::recipe::estimate::estimate;
 
+use super::Elements;
 use super::interleaved::Interleaved;
-use super::{Compiled, Elements};
+use super::recipe::{ScalarRecipe, compiled_recipe};
 use crate::canonical;
 use crate::tasks::vectorized;
 use crate::walk::Block;
@@ -114,7 +112,9 @@ fn slow_path(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
         }
     }
     if places.len() < FEWEST_IN_BLOCK {
-        places.into_iter().for_each(|place| out[place] = function.apply(a[place], b[place]));
+        places
+            .into_iter()
+            .for_each(|place| out[place] = ScalarRecipe::of(function).apply(a[place], b[place]));
         return;
     }
 
@@ -142,13 +142,4 @@ fn in_f64(function: Function, x: u32) -> Option<u32> {
     let [low, high] =
         [1.0 - MARGIN, 1.0 + MARGIN].map(|factor| canonical((y * factor) as f32).to_bits());
     (low == high).then_some(low)
-}
-
-fn compiled_recipe(function: Function) -> &'static Compiled<'static> {
-    /// A short block keeps down the cost of filling the registers of a recipe's constants.
-    const BLOCK: usize = 256;
-    static RECIPES: [OnceLock<Compiled<'static>>; Function::ALL.len()] =
-        [const { OnceLock::new() }; Function::ALL.len()];
-    let compile = || Compiled::function(function.recipe(), BLOCK, Width::Word).with_block(BLOCK);
-    RECIPES[function as usize].get_or_init(compile)
 }

@@ -14,6 +14,7 @@ mod join;
 mod load;
 mod loops;
 mod pass;
+mod recipe;
 mod registers;
 mod simplify;
 #[cfg(test)]

@@ -12,6 +12,28 @@ use crate::transpose::{Baseline, Transpose, wide};
 /// The rows that are handed to a thread at a time.
 const TASK_ROWS: usize = 192;
 
+/// Vectors of `SIDE` floats.
+trait Vectors<const SIDE: usize>: Transpose<f32, SIDE> {
+    #[inline(always)]
+    fn mul_add(self, left: &[f32; SIDE], right: f32, sums: &[f32; SIDE]) -> [f32; SIDE] {
+        let mut sums = *sums;
+        sums.iter_mut().zip(left).for_each(|(sum, left)| *sum = left.mul_add(right, *sum));
+        sums
+    }
+}
+
+impl<const SIDE: usize> Vectors<SIDE> for Baseline {}
+
+/// The compiler would take the vectors of a square apart again.
+#[cfg(target_arch = "x86_64")]
+impl Vectors<8> for pulp::x86::V3 {
+    #[inline(always)]
+    fn mul_add(self, left: &[f32; 8], right: f32, sums: &[f32; 8]) -> [f32; 8] {
+        use bytemuck::cast;
+        cast(self.mul_add_f32x8(cast(*left), self.splat_f32x8(right), cast(*sums)))
+    }
+}
+
 /// Adds the block's product, which has `N` columns, to `out`.
 pub fn add_along_rows<const N: usize>(block: Block<'_>, out: &mut [f32]) {
     match wide() {
@@ -22,7 +44,7 @@ pub fn add_along_rows<const N: usize>(block: Block<'_>, out: &mut [f32]) {
 
 /// A tile has `SQUARES` squares of `SIDE` rows, whose chains hide each other's latency.
 fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
-    transpose: impl Transpose<f32, SIDE>,
+    vectors: impl Vectors<SIDE>,
     block: Block<'_>,
     out: &mut [f32],
 ) {
@@ -42,7 +64,7 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
                         for (number, row) in rows.as_flattened_mut().iter_mut().enumerate() {
                             *row = &a.starting_at(last_row.min(top + number), 0).data[..depth];
                         }
-                        let sums = chains(transpose, &rows, b, SQUARES * SIDE * a.row_stride);
+                        let sums = chains(vectors, &rows, b, SQUARES * SIDE * a.row_stride);
                         for (row, out) in out.chunks_exact_mut(N).enumerate() {
                             let of_row: [f32; N] =
                                 array::from_fn(|col| sums[row / SIDE][col][row % SIDE]);
@@ -59,7 +81,7 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
 /// next tile, which lie `tile_stride` further on, are fetched meanwhile.
 #[inline(always)]
 fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
-    transpose: impl Transpose<f32, SIDE>,
+    vectors: impl Vectors<SIDE>,
     rows: &[[&[f32]; SIDE]; SQUARES],
     b: &[[f32; N]],
     tile_stride: usize,
@@ -68,39 +90,63 @@ fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
     let mut sums = [[[0.0; SIDE]; N]; SQUARES];
     let (groups, rest) = b.as_chunks::<SIDE>();
     for (group, factors) in groups.iter().enumerate() {
-        for (rows, sums) in rows.iter().zip(&mut sums) {
-            prefetch(rows[group % SIDE], tile_stride + group / SIDE * SIDE * SIDE, SIDE * SIDE);
-            let mut runs = [&[0.0; SIDE]; SIDE];
-            for (run, row) in runs.iter_mut().zip(rows) {
-                // SAFETY: each row is as long as `b`, and so has as many whole groups.
-                *run = unsafe { row.as_chunks().0.get_unchecked(group) };
-            }
-            for (column, factors) in transpose.rows(runs).iter().zip(factors) {
-                step(sums, column, factors);
-            }
+        // The compiler would not unroll a loop over the squares, and so would keep their sums in memory.
+        macro_rules! each_square {
+            ($($square:literal)*) => {$(
+                if let (Some(rows), Some(sums)) = (rows.get($square), sums.get_mut($square)) {
+                    prefetch(rows[group % SIDE], tile_stride + group / SIDE * SIDE * SIDE, SIDE * SIDE);
+                    // SAFETY: each row is as long as `b`, and so has as many whole groups.
+                    unsafe { take_group(vectors, rows, group, factors, sums) };
+                }
+            )*};
         }
+        const { assert!(SQUARES <= 3) };
+        each_square!(0 1 2);
     }
+    // If the compiler sees the sums taken one by one, it makes scalars of them, also in the loop above.
+    let mut sums = std::hint::black_box(sums);
     for (col, factors) in (SIDE * groups.len()..).zip(rest) {
         for (rows, sums) in rows.iter().zip(&mut sums) {
             let mut column = [0.0; SIDE];
             column.iter_mut().zip(rows).for_each(|(value, row)| *value = row[col]);
-            step(sums, &column, factors);
+            step(vectors, sums, &column, factors);
         }
     }
-    // If the compiler sees the sums taken one by one, it makes scalars of them, also in the loops above.
-    std::hint::black_box(sums)
+    sums
+}
+
+/// Takes `SIDE` steps of the chains of a square.
+///
+/// # Safety
+///
+/// Each row must have the whole group of `SIDE` elements with this number.
+#[inline(always)]
+unsafe fn take_group<const N: usize, const SIDE: usize>(
+    vectors: impl Vectors<SIDE>,
+    rows: &[&[f32]; SIDE],
+    group: usize,
+    factors: &[[f32; N]; SIDE],
+    sums: &mut [[f32; SIDE]; N],
+) {
+    let mut runs = [&[0.0; SIDE]; SIDE];
+    for (run, row) in runs.iter_mut().zip(rows) {
+        // SAFETY: the caller vouches for the group.
+        *run = unsafe { row.as_chunks().0.get_unchecked(group) };
+    }
+    for (column, factors) in vectors.rows(runs).iter().zip(factors) {
+        step(vectors, sums, column, factors);
+    }
 }
 
 /// Takes one step of the chains of a square.
 #[inline(always)]
 fn step<const N: usize, const SIDE: usize>(
+    vectors: impl Vectors<SIDE>,
     sums: &mut [[f32; SIDE]; N],
     left: &[f32; SIDE],
     right: &[f32; N],
 ) {
     for (sums, &factor) in sums.iter_mut().zip(right) {
-        for lane in 0..SIDE {
-            sums[lane] = left[lane].mul_add(factor, sums[lane]);
-        }
+        *sums = vectors.mul_add(left, factor, sums);
     }
 }
