@@ -9,6 +9,7 @@
 //! under `float_mode::with_default`.
 
 mod factor;
+mod finish;
 mod fold;
 mod interpret;
 mod join;
@@ -16,23 +17,30 @@ mod lines;
 mod map;
 mod matmul;
 mod memory;
+mod rearrange;
 mod reduce;
+mod rows;
 mod scan;
 mod scatter;
 mod scratch;
 mod select;
+mod slices;
 mod sort;
+mod staging;
 mod store;
+mod substitute;
 mod tasks;
+mod tile;
 mod tiling;
+mod top_k;
 mod transpose;
 mod walk;
 
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan, Scatter, Sort, SortAny,
-    Sorted, Substitute, Update,
+    Axis, ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
+    Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
@@ -128,8 +136,23 @@ impl Backend for CpuBackend {
         select::positions(self.launch(), job)
     }
 
+    fn list_marks(
+        &self,
+        marks: &Buffer,
+        words: usize,
+        width: Width,
+    ) -> Result<Option<(Buffer, usize)>> {
+        self.activity.note_wait();
+        select::list_marks(self.launch(), marks, words, width).map(Some)
+    }
+
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
         matmul::matmul(self.launch(), job)
+    }
+
+    fn complex_matmul(&self, job: &Checked<ComplexMatmul<'_>>) -> Result<Option<Buffer>> {
+        Ok(matmul::complex_matmul(&self.heap, &job.product)?
+            .inspect(|_| self.activity.note_launch()))
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
@@ -138,7 +161,7 @@ impl Backend for CpuBackend {
 
     fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
         self.launch();
-        factor::substitute(job, sides)
+        substitute::substitute(job, sides)
     }
 
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
@@ -146,7 +169,13 @@ impl Backend for CpuBackend {
     }
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
-        Ok(map::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+        Ok(rows::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn averages_in_integers(&self, axis: Axis) -> bool {
+        /// With fewer elements, the further primitives cost more than they save.
+        const FEWEST_ELEMENTS: usize = 1 << 12;
+        axis.lines() * axis.len >= FEWEST_ELEMENTS
     }
 
     fn update(&self, job: &Checked<Update<'_>>, target: &mut Buffer) -> Result<bool> {
@@ -172,6 +201,33 @@ impl Backend for CpuBackend {
 
     fn join(&self, job: &Checked<Join<'_>>) -> Result<Option<Buffer>> {
         join::join(self.launch(), job).map(Some)
+    }
+
+    fn take_slices(
+        &self,
+        job: &Checked<Slices<'_>>,
+        array: &Buffer,
+        width: Width,
+    ) -> Result<Option<Buffer>> {
+        Ok(slices::take(&self.heap, job, array, width)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn fill_slices(
+        &self,
+        job: &Checked<Slices<'_>>,
+        array: &mut Buffer,
+        width: Width,
+        bits: u64,
+    ) -> Result<bool> {
+        let is_done = slices::fill(job, array, width, bits)?;
+        if is_done {
+            self.activity.note_launch();
+        }
+        Ok(is_done)
+    }
+
+    fn top_k(&self, job: &Checked<TopK<'_>>) -> Result<Option<Sorted>> {
+        Ok(top_k::top_k(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn usage(&self) -> Usage {

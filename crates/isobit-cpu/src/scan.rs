@@ -5,18 +5,36 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::Scan;
-use isobit_core::{Buffer, Result};
+use isobit_core::{Buffer, Layout, Result, Source, Width};
 use rayon::prelude::*;
 
+use crate::finish::{Finish, Finisher};
 use crate::fold::{Folds, Method};
 use crate::interpret::Evaluator;
-use crate::lines::{Bundle, Finish, Finisher, Lines};
+use crate::lines::{Bundle, Lines};
+use crate::map::map;
 use crate::memory::Heap;
+use crate::rearrange::{is_transposed, leading_layout, stored_source};
 use crate::store::Target;
 use crate::tasks::in_parallel;
 
+/// From this many elements on, a transposed input is worth a pass that puts it in order.
+const FEWEST_TO_REORDER: usize = 1 << 13;
+
 pub fn scan(heap: &Arc<Heap>, job: &Scan<'_>) -> Result<Buffer> {
-    let lines = Lines::new(job.source, job.axis, job.fold, true)?;
+    let len = job.source.len();
+    if len < FEWEST_TO_REORDER || !leading_layout(job.source).is_some_and(is_transposed) {
+        return scan_source(heap, job, job.source);
+    }
+    let is_pair = job.source.program().result_steps().len() > 1;
+    let width = if is_pair { Width::Pair } else { Width::Word };
+    let elements = map(heap, job.source, width)?;
+    scan_source(heap, job, &stored_source(&elements, Layout::contiguous(&[len])?, width)?)
+}
+
+/// Runs the job on `source`, which has the elements of its own.
+fn scan_source(heap: &Arc<Heap>, job: &Scan<'_>, source: &Source<'_>) -> Result<Buffer> {
+    let lines = Lines::new(source, job.axis, job.fold, true)?;
     let mut buffer = heap.alloc(job.source.len() * job.width.bytes())?;
     let target = Target::whole(&mut buffer, job.width)?;
     let finish = Finish::new(job.finish, job.source.len(), job.width, target);

@@ -6,26 +6,34 @@
 mod accumulator;
 mod compensated;
 mod exact;
+mod extraction;
+mod factors;
 mod lanes;
 mod maxima;
-mod squares;
+mod plain;
+mod rough;
 
 use std::any::Any;
 
 use accumulator::{FirstLargest, Largest, Total};
-use compensated::{Dot, RoughDot, RoughSquares, SumF32, SumF64};
+use compensated::{Dot, RoughDot, RoughSumF64, SumF32, SumF64};
 use exact::{ExactLines, Running};
+use factors::FactorsAsPairs;
 use isobit_core::job::Fold;
 use isobit_core::{DotBins, F32Bins, F64Bins, Width};
+pub use lanes::LONG;
 use lanes::Lanes;
 use maxima::Maxima;
-use squares::SquaresAsPairs;
+use plain::{Elements, Products, ScaledSquares, Squares};
+use rough::RoughSums;
 
 /// Part of each of some lines: row-major `groups x rows x cols`, where a line runs down a column.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
     /// The elements, as a register holds them.
-    pub words: &'a [u32],
+    pub elements: &'a [u8],
+    /// The words that the method's [`Factors`] name.
+    pub factors: &'a [u8],
     /// The index of the first row within a line.
     pub first: usize,
     pub rows: usize,
@@ -47,7 +55,7 @@ pub trait Folds: Any + Send + Sync {
     fn append(&mut self, later: &dyn Folds);
 
     /// Gives each line's result, and says whether all were decided.
-    fn finish(&self, divisor: u64, out: &mut [u64]) -> bool;
+    fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool;
 
     /// Whether every line's maximum is 1 by now. Only a maximum says so.
     fn are_all_one(&self) -> bool {
@@ -63,6 +71,17 @@ enum Care {
     Exact,
 }
 
+/// What the terms of a dot product of words are.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Factors {
+    /// The squares of the elements.
+    Same,
+    /// The product of each element and its own factor. Each line is a range of a block.
+    Each,
+    /// The squares of the elements after each is multiplied by its line's scale. Each line is a range of a block.
+    Scales,
+}
+
 /// A way to fold.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Method {
@@ -70,6 +89,9 @@ pub struct Method {
     /// The width of the elements.
     pub width: Width,
     pub is_scan: bool,
+    pub factors: Factors,
+    /// The bits of each element that count in a maximum of words that is no scan.
+    pub mask: u32,
     care: Care,
 }
 
@@ -83,8 +105,16 @@ impl Method {
             Fold::Add | Fold::Max | Fold::ArgMax | Fold::Dot => words > 1,
         };
         let width = if on_pairs { Width::Pair } else { Width::Word };
-        let care = if fold == Fold::Dot { Care::Rough } else { Care::Compensated };
-        Self { fold, width, is_scan, care }
+        let care = if is_scan { Care::Compensated } else { Care::Rough };
+        Self { fold, width, is_scan, factors: Factors::Same, mask: u32::MAX, care }
+    }
+
+    pub fn with_factors(self, factors: Factors) -> Self {
+        Self { factors, ..self }
+    }
+
+    pub fn with_mask(self, mask: u32) -> Self {
+        Self { mask, ..self }
     }
 
     /// The slow way, which decides every result.
@@ -100,7 +130,9 @@ impl Method {
 
     /// Whether it has a form for elements that are bytes.
     pub fn takes_bytes(self) -> bool {
-        !self.is_scan && self.width == Width::Word && matches!(self.fold, Fold::Add | Fold::Max)
+        !self.is_scan
+            && self.width == Width::Word
+            && matches!(self.fold, Fold::Add | Fold::Max | Fold::ArgMax)
     }
 
     /// The folds of no lines.
@@ -108,19 +140,24 @@ impl Method {
         fn new<F: Folds + Default>() -> Box<dyn Folds> {
             Box::<F>::default()
         }
-        let is_exact = self.care == Care::Exact;
+        let (is_rough, is_exact) = (self.care == Care::Rough, self.care == Care::Exact);
         match (self.fold, self.width) {
             (Fold::SumF32, _) if is_exact && self.is_scan => new::<ExactLines<Running>>(),
             (Fold::SumF32, _) if is_exact => new::<ExactLines<F32Bins>>(),
             (Fold::SumF64, _) if is_exact => new::<ExactLines<F64Bins>>(),
-            (Fold::Dot, Width::Word) if self.care == Care::Rough => {
-                new::<Lanes<RoughSquares, u32>>()
-            }
-            (Fold::Dot, Width::Word) => {
-                Box::new(SquaresAsPairs::new(Self { width: Width::Pair, ..self }.start()))
-            }
+            (Fold::SumF32, _) if is_rough => new::<RoughSums<Elements>>(),
+            (Fold::SumF64, _) if is_rough => new::<Lanes<RoughSumF64, u64>>(),
+            (Fold::Dot, Width::Word) if is_rough => match self.factors {
+                Factors::Same => new::<RoughSums<Squares>>(),
+                Factors::Each => new::<RoughSums<Products>>(),
+                Factors::Scales => new::<RoughSums<ScaledSquares>>(),
+            },
+            (Fold::Dot, Width::Word) => Box::new(FactorsAsPairs::new(
+                Self { width: Width::Pair, ..self }.start(),
+                self.factors,
+            )),
             (Fold::Dot, _) if is_exact => new::<ExactLines<DotBins>>(),
-            (Fold::Dot, _) if self.care == Care::Rough => new::<Lanes<RoughDot, u64>>(),
+            (Fold::Dot, _) if is_rough => new::<Lanes<RoughDot, u64>>(),
             (Fold::SumF32, _) => new::<Lanes<SumF32, u32>>(),
             (Fold::SumF64, _) => new::<Lanes<SumF64, u64>>(),
             (Fold::Dot, _) => new::<Lanes<Dot, u64>>(),
@@ -129,11 +166,12 @@ impl Method {
             (Fold::Add, Width::Byte) => new::<Lanes<Total, u8>>(),
             (Fold::Max, Width::Pair) if self.is_scan => new::<Lanes<Largest, u64>>(),
             (Fold::Max, _) if self.is_scan => new::<Lanes<Largest, u32>>(),
-            (Fold::Max, Width::Pair) => new::<Maxima<u64>>(),
-            (Fold::Max, Width::Word) => new::<Maxima<u32>>(),
-            (Fold::Max, Width::Byte) => new::<Maxima<u8>>(),
+            (Fold::Max, Width::Pair) => Box::new(Maxima::new(u64::MAX)),
+            (Fold::Max, Width::Word) => Box::new(Maxima::new(self.mask)),
+            (Fold::Max, Width::Byte) => Box::new(Maxima::new(u8::MAX)),
             (Fold::ArgMax, Width::Pair) => new::<Lanes<FirstLargest, u64>>(),
-            (Fold::ArgMax, _) => new::<Lanes<FirstLargest, u32>>(),
+            (Fold::ArgMax, Width::Word) => new::<Lanes<FirstLargest, u32>>(),
+            (Fold::ArgMax, Width::Byte) => new::<Lanes<FirstLargest, u8>>(),
         }
     }
 }
@@ -146,18 +184,9 @@ pub struct RowFolder {
 }
 
 impl RowFolder {
-    /// The fold of each of `rows` rows of `row_len` elements.
-    pub fn fold(
-        &mut self,
-        fold: Fold,
-        divisor: u64,
-        words: &[u32],
-        are_pairs: bool,
-        rows: usize,
-        row_len: usize,
-    ) -> &[u64] {
-        self.results.resize(rows, 0);
-        let quick = Method::quick(fold, 1 + usize::from(are_pairs), false);
+    /// The fold of each of `lines` lines, which `rows` has whole.
+    pub fn fold(&mut self, quick: Method, divisor: u64, rows: Rows<'_>, lines: usize) -> &[u64] {
+        self.results.resize(lines, 0);
         for method in quick.attempts() {
             let known = self.folds.iter().position(|other| other.0 == method);
             let place = known.unwrap_or(self.folds.len());
@@ -165,8 +194,8 @@ impl RowFolder {
                 self.folds.push((method, method.start()));
             }
             let folds = &mut self.folds[place].1;
-            folds.reset(rows);
-            folds.take(Rows { words, first: 0, rows: row_len, cols: 1 });
+            folds.reset(lines);
+            folds.take(rows);
             if folds.finish(divisor, &mut self.results) {
                 break;
             }

@@ -3,6 +3,8 @@
 use isobit_core::Op;
 use isobit_core::ir::{Fold, Typed};
 
+use super::idiom::Idiom;
+
 /// How much of an element in memory is read.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Part {
@@ -24,7 +26,10 @@ pub enum Action {
     Word(Op),
     /// An operation whose second argument is this scalar.
     WordScalar(Op, u32),
+    /// An operation whose second argument has one value for each row.
+    WordByRow(Op),
     Typed(Typed),
+    Idiom(Idiom),
     /// As `Op::Select`, between two pairs.
     SelectPair,
     Copy,
@@ -36,6 +41,11 @@ pub enum Action {
     End(u32),
     /// One value for each row: its fold, with this divisor.
     Fold(Fold, u64),
+    /// One value for each row: the maximum of these bits of its words.
+    MaskedMax(u32),
+    /// One value for each row: the sum of its squares after it is multiplied by the second argument, which
+    /// has one value for each row, with this divisor.
+    ScaledSquares(u64),
     /// Repeats each row's value for all its elements.
     Spread,
 }
@@ -49,6 +59,8 @@ pub struct Instruction {
     pub is_pair: bool,
     /// Whether it has one value for each row instead of each element.
     pub per_row: bool,
+    /// Whether it reads only scalars and inputs that are the same in each row of a band of columns.
+    pub is_steady: bool,
     /// How many of the highest bits of its value are sure to be 0, if that is a word.
     pub leading_zeros: u8,
 }

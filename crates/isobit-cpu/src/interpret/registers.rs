@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use isobit_core::Op;
+
 use super::bytes::needs_only_bytes;
 use super::instruction::{Action, Instruction};
 use super::translate::Translation;
@@ -10,6 +12,8 @@ use super::translate::Translation;
 /// How many of a program's scalars keep a register, which is filled once. Later ones are filled for
 /// each block, and give their registers up like any other instruction.
 const RESIDENT_SCALARS: usize = 256;
+/// The same for steady values.
+const MOST_STEADY: usize = 32;
 
 /// An instruction whose arguments are registers.
 #[derive(Clone, Copy)]
@@ -19,6 +23,8 @@ pub struct Placed {
     pub target: u32,
     /// Whether its first argument is a pair.
     pub reads_pair: bool,
+    /// Whether the caller reads its value.
+    pub is_result: bool,
 }
 
 /// A program that is ready to run.
@@ -33,11 +39,23 @@ pub struct Code {
     pub fits_bytes: bool,
 }
 
-/// For each instruction, the last one that needs it, if any does. One that is read in a later loop is
-/// needed until that loop's end.
-fn last_reads(Translation { instructions, results }: &Translation) -> Vec<Option<u32>> {
-    let mut last_reads = vec![None; instructions.len()];
-    results.iter().for_each(|&result| last_reads[result as usize] = Some(u32::MAX));
+/// The last read of a result, which is the caller's.
+const BY_CALLER: u32 = u32::MAX;
+
+/// How the value of an instruction is needed.
+#[derive(Clone, Copy, Default)]
+struct Need {
+    /// The last instruction that needs it, if any does. A read in a later loop needs it until that loop's end.
+    last_read: Option<u32>,
+    /// Whether any reader takes a value for each element, and not one for each row.
+    is_by_element: bool,
+}
+
+fn needs(Translation { instructions, results, .. }: &Translation) -> Vec<Need> {
+    let mut needs = vec![Need::default(); instructions.len()];
+    for &result in results {
+        needs[result as usize] = Need { last_read: Some(BY_CALLER), is_by_element: true };
+    }
     // The first and last instruction of each loop around the one in hand, the outermost first.
     let mut loops: Vec<(u32, u32)> = Vec::new();
     for (number, instruction) in (0..instructions.len() as u32).zip(instructions).rev() {
@@ -47,18 +65,25 @@ fn last_reads(Translation { instructions, results }: &Translation) -> Vec<Option
             _ => {}
         }
         if matches!(instruction.action, Action::End(_) | Action::Assign) {
-            last_reads[number as usize] = Some(number);
+            needs[number as usize].last_read = Some(number);
         }
-        if last_reads[number as usize].is_none() {
+        if needs[number as usize].last_read.is_none() {
             continue;
         }
+        let reads_elements = !instruction.per_row
+            || matches!(
+                instruction.action,
+                Action::Fold(..) | Action::MaskedMax(_) | Action::ScaledSquares(_)
+            );
         for &read in instruction.reads() {
             let entered = loops.iter().find(|&&(head, _)| read <= head);
             let last = Some(entered.map_or(number, |&(_, end)| end));
-            last_reads[read as usize] = last.max(last_reads[read as usize]);
+            let need = &mut needs[read as usize];
+            need.last_read = last.max(need.last_read);
+            need.is_by_element |= reads_elements;
         }
     }
-    last_reads
+    needs
 }
 
 impl Code {
@@ -66,35 +91,45 @@ impl Code {
         let instructions = &translation.instructions;
         let (mut prologue, mut body) = (Vec::new(), Vec::with_capacity(instructions.len()));
         let mut register_of = vec![0; instructions.len()];
-        let (mut registers, mut free) = (0, Vec::new());
+        let (mut registers, mut steady, mut free) = (0, 0, Vec::new());
         // The registers in use, each with the instruction after which it is free. The earliest is on top.
         let mut busy = BinaryHeap::new();
         let mut fits_bytes =
             translation.results.iter().all(|&result| instructions[result as usize].is_byte());
 
-        for (number, last_read) in last_reads(translation).into_iter().enumerate() {
-            let Some(last_read) = last_read else { continue };
+        for (number, need) in needs(translation).into_iter().enumerate() {
+            let Some(last_read) = need.last_read else { continue };
             let mut instruction = instructions[number];
             fits_bytes = fits_bytes && needs_only_bytes(&instruction, instructions);
             let reads_pair = instructions[instruction.arguments[0] as usize].is_pair;
             instruction.arguments = instruction.arguments.map(|read| register_of[read as usize]);
             let is_scalar = matches!(instruction.action, Action::Scalar(_));
+            instruction.per_row |= is_scalar && !need.is_by_element;
             let is_resident = is_scalar && prologue.len() < RESIDENT_SCALARS;
+            // A steady value keeps its register from one block to the next.
+            instruction.is_steady &= !is_scalar && steady < MOST_STEADY;
+            steady += usize::from(instruction.is_steady);
+            let keeps_register = is_resident || instruction.is_steady;
 
             let target = if matches!(instruction.action, Action::Assign | Action::End(_)) {
                 instruction.arguments[0]
             } else {
-                let reused = if is_resident { None } else { free.pop() };
+                let reused = if keeps_register { None } else { free.pop() };
                 let target = reused.unwrap_or(registers);
                 registers += u32::from(reused.is_none());
-                if !is_resident {
+                if !keeps_register {
                     busy.push(Reverse((last_read, target)));
                 }
                 target
             };
             register_of[number] = target;
             let list = if is_resident { &mut prologue } else { &mut body };
-            list.push(Placed { instruction, target, reads_pair });
+            list.push(Placed {
+                instruction,
+                target,
+                reads_pair,
+                is_result: last_read == BY_CALLER,
+            });
 
             while let Some(&Reverse((last_read, freed))) = busy.peek()
                 && last_read as usize <= number
@@ -108,9 +143,31 @@ impl Code {
             instruction: instructions[number as usize],
             target: register_of[number as usize],
             reads_pair: false,
+            is_result: true,
         };
         let results = translation.results.iter().map(placed).collect();
         Self { prologue, body, results, registers: registers as usize, fits_bytes }
+    }
+
+    /// The scalar of the step that makes the one result, if that is `op` with a scalar.
+    pub fn last_scalar(&self, op: Op) -> Option<u32> {
+        match self.body.last()?.instruction {
+            Instruction { action: Action::WordScalar(last, scalar), per_row: false, .. }
+                if last == op && self.results.len() == 1 && self.ends_in_result() =>
+            {
+                Some(scalar)
+            }
+            _ => None,
+        }
+    }
+
+    /// Leaves out the step that [`last_scalar`](Self::last_scalar) found. Its argument becomes the result.
+    pub fn drop_last_step(&mut self) {
+        let register = self.body.pop().expect("there is a last step").instruction.arguments[0];
+        self.results[0].target = register;
+        if let Some(writer) = self.body.iter_mut().rfind(|placed| placed.target == register) {
+            writer.is_result = true;
+        }
     }
 
     /// Whether the last instruction, which is outside any loop, makes the first result.

@@ -4,9 +4,11 @@
 //! computed here, pairs move whole, and a value that is the same along a row is computed once for it.
 
 use isobit_core::ir::{Fold, Step, Typed};
-use isobit_core::{Node, Program, Width};
+use isobit_core::job::Output;
+use isobit_core::{Node, Op, Program, Width};
 
 use super::instruction::{Action, Instruction, Part};
+use super::join::Joined;
 
 /// A result that the caller reads.
 #[derive(Clone, Copy)]
@@ -24,6 +26,11 @@ impl Wanted {
     /// The low `width` of each element.
     pub fn low(width: Width) -> Self {
         Self { word: 0, is_pair: width == Width::Pair, per_row: false, allows_bytes: false }
+    }
+
+    /// One of several outputs.
+    pub fn of(output: &Output) -> Self {
+        Self { word: output.words.start, ..Self::low(output.width) }
     }
 
     /// This, as bytes if it can be.
@@ -47,6 +54,10 @@ pub struct Known<'a> {
     pub params: &'a [u32],
     /// An input that is not listed varies by element.
     pub inputs: &'a [Varies],
+    /// Whether each row is a range of a block, and long enough for a pass of its own.
+    pub has_long_rows: bool,
+    /// A bit for each of the first inputs, which is 1 if it is the same in each row of a band of columns.
+    pub steady_inputs: u64,
 }
 
 /// A program's instructions, some of which no result needs.
@@ -54,6 +65,11 @@ pub struct Translation {
     pub instructions: Vec<Instruction>,
     /// The instruction that gives each wanted result.
     pub results: Vec<u32>,
+    pub(super) joined: Vec<Joined>,
+    pub(super) has_long_rows: bool,
+    /// A bit for each of the first inputs, which is 1 if its elements are pairs.
+    pub(super) pair_inputs: u64,
+    steady_inputs: u64,
 }
 
 impl Translation {
@@ -62,7 +78,16 @@ impl Translation {
         let steps = program.steps();
         let instructions = Vec::with_capacity(steps.len() + 4);
         let results = Vec::with_capacity(wanted.len());
-        let mut this = Self { instructions, results };
+        let are_pairs = program.inputs().iter().map(|&width| width == Some(Width::Pair));
+        let pair_inputs = are_pairs.rfold(0, |bits, is_pair| bits << 1 | u64::from(is_pair));
+        let mut this = Self {
+            instructions,
+            results,
+            pair_inputs,
+            steady_inputs: known.steady_inputs,
+            joined: Vec::new(),
+            has_long_rows: known.has_long_rows,
+        };
         // The instruction of each step.
         let mut made: Vec<u32> = Vec::with_capacity(steps.len());
         for step in steps {
@@ -102,8 +127,15 @@ impl Translation {
         arguments[..reads.len()].copy_from_slice(reads);
         let arity = reads.len() as u8;
         let bound = if is_pair { u32::MAX } else { self.bound(action, arguments) };
+        let is_steady = match action {
+            _ if self.steady_inputs == 0 => false,
+            Action::Load(input, _) => self.steady_inputs.unbounded_shr(input) & 1 == 1,
+            Action::Copy | Action::Loop | Action::Assign | Action::End(_) => false,
+            _ => reads.iter().all(|&read| self.at(read).is_steady),
+        };
         let leading_zeros = bound.leading_zeros() as u8;
-        let instruction = Instruction { action, arguments, arity, is_pair, per_row, leading_zeros };
+        let instruction =
+            Instruction { action, arguments, arity, is_pair, per_row, is_steady, leading_zeros };
         self.instructions.push(instruction);
         self.instructions.len() as u32 - 1
     }
@@ -152,6 +184,20 @@ impl Translation {
         }
     }
 
+    /// A fold of each row. It takes the last step to its elements itself where it can, which saves a pass.
+    fn fold(&mut self, fold: Fold, divisor: u64, element: u32, is_pair: bool) -> u32 {
+        let Instruction { action, arguments: [first, second, _], .. } = self.at(element);
+        match (fold, action) {
+            (Fold::Max, Action::WordScalar(Op::And, mask)) => {
+                self.push(Action::MaskedMax(mask), &[first], is_pair, true)
+            }
+            (Fold::Dot, Action::WordByRow(Op::FloatMul)) => {
+                self.push(Action::ScaledSquares(divisor), &[first, second], is_pair, true)
+            }
+            _ => self.push(Action::Fold(fold, divisor), &[element], is_pair, true),
+        }
+    }
+
     /// A step of a loop. These always run for each element.
     fn control(&mut self, action: Action, reads: &[u32]) -> u32 {
         let reads: Vec<u32> = reads.iter().map(|&read| self.for_each_element(read)).collect();
@@ -159,7 +205,7 @@ impl Translation {
     }
 
     fn translate(&mut self, step: &Step, program: &Program, known: Known<'_>, made: &[u32]) -> u32 {
-        let Known { params, inputs } = known;
+        let Known { params, inputs, .. } = known;
         let of = |step: u32| made[step as usize];
         match *step {
             Step::Constant(value) => self.scalar(value, true),
@@ -190,7 +236,9 @@ impl Translation {
                 };
                 self.compute(Action::Gather(table, Part::Word(word)), &[position], false)
             }
-            Step::Word(Node::Op(op, arguments)) => self.word(op, arguments.map(of)),
+            Step::Word(Node::Op(op, arguments)) => self
+                .pair_comparison(op, arguments, program.steps(), made)
+                .unwrap_or_else(|| self.word(op, arguments.map(of))),
             Step::Typed(op, arguments) => self.typed(op, arguments.map(of)),
             Step::Variable(value) | Step::Read(value) => self.control(Action::Copy, &[of(value)]),
             Step::Loop(_) => self.control(Action::Loop, &[]),
@@ -199,7 +247,6 @@ impl Translation {
             }
             Step::End(head) => self.control(Action::End(program.rounds(head)), &[of(head)]),
             Step::Fold { fold, width, arguments: [element, divisor] } => {
-                let action = Action::Fold(fold, program.scalar(divisor, params));
                 let element = match (fold, program.steps()[element as usize]) {
                     (Fold::Dot, Step::Typed(Typed::Join, [left, right, _])) if left == right => {
                         left
@@ -207,7 +254,7 @@ impl Translation {
                     _ => element,
                 };
                 let element = self.for_each_element(of(element));
-                self.push(action, &[element], width == Width::Pair, true)
+                self.fold(fold, program.scalar(divisor, params), element, width == Width::Pair)
             }
         }
     }

@@ -1,64 +1,19 @@
 //! Where the elements of a block lie in a buffer.
 
+mod block;
+#[cfg(test)]
+mod tests;
+
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 use isobit_core::{Layout, MAX_RANK};
 
+pub use self::block::{Block, Run, moved};
 use crate::transpose::SIDE;
 
 /// Rows shorter than this are walked down their columns, which makes fewer and longer runs.
 const SHORT_ROW: usize = 16;
-
-/// The elements that are evaluated together: `rows` ranges of `cols` row-major indices each.
-#[derive(Clone, Copy)]
-pub struct Block {
-    pub first: usize,
-    pub cols: usize,
-    pub rows: usize,
-    /// The difference in index between two rows, which is one step along some axis.
-    pub row_step: usize,
-}
-
-impl Block {
-    /// The `len` elements from index `first` on.
-    pub fn linear(first: usize, len: usize) -> Self {
-        Self { first, cols: len, rows: 1, row_step: len }
-    }
-
-    pub fn len(self) -> usize {
-        self.rows * self.cols
-    }
-}
-
-/// Elements that are evenly spaced both in a block and in a buffer.
-#[derive(Clone, Copy)]
-pub struct Run {
-    pub len: usize,
-    /// The place of the first in the block, and the distance to the next.
-    pub at: usize,
-    pub step: usize,
-    /// The same in the buffer.
-    pub position: usize,
-    pub stride: isize,
-}
-
-impl Run {
-    /// Whether its elements are neighbours in both.
-    #[inline(always)]
-    pub fn is_packed(self) -> bool {
-        self.step == 1 && self.stride == 1
-    }
-
-    /// Each element's place in the block and position in the buffer.
-    #[inline(always)]
-    pub fn places(self) -> impl Iterator<Item = (usize, usize)> {
-        (0..self.len).map(move |i| (self.at + i * self.step, moved(self.position, i, self.stride)))
-    }
-}
-
-#[inline(always)]
-fn moved(position: usize, steps: usize, stride: isize) -> usize {
-    position.wrapping_add_signed((steps as isize).wrapping_mul(stride))
-}
 
 /// A layout with as few axes as its strides allow, the innermost first.
 pub struct Walk {
@@ -68,8 +23,13 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(layout: &Layout) -> Self {
+        Self::of_axes(layout.axes(), layout.offset())
+    }
+
+    /// The walk along these lengths and strides, of which the outermost comes first.
+    pub fn of_axes(given: impl DoubleEndedIterator<Item = (usize, isize)>, offset: usize) -> Self {
         let mut axes: ArrayVec<(usize, isize), MAX_RANK> = ArrayVec::new();
-        for (len, stride) in layout.axes().rev().filter(|&(len, _)| len != 1) {
+        for (len, stride) in given.rev().filter(|&(len, _)| len != 1) {
             match axes.last_mut() {
                 Some(inner) if stride == inner.1.wrapping_mul(inner.0 as isize) => inner.0 *= len,
                 _ => axes.push((len, stride)),
@@ -78,7 +38,7 @@ impl Walk {
         if axes.is_empty() {
             axes.push((1, 1));
         }
-        Self { axes, offset: layout.offset() }
+        Self { axes, offset }
     }
 
     /// `len` neighbours from the start of a buffer.
@@ -102,6 +62,11 @@ impl Walk {
         low >= 0 && high < limit as i128
     }
 
+    /// The length and stride of its axis, if it has only one.
+    pub fn as_line(&self) -> Option<(usize, isize)> {
+        if let [line] = self.axes[..] { Some(line) } else { None }
+    }
+
     /// The number of neighbouring elements that share each position.
     pub fn repeats(&self) -> usize {
         if let (len, 0) = self.axes[0] { len } else { 1 }
@@ -121,6 +86,21 @@ impl Walk {
         (outermost.1 == 0 && !inner.is_empty()).then(|| inner.iter().map(|axis| axis.0).product())
     }
 
+    /// Whether each of `count` rows of `len` elements has the positions of the first, in every group of such rows.
+    pub fn repeats_rows(&self, count: usize, len: usize) -> bool {
+        let mut inside = 1;
+        self.axes.iter().any(|&(axis_len, stride)| {
+            let starts_in_time = len.is_multiple_of(inside);
+            inside *= axis_len;
+            stride == 0 && starts_in_time && inside.is_multiple_of(count * len)
+        })
+    }
+
+    /// The position of the element with this row-major index.
+    pub fn position(&self, index: usize) -> usize {
+        self.locate(index).1
+    }
+
     /// The coordinates of the element with row-major index `index`, and its position.
     fn locate(&self, mut index: usize) -> ([usize; MAX_RANK], usize) {
         let (mut coordinates, mut position) = ([0; MAX_RANK], self.offset);
@@ -130,6 +110,20 @@ impl Walk {
             position = moved(position, *coordinate, stride);
         }
         (coordinates, position)
+    }
+
+    /// The positions of a block, if its elements are neighbours in order.
+    #[inline(always)]
+    pub fn packed_range(&self, block: Block) -> Option<Range<usize>> {
+        let (len, stride) = self.axes[0];
+        if stride != 1 || block.rows != 1 || block.cols > len {
+            return None;
+        }
+        if self.axes.len() == 1 {
+            return Some(self.offset + block.first..self.offset + block.first + block.cols);
+        }
+        let (coordinates, start) = self.locate(block.first);
+        (coordinates[0] + block.cols <= len).then_some(start..start + block.cols)
     }
 
     /// Replaces `runs` by those that make up `block`.
@@ -143,6 +137,12 @@ impl Walk {
         self.runs_of_tile(block, runs);
     }
 
+    /// Replaces `runs` by those of a range of elements, from the first to the last.
+    pub fn runs_in_order(&self, range: Range<usize>, runs: &mut Vec<Run>) {
+        runs.clear();
+        self.runs_along((0, 1), range.start, range.len(), runs);
+    }
+
     fn runs_of_tile(&self, block: Block, runs: &mut Vec<Run>) {
         self.runs_of_range(block.first, block.cols, runs);
         if block.rows == 1 {
@@ -154,8 +154,9 @@ impl Walk {
         let in_first_row = runs.len();
         let column =
             |(at, position)| Run { len: block.rows, at, step: block.cols, position, stride: down };
-        let follows_memory =
-            |run: &Run| run.stride.unsigned_abs() <= down.unsigned_abs() && run.len >= SHORT_ROW;
+        let follows_memory = |run: &Run| {
+            (down == 0 || run.stride.unsigned_abs() <= down.unsigned_abs()) && run.len >= SHORT_ROW
+        };
         if block.rows >= 2 * SIDE && !runs.iter().any(follows_memory) {
             // The columns are listed from left to right, so that neighbours can be transposed together.
             runs.resize(in_first_row + block.cols, runs[0]);
@@ -199,9 +200,19 @@ impl Walk {
     }
 
     fn runs_of_range(&self, first: usize, count: usize, runs: &mut Vec<Run>) {
+        self.runs_along(self.run_axis(count), first, count, runs);
+    }
+
+    /// Adds the runs of a range. They follow `axis`, along which a step is `step` elements, where they can.
+    fn runs_along(
+        &self,
+        (axis, step): (usize, usize),
+        first: usize,
+        count: usize,
+        runs: &mut Vec<Run>,
+    ) {
         let (mut coordinates, mut position) = self.locate(first);
         let (cols, col_stride) = self.axes[0];
-        let (axis, step) = self.run_axis(count);
         let (rows, stride) = self.axes[axis];
         let mut at = 0;
         while at < count {
@@ -244,36 +255,5 @@ impl Walk {
             (*coordinate, steps) = (0, 1);
         }
         position
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn runs_give_each_element_its_position_once() {
-        let layouts: [&[(usize, isize)]; 4] = [
-            &[(401, 1), (2, 401), (2, 802), (2, 1604)],
-            &[(5, 3), (37, -15), (3, 1), (2, 700)],
-            &[(9, 100), (8, 0), (3, 7)],
-            &[(7, 2), (40, 14)],
-        ];
-        for axes in layouts {
-            let walk = Walk::new(&Layout::strided(axes.iter().copied(), 1000).unwrap());
-            let mut expected = vec![1000];
-            for &(len, stride) in axes {
-                let line = |start: usize| (0..len).map(move |i| moved(start, i, stride));
-                expected = expected.into_iter().flat_map(line).collect();
-            }
-            for (first, count) in [(0, 216), (3, 200), (11, 31), (8, 1), (5, expected.len() - 5)] {
-                let mut runs = Vec::new();
-                walk.runs(Block::linear(first, count), &mut runs);
-                let mut places: Vec<_> = runs.iter().flat_map(|run| run.places()).collect();
-                places.sort_unstable();
-                let wanted = expected[first..][..count].iter().copied().enumerate();
-                assert_eq!(places, Vec::from_iter(wanted), "{axes:?} from {first}");
-            }
-        }
     }
 }
