@@ -7,7 +7,6 @@ mod reduce;
 mod scan;
 mod statistics;
 mod typed;
-mod wide_mean;
 
 pub use exact_sum::ExactSum;
 pub(crate) use reduce::arg_extreme;

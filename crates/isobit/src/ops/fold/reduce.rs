@@ -4,17 +4,12 @@ use isobit_core::job::Fold;
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Kind, Result, Width};
 
-use super::{integer_mean, wide_mean};
+use super::integer_mean;
 use crate::array::AnyArray;
 use crate::element::Class;
 use crate::engine::{Axes, Lazy, Lines, Reduction, Strided, must_index};
 use crate::expr::order::{self, End, key_type};
 use crate::expr::{cast, is_nonzero, row_sum};
-
-/// Whether the backend sums such lines faster as the rows of a closure.
-fn prefers_rows(x: &Lazy, lines: &Lines) -> bool {
-    x.len() > 0 && x.device().backend().sums_as_rows(lines.axis, x.dtype.width())
-}
 
 /// The exact sum over `divisor`, of elements that are floats or that `f64` holds exactly.
 fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
@@ -25,7 +20,7 @@ fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
     };
     let of_floats = |fold: Fold| {
         let (x, lines) = x.along_memory(lines, false)?;
-        if prefers_rows(&x, &lines) {
+        if x.len() > 0 && x.device().backend().sums_as_rows(lines.axis, x.dtype.width()) {
             return as_rows(&x, &lines);
         }
         Reduction { divisor: divisor as u64, ..Reduction::new(fold, x.dtype) }.along(&x, &lines)
@@ -56,18 +51,13 @@ fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
 
 fn mean(x: &Lazy, lines: &Lines) -> Result<Strided> {
     let is_integer = matches!(x.dtype.kind(), Kind::Signed | Kind::Unsigned);
-    let has_long_lines = x.len() > 0 && integer_mean::LINE_LENGTHS.contains(&lines.axis.len);
-    if is_integer && has_long_lines && x.device().backend().averages_in_integers(lines.axis) {
-        return integer_mean::from_integer_sums(x, lines);
+    if is_integer
+        && x.len() > 0
+        && let Some(means) = integer_mean::mean(x, lines)?
+    {
+        return Ok(means);
     }
-    if !is_integer || x.dtype.width() != Width::Pair || x.len() == 0 {
-        return exact_sum(x, lines, lines.axis.len);
-    }
-    let (moved, along_memory) = x.along_memory(lines, false)?;
-    if prefers_rows(&moved, &along_memory) {
-        return wide_mean::of_rows(&moved, &along_memory);
-    }
-    wide_mean::of_halves(&lines.arrange(x)?, lines)?.reshape(&lines.shape)
+    exact_sum(x, lines, lines.axis.len)
 }
 
 fn must_have_elements(op: &'static str, lines: &Lines) -> Result<()> {
