@@ -14,10 +14,10 @@ pub fn trials() -> Vec<Trial> {
     ]
 }
 
-/// The templates, with `edit` applied to one.
-fn edited(name: &str, edit: impl Fn(&str) -> String) -> Templates {
-    let files = isobit_shaders::FILES.iter();
-    files.map(|&(file, text)| (file, if file == name { edit(text) } else { text.into() })).collect()
+/// The templates, with `edit` applied to those of these names.
+fn edited(names: &[&str], edit: impl Fn(&str) -> String) -> Templates {
+    let text_of = |file, text| if names.contains(&file) { edit(text) } else { String::from(text) };
+    isobit_shaders::FILES.iter().map(|&(file, text)| (file, text_of(file, text))).collect()
 }
 
 fn an_undefined_name_is_an_error() -> Result<(), Failed> {
@@ -27,7 +27,7 @@ fn an_undefined_name_is_an_error() -> Result<(), Failed> {
         "# if THREADS == MISSPELT\n# endif\n",
         "// ${1 if not MISSPELT else 2}\n",
     ] {
-        let device = devices::metal().open(edited("map/map", |text| format!("{text}{slip}")))?;
+        let device = devices::metal().open(edited(&["map/map"], |text| format!("{text}{slip}")))?;
         let error = device.arange::<u32>(4).err().ok_or(format!("{slip:?} was rendered"))?;
         assert!(error.to_string().contains("undefined"), "{error}");
     }
@@ -47,7 +47,7 @@ fn vector_fma(a: vec4<f32>, b: vec4<f32>, c: vec4<f32>) -> vec4<f32> {
     return sum;
 }";
 
-/// The bits of products that take each size of tile, each way to read an operand, and `matvec`.
+/// The bits of products that take large and small tiles, each way to read an operand, `matvec` and `direct`.
 fn products(device: &Device) -> isobit::Result<Vec<u32>> {
     let values: Vec<f32> = (1..=136 * 12).map(|i| 1.0 / i as f32).collect();
     let a = device.array(&values)?.reshape([136, 12])?;
@@ -55,6 +55,8 @@ fn products(device: &Device) -> isobit::Result<Vec<u32>> {
     let mut results = a.t().matmul(&a)?.to_vec()?;
     results.extend(a.matmul(&a.t())?.to_vec()?);
     results.extend(a.slice(s![.., 1..])?.matmul(&unaligned.t())?.to_vec()?);
+    let wide = a.reshape([48, 34])?;
+    results.extend(wide.t().matmul(&wide)?.to_vec()?);
     results.extend(a.matmul(&a.slice(s![0])?)?.to_vec()?);
     Ok(results.into_iter().map(f32::to_bits).collect())
 }
@@ -66,7 +68,7 @@ fn product_with_fma(fuses: bool) -> Result<Completion, Failed> {
         return Ok(Completion::ignored_with("there is no wgpu adapter"));
     };
     let fma = if fuses { FUSED_FMA } else { SPLIT_FMA };
-    let templates = edited("linalg/matmul", |text| {
+    let templates = edited(&["linalg/matmul", "linalg/matvec", "linalg/direct"], |text| {
         format!("{}{fma}{VECTOR_FMA}", text.replace("fma(vec4(", "vector_fma(vec4("))
     });
     let mut profile = devices::metal();
@@ -76,7 +78,7 @@ fn product_with_fma(fuses: bool) -> Result<Completion, Failed> {
 
     assert_eq!(products(&device)?, products(&Device::cpu())?);
     let shaders = devices::shaders_of(&device)?;
-    for entry in ["matmul", "matvec", "redo"] {
+    for entry in ["matmul", "matvec", "direct", "redo"] {
         let mut kernels = shaders.iter().map(|shader| &shader.kernel);
         let fell_back =
             kernels.any(|kernel| kernel.entry == entry && kernel.constants.contains(&("FUSED", 0)));
