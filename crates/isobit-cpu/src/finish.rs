@@ -42,7 +42,7 @@ impl Finisher<'_> {
     ///
     /// # Safety
     ///
-    /// No other thread may be storing to these places.
+    /// These places must lie inside the target, and no other thread may be storing to them.
     pub unsafe fn store(&mut self, first: usize) {
         let Finish { compiled, target } = self.finish;
         let starts = (first..).step_by(compiled.block());

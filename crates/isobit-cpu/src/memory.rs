@@ -184,8 +184,8 @@ pub fn view_mut<T: Pod>(buffer: &mut Buffer) -> Result<&mut [T]> {
     Ok(bytemuck::cast_slice_mut(&mut bytes[..whole]))
 }
 
-/// As `copy_from_slice`, in pieces. For a longer one the C library takes `rep movsb`, which on AMD's
-/// processors is many times slower where the two addresses are nearly equal modulo a page.
+/// As `copy_from_slice`, in pieces. For a copy of more than 2 KiB the C library takes `rep movsb`, which on
+/// AMD's processors is many times slower where the two addresses are nearly equal modulo a page.
 #[inline(always)]
 pub fn copy<T: Copy>(out: &mut [T], from: &[T]) {
     let piece = 2048 / size_of::<T>();

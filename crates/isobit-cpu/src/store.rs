@@ -18,7 +18,7 @@ pub struct Target<'a> {
     buffer: PhantomData<&'a mut Buffer>,
 }
 
-// SAFETY: the memory is borrowed exclusively, and the callers of `store` keep to different elements.
+// SAFETY: the memory is borrowed exclusively, and the callers that write to it keep to different elements.
 unsafe impl Sync for Target<'_> {}
 
 impl<'a> Target<'a> {

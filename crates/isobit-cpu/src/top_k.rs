@@ -16,9 +16,9 @@ use crate::memory::{Heap, view};
 use crate::tasks::{in_parallel_chunks, task_count, vectorized_floats};
 use crate::walk::moved;
 
-/// Where `k` is over this part of a row, a sort of the row is faster.
+/// Where `k` is more than the length of a row over this, a sort of the row is faster.
 const LARGEST_SHARE: usize = 4;
-/// So it is for a shorter row.
+/// A sort is also faster for a row shorter than this.
 const SHORTEST_ROW: usize = 32;
 /// The elements that are ranked together, and those that are held against the threshold together.
 const BLOCK: usize = 256;
@@ -55,7 +55,7 @@ fn rank(keys: &[u8], dtype: DType, ranks: &mut [i64]) {
 struct Selection {
     k: usize,
     candidates: Vec<Candidate>,
-    /// What a later element must exceed, since it loses a tie. There is none before the first cut.
+    /// What a later element must exceed, since it loses a tie. Before the first cut there may be none.
     threshold: Option<i64>,
 }
 
@@ -117,12 +117,9 @@ impl<T: Pod + Send + Sync> Rows<'_, T> {
         moved(moved(layout.offset(), row, layout.strides()[0]), col, layout.strides()[1])
     }
 
-    /// The best `k` of these columns of a row, in any order. They replace `candidates`.
-    fn select(&self, row: usize, cols: Range<usize>, candidates: &mut Vec<Candidate>) {
-        candidates.clear();
-        let (k, stride) = (self.job.k, self.job.keys.layout.strides()[1]);
-        let mut selection =
-            Selection { k, candidates: std::mem::take(candidates), threshold: None };
+    /// Gives `visit` the ranks of these columns of a row, a block at a time, with the column of the first.
+    fn each_block(&self, row: usize, cols: Range<usize>, visit: &mut dyn FnMut(&[i64], usize)) {
+        let stride = self.job.keys.layout.strides()[1];
         let (mut gathered, mut ranks) = ([T::zeroed(); BLOCK], [0; BLOCK]);
         for first in cols.clone().step_by(BLOCK) {
             let (start, len) = (self.position(row, first), BLOCK.min(cols.end - first));
@@ -135,8 +132,31 @@ impl<T: Pod + Send + Sync> Rows<'_, T> {
                 &gathered[..len]
             };
             rank(cast_slice(keys), self.job.keys.dtype, &mut ranks);
-            selection.take(&ranks[..len], first);
+            visit(&ranks[..len], first);
         }
+    }
+
+    /// A rank that the best `k` of a long run of columns exceed: one below the least of the last `k`. Without it,
+    /// every element of an ascending row would become a candidate.
+    fn first_threshold(&self, row: usize, cols: &Range<usize>) -> Option<i64> {
+        let k = self.job.k;
+        if cols.len() < BLOCK.max(LARGEST_SHARE * k) {
+            return None;
+        }
+        let mut least = i64::MAX;
+        self.each_block(row, cols.end - k..cols.end, &mut |ranks, _| {
+            least = ranks.iter().copied().fold(least, i64::min);
+        });
+        least.checked_sub(1)
+    }
+
+    /// The best `k` of these columns of a row, in any order. They replace `candidates`.
+    fn select(&self, row: usize, cols: Range<usize>, candidates: &mut Vec<Candidate>) {
+        candidates.clear();
+        let threshold = self.first_threshold(row, &cols);
+        let mut selection =
+            Selection { k: self.job.k, candidates: std::mem::take(candidates), threshold };
+        self.each_block(row, cols, &mut |ranks, first| selection.take(ranks, first));
         selection.cut();
         *candidates = selection.candidates;
     }

@@ -41,7 +41,7 @@ pub trait Terms: Copy + Send + Sync + 'static {
     /// Whether an element is one `f32`.
     const IS_WORD: bool = false;
 
-    /// Whether a run is added in plain `f64`s. That is faster, but may leave a tie or a cancellation open.
+    /// Whether a run is added without compensating each step. That is faster, but may leave a tie or a cancellation open.
     const IS_ROUGH: bool = false;
 
     /// The exact value of an element.
@@ -179,7 +179,7 @@ impl<K: Terms> Sum<K> {
         }
         let (least, most) = (sum_as_f32(head, least), sum_as_f32(head, most));
         let finite = if least == most { most.into() } else { OPEN };
-        // `high` is the plain sum, which is not finite only if a term was not.
+        // `high` is finite if all terms are.
         let other = if self.high.is_nan() { NAN_F32 } else { (self.high as f32).to_bits() };
         if self.high.is_finite() { finite } else { other.into() }
     }

@@ -1,7 +1,7 @@
 //! The state of a fold, for many lines at once.
 //!
-//! A float sum is tried first in SIMD lanes, with a bound on what it loses. Where that bound leaves the
-//! rounding open, the lines are folded again, in integers.
+//! A float sum is tried in SIMD lanes, with a bound on what it loses: first roughly, and then as a compensated sum.
+//! Where both leave the rounding open, the lines are folded again, in integers.
 
 mod accumulator;
 mod compensated;

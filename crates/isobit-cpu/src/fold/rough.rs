@@ -1,6 +1,6 @@
 //! The first try at float sums of many lines, in plain `f64`s.
 //!
-//! Only a few terms are added so. Their partial sum then joins a compensated total, which keeps the bound
+//! Only a bounded number of terms are added so. Their partial sum then joins a compensated total, which keeps the bound
 //! on what is lost from growing with the length of a line.
 
 use std::any::Any;
@@ -16,7 +16,7 @@ use super::{Factors, Folds, Rows};
 use crate::canonical;
 use crate::tasks::vectorized_floats;
 
-/// A column's partial sum joins its total before it has more terms than this, or than one block.
+/// A column's partial sum has at most this many terms when it joins its total, unless one block alone has more.
 const PARTIAL_TERMS: usize = 64;
 
 /// The sum of the latest terms of each line, with a vector for each field, so that lines are SIMD lanes.

@@ -185,7 +185,8 @@ impl<'a> Evaluator<'a> {
             };
             return;
         }
-        // Only the steps of a loop have their target as an argument, and do not read it so. An argument's slice may be longer than its values.
+        // Only the steps of a loop have their target among their arguments, and they do not read that one.
+        // An argument's slice may be longer than its values.
         let mut arguments: [&[u8]; 3] = [&[]; 3];
         for (argument, &register) in arguments.iter_mut().zip(instruction.reads()) {
             let register = register as usize;

@@ -14,6 +14,8 @@ const MOST_RESULTS: usize = 4;
 const MOST_TERMS: usize = 128;
 /// About how many terms are handed to a thread at a time.
 const TASK_TERMS: usize = 1 << 14;
+/// The most sums of blocks that are kept before they are added up, unless one block alone has more.
+const MOST_SUMS: usize = 1 << 14;
 
 pub fn suits(&Matmul { m, n, k, .. }: &Matmul<'_>) -> bool {
     m * n <= MOST_RESULTS || (m * n).saturating_mul(k) <= MOST_TERMS
@@ -93,14 +95,18 @@ pub fn multiply(job: &Matmul<'_>, a: &[f32], b: &[f32], out: &mut [f32]) {
     if whole == 0 {
         return;
     }
-    let mut earlier = vec![0.0; whole * out.len()];
-    Chains { job, a, b, blocks: whole, first_term: 0, depth: MATMUL_BLOCK }.run(&mut earlier);
-    let results = job.m * job.n;
-    float_mode::with_default(|| {
-        for (out, blocks) in out.chunks_mut(results).zip(earlier.chunks_mut(whole * results)) {
-            let (totals, later) = blocks.split_at_mut(results);
-            later.chunks(results).for_each(|sums| add_sums(totals, sums, false));
-            add_sums(out, totals, false);
-        }
-    });
+    let (results, at_once) = (job.m * job.n, (MOST_SUMS / out.len()).clamp(1, whole));
+    let (mut totals, mut sums) = (vec![0.0; out.len()], vec![0.0; at_once * out.len()]);
+    for first in (0..whole).step_by(at_once) {
+        let blocks = at_once.min(whole - first);
+        let sums = &mut sums[..blocks * out.len()];
+        Chains { job, a, b, blocks, first_term: first * MATMUL_BLOCK, depth: MATMUL_BLOCK }
+            .run(sums);
+        float_mode::with_default(|| {
+            for (totals, sums) in totals.chunks_mut(results).zip(sums.chunks(blocks * results)) {
+                sums.chunks(results).for_each(|block| add_sums(totals, block, false));
+            }
+        });
+    }
+    float_mode::with_default(|| add_sums(out, &totals, false));
 }

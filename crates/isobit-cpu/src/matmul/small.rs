@@ -1,5 +1,5 @@
-//! Small products, and narrow ones of a few rows. The rows of `b` must be neighbours in memory. Nothing is
-//! packed, since that would cost more than the product.
+//! Small products, and narrow ones of a few rows. Each row of `b` must be contiguous. Nothing is packed, since that
+//! would cost more than the product.
 
 use bytemuck::cast_slice;
 use isobit_core::float_mode;
