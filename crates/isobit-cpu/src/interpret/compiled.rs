@@ -11,7 +11,7 @@ use crate::walk::Walk;
 /// Blocks shrink so that a thread's registers stay within this many elements, down to the 32 elements
 /// that make a word of marks.
 const REGISTER_ELEMENTS: usize = 1 << 19;
-const SHORTEST_BLOCK: usize = 32;
+pub(super) const SHORTEST_BLOCK: usize = 32;
 /// The elements in a block. Several registers of this size stay in the first cache level.
 const USUAL_BLOCK: usize = 1024;
 /// So many registers of words stay there at twice that size, which halves the cost of starting passes.

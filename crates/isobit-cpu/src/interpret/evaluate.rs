@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::float_mode;
 
 use super::bytes;
-use super::compiled::Compiled;
+use super::compiled::{Compiled, SHORTEST_BLOCK};
 use super::instruction::Action;
 use super::load::Elements;
 use super::pass::{Held, Pass};
@@ -45,9 +45,10 @@ impl<'a> Evaluator<'a> {
     pub fn new(compiled: &'a Compiled<'a>) -> Self {
         let len = compiled.block().min(compiled.len);
         // Each register has room for pairs, and starts a cache line. A spare line keeps the registers
-        // from sharing the sets of the cache.
+        // from sharing the sets of the cache. The shortest blocks go without, as they have the most registers.
         let words = if compiled.is_in_bytes() { len.div_ceil(4) } else { 2 * len };
-        let slot = (words + 1).next_multiple_of(Scratch::LINE_WORDS);
+        let slot =
+            (words + usize::from(len > SHORTEST_BLOCK)).next_multiple_of(Scratch::LINE_WORDS);
         let mut space = Scratch::new(slot * compiled.code.registers);
         for scalar in &compiled.code.prologue {
             let out = &mut space.words_mut()[scalar.target as usize * slot..];

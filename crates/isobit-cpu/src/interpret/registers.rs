@@ -89,7 +89,9 @@ fn needs(Translation { instructions, results, .. }: &Translation) -> Vec<Need> {
 impl Code {
     pub fn new(translation: &Translation) -> Self {
         let instructions = &translation.instructions;
-        let (mut prologue, mut body) = (Vec::new(), Vec::with_capacity(instructions.len()));
+        let needs = needs(translation);
+        let needed = needs.iter().filter(|need| need.last_read.is_some()).count();
+        let (mut prologue, mut body) = (Vec::new(), Vec::with_capacity(needed));
         let mut register_of = vec![0; instructions.len()];
         let (mut registers, mut steady, mut free) = (0, 0, Vec::new());
         // The registers in use, each with the instruction after which it is free. The earliest is on top.
@@ -97,7 +99,7 @@ impl Code {
         let mut fits_bytes =
             translation.results.iter().all(|&result| instructions[result as usize].is_byte());
 
-        for (number, need) in needs(translation).into_iter().enumerate() {
+        for (number, need) in needs.into_iter().enumerate() {
             let Some(last_read) = need.last_read else { continue };
             let mut instruction = instructions[number];
             fits_bytes = fits_bytes && needs_only_bytes(&instruction, instructions);
