@@ -170,6 +170,10 @@ impl Folding {
             .with("FOLD_LIST", fold_list(folds.kinds))
             .with("ROWS", axis.inner == 1)
             .with("OUT_BYTES", width.bytes() as u32);
+        // SwiftShader may never finish compiling several folds, or the longer sums, if they are unrolled.
+        let is_long = !matches!(folds.kinds, [Fold::Add | Fold::Max | Fold::ArgMax | Fold::SumF32]);
+        let kernel =
+            if is_long && gpu.is_software() { kernel.with("LONG_PROGRAM", true) } else { kernel };
         let splits = team.plan.splits;
         Ok(Self {
             team,

@@ -24,12 +24,7 @@ pub fn reduce_many(gpu: &WgpuBackend, job: &ReduceMany<'_>) -> Result<Option<Buf
     let folds = Folds { kinds: job.folds, divisors: job.divisors };
     let folding = Folding::new(gpu, job.source, job.axis, &folds, Width::Pair)?;
     let out = gpu.alloc(job.folds.len() * job.axis.lines() * Width::Pair.bytes())?;
-    let mut kernel = folding.kernel();
-    if gpu.is_software() {
-        // SwiftShader may never finish compiling several folds that are unrolled.
-        kernel = kernel.with("LONG_PROGRAM", true);
-    }
-    folding.reduce(gpu, kernel, job.skips(), &out)?;
+    folding.reduce(gpu, folding.kernel(), job.skips(), &out)?;
     folding.merge_spans(gpu, &folding.kernel(), &out)?;
     Ok(Some(out))
 }
