@@ -9,6 +9,9 @@
 //   THREADS            Threads in a block of `sweep`: at least 256.
 //   RESIDENT           The blocks of `sweep` that must fit on one multiprocessor.
 //   ITEMS              The keys that a thread of `sweep` takes.
+//   LOOK_BACK          The earlier tiles that a block of `sweep` inspects at once.
+//   READS_PAIRS        Whether `sweep` finds each 32-bit key beside its payload, in the memory of the keys.
+//   WRITES_PAIRS       Whether it leaves them so.
 //   HISTOGRAM_THREADS  Threads in a block of `histogram`.
 //   LONG_STATUS        Whether a count of keys may need more than 30 bits.
 //   MANY_ROWS          Whether there is more than one row.
@@ -108,9 +111,6 @@ KERNEL(HISTOGRAM_THREADS) histogram(ARGUMENTS) {
     }
 }
 
-// The earlier tiles that `look_back` inspects at once. On an H100, 4 is 1% to 2% slower.
-constexpr u32 LOOK_BACK = 2;
-
 // How many keys with this thread's digit the output has before this tile's.
 DEVICE u32 look_back(const Status* statuses, u32 tile) {
     const volatile Status* status = statuses + (u64)tile * DIGITS + threadIdx.x;
@@ -134,7 +134,8 @@ template <bool FULL>
 DEVICE void sweep_tile(const Arguments& args, u32 number, u32 row, u32 start, Shared& shared) {
     const u32 row_start = row * args.len;
     Tile<FULL> tile = {shared, FULL ? TILE : (u32)args.len - start, (u32)args.byte};
-    tile.load(args.pass, row_start + start, start);
+    if constexpr (READS_PAIRS) tile.load_pairs((const uint2*)args.pass.keys + row_start + start);
+    else tile.load(args.pass, row_start + start, start);
     const u32 count = tile.count();
 
     volatile Status* status = args.statuses + (u64)number * DIGITS + threadIdx.x;
@@ -167,8 +168,12 @@ DEVICE void sweep_tile(const Arguments& args, u32 number, u32 row, u32 start, Sh
         if (!FULL && place >= tile.len) break;
         const Item item = shared.ordered.get(place);
         const u32 at = shared.shifts[tile.digit_of(item.key)] + place;
-        args.pass.keys_out[at] = item.key;
-        if (HAS_PAYLOAD) args.pass.values_out[at] = item.value;
+        if (WRITES_PAIRS) {
+            ((uint2*)args.pass.keys_out)[at] = make_uint2(item.key, item.value);
+        } else {
+            args.pass.keys_out[at] = item.key;
+            if (HAS_PAYLOAD) args.pass.values_out[at] = item.value;
+        }
     }
 }
 
@@ -181,7 +186,8 @@ KERNEL(THREADS, RESIDENT) sweep(ARGUMENTS) {
     if (threadIdx.x == WARP) {
         const u64 near = row_of(blockIdx.x) * args.len + start_of(blockIdx.x);
         const u32 len = min(args.len - start_of(blockIdx.x), (u64)TILE);
-        prefetch_bytes(args.pass.keys + near, KEY_BYTES * len);
+        constexpr u32 SPACING = READS_PAIRS ? 2 : 1;
+        prefetch_bytes(args.pass.keys + SPACING * near, SPACING * KEY_BYTES * len);
         if (args.pass.values) prefetch_bytes(args.pass.values + near, 4 * len);
     }
     // No earlier kernel touches the count, so the ticket can be drawn while the previous kernel ends.

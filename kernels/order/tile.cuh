@@ -106,6 +106,15 @@ template <bool FULL> struct Tile {
         }
     }
 
+    // The same for 32-bit keys that each stand beside their payload.
+    DEVICE void load_pairs(const uint2* pairs) {
+        #pragma unroll
+        for (u32 i = 0; i < ITEMS; i++) {
+            const uint2 pair = exists(i) ? read_input(pairs + place_of(0) + i * WARP) : uint2();
+            items[i] = {pair.x, pair.y};
+        }
+    }
+
     // How many keys have this thread's digit.
     DEVICE u32 count() {
         u32* places = shared.places[threadIdx.x / WARP];

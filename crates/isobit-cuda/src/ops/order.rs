@@ -151,7 +151,7 @@ impl Block {
         let (threads, items, resident) = match (is_large, item_bytes) {
             // 2^28 keys take 4.4 ms; with 36 items, 4.5; with three blocks of 30 items, 4.8.
             (true, 4) => (256, 44, 2),
-            // With values they take 7.7 ms; with two blocks of 20 items, 9.7.
+            // With values, two blocks of 20 items take a quarter longer.
             (true, 8) => (384, 40, 1),
             // `argsort-f64/2^26` takes 5.7 ms; with 32 items, 6.8.
             (true, _) => (384, 28, 1),
@@ -159,6 +159,11 @@ impl Block {
             (false, _) => (256, 12, 2),
         };
         Self { threads, items, resident, item_bytes }
+    }
+
+    /// The earlier tiles to inspect at once. The more run together, the further back a finished one lies.
+    fn look_back(&self) -> u32 {
+        if self.resident > 2 { 4 } else { 2 }
     }
 
     /// The size of the `Shared` of tile.cuh.
@@ -195,6 +200,7 @@ unsafe fn sweep(
     let long = job.rows * job.len >= gpu.hardware.long_sort;
     let kernel = block
         .configure(ordering("order/sort", "sweep", job, width))
+        .with("LOOK_BACK", block.look_back())
         .with("LONG_STATUS", long)
         .with("MANY_ROWS", job.rows > 1)
         .with("HISTOGRAM_THREADS", HISTOGRAM_THREADS)
@@ -224,18 +230,29 @@ unsafe fn sweep(
         statuses: 0,
         next_statuses: statuses_of(0),
     };
+    let in_pairs = |reads: bool, writes: bool| {
+        kernel.clone().with("READS_PAIRS", reads).with("WRITES_PAIRS", writes)
+    };
     // SAFETY: the caller vouches for the keys, and the totals and statuses were sized just above.
-    unsafe { gpu.launch(&kernel.entry("histogram"), grid, None, &counting) }?;
+    unsafe { gpu.launch(&in_pairs(false, false).entry("histogram"), grid, None, &counting) }?;
 
     // The passes write to the output and to spare memory in turn, and the last to the output.
-    let spare = (job.key_bytes > 1).then(|| room(gpu, job, width)).transpose()?;
-    let spare_place = match &spare {
-        Some(spare) => Place::of(gpu, &spare.keys, spare.payload.as_ref())?,
-        None => output,
-    };
+    // In the spare memory of a long sort, a 32-bit key stands beside its payload, which makes for longer runs.
+    // On an H100, `sort-pairs/2^28` then takes 7.35 ms, not 7.66.
+    let count = job.rows * job.len;
+    let has_pairs =
+        width == Width::Word && block.item_bytes == 8 && count >= gpu.hardware.paired_sort;
+    let key_bytes = (count * width.bytes()).next_multiple_of(256);
+    let bytes = key_bytes + count * (block.item_bytes as usize - width.bytes());
+    let spare = (job.key_bytes > 1).then(|| gpu.alloc(bytes)).transpose()?;
+    let keys = gpu.address_or_null(spare.as_ref())?;
+    let has_values = output.values != 0 && !has_pairs;
+    let values = if has_values { keys + key_bytes as u64 } else { 0 };
     let mut from = input;
     for byte in 0..job.key_bytes {
-        let to = if (job.key_bytes - byte) % 2 == 1 { output } else { spare_place };
+        let is_to_output = (job.key_bytes - byte) % 2 == 1;
+        let to = if is_to_output { output } else { Place { keys, values } };
+        let kernel = in_pairs(has_pairs && is_to_output && byte > 0, has_pairs && !is_to_output);
         let arguments = RadixArguments {
             pass: from.to(to),
             byte: byte.into(),

@@ -12,8 +12,6 @@ use crate::codegen::arguments::{Address, arguments};
 use crate::ops::fold::{PER_THREAD, PlanArgument, THREADS, TICKETS, sharing};
 use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 
-/// The blocks on one multiprocessor. With 3 or 6, most cases are 5% to 10% slower on an H100.
-const RESIDENT: u32 = 4;
 /// The bins of an `f32` sum cost little for each element and much for each line, so they serve longer lines.
 const LONGEST_SHORT_LINE: usize = 2048;
 /// The states of more folds would not fit in registers.
@@ -47,6 +45,12 @@ struct Stream<'a> {
     line_limbs: usize,
 }
 
+/// The blocks on one multiprocessor. With 3 or 6, most cases are 5% to 10% slower on an H100. But many folds down
+/// columns need the registers of two: `var` of 13730 x 5375 takes 0.32 ms, not 0.48.
+fn resident(axis: Axis, folds: &[Fold]) -> u32 {
+    if axis.inner > 1 && folds.len() >= 4 { 2 } else { 4 }
+}
+
 /// The sizes of the results, the limbs and the partials of split lines.
 fn scratch_bytes(axis: Axis, folds: &[Fold], line_limbs: usize, splits: usize) -> [usize; 3] {
     let results = axis.lines() * folds.len();
@@ -69,7 +73,7 @@ impl<'a> Stream<'a> {
             if axis.inner == 1 && axis.len >= 512 && axis.lines() >= 4096 { 48 } else { 16 };
         let capacity = Capacity {
             threads: THREADS as usize,
-            blocks: RESIDENT as usize * gpu.hardware.multiprocessors,
+            blocks: resident(axis, folds) as usize * gpu.hardware.multiprocessors,
             per_thread: PER_THREAD,
             long_row: usize::MAX,
             // With 32, the states of split columns often leave no room for enough blocks.
@@ -116,7 +120,7 @@ impl<'a> Stream<'a> {
             *address = gpu.address(output)?;
         }
         let kernel = sharing(kernel, axis, plan)
-            .with("RESIDENT", RESIDENT)
+            .with("RESIDENT", resident(axis, self.folds))
             .with("SPLIT", is_split)
             .with(LAUNCHED_EARLY, true);
         let bound = gpu.bind_to(kernel, source, None)?;

@@ -24,6 +24,8 @@ pub struct Hardware {
     pub max_texels: usize,
     /// Sorts of this many keys or more need 64-bit statuses.
     pub long_sort: usize,
+    /// From this many keys on, a sort keeps each beside its payload between two passes.
+    pub paired_sort: usize,
     /// A source whose indices and positions are below this is read with 32-bit arithmetic.
     pub long_source: usize,
 }
@@ -42,6 +44,7 @@ impl Hardware {
             fast_f64: arch == 90,
             max_texels: 1 << 27,
             long_sort: 1 << 30,
+            paired_sort: 1 << 25,
             long_source: 1 << 31,
         }
     }
@@ -52,6 +55,7 @@ impl Hardware {
         self.clusters &= !fallbacks.baseline;
         if fallbacks.baseline {
             (self.shared_bytes, self.max_texels, self.long_sort) = (64 << 10, 1 << 16, 0);
+            self.paired_sort = 0;
             self.long_source = 0;
         }
     }
