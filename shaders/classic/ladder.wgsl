@@ -39,14 +39,18 @@ fn word_at(i: u32) -> u32 { return select(0u, words[min(i, args.end - 1u)], i < 
     atomicStore(&totals[t], 0u);
     let first = args.first + number_of(group) * 2u * THREADS + t;
     let grid_stride = args.groups * 2u * THREADS;
-    for (var i = first; i < args.end; i += grid_stride) {
-        let two = vec2(words[i], word_at(i + THREADS));
-  # if RUNG == RUNG_REGISTER
-        in_register += two.x + two.y;
-  # else
-        ${add_to("t", "two.x", RUNG == RUNG_ATOMIC_ALL)}
-        ${add_to("t", "two.y", RUNG == RUNG_ATOMIC_ALL)}
-  # endif
+    // Drivers do not unroll reliably, so two steps are written out. Their loads are then in flight together.
+    for (var i = first; i < args.end; i += 2u * grid_stride) {
+        let step0 = vec2(words[i], word_at(i + THREADS));
+        let step1 = vec2(word_at(i + grid_stride), word_at(i + grid_stride + THREADS));
+  # for two in ["step0", "step1"]
+    # if RUNG == RUNG_REGISTER
+        in_register += ${two}.x + ${two}.y;
+    # else
+        ${add_to("t", two ~ ".x", RUNG == RUNG_ATOMIC_ALL)}
+        ${add_to("t", two ~ ".y", RUNG == RUNG_ATOMIC_ALL)}
+    # endif
+  # endfor
     }
   # if RUNG == RUNG_REGISTER
     atomicStore(&totals[t], in_register);

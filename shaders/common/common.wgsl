@@ -3,6 +3,7 @@
 // Parameters:
 //   THREADS   Threads in a workgroup.
 //   FAST_F64  Whether the shader computes a function such as `sin` in f64.
+//   INT64     Whether the adapter has 64-bit integers.
 # if FAST_F64
 enable wgpu_f64;
 # endif
@@ -69,8 +70,12 @@ fn shr_sticky64(a: vec2<u32>, count: u32) -> vec2<u32> {
     return vec2(kept.x | u32(any(shl64(kept, n) != a)), kept.y);
 }
 
-// The whole product of two words, from the products of their 16-bit halves.
+// The whole product of two words. With no wider type, it comes from the products of their 16-bit halves.
 fn mul64(a: u32, b: u32) -> vec2<u32> {
+# if INT64
+    let product = u64(a) * u64(b);
+    return vec2(u32(product), u32(product >> 32u));
+# else
     let a_low = a & 0xFFFFu;
     let a_high = a >> 16u;
     let b_low = b & 0xFFFFu;
@@ -78,4 +83,5 @@ fn mul64(a: u32, b: u32) -> vec2<u32> {
     let inner = a_high * b_low + ((a_low * b_low) >> 16u);
     let outer = a_low * b_high + (inner & 0xFFFFu);
     return vec2(a * b, a_high * b_high + (inner >> 16u) + (outer >> 16u));
+# endif
 }

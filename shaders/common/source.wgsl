@@ -23,14 +23,18 @@ struct Results {
 # endfor
 }
 
-fn run_steps(x: ${Elements}) -> Results {
-${PROGRAM}
+# macro steps_function(name, statements)
+fn ${name}(x: ${Elements}) -> Results {
+${statements}
     return Results(
-# for words in RESULTS | batch(4, "0u")
+  # for words in RESULTS | batch(4, "0u")
         vec4<u32>(${words | join(", ")}),
-# endfor
+  # endfor
     );
 }
+# endmacro
+
+${steps_function("run_steps", PROGRAM)}
 
 fn evaluate(x: ${Elements}) -> vec4<u32> { return run_steps(x).group0; }
 

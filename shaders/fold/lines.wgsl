@@ -4,10 +4,12 @@
 // neighbouring threads; otherwise neighbouring threads take neighbouring lines.
 //
 // Parameters:
-//   THREADS      Threads in a workgroup.
-//   ROWS         Whether each line is contiguous.
-//   STATE_WORDS  The 32-bit words in a State.
-//   COLUMNS      How many threads have a state to merge. It is less than THREADS where they share bins.
+//   ENTRY         The name of the entry point that is being compiled.
+//   THREADS       Threads in a workgroup.
+//   ROWS          Whether each line is contiguous.
+//   STATE_WORDS   The 32-bit words in a State.
+//   COLUMNS       How many threads have a state to merge. It is less than THREADS where they share bins.
+//   LONG_PROGRAM  Whether loops must stay rolled.
 # include "common/common"
 # include "common/source"
 # include "fold/fold"
@@ -112,15 +114,27 @@ fn partial_index(line: u32, part: u32, w: u32) -> u32 {
     return word_start + ${"line * plan.splits + part" if ROWS else "part * plan.lines + line"};
 }
 
-// Gives lane 0 the merged states of its line's first `parts` spans.
-fn merge_partials(share: Share, parts: u32) -> State {
-    var total: State;
-    for (var part = share.lane; part < parts && share.len > 0u; part += plan.lanes) {
-        total = merge(total, State(
+fn partial_state(line: u32, part: u32) -> State {
+    return State(
 # for w in range(STATE_WORDS)
-            partials[partial_index(share.line, part, ${w}u)],
+        partials[partial_index(line, part, ${w}u)],
 # endfor
-        ));
+    );
+}
+
+// Gives lane 0 the merged states of its line's first `parts` spans. Short states are read four at a time.
+fn merge_partials(share: Share, parts: u32) -> State {
+    let end = select(0u, parts, share.len > 0u);
+    var total: State;
+    var part = share.lane;
+# if ENTRY == "merge_spans" and STATE_WORDS < 16 and not LONG_PROGRAM
+    for (; part + 3u * plan.lanes < end; part += 4u * plan.lanes) {
+  # for i in range(4)
+        let state${i} = partial_state(share.line, part + ${i}u * plan.lanes);
+  # endfor
+        total = merge(total, merge(merge(state0, state1), merge(state2, state3)));
     }
+# endif
+    for (; part < end; part += plan.lanes) { total = merge(total, partial_state(share.line, part)); }
     return merge_lanes(share, total);
 }

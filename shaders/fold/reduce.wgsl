@@ -2,22 +2,43 @@
 // a line has several spans, `merge_spans` then joins their states, or a scan starts from them.
 //
 // Parameters:
-//   THREADS       Threads in a workgroup.
-//   FOLDS         As in fold.wgsl. The results of all lines for one fold come before those for the next.
-//   STATE_WORDS   The 32-bit words in a State.
-//   ROWS          Whether each line is contiguous.
-//   DENSE, FIXED  As in source.wgsl, but that dense operands may start at `plan.skew`.
-//   SKIPS         Whether the source's result has a word after the folds' elements. It is the same all along a line,
-//                 which is not read if it is not 0.
-//   LONG_PROGRAM  Whether the source's program is too long to unroll.
+//   THREADS        Threads in a workgroup.
+//   FOLDS          As in fold.wgsl. The results of all lines for one fold come before those for the next.
+//   STATE_WORDS    The 32-bit words in a State.
+//   ROWS           Whether each line is contiguous.
+//   DENSE, FIXED   As in source.wgsl, but that dense operands may start at `plan.skew`.
+//   SKIPS          Whether the source's result has a word after the folds' elements. It is the same all along a line,
+//                  which is not read if it is not 0.
+//   LONG_PROGRAM   Whether the source's program is too long to unroll.
+//   QUICK_PROGRAM  Its statements in the operations of quick.wgsl, where those are worth trying.
 # set FOURS = false
 # include "fold/lines"
 
+# if QUICK_PROGRAM
+  # include "common/quick"
+${steps_function("run_quickly", QUICK_PROGRAM)}
+
+// One branch serves four elements. On an H100 that takes a fifth off the second reading of `var/2^26`.
 fn take_four(fours: Fours, at: u32) {
-# for j in range(4)
-    take(run_steps(pick(fours, ${j}u)), at + ${j}u);
-# endfor
+    doubtful = false;
+  # for j in range(4)
+    let results${j} = run_quickly(pick(fours, ${j}u));
+  # endfor
+    if doubtful {
+        for (var j = 0u; j < 4u; j++) { take(run_steps(pick(fours, j)), at + j); }
+        return;
+    }
+  # for j in range(4)
+    take(results${j}, at + ${j}u);
+  # endfor
 }
+# else
+fn take_four(fours: Fours, at: u32) {
+  # for j in range(4)
+    take(run_steps(pick(fours, ${j}u)), at + ${j}u);
+  # endfor
+}
+# endif
 
 // Takes every `lanes`th element of the span from `begin` to `end`.
 fn take_each(share: Share, begin: u32, end: u32) {

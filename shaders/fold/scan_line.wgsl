@@ -5,7 +5,7 @@
 //
 // Parameters:
 //   THREADS       Threads in a workgroup: 256.
-//   QUADS         The quads that a thread takes.
+//   QUADS         The quads that a thread takes: an odd number, which keeps threads out of each other's banks.
 //   WORDS         The 32-bit words in a value: 1 or 2.
 //   LONG_PROGRAM  Whether the source's program is too long to unroll.
 # set FOURS = true
@@ -36,10 +36,8 @@ fn part_of_tile(thread: u32, tile: u32) -> Total {
     return part;
 }
 
-// First each quad's total, and then the total of all that comes before it. Spare places keep the threads out of
-// each other's banks.
-var<workgroup> traded: array<Total, THREADS * (QUADS + 1u)>;
-fn place_of(quad: u32) -> u32 { return quad + quad / QUADS; }
+// First each quad's total, and then the total of all that comes before it.
+var<workgroup> traded: array<Total, THREADS * QUADS>;
 
 @compute @workgroup_size(THREADS) fn scan_line(thread: Thread, group: Group) {
     let t = thread.id;
@@ -53,11 +51,11 @@ fn place_of(quad: u32) -> u32 { return quad + quad / QUADS; }
   # endfor
 # endif
 # for q in range(QUADS)
-    traded[place_of(${q}u * THREADS + t)] = quads[${q}][3];
+    traded[${q}u * THREADS + t] = quads[${q}][3];
 # endfor
     workgroupBarrier();
 
-    let own = t * (QUADS + 1u);
+    let own = t * QUADS;
     var part = Total();
 # for q in range(QUADS)
     part = combine(part, traded[own + ${q}u]);
@@ -72,7 +70,7 @@ fn place_of(quad: u32) -> u32 { return quad + quad / QUADS; }
 
 # for q in range(QUADS)
     if first_of(t, tile, ${q}u) < source.len {
-        let start = traded[place_of(${q}u * THREADS + t)];
+        let start = traded[${q}u * THREADS + t];
   # for j in range(4)
         let prefix${j} = combine(start, quads[${q}][${j}]);
         let x${j} = finish(array(widened(prefix${j})));

@@ -121,8 +121,7 @@ fn read_${name}(work: Work, row: u32, col: u32) -> vec4<u32> {
       # else
     var four: vec4<u32>;
         # for j in range(4)
-    let at${j} = start + min(row + ${j}u, args.${side} - 1u) * args.${name}.row_stride;
-    four[${j}] = ${name}[at${j} / 4u][at${j} % 4u];
+    four[${j}] = ${name}[start + min(row + ${j}u, args.${side} - 1u) * args.${name}.row_stride];
         # endfor
       # endif
     return select(vec4(0u), four, col < work.end);

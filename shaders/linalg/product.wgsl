@@ -1,4 +1,8 @@
 // The arguments and operands of a matrix product, and one of its elements with every step guarded.
+//
+// Parameters:
+//   ENTRY         The name of the entry point that is being compiled.
+//   A_RUN, B_RUN  As in matmul.wgsl, for its tiles.
 
 // The terms of one chain.
 const BLOCK = 1024u;
@@ -22,8 +26,10 @@ struct Args {
     fresh: u32,
 }
 @bind var<uniform> args: Args;
-@bind var<storage, read> a: array<vec4<u32>>;
-@bind var<storage, read> b: array<vec4<u32>>;
+// Tiles that load single floats see the operand as such, which saves them arithmetic on addresses.
+# set IN_TILES = ENTRY == "matmul"
+@bind var<storage, read> a: array<${"u32" if IN_TILES and A_RUN == 1 else "vec4<u32>"}>;
+@bind var<storage, read> b: array<${"u32" if IN_TILES and B_RUN == 1 else "vec4<u32>"}>;
 
 fn position(operand: MatrixInput, batch: u32, row: u32, col: u32) -> u32 {
     let matrix_start = operand.offset + batch * operand.batch_stride;
@@ -47,6 +53,7 @@ fn may_be_inexact(used: vec2<u32>) -> bool {
     return zeros.x + zeros.y < 24u;
 }
 
+# if not IN_TILES
 // The terms from `first` to `end` of one element, as a chain of fma that is then added to +0.
 fn exact_chain(batch: u32, row: u32, col: u32, first: u32, end: u32) -> u32 {
     var sum = 0u;
@@ -57,3 +64,4 @@ fn exact_chain(batch: u32, row: u32, col: u32, first: u32, end: u32) -> u32 {
     }
     return without_negative_zero(sum);
 }
+# endif

@@ -11,7 +11,7 @@
 @bind var<storage, read> operands: array<vec4<u32>>;
 // The same values again, which the compiler cannot know.
 @bind var<storage, read> copies: array<vec4<u32>>;
-@bind var<storage, read_write> results: array<array<u32, 11>>;
+@bind var<storage, read_write> results: array<array<u32, 12>>;
 
 // A quick result, or all ones if there is a doubt about it.
 fn unless_doubted(value: u32) -> u32 {
@@ -34,7 +34,7 @@ fn special(bits: u32) -> u32 {
 # if FAST_F64
     results[i] = array(
         unless_doubted(quick_sin(a)), unless_doubted(quick_cos(a)), unless_doubted(quick_exp(b)),
-        unless_doubted(quick_log(c)), 0u, 0u, 0u, 0u, 0u, 0u, 0u,
+        unless_doubted(quick_log(c)), 0u, 0u, 0u, 0u, 0u, 0u, 0u, 0u,
     );
   # if FULL_RATE
     results[i][4] = unless_doubted(quick_tanh(c));
@@ -54,6 +54,7 @@ fn special(bits: u32) -> u32 {
         unless_doubted(quick_float_add(special(a), special(b))),
         unless_doubted(quick_float_mul(special(a), special(b))),
         unless_doubted(quick_fma(special(a), special(b), special(c))),
+        op_mul_high(a, b),
     );
 # endif
 }

@@ -91,8 +91,9 @@ impl WgpuBackend {
         fallbacks: Fallbacks,
     ) -> Result<Self> {
         let limits = adapter::usable_limits(&id, device.limits(), fallbacks)?;
-        let (about, has_f64) =
-            (adapter.get_info(), device.features().contains(wgpu::Features::SHADER_F64));
+        let about = adapter.get_info();
+        let has_f64 = device.features().contains(wgpu::Features::SHADER_F64);
+        let has_int64 = device.features().contains(wgpu::Features::SHADER_INT64);
         let sizes = [about.subgroup_min_size, about.subgroup_max_size];
         let warps = device.features().contains(adapter::SUBGROUPS)
             && sizes == [32; 2]
@@ -124,6 +125,8 @@ impl WgpuBackend {
             backend.queue.serial = Some(backend.queue.guarded(0, create)?);
         }
         if !fallbacks.integer {
+            // Elsewhere the type is often emulated, and FXC has none.
+            backend.tiers.int64 = has_int64 && about.backend == wgpu::Backend::Vulkan;
             let try_f64 = has_f64 && !fallbacks.no_f64;
             backend.tiers = float_mode::with_default(|| probe::run(&backend, try_f64))?;
         }

@@ -41,13 +41,14 @@ impl Compiler {
     /// only Vulkan and Metal have.
     pub fn can_meet(self, covered: &Covered) -> bool {
         let has_f64 = covered.shader.text.contains("enable wgpu_f64;");
+        let has_64_bits = has_f64 || covered.shader.text.contains("u64(");
         let has_subgroups = covered.shader.kernel.constant("SUBGROUPS") == Some(1);
         let fits = covered.workgroup_bytes <= WORKGROUP_BYTES;
         match self {
             Self::Msl => !has_f64,
-            Self::Tint => !has_f64 && !has_subgroups,
+            Self::Tint => !has_64_bits && !has_subgroups,
             Self::Dxc => fits,
-            Self::Fxc => fits && !has_f64 && !has_subgroups,
+            Self::Fxc => fits && !has_64_bits && !has_subgroups,
         }
     }
 
@@ -55,9 +56,9 @@ impl Compiler {
     pub fn exemptions(self) -> &'static str {
         match self {
             Self::Msl => "f64",
-            Self::Tint => "f64, or subgroups",
+            Self::Tint => "a 64-bit type, or subgroups",
             Self::Dxc => "over 32 KiB of workgroup memory",
-            Self::Fxc => "f64, subgroups, or over 32 KiB of workgroup memory",
+            Self::Fxc => "a 64-bit type, subgroups, or over 32 KiB of workgroup memory",
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use isobit_core::ir::Step;
-use isobit_core::{Node, Program, Width};
+use isobit_core::ir::{Function, Step};
+use isobit_core::{Node, Op, Program, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
 use isobit_gpu::enums::ENUMS;
@@ -120,6 +120,7 @@ impl Compiler {
             ("ENTRY", kernel.entry.into()),
             ("HARDWARE", tiers.hardware.into()),
             ("FUSED", tiers.fused.into()),
+            ("INT64", tiers.int64.into()),
             ("FAST_F64", false.into()),
             ("FIXED", 0.into()),
             ("IN_PLACE", false.into()),
@@ -208,19 +209,29 @@ fn repeated_steps(program: &Program, fixed: u32) -> usize {
     is_repeated.into_iter().filter(|&repeats| repeats).count()
 }
 
+/// Whether a program has float arithmetic, and calls no function.
+fn gains_from_quick_steps(program: &Program) -> bool {
+    let has_call = program.steps().iter().any(|step| Function::of_step(step).is_some());
+    let arithmetic = [Op::FloatAdd, Op::FloatMul, Op::Fma];
+    !has_call && arithmetic.into_iter().any(|op| emit::uses(program, op))
+}
+
 fn describe_elements(
     program: &Program,
     finish: Option<&Program>,
     fixed: u32,
     target: Target,
-) -> [(&'static str, Value); 4] {
+) -> [(&'static str, Value); 5] {
     let most = if target.slow { LONG_FOR_SLOW_COMPILERS } else { LONG_UNROLLED };
     let is_long = repeated_steps(program, fixed) > LONG_PROGRAM
         || emit::instructions(program, Language::Wgsl) > most;
     let (statements, results) = emit::statements(program, Language::Wgsl, Arithmetic::Exact);
     let finish = finish.map(|finish| emit::body(finish, Language::Wgsl, Arithmetic::Exact));
+    let is_quick = target.tiers.specials && gains_from_quick_steps(program);
+    let quick = is_quick.then(|| emit::statements(program, Language::Wgsl, Arithmetic::Quick).0);
     [
         ("PROGRAM", statements.into()),
+        ("QUICK_PROGRAM", quick.unwrap_or_default().into()),
         ("RESULTS", results.into()),
         ("FINISH", finish.unwrap_or("    return vec4(x[0], 0u, 0u);".into()).into()),
         ("LONG_PROGRAM", is_long.into()),

@@ -17,6 +17,8 @@ pub struct Tiers {
     pub fast_f64: bool,
     /// The same for `tanh`, `atan2` and `pow`, whose many `f64` steps pay only at nearly the speed of `f32`.
     pub full_rate_f64: bool,
+    /// 64-bit integers, for the whole product of two words.
+    pub int64: bool,
 }
 
 impl Tiers {

@@ -31,6 +31,8 @@ pub fn state_words(folds: &[Fold]) -> usize {
 pub struct Folds<'a> {
     pub kinds: &'a [Fold],
     pub divisors: &'a [u64],
+    /// Whether a scan follows. That gives a span few threads, so it wants more spans.
+    pub are_scanned: bool,
 }
 
 /// How a workgroup's threads are laid out.
@@ -43,7 +45,8 @@ struct Team {
 }
 
 impl Team {
-    fn new(gpu: &WgpuBackend, source: &Source<'_>, axis: Axis, folds: &[Fold]) -> Self {
+    fn new(gpu: &WgpuBackend, source: &Source<'_>, axis: Axis, folds: &Folds<'_>) -> Self {
+        let &Folds { kinds: folds, are_scanned, .. } = folds;
         let words = state_words(folds);
         let is_exact = |fold: Fold| bin_rows(fold) > 0;
         let has_bins = folds.iter().copied().any(is_exact);
@@ -70,11 +73,19 @@ impl Team {
         if has_bins && folds.iter().enumerate().all(can_share) {
             // Long states cost much to make and to merge, so there are fewer of them.
             let columns = if words > 32 { 16 } else { 32 };
-            let blocks = blocks / if words > 32 { 8 } else { 2 };
+            let blocks = match words {
+                33.. => blocks / 8,
+                _ if are_scanned => blocks * 2,
+                _ => blocks / 2,
+            };
+            // A lone `f32` sum is done soonest if all its workgroups fit the GPU at once. On an H100,
+            // `sum/2^26` takes 0.110 ms with 128 threads, and 0.137 with 256.
+            let sizes = &SHARING_THREADS[usize::from(folds == [Fold::SumF32])..];
+            let all_threads = blocks * sizes[0].0;
             // A column must have only one line.
             let side_by_side = if axis.inner == 1 { 1 } else { columns };
-            for (threads, long_row) in SHARING_THREADS {
-                let sharing = team(threads, columns, blocks * 256 / threads, long_row);
+            for &(threads, long_row) in sizes {
+                let sharing = team(threads, columns, all_threads / threads, long_row);
                 if sharing.plan.lanes * side_by_side >= threads {
                     return sharing;
                 }
@@ -165,7 +176,7 @@ impl Folding {
             *word = divisor as u32;
         }
         let bound = gpu.bind(source)?;
-        let (team, words) = (Team::new(gpu, source, axis, folds.kinds), state_words(folds.kinds));
+        let (team, words) = (Team::new(gpu, source, axis, folds), state_words(folds.kinds));
         let kernel = Kernel::new("fold/reduce", "reduce")
             .with("FOLD_LIST", fold_list(folds.kinds))
             .with("ROWS", axis.inner == 1)

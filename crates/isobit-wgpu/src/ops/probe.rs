@@ -14,7 +14,7 @@ use crate::runtime::launch::Launch;
 
 const CASES: usize = 4096;
 /// The words that probe.wgsl writes for each case.
-const RESULTS: usize = 11;
+const RESULTS: usize = 12;
 const THREADS: u32 = 64;
 const SIGN: u32 = 1 << 31;
 /// What a function of the probe gives when it leaves a result to the integer code.
@@ -87,7 +87,7 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
         [a, b, if i.is_multiple_of(4) { mul(a, b) ^ SIGN } else { ordinary(3 * i + 2) }, 0]
     };
     let operands: Vec<[u32; 4]> = (0..CASES).map(case).collect();
-    let mut tiers = Tiers { hardware: true, fused: true, specials: true, ..Tiers::default() };
+    let mut tiers = Tiers { hardware: true, fused: true, specials: true, ..gpu.tiers };
     for (&[a, b, c, _], got) in operands.iter().zip(evaluate(gpu, FloatUnit::Single, &operands)?) {
         let (quotient, root) = (Op::FloatDiv.apply(a, b, 0), Op::Sqrt.apply(a & !SIGN, 0, 0));
         let plain =
@@ -95,6 +95,8 @@ fn arithmetic(gpu: &WgpuBackend) -> Result<Tiers> {
         let fused = Op::Fma.apply(a, b, c);
         tiers.hardware &= got[..6] == plain;
         tiers.fused &= tiers.hardware && got[6..8] == [fused, Op::Fma.apply(b, c, fused)];
+
+        tiers.int64 &= got[11] == Op::MulHigh.apply(a, b, 0);
 
         // The quick forms are right wherever they have no doubt, and have one about every NaN.
         let [a, b, c] = [a, b, c].map(special);
@@ -140,6 +142,7 @@ fn has_full_rate(info: &DeviceInfo) -> bool {
     info.kind == DeviceKind::Software || words.any(|word| FULL_RATE_MODELS.contains(&word))
 }
 
+/// The tiers that pass. The backend's own say whether to try 64-bit integers.
 pub fn run(gpu: &WgpuBackend, try_f64: bool) -> Result<Tiers> {
     let tiers = arithmetic(gpu)?;
     if !(try_f64 && tiers.fused) {

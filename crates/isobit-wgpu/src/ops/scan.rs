@@ -19,7 +19,7 @@ pub fn scan(gpu: &WgpuBackend, job: &Scan<'_>) -> Result<Buffer> {
     if job.axis.lines() == 1 && len > LONG_LINE && job.fold != Fold::SumF32 {
         return scan_line(gpu, job);
     }
-    let folds = Folds { kinds: &[job.fold], divisors: &[] };
+    let folds = Folds { kinds: &[job.fold], divisors: &[], are_scanned: true };
     let folding = Folding::new(gpu, job.source, job.axis, &folds, job.width)?;
     let out = gpu.alloc(job.source.len() * job.width.bytes())?;
     let kernel = folding.kernel().finishing(job.finish);

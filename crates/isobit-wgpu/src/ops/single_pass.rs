@@ -37,8 +37,12 @@ fn statuses(gpu: &WgpuBackend, tiles: usize) -> Result<Buffer> {
 /// Scans one line of integers.
 pub fn scan_line(gpu: &WgpuBackend, job: &Scan<'_>) -> Result<Buffer> {
     let words = job.source.program().result_words() as u32;
-    // The code that reads a view is long.
-    let quads: u32 = if is_dense(job.source) && !gpu.compiles_slowly() { 8 } else { 2 };
+    // The code that reads a view is long. Otherwise the tile is the longest that suits an H100's registers.
+    let quads: u32 = match is_dense(job.source) && !gpu.compiles_slowly() {
+        true if words == 1 => 13,
+        true => 9,
+        false => 3,
+    };
     let kernel = looking_back(gpu, reading("fold/scan_line", "scan_line", job.source))
         .with("THREADS", THREADS)
         .with("QUADS", quads)

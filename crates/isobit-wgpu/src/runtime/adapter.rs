@@ -13,6 +13,9 @@ const LEAST_THREADS: u32 = 256;
 
 pub const SUBGROUPS: wgpu::Features =
     wgpu::Features::SUBGROUP.union(wgpu::Features::SUBGROUP_BARRIER);
+/// The features that make some shaders faster. None is needed.
+const WANTED: wgpu::Features =
+    wgpu::Features::SHADER_F64.union(wgpu::Features::SHADER_INT64).union(SUBGROUPS);
 
 fn unavailable(device: &str, reason: impl Into<String>) -> Error {
     Error::Unavailable { device: device.into(), reason: reason.into() }
@@ -54,7 +57,7 @@ pub fn open(id: &str, ordinal: usize) -> Result<(wgpu::Adapter, wgpu::Device, wg
     let adapter = adapters.get(ordinal).ok_or_else(missing)?.clone();
     let descriptor = wgpu::DeviceDescriptor {
         label: Some("isobit"),
-        required_features: adapter.features() & (wgpu::Features::SHADER_F64 | SUBGROUPS),
+        required_features: adapter.features() & WANTED,
         required_limits: adapter.limits(),
         ..Default::default()
     };

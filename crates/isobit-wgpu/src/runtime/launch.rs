@@ -15,6 +15,7 @@ use crate::runtime::binder::Resources;
 use crate::runtime::memory::PADDING;
 use crate::runtime::pace::BYTE_WORK;
 use crate::runtime::pipeline;
+use crate::runtime::queue::Demand;
 
 /// Indices in shaders are 32 bits wide, and need room above the last one.
 pub const MAX_ELEMENTS: u64 = 1 << 31;
@@ -94,7 +95,12 @@ impl<'a> Launch<'a> {
                 Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
             let count = at_once.min(groups - first);
             gpu.activity.note_launch();
-            gpu.queue.dispatch(&pipeline, count as u32, count as f64 * load_each, &resources)?;
+            let demand = Demand {
+                groups: count as u32,
+                work: work / groups as u64 * count as u64,
+                load: count as f64 * load_each,
+            };
+            gpu.queue.dispatch(&pipeline, demand, &resources)?;
         }
         Ok(())
     }

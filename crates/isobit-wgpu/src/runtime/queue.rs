@@ -17,6 +17,10 @@ use crate::runtime::turn::Turn;
 /// If the device is known to be idle, this many workgroups are enough.
 const BATCH_DISPATCHES: usize = 128;
 const BATCH_GROUPS: usize = 1024;
+/// A shorter batch is submitted if it has this much work, which an H100 does in about that time. The device is then
+/// busy while the host prepares the next. That one waits for twice the work, so a long run makes few submissions.
+const SHORT_BATCH_DISPATCHES: usize = 16;
+const FIRST_BATCH_WORK: u64 = 1 << 35;
 /// The host waits rather than run further ahead of the device, so its memory stays flat.
 const IN_FLIGHT: usize = 32;
 
@@ -27,10 +31,22 @@ struct Dispatch {
     groups: u32,
 }
 
+/// What a dispatch asks of the device.
+#[derive(Clone, Copy)]
+pub struct Demand {
+    pub groups: u32,
+    /// Its instructions, and the share of a full submission that those are.
+    pub work: u64,
+    pub load: f64,
+}
+
 struct Batch {
     dispatches: Vec<Dispatch>,
     /// How much of the work that a submission may hold they make up, where 1 is all of it.
     load: f64,
+    /// Their work, and the work at which they are submitted.
+    work: u64,
+    due_work: u64,
     binder: Binder,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// Whether nothing has been submitted since the host last waited for a result.
@@ -58,6 +74,8 @@ impl Queue {
         let batch = Batch {
             dispatches: Vec::new(),
             load: 0.0,
+            work: 0,
+            due_work: FIRST_BATCH_WORK,
             binder: Binder::new(&watched.device),
             in_flight: VecDeque::new(),
             idle: true,
@@ -84,12 +102,11 @@ impl Queue {
         self.watched.wait(submission)
     }
 
-    /// Queues one dispatch of `groups` workgroups. `load` is its share of a full submission.
+    /// Queues one dispatch.
     pub fn dispatch(
         &self,
         pipeline: &Arc<Pipeline>,
-        groups: u32,
-        load: f64,
+        Demand { groups, work, load }: Demand,
         resources: &Resources<'_>,
     ) -> Result<()> {
         loop {
@@ -107,9 +124,12 @@ impl Queue {
                     groups,
                 });
                 batch.load += load;
+                batch.work = batch.work.saturating_add(work);
             }
             let is_due = !added
                 || batch.dispatches.len() >= BATCH_DISPATCHES
+                || (batch.dispatches.len() >= SHORT_BATCH_DISPATCHES
+                    && batch.work >= batch.due_work)
                 || (batch.idle && groups as usize >= BATCH_GROUPS);
             drop(batch);
             drop(turn);
@@ -165,6 +185,8 @@ impl Queue {
     ) -> wgpu::CommandBuffer {
         let dispatches = std::mem::take(&mut batch.dispatches);
         batch.load = 0.0;
+        batch.due_work = batch.due_work.max(batch.work.saturating_mul(2));
+        batch.work = 0;
         batch.idle = false;
         batch.binder.send(&self.raw);
         let mut encoder = self.device.create_command_encoder(&Default::default());
@@ -191,7 +213,10 @@ impl Queue {
 
     /// Notes that the host has just waited for a result.
     pub fn note_idle(&self) -> Result<()> {
-        self.with_batch(|batch| batch.idle = true)
+        self.with_batch(|batch| {
+            batch.idle = true;
+            batch.due_work = FIRST_BATCH_WORK;
+        })
     }
 
     pub fn synchronize(&self) -> Result<()> {

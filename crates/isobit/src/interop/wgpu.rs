@@ -11,7 +11,7 @@ impl Device {
     }
 
     /// A device that submits its work to your queue. Request the adapter's limits for `device`,
-    /// and where they are offered `SHADER_F64`, `SUBGROUP` and `SUBGROUP_BARRIER`, which speed up
+    /// and where they are offered `SHADER_F64`, `SHADER_INT64`, `SUBGROUP` and `SUBGROUP_BARRIER`, which speed up
     /// `sin`, `cos`, `exp`, `log` and sorts.
     pub fn from_wgpu(
         adapter: &wgpu::Adapter,

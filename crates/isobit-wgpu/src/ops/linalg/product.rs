@@ -3,7 +3,7 @@
 use isobit_core::job::{MATMUL_BLOCK, Matmul, Matrix};
 use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::Kernel;
-use isobit_gpu::product::{Direct, PARTIAL_BYTES, Product, Tile};
+use isobit_gpu::product::{Direct, PARTIAL_BYTES, Product, Tile, access};
 
 use super::{FLOAT_TERM, INTEGER_TERM};
 use crate::WgpuBackend;
@@ -50,7 +50,10 @@ fn matvec(gpu: &WgpuBackend, batch: usize, product: &Product<'_>) -> Stage {
 /// The first try at each tile, on the float unit, and then the kernel that redoes those that it has flagged. Also
 /// gives the number of tiles.
 fn tiled(gpu: &WgpuBackend, job: &Matmul<'_>, product: &Product<'_>) -> (Vec<Stage>, usize) {
+    let runs = [access(&product.a, product.m, job.k).1, access(&product.b, product.n, job.k).1];
     let (tile, items, depth): ([u32; 2], u32, u32) = match (product.tile, product.m, product.n) {
+        // Single loads cost more, so they serve a larger tile. On an H100, `matmul/4095` takes 3.4 ms, not 3.5.
+        (Tile::Large, ..) if runs == [1, 1] => ([128, 128], 8, 8),
         // On an H200, `matmul/4096` takes 3.3 ms, and 3.9 with 128 x 128.
         (Tile::Large, ..) => ([128, 64], 8, 8),
         (_, ..=NARROW, _) => ([16, 64], 4, 32),
