@@ -45,6 +45,10 @@ def normal(*shape: int) -> Any:
     return torch.randn(*shape, device="cuda")
 
 
+def normal_doubles(*shape: int) -> Any:
+    return torch.randn(*shape, device="cuda", dtype=torch.float64)
+
+
 def indices(count: int, limit: int) -> Any:
     return torch.randint(limit, (count,), device="cuda")
 
@@ -164,6 +168,15 @@ PYTORCH: dict[str, Callable[[], Call]] = {
     "triangular/4096x4096": lambda: on(
         partial(torch.linalg.solve_triangular, upper=False), definite(4096), normal(4096, 4096)
     ),
+    "add-f64/2^26": lambda: on(torch.add, normal_doubles(2**26), normal_doubles(2**26)),
+    "divide-f64/2^26": lambda: on(torch.div, normal_doubles(2**26), normal_doubles(2**26)),
+    "exp-f64/2^26": lambda: on(torch.exp, normal_doubles(2**26)),
+    "log-f64/2^26": lambda: on(torch.log, normal_doubles(2**26).abs()),
+    "sin-f64/2^26": lambda: on(torch.sin, normal_doubles(2**26)),
+    "dot-f64/2^26": lambda: on(torch.dot, normal_doubles(2**26), normal_doubles(2**26)),
+    "cumsum-f64/2^26": lambda: on(torch.cumsum, normal_doubles(2**26), 0),
+    "erf/2^26": lambda: on(torch.erf, normal(2**26)),
+    "sum-bf16/2^28": lambda: on(torch.sum, normal(2**28).bfloat16()),
     "log-softmax/65536x768": lambda: on(torch.log_softmax, rows(), 1),
     "logsumexp-axis1/65536x768": lambda: on(torch.logsumexp, rows(), 1),
     "rms-norm/65536x768": lambda: on(functional.rms_norm, rows(), (768,), normal(768), 1e-5),

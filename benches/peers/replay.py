@@ -11,13 +11,33 @@ Operation = Callable[[Any, Any, Any, int], Any]
 TYPES = {
     "bool": "bool",
     "u8": "uint8",
+    "i8": "int8",
+    "i16": "int16",
+    "f16": "float16",
     "i32": "int32",
     "i64": "int64",
     "f32": "float32",
     "f64": "float64",
     "complex32": "complex64",
+    "complex128": "complex128",
 }
 RARE = 1024
+# The operations that differ from another only in their types.
+IN_OTHER_TYPES = {
+    "integer-power": "powi",
+    "complex-pow": "pow",
+    "multiply-wide": "multiply",
+    "add-narrow": "add",
+    "exp-f64": "exp",
+    "cos-f64": "cos",
+    "cast-narrow": "cast-f32",
+    "sum-narrow": "sum",
+    "max-narrow": "max",
+    "sort-narrow": "sort",
+    "cumsum-wide": "cumsum",
+    "var-f64": "var",
+    "softmax-f64": "softmax",
+}
 
 
 class Peer:
@@ -68,8 +88,11 @@ class Peer:
     def values(self, operand: dict[str, Any], shape: list[int]) -> Any:
         kind, data, xp = operand["dtype"], operand["data"], self.xp
         dtype = getattr(xp, TYPES[kind])
-        if kind == "complex32":
-            return self.floats(data, shape, xp.float32) + 1j * self.floats(data, shape, xp.float32)
+        if kind.startswith("complex"):
+            part = xp.float32 if kind == "complex32" else xp.float64
+            return self.floats(data, shape, part) + 1j * self.floats(data, shape, part)
+        if kind == "f16":
+            return self.cast(self.floats(data, shape, xp.float32), dtype)
         if kind in ("f32", "f64"):
             values = self.floats(data, shape, dtype)
             return abs(values) if operand["positive"] else values
@@ -107,9 +130,23 @@ class Peer:
 
         unaries = ["abs", "floor", "sqrt", "sin", "cos", "exp", "log", "tanh"]
         binaries = ["add", "multiply", "divide", "less", "maximum", "pow", "atan2", "hypot", "dot"]
-        reductions = ["sum", "argmin", "argmax", "any", "all"]
+        unaries += ["tan", "asin", "acos", "atan", "sinh", "cosh", "asinh", "acosh", "atanh"]
+        unaries += ["exp2", "expm1", "log2", "log10", "log1p", "signbit", "tril"]
+        binaries += ["copysign", "nextafter", "logaddexp", "isin"]
+        reductions = [
+            "sum",
+            "argmin",
+            "argmax",
+            "any",
+            "all",
+            "prod",
+            "cumprod",
+            "nansum",
+            "nanmean",
+        ]
+        of_complex = ["exp", "log", "sqrt", "tanh", "asin"]
         products = ["matmul", "matmul-floats", "matmul-batch", "matvec"]
-        return {
+        named = {
             **{name: unary(getattr(xp, name)) for name in unaries},
             **{name: binary(getattr(xp, name)) for name in binaries},
             **{name: along(getattr(xp, name)) for name in reductions},
@@ -138,8 +175,16 @@ class Peer:
             "solve": binary(xp.linalg.solve),
             "inv": unary(xp.linalg.inv),
             "cholesky": unary(xp.linalg.cholesky),
+            **{f"complex-{name}": unary(getattr(xp, name)) for name in of_complex},
+            "floor-divide": lambda a, b, axis, count: a // b,
+            "floor-remainder": binary(xp.remainder),
+            "roll": lambda a, b, axis, count: xp.roll(a, count, axis),
+            "tile": lambda a, b, axis, count: xp.tile(a, (count + 1,)),
+            "diff": lambda a, b, axis, count: xp.diff(a, 1, axis),
+            "tensordot": lambda a, b, axis, count: xp.tensordot(a, b, 1),
             **self.own_operations(),
         }
+        return named | {name: named[same] for name, same in IN_OTHER_TYPES.items()}
 
 
 class NumPy(Peer):
@@ -217,6 +262,20 @@ class NumPy(Peer):
             "take": lambda a, b, axis, count: a.take(b, axis),
             "take-along-axis": lambda a, b, axis, count: np.take_along_axis(a, b, axis),
             "put": put,
+            "erf": lambda a, b, axis, count: special.erf(a),
+            "erfc": lambda a, b, axis, count: special.erfc(a),
+            "sigmoid": lambda a, b, axis, count: special.expit(a),
+            "gelu": lambda a, b, axis, count: a * special.ndtr(a),
+            "cbrt": lambda a, b, axis, count: np.cbrt(a),
+            "cast-bf16": lambda a, b, axis, count: a.astype(np.float16),
+            "vecdot": lambda a, b, axis, count: np.vecdot(a, b, axis=axis),
+            "nanmin": lambda a, b, axis, count: np.nanmin(a, axis),
+            "nanmax": lambda a, b, axis, count: np.nanmax(a, axis),
+            "flip": lambda a, b, axis, count: np.flip(a, axis).copy(),
+            "repeat": lambda a, b, axis, count: a.repeat(count + 1, axis),
+            "linspace": lambda a, b, axis, count: np.linspace(0, 1, a.size, dtype=a.dtype),
+            "unique-all": lambda a, b, axis, count: np.unique_all(a),
+            "nonzero-by-axis": lambda a, b, axis, count: a.nonzero(),
             "solve-triangular": lambda a, b, axis, count: linalg.solve_triangular(
                 a, b, lower=True, check_finite=False
             ),
@@ -299,6 +358,25 @@ class PyTorch(Peer):
             "take": lambda a, b, axis, count: a.index_select(axis, b),
             "take-along-axis": lambda a, b, axis, count: a.gather(axis, b),
             "put": lambda a, b, axis, count: a.index_fill_(axis, b, 1),
+            "erf": lambda a, b, axis, count: a.erf(),
+            "erfc": lambda a, b, axis, count: a.erfc(),
+            "sigmoid": lambda a, b, axis, count: a.sigmoid(),
+            "gelu": lambda a, b, axis, count: functional.gelu(a),
+            # PyTorch has no cube root, no `nanmin` and no `nanmax`. These are their nearest kin.
+            "cbrt": lambda a, b, axis, count: a.pow(1 / 3),
+            "nanmin": lambda a, b, axis, count: a.amin(axis),
+            "nanmax": lambda a, b, axis, count: a.amax(axis),
+            "cast-bf16": lambda a, b, axis, count: a.bfloat16(),
+            "vecdot": lambda a, b, axis, count: torch.linalg.vecdot(a, b, dim=axis),
+            "flip": lambda a, b, axis, count: a.flip(axis),
+            "repeat": lambda a, b, axis, count: a.repeat_interleave(count + 1, axis),
+            "linspace": lambda a, b, axis, count: torch.linspace(
+                0, 1, len(a), dtype=a.dtype, device=a.device
+            ),
+            "unique-all": lambda a, b, axis, count: a.unique(
+                return_inverse=True, return_counts=True
+            ),
+            "nonzero-by-axis": lambda a, b, axis, count: a.nonzero(as_tuple=True),
             "solve-triangular": lambda a, b, axis, count: torch.linalg.solve_triangular(
                 a, b, upper=False
             ),

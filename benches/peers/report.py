@@ -87,6 +87,15 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "solve/12288": (0.85, 0.4),
     "cholesky/12288": (0.8, 0.45),
     "triangular/4096x4096": (0.8, 0.45),
+    "add-f64/2^26": (0.98, 0.85),
+    "divide-f64/2^26": (0.95, 0.5),
+    "exp-f64/2^26": (0.6, 0.25),
+    "log-f64/2^26": (0.6, 0.25),
+    "sin-f64/2^26": (0.5, 0.2),
+    "dot-f64/2^26": (0.7, 0.3),
+    "cumsum-f64/2^26": (0.4, 0.15),
+    "erf/2^26": (0.7, 0.3),
+    "sum-bf16/2^28": (0.7, 0.35),
 }
 BACKENDS = ["cuda", "wgpu"]
 SWEEPS = {"cuda": "CUDA", "wgpu": "wgpu", "cpu": "CPU"}

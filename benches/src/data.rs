@@ -42,6 +42,11 @@ pub fn standard_normal(bits: Expr<u32>) -> Expr<f32> {
     radius * angle.cos()
 }
 
+/// An `f64` that starts as `single` does, and goes on with random bits.
+pub fn with_further_bits(single: Expr<f32>, bits: Expr<u32>) -> Expr<f64> {
+    Expr::<f64>::from_bits(single.cast::<f64>().to_bits() | (hash(bits, 4) >> 3).cast::<u64>())
+}
+
 /// An array of [`standard_normal`] values.
 pub fn normal(device: &Device, shape: &[usize], seed: u32) -> Result<Array<f32>> {
     random(device, len_of(shape), seed, standard_normal)?.reshape(shape)

@@ -1,6 +1,8 @@
 //! The families that bring other types, shapes and views to the operations. All of it is the public API.
 
-use isobit::{Array, Complex32, Ddof, Device, Expr, Result, Triangle, concatenate, map, stack};
+use isobit::{
+    AnyArray, Array, Complex32, Ddof, Device, Expr, Result, Triangle, bf16, concatenate, map, stack,
+};
 
 use crate::Prepared;
 use crate::Work::{Bytes, Flops};
@@ -28,6 +30,11 @@ fn doubles(device: &Device, shape: &[usize]) -> Result<Array<f64>> {
     random_bits(device, len_of(shape))?.cast::<f64>()?.reshape(shape)
 }
 
+/// Normal values that use all the bits of an `f64`.
+fn normal_doubles(device: &Device, len: usize, seed: u32) -> Result<Array<f64>> {
+    data::random(device, len, seed, |bits| data::with_further_bits(standard_normal(bits), bits))
+}
+
 fn complex(device: &Device, shape: &[usize], seed: u32) -> Result<Array<Complex32>> {
     let element = |bits: Expr<u32>| standard_normal(bits).complex(standard_normal(hash(bits, 5)));
     data::random(device, len_of(shape), seed, element)?.reshape(shape)
@@ -39,6 +46,14 @@ fn of_vector(device: &Device, family: &str, n: usize) -> Result<Option<Prepared>
         |a: Array<f32>, bytes: usize, call: fn(&Array<f32>, &Array<f32>) -> Result<Array<f32>>| {
             normal(2).map(|b| case(a, Bytes(bytes * n), move |a| call(a, &b)))
         };
+    let of_doubles = |bytes: usize,
+                      is_positive: bool,
+                      call: fn(&AnyArray, &AnyArray) -> Result<AnyArray>|
+     -> Result<_> {
+        let [a, b] = [normal_doubles(device, n, 1)?, normal_doubles(device, n, 2)?];
+        let a = if is_positive { a.as_any().abs()?.downcast()? } else { a };
+        Ok(case(a, Bytes(bytes * n), move |a| call(a.as_any(), b.as_any())))
+    };
     if let Some(bins) = numbered(family, "histogram") {
         let edges = map(&device.indices::<f32>([bins + 1])?, |i| i * (8.0 / bins as f32) - 4.0)?;
         return Ok(case(normal(1)?, Bytes(4 * n), move |a| a.histogram(&edges)));
@@ -57,6 +72,15 @@ fn of_vector(device: &Device, family: &str, n: usize) -> Result<Option<Prepared>
         "norm" => case(normal(1)?, Bytes(4 * n), Array::norm),
         "var" => case(normal(1)?, Bytes(4 * n), |a| a.var(Ddof(0))),
         "cumsum-i64" => case(random_bits(device, n)?, Bytes(16 * n), |a| a.cumsum()),
+        "add-f64" => of_doubles(24, false, |a, b| a + b)?,
+        "divide-f64" => of_doubles(24, false, |a, b| a / b)?,
+        "exp-f64" => of_doubles(16, false, |a, _| a.exp())?,
+        "log-f64" => of_doubles(16, true, |a, _| a.log())?,
+        "sin-f64" => of_doubles(16, false, |a, _| a.sin())?,
+        "dot-f64" => of_doubles(16, false, AnyArray::dot)?,
+        "cumsum-f64" => of_doubles(16, false, |a, _| a.cumsum(None))?,
+        "erf" => case(normal(1)?, Bytes(8 * n), Array::erf),
+        "sum-bf16" => case(normal(1)?.cast::<bf16>()?, Bytes(2 * n), |a| a.sum()),
         "cumsum-lognormal" => {
             case(map(&normal(1)?, |x| (x * 5.0).exp())?, Bytes(8 * n), |a| a.cumsum())
         }

@@ -8,6 +8,7 @@
 #pragma once
 
 typedef unsigned char u8;
+typedef unsigned short u16;
 typedef unsigned int u32;
 typedef int i32;
 typedef unsigned long long u64;
@@ -140,6 +141,7 @@ template <u32 BLOCK, class T> DEVICE T block_exclusive_sum(T value) {
 // Stores the low `bytes` bytes of `value` as element `at`.
 DEVICE void store(void* data, u32 bytes, u64 at, uint2 value) {
     if (bytes == 1) ((u8*)data)[at] = value.x;
+    if (bytes == 2) ((u16*)data)[at] = value.x;
     if (bytes == 4) ((u32*)data)[at] = value.x;
     if (bytes == 8) ((uint2*)data)[at] = value;
 }
@@ -147,6 +149,8 @@ DEVICE void store(void* data, u32 bytes, u64 at, uint2 value) {
 // Stores four elements with the widest instructions. `at` is a multiple of four.
 DEVICE void store_four(void* data, u32 bytes, u64 at, const uint2* v) {
     if (bytes == 1) ((uchar4*)data)[at / 4] = make_uchar4(v[0].x, v[1].x, v[2].x, v[3].x);
+    if (bytes == 2)
+        ((uint2*)data)[at / 4] = make_uint2((u16)v[0].x | v[1].x << 16, (u16)v[2].x | v[3].x << 16);
     if (bytes == 4) ((uint4*)data)[at / 4] = make_uint4(v[0].x, v[1].x, v[2].x, v[3].x);
     if (bytes == 8) {
         ((uint4*)data)[at / 2] = make_uint4(v[0].x, v[0].y, v[1].x, v[1].y);

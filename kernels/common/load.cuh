@@ -68,6 +68,7 @@ struct Results {
 // An input of 0 bytes has no buffer: its value is its position.
 DEVICE uint2 load(const void* data, u32 bytes, u64 at) {
     if (bytes == 1) return make_uint2(read_input((const u8*)data + at), 0);
+    if (bytes == 2) return make_uint2(read_input((const u16*)data + at), 0);
     if (bytes == 4) return make_uint2(read_input((const u32*)data + at), 0);
     return bytes == 8 ? read_input((const uint2*)data + at) : split(at);
 }
@@ -129,6 +130,10 @@ DEVICE void load_run(const void* data, u32 bytes, Position at, Position stride, 
         const u32 word = read_input((const u32*)((const u8*)data + at));
         #pragma unroll
         for (u32 j = 0; j < 4; j++) x[j] = make_uint2(word >> 8 * j & 0xFF, 0);
+    } else if (aligned && bytes == 2) {
+        const uint2 words = read_input((const uint2*)((const u16*)data + at));
+        #pragma unroll
+        for (u32 j = 0; j < 4; j++) x[j] = make_uint2((j < 2 ? words.x : words.y) >> j % 2 * 16 & 0xFFFF, 0);
     } else if (aligned && bytes == 4) {
         const uint4 v = read_input((const uint4*)((const u32*)data + at));
         const u32 words[4] = {v.x, v.y, v.z, v.w};

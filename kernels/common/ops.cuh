@@ -56,9 +56,15 @@ DEVICE u32 bare_float_mul(u32 a, u32 b) { return bits_of(__fmul_rn(real(a), real
 DEVICE u32 bare_float_div(u32 a, u32 b) { return bits_of(__fdiv_rn(real(a), real(b))); }
 DEVICE u32 bare_fma(u32 a, u32 b, u32 c) { return bits_of(__fmaf_rn(real(a), real(b), real(c))); }
 DEVICE u32 bare_sqrt(u32 a) { return bits_of(__fsqrt_rn(real(a))); }
+// An f64 that is an operand of an instruction. As a literal, it would take two more to put it in registers.
+template <u64 BITS> __constant__ u64 in_constant_memory = BITS;
+
 DEVICE u64 bare_add_f64(u64 a, u64 b) { return bits_of(__dadd_rn(real(a), real(b))); }
 DEVICE u64 bare_mul_f64(u64 a, u64 b) { return bits_of(__dmul_rn(real(a), real(b))); }
 DEVICE u64 bare_fma_f64(u64 a, u64 b, u64 c) { return bits_of(__fma_rn(real(a), real(b), real(c))); }
+DEVICE u64 bare_div_f64(u64 a, u64 b) { return bits_of(__ddiv_rn(real(a), real(b))); }
+DEVICE u64 bare_sqrt_f64(u64 a) { return bits_of(__dsqrt_rn(real(a))); }
+DEVICE u64 bare_neg_f64(u64 a) { return bits_of(-real(a)); }
 DEVICE u64 bare_f32_to_f64(u32 a) { return bits_of((f64)real(a)); }
 DEVICE u64 bare_i32_to_f64(u32 a) { return bits_of((f64)(i32)a); }
 DEVICE u32 bare_u32_to_f32(u32 a) { return bits_of(__uint2float_rn(a)); }
@@ -90,7 +96,13 @@ DEVICE u32 op_sqrt(u32 a) { return result(real(bare_sqrt(a))); }
 DEVICE u64 op_add_f64(u64 a, u64 b) { return result(real(bare_add_f64(a, b))); }
 DEVICE u64 op_mul_f64(u64 a, u64 b) { return result(real(bare_mul_f64(a, b))); }
 DEVICE u64 op_fma_f64(u64 a, u64 b, u64 c) { return result(real(bare_fma_f64(a, b, c))); }
+DEVICE u64 op_div_f64(u64 a, u64 b) { return result(real(bare_div_f64(a, b))); }
+DEVICE u64 op_sqrt_f64(u64 a) { return result(real(bare_sqrt_f64(a))); }
 
+DEVICE u64 op_floor_f64(u64 a) { return result(floor(real(a))); }
+DEVICE u64 op_ceil_f64(u64 a) { return result(ceil(real(a))); }
+DEVICE u64 op_trunc_f64(u64 a) { return result(trunc(real(a))); }
+DEVICE u64 op_ties_even_f64(u64 a) { return result(rint(real(a))); }
 DEVICE u32 op_floor(u32 a) { return result(floorf(real(a))); }
 DEVICE u32 op_ceil(u32 a) { return result(ceilf(real(a))); }
 DEVICE u32 op_trunc(u32 a) { return result(truncf(real(a))); }

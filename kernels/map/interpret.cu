@@ -8,6 +8,7 @@
 //   HAS_COS   Whether the program uses `cos`.
 //   HAS_EXP   Whether the program uses `exp`.
 //   HAS_LOG   Whether the program uses `log`.
+//   HAS_F64   Whether the program has `f64` arithmetic.
 #include "common/ops.cuh"
 #include "expansions.cuh"
 
@@ -20,7 +21,23 @@ struct Arguments {
     u64 elements;
 };
 
-DEVICE u32 apply(u32 op, u32 a, u32 b, u32 c) {
+// The first arguments of an operation on f64s, the later one last, and its result.
+struct Held {
+    u64 earlier, later, result;
+};
+
+// The operations are numbered as in `Typed::F64_ARITHMETIC`.
+DEVICE u64 on_f64(u32 number, const Held& held, u64 last) {
+    switch (number) {
+        case 0: return op_add_f64(held.later, last);
+        case 1: return op_mul_f64(held.later, last);
+        case 2: return op_fma_f64(held.earlier, held.later, last);
+        case 3: return op_div_f64(held.later, last);
+        default: return op_sqrt_f64(last);
+    }
+}
+
+DEVICE u32 apply(u32 op, u32 a, u32 b, u32 c, Held& held) {
     switch (op) {
         case OP_ADD: return op_add(a, b);
         case OP_SUB: return op_sub(a, b);
@@ -58,6 +75,11 @@ DEVICE u32 apply(u32 op, u32 a, u32 b, u32 c) {
 #if HAS_LOG
         case OP_LOG: return op_log(a);
 #endif
+#if HAS_F64
+        case OP_HOLD: held = {held.later, join(a, b)}; return 0;
+        case OP_ON_F64: return held.result = on_f64(c, held, join(a, b));
+        case OP_HIGH_WORD: return op_high(held.result);
+#endif
         default: return 0;
     }
 }
@@ -67,6 +89,7 @@ KERNEL(THREADS) interpret(ARGUMENTS) {
     u32* const registers = args.registers + thread_index();
     const u32 elements = args.elements;
     u32 previous = 0;
+    Held held = {};
     for (u32 at = args.first; at < (u32)args.end; at++) {
         const uint4 instruction = read_input(args.code + at);
         const auto argument = [&](u32 number, u32 word) {
@@ -76,7 +99,7 @@ KERNEL(THREADS) interpret(ARGUMENTS) {
         const u32 a = argument(0, instruction.y);
         const u32 b = argument(1, instruction.z);
         const u32 c = argument(2, instruction.w);
-        previous = apply(instruction.x & 31, a, b, c);
+        previous = apply(instruction.x & 31, a, b, c, held);
         const u32 target = instruction.x >> 8;
         if (target != PREVIOUS) registers[target * elements] = previous;
     }

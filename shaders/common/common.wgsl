@@ -1,10 +1,11 @@
 // What every shader uses. Floats are kept as their bits, and a 64-bit integer is a vec2, low word first.
 //
 // Parameters:
-//   THREADS   Threads in a workgroup.
-//   FAST_F64  Whether the shader computes a function such as `sin` in f64.
-//   INT64     Whether the adapter has 64-bit integers.
-# if FAST_F64
+//   THREADS    Threads in a workgroup.
+//   FAST_F64   Whether the shader computes a function such as `sin` in f64.
+//   EXACT_F64  Whether it gives its f64 arithmetic to the float unit.
+//   INT64      Whether the adapter has 64-bit integers.
+# if FAST_F64 or EXACT_F64
 enable wgpu_f64;
 # endif
 

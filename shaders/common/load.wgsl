@@ -29,6 +29,8 @@ struct Source {
     vec2(${at}, 0u)
   # elif bytes == 1
     vec2((slot${slot}[${at} >> 4u][(${at} >> 2u) & 3u] >> (8u * (${at} & 3u))) & 0xFFu, 0u)
+  # elif bytes == 2
+    vec2((slot${slot}[${at} >> 3u][(${at} >> 1u) & 3u] >> (16u * (${at} & 1u))) & 0xFFFFu, 0u)
   # elif bytes == 4
     vec2(slot${slot}[${at} >> 2u][${at} & 3u], 0u)
   # else
@@ -61,6 +63,10 @@ fn load_aligned_${i}(at: u32) -> Four {
   # elif bytes == 1
     let word = slot${slot}[at >> 4u][(at >> 2u) & 3u];
     return Four((vec4(word) >> vec4(0u, 8u, 16u, 24u)) & vec4(0xFFu), vec4(0u));
+  # elif bytes == 2
+    let first = (at >> 1u) & 2u;
+    let words = vec2(slot${slot}[at >> 3u][first], slot${slot}[at >> 3u][first + 1u]);
+    return Four((words.xxyy >> vec4(0u, 16u, 0u, 16u)) & vec4(0xFFFFu), vec4(0u));
   # elif bytes == 4
     return Four(slot${slot}[at >> 2u], vec4(0u));
   # else

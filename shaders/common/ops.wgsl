@@ -4,6 +4,7 @@
 //   FUNCTIONS  For each function that is called, such as sin: its name, its parameters, those as a pair,
 //              and the expression compiler's code for its recipe and for its fast path, if that is taken.
 //   FAST_F64   Whether a fast path uses f64.
+//   F64_ARITHMETIC, F64_FUNCTIONS  As in double.wgsl.
 # include "common/float"
 
 fn op_add(a: u32, b: u32) -> u32 { return a + b; }
@@ -55,6 +56,10 @@ fn bare_rounds_safely(a: f64) -> u32 {
 // Likewise, it takes the floors of two values 2^-15 to either side.
 fn bare_whole_part(a: f64) -> u32 { return u32(a + 3.0517578125e-5lf); }
 fn bare_floors_safely(a: f64) -> u32 { return u32(bare_whole_part(a) == u32(a - 3.0517578125e-5lf)); }
+# endif
+
+# if F64_ARITHMETIC or F64_FUNCTIONS
+  # include "common/double"
 # endif
 
 # for name, parameters, pair, recipe, fast_path in FUNCTIONS

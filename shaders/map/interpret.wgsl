@@ -8,6 +8,7 @@
 //   HAS_COS   Whether the program uses `cos`.
 //   HAS_EXP   Whether the program uses `exp`.
 //   HAS_LOG   Whether the program uses `log`.
+//   HAS_F64   Whether the program has `f64` arithmetic.
 # include "common/common"
 # include "common/ops"
 
@@ -19,6 +20,22 @@ struct Arguments { first: u32, end: u32, elements: u32 }
 @bind var<storage, read> code: array<vec4<u32>>;
 // Register r of element i is word r * elements + i.
 @bind var<storage, read_write> registers: array<u32>;
+
+# if HAS_F64
+// The first arguments of an operation on f64s, and the high word of its result.
+var<private> earlier: vec2<u32>;
+var<private> later: vec2<u32>;
+var<private> high_word: u32;
+
+// The operations are numbered as in `Typed::F64_ARITHMETIC`.
+fn on_f64(number: u32, last: vec2<u32>) -> vec2<u32> {
+    if number == 0u { return op_add_f64(later, last); }
+    if number == 1u { return op_mul_f64(later, last); }
+    if number == 2u { return op_fma_f64(earlier, later, last); }
+    if number == 3u { return op_div_f64(later, last); }
+    return op_sqrt_f64(last);
+}
+# endif
 
 fn apply(op: u32, a: u32, b: u32, c: u32) -> u32 {
     switch op {
@@ -57,6 +74,18 @@ fn apply(op: u32, a: u32, b: u32, c: u32) -> u32 {
 # endif
 # if HAS_LOG
         case ${OP_LOG}u: { return op_log(a); }
+# endif
+# if HAS_F64
+        case ${OP_HOLD}u: {
+            earlier = later;
+            later = vec2(a, b);
+        }
+        case ${OP_ON_F64}u: {
+            let result = on_f64(c, vec2(a, b));
+            high_word = result.y;
+            return result.x;
+        }
+        case ${OP_HIGH_WORD}u: { return high_word; }
 # endif
         default: {}
     }

@@ -11,19 +11,19 @@ macro_rules! files {
 
 /// The path, without its extension, and the text of each file.
 pub const FILES: &[(&str, &str)] = files! {
-    "common/block_sum" "common/common" "common/load" "common/float"
+    "common/block_sum" "common/common" "common/double" "common/load" "common/float"
     "common/look_back" "common/tickets"
     "common/ops" "common/quick" "common/source" "common/store"
     "map/interpret" "map/join" "map/map" "map/scatter" "map/tiles" "map/transpose"
     "map/many" "map/row" "map/row_sum" "map/rows" "map/scatter_in_order"
     "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
     "fold/rounding" "fold/scan" "fold/scan_floats" "fold/scan_line"
-    "fold/scan_tile" "fold/scan_wide"
+    "fold/scan_tile" "fold/scan_wide" "fold/digits" "fold/long_sum"
     "order/order" "order/sort" "order/sort_rows" "order/sort_tiles" "order/tile"
     "index/find" "index/find_few" "index/mark" "index/matches"
     "index/pattern" "index/positions"
     "linalg/product" "linalg/matmul" "linalg/matvec" "linalg/direct"
     "linalg/step" "linalg/factor" "linalg/pivot_column" "linalg/triangle" "linalg/update"
-    "runtime/clear" "runtime/probe" "runtime/serial"
+    "runtime/clear" "runtime/probe" "runtime/probe_f64" "runtime/serial"
     "classic/heap" "classic/ladder" "classic/texture" "classic/tree"
 };

@@ -41,8 +41,7 @@ fn compare_bytes(
     if got == expected {
         return Ok(());
     }
-    let [got, expected] =
-        [got, expected].map(|bytes| Vec::from_iter(bytes.chunks(dtype.width().bytes())));
+    let [got, expected] = [got, expected].map(|bytes| Vec::from_iter(bytes.chunks(dtype.bytes())));
     if got.len() != expected.len() {
         return Err(Failure(format!("{what}: {} elements, not {}", got.len(), expected.len())));
     }
@@ -145,9 +144,26 @@ impl Check {
         Ok(())
     }
 
+    /// A vector that is to be used by its run-time type.
+    pub fn untyped<T: Element>(&self, values: &[T]) -> Outcome<AnyArray> {
+        Ok(self.device.array(values)?.into())
+    }
+
+    /// Downloads floats or the parts of complex numbers, adds them to the digest, and widens them.
+    pub fn record_floats(&mut self, got: &AnyArray) -> Outcome<Vec<f64>> {
+        let stored = got.to_bytes()?;
+        self.add_to_digest(got.shape(), &stored);
+        Ok(match got.dtype() {
+            DType::F32 | DType::Complex32 => {
+                stored.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x).into()).collect()
+            }
+            _ => stored.as_chunks().0.iter().map(|&x| f64::from_le_bytes(x)).collect(),
+        })
+    }
+
     /// An array of a type that is chosen at run time, from the low bits of each value.
     pub fn upload_bits(&self, bits: &[u64], shape: &[usize], dtype: DType) -> Outcome<AnyArray> {
-        let size = dtype.width().bytes();
+        let size = dtype.bytes();
         let mut bytes = Vec::with_capacity(bits.len() * size);
         bits.iter().for_each(|bits| bytes.extend_from_slice(&bits.to_le_bytes()[..size]));
         Ok(AnyArray::from_bytes(&self.device, &bytes, dtype)?.reshape(shape)?)
@@ -155,7 +171,7 @@ impl Check {
 
     /// Random bits of any type but `bool`, on the host and on the device.
     pub fn drawn_bits(&mut self, shape: &[usize], dtype: DType) -> Outcome<(Vec<u64>, AnyArray)> {
-        let spare = 64 - 8 * dtype.width().bytes();
+        let spare = 64 - 8 * dtype.bytes();
         let bits = self.random.vec(shape.iter().product(), |random| random.bits() >> spare);
         let array = self.upload_bits(&bits, shape, dtype)?;
         Ok((bits, array))
@@ -167,7 +183,7 @@ impl Check {
         self.add_to_digest(shape, &stored);
         let extended =
             |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        let bits: Vec<u64> = stored.chunks(dtype.width().bytes()).map(extended).collect();
+        let bits: Vec<u64> = stored.chunks(dtype.bytes()).map(extended).collect();
         compare(what, &bits, expected, |_| format!("in {dtype} of shape {shape:?}"))
     }
 

@@ -1,6 +1,6 @@
 //! Seeded inputs. They use no library function, so they are the same everywhere.
 
-use isobit::{Complex32, Element};
+use isobit::{Complex32, Element, bf16, f16};
 
 /// Lengths around the sizes of vectors, warps, workgroups and tiles.
 pub const LENGTHS: &[usize] = &[
@@ -57,6 +57,17 @@ impl Random {
     pub fn scaled(&mut self, exponents: std::ops::Range<usize>) -> f32 {
         let exponent = exponents.start + self.below(exponents.len());
         f32::from_bits(self.bits() as u32 & 0x807F_FFFF | (exponent as u32) << 23)
+    }
+
+    /// The same for an `f64`, with an exponent that has no bias.
+    pub fn scaled_f64(&mut self, exponents: std::ops::Range<i32>) -> f64 {
+        let biased = (1023 + exponents.start) as usize + self.below(exponents.len());
+        f64::from_bits(self.bits() & !(0x7FF << 52) | (biased as u64) << 52)
+    }
+
+    /// Uniform in [-1, 1), with all the bits of an `f64`.
+    pub fn uniform_f64(&mut self) -> f64 {
+        (self.bits() as i64 >> 10) as f64 / (1u64 << 53) as f64
     }
 
     pub fn vec<T>(&mut self, len: usize, draw: impl Fn(&mut Self) -> T) -> Vec<T> {
@@ -125,6 +136,11 @@ macro_rules! samples {
 samples! {
     bool = |random| random.below(2) == 1;
     u8 = |random| random.pattern(8) as u8;
+    i8 = |random| random.pattern(8) as i8;
+    i16 = |random| random.pattern(16) as i16;
+    u16 = |random| random.pattern(16) as u16;
+    f16 = |random| f16::from_bits(random.pattern(16) as u16 ^ random.pick(&[0, 0, 0x3C00, 0x7C00, 0x8000]));
+    bf16 = |random| bf16::from_bits(random.float(7, 255) as u16);
     i32 = |random| random.pattern(32) as i32;
     u32 = |random| random.pattern(32) as u32;
     i64 = |random| random.pattern(64) as i64;
@@ -132,6 +148,21 @@ samples! {
     f32 = |random| f32::from_bits(random.float(23, 255) as u32);
     f64 = |random| f64::from_bits(random.float(52, 2047));
     Complex32 = |random| Complex32::new(f32::hostile(random), f32::hostile(random));
+}
+
+#[cfg(feature = "f64")]
+samples! {
+    isobit::Complex64 = |random| isobit::Complex64::new(f64::hostile(random), f64::hostile(random));
+}
+
+/// `x` moved by up to two ULPs.
+pub fn nudged_f64(random: &mut Random, x: f64) -> f64 {
+    f64::from_bits(
+        crate::oracle::canonical_f64(x)
+            .to_bits()
+            .wrapping_add(random.below(5) as u64)
+            .wrapping_sub(2),
+    )
 }
 
 /// Three operands. Often the second nearly cancels the first, or the third their product.

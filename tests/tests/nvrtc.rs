@@ -5,8 +5,8 @@ use std::any::Any;
 use isobit::backend::job::{Find, Positions};
 use isobit::backend::{Backend, Width};
 use isobit::{
-    ArgAlgorithm, Complex32, Device, Error, FindAlgorithm, Ladder, LadderKernel, Result, Sort,
-    SortAlgorithm, concatenate, iterate, map, map_many, map_rows, s,
+    AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Ladder, LadderKernel,
+    Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows, s,
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -74,6 +74,21 @@ fn closures(device: &Device) -> Result<()> {
     a.add_assign(1.0)
 }
 
+fn further_types(device: &Device) -> Result<()> {
+    let (wide, half) =
+        (AnyArray::zeros(device, [300, 300], DType::F64)?, device.zeros::<f16>([300, 300])?);
+    (&wide.fma(&wide, &wide)? / (&wide * (&wide + wide.sqrt()?.floor()?)?)?)?;
+    wide.exp()?.atan()?.remainder(&wide)?;
+    half.cast::<f32>()?.erf()?.cast::<f16>()?.t().copy()?;
+    half.sum()?;
+    half.slice(s![.., 1..])?.max_axis(0)?;
+    wide.dot(&wide)?;
+    wide.slice(s![.., ..3])?.vecdot(&wide.slice(s![.., 3..6])?, 1)?;
+    wide.cumsum(None)?;
+    wide.cumsum(Some(0))?;
+    Ok(())
+}
+
 fn orders(device: &Device) -> Result<()> {
     let (long, text) = (device.zeros::<f32>([1 << 24])?, device.zeros::<u8>([1 << 20])?);
     let short = long.slice(s![..5000])?.cast::<i32>()?;
@@ -136,7 +151,7 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         }
         Err(error) => return Err(error.into()),
     };
-    [elementwise, closures, folds, orders, linear]
+    [elementwise, closures, folds, further_types, orders, linear]
         .into_iter()
         .try_for_each(|tour| tour(&device))?;
     let built = (device.backend() as &dyn Any)

@@ -12,7 +12,11 @@ use isobit_parity::{Size, cases};
 use libtest_mimic::{Arguments, Trial};
 
 /// The cases beyond the quick ones that have a path of their own under the fallbacks.
-const ALSO_FORCED: [&str; 11] = [
+const ALSO_FORCED: [&str; 15] = [
+    "double/every_pair",
+    "double_sums/long_lines",
+    "real_functions/every_single",
+    "real_functions/many_doubles_rounded",
     "classic/texture",
     "index/many_inputs",
     "scan/estimates",
@@ -29,7 +33,7 @@ const ALSO_FORCED: [&str; 11] = [
 /// Row kernels and typed steps have forms of their own there too, but a software adapter always takes
 /// most of those, and is slow to compile them.
 fn is_forced_on_gpus(name: &str) -> bool {
-    ["row_sums/", "rows/", "normalise/", "arithmetic/"]
+    ["row_sums/", "rows/", "normalise/", "arithmetic/", "double", "real_functions/"]
         .iter()
         .any(|family| name.starts_with(family))
 }

@@ -112,7 +112,7 @@ pub fn case(operation: &'static Operation, seeds: [u64; 2], largest_bytes: usize
     let random = &mut Random::new(seeds.into_iter().chain(name));
     let dtype = random.pick(operation.types);
     let bytes = random.size(SMALLEST_BYTES, largest_bytes);
-    let len = (bytes / dtype.width().bytes().max(operation.result_bytes)).max(64);
+    let len = (bytes / dtype.bytes().max(operation.result_bytes)).max(64);
     let (mut shape, right_shape) = shapes(random, operation.form, len);
 
     let rank = shape.len();

@@ -1,6 +1,6 @@
 //! The operations of the sweep. Each has the same name in `benches/peers/sweep.py`.
 
-use isobit::DType::{self, Bool, Complex32, F32, F64, I32, I64, U8};
+use isobit::DType::{self, Bf16, Bool, Complex32, Complex64, F16, F32, F64, I8, I16, I32, I64, U8};
 use isobit::{AnyArray, Array, Ddof, OutOfRange, Result, Side, Sort, Triangle, map};
 
 use super::case::Data;
@@ -15,6 +15,10 @@ const INTEGER: &[DType] = &[U8, I32, I64];
 const FLAGS: &[DType] = &[Bool, Bool, F32];
 const MATRIX: &[DType] = &[F32, F32, F32, Complex32];
 const FLOAT: &[DType] = &[F32];
+const FLOATS: &[DType] = &[F32, F64];
+const COMPLEX: &[DType] = &[Complex32, Complex64];
+/// NumPy has no `bf16`, so that is only a type to cast to.
+const NARROW: &[DType] = &[I8, I16, F16];
 
 /// The shapes that an operation takes, and whether it takes an axis.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -227,5 +231,75 @@ operations! { x;
         "inv", FLOAT, Square, Nothing, data: Some(Data::Normal) => x.a.inv();
         "cholesky", FLOAT, Square, Nothing, data: Some(Data::Definite) => x.a.cholesky();
         "solve-triangular", FLOAT, Square, Right, data: Some(Data::Definite) => x.a.solve_triangular(&x.b, Triangle::Lower);
+    }
+    "further functions" {
+        "tan", FLOATS, Whole, Nothing => x.a.tan();
+        "asin", FLOATS, Whole, Nothing => x.a.asin();
+        "acos", FLOATS, Whole, Nothing => x.a.acos();
+        "atan", FLOATS, Whole, Nothing => x.a.atan();
+        "sinh", FLOATS, Whole, Nothing => x.a.sinh();
+        "cosh", FLOATS, Whole, Nothing => x.a.cosh();
+        "asinh", FLOATS, Whole, Nothing => x.a.asinh();
+        "acosh", FLOATS, Whole, Nothing => x.a.acosh();
+        "atanh", FLOATS, Whole, Nothing => x.a.atanh();
+        "exp2", FLOATS, Whole, Nothing => x.a.exp2();
+        "expm1", FLOATS, Whole, Nothing => x.a.expm1();
+        "log2", FLOATS, Whole, Nothing, is_positive: true => x.a.log2();
+        "log10", FLOATS, Whole, Nothing, is_positive: true => x.a.log10();
+        "log1p", FLOATS, Whole, Nothing, is_positive: true => x.a.log1p();
+        "erf", FLOATS, Whole, Nothing => x.a.erf();
+        "erfc", FLOATS, Whole, Nothing => x.a.erfc();
+        "sigmoid", FLOATS, Whole, Nothing => x.a.sigmoid();
+        "gelu", FLOATS, Whole, Nothing => x.a.gelu();
+        "cbrt", FLOATS, Whole, Nothing => x.a.cbrt();
+        "copysign", FLOATS, Whole, Same => x.a.copysign(&x.b);
+        "nextafter", FLOATS, Whole, Same => x.a.nextafter(&x.b);
+        "logaddexp", FLOATS, Whole, Same => x.a.logaddexp(&x.b);
+        "signbit", FLOATS, Whole, Nothing => x.a.signbit();
+        "floor-divide", &[F32, F64, I32, I64], Whole, Same => x.a.floor_divide(&x.b);
+        "floor-remainder", &[F32, F64, I32, I64], Whole, Same => x.a.remainder(&x.b);
+        "integer-power", &[I32], Whole, Nothing, largest_count: 4 => x.a.wrapping_pow(x.count as i32 + 1);
+        "complex-exp", COMPLEX, Whole, Nothing => x.a.exp();
+        "complex-log", COMPLEX, Whole, Nothing => x.a.log();
+        "complex-sqrt", COMPLEX, Whole, Nothing => x.a.sqrt();
+        "complex-tanh", COMPLEX, Whole, Nothing => x.a.tanh();
+        "complex-asin", COMPLEX, Whole, Nothing => x.a.asin();
+        "complex-pow", COMPLEX, Whole, Exponents => x.a.pow(&x.b);
+    }
+    "further types" {
+        "multiply-wide", &[F64, Complex64], Whole, Same => &x.a * &x.b;
+        "add-narrow", &[I8, I16], Whole, Same => &x.a + &x.b;
+        "exp-f64", &[F64], Whole, Nothing => x.a.exp();
+        "cos-f64", &[F64], Whole, Nothing => x.a.cos();
+        "cast-narrow", NARROW, Whole, Nothing, result_bytes: 4 => x.a.cast(F32);
+        "cast-bf16", FLOAT, Whole, Nothing => x.a.cast(Bf16);
+        "sum-narrow", NARROW, WholeOrAxis, Nothing => x.a.sum(x.axis);
+        "max-narrow", NARROW, WholeOrAxis, Nothing => x.a.max(x.axis);
+        "sort-narrow", NARROW, Axis, Nothing, result_bytes: 8 => x.a.sort(x.ascending());
+        "cumsum-wide", &[F64, F64, Complex32, Complex64], WholeOrAxis, Nothing => x.a.cumsum(x.axis);
+        "var-f64", &[F64], WholeOrAxis, Nothing => x.a.var(Ddof(0), x.axis);
+        "softmax-f64", &[F64], Axis, Nothing => x.a.softmax(x.along());
+    }
+    "further folds" {
+        "vecdot", &[F32, F64, F64, Complex32], Axis, Same => x.a.vecdot(&x.b, x.along());
+        "prod", FLOATS, WholeOrAxis, Nothing => x.a.prod(x.axis);
+        "cumprod", FLOATS, Axis, Nothing => x.a.cumprod(x.axis);
+        "nansum", FLOATS, WholeOrAxis, Nothing => x.a.nansum(x.axis);
+        "nanmean", FLOATS, WholeOrAxis, Nothing => x.a.nanmean(x.axis);
+        "nanmin", FLOATS, WholeOrAxis, Nothing => x.a.nanmin(x.axis);
+        "nanmax", FLOATS, WholeOrAxis, Nothing => x.a.nanmax(x.axis);
+        "tensordot", FLOAT, Product, Right => x.a.tensordot(&x.b, [1], [0]);
+    }
+    "arrangements" {
+        "flip", ANY, Axis, Nothing => x.a.flip(x.axis).and_then(|a| a.copy());
+        "roll", ANY, Axis, Nothing, largest_count: 64 => x.a.roll(x.count as isize, x.axis);
+        "tile", ANY, Whole, Nothing, largest_count: 4, result_bytes: 40 => x.a.tile([x.count + 1]);
+        "repeat", ANY, Axis, Nothing, largest_count: 4, result_bytes: 40 => x.a.repeat(x.count + 1, x.axis);
+        "diff", NUMBER, Axis, Nothing => x.a.diff(1, x.along());
+        "tril", ANY, Matrices, Nothing => x.a.tril(0);
+        "linspace", FLOATS, Vector, Nothing => AnyArray::linspace(x.a.device(), 0.0, 1.0, x.a.len(), true, x.a.dtype());
+        "isin", FLOAT, Whole, Edges, largest_count: 1 << 12, result_bytes: 16 => x.a.isin(&x.b);
+        "unique-all", ORDERED, Whole, Nothing, result_bytes: 32 => x.a.unique_all();
+        "nonzero-by-axis", FLAGS, Whole, Nothing, result_bytes: 32 => x.a.nonzero_by_axis();
     }
 }

@@ -18,9 +18,8 @@ fn float(bits: Expr<u32>, data: Data) -> Expr<f32> {
 
 /// A [`float`] whose further bits are random, unless it has few values.
 fn double(bits: Expr<u32>, data: Data) -> Expr<f64> {
-    let single = float(bits, data).cast::<f64>();
-    let further_bits = (hash(bits, 4) >> 3).cast::<u64>();
-    if data == Data::Few { single } else { Expr::<f64>::from_bits(single.to_bits() | further_bits) }
+    let single = float(bits, data);
+    if data == Data::Few { single.cast() } else { data::with_further_bits(single, bits) }
 }
 
 /// An integer to be cast to `dtype`.
@@ -69,7 +68,12 @@ fn random(device: &Device, operand: &Operand, len: usize, seed: u32) -> Result<A
         DType::I64 => of(stream, &|bits| integer(bits, data, dtype)),
         DType::F32 if operand.is_positive => of(stream, &|bits| float(bits, data).abs()),
         DType::F32 => of(stream, &|bits| float(bits, data)),
+        DType::F64 if operand.is_positive => of(stream, &|bits| double(bits, data))?.abs(),
         DType::F64 => of(stream, &|bits| double(bits, data)),
+        DType::I8 | DType::I16 => of(stream, &|bits| integer(bits, data, dtype))?.cast(dtype),
+        DType::F16 | DType::Bf16 => of(stream, &|bits| float(bits, data))?.cast(dtype),
+        DType::Complex64 => of(stream, &|bits| double(bits, data))?
+            .complex(of(stream, &|bits| double(hash(bits, 5), data))?),
         DType::Complex32 => {
             of(stream, &|bits| float(bits, data).complex(float(hash(bits, 5), data)))
         }

@@ -144,7 +144,13 @@ fn has_nan_payload(dtype: DType, bytes: &[u8]) -> bool {
             let mut floats = bytes.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x));
             floats.any(|x| x.is_nan() && x.abs().to_bits() != f32::NAN.to_bits())
         }
-        Kind::F64 => {
+        Kind::Half => {
+            let (infinity, nan) =
+                if dtype == DType::F16 { (0x7C00, 0x7E00) } else { (0x7F80, 0x7FC0) };
+            let mut sizes = bytes.as_chunks().0.iter().map(|&x| u16::from_le_bytes(x) & 0x7FFF);
+            sizes.any(|size| size > infinity && size != nan)
+        }
+        Kind::F64 | Kind::Complex64 => {
             let mut floats = bytes.as_chunks().0.iter().map(|&x| f64::from_le_bytes(x));
             floats.any(|x| x.is_nan() && x.abs().to_bits() != f64::NAN.to_bits())
         }

@@ -1,10 +1,10 @@
 //! Elements as text. This is the one place where a run-time type picks a Rust type.
 
+use std::any::Any;
 use std::io::{self, Write};
 use std::marker::PhantomData;
 
-use isobit::backend::{Kind, Width};
-use isobit::{AnyArray, Complex32, DType, Device, Element};
+use isobit::{AnyArray, Complex32, Complex64, DType, Device, Element, bf16, f16};
 use isobit_text::{Number, Table};
 
 use crate::report::{Failure, Result, unreadable};
@@ -38,19 +38,23 @@ pub trait Values {
 }
 
 pub fn codec(dtype: DType) -> Result<&'static dyn Codec> {
-    Ok(match (dtype.kind(), dtype.width()) {
-        (Kind::Bool, _) => &Typed::<bool>(PhantomData),
-        (Kind::Unsigned, Width::Byte) => &Typed::<u8>(PhantomData),
-        (Kind::Unsigned, Width::Word) => &Typed::<u32>(PhantomData),
-        (Kind::Unsigned, Width::Pair) => &Typed::<u64>(PhantomData),
-        (Kind::Signed, Width::Byte) => {
-            return Err(Failure::usage(format!("{dtype} has no form as text")));
-        }
-        (Kind::Signed, Width::Word) => &Typed::<i32>(PhantomData),
-        (Kind::Signed, Width::Pair) => &Typed::<i64>(PhantomData),
-        (Kind::F32, _) => &Typed::<f32>(PhantomData),
-        (Kind::F64, _) => &Typed::<f64>(PhantomData),
-        (Kind::Complex32, _) => &Typed::<Complex32>(PhantomData),
+    Ok(match dtype {
+        DType::Bool => &Typed::<bool>(PhantomData),
+        DType::I8 => &Typed::<i8>(PhantomData),
+        DType::U8 => &Typed::<u8>(PhantomData),
+        DType::I16 => &Typed::<i16>(PhantomData),
+        DType::U16 => &Typed::<u16>(PhantomData),
+        DType::I32 => &Typed::<i32>(PhantomData),
+        DType::U32 => &Typed::<u32>(PhantomData),
+        DType::I64 => &Typed::<i64>(PhantomData),
+        DType::U64 => &Typed::<u64>(PhantomData),
+        DType::F16 => &Typed::<f16>(PhantomData),
+        DType::Bf16 => &Typed::<bf16>(PhantomData),
+        DType::F32 => &Typed::<f32>(PhantomData),
+        DType::F64 => &Typed::<f64>(PhantomData),
+        DType::Complex32 => &Typed::<Complex32>(PhantomData),
+        DType::Complex64 => &Typed::<Complex64>(PhantomData),
+        _ => return Err(Failure::usage(format!("{dtype} has no form as text"))),
     })
 }
 
@@ -94,11 +98,14 @@ impl<T: Element + Number> Values for Vec<T> {
 
     fn cell(&self, index: usize) -> String {
         let value = &self[index];
-        let Some(z) = (value as &dyn std::any::Any).downcast_ref::<Complex32>() else {
-            return format!("{value:?}");
-        };
-        let sign = if z.im.is_sign_negative() { '-' } else { '+' };
-        format!("{:?}{sign}{:?}j", z.re, z.im.abs())
+        let sign = |is_negative: bool| if is_negative { '-' } else { '+' };
+        if let Some(z) = (value as &dyn Any).downcast_ref::<Complex32>() {
+            return format!("{:?}{}{:?}j", z.re, sign(z.im.is_sign_negative()), z.im.abs());
+        }
+        if let Some(z) = (value as &dyn Any).downcast_ref::<Complex64>() {
+            return format!("{:?}{}{:?}j", z.re, sign(z.im.is_sign_negative()), z.im.abs());
+        }
+        format!("{value:?}")
     }
 
     fn write_csv(&self, out: &mut dyn Write, columns: usize) -> io::Result<()> {

@@ -232,6 +232,20 @@ pub trait Backend: Any + Send + Sync {
         Ok(None)
     }
 
+    /// Makes the exact sums that no `Fold` has. `None` declines, and they are then made of integer sums.
+    #[doc(hidden)]
+    fn long_sum(&self, job: &Checked<crate::job::LongSum<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Whether the inputs of a source, and the outputs of `map_many`, may have elements of two bytes. Otherwise
+    /// they are read and written as bytes.
+    #[doc(hidden)]
+    fn has_halves(&self) -> bool {
+        false
+    }
+
     /// What the device holds now. The default reports zeros.
     fn usage(&self) -> Usage {
         Usage::default()

@@ -33,9 +33,9 @@ pub mod trace;
 
 pub use backend::Backend;
 pub use buffer::Buffer;
-#[doc(hidden)]
-pub use dtype::Kind;
 pub use dtype::{DType, Width};
+#[doc(hidden)]
+pub use dtype::{Kind, Size};
 pub use error::{Error, Result};
 #[doc(hidden)]
 pub use exact::{Bins, DotBins, F32Bins, F64Bins};

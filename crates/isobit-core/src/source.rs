@@ -94,13 +94,13 @@ impl<'a> Source<'a> {
             return Err(misfit());
         }
         let len = Layout::contiguous(shape)?.len();
-        for (number, (operand, width)) in operands.iter().zip(program.inputs()).enumerate() {
-            let needs_buffer = width.is_some() && number >= unbound;
+        for (number, (operand, size)) in operands.iter().zip(program.input_sizes()).enumerate() {
+            let needs_buffer = size.is_some() && number >= unbound;
             if operand.layout.shape() != shape || operand.buffer.is_some() != needs_buffer {
                 return Err(misfit());
             }
-            if let (Some(buffer), Some(width)) = (operand.buffer, width) {
-                buffer.must_hold(operand.layout.extent()?, width.bytes())?;
+            if let (Some(buffer), Some(size)) = (operand.buffer, size) {
+                buffer.must_hold(operand.layout.extent()?, size.bytes())?;
             }
         }
         Ok(Self { program, params, operands, tables, len })

@@ -14,6 +14,7 @@ mod fold;
 mod interpret;
 mod join;
 mod lines;
+mod long_sum;
 mod map;
 mod matmul;
 mod memory;
@@ -38,6 +39,7 @@ mod walk;
 
 use std::sync::Arc;
 
+use isobit_core::job::LongSum;
 use isobit_core::job::{
     Axis, ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
     Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
@@ -170,6 +172,14 @@ impl Backend for CpuBackend {
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {
         Ok(rows::map_rows(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn long_sum(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {
+        long_sum::run(self.launch(), job).map(Some)
+    }
+
+    fn has_halves(&self) -> bool {
+        true
     }
 
     fn averages_in_integers(&self, axis: Axis) -> bool {

@@ -95,7 +95,9 @@ fn narrowing_order(source: &Source<'_>, width: Width) -> Option<Order> {
     else {
         return None;
     };
-    let suits = width == Width::Byte && TRANSPOSED_RESULTS.contains(&source.len());
+    let suits = width == Width::Byte
+        && !source.program().is_half(0)
+        && TRANSPOSED_RESULTS.contains(&source.len());
     (suits && is_transposed(&operand.layout)).then(|| memory_order(&operand.layout))
 }
 
@@ -107,11 +109,11 @@ fn map_in_order(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<B
 
 pub fn map_many(heap: &Arc<Heap>, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
     let wanted: Vec<Wanted> = job.outputs.iter().map(Wanted::of).collect();
-    let alloc = |output: &Output| heap.alloc(job.source.len() * output.width.bytes());
+    let alloc = |output: &Output| heap.alloc(job.source.len() * output.size.bytes());
     let mut buffers = job.outputs.iter().map(alloc).collect::<Result<Vec<_>>>()?;
     let mut targets = Vec::new();
     for (buffer, output) in buffers.iter_mut().zip(job.outputs) {
-        targets.push(Target::whole(buffer, output.width)?);
+        targets.push(Target::whole(buffer, output.size)?);
     }
     store_all(job.source, &wanted, &targets)?;
     drop(targets);

@@ -137,7 +137,7 @@ fn store(
     let mut targets = Vec::new();
     for ((buffer, output), &varies) in buffers.iter_mut().zip(job.outputs).zip(job.varying.iter()) {
         let walk = Walk::new(if varies { &walks.elements } else { &walks.rows });
-        let target = Target::new(buffer, output.width, walk)?.expect("the rows fill the output");
+        let target = Target::new(buffer, output.size, walk)?.expect("the rows fill the output");
         targets.push((target, varies));
     }
     tiling.in_parallel(&|blocks| {

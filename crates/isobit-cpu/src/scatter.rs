@@ -34,7 +34,7 @@ pub fn scatter(job: &Scatter<'_>, target: &mut Buffer) -> Result<()> {
     let value = Wanted { word: 2, ..Wanted::low(job.width) };
     if job.combine == Combine::Write
         && let Some(places) = places(job.source)
-        && let Some(target) = Target::new(target, job.width, Walk::new(places))?
+        && let Some(target) = Target::new(target, job.width.into(), Walk::new(places))?
     {
         return crate::map::store(job.source, value.word, target);
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use arrayvec::ArrayVec;
 use bytemuck::cast_slice;
-use isobit_core::{Layout, Result, Source, Width};
+use isobit_core::{Layout, Result, Size, Source};
 
 use crate::interpret::{Elements, Given};
 use crate::rearrange::{Order, distance, is_transposed, nearest_axis};
@@ -35,7 +35,7 @@ const MOST_INPUTS: usize = 8;
 struct Gathered<'a> {
     number: usize,
     elements: Elements<'a>,
-    width: Width,
+    size: Size,
     rows: Walk,
     cols: Walk,
 }
@@ -70,9 +70,9 @@ pub type Visit<'a> = &'a mut dyn FnMut(Block, Given<'_>);
 impl<'a> Staging<'a> {
     /// `None` if no input is transposed.
     pub fn new(source: &'a Source<'a>) -> Result<Option<Self>> {
-        let operands = source.operands().iter().zip(source.program().inputs()).enumerate();
+        let operands = source.operands().iter().zip(source.program().input_sizes()).enumerate();
         let transposed: ArrayVec<_, MOST_INPUTS> = operands
-            .filter_map(|(number, (operand, &width))| Some((number, operand, width?)))
+            .filter_map(|(number, (operand, size))| Some((number, operand, size?)))
             .filter(|(_, operand, _)| is_transposed(&operand.layout))
             .take(MOST_INPUTS)
             .collect();
@@ -101,10 +101,10 @@ impl<'a> Staging<'a> {
         };
 
         let mut inputs = Vec::with_capacity(transposed.len());
-        for &(number, operand, width) in &transposed {
-            let elements = Elements::new(operand.buffer, Some(width))?;
+        for &(number, operand, size) in &transposed {
+            let elements = Elements::new(operand.buffer, Some(size))?;
             let cols = Walk::of_axes(operand.layout.axes().skip(split), 0);
-            inputs.push(Gathered { number, elements, width, rows: rows_of(&operand.layout), cols });
+            inputs.push(Gathered { number, elements, size, rows: rows_of(&operand.layout), cols });
         }
         let rows = source.len() / cols;
         let (height, width, pitch) = tile_size(rows, cols, size, joins_rows);
@@ -136,7 +136,7 @@ impl<'a> Staging<'a> {
     pub fn each_block(&self, tiles: Range<usize>, block: usize, visit: Visit<'_>) {
         let elements = self.height * self.pitch + Tile::spare_elements(self.pitch);
         let stage = |input: &Gathered<'_>| {
-            let pairs = (elements * input.width.bytes()).div_ceil(8);
+            let pairs = (elements * input.size.bytes()).div_ceil(8);
             Stage { tile: Scratch::new(2 * pairs), cols: Vec::new() }
         };
         let mut stages: Vec<Stage> = self.inputs.iter().map(stage).collect();
@@ -179,10 +179,10 @@ impl<'a> Staging<'a> {
             for done in (0..len).step_by(block) {
                 let len = block.min(len - done);
                 for (input, stage) in self.inputs.iter().zip(stages) {
-                    let size = input.width.bytes();
+                    let size = input.size.bytes();
                     let bytes =
                         &cast_slice(stage.tile.words())[(place + done) * size..][..len * size];
-                    given[input.number] = Some(Elements::of_bytes(bytes, input.width));
+                    given[input.number] = Some(Elements::of_bytes(bytes, input.size));
                 }
                 visit(Block::linear(index + done, len), &given);
             }

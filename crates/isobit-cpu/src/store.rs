@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice};
-use isobit_core::{Buffer, Result, Width};
+use isobit_core::{Buffer, Result, Size};
 
 use crate::interpret::{Evaluator, Given, Wanted};
 use crate::memory::view_mut;
@@ -13,7 +13,7 @@ use crate::walk::{Block, Run, Walk};
 /// The places in a buffer that a sequence of elements goes to. Each has one of its own.
 pub struct Target<'a> {
     start: *mut u8,
-    width: Width,
+    size: Size,
     walk: Walk,
     buffer: PhantomData<&'a mut Buffer>,
 }
@@ -23,22 +23,23 @@ unsafe impl Sync for Target<'_> {}
 
 impl<'a> Target<'a> {
     /// `None` unless each element of `walk` has a place of its own in the buffer.
-    pub fn new(buffer: &'a mut Buffer, width: Width, walk: Walk) -> Result<Option<Self>> {
+    pub fn new(buffer: &'a mut Buffer, size: Size, walk: Walk) -> Result<Option<Self>> {
         let bytes = view_mut::<u8>(buffer)?;
-        let fits = walk.is_one_to_one(bytes.len() / width.bytes());
-        Ok(fits.then_some(Self { start: bytes.as_mut_ptr(), width, walk, buffer: PhantomData }))
+        let fits = walk.is_one_to_one(bytes.len() / size.bytes());
+        Ok(fits.then_some(Self { start: bytes.as_mut_ptr(), size, walk, buffer: PhantomData }))
     }
 
     /// The whole of `buffer`, in order.
-    pub fn whole(buffer: &'a mut Buffer, width: Width) -> Result<Self> {
+    pub fn whole(buffer: &'a mut Buffer, size: impl Into<Size>) -> Result<Self> {
+        let size = size.into();
         let bytes = view_mut::<u8>(buffer)?;
-        let walk = Walk::packed(bytes.len() / width.bytes());
-        Ok(Self { start: bytes.as_mut_ptr(), width, walk, buffer: PhantomData })
+        let walk = Walk::packed(bytes.len() / size.bytes());
+        Ok(Self { start: bytes.as_mut_ptr(), size, walk, buffer: PhantomData })
     }
 
     /// What is stored of a result whose low word is this one.
     pub fn wanted(&self, word: usize) -> Wanted {
-        Wanted { word, allows_bytes: self.width == Width::Byte, ..Wanted::low(self.width) }
+        Wanted { word, allows_bytes: self.size == Size::Byte, ..Wanted::low(self.size.width()) }
     }
 
     /// Evaluates a block of a program that has one result, and stores that.
@@ -53,8 +54,8 @@ impl<'a> Target<'a> {
         given: Given<'_>,
         runs: &mut Vec<Run>,
     ) {
-        if let Some(range) = self.walk.packed_range(block) {
-            let size = self.width.bytes();
+        if let Some(range) = self.walk.packed_range(block).filter(|_| self.size != Size::Half) {
+            let size = self.size.bytes();
             // SAFETY: a walk gives only its own positions, which lie in the buffer. The caller vouches
             // that no other thread uses them.
             let out = unsafe {
@@ -68,9 +69,9 @@ impl<'a> Target<'a> {
         evaluator.evaluate(block, given);
         self.walk.runs(block, runs);
         match evaluator.bytes() {
-            Some(bytes) if self.width == Width::Byte => vectorized(
+            Some(bytes) if self.size == Size::Byte => vectorized(
                 #[inline(always)]
-                // SAFETY: the width is that of a byte, the runs are this walk's, and the caller vouches
+                // SAFETY: the size is that of a byte, the runs are this walk's, and the caller vouches
                 // for the rest.
                 || unsafe { self.store_runs(runs, bytes, |byte| byte) },
             ),
@@ -96,12 +97,13 @@ impl<'a> Target<'a> {
     unsafe fn store_words(&self, runs: &[Run], words: &[u32]) {
         vectorized(
             #[inline(always)]
-            // SAFETY: the types have the target's width, and the caller vouches for the rest.
+            // SAFETY: the types have the target's size, and the caller vouches for the rest.
             || unsafe {
-                match self.width {
-                    Width::Byte => self.store_runs(runs, words, |word| word as u8),
-                    Width::Word => self.store_runs(runs, words, |word| word),
-                    Width::Pair => self.store_runs(runs, cast_slice(words), |pair: u64| pair),
+                match self.size {
+                    Size::Byte => self.store_runs(runs, words, |word| word as u8),
+                    Size::Half => self.store_runs(runs, words, |word| word as u16),
+                    Size::Word => self.store_runs(runs, words, |word| word),
+                    Size::Pair => self.store_runs(runs, cast_slice(words), |pair: u64| pair),
                 }
             },
         );
@@ -109,7 +111,7 @@ impl<'a> Target<'a> {
 
     /// # Safety
     ///
-    /// `T` has the target's width, `runs` come from its walk, and no other thread uses their places.
+    /// `T` has the target's size, `runs` come from its walk, and no other thread uses their places.
     #[inline(always)]
     unsafe fn store_runs<V: Copy, T: Pod>(&self, runs: &[Run], values: &[V], narrow: fn(V) -> T) {
         let start = self.start.cast::<T>();

@@ -41,6 +41,9 @@ impl Tile<'_> {
             (Elements::Bytes(data), _) => {
                 self.gather_by::<_, 8>(Baseline, data, cast_slice_mut(out))
             }
+            (Elements::Halves(data), _) => {
+                self.gather_by::<_, 4>(Baseline, data, cast_slice_mut(out))
+            }
             (Elements::Words(data), Some(wide)) if is_large => {
                 self.gather_by::<_, 8>(wide, data, out)
             }

@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 pub use cudarc;
 use cudarc::driver::CudaStream;
+use isobit_core::job::LongSum;
 use isobit_core::job::{
     Axis, ComplexMatmul, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce,
     Scan, Scatter, Sort, SortAny, Sorted, StreamRows, Substitute, Update,
@@ -24,6 +25,7 @@ use isobit_core::{
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::launcher::MAX_OUTPUTS;
+use isobit_gpu::long_sum;
 use isobit_gpu::{KernelCache, Pool, index, outputs};
 
 use crate::codegen::compile::{Compiler, Target};
@@ -275,6 +277,19 @@ impl Backend for CudaBackend {
         width: Width,
     ) -> Result<Option<[Buffer; 2]>> {
         find::few(self, job, most, width).map(Some)
+    }
+
+    fn long_sum(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {
+        let capacity = long_sum::Capacity {
+            threads: 1024 * self.hardware.multiprocessors,
+            longest_walk: 1 << 20,
+            has_fast_f64: self.hardware.fast_f64,
+        };
+        long_sum::run(self, job, capacity).map(Some)
+    }
+
+    fn has_halves(&self) -> bool {
+        true
     }
 
     fn usage(&self) -> Usage {

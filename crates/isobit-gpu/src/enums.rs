@@ -4,6 +4,7 @@ use isobit_core::Op;
 use isobit_core::job::{Combine, Fold, KeyOrder, LadderKernel, Payload};
 
 use crate::fold::describe;
+use crate::interpret::{HIGH_WORD, HOLD, ON_F64};
 
 /// A [`Payload`] without its buffer.
 #[derive(Clone, Copy)]
@@ -75,4 +76,7 @@ pub const ENUMS: &[(&str, u32)] = &[
     ("OP_COS", Op::Cos as u32),
     ("OP_EXP", Op::Exp as u32),
     ("OP_LOG", Op::Log as u32),
+    ("OP_HOLD", HOLD),
+    ("OP_ON_F64", ON_F64),
+    ("OP_HIGH_WORD", HIGH_WORD),
 ];

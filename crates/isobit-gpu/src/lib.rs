@@ -10,6 +10,7 @@ pub mod index;
 pub mod interpret;
 mod kernel;
 pub mod launcher;
+pub mod long_sum;
 pub mod order;
 pub mod outputs;
 mod pool;

@@ -12,7 +12,7 @@ const MAP_THREADS: u32 = 256;
 /// [`Backend::map_many`](isobit_core::Backend::map_many).
 pub fn map_many(gpu: &impl Launcher, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
     let len = job.source.len();
-    let outputs = job.outputs.iter().map(|output| gpu.alloc(len * output.width.bytes()));
+    let outputs = job.outputs.iter().map(|output| gpu.alloc(len * output.size.bytes()));
     let outputs = outputs.collect::<Result<Vec<_>>>()?;
     let launch = Launch {
         kernel: Kernel::new("map/many", "map_many")

@@ -2,8 +2,9 @@
 
 use std::fmt::{Debug, Write};
 
+use half::{bf16, f16};
 use isobit_core::DType;
-use num_complex::Complex32;
+use num_complex::Complex;
 
 use crate::decimal::Decimal;
 
@@ -56,7 +57,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(u8 = U8, i32 = I32, u32 = U32, i64 = I64, u64 = U64);
+integers!(i8 = I8, u8 = U8, i16 = I16, u16 = U16, i32 = I32, u32 = U32, i64 = I64, u64 = U64);
 
 /// A whole number that is written as a float, such as `3.0` or `1e6`, if `f64` holds it exactly.
 fn whole_float(text: &str) -> Option<i64> {
@@ -198,32 +199,69 @@ impl Number for f64 {
     }
 }
 
+/// The `f32` that rounds to a float of 16 bits as `wide` does: 13 bits, the last of which is set if any was lost.
+fn shortened(wide: f64) -> f32 {
+    const LOST: u64 = (1 << 40) - 1;
+    f64::from_bits(wide.to_bits() & !LOST | u64::from(wide.to_bits() & LOST != 0) << 40) as f32
+}
+
+macro_rules! halves {
+    ($($type:ident = $dtype:ident),*) => {$(
+        /// It is the nearest to the text's `f64`.
+        impl Number for $type {
+            const DTYPE: DType = DType::$dtype;
+            const NAN: Option<Self> = Some(Self::NAN);
+
+            fn parse(text: &str) -> Option<Self> {
+                text.parse().ok().map(|wide| Self::from_f32(shortened(wide)))
+            }
+
+            fn loss(self, text: &str) -> Option<&'static str> {
+                let is_lost = is_out_of_range(self.into(), text);
+                is_lost.then(|| f32::parse(text)?.loss(text).or(Some("--dtype f32 has the range for it")))?
+            }
+
+            fn write(self, out: &mut String) {
+                self.to_f32().write(out);
+            }
+        }
+    )*};
+}
+
+halves!(f16 = F16, bf16 = Bf16);
+
 /// `REAL+IMAGj` or `REAL-IMAGj`, where each part keeps its sign even if it is zero.
-fn both_parts(text: &str) -> Option<Complex32> {
+fn both_parts<F: Number>(text: &str) -> Option<Complex<F>> {
     let parts = text.strip_suffix(['j', 'i'])?;
     let mut signs = parts.rmatch_indices(['+', '-']).map(|sign| sign.0);
     let middle = signs.find(|&at| !parts[..at].ends_with(['e', 'E']))?;
     let (real, imaginary) = parts.split_at(middle);
-    Some(Complex32::new(real.parse().ok()?, imaginary.parse().ok()?))
+    Some(Complex::new(F::parse(real)?, F::parse(imaginary)?))
 }
 
-impl Number for Complex32 {
-    const DTYPE: DType = DType::Complex32;
-    const NAN: Option<Self> = Some(Self::new(f32::NAN, 0.0));
+macro_rules! complex {
+    ($($part:ident = $dtype:ident),*) => {$(
+        impl Number for Complex<$part> {
+            const DTYPE: DType = DType::$dtype;
+            const NAN: Option<Self> = Some(Self::new($part::NAN, 0.0));
 
-    fn parse(text: &str) -> Option<Self> {
-        let text = text.trim_matches(['(', ')']);
-        let real = text.parse::<f32>().ok().map(Self::from);
-        // The general parser takes a lone `i` for a number, and here that is a column's name.
-        real.or_else(|| both_parts(text)).or_else(|| text.parse().ok().filter(|_| text.len() > 1))
-    }
+            fn parse(text: &str) -> Option<Self> {
+                let text = text.trim_matches(['(', ')']);
+                let real = text.parse::<$part>().ok().map(Self::from);
+                // The general parser takes a lone `i` for a number, and here that is a column's name.
+                real.or_else(|| both_parts(text)).or_else(|| text.parse().ok().filter(|_| text.len() > 1))
+            }
 
-    fn write(self, out: &mut String) {
-        self.re.write(out);
-        if self.im.is_sign_positive() {
-            out.push('+');
+            fn write(self, out: &mut String) {
+                self.re.write(out);
+                if self.im.is_sign_positive() {
+                    out.push('+');
+                }
+                self.im.write(out);
+                out.push('j');
+            }
         }
-        self.im.write(out);
-        out.push('j');
-    }
+    )*};
 }
+
+complex!(f32 = Complex32, f64 = Complex64);

@@ -67,7 +67,7 @@ impl Vocabulary {
             || self.is_missing(text)
             || match self.dtype {
                 DType::Bool => bool::parse(&number).is_some(),
-                DType::Complex32 => Complex32::parse(&number).is_some(),
+                DType::Complex32 | DType::Complex64 => Complex32::parse(&number).is_some(),
                 _ => false,
             }
     }

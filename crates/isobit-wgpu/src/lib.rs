@@ -13,6 +13,7 @@ mod runtime;
 
 use std::sync::Arc;
 
+use isobit_core::job::LongSum;
 use isobit_core::job::{
     Axis, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, ReduceMany,
     Scan, Scatter, Sort, SortAny, Sorted, Substitute, Update,
@@ -22,6 +23,7 @@ use isobit_core::{
     Usage, Width, float_mode,
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
+use isobit_gpu::long_sum;
 use isobit_gpu::{KernelCache, Pool, index, outputs};
 pub use wgpu;
 #[doc(hidden)]
@@ -308,6 +310,17 @@ impl Backend for WgpuBackend {
 
     fn scatter_alike(&self, job: &Checked<Scatter<'_>>, target: &mut Buffer) -> Result<bool> {
         map::scatter(self, job, target).map(|()| true)
+    }
+
+    fn long_sum(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {
+        // lavapipe ends a thread's loops after 65,535 rounds.
+        let threads = if self.is_software() { 1 << 11 } else { 1 << 17 };
+        let capacity = long_sum::Capacity { threads, longest_walk: 2048, has_fast_f64: false };
+        long_sum::run(self, job, capacity).map(Some)
+    }
+
+    fn has_halves(&self) -> bool {
+        true
     }
 
     fn usage(&self) -> Usage {

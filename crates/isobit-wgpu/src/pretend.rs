@@ -7,7 +7,7 @@ use isobit_gpu::emit::FloatUnit;
 use crate::WgpuBackend;
 use crate::codegen::render::{Compiler, Shader};
 use crate::codegen::tiers::Tiers;
-use crate::ops::probe;
+use crate::ops::{probe, probe_f64};
 use crate::runtime::pipeline;
 use crate::runtime::serial;
 
@@ -51,6 +51,9 @@ impl WgpuBackend {
         }
         if pretence.tiers.fast_f64 {
             pipeline::build(&backend, &probe::kernel(pretence.tiers.float_unit())?)?;
+        }
+        if pretence.tiers.exact_f64 {
+            pipeline::build(&backend, &probe_f64::kernel()?)?;
         }
         Ok(backend)
     }

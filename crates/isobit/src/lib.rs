@@ -25,6 +25,7 @@
 //! | `cuda` | NVIDIA GPUs. The driver and NVRTC are loaded at run time. |
 //! | `cuda-unpinned` | the same, for a program whose own `cudarc` dependency chooses the CUDA version (12.0 or later) and the linking |
 //! | `wgpu` | Vulkan, Metal and DX12 |
+//! | `f64` | arithmetic on `f64`, and `Complex64`. A bare literal such as `1.0` is then an `f64`, as elsewhere in Rust; without the feature, arithmetic makes it an `f32`. |
 //! | `ndarray` | conversions from and to `ndarray` |
 //! | `npy` | reading and writing NumPy's `.npy` files |
 //! | `npz` | the same, and its `.npz` archives |
@@ -47,6 +48,20 @@ macro_rules! for_arrays_and_fused {
     ($(impl<T: $bound:ident> { $($method:tt)* })*) => {$(
         impl<T: $bound> crate::Array<T> { $($method)* }
         impl<T: $bound> crate::Fused<T> { $($method)* }
+    )*};
+}
+
+/// An `impl` in which `F` is each [`Float`]. Without the `f64` feature it is no generic one, so that programs
+/// infer `f32` from it.
+macro_rules! for_floats {
+    ($(impl [$($header:tt)*] { $($body:tt)* })*) => {$(
+        #[cfg(feature = "f64")]
+        impl<F: crate::Float> $($header)* { $($body)* }
+        #[cfg(not(feature = "f64"))]
+        const _: () = {
+            type F = f32;
+            impl $($header)* { $($body)* }
+        };
     )*};
 }
 
@@ -83,9 +98,10 @@ mod interop;
 
 pub use array::{AnyArray, AnyOperand, Array, Fused, INFERRED, NewAxis, Operand, Slice};
 pub use device::Device;
-pub use element::{Bits, Element, Index, Integer, Number, Ordered, Promote, Real, Summable};
+pub use element::{Bits, Element, Float, Index, Integer, Number, Ordered, Promote, Real, Summable};
 pub use engine::Axes;
 pub use expr::Expr;
+pub use half::{bf16, f16};
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use interop::file::replace as replace_file;
@@ -105,11 +121,14 @@ pub use isobit_cuda::cudarc;
 pub use isobit_wgpu::wgpu;
 #[cfg(feature = "ndarray")]
 pub use ndarray;
-pub use num_complex::Complex32;
+#[cfg(feature = "f64")]
+pub use num_complex::Complex64;
+pub use num_complex::{Complex, Complex32};
+pub use ops::arrange::{Indexing, meshgrid};
 pub use ops::classic::{ArgAlgorithm, Ladder};
 pub use ops::fold::{Ddof, ExactSum};
 pub use ops::index::{FindAlgorithm, OutOfRange, concatenate, stack};
 pub use ops::linalg::{Lu, Triangle};
-pub use ops::map::{Arguments, Coordinates, Exprs, Inputs};
+pub use ops::map::{Arguments, ComplexArray, ComplexExpr, Coordinates, Exprs, Inputs};
 pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
-pub use ops::order::{Side, Sort, SortAlgorithm};
+pub use ops::order::{Side, Sort, SortAlgorithm, Unique};

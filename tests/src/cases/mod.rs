@@ -14,12 +14,18 @@ macro_rules! cases {
 }
 
 mod arithmetic;
+mod arrange;
 mod axes;
 mod bounds;
 mod classic;
 mod closures;
 mod complex;
+mod complex_functions;
 mod direct;
+mod double;
+#[cfg(feature = "f64")]
+mod double_closures;
+mod double_sums;
 mod edge;
 mod errors;
 mod fast_paths;
@@ -32,9 +38,12 @@ mod layouts;
 mod long_lines;
 mod loops;
 mod matmul;
+mod narrow;
 mod normalise;
 mod plain_sums;
+mod products;
 mod properties;
+mod real_functions;
 mod reduce;
 mod row_sums;
 mod rows;
@@ -76,6 +85,15 @@ pub const ALL: &[&[crate::Case]] = &[
     bounds::CASES,
     in_place::CASES,
     untyped::CASES,
+    double::CASES,
+    double_sums::CASES,
+    #[cfg(feature = "f64")]
+    double_closures::CASES,
+    real_functions::CASES,
+    complex_functions::CASES,
+    narrow::CASES,
+    products::CASES,
+    arrange::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

@@ -44,6 +44,12 @@ impl IntoOutputs for (Array<f32>, Array<u8>, Array<i64>, Array<Complex32>) {
     }
 }
 
+impl IntoOutputs for Vec<AnyArray> {
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        Ok(self.into_iter().map(Output::Array).collect())
+    }
+}
+
 impl IntoOutputs for Lu {
     fn into_outputs(self) -> Result<Vec<Output>> {
         Ok(arrays(&[self.rows().as_any(), self.l()?.as_any(), self.u()?.as_any()]))
@@ -102,7 +108,10 @@ impl Download {
 }
 
 fn differing_elements(dtype: DType, shape: &[usize], got: &[u8], expected: &[u8]) -> String {
-    let width = dtype.width().bytes();
+    if dtype == DType::Complex64 {
+        return differing_elements(DType::F64, &[shape, &[2]].concat(), got, expected);
+    }
+    let width = dtype.bytes();
     let element = |bytes: &[u8], i: usize| Scalar::from_bytes(dtype, &bytes[i * width..][..width]);
     let differs = |&i: &usize| element(got, i).bits != element(expected, i).bits;
     let wrong: Vec<usize> = (0..got.len() / width).filter(differs).collect();

@@ -2,34 +2,71 @@
 
 use isobit::DType;
 
-/// Calls the macro `$then` with the list of the types that have a trait of isobit. `Widths` is one
-/// type of each width, and the name of a type stands for that type alone.
-macro_rules! with_types {
-    (Element, $then:ident $($rest:tt)*) => {
-        $then!([bool, u8, i32, u32, i64, u64, f32, f64, isobit::Complex32] $($rest)*)
-    };
-    (Summable, $then:ident $($rest:tt)*) => {
-        $then!([u8, i32, u32, i64, u64, f32, f64, isobit::Complex32] $($rest)*)
-    };
-    (Number, $then:ident $($rest:tt)*) => {
-        $then!([u8, i32, u32, i64, u64, f32, isobit::Complex32] $($rest)*)
-    };
-    (Ordered, $then:ident $($rest:tt)*) => { $then!([u8, i32, u32, i64, u64, f32, f64] $($rest)*) };
-    (Real, $then:ident $($rest:tt)*) => { $then!([u8, i32, u32, i64, u64, f32] $($rest)*) };
-    (Bits, $then:ident $($rest:tt)*) => { $then!([bool, u8, i32, u32, i64, u64] $($rest)*) };
-    (Integer, $then:ident $($rest:tt)*) => { $then!([u8, i32, u32, i64, u64] $($rest)*) };
-    (Index, $then:ident $($rest:tt)*) => { $then!([u32, u64] $($rest)*) };
-    (Float, $then:ident $($rest:tt)*) => { $then!([f32, f64] $($rest)*) };
-    (Inexact, $then:ident $($rest:tt)*) => { $then!([f32, f64, isobit::Complex32] $($rest)*) };
-    (Widths, $then:ident $($rest:tt)*) => { $then!([u8, f32, i64] $($rest)*) };
-    (Complex32, $then:ident $($rest:tt)*) => { $then!([isobit::Complex32] $($rest)*) };
-    ($type:ident, $then:ident $($rest:tt)*) => { $then!([$type] $($rest)*) };
+/// Calls the macro `$then` with the first list of types, and with the `f64` feature the second too.
+#[cfg(feature = "f64")]
+macro_rules! with_lists {
+    ([$($always:ty),*] [$($further:ty),*] $then:ident $($rest:tt)*) => { $then!([$($always),* $(, $further)*] $($rest)*) };
 }
 
-/// The types that have a trait, as a slice of `DType`.
+#[cfg(not(feature = "f64"))]
+macro_rules! with_lists {
+    ([$($always:ty),*] $further:tt $then:ident $($rest:tt)*) => { $then!([$($always),*] $($rest)*) };
+}
+
+/// Calls the macro `$then` with a list of the types that have a trait of isobit. It leaves out `i16` and `bf16`,
+/// which share their code with `i8`, `u16` and `f16`. `Widths` is one type of each width, and the name of a type stands
+/// for that type alone.
+macro_rules! with_types {
+    (Element, $($then:tt)*) => {
+        with_lists!([bool, i8, u8, u16, i32, u32, i64, u64, isobit::f16, f32, f64, isobit::Complex32] [isobit::Complex64] $($then)*)
+    };
+    (Summable, $($then:tt)*) => {
+        with_lists!([i8, u8, u16, i32, u32, i64, u64, isobit::f16, f32, f64, isobit::Complex32] [isobit::Complex64] $($then)*)
+    };
+    (Number, $($then:tt)*) => {
+        with_lists!([i8, u8, u16, i32, u32, i64, u64, f32, isobit::Complex32] [f64, isobit::Complex64] $($then)*)
+    };
+    (Ordered, $($then:tt)*) => { with_lists!([i8, u8, u16, i32, u32, i64, u64, isobit::f16, f32, f64] [] $($then)*) };
+    (Real, $($then:tt)*) => { with_lists!([i8, u8, u16, i32, u32, i64, u64, f32] [f64] $($then)*) };
+    (Bits, $($then:tt)*) => { with_lists!([bool, i8, u8, u16, i32, u32, i64, u64] [] $($then)*) };
+    (Integer, $($then:tt)*) => { with_lists!([i8, u8, u16, i32, u32, i64, u64] [] $($then)*) };
+    (Index, $($then:tt)*) => { with_lists!([u32, u64] [] $($then)*) };
+    (Float, $($then:tt)*) => { with_lists!([f32] [f64] $($then)*) };
+    (WithBits, $($then:tt)*) => { with_lists!([f32, f64] [] $($then)*) };
+    (Complex, $($then:tt)*) => { with_lists!([isobit::Complex32] [isobit::Complex64] $($then)*) };
+    (Inexact, $($then:tt)*) => { with_lists!([f32, isobit::Complex32] [f64, isobit::Complex64] $($then)*) };
+    (Widths, $($then:tt)*) => { with_lists!([u8, f32, i64] [] $($then)*) };
+    (Complex32, $($then:tt)*) => { with_lists!([isobit::Complex32] [] $($then)*) };
+    ($type:ident, $($then:tt)*) => { with_lists!([$type] [] $($then)*) };
+}
+
+/// The same types, as a slice of `DType`.
 macro_rules! dtypes {
     ([$($type:ty),*]) => { &[$(<$type as isobit::Element>::DTYPE),*] };
     ($bound:ident) => { with_types!($bound, dtypes) };
+}
+
+/// Every type that has the trait, for calls of `AnyArray`. `TypedElement` and `TypedOrdered` are those of `dtypes!`.
+macro_rules! all_dtypes {
+    ([$($dtype:ident)*]) => { &[$(isobit::DType::$dtype),*] };
+    (Element) => { isobit::DType::ALL };
+    (Summable) => { all_dtypes!([I8 U8 I16 U16 I32 U32 I64 U64 F16 Bf16 F32 F64 Complex32 Complex64]) };
+    (Number) => { all_dtypes!([I8 U8 I16 U16 I32 U32 I64 U64 F32 F64 Complex32 Complex64]) };
+    (Ordered) => { all_dtypes!([I8 U8 I16 U16 I32 U32 I64 U64 F16 Bf16 F32 F64]) };
+    (Real) => { all_dtypes!([I8 U8 I16 U16 I32 U32 I64 U64 F32 F64]) };
+    (Integer) => { all_dtypes!([I8 U8 I16 U16 I32 U32 I64 U64]) };
+    (Float) => { all_dtypes!([F32 F64]) };
+    (Complex) => { all_dtypes!([Complex32 Complex64]) };
+    (Inexact) => { all_dtypes!([F32 F64 Complex32 Complex64]) };
+    (TypedElement) => { dtypes!(Element) };
+    (TypedOrdered) => { dtypes!(Ordered) };
+    ($bound:ident) => { dtypes!($bound) };
+}
+
+/// Whether `typed!` reaches this type.
+pub fn is_typed(dtype: DType) -> bool {
+    let typed: &[DType] = dtypes!(Element);
+    typed.contains(&dtype)
 }
 
 /// `typed!(T: Ordered = dtype, body)` runs `body`, in which `T` is the type that `dtype` names.

@@ -3,9 +3,9 @@
 use std::fmt;
 use std::ops::Deref;
 
-use isobit::{AnyArray, Array, Complex32, DType, Element, Expr};
+use isobit::{AnyArray, Array, Complex32, DType, Element, Expr, f16};
 
-use super::types::unexpected;
+use super::types::{is_typed, unexpected};
 
 /// An array, and where it came from.
 #[derive(Clone)]
@@ -42,7 +42,8 @@ impl fmt::Debug for Drawn {
     }
 }
 
-/// One element. Bits that are beyond the width of its type have no meaning.
+/// One element. Bits that are beyond the width of its type have no meaning. Those of a `Complex64` are
+/// its real part, from which the other follows.
 #[derive(Clone, Copy)]
 pub struct Scalar {
     pub dtype: DType,
@@ -63,7 +64,9 @@ impl Scalar {
 
 impl fmt::Debug for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        typed!(T: Element = self.dtype, fmt::Debug::fmt(&self.of::<T>(), f))?;
+        if is_typed(self.dtype) {
+            typed!(T: Element = self.dtype, fmt::Debug::fmt(&self.of::<T>(), f))?;
+        }
         write!(f, " (bits {:#x})", self.bits)
     }
 }
@@ -76,28 +79,30 @@ pub trait Typed: Element {
 
 /// Lists each type, with the value of it that has these low bits.
 macro_rules! element_types {
-    (|$bits:ident| $($variant:ident($type:ty) = $value:expr,)*) => {
+    (|$bits:ident| $($(#[$cfg:meta])? $variant:ident($type:ty) = $value:expr,)*) => {
         /// An [`Expr`] of any type.
         #[derive(Clone, Copy)]
         pub enum AnyExpr {
-            $($variant(Expr<$type>),)*
+            $($(#[$cfg])? $variant(Expr<$type>),)*
         }
 
         impl AnyExpr {
             pub fn dtype(&self) -> DType {
                 match self {
-                    $(Self::$variant(_) => DType::$variant,)*
+                    $($(#[$cfg])? Self::$variant(_) => DType::$variant,)*
                 }
             }
         }
 
         $(
+            $(#[$cfg])?
             impl From<Expr<$type>> for AnyExpr {
                 fn from(expr: Expr<$type>) -> Self {
                     Self::$variant(expr)
                 }
             }
 
+            $(#[$cfg])?
             impl Typed for $type {
                 fn with_bits($bits: u64) -> Self {
                     $value
@@ -114,6 +119,9 @@ macro_rules! element_types {
 
 element_types! { |bits|
     Bool(bool) = bits & 1 == 1,
+    I8(i8) = bits as i8,
+    U16(u16) = bits as u16,
+    F16(f16) = f16::from_bits(bits as u16),
     U8(u8) = bits as u8,
     I32(i32) = bits as i32,
     U32(u32) = bits as u32,
@@ -122,6 +130,8 @@ element_types! { |bits|
     F32(f32) = f32::from_bits(bits as u32),
     F64(f64) = f64::from_bits(bits),
     Complex32(Complex32) = Complex32::new(f32::with_bits(bits), f32::with_bits(bits >> 32)),
+    #[cfg(feature = "f64")]
+    Complex64(isobit::Complex64) = isobit::Complex64::new(f64::from_bits(bits), f64::from_bits(bits.rotate_left(1))),
 }
 
 impl AnyExpr {

@@ -97,3 +97,36 @@ pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     Sum::of(&a.iter().zip(b).map(|(&a, &b)| f64::from(a) * f64::from(b)).collect::<Vec<_>>())
         .over_f32(1)
 }
+
+/// The exact sum of exact products, rounded once.
+pub fn dot_f64(a: &[f64], b: &[f64]) -> f64 {
+    let (mut finite, mut special) = (BigInt::ZERO, 0.0);
+    for (&a, &b) in a.iter().zip(b) {
+        if a.is_finite() && b.is_finite() {
+            finite += fixed(a) * fixed(b);
+        } else {
+            special += a * b;
+        }
+    }
+    // Two more bits, the last of which stands for all that are dropped, round as the whole does.
+    let kept = finite.magnitude() >> (POINT - 2);
+    let is_inexact = &kept << (POINT - 2) != *finite.magnitude();
+    let size = BigInt::from(kept | BigUint::from(is_inexact));
+    let size = if size.bits() > 2101 { f64::INFINITY } else { round(&size, 4, 53, -1074) };
+    if special != 0.0 {
+        super::canonical_f64(special)
+    } else if finite.sign() == Sign::Minus {
+        -size
+    } else {
+        size
+    }
+}
+
+pub fn cumsum_f64(values: &[f64]) -> Vec<f64> {
+    let mut sum = Sum::default();
+    let prefix = |&value: &f64| {
+        sum.add(value);
+        sum.over_f64(1)
+    };
+    values.iter().map(prefix).collect()
+}

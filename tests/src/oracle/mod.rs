@@ -1,12 +1,15 @@
 //! The right answers, by the plainest means.
 
+pub mod complex;
 pub mod exact;
 pub mod functions;
 pub mod linear;
+pub mod precise;
+pub mod real;
 
 use std::cmp::Ordering;
 
-use isobit::Ordered;
+use isobit::{DType, Ordered};
 
 use crate::check::bytes;
 
@@ -15,6 +18,10 @@ pub const NAN_F64: f64 = f64::from_bits(0x7FF8_0000_0000_0000);
 
 pub fn canonical(x: f32) -> f32 {
     if x.is_nan() { NAN } else { x }
+}
+
+pub fn canonical_f64(x: f64) -> f64 {
+    if x.is_nan() { NAN_F64 } else { x }
 }
 
 pub fn is_nan<T: PartialOrd>(x: T) -> bool {
@@ -54,7 +61,12 @@ pub fn extreme<T: Ordered>(a: T, b: T, beyond: Ordering) -> T {
         Some(by_value) if by_value.then(by_sign) == beyond => b,
         Some(_) => a,
         None => {
-            let nan = if size_of::<T>() == 4 { bytes(&[NAN]) } else { bytes(&[NAN_F64]) };
+            let nan = match T::DTYPE {
+                DType::F16 => bytes(&[0x7E00u16]),
+                DType::Bf16 => bytes(&[0x7FC0u16]),
+                DType::F32 => bytes(&[NAN]),
+                _ => bytes(&[NAN_F64]),
+            };
             T::from_plain(vec![bytemuck::pod_read_unaligned(nan)])[0]
         }
     }

@@ -42,12 +42,13 @@ impl Compiler {
     pub fn can_meet(self, covered: &Covered) -> bool {
         let has_f64 = covered.shader.text.contains("enable wgpu_f64;");
         let has_64_bits = has_f64 || covered.shader.text.contains("u64(");
+        let reads_f64_bits = covered.shader.text.contains("bitcast<f64>");
         let has_subgroups = covered.shader.kernel.constant("SUBGROUPS") == Some(1);
         let fits = covered.workgroup_bytes <= WORKGROUP_BYTES;
         match self {
             Self::Msl => !has_f64,
             Self::Tint => !has_64_bits && !has_subgroups,
-            Self::Dxc => fits,
+            Self::Dxc => fits && !reads_f64_bits,
             Self::Fxc => fits && !has_64_bits && !has_subgroups,
         }
     }
@@ -57,7 +58,9 @@ impl Compiler {
         match self {
             Self::Msl => "f64",
             Self::Tint => "a 64-bit type, or subgroups",
-            Self::Dxc => "over 32 KiB of workgroup memory",
+            Self::Dxc => {
+                "the bits of an f64, which only Vulkan is asked for, or over 32 KiB of workgroup memory"
+            }
             Self::Fxc => "a 64-bit type, subgroups, or over 32 KiB of workgroup memory",
         }
     }

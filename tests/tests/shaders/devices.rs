@@ -53,7 +53,13 @@ pub fn profiles() -> Vec<Profile> {
             name: "NVIDIA's Vulkan",
             limits: roomy.clone(),
             features: subgroups | Features::SHADER_F64 | Features::SHADER_INT64,
-            tiers: Tiers { fast_f64: true, full_rate_f64: true, int64: true, ..fused },
+            tiers: Tiers {
+                fast_f64: true,
+                full_rate_f64: true,
+                int64: true,
+                exact_f64: true,
+                ..fused
+            },
             ..metal()
         },
         Profile { name: "Vulkan with no subgroups", limits: roomy, ..metal() },

@@ -3,8 +3,8 @@
 use isobit::backend::job::Positions;
 use isobit::backend::{Backend, Width};
 use isobit::{
-    ArgAlgorithm, Ddof, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
-    concatenate, fuse, iterate, map, map_many, map_rows, reduce_rows, s,
+    AnyArray, ArgAlgorithm, DType, Ddof, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort,
+    SortAlgorithm, concatenate, f16, fuse, iterate, map, map_many, map_rows, reduce_rows, s,
 };
 
 pub fn run(device: &Device) -> Result<()> {
@@ -14,6 +14,7 @@ pub fn run(device: &Device) -> Result<()> {
     moves(device)?;
     folds(device)?;
     scans(device)?;
+    further_types(device)?;
     orders(device)?;
     selections(device)?;
     products(device)?;
@@ -131,6 +132,29 @@ fn scans(device: &Device) -> Result<()> {
     a.cast::<i32>()?.cummax()?;
     a.cast::<i64>()?.cumsum()?;
     fuse(&a.cast::<u32>()?, |x| (0..40).fold(x, |x, _| x * x + 1))?.cumsum()?;
+    Ok(())
+}
+
+fn further_types(device: &Device) -> Result<()> {
+    let (wide, half) =
+        (AnyArray::zeros(device, [300, 300], DType::F64)?, device.zeros::<f16>([300, 300])?);
+    (&wide.fma(&wide, &wide)? / (&wide * (&wide + wide.sqrt()?.floor()?)?)?)?;
+    wide.exp()?.atan()?.remainder(&wide)?;
+    half.cast::<f32>()?.erf()?.cast::<f16>()?.t().copy()?;
+    half.sum()?;
+    half.slice(s![.., 1..])?.max_axis(0)?;
+    wide.dot(&wide)?;
+    wide.slice(s![.., ..3])?.vecdot(&wide.slice(s![.., 3..6])?, 1)?;
+    wide.cumsum(None)?;
+    fuse(&wide.downcast::<f64>()?, |x| {
+        (0..2).fold(x, |x, _| x.maximum(x.cast::<f32>().cast::<f64>()))
+    })?
+    .as_any()
+    .cumsum(None)?;
+    wide.cumsum(Some(0))?;
+    // Its steps are too many to compile.
+    let z = wide.complex(&wide)?;
+    z.pow(&z)?;
     Ok(())
 }
 

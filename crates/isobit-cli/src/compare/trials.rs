@@ -53,7 +53,7 @@ fn trials(data: &AnyArray) -> Result<[Trial; 3]> {
     let floats = converted(data, DType::F32)?;
     let ordered = if ORDERED.contains(&data.dtype()) { data } else { &floats };
     let flat = ordered.flatten()?;
-    let bytes = floats.len() * flat.dtype().width().bytes();
+    let bytes = floats.len() * flat.dtype().bytes();
     let rows = data.shape().first().copied().unwrap_or(1);
     let matrix = floats.reshape([rows, floats.len().checked_div(rows).unwrap_or(0)])?;
     let matrix = if matrix.shape()[1] > rows { matrix.t() } else { matrix };

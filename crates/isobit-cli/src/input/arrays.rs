@@ -34,9 +34,15 @@ pub struct Stored<R> {
     pub dtype: DType,
 }
 
+impl<R: Read> Stored<R> {
+    fn piece_len(&self) -> usize {
+        STORED_PIECE / self.reader.dtype().bytes().div_ceil(8)
+    }
+}
+
 impl<R: Read> Input for Stored<R> {
     fn is_one_piece(&self) -> bool {
-        self.reader.shape().iter().product::<usize>() <= STORED_PIECE
+        self.reader.shape().iter().product::<usize>() <= self.piece_len()
     }
 
     fn fortran_shape(&self) -> Option<&[usize]> {
@@ -44,7 +50,7 @@ impl<R: Read> Input for Stored<R> {
     }
 
     fn piece(&mut self, device: &Device) -> Result<AnyArray> {
-        converted(&self.reader.read_piece_any(device, STORED_PIECE)?, self.dtype)
+        converted(&self.reader.read_piece_any(device, self.piece_len())?, self.dtype)
     }
 
     fn whole(self: Box<Self>, device: &Device) -> Result<AnyArray> {

@@ -21,6 +21,7 @@ use isobit::{AnyArray, DType, Device, npy, npz, safetensors};
 use isobit_text::Table;
 
 use crate::report::{Failure, Result, unreadable};
+use crate::types::ON_REQUEST;
 
 /// An error lists no more of an archive's arrays than this.
 const LISTED_ARRAYS: usize = 12;
@@ -205,11 +206,9 @@ impl Reading<'_> {
     }
 
     fn stored(&mut self, reader: npy::Reader<impl Read>) -> Result<AnyArray> {
-        if self.request.dtype.is_none() && !reader.is_exact() {
-            let reason =
-                "it holds complex128, which isobit lacks: pass --dtype complex32 to round it";
-            return Err(unreadable(self.name, reason));
-        }
+        let keeps_type =
+            self.request.dtype.map_or(!reader.is_exact(), |dtype| ON_REQUEST.contains(&dtype));
+        let reader = if keeps_type { reader.keep_type() } else { reader };
         let dtype = self.request.dtype.unwrap_or(reader.dtype());
         (self.consume)(Box::new(Stored { reader, dtype }))
     }

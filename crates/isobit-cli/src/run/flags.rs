@@ -1,6 +1,8 @@
 //! The flags that operations take.
 
 use std::ffi::OsString;
+use std::num::ParseFloatError;
+use std::str::FromStr;
 
 use isobit::DType;
 
@@ -22,9 +24,21 @@ pub enum Mode {
     Defer,
 }
 
+/// A number, rounded once to each float type.
+#[derive(Clone, Copy)]
+pub struct Epsilon(pub f32, pub f64);
+
+impl FromStr for Epsilon {
+    type Err = ParseFloatError;
+
+    fn from_str(text: &str) -> Result<Self, ParseFloatError> {
+        Ok(Self(text.parse()?, text.parse()?))
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Flags {
-    /// Convert the data: bool, u8, i32, u32, i64, u64, f32, f64 or complex32
+    /// Convert the data: bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, complex32 or complex128
     #[arg(long, value_parser = parse_dtype)]
     pub dtype: Option<DType>,
     /// The axis to work along, or for a reduction a list such as 0,2; a negative one counts from the last
@@ -39,7 +53,7 @@ pub struct Flags {
     /// Sort from the largest
     #[arg(long)]
     pub descending: bool,
-    /// The k of topk, the bins of histogram, the least length of bincount, or the ddof of var and std
+    /// The count that the operation's usage names, such as the k of topk or the ddof of var
     #[arg(short)]
     pub k: Option<usize>,
     /// The bytes that find looks for
@@ -47,7 +61,7 @@ pub struct Flags {
     pub pattern: Option<OsString>,
     /// What layer_norm and rms_norm add under the square root [default: 1e-5]
     #[arg(long, value_name = "E", allow_hyphen_values = true)]
-    pub epsilon: Option<f32>,
+    pub epsilon: Option<Epsilon>,
     /// What becomes of an index that is out of range
     #[arg(long)]
     pub mode: Option<Mode>,

@@ -100,6 +100,7 @@ ops! {
     }
     "A" {
         "nonzero flatnonzero": ELEMENT => |a| a.nonzero(DType::U32);
+        "nonzero_by_axis": ELEMENT => |a| AnyArray::stack(&a.nonzero_by_axis()?, 0);
         "nonzero_map": ELEMENT => |a| a.nonzero_map();
     }
 }

@@ -62,5 +62,10 @@ ops! {
     "A" {
         "unique": ORDERED => |a| a.unique().map(|both| both.0);
         "unique_counts": ORDERED => |a| a.unique().map(|both| both.1);
+        "unique_indices": ORDERED => |a| a.unique_all().map(|found| found.indices);
+        "unique_inverse": ORDERED => |a| a.unique_all().map(|found| found.inverse);
+    }
+    "A SET" {
+        "isin": ORDERED => |call, a| a.isin(&call.like(1, a)?);
     }
 }

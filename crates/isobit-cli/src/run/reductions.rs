@@ -6,6 +6,7 @@ use isobit::{AnyArray, ArgAlgorithm, Array, Ddof, Ladder, LadderKernel, Ordered}
 use super::Call;
 use super::stream::{self, Fold};
 use crate::report::{Failure, Result};
+use crate::types::{FLOAT, NUMBER, ORDERED, SUMMABLE};
 
 fn reduce(call: &Call<'_>, fold: Fold) -> Result<AnyArray> {
     let gives_scalar = call.flags.axis.is_empty() && !call.flags.keepdims;
@@ -80,11 +81,16 @@ ops! {
         "any" => |call| reduce(call, Fold::Any);
         "all" => |call| reduce(call, Fold::All);
         "count_nonzero" => |call| reduce(call, Fold::Count);
-        "norm": &[F32] => |call, a| a.norm(call.axes());
-        "logsumexp": &[F32] => |call, a| a.logsumexp(call.axes());
+        "prod": NUMBER => |call, a| a.prod(call.axes());
+        "nansum": SUMMABLE => |call, a| a.nansum(call.axes());
+        "nanmean": SUMMABLE => |call, a| a.nanmean(call.axes());
+        "nanmin": ORDERED => |call, a| a.nanmin(call.axes());
+        "nanmax": ORDERED => |call, a| a.nanmax(call.axes());
+        "norm": FLOAT => |call, a| a.norm(call.axes());
+        "logsumexp": FLOAT => |call, a| a.logsumexp(call.axes());
     }
     "A [--axis LIST] [--keepdims] [-k DDOF]" {
-        "var": &[F32] => |call, a| a.var(ddof(call), call.axes());
-        "std": &[F32] => |call, a| a.std(ddof(call), call.axes());
+        "var": FLOAT => |call, a| a.var(ddof(call), call.axes());
+        "std": FLOAT => |call, a| a.std(ddof(call), call.axes());
     }
 }

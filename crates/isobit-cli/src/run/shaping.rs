@@ -2,11 +2,11 @@
 
 use std::str::FromStr;
 
-use isobit::{AnyArray, DType, INFERRED, NewAxis, Slice};
+use isobit::{AnyArray, DType, INFERRED, Indexing, NewAxis, Slice};
 
 use super::Call;
 use crate::report::Result;
-use crate::types::{ELEMENT, SUMMABLE, converted};
+use crate::types::{ELEMENT, NUMBER, SUMMABLE, converted};
 
 /// `INDEX`, `[START]:[END][:STEP]`, or `newaxis`, which is also `None`.
 struct Part(Slice);
@@ -85,9 +85,55 @@ fn new_type(call: &Call<'_>) -> DType {
 }
 
 fn arange(call: &Call<'_>) -> Result<AnyArray> {
-    // The library makes no range of `bool`, but converts one.
-    let range = AnyArray::arange(&call.device, call.words(0)?[0], DType::U64)?;
-    converted(&range, new_type(call))
+    let device = &call.device;
+    if call.operands.len() == 1 {
+        // The library makes no range of `bool`, but converts one.
+        return converted(
+            &AnyArray::arange(device, call.words(0)?[0], DType::U64)?,
+            new_type(call),
+        );
+    }
+    if let Ok(whole) = call.words::<i64>(0) {
+        return Ok(AnyArray::arange_by(
+            device,
+            whole[0],
+            whole[1],
+            whole.get(2).copied().unwrap_or(1),
+            new_type(call),
+        )?);
+    }
+    let bounds = call.words::<f64>(0)?;
+    Ok(AnyArray::arange_by(
+        device,
+        bounds[0],
+        bounds[1],
+        bounds.get(2).copied().unwrap_or(1.0),
+        new_type(call),
+    )?)
+}
+
+fn linspace(call: &Call<'_>, has_stop: bool) -> Result<AnyArray> {
+    let (ends, len) = (call.words::<f64>(0)?, call.words(2)?[0]);
+    Ok(AnyArray::linspace(&call.device, ends[0], ends[1], len, has_stop, new_type(call))?)
+}
+
+/// The grids, one after the other along a new first axis.
+fn meshgrid(call: &Call<'_>, first: &AnyArray, indexing: Indexing) -> Result<AnyArray> {
+    Ok(AnyArray::stack(&AnyArray::meshgrid(&all(call, first)?, indexing)?, 0)?)
+}
+
+/// One count for all places, or a file with one for each.
+fn repeat(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
+    if call.number(1).is_some() {
+        return Ok(a.repeat(call.words(1)?[0], call.axis())?);
+    }
+    let source = if call.axis().is_some() { a.clone() } else { a.flatten()? };
+    Ok(source.repeat_each(&call.integers(1)?, call.axis_or(0))?)
+}
+
+/// Operand 1, which is 0 if it was left out.
+fn offset(call: &Call<'_>) -> Result<isize> {
+    Ok(call.words(1)?.first().copied().unwrap_or(0))
 }
 
 fn indices(call: &Call<'_>) -> Result<AnyArray> {
@@ -110,6 +156,30 @@ ops! {
     }
     "A [--axis LIST]" {
         "squeeze": ELEMENT => |call, a| a.squeeze(call.axes());
+        "flip": ELEMENT => |call, a| a.flip(call.axes());
+    }
+    "A SHIFT [--axis N]" {
+        "roll": ELEMENT => |call, a| a.roll(offset(call)?, call.axis());
+    }
+    "A [OFFSET]" {
+        "tril": ELEMENT => |call, a| a.tril(offset(call)?);
+        "triu": ELEMENT => |call, a| a.triu(offset(call)?);
+    }
+    "A COUNT..." {
+        "tile": ELEMENT => |call, a| a.tile(call.words(1)?);
+    }
+    "A COUNTS [--axis N]" {
+        "repeat": ELEMENT => |call, a| repeat(call, a);
+    }
+    "A PIECES [--axis N]" {
+        "split": ELEMENT => |call, a| AnyArray::stack(&a.split(call.words(1)?[0], call.axis_or(0))?, 0);
+    }
+    "A [--axis N] [-k ORDER]" {
+        "diff": NUMBER => |call, a| a.diff(call.flags.k.unwrap_or(1), call.axis_or(-1));
+    }
+    "VECTOR..." {
+        "meshgrid": ELEMENT => |call, a| meshgrid(call, a, Indexing::Cartesian);
+        "meshgrid_ij": ELEMENT => |call, a| meshgrid(call, a, Indexing::Matrix);
     }
     "A --axis N" {
         "expand_dims": ELEMENT => |call, a| a.expand_dims(call.axis_or(0));
@@ -130,7 +200,13 @@ ops! {
     }
     "LENGTH" {
         "eye identity" => |call| AnyArray::eye(&call.device, call.words(0)?[0], new_type(call));
+    }
+    "[START] STOP [STEP]" {
         "arange" => |call| arange(call);
+    }
+    "START STOP LENGTH" {
+        "linspace" => |call| linspace(call, true);
+        "linspace_exclusive" => |call| linspace(call, false);
     }
     "LENGTH..." {
         "zeros" => |call| AnyArray::zeros(&call.device, call.words(0)?, new_type(call));

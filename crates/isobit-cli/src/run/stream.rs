@@ -1,7 +1,7 @@
 //! Whole-array reductions that read their file in pieces, so that it may be of any size.
 
 use isobit::backend::{Kind, Width};
-use isobit::{AnyArray, Complex32, DType, Device, ExactSum, fuse};
+use isobit::{AnyArray, Complex32, Complex64, DType, Device, ExactSum, fuse};
 
 use super::Call;
 use crate::input::{Input, TEXT_PIECE};
@@ -74,7 +74,8 @@ impl Total {
         let is_wide = piece.dtype().width() == Width::Pair;
         match piece.dtype().kind() {
             Kind::F32 | Kind::F64 => self.real += &piece.exact_sum()?,
-            Kind::Complex32 => {
+            Kind::Half => self.real += &piece.cast(DType::F32)?.exact_sum()?,
+            Kind::Complex32 | Kind::Complex64 => {
                 self.real += &piece.real()?.exact_sum()?;
                 self.imaginary += &piece.imag()?.exact_sum()?;
             }
@@ -106,10 +107,13 @@ impl Total {
         let narrow = if fold == Fold::Mean { ExactSum::mean_f32 } else { ExactSum::to_f32 };
         let wide = if fold == Fold::Mean { ExactSum::mean_f64 } else { ExactSum::to_f64 };
         Ok(match dtype.kind() {
-            Kind::F32 => device.full([], narrow(&self.real))?.into(),
+            Kind::Half | Kind::F32 => device.full([], narrow(&self.real))?.into(),
             Kind::F64 => device.full([], wide(&self.real))?.into(),
             Kind::Complex32 => {
                 device.full([], Complex32::new(narrow(&self.real), narrow(&self.imaginary)))?.into()
+            }
+            Kind::Complex64 => {
+                device.full([], Complex64::new(wide(&self.real), wide(&self.imaginary)))?.into()
             }
             Kind::Bool | Kind::Unsigned | Kind::Signed => {
                 device.full([], wide(&self.of_integers()?))?.into()
@@ -182,7 +186,7 @@ fn in_pieces(call: &Call<'_>, fold: Fold, mut input: Box<dyn Input + '_>) -> Res
         return fold.apply(call, &piece);
     }
     let is_float = match dtype.kind() {
-        Kind::F32 | Kind::F64 | Kind::Complex32 => true,
+        Kind::Half | Kind::F32 | Kind::F64 | Kind::Complex32 | Kind::Complex64 => true,
         Kind::Bool | Kind::Unsigned | Kind::Signed => false,
     };
     let is_rounded = fold == Fold::Mean || (fold == Fold::Sum && is_float);

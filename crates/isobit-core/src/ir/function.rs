@@ -2,7 +2,7 @@
 
 use super::{Node, Op, Step, Typed};
 
-/// A function of one or two words. Its [recipe](Self::recipe) defines the result, and its
+/// A function of one or two floats. Its [recipe](Self::recipe) defines the result, and its
 /// [fast path](Self::fast_path) finds the same bits for nearly all arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Function {
@@ -28,22 +28,78 @@ pub enum Function {
     SmallPowi,
     /// `Powi` with an exponent of 2.
     Square,
+    /// `a` less the whole multiple of `b` that leaves the least with the sign of `a`. Only `f64` has it.
+    Fmod,
+    /// The tangent.
+    Tan,
+    /// The inverse sine.
+    Asin,
+    /// The inverse cosine.
+    Acos,
+    /// The inverse tangent.
+    Atan,
+    /// The hyperbolic sine.
+    Sinh,
+    /// The hyperbolic cosine.
+    Cosh,
+    /// The inverse hyperbolic sine.
+    Asinh,
+    /// The inverse hyperbolic cosine.
+    Acosh,
+    /// The inverse hyperbolic tangent.
+    Atanh,
+    /// `2^a`.
+    Exp2,
+    /// `e^a - 1`.
+    Expm1,
+    /// The logarithm to base 2.
+    Log2,
+    /// The logarithm to base 10.
+    Log10,
+    /// `log(1 + a)`.
+    Log1p,
+    /// The cube root.
+    Cbrt,
+    /// The error function.
+    Erf,
+    /// `1 - erf(a)`.
+    Erfc,
 }
 
 impl Function {
     /// All of them, in the order of their discriminants.
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 29] = {
         use Function::*;
-        [Sin, Cos, Exp, Log, Tanh, Atan2, Hypot, Pow, Powi, SmallPowi, Square]
+        [
+            Sin, Cos, Exp, Log, Tanh, Atan2, Hypot, Pow, Powi, SmallPowi, Square, Fmod, Tan, Asin,
+            Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Exp2, Expm1, Log2, Log10, Log1p, Cbrt,
+            Erf, Erfc,
+        ]
     };
+
+    /// Those that are written once for both float types, in [`real`](crate::recipe::real).
+    pub const GENERIC: &[Self] = Self::ALL.split_at(Self::Tan as usize).1;
+
+    /// Whether it is one of [`GENERIC`](Self::GENERIC).
+    #[inline(always)]
+    pub fn is_generic(self) -> bool {
+        self as usize >= Self::Tan as usize
+    }
+
+    /// Whether its steps in `f64` leave some arguments to others.
+    #[inline(always)]
+    pub fn has_slow_f64_path(self) -> bool {
+        matches!(self, Self::Sin | Self::Cos | Self::Exp | Self::Log | Self::Tan | Self::Fmod)
+    }
 
     /// How many arguments it reads.
     #[inline(always)]
     pub fn arity(self) -> usize {
-        match self {
-            Self::Sin | Self::Cos | Self::Exp | Self::Log | Self::Tanh | Self::Square => 1,
-            Self::Atan2 | Self::Hypot | Self::Pow | Self::Powi | Self::SmallPowi => 2,
-        }
+        let is_binary = matches!(
+            self,
+            Self::Atan2 | Self::Hypot | Self::Pow | Self::Powi | Self::SmallPowi | Self::Fmod
+        );
+        1 + usize::from(is_binary)
     }
 
     /// About how many steps its recipe has.
@@ -53,6 +109,7 @@ impl Function {
             Self::Atan2 => 360,
             Self::Sin | Self::Cos | Self::Exp | Self::Log | Self::Tanh => 500,
             Self::Pow | Self::Powi | Self::SmallPowi | Self::Square => 850,
+            _ => 2000,
         }
     }
 

@@ -65,6 +65,7 @@ impl Program {
     pub fn giving(&self, step: u32) -> Arc<Self> {
         let (inputs, tables) = (self.inputs().to_vec(), self.tables().to_vec());
         Arc::new(Self::new(inputs, tables, self.steps().to_vec(), vec![step], self.params()))
+            .with_halves(|input| self.is_half(input))
     }
 }
 

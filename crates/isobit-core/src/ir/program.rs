@@ -1,12 +1,12 @@
 //! A traced function of one element of each input.
 
 use std::hash::{BuildHasher, Hash, Hasher};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 
 use super::{Node, Step, Typed};
-use crate::Width;
+use crate::{Size, Width};
 
 /// A program's steps on words, and those of them that give its result.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub(crate) struct Words {
 pub struct Program {
     fingerprint: u64,
     inputs: Vec<Option<Width>>,
+    /// The inputs that are stored in two bytes, in ascending order. Their width is that of a word.
+    halves: Vec<usize>,
     tables: Vec<Width>,
     steps: Vec<Step>,
     result_steps: Vec<u32>,
@@ -37,7 +39,34 @@ impl Program {
         params: usize,
     ) -> Self {
         let fingerprint = FxBuildHasher.hash_one((&inputs, &tables, &steps, &result_steps, params));
-        Self { fingerprint, inputs, tables, steps, result_steps, params, words: OnceLock::new() }
+        let (halves, words) = (Vec::new(), OnceLock::new());
+        Self { fingerprint, inputs, halves, tables, steps, result_steps, params, words }
+    }
+
+    /// This with those of its inputs stored in two bytes for which `is_half` holds.
+    #[doc(hidden)]
+    pub fn with_halves(self: Arc<Self>, is_half: impl Fn(usize) -> bool) -> Arc<Self> {
+        let halves: Vec<usize> = (0..self.inputs.len()).filter(|&input| is_half(input)).collect();
+        if halves == self.halves {
+            self
+        } else {
+            Arc::new(Self { halves, ..Arc::unwrap_or_clone(self) })
+        }
+    }
+
+    /// Whether an input is stored in two bytes. Only a backend that [has halves](crate::Backend::has_halves) sees one.
+    #[doc(hidden)]
+    pub fn is_half(&self, input: usize) -> bool {
+        self.halves.binary_search(&input).is_ok()
+    }
+
+    /// How each input is stored, or `None` for a position.
+    #[doc(hidden)]
+    pub fn input_sizes(&self) -> impl Iterator<Item = Option<Size>> {
+        let size = |(input, width): (usize, &Option<Width>)| {
+            width.map(|width| if self.is_half(input) { Size::Half } else { width.into() })
+        };
+        self.inputs.iter().enumerate().map(size)
     }
 
     /// The width of each input. `None` is an input with no buffer: its value is its own position,
@@ -62,6 +91,7 @@ impl Program {
             self.steps[step as usize] == Step::Word(Node::Input { input: 0, word })
         };
         matches!(self.inputs[..], [Some(width)] if width.words() == self.result_words())
+            && self.halves.is_empty()
             && (0..).zip(&self.result_steps).all(copies)
     }
 
@@ -181,6 +211,7 @@ impl PartialEq for Program {
     fn eq(&self, other: &Self) -> bool {
         self.fingerprint == other.fingerprint
             && self.inputs == other.inputs
+            && self.halves == other.halves
             && self.tables == other.tables
             && self.steps == other.steps
             && self.result_steps == other.result_steps

@@ -64,6 +64,14 @@ pub enum Typed {
     MulF64,
     /// The `f64` `a * b + c`, rounded once.
     FmaF64,
+    /// The `f64` `a / b`.
+    DivF64,
+    /// The `f64` square root.
+    SqrtF64,
+    /// The `f64` `-a`, within a recipe. It may give any NaN.
+    NegF64,
+    /// An `f64` rounded to a whole number.
+    RoundF64(Rounding),
     /// 1 if the `f64` `a` is over 2^10 of its own ULPs from each point half-way between two normal
     /// `f32`s. An estimate that is closer than that to the truth then rounds as the truth does.
     RoundsSafely,
@@ -87,9 +95,15 @@ pub enum Typed {
     Rank(DType, End),
     /// The result of the function's [recipe](Function::recipe).
     Call(Function),
+    /// The result of its [recipe in `f64`](Function::recipe_f64). The whole powers have none.
+    CallF64(Function),
 }
 
 impl Typed {
+    /// The operations on `f64`s that round.
+    pub const F64_ARITHMETIC: [Self; 5] =
+        [Self::AddF64, Self::MulF64, Self::FmaF64, Self::DivF64, Self::SqrtF64];
+
     /// The width of each argument, and of the result.
     #[inline(always)]
     pub fn signature(self) -> (&'static [Width], Width) {
@@ -102,7 +116,9 @@ impl Typed {
             Self::Low | Self::High | Self::RoundsSafely => (&[Pair], Word),
             Self::WholePart | Self::FloorsSafely => (&[Pair], Word),
             Self::Add64 | Self::Sub64 | Self::Mul64 | Self::Div64 => (&[Pair, Pair], Pair),
-            Self::AddF64 | Self::MulF64 => (&[Pair, Pair], Pair),
+            Self::AddF64 | Self::MulF64 | Self::DivF64 => (&[Pair, Pair], Pair),
+            Self::SqrtF64 | Self::NegF64 | Self::RoundF64(_) => (&[Pair], Pair),
+            Self::CallF64(function) => (&[Pair, Pair][..function.arity()], Pair),
             Self::Shl64 | Self::Shr64 => (&[Pair, Word], Pair),
             Self::FmaF64 => (&[Pair, Pair, Pair], Pair),
             Self::Convert(from, to) => (&of_type(from)[..1], to.width()),
@@ -117,7 +133,8 @@ impl Typed {
     /// Whether it reads or gives an `f64`.
     pub fn uses_f64(self) -> bool {
         use DType::F64;
-        matches!(self, Self::AddF64 | Self::MulF64 | Self::FmaF64)
+        Self::F64_ARITHMETIC.contains(&self)
+            || matches!(self, Self::NegF64 | Self::RoundF64(_) | Self::CallF64(_))
             || matches!(self, Self::WholePart | Self::FloorsSafely)
             || matches!(self, Self::Convert(F64, _) | Self::Convert(_, F64) | Self::Compare(F64, _))
     }
@@ -134,8 +151,12 @@ impl Typed {
             Self::Compare(..) | Self::Round(_) => 20,
             Self::Convert(..) => 48,
             Self::Div64 => 130,
-            Self::AddF64 | Self::MulF64 | Self::FmaF64 => 400,
-            Self::WholePart | Self::FloorsSafely => 400,
+            Self::NegF64 => 1,
+            Self::RoundF64(_) => 60,
+            Self::AddF64 | Self::WholePart | Self::FloorsSafely => 160,
+            Self::MulF64 => 180,
+            Self::FmaF64 | Self::DivF64 | Self::SqrtF64 => 400,
+            Self::CallF64(_) => 20_000,
             Self::Call(function) => function.word_steps(),
         }
     }
@@ -158,6 +179,14 @@ impl Typed {
             Self::AddF64 => f64_bits(x + y),
             Self::MulF64 => f64_bits(x * y),
             Self::FmaF64 => f64_bits(x.mul_add(y, z)),
+            Self::DivF64 => f64_bits(x / y),
+            Self::SqrtF64 => f64_bits(x.sqrt()),
+            Self::NegF64 => a ^ 1 << 63,
+            Self::RoundF64(Rounding::Floor) => f64_bits(x.floor()),
+            Self::RoundF64(Rounding::Ceil) => f64_bits(x.ceil()),
+            Self::RoundF64(Rounding::Trunc) => f64_bits(x.trunc()),
+            Self::RoundF64(Rounding::TiesEven) => f64_bits(x.round_ties_even()),
+            Self::CallF64(function) => function.apply_f64(a, b),
             Self::RoundsSafely => {
                 let past_margin = (a as u32).wrapping_add(Self::TIE_OFFSET) & Self::DROPPED_BITS;
                 (past_margin > 2 * Self::TIE_MARGIN).into()
@@ -268,7 +297,7 @@ fn convert(bits: u64, from: DType, to: DType) -> u64 {
                 DType::U64 => $value as u64,
                 DType::F32 => f32_bits($value as f32),
                 DType::F64 => f64_bits($value as f64),
-                DType::Bool | DType::U8 | DType::Complex32 => unreachable!("no step gives {to}"),
+                _ => unreachable!("no step gives {to}"),
             }
         };
     }
@@ -279,6 +308,6 @@ fn convert(bits: u64, from: DType, to: DType) -> u64 {
         DType::U64 => cast!(bits),
         DType::F32 => cast!(single(bits)),
         DType::F64 => cast!(f64::from_bits(bits)),
-        DType::Bool | DType::U8 | DType::Complex32 => unreachable!("no step reads {from}"),
+        _ => unreachable!("no step reads {from}"),
     }
 }

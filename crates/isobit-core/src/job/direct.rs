@@ -17,7 +17,13 @@ pub struct Stored<'a> {
 impl Stored<'_> {
     fn check(&self) -> Result<()> {
         require(!self.layout.is_empty(), "there must be elements")?;
-        self.buffer.must_hold(self.layout.extent()?, self.dtype.width().bytes())
+        require(Self::takes(self.dtype), "the elements must be words, pairs or unsigned bytes")?;
+        self.buffer.must_hold(self.layout.extent()?, self.dtype.bytes())
+    }
+
+    /// Whether these jobs take elements of this type.
+    pub fn takes(dtype: DType) -> bool {
+        dtype != DType::I8 && dtype.bytes() == dtype.width().bytes()
     }
 }
 

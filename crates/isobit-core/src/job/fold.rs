@@ -104,6 +104,33 @@ impl<'a> ReduceMany<'a> {
     }
 }
 
+/// The exact sums of `f64`s that no [`Fold`] has, each rounded once. It has no stable interface.
+///
+/// If the source's result is one `f64`, this gives the sum of every prefix, as a [`Scan`] would. If it is two, this
+/// gives each line's sum of their products, as a [`Reduce`] would.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LongSum<'a> {
+    /// The elements.
+    pub source: &'a Source<'a>,
+    /// The lines.
+    pub axis: Axis,
+}
+
+impl<'a> LongSum<'a> {
+    /// Checks the job.
+    pub fn new(source: &'a Source<'a>, axis: Axis) -> Result<Checked<Self>> {
+        axis.covers(source)?;
+        require(matches!(source.program().result_words(), 2 | 4), "there must be one or two f64s")?;
+        Ok(Checked(Self { source, axis }))
+    }
+
+    /// Whether it sums products.
+    pub fn has_products(&self) -> bool {
+        self.source.program().result_words() == 4
+    }
+}
+
 /// Gives, in place of element `k` of each line, the fold of its elements 0 to `k`.
 #[derive(Debug)]
 pub struct Scan<'a> {

@@ -3,27 +3,28 @@
 use std::ops::Range;
 
 use super::{Axis, Checked, require};
-use crate::{Program, Result, Source, Width};
+use crate::{Program, Result, Size, Source, Width};
 
 /// One of several results of a program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Output {
-    /// How much of it is stored.
-    pub width: Width,
+    /// How much of it is stored. Only [`MapMany`] stores halves.
+    pub size: Size,
     /// Its place among the program's result words.
     pub words: Range<usize>,
 }
 
 impl Output {
-    /// Outputs of these widths, whose words follow one another.
-    pub fn in_turn(widths: impl IntoIterator<Item = Width>) -> Vec<Self> {
+    /// Outputs of these sizes, whose words follow one another.
+    pub fn in_turn(sizes: impl IntoIterator<Item = impl Into<Size>>) -> Vec<Self> {
         let mut end = 0;
-        let next = |width: Width| {
-            end += width.words();
-            Self { width, words: end - width.words()..end }
+        let next = |size: Size| {
+            let start = end;
+            end += size.width().words();
+            Self { size, words: start..end }
         };
-        widths.into_iter().map(next).collect()
+        sizes.into_iter().map(Into::into).map(next).collect()
     }
 
     /// Whether it can differ along a row, given the program's [`Program::varying`].
@@ -49,7 +50,7 @@ fn output_bytes(
     len: usize,
 ) -> impl Iterator<Item = usize> {
     let counts = varying.iter().map(move |&varies| if varies { rows * len } else { rows });
-    outputs.iter().zip(counts).map(|(output, count)| count * output.width.bytes())
+    outputs.iter().zip(counts).map(|(output, count)| count * output.size.bytes())
 }
 
 /// Stores each output of each element, row-major, in a buffer for each output.
@@ -159,7 +160,8 @@ impl<'a> Update<'a> {
     pub fn new(source: &'a Source<'a>, width: Width) -> Result<Checked<Self>> {
         let own = &source.operands()[0];
         let in_order = own.layout.is_contiguous() && own.layout.offset() == 0;
-        let is_target = own.buffer.is_none() && source.program().inputs()[0] == Some(width);
+        let is_target = own.buffer.is_none()
+            && source.program().input_sizes().next() == Some(Some(width.into()));
         require(!source.is_empty() && in_order && is_target, "input 0 must be the target")?;
         Ok(Checked(Self { source, width }))
     }

@@ -12,9 +12,9 @@ use std::ops::Deref;
 
 #[doc(hidden)]
 pub use direct::{Slices, Stored, TopK};
-#[doc(hidden)]
-pub use fold::ReduceMany;
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
+#[doc(hidden)]
+pub use fold::{LongSum, ReduceMany};
 #[doc(hidden)]
 pub use join::{Join, Part};
 #[doc(hidden)]

@@ -7,8 +7,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 pub use stages::{
-    FoldStage, RowValues, fold_stages, joint_elements, result_stage, row_values, stage_elements,
-    without_buffers,
+    FoldStage, RowValues, fold_stages, has_long_fold, joint_elements, result_stage, row_values,
+    stage_elements, without_buffers,
 };
 
 use crate::ir::{Step, Typed, Words};
@@ -25,8 +25,8 @@ struct Replay<'a> {
     keeps: &'a dyn Fn(&Step) -> bool,
     /// The values that stand for the first folds.
     folded: &'a [Wide],
-    /// The element of each fold that has been passed.
-    fold_elements: Vec<Wide>,
+    /// The arguments of each fold that has been passed.
+    fold_arguments: Vec<[Wide; 2]>,
     /// Steps whose values are given, in ascending order, and those values.
     given: (&'a [u32], &'a [Wide]),
     /// The value of each step.
@@ -41,7 +41,7 @@ impl<'a> Replay<'a> {
         params: &'a [Word],
     ) -> Self {
         let values = vec![0.into(); program.steps().len()];
-        let (keeps, folded, fold_elements) = (&|_: &Step| true, &[][..], Vec::new());
+        let (keeps, folded, fold_arguments) = (&|_: &Step| true, &[][..], Vec::new());
         Self {
             program,
             inputs,
@@ -49,7 +49,7 @@ impl<'a> Replay<'a> {
             params,
             keeps,
             folded,
-            fold_elements,
+            fold_arguments,
             given: (&[], &[]),
             values,
         }
@@ -122,14 +122,20 @@ impl<'a> Replay<'a> {
                 recipe::in_words(op, arguments.map(value))
             }
             Step::Typed(op, arguments) if (self.keeps)(&step) => op.of(&arguments.map(value)),
+            Step::Typed(Typed::CallF64(function), arguments) => {
+                let inputs = arguments.map(value);
+                let recipe = Replay::new(function.recipe_f64(), &inputs, &[], &[]);
+                let words = Replay { keeps: self.keeps, ..recipe }.results();
+                Wide::new(words[0], words[1])
+            }
             Step::Typed(op, arguments) => recipe::in_words(op, arguments.map(value)),
             Step::Variable(source) | Step::Read(source) => value(source),
             // `run_loop` sees to these.
             Step::Loop(_) | Step::Assign(_) | Step::End(_) => 0.into(),
             Step::Fold { fold, width, arguments } => {
                 let [element, divisor] = arguments.map(value);
-                let known = self.folded.get(self.fold_elements.len()).copied();
-                self.fold_elements.push(element);
+                let known = self.folded.get(self.fold_arguments.len()).copied();
+                self.fold_arguments.push([element, divisor]);
                 known.unwrap_or_else(|| element.fold(fold, width, divisor))
             }
         }
@@ -170,7 +176,8 @@ fn rewritten(
         let (inputs, folded) = x.split_at(program.inputs().len());
         body(Replay { folded, ..Replay::new(program, inputs, tables, &params) })
     });
-    traced.expect("a program that was traced once can be traced again").0.program
+    let (traced, _) = traced.expect("a program that was traced once can be traced again");
+    traced.program.with_halves(|input| program.is_half(input))
 }
 
 /// `program` with the typed steps and loops that `keeps` refuses written as steps on words.

@@ -21,12 +21,33 @@ pub struct FoldStage {
     takes_pairs: bool,
 }
 
+impl FoldStage {
+    /// Whether it is a dot product of `f64`s. Its second factor stands in the place of the divisor, and only a
+    /// [`LongSum`](crate::job::LongSum) makes it.
+    pub fn is_long(&self) -> bool {
+        is_long(self.fold, self.width)
+    }
+}
+
+fn is_long(fold: Fold, width: Width) -> bool {
+    fold == Fold::Dot && width == Width::Pair
+}
+
+/// Whether any fold of `program` [is long](FoldStage::is_long).
+pub fn has_long_fold(program: &Program) -> bool {
+    program
+        .steps()
+        .iter()
+        .any(|step| matches!(*step, Step::Fold { fold, width, .. } if is_long(fold, width)))
+}
+
 /// The folds of `program`, in order.
 pub fn fold_stages(program: &Program, params: &[u32]) -> Vec<FoldStage> {
     let stage = |step: &Step| {
         let Step::Fold { fold, width, arguments: [element, divisor] } = *step else { return None };
         let takes_pairs = program.steps()[element as usize].is_pair();
-        Some(FoldStage { fold, width, divisor: program.scalar(divisor, params), takes_pairs })
+        let divisor = if is_long(fold, width) { 1 } else { program.scalar(divisor, params) };
+        Some(FoldStage { fold, width, divisor, takes_pairs })
     };
     program.steps().iter().filter_map(stage).collect()
 }
@@ -35,7 +56,10 @@ pub fn fold_stages(program: &Program, params: &[u32]) -> Vec<FoldStage> {
 /// each earlier stage.
 pub fn stage_elements(program: &Program, stages: &[FoldStage], number: usize) -> Arc<Program> {
     let width = if stages[number].takes_pairs { Width::Pair } else { Width::Word };
-    after_stages(program, &stages[..number], &|replay| replay.fold_elements[number].words(width))
+    after_stages(program, &stages[..number], &|replay| {
+        let read = &replay.fold_arguments[number][..1 + usize::from(stages[number].is_long())];
+        read.iter().flat_map(|argument| argument.words(width)).collect()
+    })
 }
 
 /// The same for stages that do not need each other, with two words for each. The word of step `last` follows.
@@ -46,8 +70,8 @@ pub fn joint_elements(
     last: Option<u32>,
 ) -> Arc<Program> {
     after_stages(program, &stages[..numbers.start], &|replay| {
-        let elements = replay.fold_elements[numbers.clone()].iter();
-        let words = elements.flat_map(|element| element.words(Width::Pair));
+        let elements = replay.fold_arguments[numbers.clone()].iter();
+        let words = elements.flat_map(|[element, _]| element.words(Width::Pair));
         words.chain(last.map(|step| replay.word(step))).collect()
     })
 }
@@ -126,4 +150,5 @@ pub fn without_buffers(program: &Program, count: usize) -> Arc<Program> {
     inputs[..count].fill(None);
     let (steps, results) = (program.steps().to_vec(), program.result_steps().to_vec());
     Arc::new(Program::new(inputs, program.tables().to_vec(), steps, results, program.params()))
+        .with_halves(|input| input >= count && program.is_half(input))
 }

@@ -40,11 +40,13 @@ pub fn convert(x: Wide, from: DType, to: DType) -> Wide {
             let (size, negative) = split_sign(x, from);
             integer_to_float(size, negative, to)
         }
-        (Kind::Bool | Kind::Complex32, _) => unreachable!("no step converts from {from}"),
+        (Kind::Bool | Kind::Half | Kind::Complex32 | Kind::Complex64, _) => {
+            unreachable!("no step converts from {from}")
+        }
     }
 }
 
-/// The absolute value of an integer, and 1 if it is negative.
+/// The absolute value of an integer that is unsigned or fills its words, and 1 if it is negative.
 pub fn split_sign(x: Wide, dtype: DType) -> (Wide, Word) {
     match (dtype.kind() == Kind::Signed, dtype.width()) {
         (true, Width::Pair) => (x.negate_if(x.high >> 31), x.high >> 31),

@@ -1,67 +1,11 @@
 //! `f64` arithmetic in integer steps, for devices that have none or cannot be trusted with it.
 
 use super::convert::{INFINITY_F64, unpack};
-use super::float::{SIGN, magnitude};
+use super::float::{SIGN, Unpacked, magnitude};
+use super::long::{Long, divide, half_root, remainder, shr_sticky};
+use crate::ir::Rounding;
 use crate::trace::{Wide, Word};
 use crate::{DType, NAN_F64};
-
-/// An unsigned 128-bit value.
-#[derive(Clone, Copy)]
-struct Long {
-    low: Wide,
-    high: Wide,
-}
-
-impl Long {
-    fn product(a: Wide, b: Wide) -> Self {
-        let lowest = Wide::product(a.low, b.low);
-        let first = Wide::product(a.high, b.low) + lowest.high;
-        let second = Wide::product(a.low, b.high) + first.low;
-        let high = Wide::product(a.high, b.high) + first.high + second.high;
-        Self { low: Wide::new(lowest.low, second.low), high }
-    }
-
-    fn select(condition: Word, a: Self, b: Self) -> Self {
-        let low = Wide::select(condition, a.low, b.low);
-        Self { low, high: Wide::select(condition, a.high, b.high) }
-    }
-
-    fn plus(self, other: Self) -> Self {
-        let low = self.low + other.low;
-        Self { low, high: self.high + other.high + low.less(other.low) }
-    }
-
-    fn negate_if(self, negate: Word) -> Self {
-        let low = Wide::from(0) - self.low;
-        let high = (self.high ^ u64::MAX) + self.low.is_zero();
-        Self::select(negate, Self { low, high }, self)
-    }
-
-    /// Shifts right by any count, and sets bit 0 if a set bit was lost.
-    fn shr_sticky(self, count: Word) -> Self {
-        let count = count.min(127);
-        let whole = Self { low: self.high | (self.low.is_zero() ^ 1), high: 0.into() };
-        let Self { low, high } = Self::select(count & 64, whole, self);
-        Self { low: shr_sticky(low, count & 63) | high << 1 << !count, high: high >> count }
-    }
-
-    /// The top 64 bits, from the highest set one, with bit 0 set if any lies below them. Also the
-    /// number of leading zeros.
-    fn normalised(self) -> (Wide, Word) {
-        let is_short = self.high.is_zero();
-        let Self { low, high } =
-            Self::select(is_short, Self { low: 0.into(), high: self.low }, self);
-        let zeros = high.leading_zeros();
-        let top = high << zeros | low >> 1 >> !zeros | ((low << zeros).is_zero() ^ 1);
-        (top, zeros + (is_short << 6))
-    }
-}
-
-/// Shifts right by 0 to 63, and sets bit 0 if a set bit was lost.
-fn shr_sticky(x: Wide, count: Word) -> Wide {
-    let kept = x >> count;
-    kept | ((kept << count).equals(x) ^ 1)
-}
 
 /// The bits of the `f64` nearest to `significand * 2^(exponent - 63)`, whose top bit is set.
 fn pack(significand: Wide, exponent: Word) -> Wide {
@@ -73,6 +17,24 @@ fn pack(significand: Wide, exponent: Word) -> Wide {
     let up = ((aligned.low & 0x7FF) + (kept.low & 1)).greater(0x400);
     let bits = Wide::new(0, is_subnormal.select(0, (biased - 1).min(2046) << 20)) + kept + up;
     Wide::select(bits.less(INFINITY_F64), bits, INFINITY_F64)
+}
+
+fn size_of(x: Wide) -> Wide {
+    Wide::new(x.low, magnitude(x.high))
+}
+
+fn is_infinite(x: Wide) -> Word {
+    size_of(x).equals(INFINITY_F64)
+}
+
+/// The `f64` nearest to `size`, whose last bit stands for any that were lost. It is 0 if that is.
+pub(super) fn nearest(size: Unpacked) -> Wide {
+    Wide::select(size.significand.high, pack(size.significand, size.exponent), 0)
+}
+
+/// A float with the size `size` and the sign of the top bit of `sign`, or a NaN.
+fn signed(size: Wide, sign: Word, is_nan: Word) -> Wide {
+    Wide::select(is_nan, NAN_F64, size | Wide::new(0, sign & SIGN))
 }
 
 /// `a * b + c`, rounded once.
@@ -104,8 +66,6 @@ pub(super) fn fma(a: Wide, b: Wide, c: Wide) -> Wide {
         Wide::new(0, (negative & z_negative) << 31),
     );
 
-    let is_infinite =
-        |value: Wide| Wide::new(value.low, magnitude(value.high)).equals(INFINITY_F64);
     let overflows = is_infinite(a) | is_infinite(b);
     let has_zero = x.significand.high.is_zero() | y.significand.high.is_zero();
     let cancels = is_infinite(c) & (negative ^ z_negative);
@@ -116,9 +76,99 @@ pub(super) fn fma(a: Wide, b: Wide, c: Wide) -> Wide {
 }
 
 pub(super) fn add(a: Wide, b: Wide) -> Wide {
-    fma(a, 1f64.to_bits().into(), b)
+    let b_leads = size_of(a).less(size_of(b));
+    let (large, small) = (Wide::select(b_leads, b, a), Wide::select(b_leads, a, b));
+    // Each significand gets ten more bits below it.
+    let parts = |x: Wide| {
+        let biased = (magnitude(x.high) >> 20).max(1);
+        (Wide::new(x.low, magnitude(x.high) - ((biased - 1) << 20)) << 10, biased)
+    };
+    let ((kept, exponent), (moved, lower)) = (parts(large), parts(small));
+    let moved = shr_sticky(moved, (exponent - lower).min(63));
+    let sum = kept + moved.negate_if((a.high ^ b.high) >> 31);
+    let finite = nearest(Unpacked::normalise(sum, exponent - 1022));
+
+    let is_special = exponent.equals(2047);
+    let cancels = (a ^ b).equals(1 << 63);
+    let is_nan = is_special & (is_infinite(large) ^ 1 | cancels);
+    let sign = cancels.select(0, large.high);
+    signed(Wide::select(is_special, INFINITY_F64, finite), sign, is_nan)
 }
 
 pub(super) fn mul(a: Wide, b: Wide) -> Wide {
-    fma(a, b, Wide::new(0, SIGN))
+    let [(x, _, x_nan), (y, _, y_nan)] = [a, b].map(|value| unpack(value, DType::F64));
+    let Long { low, high } = Long::product(x.significand, y.significand);
+    let is_full = high.high >> 31;
+    let significand = Wide::select(is_full, high, high << 1) | (low.is_zero() ^ 1);
+    let finite = nearest(Unpacked { significand, exponent: x.exponent + y.exponent + is_full });
+    let overflows = is_infinite(a) | is_infinite(b);
+    let is_nan = x_nan | y_nan | overflows & high.high.is_zero();
+    signed(Wide::select(overflows, INFINITY_F64, finite), a.high ^ b.high, is_nan)
+}
+
+pub(super) fn div(a: Wide, b: Wide) -> Wide {
+    let [(x, _, x_nan), (y, _, y_nan)] = [a, b].map(|value| unpack(value, DType::F64));
+    let (quotient, remainder) = divide(x, y);
+    let significand = quotient.significand | (remainder.is_zero() ^ 1);
+    let finite = nearest(Unpacked { significand, ..quotient });
+    let overflows = is_infinite(a) | size_of(b).is_zero();
+    let vanishes = is_infinite(b) | size_of(a).is_zero();
+    let size = Wide::select(overflows, INFINITY_F64, Wide::select(vanishes, 0, finite));
+    signed(size, a.high ^ b.high, x_nan | y_nan | overflows & vanishes)
+}
+
+pub(super) fn sqrt(a: Wide) -> Wide {
+    let (x, negative, is_nan) = unpack(a, DType::F64);
+    let (root, exponent) = half_root(x);
+    // The root rounds to `floor` or to one more. A root is never a tie, so the square of the point between them tells.
+    // Both squares have 108 bits, and differ only in the last 64.
+    let floor = root >> 10;
+    let between = floor << 1 | 1;
+    let square = x.significand << ((x.exponent & 1) + 43);
+    let is_above = (between * between - square).high >> 31;
+    let finite = Wide::new(0, (exponent + 1022) << 20) + floor + is_above;
+    let is_its_own = size_of(a).is_zero() | a.equals(INFINITY_F64);
+    Wide::select(is_its_own, a, Wide::select(is_nan | negative, NAN_F64, finite))
+}
+
+/// C's `fmod`, which is exact.
+pub(super) fn fmod(a: Wide, b: Wide) -> Wide {
+    /// The distance between the exponents is below 2^12. Its top bits start the power, and each of the others takes
+    /// a squaring.
+    const SQUARINGS: u32 = 6;
+    let [(x, _, x_nan), (y, _, y_nan)] = [a, b].map(|value| unpack(value, DType::F64));
+    let distance = x.exponent - y.exponent;
+
+    // Residues are kept times 2^11, as the significands are, so that the divisor has its top bit set.
+    let modulo = |left: Wide, right: Wide| remainder(Long::product(left, right), y.significand);
+    let mut power = Wide::from(1 << 11) << (distance >> SQUARINGS).min(50);
+    for place in (0..SQUARINGS).rev() {
+        power = modulo(power, power >> (Word::from(11) - (distance >> place & 1)));
+    }
+    let rest = nearest(Unpacked::normalise(modulo(power, x.significand >> 11), y.exponent));
+
+    let size = Wide::select(size_of(a).less(size_of(b)), size_of(a), rest);
+    signed(size, a.high, x_nan | y_nan | is_infinite(a) | size_of(b).is_zero())
+}
+
+/// Rounds to a whole number, and keeps the sign.
+pub(super) fn round(x: Wide, rounding: Rounding) -> Wide {
+    const ONE: u64 = 1f64.to_bits();
+    let size = size_of(x);
+    let away = match rounding {
+        Rounding::Floor => x.high >> 31,
+        Rounding::Ceil => !x.high >> 31,
+        Rounding::Trunc | Rounding::TiesEven => 0.into(),
+    };
+    let places = Word::from(1075) - (size.high >> 20).min(1075);
+    let fraction = (Wide::from(1) << places) - 1;
+    let (bias, to_one) = if rounding == Rounding::TiesEven {
+        let odd = (size | 1 << 52) >> places & 1;
+        ((fraction + odd) >> 1, Wide::from(0.5f64.to_bits()).less(size))
+    } else {
+        (Wide::select(away, fraction, 0), away & (size.is_zero() ^ 1))
+    };
+    let large = (size + bias) & (fraction ^ u64::MAX);
+    let whole = Wide::select(size.less(ONE), Wide::select(to_one, ONE, 0), large);
+    signed(whole, x.high, Wide::from(INFINITY_F64).less(size))
 }

@@ -1,4 +1,4 @@
-//! Functions of floats written in integer steps, so that they give the same bits on any device, and
+//! Functions of floats written in integer or IEEE steps, so that they give the same bits on any device, and
 //! the fast paths that stand before them. Internal to isobit.
 //!
 //! "Qn" is a fixed-point number with `n` bits after the point.
@@ -9,14 +9,18 @@ pub mod estimate;
 mod exponential;
 mod float;
 mod function;
+pub mod limbs;
+mod long;
+mod multiword;
 mod order;
+pub mod real;
 mod trigonometric;
 mod typed;
 
 pub use convert::split_sign;
 pub use float::{INFINITY, ONE, SIGN, is_nan, magnitude};
 pub use function::{atan2, hypot, pow, powi, tanh};
-pub use typed::in_words;
+pub use typed::{in_words, soft_f64};
 
 use crate::Op;
 

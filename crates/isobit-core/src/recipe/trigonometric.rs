@@ -37,7 +37,7 @@ pub(super) fn atan_coefficient(n: u32) -> u32 {
 
 /// Writes `|x|` as `quadrant * pi/2 + r` with `|r| <= pi/4`. Gives the quadrant modulo 4, `|r|`,
 /// and 1 if `r` is negative.
-fn reduce(x: Word) -> (Word, Unpacked, Word) {
+pub(super) fn reduce(x: Word) -> (Word, Unpacked, Word) {
     // Bits of 2/pi that would only add multiples of 4 are skipped; the next 128 are used.
     let skipped = (magnitude(x) >> 23) - 88;
     let word = |i: usize| {

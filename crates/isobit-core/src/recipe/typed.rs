@@ -1,13 +1,16 @@
 //! Each typed operation as steps on words.
 
+use std::sync::{Arc, OnceLock};
+
 use super::convert::{INFINITY_F64, convert};
 use super::float::{is_nan, magnitude, round};
 use super::{double, order};
-use crate::DType;
 use crate::ir::{Relation, Typed};
-use crate::trace::{Wide, Word};
+use crate::trace::{Wide, Word, trace};
+use crate::{DType, Program, Width};
 
-/// What [`Typed::apply`] gives, recorded with no typed step.
+/// What [`Typed::apply`] gives, recorded with no typed step. The recipe of an `f64` function is a program of
+/// its own, which is lowered in its turn.
 pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
     match op {
         Typed::Join => Wide::new(a.low, b.low),
@@ -22,6 +25,11 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::AddF64 => double::add(a, b),
         Typed::MulF64 => double::mul(a, b),
         Typed::FmaF64 => double::fma(a, b, c),
+        Typed::DivF64 => double::div(a, b),
+        Typed::SqrtF64 => double::sqrt(a),
+        Typed::NegF64 => a ^ 1 << 63,
+        Typed::RoundF64(rounding) => double::round(a, rounding),
+        Typed::CallF64(_) => unreachable!("a call in `f64` is lowered through its recipe"),
         Typed::RoundsSafely => {
             let past_margin = (a.low + Typed::TIE_OFFSET) & Typed::DROPPED_BITS;
             past_margin.greater(2 * Typed::TIE_MARGIN).into()
@@ -38,6 +46,17 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::Rank(dtype, end) => order::rank(a, dtype, end),
         Typed::Call(function) => function.record_recipe(a.low, b.low).into(),
     }
+}
+
+/// The lowering of one of [`Typed::F64_ARITHMETIC`], as a program with a pair for each argument.
+pub fn soft_f64(op: Typed) -> &'static Program {
+    static PROGRAMS: [OnceLock<Arc<Program>>; Typed::F64_ARITHMETIC.len()] =
+        [const { OnceLock::new() }; Typed::F64_ARITHMETIC.len()];
+    let place = Typed::F64_ARITHMETIC.iter().position(|&other| other == op);
+    PROGRAMS[place.expect("it is arithmetic")].get_or_init(|| {
+        let body = |x: &[Wide], _: &[_]| in_words(op, [x[0], x[1], x[2]]).words(Width::Pair);
+        trace(vec![Some(Width::Pair); 3], Vec::new(), body).expect("it is within every limit").0
+    })
 }
 
 /// The sum whose low bits are the `f64` `a` in fixed point.
@@ -68,15 +87,14 @@ fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Width;
     use crate::ir::{End, Rounding};
-    use crate::trace::trace;
 
     fn operations() -> Vec<Typed> {
         use DType::{F32, F64, I32, I64, U32, U64};
         use Typed::*;
         let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64];
         all.extend([AddF64, MulF64, FmaF64, RoundsSafely, Convert(F32, F64), Convert(F64, F32)]);
+        all.extend([DivF64, SqrtF64, NegF64]);
         all.extend([WholePart, FloorsSafely, Extreme(End::Low), Extreme(End::High)]);
         for float in [F32, F64] {
             all.extend([I32, U32, I64, U64].map(|integer| Convert(float, integer)));
@@ -86,9 +104,9 @@ mod tests {
             let relations = [Relation::Less, Relation::LessEqual, Relation::Equal];
             all.extend(relations.map(|relation| Compare(float, relation)));
         }
-        all.extend(
-            [Rounding::Floor, Rounding::Ceil, Rounding::Trunc, Rounding::TiesEven].map(Round),
-        );
+        for rounding in [Rounding::Floor, Rounding::Ceil, Rounding::Trunc, Rounding::TiesEven] {
+            all.extend([Round(rounding), RoundF64(rounding)]);
+        }
         all
     }
 

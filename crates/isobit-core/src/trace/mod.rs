@@ -96,8 +96,10 @@ impl Signature {
     /// As `trace`, with any limit. It is not generic, so that it is compiled once.
     pub(crate) fn record(self, limit: usize, body: Body<'_>) -> Result<(Traced, Captures)> {
         let Self { inputs, tables, row_len } = self;
-        let handles: Vec<Table> =
-            (0..).zip(&tables).map(|(number, &width)| Table { number, width }).collect();
+        let handles: Vec<Table> = (0..)
+            .zip(&tables)
+            .map(|(number, &width)| Table { number, width, has_halves: false })
+            .collect();
         let element = |(input, width): (u32, &Option<Width>)| {
             let word = |word| record(|_| Step::Word(Node::Input { input, word }));
             Wide::stored(width.unwrap_or(Width::Pair), word)

@@ -103,6 +103,8 @@ impl Word {
 pub struct Table {
     pub(super) number: u32,
     pub(super) width: Width,
+    /// Whether it is a table of bytes that is read two at a time.
+    pub(super) has_halves: bool,
 }
 
 impl Table {
@@ -119,11 +121,20 @@ impl Table {
             });
             (first + place) as u32
         });
-        Self { number: number.unwrap_or(0), width }
+        Self { number: number.unwrap_or(0), width, has_halves: false }
+    }
+
+    /// This, where with `has_halves` each element is two of its bytes.
+    pub fn with_halves(self, has_halves: bool) -> Self {
+        Self { has_halves, ..self }
     }
 
     /// The element at `position`, or 0 past the end.
     pub fn get(self, position: Wide) -> Wide {
+        if self.has_halves {
+            let (bytes, first) = (self.with_halves(false), position << 1 | position & 1 << 63);
+            return (bytes.get(first).low | bytes.get(first | 1).low << 8).into();
+        }
         Wide::stored(self.width, |word| {
             record(|graph| {
                 let position = [graph.index(position.low), graph.index(position.high)];

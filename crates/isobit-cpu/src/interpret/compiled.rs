@@ -220,8 +220,8 @@ impl<'a> Compiled<'a> {
 
 fn inputs_of<'a>(source: &'a Source<'a>) -> Result<Vec<Input<'a>>> {
     let mut inputs = Vec::with_capacity(source.operands().len());
-    for (operand, &width) in source.operands().iter().zip(source.program().inputs()) {
-        let elements = Elements::new(operand.buffer, width)?;
+    for (operand, size) in source.operands().iter().zip(source.program().input_sizes()) {
+        let elements = Elements::new(operand.buffer, size)?;
         inputs.push(Input { elements, walk: Walk::new(&operand.layout) });
     }
     Ok(inputs)

@@ -6,6 +6,7 @@
 
 use isobit_core::ir::Function;
 use isobit_core::recipe::estimate::estimate;
+use isobit_core::recipe::real::estimate_f32;
 
 use super::Elements;
 use super::interleaved::Interleaved;
@@ -25,17 +26,25 @@ const GROUP: usize = 32;
 #[inline(never)]
 pub fn apply(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
     macro_rules! loops {
-        ($($name:ident)*) => {
+        ($($name:ident)*; $($generic:ident)*) => {
             match function {
                 $(Function::$name => vectorized(
                     #[inline(always)]
                     || fast_path(Function::$name, out, a, b),
                 ),)*
+                $(Function::$generic => vectorized(
+                    #[inline(always)]
+                    || generic_fast_path(Function::$generic, out, a),
+                ),)*
                 Function::Square => return squares(out, a),
+                Function::Fmod => unreachable!("only `f64` has it"),
             }
         };
     }
-    let is_decided = loops!(Sin Cos Exp Log Tanh Atan2 Hypot Pow Powi SmallPowi);
+    let is_decided = loops!(
+        Sin Cos Exp Log Tanh Atan2 Hypot Pow Powi SmallPowi;
+        Tan Asin Acos Atan Sinh Cosh Asinh Acosh Atanh Exp2 Expm1 Log2 Log10 Log1p Cbrt Erf Erfc
+    );
     if !is_decided {
         slow_path(function, out, a, b);
     }
@@ -93,6 +102,18 @@ fn fast_path(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) -> bool 
     if let [out] = odd {
         let fast = estimate(function, a[2 * half], b[2 * half]);
         *out = marked(fast.value, fast.decided);
+        largest = largest.max(*out);
+    }
+    largest != UNDECIDED
+}
+
+/// The same for one of [`Function::GENERIC`].
+#[inline(always)]
+fn generic_fast_path(function: Function, out: &mut [u32], a: &[u32]) -> bool {
+    let mut largest = 0;
+    for (out, &a) in out.iter_mut().zip(a) {
+        let fast = estimate_f32(function, a);
+        *out = if fast.decided != 0 { fast.value } else { UNDECIDED };
         largest = largest.max(*out);
     }
     largest != UNDECIDED

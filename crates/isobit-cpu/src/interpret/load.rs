@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isobit_core::{Buffer, Result, Width};
+use isobit_core::{Buffer, Result, Size};
 
 use super::instruction::Part;
 use crate::memory::view;
@@ -14,6 +14,7 @@ use crate::walk::{Block, Run, Walk};
 #[derive(Clone, Copy)]
 pub enum Elements<'a> {
     Bytes(&'a [u8]),
+    Halves(&'a [u16]),
     Words(&'a [u32]),
     Pairs(&'a [u64]),
     /// Each element is its own position.
@@ -127,20 +128,22 @@ fn gather<T: Copy, V: Default>(
 }
 
 impl<'a> Elements<'a> {
-    pub fn new(buffer: Option<&'a Buffer>, width: Option<Width>) -> Result<Self> {
-        Ok(match buffer.zip(width) {
-            Some((buffer, width)) => Self::of_bytes(view(buffer)?, width),
+    pub fn new(buffer: Option<&'a Buffer>, size: Option<impl Into<Size>>) -> Result<Self> {
+        Ok(match buffer.zip(size) {
+            Some((buffer, size)) => Self::of_bytes(view(buffer)?, size),
             None => Self::Positions,
         })
     }
 
     /// The whole elements in `bytes`, which are aligned for them.
-    pub fn of_bytes(bytes: &'a [u8], width: Width) -> Self {
-        let bytes = &bytes[..bytes.len() / width.bytes() * width.bytes()];
-        match width {
-            Width::Byte => Self::Bytes(bytes),
-            Width::Word => Self::Words(cast_slice(bytes)),
-            Width::Pair => Self::Pairs(cast_slice(bytes)),
+    pub fn of_bytes(bytes: &'a [u8], size: impl Into<Size>) -> Self {
+        let size = size.into();
+        let bytes = &bytes[..bytes.len() / size.bytes() * size.bytes()];
+        match size {
+            Size::Byte => Self::Bytes(bytes),
+            Size::Half => Self::Halves(cast_slice(bytes)),
+            Size::Word => Self::Words(cast_slice(bytes)),
+            Size::Pair => Self::Pairs(cast_slice(bytes)),
         }
     }
 
@@ -148,6 +151,7 @@ impl<'a> Elements<'a> {
     pub fn get(self, position: usize) -> Option<u64> {
         match self {
             Self::Bytes(data) => data.get(position).map(|&byte| byte.into()),
+            Self::Halves(data) => data.get(position).map(|&half| half.into()),
             Self::Words(data) => data.get(position).map(|&word| word.into()),
             Self::Pairs(data) => data.get(position).copied(),
             Self::Positions => None,
@@ -158,6 +162,7 @@ impl<'a> Elements<'a> {
     pub fn memory(self) -> &'a [u8] {
         match self {
             Self::Bytes(data) => data,
+            Self::Halves(data) => cast_slice(data),
             Self::Words(data) => cast_slice(data),
             Self::Pairs(data) => cast_slice(data),
             Self::Positions => &[],
@@ -171,7 +176,7 @@ impl<'a> Elements<'a> {
             Self::Bytes(_) => is_in_bytes,
             Self::Words(_) => true,
             Self::Pairs(_) => part == Part::Whole,
-            Self::Positions => false,
+            Self::Halves(_) | Self::Positions => false,
         };
         fits.then(|| self.memory())
     }
@@ -181,6 +186,7 @@ impl<'a> Elements<'a> {
     fn slice(self, range: Range<usize>) -> Self {
         match self {
             Self::Bytes(data) => Self::Bytes(&data[range]),
+            Self::Halves(data) => Self::Halves(&data[range]),
             Self::Words(data) => Self::Words(&data[range]),
             Self::Pairs(data) => Self::Pairs(&data[range]),
             Self::Positions => Self::Positions,
@@ -194,6 +200,7 @@ impl<'a> Elements<'a> {
             #[inline(always)]
             || match (self, part) {
                 (Self::Bytes(data), Part::Word(0)) => copy_runs(runs, data, out, u32::from),
+                (Self::Halves(data), Part::Word(0)) => copy_runs(runs, data, out, u32::from),
                 (Self::Words(data), Part::Word(0)) => copy_runs(runs, data, out, |x| x),
                 (Self::Pairs(data), Part::Word(word)) => {
                     copy_runs(runs, data, out, |x| (x >> (32 * word)) as u32);
@@ -205,7 +212,9 @@ impl<'a> Elements<'a> {
                     list_positions(runs, out, |x| (x >> (32 * word)) as u32);
                 }
                 (Self::Positions, Part::Whole) => list_positions(runs, cast_slice_mut(out), |x| x),
-                (Self::Bytes(_) | Self::Words(_), _) => unreachable!("only a pair has a high word"),
+                (Self::Bytes(_) | Self::Halves(_) | Self::Words(_), _) => {
+                    unreachable!("only a pair has a high word")
+                }
             },
         );
     }

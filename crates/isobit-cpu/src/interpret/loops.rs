@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isobit_core::ir::{End, Function, Relation, Rounding, Typed};
 use isobit_core::{DType, Op, Width};
 
-use super::function;
+use super::{double_function, function};
 use crate::tasks::vectorized;
 
 /// `Op::apply`, in a form that compiles to vector instructions.
@@ -173,13 +173,15 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
                     || run($name $(($($field),*))?, out, arguments),
                 ),)*
                 Call(function) => function::apply(function, out, arguments[0], arguments[1]),
+                CallF64(function) => double_function::apply(function, out, arguments[0], arguments[1]),
                 Convert(..) | Compare(..) | Key(..) | Rank(..) => unreachable!("no program has {op:?}"),
             }
         };
     }
     loops!(
         Join Low High Add64 Sub64 Mul64 Div64 Shl64 Shr64 AddF64 MulF64 FmaF64 RoundsSafely
-        WholePart FloorsSafely Extreme(End::Low) Extreme(End::High)
+        DivF64 SqrtF64 NegF64 RoundF64(Rounding::Floor) RoundF64(Rounding::Ceil) RoundF64(Rounding::Trunc)
+        RoundF64(Rounding::TiesEven) WholePart FloorsSafely Extreme(End::Low) Extreme(End::High)
         Key(F32, End::Low) Key(F32, End::High) Key(F64, End::Low) Key(F64, End::High)
         Rank(F32, End::Low) Rank(F32, End::High) Rank(F64, End::Low) Rank(F64, End::High)
         Convert(I32, F32) Convert(U32, F32) Convert(I64, F32) Convert(U64, F32) Convert(F64, F32)

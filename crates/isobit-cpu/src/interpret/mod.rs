@@ -5,6 +5,7 @@
 
 mod bytes;
 mod compiled;
+mod double_function;
 mod evaluate;
 mod function;
 mod idiom;

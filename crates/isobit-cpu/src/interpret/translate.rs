@@ -30,7 +30,7 @@ impl Wanted {
 
     /// One of several outputs.
     pub fn of(output: &Output) -> Self {
-        Self { word: output.words.start, ..Self::low(output.width) }
+        Self { word: output.words.start, ..Self::low(output.size.width()) }
     }
 
     /// This, as bytes if it can be.

@@ -54,11 +54,12 @@ impl Compiler {
         let mut options = self.options.clone();
         options.extend(kernel.constants.iter().map(|(name, value)| format!("-D{name}={value}")));
         let unit = if self.fast_f64 { FloatUnit::Double } else { FloatUnit::Single };
-        let lowered = |program: &Arc<Program>| emit::lowered(program, Language::Cuda, unit);
+        let target = emit::Target { language: Language::Cuda, unit, has_f64: true };
+        let lowered = |program: &Arc<Program>| emit::lowered(program, target);
         let finish = kernel.finish.as_ref().map(lowered);
         let program = kernel.program.as_ref().map(lowered);
         let generated =
-            program.map(|program| headers::all(kernel, &program, finish.as_deref(), unit));
+            program.map(|program| headers::all(kernel, &program, finish.as_deref(), target));
         let mut headers = FILES.to_vec();
         headers.extend(generated.iter().flatten().map(|(name, text)| (*name, text.as_str())));
         let source = format!("#include \"{}.cu\"\n{checks}", kernel.file);

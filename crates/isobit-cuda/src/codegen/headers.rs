@@ -1,8 +1,9 @@
 //! The headers that are written for each kernel that reads a source.
 
-use isobit_core::{Program, Width};
+use isobit_core::ir::Typed;
+use isobit_core::{Program, Size, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
+use isobit_gpu::emit::{self, Arithmetic, FunctionCode, Language, RowCode, Target};
 use isobit_gpu::launcher::MAX_OUTPUTS;
 
 use super::stream_header;
@@ -17,7 +18,7 @@ pub fn all(
     kernel: &Kernel,
     program: &Program,
     finish: Option<&Program>,
-    unit: FloatUnit,
+    target: Target,
 ) -> [(&'static str, String); 3] {
     let steps = if kernel.entry == "stream" {
         match finish {
@@ -30,7 +31,7 @@ pub fn all(
         program_header(program, finish)
     };
     [
-        ("expansions.cuh", expansions_header(program, finish, unit)),
+        ("expansions.cuh", expansions_header(program, finish, target)),
         ("shape.cuh", shape_header(kernel, program)),
         ("program.cuh", steps),
     ]
@@ -57,43 +58,51 @@ fn shape_header(kernel: &Kernel, program: &Program) -> String {
     ];
     let mut text: String =
         counts.map(|(name, count)| format!("constexpr u32 {name} = {count};\n")).concat();
-    text +=
-        &lookup("input_bytes", program.inputs().iter().map(|width| width.map_or(0, Width::bytes)));
+    text += &lookup("input_bytes", program.input_sizes().map(|size| size.map_or(0, Size::bytes)));
     text += &lookup("table_bytes", program.tables().iter().map(|width| width.bytes()));
-    text += &lookup("output_bytes", kernel.outputs.iter().map(|output| output.width.bytes()));
+    text += &lookup("output_bytes", kernel.outputs.iter().map(|output| output.size.bytes()));
     text + &lookup("output_word", kernel.outputs.iter().map(|output| output.words.start))
 }
 
-/// A function of one value `a`, whose `result` is an expression in the four words `r` of `body`.
+/// A function of the values `a` and `b`, whose `result` is an expression in the four words `r` of `body`.
 fn function(head: &str, body: &str, result: &str) -> String {
     format!(
-        "{head} {{\n  const uint2 x[1] = {{split(a)}};\n  const uint4 r = [&] {{\n{body}\n  }}();\n  return {result};\n}}\n"
+        "{head}(u64 a, u64 b = 0) {{\n  const uint2 x[2] = {{split(a), split(b)}};\n  const uint4 r = [&] {{\n{body}\n  }}();\n  return {result};\n}}\n"
     )
 }
 
-/// `op_sin`, `op_pow` and the like, as far as the two programs call them.
-fn expansions_header(program: &Program, finish: Option<&Program>, unit: FloatUnit) -> String {
-    let mut text = String::new();
-    for code in emit::functions([program].into_iter().chain(finish), Language::Cuda, unit) {
-        let FunctionCode { name, recipe, fast_path, .. } = code;
-        text +=
-            &function(&format!("__device__ __noinline__ u32 exact_{name}(u64 a)"), &recipe, "r.x");
-        let exact = format!("exact_{name}(a)");
-        let head = format!("DEVICE u32 call_{name}(u64 a)");
-        text += &match fast_path {
-            Some(fast_path) => function(&head, &fast_path, &format!("r.y ? r.x : {exact}")),
-            None => format!("{head} {{ return {exact}; }}\n"),
-        };
-        text += &format!(
-            "DEVICE u32 op_{name}(u32 a, u32 b = 0) {{ return call_{name}(join(a, b)); }}\n"
-        );
-    }
-    text
+/// `op_sin`, `op_pow_f64` and the like, as far as the two programs call them.
+fn expansions_header(program: &Program, finish: Option<&Program>, target: Target) -> String {
+    let programs: Vec<&Program> = [program].into_iter().chain(finish).collect();
+    let code = |code: FunctionCode| match code.op {
+        Typed::CallF64(_) => function_of_f64(code),
+        _ => function_of_words(code),
+    };
+    emit::functions(&programs, target).into_iter().map(code).collect()
+}
+
+fn function_of_words(FunctionCode { name, recipe, fast_path, .. }: FunctionCode) -> String {
+    let mut text = function(&format!("__device__ __noinline__ u32 exact_{name}"), &recipe, "r.x");
+    let (head, exact) = (format!("DEVICE u32 call_{name}"), format!("exact_{name}(a)"));
+    text += &match fast_path {
+        Some(fast_path) => function(&head, &fast_path, &format!("r.y ? r.x : {exact}")),
+        None => format!("{head}(u64 a) {{ return {exact}; }}\n"),
+    };
+    text + &format!(
+        "DEVICE u32 op_{name}(u32 a, u32 b = 0) {{ return call_{name}(join(a, b)); }}\n"
+    )
+}
+
+fn function_of_f64(FunctionCode { name, recipe, fast_path, .. }: FunctionCode) -> String {
+    let (head, value) = (format!("DEVICE u64 op_{name}"), "join(r.x, r.y)");
+    let Some(fast_path) = fast_path else { return function(&head, &recipe, value) };
+    let exact = function(&format!("__device__ __noinline__ u64 exact_{name}"), &recipe, value);
+    exact + &function(&head, &fast_path, &format!("r.z ? {value} : exact_{name}(a, b)"))
 }
 
 fn finish_function(finish: &Program) -> String {
     let body = emit::body(finish, Language::Cuda, Arithmetic::Exact);
-    function("DEVICE uint2 finish(u64 a)", &body, "make_uint2(r.x, r.y)")
+    function("DEVICE uint2 finish", &body, "make_uint2(r.x, r.y)")
 }
 
 /// What a function that runs `program` is declared with.

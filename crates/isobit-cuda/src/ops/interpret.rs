@@ -1,7 +1,7 @@
 //! Launches of interpret.cu.
 
 use isobit_core::{Program, Result};
-use isobit_gpu::emit::{self, Language};
+use isobit_gpu::emit::{self, Machine};
 use isobit_gpu::interpret::{Interpreter, Run, THREADS};
 
 use crate::CudaBackend;
@@ -24,7 +24,7 @@ arguments! {
 
 impl Interpreter for CudaBackend {
     fn relative_length(&self, program: &Program) -> f64 {
-        emit::instructions(program, Language::Cuda) as f64 / LONGEST_PROGRAM as f64
+        emit::instructions(program, Machine::Cuda) as f64 / LONGEST_PROGRAM as f64
     }
 
     fn interpret(&self, run: &Run<'_>) -> Result<()> {

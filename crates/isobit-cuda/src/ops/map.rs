@@ -3,7 +3,7 @@
 use isobit_core::job::{MapRows, Scatter, Update};
 use isobit_core::{Backend, Buffer, Result, Source, Width};
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, Language};
+use isobit_gpu::emit::{self, Machine};
 use isobit_gpu::index::{SCATTER_THREADS, scattering};
 use isobit_gpu::outputs::{RowCapacity, RowPlan};
 use isobit_gpu::source::Transpose;
@@ -60,7 +60,7 @@ fn quads_of(source: &Source<'_>, width: Width) -> u32 {
     let program = source.program();
     if program.inputs().len() > 4
         || !program.tables().is_empty()
-        || emit::work(program, Language::Cuda) > LONG_WORK
+        || emit::work(program, Machine::Cuda) > LONG_WORK
     {
         return 1;
     }

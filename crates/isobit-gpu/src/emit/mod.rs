@@ -10,8 +10,8 @@ mod statement;
 
 use std::sync::Arc;
 
-pub use cost::{inlined_instructions, instructions, rounds, work};
-pub use function::{FloatUnit, FunctionCode, functions};
+pub use cost::{Machine, inlined_instructions, instructions, rounds, work};
+pub use function::{FloatUnit, FunctionCode, Target, functions, soft_f64_functions};
 use isobit_core::ir::{Step, Typed};
 use isobit_core::lower::lower;
 use isobit_core::{Node, Op, Program};
@@ -19,18 +19,25 @@ pub use rows::{RowCode, row_function};
 use statement::Printer;
 pub use statement::{Arithmetic, Language, name_of};
 
-/// `program` with only the steps that `language` does exactly. CUDA has all, but its `f64` may be
-/// too slow to be worth using. WGSL has no type but the word. A call stays if it has a fast path.
-pub fn lowered(program: &Arc<Program>, language: Language, unit: FloatUnit) -> Arc<Program> {
-    lower(program, |step| match (*step, language) {
-        (Step::Typed(Typed::Call(function), _), _) => unit.speeds_up(function),
+/// `program` with only the steps that `target` does exactly. CUDA has all, but its `f64` may be too slow to be worth
+/// using for a cast or a comparison. WGSL has words, and functions for `f64` arithmetic. A call on `f32`s stays if
+/// it has a fast path.
+pub fn lowered(program: &Arc<Program>, target: Target) -> Arc<Program> {
+    lower(program, |step| match (*step, target.language) {
+        (Step::Typed(Typed::Call(function), _), _) => target.speeds_up(function),
         (Step::Typed(Typed::Extreme(_) | Typed::Key(..) | Typed::Rank(..), _), _) => false,
-        (Step::Typed(op, _), Language::Cuda) => unit == FloatUnit::Double || !op.uses_f64(),
+        (Step::Typed(op, _), _) if is_f64_arithmetic(op) || matches!(op, Typed::CallF64(_)) => true,
+        (Step::Typed(op, _), Language::Cuda) => target.unit == FloatUnit::Double || !op.uses_f64(),
         (Step::Typed(op, _), Language::Wgsl) => {
             matches!(op, Typed::Join | Typed::Low | Typed::High)
         }
         _ => true,
     })
+}
+
+/// Whether `op` is an operation on `f64`s that rounds.
+pub fn is_f64_arithmetic(op: Typed) -> bool {
+    Typed::F64_ARITHMETIC.contains(&op)
 }
 
 /// Whether `program` has a step that does `op`.

@@ -13,7 +13,7 @@ use isobit_core::job::Output;
 use isobit_core::recipe::ELEMENTARY;
 use isobit_core::{Node, Op, Program};
 
-use super::cost;
+use super::cost::{self, Machine};
 use super::statement::{Arithmetic, Language, Printer, name_of};
 use crate::Kernel;
 
@@ -187,7 +187,7 @@ impl Writer<'_> {
     }
 
     fn cuda_items(&mut self, segment: &Segment) {
-        let is_short = self.is_short(segment, |step| cost::of_lowered_step(step, Language::Cuda));
+        let is_short = self.is_short(segment, |step| cost::of_lowered_step(step, Machine::Cuda));
         self.line(if is_short { "#pragma unroll" } else { "#pragma unroll 1" });
         let fills = segment.fills.iter().map(|step| format!("kept{step}[i] = v{step};"));
         let statements = self.item(segment, &self.printer, "i").into_iter().chain(fills);
@@ -202,9 +202,9 @@ impl Writer<'_> {
         let quick_cost = |step: &Step| match *step {
             Step::Word(Node::Op(op, _)) if fast_f64 && ELEMENTARY.contains(&op) => QUICK_FUNCTION,
             Step::Word(Node::Op(op, _)) if !ELEMENTARY.contains(&op) && op != Op::Sqrt => {
-                cost::of_step(step, Language::Wgsl).min(QUICK_ARITHMETIC)
+                cost::of_step(step, Machine::Wgsl).min(QUICK_ARITHMETIC)
             }
-            _ => cost::of_lowered_step(step, Language::Wgsl),
+            _ => cost::of_lowered_step(step, Machine::Wgsl),
         };
         let is_tried = quick && self.is_short(segment, quick_cost);
         if is_tried {

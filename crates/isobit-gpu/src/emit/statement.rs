@@ -6,6 +6,8 @@ use isobit_core::ir::{Fold, Function, Step, Typed};
 use isobit_core::recipe::{ELEMENTARY, SIGN};
 use isobit_core::{DType, Node, Op, Program};
 
+use super::is_f64_arithmetic;
+
 /// The language to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
@@ -25,6 +27,17 @@ pub enum Arithmetic {
     /// `bare_*`, the float unit as it is, for a [fast path](Function::fast_path). Quotients and roots
     /// are `rough_*`. In WGSL a pair is an `f64`.
     Estimate,
+    /// `fenced_*`, for the `f64` steps of a function. They are exact but for the bits of a NaN and the sign of a zero.
+    Fenced,
+}
+
+/// The name of the function that a call runs.
+pub fn function_name(call: Typed) -> String {
+    match call {
+        Typed::Call(function) => name_of(function),
+        Typed::CallF64(function) => name_of(function) + "_f64",
+        _ => unreachable!("{call:?} is no call"),
+    }
 }
 
 /// A variant's name in snake case: `MulHigh` is `mul_high`.
@@ -66,6 +79,8 @@ fn nan_bits_matter(program: &Program) -> Vec<bool> {
                 Step::Typed(Typed::Call(function), _) => {
                     place == 1 && matches!(function, Function::Powi | Function::SmallPowi)
                 }
+                Step::Typed(Typed::CallF64(_), _) => false,
+                Step::Typed(op, _) if is_f64_arithmetic(op) => false,
                 Step::Fold { fold: Fold::SumF32, .. } => false,
                 Step::Fold { fold: Fold::Dot, .. } => {
                     !matches!(steps[argument as usize], Step::Typed(Typed::Join, _))
@@ -133,10 +148,16 @@ impl<'a> Printer<'a> {
             Step::Word(Node::Op(op, _)) => {
                 call(format!("{}_{}", self.prefix(index, op), name_of(op)))
             }
+            // An instruction has room only for the high word of an `f64`.
+            Step::Constant(bits)
+                if is_cuda && self.arithmetic == Arithmetic::Fenced && bits as u32 != 0 =>
+            {
+                format!("in_constant_memory<{bits:#x}ull>")
+            }
             Step::Constant(bits) if is_cuda => format!("{bits:#x}ull"),
             Step::Constant(bits) if self.is_estimate() => format!("{:e}lf", f64::from_bits(bits)),
             Step::Constant(bits) => format!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32),
-            Step::Typed(op, _) => call(self.typed_name(op)),
+            Step::Typed(op, _) => call(self.typed_name(index, op)),
             Step::Read(variable) => format!("v{variable}"),
             Step::Variable(first) => return format!("{mutable} v{index} = v{first};"),
             Step::Assign([variable, value, _]) => return format!("v{variable} = v{value};"),
@@ -166,8 +187,13 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn typed_name(&self, op: Typed) -> String {
-        let prefix = if self.is_estimate() { "bare" } else { "op" };
+    fn typed_name(&self, index: usize, op: Typed) -> String {
+        let prefix = match (self.arithmetic, self.language) {
+            (Arithmetic::Estimate, _) | (Arithmetic::Fenced, Language::Cuda) => "bare",
+            (Arithmetic::Fenced, Language::Wgsl) => "fenced",
+            (_, Language::Cuda) if op == Typed::NegF64 || !self.nan_bits_matter[index] => "bare",
+            _ => "op",
+        };
         match op {
             Typed::Convert(from, to) if self.is_estimate() => format!("bare_{from}_to_{to}"),
             Typed::Convert(from, to) => format!("op_convert<{from}, {to}>"),
@@ -176,11 +202,14 @@ impl<'a> Printer<'a> {
             Typed::Call(function) if self.arithmetic == Arithmetic::Quick => {
                 format!("quick_{}", name_of(function))
             }
-            Typed::Call(function) => format!("op_{}", name_of(function)),
+            Typed::Call(_) | Typed::CallF64(_) => format!("op_{}", function_name(op)),
+            Typed::RoundF64(rounding) => format!("op_{}_f64", name_of(rounding)),
             Typed::RoundsSafely | Typed::WholePart | Typed::FloorsSafely => {
                 format!("bare_{}", name_of(op))
             }
-            Typed::AddF64 | Typed::MulF64 | Typed::FmaF64 => format!("{prefix}_{}", name_of(op)),
+            _ if op == Typed::NegF64 || is_f64_arithmetic(op) => {
+                format!("{prefix}_{}", name_of(op))
+            }
             _ => format!("op_{}", name_of(op)),
         }
     }

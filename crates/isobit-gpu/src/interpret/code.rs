@@ -3,16 +3,26 @@
 //! An instruction is four words. The first holds the operation in bits 0 to 4, a flag for each
 //! argument in bits 5 to 7, and the target register from bit 8 up. The others are the arguments: a
 //! value where the flag is set, and otherwise a register.
+//!
+//! An operation on `f64`s takes several. [`HOLD`] keeps a pair of words in the thread, for each argument but the last.
+//! [`ON_F64`] has the last, and the operation's number. It gives the result's low word, and [`HIGH_WORD`] the other.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use isobit_core::lower::lower;
 use isobit_core::{Node, Op, Program};
+
+use super::words::{Item, Words};
 
 /// As an argument, the result of the instruction before, which is still in the thread. As a target,
 /// it says that nothing else needs the result.
 pub const PREVIOUS: u32 = 0xFF_FFFF;
+/// The operations that follow those of [`Op`].
+pub const HOLD: u32 = 28;
+pub const ON_F64: u32 = 29;
+pub const HIGH_WORD: u32 = 30;
+/// The most instructions of one operation on `f64`s.
+const LONGEST_OPERATION: usize = 4;
 /// The most instructions in one launch. It keeps a launch far from a driver's watchdog, and from
 /// lavapipe's limit on the rounds of a loop.
 const LONGEST_RUN: usize = 1024;
@@ -57,27 +67,34 @@ impl Code {
     /// Assembles a program.
     pub fn new(program: &Arc<Program>, params: &[u32]) -> Self {
         let mut code = Self::default();
-        let program = lower(program, |_| false);
-        let mut last_reads = program.last_reads();
-        let mut places = Vec::with_capacity(program.nodes().len());
+        let Words { items, results, mut last_reads } = Words::of(program);
+        let mut places = Vec::with_capacity(items.len());
         // The last step that made an instruction, while its result is still in the thread.
         let mut previous = None;
-        for (step, node) in program.nodes().iter().enumerate() {
-            let op = match *node {
-                Node::Op(op, _) => op,
-                Node::Gather { table, word, position } => {
+        for (step, item) in items.iter().enumerate() {
+            let op = match *item {
+                Item::Word(Node::Op(op, _)) => op,
+                Item::Word(Node::Gather { table, word, position }) => {
                     let register = code.gather(table as usize, word, position, &mut places);
                     code.release(&position, step, &mut last_reads, &places);
                     places.push(Place::Register(register));
                     previous = None;
                     continue;
                 }
-                leaf => {
+                Item::Word(leaf) => {
                     places.push(place_of(leaf, params));
                     continue;
                 }
+                Item::LowWord { number, .. } => {
+                    let registers = code.on_f64(number, item.arguments(), &mut places);
+                    code.release(item.arguments(), step, &mut last_reads, &places);
+                    places.extend(registers.map(Place::Register));
+                    previous = None;
+                    continue;
+                }
+                Item::HighWord => continue,
             };
-            let reads = node.arguments();
+            let reads = item.arguments();
             for &read in reads {
                 code.load(&mut places[read as usize]);
             }
@@ -93,13 +110,13 @@ impl Code {
                 code.discard_last_result();
             }
             code.release(reads, step, &mut last_reads, &places);
-            places.push(Place::Register(code.push(op, &arguments)));
+            places.push(Place::Register(code.push(op as u32, &arguments)));
             previous = Some(step as u32);
         }
-        for &step in program.results() {
+        for step in results {
             let place = &mut places[step as usize];
             code.load(place);
-            let register = code.push(Op::Or, &[*place, Place::Immediate(0)]);
+            let register = code.push(Op::Or as u32, &[*place, Place::Immediate(0)]);
             code.results.push(register);
         }
         code
@@ -128,12 +145,32 @@ impl Code {
     fn gather(&mut self, table: usize, word: u32, position: [u32; 2], places: &mut [Place]) -> u32 {
         let position = position.map(|read| {
             self.load(&mut places[read as usize]);
-            self.push(Op::Or, &[places[read as usize], Place::Immediate(0)])
+            self.push(Op::Or as u32, &[places[read as usize], Place::Immediate(0)])
         });
         let register = self.allocate();
         self.stages.push(Stage::Gather { table, word, position, register });
         self.free.extend(position);
         register
+    }
+
+    /// Runs an operation on the `f64`s whose words these steps give, and gives the registers of its result.
+    fn on_f64(&mut self, number: u32, reads: &[u32], places: &mut [Place]) -> [u32; 2] {
+        reads.iter().for_each(|&read| self.load(&mut places[read as usize]));
+        // What the thread holds lasts only for one launch.
+        if !matches!(self.stages.last(), Some(Stage::Run(run)) if run.len() + LONGEST_OPERATION <= LONGEST_RUN)
+        {
+            let at = self.instructions.len();
+            self.stages.push(Stage::Run(at..at));
+        }
+        let (pairs, _) = reads.as_chunks::<2>();
+        let (&[low, high], earlier) = pairs.split_last().expect("an operation has an argument");
+        for pair in earlier {
+            let unused = self.push(HOLD, &pair.map(|read| places[read as usize]));
+            self.discard_last_result();
+            self.free.push(unused);
+        }
+        let arguments = [places[low as usize], places[high as usize], Place::Immediate(number)];
+        [self.push(ON_F64, &arguments), self.push(HIGH_WORD, &[])]
     }
 
     /// Puts an input in a register, unless it is in one.
@@ -158,9 +195,9 @@ impl Code {
     }
 
     /// Adds an instruction, and gives the register of its result.
-    fn push(&mut self, op: Op, arguments: &[Place]) -> u32 {
+    fn push(&mut self, op: u32, arguments: &[Place]) -> u32 {
         let target = self.allocate();
-        let mut instruction = [op as u32 | target << 8, PREVIOUS, PREVIOUS, PREVIOUS];
+        let mut instruction = [op | target << 8, PREVIOUS, PREVIOUS, PREVIOUS];
         for (number, argument) in arguments.iter().enumerate() {
             match *argument {
                 Place::Immediate(value) => {

@@ -5,18 +5,21 @@
 //! pass through that in tiles. Inputs enter and results leave by the backend's `scatter`.
 
 mod code;
+mod words;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use code::{Code, Stage};
+pub(crate) use code::{HIGH_WORD, HOLD, ON_F64};
+use isobit_core::ir::{Step, Typed};
 use isobit_core::job::{Combine, Reduce, Scan, Scatter};
 use isobit_core::recipe::ELEMENTARY;
 use isobit_core::trace::{Traced, Wide, Word, function, trace};
-use isobit_core::{Backend, Buffer, Layout, Op, Operand, Program, Result, Source, Width};
+use isobit_core::{Backend, Buffer, Layout, Op, Operand, Program, Result, Size, Source, Width};
 
 use crate::Kernel;
-use crate::emit::{self, Language};
+use crate::emit::{self, Machine};
 
 /// Threads in a block of the interpreter's kernel.
 pub const THREADS: u32 = 256;
@@ -67,7 +70,7 @@ pub trait Interpreter: Backend + Sized {
         let bytes = 4 * program.result_words() as u64 * source.len() as u64;
         let fits = bytes <= self.info().max_array_bytes / 4;
         if emit::rounds(program) > 0 {
-            let is_slow = emit::work(program, Language::Cuda) > MOST_FOLDED_WORK;
+            let is_slow = emit::work(program, Machine::Cuda) > MOST_FOLDED_WORK;
             if self.has_few_rounds() || (is_slow && fits) {
                 return true;
             }
@@ -88,6 +91,7 @@ pub fn map(gpu: &impl Interpreter, source: &Source<'_>, width: Width) -> Result<
     let capacity = (room / element_bytes).clamp(1, LONGEST_TILE).min(source.len());
     let mut registers = gpu.alloc(capacity * element_bytes)?;
 
+    let sizes: Vec<Option<Size>> = source.program().input_sizes().collect();
     for tile in tiles(source.shape(), capacity) {
         let elements = tile.len();
         for stage in &code.stages {
@@ -95,14 +99,14 @@ pub fn map(gpu: &impl Interpreter, source: &Source<'_>, width: Width) -> Result<
                 Stage::Load { input, word, register } => {
                     let Operand { buffer, layout } = &source.operands()[input];
                     let operand = Operand { buffer: *buffer, layout: tile.within(layout)? };
-                    let width = source.program().inputs()[input];
-                    to_register(gpu, operand, width, word, register, &mut registers)?;
+                    let size = sizes[input];
+                    to_register(gpu, operand, size, word, register, &mut registers)?;
                 }
                 Stage::Gather { table, word, position, register } => {
                     let gathered =
                         gather(gpu, source, elements, table, word, position, &registers)?;
                     let operand = Operand { buffer: Some(&gathered), layout: tile.packed_at(0)? };
-                    to_register(gpu, operand, Some(Width::Word), 0, register, &mut registers)?;
+                    to_register(gpu, operand, Some(Size::Word), 0, register, &mut registers)?;
                 }
                 Stage::Run(ref run) => gpu.interpret(&Run {
                     kernel,
@@ -147,17 +151,25 @@ fn with_stored(
     then(&Source::new(copy, &[], &shape, vec![operand], Vec::new())?)
 }
 
-/// The interpreter's kernel, with those of the four long operations that `program` uses. They are
+/// The interpreter's kernel, with those of the long operations that `program` uses. They are
 /// named by a short program, so that the expression compiler writes their expansions.
 fn kernel_for(program: &Program) -> Result<Kernel> {
     let used = |op| emit::uses(program, op);
+    let is_on_f64 = |step: &Step| match *step {
+        Step::Typed(op, _) => emit::is_f64_arithmetic(op) || matches!(op, Typed::CallF64(_)),
+        _ => false,
+    };
+    let has_f64 = program.steps().iter().any(is_on_f64);
     let palette = function(|x| {
         let ops = ELEMENTARY.into_iter().filter(|&op| used(op));
-        ops.fold(x.low, |x, op| Word::apply(op, [x; 3])).into()
+        let x = Wide::new(ops.fold(x.low, |x, op| Word::apply(op, [x; 3])), x.high);
+        let on_f64 = Typed::F64_ARITHMETIC.into_iter().filter(|_| has_f64);
+        on_f64.fold(x, |x, op| op.of(&[x; 3][..op.signature().0.len()]))
     })?;
     let kernel = Kernel::new("map/interpret", "interpret")
         .with("THREADS", THREADS)
         .with("PREVIOUS", code::PREVIOUS)
+        .with("HAS_F64", has_f64)
         .with("HAS_SIN", used(Op::Sin))
         .with("HAS_COS", used(Op::Cos))
         .with("HAS_EXP", used(Op::Exp))
@@ -206,19 +218,20 @@ fn tiles(shape: &[usize], capacity: usize) -> impl Iterator<Item = Tile> {
     })
 }
 
-/// Copies one word of a tile's elements, which have this width, to a register.
+/// Copies one word of a tile's elements, which have this size, to a register.
 fn to_register(
     gpu: &dyn Backend,
     elements: Operand<'_>,
-    width: Option<Width>,
+    size: Option<Size>,
     word: u32,
     register: u32,
     registers: &mut Buffer,
 ) -> Result<()> {
-    let (program, _) = trace(vec![None, width], Vec::new(), |x, _| {
+    let (program, _) = trace(vec![None, size.map(Size::width)], Vec::new(), |x, _| {
         let (position, value) = (x[0], x[1]);
         vec![position.low, position.high, value.word(word)]
     })?;
+    let program = program.with_halves(|input| input == 1 && size == Some(Size::Half));
     let packed = Layout::contiguous(elements.layout.shape())?;
     let row = Layout::strided(packed.axes(), register as usize * packed.len())?;
     write(

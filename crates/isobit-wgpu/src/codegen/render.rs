@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::{Arc, LazyLock};
 
-use isobit_core::ir::{Function, Step};
-use isobit_core::{Node, Op, Program, Width};
+use isobit_core::ir::{Function, Step, Typed};
+use isobit_core::{Node, Op, Program, Size, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
 use isobit_gpu::enums::ENUMS;
@@ -122,6 +122,9 @@ impl Compiler {
             ("FUSED", tiers.fused.into()),
             ("INT64", tiers.int64.into()),
             ("FAST_F64", false.into()),
+            ("EXACT_F64", false.into()),
+            ("F64_ARITHMETIC", Vec::<Value>::new().into()),
+            ("F64_FUNCTIONS", Vec::<Value>::new().into()),
             ("FIXED", 0.into()),
             ("IN_PLACE", false.into()),
             ("SUFFIX", "".into()),
@@ -140,34 +143,43 @@ impl Compiler {
 
 /// The values that load.wgsl, source.wgsl, rows.wgsl and ops.wgsl are written in terms of.
 fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'static str, Value)> {
-    // The probe asks for the fast paths, before the tiers allow any.
-    let is_probe = kernel.constant("FAST_F64") == Some(1);
-    let unit = if is_probe { FloatUnit::Double } else { target.tiers.float_unit() };
-    let lowered = |program| emit::lowered(program, Language::Wgsl, unit);
+    // The probes ask for what they try, before the tiers allow it.
+    let is_probed = |name: &str| kernel.constant(name) == Some(1);
+    let unit = if is_probed("FAST_F64") { FloatUnit::Double } else { target.tiers.float_unit() };
+    let has_f64 = is_probed("EXACT_F64") || target.tiers.exact_f64;
+    let abilities = emit::Target { language: Language::Wgsl, unit, has_f64 };
+    let lowered = |program| emit::lowered(program, abilities);
     let (program, finish) = (&*lowered(program), kernel.finish.as_ref().map(lowered));
-    let programs = [program].into_iter().chain(finish.as_deref());
-    let functions = emit::functions(programs, Language::Wgsl, unit);
+    let programs: Vec<&Program> = [program].into_iter().chain(finish.as_deref()).collect();
+    let (functions, f64_functions): (Vec<_>, Vec<_>) = emit::functions(&programs, abilities)
+        .into_iter()
+        .partition(|code| matches!(code.op, Typed::Call(_)));
+    let f64_arithmetic = emit::soft_f64_functions(&programs, abilities);
     let fast_f64 = functions.iter().any(|code| {
-        code.fast_path.is_some() && FloatUnit::needed_by(code.function) > FloatUnit::Single
+        let needs_f64 = |function| FloatUnit::needed_by(function) > FloatUnit::Single;
+        code.fast_path.is_some() && matches!(code.op, Typed::Call(function) if needs_f64(function))
     });
 
     let slots = Slots::new(program, target.bindings);
     // A shader that works in place reads input 0 from its output.
     let is_bound = |input: usize| input > 0 || kernel.constant("IN_PLACE") != Some(1);
-    let input = |(i, width): (usize, &Option<Width>)| {
-        vec![width.filter(|_| is_bound(i)).map_or(0, Width::bytes), slots.of_input(i)]
+    let input = |(i, size): (usize, Option<Size>)| {
+        vec![size.filter(|_| is_bound(i)).map_or(0, Size::bytes), slots.of_input(i)]
     };
     let table = |(i, width): (usize, &Width)| vec![width.bytes(), slots.of_table(i)];
     let outputs = kernel.outputs.iter().enumerate().map(|(number, output)| {
-        vec![output.width.bytes(), output.words.start, kernel.output_varies(number).into()]
+        vec![output.size.bytes(), output.words.start, kernel.output_varies(number).into()]
     });
     let mut values: Vec<(&'static str, Value)> = vec![
-        ("INPUTS", program.inputs().iter().enumerate().map(input).collect()),
+        ("INPUTS", program.input_sizes().enumerate().map(input).collect()),
         ("TABLES", program.tables().iter().enumerate().map(table).collect()),
         ("OUTPUTS", outputs.collect()),
         ("SLOTS", slots.count().into()),
         ("PARAMS", program.params().into()),
         ("FAST_F64", fast_f64.into()),
+        ("EXACT_F64", (has_f64 && !f64_arithmetic.is_empty()).into()),
+        ("F64_ARITHMETIC", f64_arithmetic.into_iter().map(describe_function).collect()),
+        ("F64_FUNCTIONS", f64_functions.into_iter().map(describe_function).collect()),
         ("FUNCTIONS", functions.into_iter().map(describe_function).collect()),
     ];
     if let Some(list) = kernel.constant("FOLD_LIST") {
@@ -182,11 +194,14 @@ fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'s
     values
 }
 
-/// One entry of ops.wgsl's `FUNCTIONS`.
+/// One entry of a list of functions in ops.wgsl or double.wgsl.
 fn describe_function(code: FunctionCode) -> Vec<String> {
-    let (parameters, pair) = match code.function.arity() {
-        1 => ("a: u32", "vec2(a, 0u)"),
-        _ => ("a: u32, b: u32", "vec2(a, b)"),
+    let (parameters, pair) = match code.op.signature().0 {
+        [Width::Word] => ("a: u32", "vec2(a, 0u)"),
+        [Width::Word, _] => ("a: u32, b: u32", "vec2(a, b)"),
+        [_] => ("a: vec2<u32>", "a, a, a"),
+        [_, _] => ("a: vec2<u32>, b: vec2<u32>", "a, b, b"),
+        _ => ("a: vec2<u32>, b: vec2<u32>, c: vec2<u32>", "a, b, c"),
     };
     vec![code.name, parameters.into(), pair.into(), code.recipe, code.fast_path.unwrap_or_default()]
 }
@@ -211,7 +226,10 @@ fn repeated_steps(program: &Program, fixed: u32) -> usize {
 
 /// Whether a program has float arithmetic, and calls no function.
 fn gains_from_quick_steps(program: &Program) -> bool {
-    let has_call = program.steps().iter().any(|step| Function::of_step(step).is_some());
+    let is_call = |step: &Step| {
+        Function::of_step(step).is_some() || matches!(step, Step::Typed(Typed::CallF64(_), _))
+    };
+    let has_call = program.steps().iter().any(is_call);
     let arithmetic = [Op::FloatAdd, Op::FloatMul, Op::Fma];
     !has_call && arithmetic.into_iter().any(|op| emit::uses(program, op))
 }
@@ -224,7 +242,7 @@ fn describe_elements(
 ) -> [(&'static str, Value); 5] {
     let most = if target.slow { LONG_FOR_SLOW_COMPILERS } else { LONG_UNROLLED };
     let is_long = repeated_steps(program, fixed) > LONG_PROGRAM
-        || emit::instructions(program, Language::Wgsl) > most;
+        || emit::instructions(program, target.tiers.machine()) > most;
     let (statements, results) = emit::statements(program, Language::Wgsl, Arithmetic::Exact);
     let finish = finish.map(|finish| emit::body(finish, Language::Wgsl, Arithmetic::Exact));
     let is_quick = target.tiers.specials && gains_from_quick_steps(program);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use isobit_gpu::emit::FloatUnit;
+use isobit_gpu::emit::{FloatUnit, Machine};
 
 /// The hardware shortcuts in use. With none, all arithmetic is done with integers.
 #[derive(Clone, Copy, Default)]
@@ -19,9 +19,16 @@ pub struct Tiers {
     pub full_rate_f64: bool,
     /// 64-bit integers, for the whole product of two words.
     pub int64: bool,
+    /// `f64` arithmetic. It needs `int64`, the only way to the bits of an `f64`.
+    pub exact_f64: bool,
 }
 
 impl Tiers {
+    /// What the cost of a program is counted for.
+    pub fn machine(self) -> Machine {
+        if self.exact_f64 { Machine::WgslWithF64 } else { Machine::Wgsl }
+    }
+
     /// Which fast paths of functions they allow.
     pub fn float_unit(self) -> FloatUnit {
         match self {
@@ -38,11 +45,12 @@ impl fmt::Display for Tiers {
         let unit = |hardware| if hardware { "hardware" } else { "integer" };
         write!(
             f,
-            "{} arithmetic, {} fma, {} functions",
+            "{} arithmetic, {} fma, {} functions, {} f64",
             unit(self.hardware),
             unit(self.fused),
-            unit(self.fast_f64)
+            unit(self.fast_f64),
+            unit(self.exact_f64)
         )?;
-        if self.full_rate_f64 { write!(f, ", full-rate f64") } else { Ok(()) }
+        if self.full_rate_f64 && self.exact_f64 { write!(f, " at full rate") } else { Ok(()) }
     }
 }

@@ -1,7 +1,7 @@
 //! Dispatches of interpret.wgsl.
 
 use isobit_core::{Program, Result};
-use isobit_gpu::emit::{self, Language};
+use isobit_gpu::emit;
 use isobit_gpu::interpret::{Interpreter, Run, THREADS};
 
 use crate::WgpuBackend;
@@ -26,11 +26,11 @@ impl Interpreter for WgpuBackend {
         }
         let longest =
             if self.compiles_slowly() { LONGEST_FOR_SLOW_COMPILERS } else { LONGEST_PROGRAM };
-        let runs_long = emit::work(program, Language::Wgsl) > MOST_WORK;
+        let runs_long = emit::work(program, self.tiers.machine()) > MOST_WORK;
         if runs_long || (self.has_few_rounds() && emit::rounds(program) > MOST_SOFTWARE_ROUNDS) {
             return f64::INFINITY;
         }
-        emit::instructions(program, Language::Wgsl) as f64 / longest as f64
+        emit::instructions(program, self.tiers.machine()) as f64 / longest as f64
     }
 
     fn has_few_rounds(&self) -> bool {

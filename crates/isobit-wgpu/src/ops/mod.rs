@@ -8,6 +8,7 @@ pub mod linalg;
 pub mod map;
 pub mod order;
 pub mod probe;
+pub mod probe_f64;
 pub mod product_probe;
 pub mod reduce;
 pub mod scan;

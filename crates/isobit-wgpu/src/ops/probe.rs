@@ -10,6 +10,7 @@ use isobit_gpu::emit::FloatUnit;
 
 use crate::WgpuBackend;
 use crate::codegen::tiers::Tiers;
+use crate::ops::probe_f64;
 use crate::runtime::launch::Launch;
 
 const CASES: usize = 4096;
@@ -144,7 +145,8 @@ fn has_full_rate(info: &DeviceInfo) -> bool {
 
 /// The tiers that pass. The backend's own say whether to try 64-bit integers.
 pub fn run(gpu: &WgpuBackend, try_f64: bool) -> Result<Tiers> {
-    let tiers = arithmetic(gpu)?;
+    let mut tiers = arithmetic(gpu)?;
+    tiers.exact_f64 = try_f64 && tiers.int64 && probe_f64::is_exact(gpu)?;
     if !(try_f64 && tiers.fused) {
         return Ok(tiers);
     }

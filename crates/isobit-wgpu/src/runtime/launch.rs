@@ -5,7 +5,7 @@ use std::ptr;
 use isobit_core::job::MAX_PATTERN;
 use isobit_core::{Backend, Buffer, Error, MAX_RANK, Operand, Program, Result, Source};
 use isobit_gpu::Kernel;
-use isobit_gpu::emit::{self, Language};
+use isobit_gpu::emit;
 use isobit_gpu::launcher::{self, Argument, Launcher, MAX_OUTPUTS};
 use isobit_gpu::source::with_source;
 
@@ -200,10 +200,10 @@ impl WgpuBackend {
         }
         let mut words = vec![source.len() as u32, source.shape().len() as u32, 0, 0];
         innermost_first(&mut words, source.shape().iter().map(|&len| len as u32));
-        for ((operand, width), start) in
-            source.operands().iter().zip(source.program().inputs()).zip(starts)
+        for ((operand, size), start) in
+            source.operands().iter().zip(source.program().input_sizes()).zip(starts)
         {
-            let offset = start / width.map_or(1, |width| width.bytes()) + operand.layout.offset();
+            let offset = start / size.map_or(1, |size| size.bytes()) + operand.layout.offset();
             words.extend([offset as u32, 0, 0, 0]);
             innermost_first(
                 &mut words,
@@ -218,7 +218,7 @@ impl WgpuBackend {
         words.push(0);
         let program = source.program();
         let loads = 8 * BYTE_WORK * program.inputs().len();
-        let each = emit::work(program, Language::Wgsl) + loads + ELEMENT_WORK;
+        let each = emit::work(program, self.tiers.machine()) + loads + ELEMENT_WORK;
         Ok(Bound { words, slots, work: source.len() as u64 * each as u64, _packed: packed })
     }
 

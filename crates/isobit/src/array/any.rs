@@ -37,16 +37,43 @@ impl AnyArray {
         Self { elements: Elements::Stored(array) }
     }
 
-    pub(crate) fn fused(lazy: Lazy) -> Self {
-        Self { elements: Elements::Fused(lazy) }
-    }
-
     pub(crate) fn lazy(&self) -> Result<Lazy> {
         self.elements.lazy()
     }
 
     pub(crate) fn stored(&self) -> Result<Strided> {
         self.elements.stored()
+    }
+
+    /// The elements of a buffer that holds them as the host would.
+    pub(crate) fn of_packed(array: Strided) -> Result<Self> {
+        Elements::of_packed(array).map(Self::of)
+    }
+
+    pub(crate) fn of(elements: Elements) -> Self {
+        Self { elements }
+    }
+
+    /// Part 0 or 1 of `Complex64`s. An array of any other type is its own only part.
+    pub(crate) fn part(&self, number: usize) -> Self {
+        Self::of(self.elements.part(number).clone())
+    }
+
+    /// The array whose parts are what `change` makes of each [part](Self::part) and its number.
+    pub(crate) fn part_by_part(
+        &self,
+        change: &dyn Fn(&Self, usize) -> Result<Self>,
+    ) -> Result<Self> {
+        if self.dtype() != DType::Complex64 {
+            return change(self, 0);
+        }
+        let [real, imag] = [change(&self.part(0), 0)?, change(&self.part(1), 1)?];
+        Ok(Self::of(Elements::of_parts(real.elements, imag.elements)))
+    }
+
+    /// This with its elements in memory. Fused ones are computed now.
+    pub(crate) fn in_memory(&self) -> Result<Self> {
+        if self.elements.is_stored() { Ok(self.clone()) } else { self.copy() }
     }
 
     /// This, if its type is in the `class` that `op` takes.
@@ -87,8 +114,8 @@ impl AnyArray {
     /// Waits for the elements, and copies their bytes to the host: row-major and little-endian.
     #[doc = example!("assert_eq!(device.array(&[258u32])?.as_any().to_bytes()?, [2, 1, 0, 0]);")]
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = host_vec(self.len() * self.dtype().width().bytes())?;
-        self.stored()?.download(&mut bytes)?;
+        let mut bytes = host_vec(self.len() * self.dtype().bytes())?;
+        self.elements.interleaved()?.download(&mut bytes)?;
         Ok(bytes)
     }
 
@@ -96,7 +123,7 @@ impl AnyArray {
     #[doc = example!("assert_eq!(AnyArray::from_bytes(&device, &[2, 1, 0, 0], DType::U32)?.to_string(), \"[258]\");")]
     pub fn from_bytes(device: &Device, bytes: &[u8], dtype: DType) -> Result<Self> {
         let invalid = |why: String| Err(Error::InvalidArgument(why));
-        if !bytes.len().is_multiple_of(dtype.width().bytes()) {
+        if !bytes.len().is_multiple_of(dtype.bytes()) {
             return invalid(format!("{} bytes are no whole number of {dtype}", bytes.len()));
         }
         if dtype == DType::Bool
@@ -104,7 +131,7 @@ impl AnyArray {
         {
             return invalid(format!("byte {place} is {}, and a bool is 0 or 1", bytes[place]));
         }
-        Strided::upload(device, bytes, dtype).map(Self::new)
+        Self::of_packed(Strided::upload(device, bytes, dtype)?)
     }
 
     /// As [`Array::to_device`](crate::Array::to_device).
@@ -112,14 +139,13 @@ impl AnyArray {
         if device == self.device() {
             return Ok(self.clone());
         }
-        Strided::upload(device, &self.to_bytes()?, self.dtype())?
+        Self::of_packed(Strided::upload(device, &self.to_bytes()?, self.dtype())?)?
             .reshape(self.shape())
-            .map(Self::new)
     }
 
     /// As [`Array::copy`](crate::Array::copy).
     pub fn copy(&self) -> Result<Self> {
-        self.lazy()?.store().map(Self::new)
+        self.elements.copy().map(Self::of)
     }
 }
 

@@ -8,7 +8,6 @@ use isobit_core::Result;
 use super::any::AnyArray;
 use super::typed::Array;
 use crate::element::Element;
-use crate::engine::Lazy;
 
 /// Elements that [`fuse`](crate::fuse) has described. They are computed afresh each time they are used.
 ///
@@ -26,8 +25,8 @@ use crate::engine::Lazy;
 pub struct Fused<T>(Array<T>);
 
 impl<T: Element> Fused<T> {
-    pub(crate) fn new(lazy: Lazy) -> Self {
-        Self(Array::new(AnyArray::fused(lazy)))
+    pub(crate) fn new(described: AnyArray) -> Self {
+        Self(Array::new(described))
     }
 
     /// The length of each axis.

@@ -7,13 +7,13 @@ use super::fused::Fused;
 use super::typed::Array;
 use crate::device::Device;
 use crate::element::{Element, bits};
-use crate::engine::Strided;
+use crate::engine::{Elements, Strided};
 
 /// An array or a scalar, with its type erased.
 #[derive(Clone, Copy)]
 pub enum Argument<'a> {
-    Array(&'a AnyArray),
-    Scalar(u64, DType),
+    Array(&'a Elements),
+    Scalar([u64; 2], DType),
 }
 
 impl Argument<'_> {
@@ -24,11 +24,20 @@ impl Argument<'_> {
         }
     }
 
+    /// Part 0 or 1 of `Complex64`s. An argument of any other type is its own only part.
+    pub(crate) fn part(self, number: usize) -> Self {
+        match self {
+            Self::Array(array) => Self::Array(array.part(number)),
+            Self::Scalar(bits, DType::Complex64) => Self::Scalar([bits[number], 0], DType::F64),
+            Self::Scalar(..) => self,
+        }
+    }
+
     /// The array, or the scalar as one on `device`.
     pub(crate) fn stored(self, device: &Device) -> Result<Strided> {
         match self {
             Self::Array(array) => device.must_be(array.device()).and_then(|()| array.stored()),
-            Self::Scalar(bits, dtype) => Strided::full(device, &[], dtype, bits),
+            Self::Scalar(bits, dtype) => Strided::full(device, &[], dtype, bits[0]),
         }
     }
 }
@@ -59,7 +68,7 @@ macro_rules! typed {
         impl<T: Element> Operand<T> for $type {}
         impl<T: Element> AnyOperand for $type {
             fn argument(&self) -> Argument<'_> {
-                Argument::Array(&self.any)
+                Argument::Array(&self.any.elements)
             }
         }
     )*};
@@ -72,7 +81,7 @@ macro_rules! untyped {
         impl Sealed for $type {}
         impl AnyOperand for $type {
             fn argument(&self) -> Argument<'_> {
-                Argument::Array(self)
+                Argument::Array(&self.elements)
             }
         }
     )*};

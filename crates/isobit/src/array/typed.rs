@@ -63,7 +63,7 @@ impl<T: Element> Array<T> {
     #[doc = example!("assert_eq!(device.arange::<u8>(4)?.reshape([2, 2])?.t().to_vec()?, [0, 2, 1, 3]);")]
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut values = host_vec::<T::Plain>(self.len())?;
-        self.any.stored()?.download(bytemuck::cast_slice_mut(&mut values))?;
+        self.any.elements.interleaved()?.download(bytemuck::cast_slice_mut(&mut values))?;
         Ok(T::from_plain(values))
     }
 

@@ -116,7 +116,7 @@ impl AnyArray {
         must_reshape(self.shape(), shape)?;
         match self.reshaped_view(shape) {
             Some(view) => Ok(view),
-            None => self.stored()?.reshape(shape).map(Self::new),
+            None => self.part_by_part(&|part, _| part.stored()?.reshape(shape).map(Self::new)),
         }
     }
 

@@ -55,7 +55,7 @@ impl Reduction {
         let (source, width) = (&x.source()?, dtype.width());
         let job = Reduce { source, axis, fold, divisor, finish, width, tree }.check()?;
         let results = x.device().run("reduce", x.len(), |on| on.reduce(&job))?;
-        Strided::new(x.device(), results, &lines.shape, dtype)
+        Strided::of_results(x.device(), results, &lines.shape, dtype)
     }
 }
 
@@ -93,6 +93,6 @@ impl Lazy {
         let (source, finish) = (&self.source()?, &function(finish)?);
         let job = Scan { source, axis: lines.axis, fold, finish, width: dtype.width() }.check()?;
         let results = self.device().run("scan", self.len(), |on| on.scan(&job))?;
-        Strided::new(self.device(), results, shape, dtype)
+        Strided::of_results(self.device(), results, shape, dtype)
     }
 }

@@ -1,9 +1,9 @@
 //! Reading and writing at computed positions.
 
 use isobit_core::ir::Typed;
-use isobit_core::job::{Combine, Slices};
+use isobit_core::job::{Combine, Slices, Stored};
 use isobit_core::trace::{Table, Wide, Word};
-use isobit_core::{DType, Layout, Result, Width};
+use isobit_core::{DType, Layout, Result, Size, Width};
 
 use super::lazy::Lazy;
 use super::operands::Operands;
@@ -75,7 +75,7 @@ impl Strided {
     pub fn take_slices(&self, indices: &Self, axis: usize, from_end: bool) -> Result<Option<Self>> {
         let shape = taken_shape(self.shape(), indices.shape(), axis);
         let len = Layout::contiguous(&shape).map_or(0, |result| result.len());
-        if len == 0 || self.len() == 0 {
+        if len == 0 || self.len() == 0 || !Stored::takes(self.dtype) {
             return Ok(None);
         }
         let job = Slices::new(
@@ -99,7 +99,7 @@ impl Strided {
         let is_aligned = stride == 1 && is_even && axes.iter().all(|axis| axis.1 % 2 == 0);
         let halved = axes.iter().map(|&(len, stride)| (len, stride / 2)).chain([(len / 2, 1)]);
         let pairs = self.with_axes(halved, self.layout.offset() / 2).ok()?;
-        (self.dtype.width() == Width::Word && is_aligned)
+        (self.dtype.size() == Size::Word && is_aligned)
             .then_some(Self { dtype: DType::U64, ..pairs })
     }
 

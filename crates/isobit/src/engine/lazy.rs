@@ -4,28 +4,28 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::trace::Traced;
-use isobit_core::{Buffer, DType, Layout, Operand, Result, Source, Width};
+use isobit_core::{Buffer, DType, Layout, Operand, Result, Size, Source};
 
 use super::shape::Rearrange;
 use super::strided::Strided;
 use crate::device::Device;
 
-/// A buffer, and the width of its elements. Two are equal if they are the same buffer.
+/// A buffer, and the size of its elements. Two are equal if they are the same buffer.
 #[derive(Clone)]
 pub struct Memory {
     pub buffer: Arc<Buffer>,
-    pub width: Width,
+    pub size: Size,
 }
 
 impl Memory {
     pub fn of(array: &Strided) -> Self {
-        Self { buffer: array.buffer.clone(), width: array.dtype.width() }
+        Self { buffer: array.buffer.clone(), size: array.dtype.size() }
     }
 }
 
 impl PartialEq for Memory {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.buffer, &other.buffer) && self.width == other.width
+        Arc::ptr_eq(&self.buffer, &other.buffer) && self.size == other.size
     }
 }
 
@@ -133,70 +133,17 @@ impl Lazy {
         if self.len() == 0 {
             return Strided::alloc(self.device(), self.shape(), self.dtype);
         }
+        if let Some(halves) = self.store_halves()? {
+            return Ok(halves);
+        }
         let (source, width) = (self.source()?, self.dtype.width());
         let buffer = self.device().run("map", self.len(), |on| on.map(&source, width))?;
-        Strided::new(self.device(), buffer, self.shape(), self.dtype)
+        Strided::of_results(self.device(), buffer, self.shape(), self.dtype)
     }
 }
 
 impl Rearrange for Lazy {
     fn rearranged(&self, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Self> {
         Ok(Self { bound: Arc::new(self.bound.rearranged(change)?), dtype: self.dtype })
-    }
-}
-
-/// What an array holds: its elements, or the work that gives them.
-#[derive(Clone)]
-pub enum Elements {
-    Stored(Strided),
-    Fused(Lazy),
-}
-
-impl Elements {
-    pub fn device(&self) -> &Device {
-        match self {
-            Self::Stored(array) => &array.device,
-            Self::Fused(lazy) => lazy.device(),
-        }
-    }
-
-    pub fn shape(&self) -> &[usize] {
-        match self {
-            Self::Stored(array) => array.shape(),
-            Self::Fused(lazy) => lazy.shape(),
-        }
-    }
-
-    pub fn dtype(&self) -> DType {
-        match self {
-            Self::Stored(array) => array.dtype,
-            Self::Fused(lazy) => lazy.dtype,
-        }
-    }
-
-    /// The elements in a buffer. Fused ones are computed now.
-    pub fn stored(&self) -> Result<Strided> {
-        match self {
-            Self::Stored(array) => Ok(array.clone()),
-            Self::Fused(lazy) => lazy.store(),
-        }
-    }
-
-    /// As `stored`, where this keeps the buffer, to be written.
-    pub fn stored_mut(&mut self) -> Result<&mut Strided> {
-        if let Self::Fused(lazy) = self {
-            *self = Self::Stored(lazy.store()?);
-        }
-        let Self::Stored(array) = self else { unreachable!("it has just been stored") };
-        Ok(array)
-    }
-}
-
-impl Rearrange for Elements {
-    fn rearranged(&self, change: &dyn Fn(&Layout) -> Result<Layout>) -> Result<Self> {
-        match self {
-            Self::Stored(array) => array.rearranged(change).map(Self::Stored),
-            Self::Fused(lazy) => lazy.rearranged(change).map(Self::Fused),
-        }
     }
 }

@@ -3,23 +3,30 @@
 use std::sync::Arc;
 
 use isobit_core::job::{Combine, Scatter};
+use isobit_core::lower::result_stage;
 use isobit_core::trace::{self, Signature, Table, Traced, Wide, Word};
-use isobit_core::{Backend, Buffer, Checked, DType, Error, Layout, Result};
+use isobit_core::{Backend, Buffer, Checked, DType, Error, Layout, Result, Size, Width};
 
-use super::lazy::{Bound, Elements, Input, Lazy, Memory};
+use super::elements::Elements;
+use super::halves::byte_of_each;
+use super::lazy::{Bound, Input, Lazy, Memory};
 use super::shape::broadcast;
 use super::strided::Strided;
 use crate::device::Device;
 
 /// One of the values that a closure sees.
+#[derive(Clone)]
 enum Value {
     /// The element of this input.
     Input(usize),
+    /// The two bytes of an element, which are this input and the next.
+    Bytes(usize),
     /// The result of another program, on these inputs and tables.
     Fused { traced: Traced, inputs: Vec<usize>, tables: Vec<usize> },
 }
 
 /// The values and tables of a closure, in the order in which it sees them. It needs one value.
+#[derive(Clone)]
 pub struct Operands {
     device: Device,
     shape: Vec<usize>,
@@ -41,12 +48,20 @@ fn share<T: PartialEq>(list: &mut Vec<T>, earlier: usize, item: T) -> usize {
 /// A closure on the values and tables, which gives the words of a result.
 type WordBody<'a> = Box<dyn FnOnce(&[Wide], &[Table]) -> Vec<Word> + 'a>;
 
+/// A closure on the values and tables, which gives a position and what is written there.
+type Write<'a> = &'a dyn Fn(&[Wide], &[Table]) -> (Wide, Wide);
+
 /// One of a backend's scatters. It says whether it ran.
 type ScatterCall<'a> = &'a dyn Fn(&dyn Backend, &Checked<Scatter<'_>>, &mut Buffer) -> Result<bool>;
 
 /// An array that a closure has read while it was traced.
 #[derive(PartialEq)]
 struct Captured(Device, Memory);
+
+/// The width of a table of such elements. Halves are read as their bytes.
+fn table_width(size: Size) -> Width {
+    if size == Size::Half { Width::Byte } else { size.width() }
+}
 
 impl Operands {
     /// No operands yet, for a result of this shape.
@@ -89,9 +104,20 @@ impl Operands {
     }
 
     /// A value that is the element of `array`, broadcast.
-    pub fn input(self, array: &Strided) -> Result<Self> {
+    pub fn input(mut self, array: &Strided) -> Result<Self> {
         self.device.must_be(&array.device)?;
-        self.push(Some(Memory::of(array)), &array.layout)
+        if array.dtype.size() != Size::Half || self.device.backend().has_halves() {
+            return self.push(Some(Memory::of(array)), &array.layout);
+        }
+        self.values.push(Value::Bytes(self.inputs.len()));
+        for byte in 0..2 {
+            let layout = byte_of_each(&array.layout, byte)?.broadcast_to(&self.shape)?;
+            self.inputs.push(Input {
+                memory: Some(Memory { size: Size::Byte, ..Memory::of(array) }),
+                layout,
+            });
+        }
+        Ok(self)
     }
 
     /// A value that is the element of `lazy`, broadcast. Operands that are here already are shared.
@@ -110,10 +136,12 @@ impl Operands {
         Ok(self)
     }
 
+    /// A value for each [part](Elements::part).
     pub fn elements(self, elements: &Elements) -> Result<Self> {
         match elements {
             Elements::Stored(array) => self.input(array),
             Elements::Fused(lazy) => self.fused(lazy),
+            Elements::Parts(parts) => parts.iter().try_fold(self, Self::elements),
         }
     }
 
@@ -147,7 +175,11 @@ impl Operands {
     pub fn capture(array: Result<Strided>) -> Option<(Table, Layout)> {
         let array = array.map_err(trace::fail).ok()?;
         let owner = Captured(array.device.clone(), Memory::of(&array));
-        Some((Table::capture(owner, array.dtype.width()), array.layout))
+        let size = array.dtype.size();
+        Some((
+            Table::capture(owner, table_width(size)).with_halves(size == Size::Half),
+            array.layout,
+        ))
     }
 
     /// Traces `body`, which may fold rows of `row_len` elements if that is given.
@@ -156,22 +188,32 @@ impl Operands {
             places.iter().map(|&place| all[place]).collect()
         }
         let Self { device, values, visible_tables, inputs, mut tables, .. } = self;
-        let width = |input: &Input| input.memory.as_ref().map(|memory| memory.width);
+        let width = |input: &Input| input.memory.as_ref().map(|memory| memory.size.width());
         let signature = Signature {
             inputs: inputs.iter().map(width).collect(),
-            tables: tables.iter().map(|table| table.width).collect(),
+            tables: tables.iter().map(|table| table_width(table.size)).collect(),
             row_len,
         };
-        let (traced, captured) = signature.trace(|x, all_tables| {
+        let (mut traced, captured) = signature.trace(|x, all_tables| {
             let value = |value: &Value| match value {
                 Value::Input(input) => x[*input],
+                Value::Bytes(input) => (x[*input].low | x[input + 1].low << 8).into(),
                 Value::Fused { traced, inputs, tables } => {
                     let words = traced.replay(&pick(x, inputs), &pick(all_tables, tables));
                     Wide::new(words[0], words.get(1).copied().unwrap_or(0.into()))
                 }
             };
-            body(&values.iter().map(value).collect::<Vec<_>>(), &pick(all_tables, &visible_tables))
+            let table =
+                |&place: &usize| all_tables[place].with_halves(tables[place].size == Size::Half);
+            body(
+                &values.iter().map(value).collect::<Vec<_>>(),
+                &visible_tables.iter().map(table).collect::<Vec<_>>(),
+            )
         })?;
+        let is_half = |input: usize| {
+            inputs[input].memory.as_ref().is_some_and(|memory| memory.size == Size::Half)
+        };
+        traced.program = traced.program.with_halves(is_half);
         for owner in captured.into_iter().filter_map(|owner| owner.downcast::<Captured>().ok()) {
             device.must_be(&owner.0)?;
             tables.push(owner.1);
@@ -189,13 +231,32 @@ impl Operands {
         Ok(Lazy { bound: Arc::new(bound), dtype })
     }
 
+    /// As `compute`, for any type. `body` gives a value for each [part](Elements::part).
+    pub fn compute_parts(
+        self,
+        dtype: DType,
+        body: impl FnOnce(&[Wide]) -> [Wide; 2],
+    ) -> Result<Elements> {
+        if dtype != DType::Complex64 {
+            return self.compute(dtype, |x, _| body(x)[0]).map(Elements::Fused);
+        }
+        let words = |x: &[Wide], _: &[Table]| {
+            body(x).iter().flat_map(|part| part.words(Width::Pair)).collect()
+        };
+        let bound = self.bind(None, Box::new(words))?;
+        let part = |words| {
+            Elements::Fused(bound.running(result_stage(&bound.traced.program, words), DType::F64))
+        };
+        Ok(Elements::of_parts(part(0..2), part(2..4)))
+    }
+
     /// Combines a value into `target`'s buffer for each element. `body` gives the position and
     /// the value.
     pub fn scatter(
         self,
         target: &mut Strided,
         combine: Combine,
-        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+        body: impl Fn(&[Wide], &[Table]) -> (Wide, Wide),
     ) -> Result<()> {
         let run = |on: &dyn Backend, job: &Checked<Scatter<'_>>, buffer: &mut Buffer| {
             on.scatter(job, buffer).map(|()| true)
@@ -208,7 +269,7 @@ impl Operands {
     pub fn scatter_in_order(
         self,
         target: &mut Strided,
-        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+        body: impl Fn(&[Wide], &[Table]) -> (Wide, Wide),
     ) -> Result<bool> {
         if self.shape.iter().product::<usize>() > Scatter::MAX_IN_ORDER {
             return Ok(false);
@@ -223,7 +284,7 @@ impl Operands {
     pub fn scatter_alike(
         self,
         target: &mut Strided,
-        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+        body: impl Fn(&[Wide], &[Table]) -> (Wide, Wide),
     ) -> Result<bool> {
         self.scatter_by("scatter_alike", target, Combine::Write, body, &|on, job, buffer| {
             on.scatter_alike(job, buffer)
@@ -235,10 +296,35 @@ impl Operands {
         primitive: &'static str,
         target: &mut Strided,
         combine: Combine,
-        body: impl FnOnce(&[Wide], &[Table]) -> (Wide, Wide),
+        body: impl Fn(&[Wide], &[Table]) -> (Wide, Wide),
         run: ScatterCall<'_>,
     ) -> Result<bool> {
-        let width = target.dtype.width();
+        if target.dtype.size() != Size::Half {
+            return self.scatter_as(target.dtype.width(), primitive, target, combine, &body, run);
+        }
+        // Each half is written as its two bytes. A position past the end stays there.
+        let mut write_byte = |byte: u32| {
+            let body = |x: &[Wide], tables: &[Table]| {
+                let (position, value) = body(x, tables);
+                (
+                    position << 1 | position & 1 << 63 | u64::from(byte),
+                    (value.low >> (8 * byte) & 0xFF).into(),
+                )
+            };
+            self.clone().scatter_as(Width::Byte, primitive, target, combine, &body, run)
+        };
+        Ok(write_byte(0)? && write_byte(1)?)
+    }
+
+    fn scatter_as(
+        self,
+        width: Width,
+        primitive: &'static str,
+        target: &mut Strided,
+        combine: Combine,
+        body: Write<'_>,
+        run: ScatterCall<'_>,
+    ) -> Result<bool> {
         let words = |x: &[Wide], tables: &[Table]| {
             let (position, value) = body(x, tables);
             [position.low, position.high, value.low, value.high][..2 + width.words()].to_vec()

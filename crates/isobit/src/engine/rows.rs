@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 
 use isobit_core::job::{MapRows, Output, StreamRows};
-use isobit_core::lower::{fold_stages, result_stage, row_values, without_buffers};
+use isobit_core::lower::{fold_stages, has_long_fold, result_stage, row_values, without_buffers};
 use isobit_core::trace::{Table, Wide};
 use isobit_core::{Buffer, DType, Error, Layout, Program, Result};
 
@@ -53,7 +53,7 @@ impl<'a> Rows<'a> {
     /// The outputs. One that is the same all along a row has a length of 1 on the folded axes.
     fn run(self) -> Result<Vec<Strided>> {
         let mut buffers = None;
-        if self.bound.len() > 0 {
+        if self.bound.len() > 0 && !has_long_fold(&self.bound.traced.program) {
             if !self.bound.device.backend().streams(self.lines.axis) {
                 buffers = self.in_registers()?;
             }
@@ -64,7 +64,7 @@ impl<'a> Rows<'a> {
         let Some(buffers) = buffers else { return self.composed() };
         let array = |(number, buffer)| {
             let shape = if self.varying[number] { self.bound.shape() } else { &self.lines.shape };
-            Strided::new(&self.bound.device, buffer, shape, self.dtypes[number])
+            Strided::of_results(&self.bound.device, buffer, shape, self.dtypes[number])
         };
         buffers.into_iter().enumerate().map(array).collect()
     }

@@ -38,6 +38,13 @@ impl Stages<'_> {
         let stage = &self.all[number];
         let (elements, dtype) =
             (stage_elements(&self.program, &self.all, number), unsigned(stage.width));
+        if stage.is_long() {
+            return bound
+                .running(elements, dtype)
+                .bound
+                .long_dot(self.lines)
+                .map(|sums| Strided { dtype, ..sums });
+        }
         let reduction = Reduction { divisor: stage.divisor, ..Reduction::new(stage.fold, dtype) };
         reduction.along(&bound.running(elements, dtype), self.lines)
     }
@@ -53,7 +60,7 @@ impl Stages<'_> {
         let stages = &self.all[numbers.clone()];
         let folds: Vec<Fold> = stages.iter().map(|stage| stage.fold).collect();
         let divisors: Vec<u64> = stages.iter().map(|stage| stage.divisor).collect();
-        if divisors.contains(&0) {
+        if divisors.contains(&0) || stages.iter().any(FoldStage::is_long) {
             return Ok(None);
         }
         let elements = joint_elements(&self.program, &self.all, numbers, unused_if);

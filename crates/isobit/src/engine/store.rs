@@ -6,9 +6,10 @@ use std::sync::Arc;
 use isobit_core::job::{Combine, MapMany, Output, Update};
 use isobit_core::lower::result_stage;
 use isobit_core::trace::{Table, Traced, Wide, Word};
-use isobit_core::{DType, Error, Layout, Program, Result};
+use isobit_core::{DType, Error, Layout, Program, Result, Size};
 
-use super::lazy::{Bound, Elements, Input, Lazy, Memory};
+use super::elements::Elements;
+use super::lazy::{Bound, Input, Lazy, Memory};
 use super::operands::Operands;
 use super::shape::{Rearrange, must_reshape};
 use super::strided::Strided;
@@ -21,6 +22,9 @@ impl Strided {
     }
 
     pub fn lazy(&self) -> Result<Lazy> {
+        if self.dtype.size() == Size::Half {
+            return Operands::of(self)?.compute(self.dtype, |x, _| x[0]);
+        }
         let inputs = vec![Input { memory: Some(Memory::of(self)), layout: self.layout.clone() }];
         let traced = Traced::copy(self.dtype.width()).clone();
         let bound = Bound { device: self.device.clone(), inputs, tables: Vec::new(), traced };
@@ -71,7 +75,7 @@ impl Strided {
             return Ok(());
         }
         let dense = if self.layout.is_contiguous() { self.clone() } else { self.copy()? };
-        let offset = dense.layout.offset() * self.dtype.width().bytes();
+        let offset = dense.layout.offset() * self.dtype.bytes();
         self.device.run("download", self.len(), |on| on.download(&dense.buffer, offset, out))
     }
 
@@ -79,13 +83,13 @@ impl Strided {
     pub fn read(&self, index: usize) -> Result<u64> {
         let mut bytes = [0; 8];
         let one = self.with_axes([], self.layout.position(index))?;
-        one.download(&mut bytes[..self.dtype.width().bytes()])?;
+        one.download(&mut bytes[..self.dtype.bytes()])?;
         Ok(u64::from_le_bytes(bytes))
     }
 
     /// The bits of all elements, in row-major order.
     pub fn read_all(&self) -> Result<Vec<u64>> {
-        let size = self.dtype.width().bytes();
+        let size = self.dtype.bytes();
         let mut bytes = vec![0; self.len() * size];
         self.download(&mut bytes)?;
         let extended =
@@ -120,28 +124,21 @@ impl Strided {
 }
 
 impl Elements {
-    pub fn lazy(&self) -> Result<Lazy> {
-        match self {
-            Self::Stored(array) => array.lazy(),
-            Self::Fused(lazy) => Ok(lazy.clone()),
-        }
-    }
-
     /// Replaces the elements by those that `describe` makes of them, which must be its first operand
     /// and keep their type and shape. That is done in place where nothing shares the memory.
-    pub fn update(&mut self, describe: &dyn Fn(&Self) -> Result<Lazy>) -> Result<()> {
+    pub fn update(&mut self, describe: &dyn Fn(&Self) -> Result<Self>) -> Result<()> {
         let is_exclusive = match self {
-            Self::Stored(array) => array.is_worth_overwriting(),
-            Self::Fused(_) => false,
+            Self::Stored(array) => array.dtype.size() != Size::Half && array.is_worth_overwriting(),
+            Self::Fused(_) | Self::Parts(_) => false,
         };
         let mut new = describe(self)?;
         if is_exclusive
-            && let Self::Stored(array) = self
-            && array.update(&mut new)?
+            && let (Self::Stored(array), Self::Fused(new)) = (&mut *self, &mut new)
+            && array.update(new)?
         {
             return Ok(());
         }
-        *self = Self::Stored(new.store()?);
+        *self = new.copy()?;
         Ok(())
     }
 }
@@ -163,8 +160,10 @@ impl Bound {
 
     /// Stores outputs of these types: in one pass if the backend can, and otherwise one by one.
     pub(super) fn store_many(&self, dtypes: &[DType]) -> Result<Vec<Strided>> {
-        let outputs = Output::in_turn(dtypes.iter().map(|dtype| dtype.width()));
-        if self.len() > 0 && outputs.len() > 1 {
+        let outputs = Output::in_turn(dtypes.iter().map(|dtype| dtype.size()));
+        let can_store = self.device.backend().has_halves()
+            || outputs.iter().all(|output| output.size != Size::Half);
+        if self.len() > 0 && outputs.len() > 1 && can_store {
             let source = self.source()?;
             let job = MapMany::new(&source, &outputs)?;
             if let Some(buffers) =
@@ -184,11 +183,7 @@ impl Bound {
 
 impl Operands {
     /// Counts the elements in each of `bins` bins. Other bin numbers are left out.
-    pub fn tally(
-        self,
-        bins: usize,
-        bin: impl FnOnce(&[Wide], &[Table]) -> Wide,
-    ) -> Result<Strided> {
+    pub fn tally(self, bins: usize, bin: impl Fn(&[Wide], &[Table]) -> Wide) -> Result<Strided> {
         let len = self.shape().iter().product();
         Error::limit("the number of elements", len, u32::MAX.into(), "count in smaller pieces")?;
         let mut counts = Strided::full(self.device(), &[bins], DType::U32, 0)?;

@@ -21,19 +21,19 @@ impl Strided {
     /// A row-major array on the whole of `buffer`.
     pub fn new(device: &Device, buffer: Buffer, shape: &[usize], dtype: DType) -> Result<Self> {
         let layout = Layout::contiguous(shape)?;
-        buffer.must_hold(layout.len(), dtype.width().bytes())?;
+        buffer.must_hold(layout.len(), dtype.bytes())?;
         Ok(Self { device: device.clone(), buffer: Arc::new(buffer), layout, dtype })
     }
 
     /// An array with any contents.
     pub fn alloc(device: &Device, shape: &[usize], dtype: DType) -> Result<Self> {
         let len = Layout::contiguous(shape)?.len();
-        let buffer = device.run("alloc", len, |on| on.alloc(len * dtype.width().bytes()))?;
+        let buffer = device.run("alloc", len, |on| on.alloc(len * dtype.bytes()))?;
         Self::new(device, buffer, shape, dtype)
     }
 
     pub fn upload(device: &Device, bytes: &[u8], dtype: DType) -> Result<Self> {
-        let len = bytes.len() / dtype.width().bytes();
+        let len = bytes.len() / dtype.bytes();
         Self::new(device, device.run("upload", len, |on| on.upload(bytes))?, &[len], dtype)
     }
 
@@ -81,7 +81,7 @@ impl Strided {
 
     /// Whether it is exclusive, and fills half of its memory or more. A new buffer lets go of the rest.
     pub fn is_worth_overwriting(&mut self) -> bool {
-        self.is_exclusive() && 2 * self.len() * self.dtype.width().bytes() >= self.buffer.bytes()
+        self.is_exclusive() && 2 * self.len() * self.dtype.bytes() >= self.buffer.bytes()
     }
 
     pub fn with_layout(&self, layout: Layout) -> Result<Self> {

@@ -1,36 +1,37 @@
-//! The recipes of complex multiplication and division. The real part is the low word.
+//! The recipes of complex multiplication and division.
 
-use isobit_core::recipe::{INFINITY, SIGN, magnitude};
-use isobit_core::trace::{Wide, Word};
+use isobit_core::recipe::magnitude;
+use isobit_core::trace::Word;
+
+use super::value::Value;
 
 /// Four rounded products and two rounded sums, so that it commutes.
-pub fn multiply(x: Wide, y: Wide) -> Wide {
-    Wide::new(
-        x.low.float_mul(y.low).float_add(x.high.float_mul(y.high) ^ SIGN),
-        x.low.float_mul(y.high).float_add(x.high.float_mul(y.low)),
-    )
+pub fn multiply(x: Value, y: Value) -> Value {
+    let ([a, b], [c, d]) = (x.parts(), y.parts());
+    Value::complex(a * c - b * d, a * d + b * c)
 }
 
-pub fn each(x: Wide, body: impl Fn(Word) -> Word) -> Wide {
-    Wide::new(body(x.low), body(x.high))
+pub fn conj(z: Value) -> Value {
+    let [real, imag] = z.parts();
+    Value::complex(real, -imag)
 }
 
-/// The bits of the larger part's absolute value.
-fn larger(x: Wide) -> Word {
-    magnitude(x.low).max(magnitude(x.high))
+/// The biased exponent of the larger part.
+fn exponent(z: Value) -> Word {
+    let [real, imag] = z.parts().map(|part| magnitude(part.top()));
+    z.moderate_exponent(real.max(imag))
 }
 
 /// Scales both by powers of two to near 1, divides by the textbook formula, and scales back.
-pub fn divide(x: Wide, y: Wide) -> Wide {
-    let exponent = |z: Wide| (larger(z) >> 23).max(1).min(253);
-    let scale = |z: Wide, biased: Word| each(z, |part| part.float_mul(biased << 23));
-    let near_one = |z: Wide| scale(z, Word::from(254) - exponent(z));
-    let (Wide { low: a, high: b }, Wide { low: c, high: d }) = (near_one(x), near_one(y));
-    let size = c.fma(c, d.float_mul(d));
-    let product = Wide::new(a.fma(c, b.float_mul(d)), b.fma(c, a.float_mul(d) ^ SIGN));
+pub fn divide(x: Value, y: Value) -> Value {
+    let (x, bias) = (x.cast(y.dtype), y.bias());
+    let near_one = |z: Value| z * z.power_of_two(Word::from(2 * bias) - exponent(z));
+    let ([a, b], [c, d]) = (near_one(x).parts(), near_one(y).parts());
+    let quotient = Value::complex(a.fma(c, b * d), b.fma(c, -(a * d))) / c.fma(c, d * d);
     let shift = exponent(x) - exponent(y);
-    let quotient = each(product, |part| part.float_div(size));
-    let quotient = scale(scale(quotient, shift.sar(1) + 127), shift - shift.sar(1) + 127);
-    let vanishes = larger(y).equals(INFINITY) & larger(x).less(INFINITY);
-    Wide::select(larger(y), Wide::select(vanishes, 0, quotient), each(x, |part| part.float_div(0)))
+    let quotient = quotient
+        * y.power_of_two(shift.sar(1) + bias)
+        * y.power_of_two(shift - shift.sar(1) + bias);
+    let vanishes = y.is_infinite() & (y.is_nan() ^ 1) & x.is_finite();
+    quotient.except(vanishes, y.zero()).except(y.is_zero(), x / 0.0)
 }

@@ -1,13 +1,18 @@
 //! Typed expressions, and the steps that each operation records for each type.
 
 pub(crate) mod arithmetic;
-mod complex;
+pub(crate) mod complex;
+pub(crate) mod complex_functions;
 mod convert;
+mod half;
+pub(crate) mod integer;
 mod operators;
 pub(crate) mod order;
+pub(crate) mod real;
 mod rows;
+mod typed;
 mod value;
 
 pub(crate) use convert::{cast, is_nonzero};
-pub(crate) use rows::row_sum;
-pub use value::Expr;
+pub use typed::Expr;
+pub(crate) use value::Value;

@@ -3,9 +3,11 @@
 use std::ops;
 
 use num_complex::Complex32;
+#[cfg(feature = "f64")]
+use num_complex::Complex64;
 
 use super::arithmetic;
-use super::value::Expr;
+use super::typed::Expr;
 use crate::element::{Bits, Integer, Number, Promote};
 
 /// An operator between an expression and a scalar, on either side.
@@ -33,8 +35,7 @@ macro_rules! with_scalars {
         impl<T: $bound> ops::$trait<T> for Expr<T> {
             type Output = Self;
             fn $method(self, other: T) -> Self {
-                let types = (T::DTYPE, T::DTYPE);
-                Self::new(arithmetic::$method(self.value, Self::from(other).value, types))
+                Self::new(arithmetic::$method(self.value, Self::from(other).value))
             }
         }
         $(with_scalars!(@left $trait $method: $type, $type => $type);)*
@@ -46,11 +47,17 @@ macro_rules! promoting {
         impl<T: Promote<U>, U: Number> ops::$trait<Expr<U>> for Expr<T> {
             type Output = Expr<T::Output>;
             fn $method(self, other: Expr<U>) -> Self::Output {
-                Expr::new(arithmetic::$method(self.value, other.value, (T::DTYPE, U::DTYPE)))
+                Expr::new(arithmetic::$method(self.value, other.value))
             }
         }
-        with_scalars!(@same $trait $method Number [u8 i32 u32 i64 u64 f32 Complex32]);
+        with_scalars!(@same $trait $method Number [i8 u8 i16 u16 i32 u32 i64 u64 f32 Complex32]);
         with_scalars!($trait $method: f32, Complex32 => Complex32; Complex32, f32 => Complex32;);
+        #[cfg(feature = "f64")]
+        with_scalars!($trait $method: f64, Complex64 => Complex64; Complex64, f64 => Complex64;);
+        #[cfg(feature = "f64")]
+        with_scalars!(@left $trait $method: f64, f64 => f64);
+        #[cfg(feature = "f64")]
+        with_scalars!(@left $trait $method: Complex64, Complex64 => Complex64);
     )*};
 }
 
@@ -61,27 +68,27 @@ macro_rules! same_type {
         impl<T: $bound> ops::$trait for Expr<T> {
             type Output = Self;
             fn $method(self, other: Self) -> Self {
-                Self::new(arithmetic::$method(self.value, other.value, (T::DTYPE, T::DTYPE)))
+                Self::new(arithmetic::$method(self.value, other.value))
             }
         }
         with_scalars!(@same $trait $method $bound $types);
     )*};
 }
 
-same_type!(Integer [u8 i32 u32 i64 u64]: Rem rem, Shl shl, Shr shr);
-same_type!(Bits [bool u8 i32 u32 i64 u64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
+same_type!(Integer [i8 u8 i16 u16 i32 u32 i64 u64]: Rem rem, Shl shl, Shr shr);
+same_type!(Bits [bool i8 u8 i16 u16 i32 u32 i64 u64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
 
 impl<T: Number> ops::Neg for Expr<T> {
     type Output = Self;
     fn neg(self) -> Self {
-        Self::new(arithmetic::neg(self.value, T::DTYPE))
+        Self::new(arithmetic::neg(self.value))
     }
 }
 
 impl<T: Bits> ops::Not for Expr<T> {
     type Output = Self;
     fn not(self) -> Self {
-        Self::new(arithmetic::not(self.value, T::DTYPE))
+        Self::new(arithmetic::not(self.value))
     }
 }
 

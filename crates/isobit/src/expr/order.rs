@@ -2,59 +2,68 @@
 
 pub use isobit_core::ir::End;
 use isobit_core::ir::{Relation, Typed};
-use isobit_core::recipe::{SIGN, magnitude};
+use isobit_core::recipe::magnitude;
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Kind, NAN_F32, NAN_F64, Width, recipe};
+
+use super::convert::is_nonzero;
+use super::half::{self, HALF_SIGN};
+use super::integer::{all_ones, bit_count, truncated};
+use super::value::{Like, Value};
 
 /// The unsigned type of `dtype`'s keys.
 pub fn key_type(dtype: DType) -> DType {
     if dtype.width() == Width::Pair { DType::U64 } else { DType::U32 }
 }
 
-/// `word` in each word of a key of `dtype`.
-fn spread(word: impl Into<Word>, dtype: DType) -> Wide {
-    let word = word.into();
-    Wide::stored(dtype.width(), |_| word)
+/// The top bit of an element.
+fn top_bit(dtype: DType) -> u64 {
+    1 << (bit_count(dtype) - 1)
 }
 
-/// The largest key of `dtype`. The keys of bytes stay bytes, which a backend may then work on.
-fn all_ones(dtype: DType) -> Wide {
-    spread(if dtype.width() == Width::Byte { 0xFF } else { u32::MAX }, dtype)
-}
-
-/// The top word of a key of `dtype`, and that key's top bit.
-fn top(x: Wide, dtype: DType) -> (Word, Wide) {
-    if dtype.width() == Width::Pair {
-        (x.high, (1 << 63).into())
-    } else {
-        (x.low, Word::from(SIGN).into())
+/// The canonical NaN of a real float type.
+fn nan(dtype: DType) -> u64 {
+    match dtype {
+        DType::F64 => NAN_F64,
+        DType::F32 => NAN_F32.into(),
+        _ => half::nan(dtype).into(),
     }
 }
 
+/// All ones where the top bit of `x` is set, and otherwise 0.
+fn sign_mask(x: Wide, dtype: DType) -> Wide {
+    let top = bit_count(dtype) - 1;
+    let fill = (x.word(top / 32) << (31 - top % 32)).sar(31);
+    truncated(Wide::new(fill, fill), dtype)
+}
+
+/// Whether a number that is not complex is a NaN.
 pub fn is_nan(x: Wide, dtype: DType) -> Word {
     match dtype.kind() {
+        Kind::Half => (x.low & (HALF_SIGN - 1)).greater(half::infinity(dtype)),
         Kind::F32 => recipe::is_nan(x.low),
         Kind::F64 => Wide::from(0x7FF << 52).less(Wide::new(x.low, magnitude(x.high))),
-        Kind::Complex32 => recipe::is_nan(x.low) | recipe::is_nan(x.high),
-        Kind::Bool | Kind::Unsigned | Kind::Signed => 0.into(),
+        Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Complex32 | Kind::Complex64 => 0.into(),
     }
 }
 
 pub fn is_infinite(x: Wide, dtype: DType) -> Word {
-    let infinite = |part: Word| magnitude(part).equals(recipe::INFINITY);
     match dtype.kind() {
-        Kind::F32 | Kind::Complex32 => infinite(x.low) | infinite(x.high),
+        Kind::Half => (x.low & (HALF_SIGN - 1)).equals(half::infinity(dtype)),
+        Kind::F32 => magnitude(x.low).equals(recipe::INFINITY),
         Kind::F64 => Wide::new(x.low, magnitude(x.high)).equals(0x7FF << 52),
-        Kind::Bool | Kind::Unsigned | Kind::Signed => 0.into(),
+        Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Complex32 | Kind::Complex64 => 0.into(),
     }
 }
 
-/// A key that is largest at `end`, with NaN above all. -0 is below +0.
+/// A key that is largest at `end`, with NaN above all. -0 is below +0. It has no more bits than an element, so
+/// that a backend may work on bytes.
 pub fn key(x: Wide, dtype: DType, end: End) -> Wide {
     let ascending = match dtype.kind() {
         Kind::F32 | Kind::F64 => return Typed::Key(dtype, end).of(&[x]),
-        Kind::Signed => x ^ top(x, dtype).1,
-        Kind::Bool | Kind::Unsigned | Kind::Complex32 => x,
+        Kind::Half => x ^ (sign_mask(x, dtype) | top_bit(dtype)),
+        Kind::Signed => x ^ top_bit(dtype),
+        Kind::Bool | Kind::Unsigned | Kind::Complex32 | Kind::Complex64 => x,
     };
     let all = all_ones(dtype);
     Wide::select(is_nan(x, dtype), all, if end == End::High { ascending } else { ascending ^ all })
@@ -65,15 +74,13 @@ pub fn from_key(key: Wide, dtype: DType, end: End) -> Wide {
     let all = all_ones(dtype);
     let key = key & all;
     let ascending = if end == End::High { key } else { key ^ all };
-    let (top_word, sign) = top(ascending, dtype);
-    let float = |nan: u64| {
-        Wide::select(key.equals(all), nan, ascending ^ (spread(!top_word.sar(31), dtype) | sign))
-    };
     match dtype.kind() {
-        Kind::Signed => ascending ^ sign,
-        Kind::F32 => float(NAN_F32.into()),
-        Kind::F64 => float(NAN_F64),
-        Kind::Bool | Kind::Unsigned | Kind::Complex32 => ascending,
+        Kind::Signed => ascending ^ top_bit(dtype),
+        Kind::Half | Kind::F32 | Kind::F64 => {
+            let flipped = sign_mask(ascending, dtype) ^ all | top_bit(dtype);
+            Wide::select(key.equals(all), nan(dtype), ascending ^ flipped)
+        }
+        Kind::Bool | Kind::Unsigned | Kind::Complex32 | Kind::Complex64 => ascending,
     }
 }
 
@@ -81,7 +88,10 @@ pub fn from_key(key: Wide, dtype: DType, end: End) -> Wide {
 pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
     match dtype.kind() {
         Kind::F32 | Kind::F64 => Typed::Rank(dtype, end).of(&[x]),
-        Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Complex32 => key(x, dtype, end),
+        Kind::Half => key(x.low.equals(HALF_SIGN).select(0, x.low).into(), dtype, end),
+        Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Complex32 | Kind::Complex64 => {
+            key(x, dtype, end)
+        }
     }
 }
 
@@ -93,9 +103,9 @@ pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
     if dtype.kind() == Kind::Unsigned && dtype.width() != Width::Pair {
         return if end == End::High { a.low.max(b.low) } else { a.low.min(b.low) }.into();
     }
-    if dtype == DType::F64 {
+    if matches!(dtype.kind(), Kind::Half | Kind::F64) {
         let nearer = Wide::select(key(a, dtype, end).less(key(b, dtype, end)), b, a);
-        return Wide::select(is_nan(nearer, dtype), NAN_F64, nearer);
+        return Wide::select(is_nan(nearer, dtype), nan(dtype), nearer);
     }
     let b_is_nearer = if end == End::High { less(a, b, dtype) } else { less(b, a, dtype) };
     Wide::select(b_is_nearer, b, a)
@@ -104,9 +114,12 @@ pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
 fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
     match dtype.kind() {
         Kind::F32 | Kind::F64 => Typed::Compare(dtype, relation).of(&[a, b]).low,
-        Kind::Complex32 => {
-            let part = |a: Word, b: Word| compare(a.into(), b.into(), DType::F32, relation);
-            part(a.low, b.low) & part(a.high, b.high)
+        Kind::Half => {
+            let [a, b] = [a, b].map(|x| half::widen(x.low, dtype).into());
+            compare(a, b, DType::F32, relation)
+        }
+        Kind::Complex32 | Kind::Complex64 => {
+            unreachable!("complex numbers are compared by their parts")
         }
         Kind::Bool | Kind::Unsigned | Kind::Signed => {
             let [a_key, b_key] = [a, b].map(|x| key(x, dtype, End::High));
@@ -129,4 +142,48 @@ pub fn less_or_equal(a: Wide, b: Wide, dtype: DType) -> Word {
 
 pub fn equal(a: Wide, b: Wide, dtype: DType) -> Word {
     compare(a, b, dtype, Relation::Equal)
+}
+
+impl Value {
+    pub fn is_nan(self) -> Word {
+        self.has_part(is_nan)
+    }
+
+    pub fn is_infinite(self) -> Word {
+        self.has_part(is_infinite)
+    }
+
+    pub fn is_finite(self) -> Word {
+        (self.is_nan() | self.is_infinite()) ^ 1
+    }
+
+    pub fn is_zero(self) -> Word {
+        self.has_part(is_nonzero) ^ 1
+    }
+
+    pub fn equal(self, other: Self) -> Word {
+        let ([a, b], [c, d]) = (self.parts(), other.parts());
+        let of_real = equal(a.bits, c.bits, a.dtype);
+        if self.is_complex() { of_real & equal(b.bits, d.bits, b.dtype) } else { of_real }
+    }
+
+    pub fn less(self, other: impl Like) -> Word {
+        less(self.bits, other.like(self).bits, self.dtype)
+    }
+
+    pub fn less_equal(self, other: Self) -> Word {
+        less_or_equal(self.bits, other.bits, self.dtype)
+    }
+
+    pub fn greater(self, other: impl Like) -> Word {
+        other.like(self).less(self)
+    }
+
+    pub fn minimum(self, other: impl Like) -> Self {
+        self.with(extreme(self.bits, other.like(self).bits, self.dtype, End::Low))
+    }
+
+    pub fn maximum(self, other: impl Like) -> Self {
+        self.with(extreme(self.bits, other.like(self).bits, self.dtype, End::High))
+    }
 }

@@ -30,7 +30,7 @@ impl Device {
     pub fn wrap_cuda<T: Element>(&self, slice: CudaSlice<T>) -> Result<Array<T>> {
         let len = slice.len();
         Strided::new(self, self.cuda()?.adopt(slice)?, &[len], T::DTYPE)
-            .map(AnyArray::new)
+            .and_then(AnyArray::of_packed)
             .map(Array::new)
     }
 }
@@ -39,12 +39,14 @@ impl<T: Element> Array<T> {
     /// Lends the elements, in row-major order, for work that `body` queues on the device's stream.
     /// They are copied only if this is a view that does not have that order from its buffer's start.
     pub fn with_cuda<R>(&self, body: impl FnOnce(CudaView<'_, T>) -> R) -> Result<R> {
-        self.device().cuda()?.lend(&self.any.stored()?.packed()?.buffer, self.len(), body)
+        self.device().cuda()?.lend(&self.any.packed()?.buffer, self.len(), body)
     }
 
-    /// As [`with_cuda`](Self::with_cuda), for writing. Memory that another array shares is copied first.
+    /// As [`with_cuda`](Self::with_cuda), for writing. Memory that another array shares is copied first,
+    /// and so are `Complex64`s.
     pub fn with_cuda_mut<R>(&mut self, body: impl FnOnce(CudaViewMut<'_, T>) -> R) -> Result<R> {
         let (device, len) = (self.device().clone(), self.len());
-        device.cuda()?.lend_mut(self.any.make_writable()?.exclusive()?, len, body)
+        let cuda = device.cuda()?;
+        self.any.with_writable(|array| cuda.lend_mut(array.exclusive()?, len, body))
     }
 }

@@ -30,11 +30,26 @@ impl crate::Device {
 
 #[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]
 impl crate::AnyArray {
-    /// Makes the elements row-major from the start of a buffer that no other array sees.
-    fn make_writable(&mut self) -> crate::Result<&mut crate::engine::Strided> {
-        let array = self.elements.stored_mut()?;
-        *array = array.packed()?;
+    /// The elements, row-major from the start of a buffer.
+    fn packed(&self) -> crate::Result<crate::engine::Strided> {
+        self.elements.interleaved()?.packed()
+    }
+
+    /// Lends the same, in a buffer that no other array sees. The parts of `Complex64`s are always copied.
+    fn with_writable<R>(
+        &mut self,
+        body: impl FnOnce(&mut crate::engine::Strided) -> crate::Result<R>,
+    ) -> crate::Result<R> {
+        if self.dtype() != crate::DType::Complex64 {
+            let array = self.elements.stored_mut()?;
+            *array = array.packed()?;
+            array.unshare()?;
+            return body(array);
+        }
+        let mut array = self.packed()?;
         array.unshare()?;
-        Ok(array)
+        let result = body(&mut array)?;
+        *self = Self::of_packed(array.reinterpret(self.dtype(), self.shape())?)?;
+        Ok(result)
     }
 }

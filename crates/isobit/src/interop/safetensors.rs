@@ -1,6 +1,6 @@
 //! `.safetensors` files, in which model weights are published.
 //!
-//! Types that isobit lacks are widened: `I8` and `I16` to `i32`, `U16` to `u32`, and `F16` and
+//! Unless you ask for their own type, `I8` and `I16` are widened to `i32`, `U16` to `u32`, and `F16` and
 //! `BF16` to `f32`. Floats of 8 bits or fewer are refused. Only the arrays that you ask for are read.
 #![doc = example!(
     "# let folder = tempfile::tempdir()?;",
@@ -25,7 +25,7 @@ use isobit_core::Layout;
 use super::file::{self, damaged, io_error, replace};
 use super::named::not_found;
 use super::npy::Reader;
-use super::stored::{Item, Stored};
+use super::stored::Stored;
 use crate::{AnyArray, Array, DType, Device, Element, Error, Result};
 
 /// The most bytes in a header, and the most JSON values. Parsing takes up to 200 bytes for a value,
@@ -37,21 +37,21 @@ const LENGTH_BYTES: u64 = 8;
 /// The one name in a header that is no array's.
 const METADATA_KEY: &str = "__metadata__";
 
-const TYPES: [(Dtype, Item); 14] = [
-    (Dtype::BOOL, Item::Plain(DType::Bool)),
-    (Dtype::U8, Item::Plain(DType::U8)),
-    (Dtype::I8, Item::I8),
-    (Dtype::U16, Item::U16),
-    (Dtype::I16, Item::I16),
-    (Dtype::U32, Item::Plain(DType::U32)),
-    (Dtype::I32, Item::Plain(DType::I32)),
-    (Dtype::U64, Item::Plain(DType::U64)),
-    (Dtype::I64, Item::Plain(DType::I64)),
-    (Dtype::F16, Item::F16),
-    (Dtype::BF16, Item::Bf16),
-    (Dtype::F32, Item::Plain(DType::F32)),
-    (Dtype::F64, Item::Plain(DType::F64)),
-    (Dtype::C64, Item::Plain(DType::Complex32)),
+const TYPES: [(Dtype, DType); 14] = [
+    (Dtype::BOOL, DType::Bool),
+    (Dtype::U8, DType::U8),
+    (Dtype::I8, DType::I8),
+    (Dtype::U16, DType::U16),
+    (Dtype::I16, DType::I16),
+    (Dtype::U32, DType::U32),
+    (Dtype::I32, DType::I32),
+    (Dtype::U64, DType::U64),
+    (Dtype::I64, DType::I64),
+    (Dtype::F16, DType::F16),
+    (Dtype::BF16, DType::Bf16),
+    (Dtype::F32, DType::F32),
+    (Dtype::F64, DType::F64),
+    (Dtype::C64, DType::Complex32),
 ];
 
 /// A file whose header has been read.
@@ -131,7 +131,7 @@ impl<R: Read + Seek> Archive<R> {
         let name = format!("{}:{}", self.name, array.escape_debug());
         let info = self.header.info(array);
         let info = info.ok_or_else(|| not_found(&self.name, array, &self.names))?;
-        let Some(&(_, item)) = TYPES.iter().find(|entry| entry.0 == info.dtype) else {
+        let Some(&(_, dtype)) = TYPES.iter().find(|entry| entry.0 == info.dtype) else {
             let reason = format!("its type, {}, is no number that isobit has", info.dtype);
             return Err(damaged(&name, reason));
         };
@@ -139,7 +139,7 @@ impl<R: Read + Seek> Archive<R> {
         let start = SeekFrom::Start(self.data_start + info.data_offsets.0 as u64);
         self.input.seek(start).map_err(|error| io_error(&name, error))?;
         let shape = info.shape.clone();
-        let stored = Stored { shape, item, fortran_order: false, big_endian: false };
+        let stored = Stored { shape, dtype, fortran_order: false, big_endian: false };
         Ok(Reader::at_elements(&mut self.input, &name, stored))
     }
 }
@@ -171,7 +171,7 @@ impl Writer {
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         // With the widest types first, every array is aligned.
         let mut arrays: Vec<(&String, &AnyArray)> = self.arrays.iter().collect();
-        arrays.sort_by_key(|(_, elements)| Reverse(elements.dtype().width().bytes()));
+        arrays.sort_by_key(|(_, elements)| Reverse(elements.dtype().bytes()));
         let header = header(&arrays).map_err(|reason| {
             Error::InvalidArgument(format!("cannot write {}: {reason}", path.as_ref().display()))
         })?;
@@ -192,9 +192,9 @@ fn header(arrays: &[(&String, &AnyArray)]) -> Result<Vec<u8>, String> {
         if name == METADATA_KEY {
             return Err(format!("the format keeps the name {METADATA_KEY} for itself"));
         }
-        let entry = TYPES.iter().find(|entry| entry.1 == Item::Plain(elements.dtype()));
+        let entry = TYPES.iter().find(|entry| entry.1 == elements.dtype());
         let dtype = entry.ok_or_else(|| format!("the format has no {}", elements.dtype()))?.0;
-        let end = start + elements.len() * elements.dtype().width().bytes();
+        let end = start + elements.len() * elements.dtype().bytes();
         let info =
             TensorInfo { dtype, shape: elements.shape().to_vec(), data_offsets: (start, end) };
         infos.push((name.clone(), info));

@@ -2,52 +2,10 @@
 
 use isobit_core::{DType, Error, Result, float_mode};
 
-/// The type of a file's elements.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Item {
-    /// One of our own types.
-    Plain(DType),
-    I8,
-    I16,
-    U16,
-    F16,
-    #[cfg(feature = "safetensors")]
-    Bf16,
-    /// A pair of `f64`.
-    Complex128,
-}
-
-impl Item {
-    /// The type that it is read as.
-    pub fn dtype(self) -> DType {
-        match self {
-            Self::Plain(dtype) => dtype,
-            Self::I8 | Self::I16 => DType::I32,
-            Self::U16 => DType::U32,
-            Self::F16 => DType::F32,
-            #[cfg(feature = "safetensors")]
-            Self::Bf16 => DType::F32,
-            Self::Complex128 => DType::Complex32,
-        }
-    }
-
-    /// Its size in the file.
-    pub fn bytes(self) -> usize {
-        match self {
-            Self::Plain(dtype) => dtype.width().bytes(),
-            Self::I8 => 1,
-            Self::I16 | Self::U16 | Self::F16 => 2,
-            #[cfg(feature = "safetensors")]
-            Self::Bf16 => 2,
-            Self::Complex128 => 16,
-        }
-    }
-}
-
 /// What a header says of an array. Its shape is within isobit's limits.
 pub struct Stored {
     pub shape: Vec<usize>,
-    pub item: Item,
+    pub dtype: DType,
     pub fortran_order: bool,
     pub big_endian: bool,
 }
@@ -57,24 +15,32 @@ impl Stored {
         self.shape.iter().product()
     }
 
-    /// Elements of the file as the bytes of the type that they are read as.
-    pub fn decode(&self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
-        if self.big_endian {
-            let parts = if self.item.dtype() == DType::Complex32 { 2 } else { 1 };
-            bytes.chunks_exact_mut(self.item.bytes() / parts).for_each(<[u8]>::reverse);
+    /// The type that the elements are read as, unless the caller asks for their own.
+    pub fn usual_dtype(&self) -> DType {
+        match self.dtype {
+            DType::U8 => DType::U8,
+            DType::Complex64 => DType::Complex32,
+            other => other.widened(),
         }
-        if self.item == Item::Plain(DType::Bool) {
+    }
+
+    /// Elements of the file as the bytes of `dtype`, which is their own type or the usual one.
+    pub fn decode(&self, mut bytes: Vec<u8>, dtype: DType) -> Result<Vec<u8>> {
+        if self.big_endian {
+            bytes.chunks_exact_mut(self.dtype.part().bytes()).for_each(<[u8]>::reverse);
+        }
+        if self.dtype == DType::Bool {
             bytes.iter_mut().for_each(|byte| *byte = (*byte).min(1));
         }
-        match self.item {
-            Item::Plain(_) => Ok(bytes),
-            Item::I8 => convert(&bytes, |x| i8::from_le_bytes(x) as u32),
-            Item::I16 => convert(&bytes, |x| i16::from_le_bytes(x) as u32),
-            Item::U16 => convert(&bytes, |x| u16::from_le_bytes(x).into()),
-            Item::F16 => convert(&bytes, |x| half::f16::from_le_bytes(x).to_f32().to_bits()),
-            #[cfg(feature = "safetensors")]
-            Item::Bf16 => convert(&bytes, |x| u32::from(u16::from_le_bytes(x)) << 16),
-            Item::Complex128 => convert(&bytes, |x| (f64::from_le_bytes(x) as f32).to_bits()),
+        match self.dtype {
+            own if own == dtype => Ok(bytes),
+            DType::I8 => convert(&bytes, |x| i8::from_le_bytes(x) as u32),
+            DType::I16 => convert(&bytes, |x| i16::from_le_bytes(x) as u32),
+            DType::U16 => convert(&bytes, |x| u16::from_le_bytes(x).into()),
+            DType::F16 => convert(&bytes, |x| half::f16::from_le_bytes(x).to_f32().to_bits()),
+            DType::Bf16 => convert(&bytes, |x| u32::from(u16::from_le_bytes(x)) << 16),
+            DType::Complex64 => convert(&bytes, |x| (f64::from_le_bytes(x) as f32).to_bits()),
+            other => unreachable!("{other} is read only as itself"),
         }
     }
 }

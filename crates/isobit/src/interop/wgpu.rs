@@ -34,7 +34,7 @@ impl Device {
     /// [`Array::with_wgpu_mut`], and do not wrap it again. Each `bool` must be a byte of 0 or 1.
     pub fn wrap_wgpu<T: Element>(&self, buffer: wgpu::Buffer, len: usize) -> Result<Array<T>> {
         let buffer = self.wgpu()?.adopt(buffer, len.saturating_mul(size_of::<T>()))?;
-        Strided::new(self, buffer, &[len], T::DTYPE).map(AnyArray::new).map(Array::new)
+        Strided::new(self, buffer, &[len], T::DTYPE).and_then(AnyArray::of_packed).map(Array::new)
     }
 }
 
@@ -42,12 +42,14 @@ impl<T: Element> Array<T> {
     /// Lends a buffer that starts with the elements, in row-major order, for work that `body`
     /// submits. They are copied only if this is a view that does not have that order.
     pub fn with_wgpu<R>(&self, body: impl FnOnce(&wgpu::Buffer) -> R) -> Result<R> {
-        self.device().wgpu()?.lend(&self.any.stored()?.packed()?.buffer).map(body)
+        self.device().wgpu()?.lend(&self.any.packed()?.buffer).map(body)
     }
 
-    /// As [`with_wgpu`](Self::with_wgpu), for writing. Memory that another array shares is copied first.
+    /// As [`with_wgpu`](Self::with_wgpu), for writing. Memory that another array shares is copied first,
+    /// and so are `Complex64`s.
     pub fn with_wgpu_mut<R>(&mut self, body: impl FnOnce(&wgpu::Buffer) -> R) -> Result<R> {
-        self.any.make_writable()?;
-        self.with_wgpu(body)
+        let device = self.device().clone();
+        let wgpu = device.wgpu()?;
+        self.any.with_writable(|array| wgpu.lend(&array.buffer).map(body))
     }
 }

@@ -6,34 +6,50 @@ use isobit_core::{DType, Result};
 use crate::array::{AnyArray, Array, Fused};
 use crate::device::Device;
 use crate::element::{Class, Element, Summable, bits};
-use crate::engine::{Lazy, Operands, Strided, resolve_axis};
-use crate::expr::cast;
+use crate::engine::{Operands, Strided, resolve_axis};
+use crate::expr::Value;
+
+/// The elements that `body` makes of the operands' values. Nothing runs yet.
+pub(super) fn computed(
+    operands: Operands,
+    dtype: DType,
+    body: &dyn Fn(&[Wide]) -> Value,
+) -> Result<AnyArray> {
+    operands.compute_parts(dtype, |values| body(values).cast(dtype).stored()).map(AnyArray::of)
+}
 
 /// Each element's index along `axis`, or with `None` its row-major index, cast to `dtype`.
-fn indices(device: &Device, shape: &[usize], axis: Option<isize>, dtype: DType) -> Result<Lazy> {
+fn indices(
+    device: &Device,
+    shape: &[usize],
+    axis: Option<isize>,
+    dtype: DType,
+) -> Result<AnyArray> {
     let operands = Operands::over(device, shape);
     let operands = match axis {
         Some(axis) => operands.coordinate(resolve_axis(axis, shape.len())?)?,
         None => operands.flat_index()?,
     };
-    operands.compute(dtype, |index, _| cast(index[0], DType::U64, dtype))
+    computed(operands, dtype, &|index| Value::new(index[0], DType::U64))
+}
+
+fn full(device: &Device, shape: &[usize], bits: [u64; 2], dtype: DType) -> Result<AnyArray> {
+    computed(Operands::over(device, shape).flat_index()?, dtype, &|_| Value::param(bits, dtype))?
+        .copy()
 }
 
 impl Device {
     /// Copies a slice to the device, as an array of one axis.
     #[doc = example!("let a = device.array(&[1.0f32, 2.0, 3.0, 4.0])?.reshape([2, 2])?;", "assert_eq!(a.shape(), [2, 2]);")]
     pub fn array<T: Element>(&self, values: &[T]) -> Result<Array<T>> {
-        Strided::upload(self, bytemuck::cast_slice(values), T::DTYPE)
-            .map(AnyArray::new)
+        AnyArray::of_packed(Strided::upload(self, bytemuck::cast_slice(values), T::DTYPE)?)
             .map(Array::new)
     }
 
     /// An array with `value` everywhere. The shape `[]` gives a scalar.
     #[doc = example!("assert_eq!(device.full([2], 7u8)?.to_vec()?, [7, 7]);")]
     pub fn full<T: Element>(&self, shape: impl AsRef<[usize]>, value: T) -> Result<Array<T>> {
-        Strided::full(self, shape.as_ref(), T::DTYPE, bits(value))
-            .map(AnyArray::new)
-            .map(Array::new)
+        full(self, shape.as_ref(), bits(value), T::DTYPE).map(Array::new)
     }
 
     /// An array of zeros.
@@ -92,20 +108,19 @@ impl<T: Element> Array<T> {
 impl AnyArray {
     /// As [`Device::zeros`].
     pub fn zeros(device: &Device, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Self> {
-        Strided::full(device, shape.as_ref(), dtype, 0).map(Self::new)
+        full(device, shape.as_ref(), [0; 2], dtype)
     }
 
     /// As [`Device::ones`].
     pub fn ones(device: &Device, shape: impl AsRef<[usize]>, dtype: DType) -> Result<Self> {
         let operands = Operands::over(device, shape.as_ref()).flat_index()?;
-        operands.compute(dtype, |_, _| cast(1.into(), DType::Bool, dtype))?.store().map(Self::new)
+        computed(operands, dtype, &|_| Value::new(1, DType::Bool))?.copy()
     }
 
     /// As [`Device::eye`].
     pub fn eye(device: &Device, n: usize, dtype: DType) -> Result<Self> {
         let operands = Operands::over(device, &[n, n]).coordinate(0)?.coordinate(1)?;
-        let value = |x: &[Wide], _: &[_]| cast(x[0].equals(x[1]).into(), DType::Bool, dtype);
-        operands.compute(dtype, value)?.store().map(Self::new)
+        computed(operands, dtype, &|x| x[0].equals(x[1]).into())?.copy()
     }
 
     /// As [`Device::arange`].
@@ -121,18 +136,17 @@ impl AnyArray {
         dtype: DType,
     ) -> Result<Self> {
         Class::Summable.require("indices", dtype)?;
-        indices(device, shape.as_ref(), axis, dtype).map(Self::fused)
+        indices(device, shape.as_ref(), axis, dtype)
     }
 
     /// As [`Array::diagflat`].
     pub fn diagflat(&self) -> Result<Self> {
         let operands =
             Operands::over(self.device(), &[self.len(); 2]).coordinate(0)?.coordinate(1)?;
-        let value = |x: &[Wide], _: &[_]| Wide::select(x[0].equals(x[1]), x[2], 0);
-        operands
-            .input(&self.stored()?.flatten()?)?
-            .compute(self.dtype(), value)?
-            .store()
-            .map(Self::new)
+        computed(operands.elements(&self.in_memory()?.flatten()?.elements)?, self.dtype(), &|x| {
+            let element = Value::next(&mut x[2..].iter().copied(), self.dtype());
+            Value::select(x[0].equals(x[1]), element, element.zero())
+        })?
+        .copy()
     }
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use isobit_core::{DType, Kind, Result, Width, float_mode};
+use half::{bf16, f16};
+use isobit_core::{DType, Kind, Result, float_mode};
 
 use crate::array::{AnyArray, Array, Fused};
 use crate::element::Element;
@@ -18,18 +19,21 @@ fn cell(bytes: &[u8], dtype: DType, precision: Option<usize>) -> String {
         Some(digits) => format!("{value:.digits$?}"),
         None => format!("{value:?}"),
     };
-    let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-    let [low, high] = [bits, bits >> 32].map(|word| f32::from_bits(word as u32));
+    let read = |bytes: &[u8]| bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    let (bits, spare) = (read(bytes), 64usize.saturating_sub(8 * bytes.len()));
     match dtype.kind() {
         Kind::Bool => (bits != 0).to_string(),
         Kind::Unsigned => bits.to_string(),
-        Kind::Signed if dtype.width() == Width::Pair => (bits as i64).to_string(),
-        Kind::Signed => (bits as i32).to_string(),
-        Kind::F32 => number(&low),
+        Kind::Signed => ((bits << spare).cast_signed() >> spare).to_string(),
+        Kind::Half if dtype == DType::F16 => number(&f16::from_bits(bits as u16).to_f32()),
+        Kind::Half => number(&bf16::from_bits(bits as u16).to_f32()),
+        Kind::F32 => number(&f32::from_bits(bits as u32)),
         Kind::F64 => number(&f64::from_bits(bits)),
-        Kind::Complex32 => {
-            let sign = if high.is_sign_negative() { '-' } else { '+' };
-            format!("{}{sign}{}i", number(&low), number(&high.abs()))
+        Kind::Complex32 | Kind::Complex64 => {
+            let (real, imag) = bytes.split_at(bytes.len() / 2);
+            let sign = if imag[imag.len() - 1] >> 7 == 1 { '-' } else { '+' };
+            let [real, imag] = [real, imag].map(|part| cell(part, dtype.part(), precision));
+            format!("{real}{sign}{}i", imag.trim_start_matches('-'))
         }
     }
 }
@@ -113,7 +117,7 @@ impl fmt::Display for AnyArray {
         let whole = f.alternate() || self.len() <= SHOWN_WHOLE;
         match self.device().deferred().set_aside(|| shown(self, whole)) {
             Ok((bytes, axes)) => {
-                let elements = bytes.chunks(self.dtype().width().bytes());
+                let elements = bytes.chunks(self.dtype().bytes());
                 let cells = elements.map(|bytes| cell(bytes, self.dtype(), f.precision()));
                 let cells: Vec<String> = float_mode::with_default(|| cells.collect());
                 nest(f, &cells, &axes, 0, cells.iter().map(String::len).max().unwrap_or(0))

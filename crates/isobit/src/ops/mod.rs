@@ -1,6 +1,7 @@
 //! The operations, by family. Each is written once, on [`AnyArray`](crate::AnyArray), and the methods
 //! of [`Array`](crate::Array) only add the types.
 
+pub mod arrange;
 pub mod classic;
 mod create;
 mod display;
@@ -9,3 +10,4 @@ pub mod index;
 pub mod linalg;
 pub mod map;
 pub mod order;
+mod ranges;

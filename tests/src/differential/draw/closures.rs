@@ -6,6 +6,7 @@ use super::Draw;
 use super::shapes::extent;
 use crate::data::Random;
 use crate::differential::trace::{Body, Kind, Trace};
+use crate::differential::types::is_typed;
 use crate::differential::value::{AnyExpr, Drawn};
 
 const WIDTHS: &[DType] = dtypes!(Widths);
@@ -95,6 +96,9 @@ impl Draw {
 
     /// A random closure over `first` and other arrays. It has the type and the shape of `first`.
     pub(super) fn fused(&mut self, first: Drawn) -> Result<Drawn> {
+        if !is_typed(first.dtype()) {
+            return Ok(first);
+        }
         let body = self.body(Kind::Map)?;
         let fused = match self.plan.below(8) {
             0 | 1 if first.dtype() == DType::F32 => self.fused_list(first, &body)?,

@@ -3,6 +3,7 @@
 use isobit::{AnyArray, DType, Result, Slice};
 
 use super::{Draw, closures, values};
+use crate::differential::types::is_typed;
 use crate::differential::value::Drawn;
 
 /// Where the elements of one axis lie along an axis of a larger array.
@@ -53,15 +54,24 @@ impl Draw {
             _ => (self.upload(dtype, elements)?.reshape(shape)?, String::new()),
         };
         let array = Drawn::new(array, format!("{what}{layout}"));
-        if !self.random.one_in(30) {
+        if !self.random.one_in(30) || !is_typed(dtype) {
             return Ok(array);
         }
         Ok(Drawn::new(closures::unchanged(&array)?, format!("{}, fused unchanged", array.origin)))
     }
 
-    /// A vector of the elements that have these bits.
+    /// A vector of the elements that have these bits. `Complex64`s have them as real parts, and backwards as the others.
     fn upload(&self, dtype: DType, elements: &[u64]) -> Result<AnyArray> {
-        let width = dtype.width().bytes();
+        if dtype == DType::Complex64 {
+            let parts =
+                elements.iter().zip(elements.iter().rev()).flat_map(|(&real, &imag)| [real, imag]);
+            return AnyArray::from_bytes(
+                &self.device,
+                bytemuck::cast_slice(&Vec::from_iter(parts)),
+                dtype,
+            );
+        }
+        let width = dtype.bytes();
         let meaningful = if dtype == DType::Bool { 1 } else { u64::MAX };
         let mut bytes = Vec::with_capacity(width * elements.len());
         for bits in elements {

@@ -1,7 +1,7 @@
 //! The options of operations. Those that select a kernel come from the plan.
 
 use isobit::{ArgAlgorithm, Ddof, FindAlgorithm, Ladder, LadderKernel, OutOfRange};
-use isobit::{Side, Sort, SortAlgorithm, Triangle};
+use isobit::{Indexing, Side, Sort, SortAlgorithm, Triangle};
 
 use super::Draw;
 
@@ -26,6 +26,21 @@ impl Draw {
             return self.random.pick(&[-1.0, f32::INFINITY, f32::NAN]);
         }
         self.random.pick(&[0.0, 1e-42, 1e-12, 1e-5, 1e-5, 1.0, f32::MAX])
+    }
+
+    /// A shift, or the offset of a diagonal.
+    pub fn offset(&mut self) -> isize {
+        let near = self.random.below(41) as isize - 20;
+        self.random.pick(&[near, near, near, 0, isize::MIN, isize::MAX])
+    }
+
+    /// How often to repeat, or into how many pieces to cut.
+    pub fn few(&mut self) -> usize {
+        self.random.pick(&[0, 1, 1, 2, 2, 3])
+    }
+
+    pub fn indexing(&mut self) -> Indexing {
+        self.random.pick(&[Indexing::Cartesian, Indexing::Matrix])
     }
 
     pub fn ddof(&mut self) -> Ddof {

@@ -1,6 +1,6 @@
-//! The values of elements, as bits. No step here rounds, so the host's arithmetic plays no part.
+//! The values of elements, as bits.
 
-use isobit::DType;
+use isobit::{DType, bf16, f16};
 
 use crate::check::bytes;
 use crate::data::{Random, Sample};
@@ -51,6 +51,9 @@ impl Distribution {
 
     /// The bits of `len` elements. Bits that are beyond the width of `dtype` have no meaning.
     pub fn sample(self, random: &mut Random, dtype: DType, len: usize) -> Vec<u64> {
+        if dtype == DType::Complex64 {
+            return self.sample(random, DType::F64, len);
+        }
         if dtype == DType::Complex32 {
             let real = self.sample(random, DType::F32, len);
             let imag = self.sample(random, DType::F32, len);
@@ -102,7 +105,9 @@ impl Format {
     fn of(dtype: DType) -> Option<Self> {
         match dtype {
             DType::F32 => Some(Self { fraction_bits: 23, top: 255 }),
-            DType::F64 => Some(Self { fraction_bits: 52, top: 2047 }),
+            DType::F64 | DType::Complex64 => Some(Self { fraction_bits: 52, top: 2047 }),
+            DType::F16 => Some(Self { fraction_bits: 10, top: 31 }),
+            DType::Bf16 => Some(Self { fraction_bits: 7, top: 255 }),
             _ => None,
         }
     }
@@ -136,14 +141,23 @@ fn pair(real: u64, imag: u64) -> u64 {
 }
 
 pub fn hostile(random: &mut Random, dtype: DType) -> u64 {
-    typed!(T: Element = dtype, Scalar::from_bytes(dtype, bytes(&[T::hostile(random)])).bits)
+    match dtype {
+        DType::I16 => u16::hostile(random).into(),
+        DType::Bf16 => bf16::hostile(random).to_bits().into(),
+        DType::Complex64 => f64::hostile(random).to_bits(),
+        _ => {
+            typed!(T: Element = dtype, Scalar::from_bytes(dtype, bytes(&[T::hostile(random)])).bits)
+        }
+    }
 }
 
 fn ordinary(random: &mut Random, dtype: DType) -> u64 {
     match dtype {
         DType::F32 => random.uniform().to_bits().into(),
-        DType::F64 => f64::from(random.uniform()).to_bits(),
-        DType::I32 | DType::I64 => (random.below(141) as i64 - 70) as u64,
+        DType::F64 | DType::Complex64 => random.uniform_f64().to_bits(),
+        DType::F16 => f16::from_f32(random.uniform()).to_bits().into(),
+        DType::Bf16 => (random.uniform().to_bits() >> 16).into(),
+        DType::I8 | DType::I16 | DType::I32 | DType::I64 => (random.below(141) as i64 - 70) as u64,
         _ => random.below(70) as u64,
     }
 }
@@ -153,7 +167,7 @@ pub fn special(random: &mut Random, dtype: DType) -> u64 {
     if dtype == DType::Complex32 {
         return pair(special(random, DType::F32), special(random, DType::F32));
     }
-    let top_bit = 1 << (8 * dtype.width().bytes() - 1);
+    let top_bit = 1 << (8 * dtype.bytes().min(8) - 1);
     match Format::of(dtype) {
         Some(format) => format.special(random),
         None => random.pick(&[0, 1, top_bit - 1, top_bit, top_bit - 1 + top_bit]),
@@ -190,10 +204,10 @@ pub fn sprinkle(
 fn clustered(random: &mut Random, dtype: DType, len: usize) -> Vec<u64> {
     let Some(format) = Format::of(dtype) else {
         let shared = random.bits();
-        let varying = random.pick(&[0x3, 0xFF, 0xFFF]) << random.below(8 * dtype.width().bytes());
+        let varying = random.pick(&[0x3, 0xFF, 0xFFF]) << random.below(8 * dtype.bytes());
         return random.elements(len, &|random| shared ^ random.bits() & varying);
     };
-    let count = random.pick(&[1, 3, 8, 20, 45]);
+    let count = random.pick(&[1, 3, 8, 20, 45]).min(format.top / 2);
     let anywhere = random.below(format.top - count);
     // Products of values from a quarter of the way up the range are near the least normal value.
     let lowest = random.pick(&[0, format.top / 4, format.top / 2, format.top - count, anywhere]);

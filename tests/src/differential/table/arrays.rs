@@ -1,8 +1,9 @@
 //! Making arrays, viewing them, and reading them on the host.
 
-use isobit::{AnyArray, Device};
+use isobit::{AnyArray, DType, Device};
 
 use super::Table;
+use crate::differential::draw::length_along;
 use crate::differential::value::Scalar;
 
 pub static CREATE: Table = operations! { |draw|
@@ -17,6 +18,10 @@ pub static CREATE: Table = operations! { |draw|
         => AnyArray::arange(&draw.device, len, T);
     indices[T: Summable](shape = draw.new_shape(), axis = draw.axis_or_all(&shape))
         => AnyArray::indices(&draw.device, &shape[..], axis, T);
+    arange_by[T: Summable](start = draw.offset() as i8, stop = draw.length_or_zero(draw.scale.order), step = draw.few())
+        => AnyArray::arange_by(&draw.device, f32::from(start), stop as f32, step as f32 / 3.0, T);
+    linspace[T: Summable](start = draw.scalar(DType::F64), stop = draw.offset(), len = draw.length_or_zero(draw.scale.elements))
+        => AnyArray::linspace(&draw.device, start.of(), stop as f64, len, len.is_multiple_of(2), T);
     diagflat[T: Element](a = draw.operand_within(T, draw.scale.order)?) => a.diagflat();
 };
 
@@ -49,6 +54,26 @@ pub static VIEWS: Table = operations! { |draw|
         axis = draw.new_axis(first.shape()),
         parts = draw.parts(first, None)?,
     ) => AnyArray::stack(parts.iter().map(|part| &part.array), axis);
+};
+
+pub static ARRANGEMENTS: Table = operations! { |draw|
+    flip[T: Element](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.flip(axes);
+    roll[T: Element](a = draw.operand(T)?, shift = draw.offset(), axis = draw.axis_or_all(a.shape())) => a.roll(shift, axis);
+    tile[T: Element](a = draw.operand(T)?, counts = [draw.few(), draw.few()]) => a.tile(counts);
+    repeat[T: Element](a = draw.operand(T)?, count = draw.few(), axis = draw.axis_or_all(a.shape())) => a.repeat(count, axis);
+    repeat_each[T: Element](
+        a = draw.operand(T)?,
+        axis = draw.axis(a.shape()),
+        counts = draw.matching(DType::U8, &[length_along(a.shape(), axis)])?,
+    ) => a.repeat_each(&(&counts.array & 3u8)?, axis);
+    split[T: Element](a = draw.operand(T)?, pieces = draw.few(), axis = draw.axis(a.shape())) => a.split(pieces, axis);
+    split_at[T: Element](a = draw.operand(T)?, axis = draw.axis(a.shape()), place = draw.count_along(a.shape(), axis))
+        => a.split_at([place], axis);
+    diff[T: Number](a = draw.operand(T)?, order = draw.few(), axis = draw.axis(a.shape())) => a.diff(order, axis);
+    tril[T: Element](a = draw.operand(T)?, offset = draw.offset()) => a.expand_dims(0)?.tril(offset);
+    triu[T: Element](a = draw.operand(T)?, offset = draw.offset()) => a.triu(offset);
+    meshgrid[T: Element](a = draw.operand_within(T, draw.scale.order)?, indexing = draw.indexing())
+        => AnyArray::meshgrid([&a.flatten()?, &a.t().flatten()?], indexing);
 };
 
 // Every step downloads its results.

@@ -7,7 +7,7 @@ use super::Table;
 use crate::differential::trace::Kind;
 
 pub static MAPS: Table = operations! { |draw|
-    fuse[T: Element](a = draw.fused_operand(T)?) => a.copy();
+    fuse[T: TypedElement](a = draw.fused_operand(T)?) => a.copy();
     map_eight[T: u64](
         a = draw.operand(T)?,
         b = draw.broadcastable(DType::Bool, a.shape())?,
@@ -36,7 +36,7 @@ pub static MAPS: Table = operations! { |draw|
 };
 
 pub static ROWS: Table = operations! { |draw|
-    map_rows[T: Element](
+    map_rows[T: TypedElement](
         a = draw.operand(T)?,
         axis = draw.row_axis(a.shape()),
         body = draw.body(Kind::MapRows)?,
@@ -51,7 +51,7 @@ pub static ROWS: Table = operations! { |draw|
         let (a, b, c) = inputs.typed();
         map_rows((&a, &b, &c), axis, |a, b, c| draw.trace_many(&body, &[a.into(), b.into(), c.into()]))
     };
-    reduce_rows[T: Element](
+    reduce_rows[T: TypedElement](
         a = draw.operand(T)?,
         axes = draw.folded_axes(a.shape()),
         body = draw.body(Kind::ReduceRows)?,

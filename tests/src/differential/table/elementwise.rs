@@ -1,6 +1,6 @@
 //! The elementwise functions and operators. Most are listed once, for arrays and for closures.
 
-use isobit::{AnyArray, DType, Result};
+use isobit::{AnyArray, ComplexExpr, DType, Result};
 
 use super::{ExprOperation, Operation, Signature, Table};
 use crate::differential::answer::{Output, outputs};
@@ -40,7 +40,7 @@ macro_rules! elementwise {
             }
 
             fn run(draw: &mut Draw) -> Result<Vec<Output>> {
-                on_arrays(draw, &signature!($bound, $($type),*), call)
+                on_arrays(draw, &signature!(all_dtypes!($bound), $($type),*), call)
             }
 
             Operation { name: stringify!($name), run }
@@ -70,29 +70,55 @@ elementwise! { FUNCTIONS, FUNCTIONS_IN_CLOSURES:
     not[Bits](a: T) => !a;
     abs[Number](a: T) => a.abs();
     sign[Real](a: T) => a.sign();
-    floor[f32](a: T) => a.floor();
-    ceil[f32](a: T) => a.ceil();
-    trunc[f32](a: T) => a.trunc();
-    round[f32](a: T) => a.round();
-    fma[f32](a: T, b: T, c: T) => a.fma(b, c);
-    sqrt[f32](a: T) => a.sqrt();
-    sin[f32](a: T) => a.sin();
-    cos[f32](a: T) => a.cos();
-    exp[f32](a: T) => a.exp();
-    log[f32](a: T) => a.log();
-    tanh[f32](a: T) => a.tanh();
-    atan2[f32](a: T, b: T) => a.atan2(b);
-    hypot[f32](a: T, b: T) => a.hypot(b);
-    pow[f32](a: T, b: T) => a.pow(b);
-    powi[f32](a: T, b: i32) => a.powi(b);
-    to_degrees[f32](a: T) => a.to_degrees();
-    to_radians[f32](a: T) => a.to_radians();
-    complex[f32](a: T, b: T) => a.complex(b);
-    real[Complex32](a: T) => a.real();
-    imag[Complex32](a: T) => a.imag();
-    conj[Complex32](a: T) => a.conj();
-    angle[Complex32](a: T) => a.angle();
-    to_bits[Float](a: T) => a.to_bits();
+    floor[Float](a: T) => a.floor();
+    ceil[Float](a: T) => a.ceil();
+    trunc[Float](a: T) => a.trunc();
+    round[Float](a: T) => a.round();
+    fma[Float](a: T, b: T, c: T) => a.fma(b, c);
+    sqrt[Inexact](a: T) => a.sqrt();
+    sin[Inexact](a: T) => a.sin();
+    cos[Inexact](a: T) => a.cos();
+    exp[Inexact](a: T) => a.exp();
+    log[Inexact](a: T) => a.log();
+    tanh[Inexact](a: T) => a.tanh();
+    atan2[Float](a: T, b: T) => a.atan2(b);
+    hypot[Float](a: T, b: T) => a.hypot(b);
+    pow[Inexact](a: T, b: T) => a.pow(b);
+    powi[Float](a: T, b: i32) => a.powi(b);
+    to_degrees[Float](a: T) => a.to_degrees();
+    to_radians[Float](a: T) => a.to_radians();
+    complex[Float](a: T, b: T) => a.complex(b);
+    real[Complex](a: T) => a.real();
+    imag[Complex](a: T) => a.imag();
+    conj[Complex](a: T) => a.conj();
+    angle[Complex](a: T) => a.angle();
+    tan[Inexact](a: T) => a.tan();
+    asin[Inexact](a: T) => a.asin();
+    acos[Inexact](a: T) => a.acos();
+    atan[Inexact](a: T) => a.atan();
+    sinh[Inexact](a: T) => a.sinh();
+    cosh[Inexact](a: T) => a.cosh();
+    asinh[Inexact](a: T) => a.asinh();
+    acosh[Inexact](a: T) => a.acosh();
+    atanh[Inexact](a: T) => a.atanh();
+    expm1[Inexact](a: T) => a.expm1();
+    log2[Inexact](a: T) => a.log2();
+    log10[Inexact](a: T) => a.log10();
+    log1p[Inexact](a: T) => a.log1p();
+    exp2[Float](a: T) => a.exp2();
+    cbrt[Float](a: T) => a.cbrt();
+    erf[Float](a: T) => a.erf();
+    erfc[Float](a: T) => a.erfc();
+    sigmoid[Float](a: T) => a.sigmoid();
+    gelu[Float](a: T) => a.gelu();
+    signbit[Float](a: T) => a.signbit();
+    copysign[Float](a: T, b: T) => a.copysign(b);
+    nextafter[Float](a: T, b: T) => a.nextafter(b);
+    logaddexp[Float](a: T, b: T) => a.logaddexp(b);
+    floor_divide[Real](a: T, b: T) => a.floor_divide(b);
+    remainder[Real](a: T, b: T) => a.remainder(b);
+    wrapping_pow[Integer](a: T, b: T) => a.wrapping_pow(b);
+    to_bits[WithBits](a: T) => a.to_bits();
 }
 
 elementwise! { OPERATORS, OPERATORS_IN_CLOSURES:

@@ -28,9 +28,9 @@ pub struct ExprOperation {
 macro_rules! signature {
     (@argument T) => { None };
     (@argument $type:ident) => { Some(<$type as isobit::Element>::DTYPE) };
-    ($bound:ident, $($type:ident),*) => {
+    ($choices:expr, $($type:ident),*) => {
         Signature {
-            choices: dtypes!($bound),
+            choices: $choices,
             arguments: &[$(signature!(@argument $type)),*],
         }
     };
@@ -51,7 +51,7 @@ macro_rules! expr_operations {
                 })
             }
 
-            ExprOperation { name: stringify!($name), signature: signature!($bound, $($type),*), call }
+            ExprOperation { name: stringify!($name), signature: signature!(dtypes!($bound), $($type),*), call }
         }),*]
     };
 }
@@ -77,5 +77,5 @@ pub static ROW_REDUCTIONS: &[ExprOperation] = expr_operations! {
     mean[Inexact](a: T) => a.mean();
     max[Ordered](a: T) => a.max();
     min[Ordered](a: T) => a.min();
-    dot[f32](a: T, b: T) => a.dot(b);
+    dot[Float](a: T, b: T) => a.dot(b);
 };

@@ -14,36 +14,45 @@ pub static REDUCTIONS: Table = operations! { |draw|
     any[T: Element](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.any(axes);
     all[T: Element](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.all(axes);
     count_nonzero[T: Element](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.count_nonzero(axes);
+    prod[T: Number](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.prod(axes);
+    nansum[T: Summable](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.nansum(axes);
+    nanmean[T: Summable](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.nanmean(axes);
+    nanmin[T: Ordered](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.nanmin(axes);
+    nanmax[T: Ordered](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.nanmax(axes);
+    nonzero_by_axis[T: Element](a = draw.operand(T)?) => a.nonzero_by_axis();
     nonzero[T: Element, I: Index](a = draw.operand(T)?) => a.nonzero(I);
 };
 
 pub static SCANS: Table = operations! { |draw|
-    cumsum[T: Real](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape())) => a.cumsum(axis);
-    cumsum_exclusive[T: Real](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape()))
+    cumsum[T: Number](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape())) => a.cumsum(axis);
+    cumsum_exclusive[T: Number](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape()))
         => a.cumsum_exclusive(axis);
+    cumprod[T: Number](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape())) => a.cumprod(axis);
     cummax[T: Ordered](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape())) => a.cummax(axis);
     cummin[T: Ordered](a = draw.operand(T)?, axis = draw.axis_or_all(a.shape())) => a.cummin(axis);
 };
 
 pub static STATISTICS: Table = operations! { |draw|
-    dot[T: f32](a = draw.operand(T)?, b = draw.matching(T, a.shape())?) => a.dot(&b);
-    norm[T: f32](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.norm(axes);
-    var[T: f32](a = draw.operand(T)?, ddof = draw.ddof(), axes = draw.folded_axes(a.shape())) => a.var(ddof, axes);
-    std[T: f32](a = draw.operand(T)?, ddof = draw.ddof(), axes = draw.folded_axes(a.shape())) => a.std(ddof, axes);
+    dot[T: Inexact](a = draw.operand(T)?, b = draw.matching(T, a.shape())?) => a.dot(&b);
+    vecdot[T: Number](a = draw.operand(T)?, b = draw.matching(T, a.shape())?, axes = draw.folded_axes(a.shape()))
+        => a.vecdot(&b, axes);
+    norm[T: Float](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.norm(axes);
+    var[T: Float](a = draw.operand(T)?, ddof = draw.ddof(), axes = draw.folded_axes(a.shape())) => a.var(ddof, axes);
+    std[T: Float](a = draw.operand(T)?, ddof = draw.ddof(), axes = draw.folded_axes(a.shape())) => a.std(ddof, axes);
     exact_sum[T: Float](a = draw.operand(T)?) => a.exact_sum();
 };
 
 pub static NORMALISATIONS: Table = operations! { |draw|
-    softmax[T: f32](a = draw.operand(T)?, axis = draw.row_axis(a.shape())) => a.softmax(axis);
-    log_softmax[T: f32](a = draw.operand(T)?, axis = draw.row_axis(a.shape())) => a.log_softmax(axis);
-    logsumexp[T: f32](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.logsumexp(axes);
-    layer_norm[T: f32](
+    softmax[T: Float](a = draw.operand(T)?, axis = draw.row_axis(a.shape())) => a.softmax(axis);
+    log_softmax[T: Float](a = draw.operand(T)?, axis = draw.row_axis(a.shape())) => a.log_softmax(axis);
+    logsumexp[T: Float](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.logsumexp(axes);
+    layer_norm[T: Float](
         a = draw.operand(T)?,
         weight = draw.weights(&a)?,
         bias = draw.weights(&a)?,
         epsilon = draw.epsilon(),
     ) => a.layer_norm(&weight.array, &bias.array, epsilon);
-    rms_norm[T: f32](a = draw.operand(T)?, weight = draw.weights(&a)?, epsilon = draw.epsilon())
+    rms_norm[T: Float](a = draw.operand(T)?, weight = draw.weights(&a)?, epsilon = draw.epsilon())
         => a.rms_norm(&weight.array, epsilon);
     rms_norm_scalar[T: f32](a = draw.operand(T)?, weight = draw.scalar(T), epsilon = draw.epsilon())
         => a.rms_norm(weight.of::<f32>(), epsilon);
@@ -52,8 +61,8 @@ pub static NORMALISATIONS: Table = operations! { |draw|
 pub static CLASSIC: Table = operations! { |draw|
     sum_ladder[T: i32](a = draw.operand(T)?, ladder = draw.ladder())
         => a.of::<i32>().sum_ladder(ladder).map(AnyArray::from);
-    argmin_with[T: Ordered](a = draw.operand(T)?, algorithm = draw.arg_algorithm())
+    argmin_with[T: TypedOrdered](a = draw.operand(T)?, algorithm = draw.arg_algorithm())
         => typed!(T: Ordered = T, a.of::<T>().argmin_with(algorithm)).map(AnyArray::from);
-    argmax_with[T: Ordered](a = draw.operand(T)?, algorithm = draw.arg_algorithm())
+    argmax_with[T: TypedOrdered](a = draw.operand(T)?, algorithm = draw.arg_algorithm())
         => typed!(T: Ordered = T, a.of::<T>().argmax_with(algorithm)).map(AnyArray::from);
 };

@@ -25,7 +25,7 @@ macro_rules! assignments {
     ($($name:ident: $bound:ident,)*) => {
         &[$({
             fn run(draw: &mut Draw) -> Result<Vec<Output>> {
-                assigning(draw, dtypes!($bound), |a, b| a.$name(b))
+                assigning(draw, all_dtypes!($bound), |a, b| a.$name(b))
             }
 
             Operation { name: stringify!($name), run }

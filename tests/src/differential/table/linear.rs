@@ -6,6 +6,8 @@ use super::Table;
 
 pub static PRODUCTS: Table = operations! { |draw|
     matmul[T: f32](a = draw.left_factor(T)?, b = draw.right_factor(&a)?) => a.matmul(&b);
+    tensordot[T: f32](a = draw.operand_within(T, draw.scale.order)?, axis = draw.axis(a.shape()))
+        => a.tensordot(&a, [axis], [axis]);
     matmul_complex[T: Complex32](a = draw.left_factor(T)?, b = draw.right_factor(&a)?) => a.matmul(&b);
 };
 

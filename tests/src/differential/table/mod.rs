@@ -20,7 +20,7 @@ macro_rules! operations {
 
             #[allow(non_snake_case, unused_mut)]
             fn run($draw: &mut $crate::differential::draw::Draw) -> isobit::Result<Vec<Output>> {
-                $(let $alias = $draw.dtype(dtypes!($bound));)*
+                $(let $alias = $draw.dtype(all_dtypes!($bound));)*
                 $(
                     let mut $argument = $value;
                     $draw.note(stringify!($argument), &$argument);
@@ -73,8 +73,9 @@ pub struct Family {
 pub static FAMILIES: &[Family] = &[
     Family { name: "create", weight: 1, operations: arrays::CREATE },
     Family { name: "view", weight: 2, operations: arrays::VIEWS },
+    Family { name: "arrange", weight: 2, operations: arrays::ARRANGEMENTS },
     Family { name: "host", weight: 1, operations: arrays::HOST },
-    Family { name: "function", weight: 3, operations: elementwise::FUNCTIONS },
+    Family { name: "function", weight: 4, operations: elementwise::FUNCTIONS },
     Family { name: "operator", weight: 2, operations: elementwise::OPERATORS },
     Family { name: "convert", weight: 1, operations: elementwise::CONVERSIONS },
     Family { name: "scalar", weight: 1, operations: elementwise::WITH_SCALARS },

@@ -19,6 +19,9 @@ pub static SORTS: Table = operations! { |draw|
 
 pub static SEARCHES: Table = operations! { |draw|
     unique[T: Ordered](a = draw.operand(T)?) => a.unique();
+    unique_all[T: Ordered](a = draw.operand(T)?)
+        => a.unique_all().map(|found| vec![found.values, found.indices, found.inverse, found.counts]);
+    isin[T: Ordered](a = draw.operand(T)?, set = draw.sorted_near(&a)?) => a.isin(&set);
     searchsorted[T: Ordered](values = draw.operand(T)?, sorted = draw.sorted_near(&values)?, side = draw.side())
         => sorted.searchsorted(&values, side);
     histogram[T: Ordered](a = draw.operand(T)?, edges = draw.sorted_near(&a)?) => a.histogram(&edges);

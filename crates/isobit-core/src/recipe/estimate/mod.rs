@@ -5,12 +5,14 @@
 //! get as a traced program. No decided result depends on a subnormal or on the bits of a NaN, so a
 //! GPU may run their float steps on its float unit, unguarded.
 
+mod double_lane;
 mod elementary;
 mod hypot;
 mod lane;
 mod power;
 mod quotient;
 
+pub use double_lane::DoubleLane;
 pub use lane::Lane;
 
 use super::float::SIGN;
@@ -47,7 +49,7 @@ impl<L: Lane> Estimate<L> {
     }
 }
 
-/// The fast path of `function`. One of a single argument does not read `b`.
+/// The fast path of `function`, which is not one of [`Function::GENERIC`]. One of a single argument does not read `b`.
 #[inline(always)]
 pub fn estimate<L: Lane>(function: Function, a: L, b: L) -> Estimate<L> {
     match function {
@@ -62,6 +64,7 @@ pub fn estimate<L: Lane>(function: Function, a: L, b: L) -> Estimate<L> {
         Function::Powi => power::powi(a, b),
         Function::SmallPowi => power::small_powi(a, b),
         Function::Square => power::square(a),
+        _ => unreachable!("its fast path needs a `DoubleLane`"),
     }
 }
 

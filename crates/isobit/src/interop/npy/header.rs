@@ -5,31 +5,31 @@ use std::io::Read;
 use isobit_core::{DType, Layout};
 
 use super::dictionary::Dictionary;
-use crate::interop::stored::{Item, Stored};
+use crate::interop::stored::Stored;
 
 /// NumPy refuses longer headers too.
 const LONGEST: usize = 10_000;
 
 /// Each type that can be read, with NumPy's spellings of it. Those whose size depends on the
 /// platform that wrote them are left out.
-const TYPES: [(Item, &str); 14] = [
-    (Item::Plain(DType::Bool), "b1 ? bool"),
-    (Item::Plain(DType::U8), "u1 B uint8"),
-    (Item::U16, "u2 H uint16"),
-    (Item::Plain(DType::U32), "u4 I uint32"),
-    (Item::Plain(DType::U64), "u8 Q uint64"),
-    (Item::I8, "i1 b int8"),
-    (Item::I16, "i2 h int16"),
-    (Item::Plain(DType::I32), "i4 i int32"),
-    (Item::Plain(DType::I64), "i8 q int64"),
-    (Item::F16, "f2 e float16 half"),
-    (Item::Plain(DType::F32), "f4 f float32 single"),
-    (Item::Plain(DType::F64), "f8 d float64 double float"),
-    (Item::Plain(DType::Complex32), "c8 F complex64"),
-    (Item::Complex128, "c16 D complex128 complex"),
+const TYPES: [(DType, &str); 14] = [
+    (DType::Bool, "b1 ? bool"),
+    (DType::U8, "u1 B uint8"),
+    (DType::U16, "u2 H uint16"),
+    (DType::U32, "u4 I uint32"),
+    (DType::U64, "u8 Q uint64"),
+    (DType::I8, "i1 b int8"),
+    (DType::I16, "i2 h int16"),
+    (DType::I32, "i4 i int32"),
+    (DType::I64, "i8 q int64"),
+    (DType::F16, "f2 e float16 half"),
+    (DType::F32, "f4 f float32 single"),
+    (DType::F64, "f8 d float64 double float"),
+    (DType::Complex32, "c8 F complex64"),
+    (DType::Complex64, "c16 D complex128 complex"),
 ];
 
-fn item(descr: &str) -> Result<Item, String> {
+fn dtype(descr: &str) -> Result<DType, String> {
     let code = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr);
     let known = TYPES.iter().find(|(_, spellings)| spellings.split(' ').any(|name| name == code));
     let what = match code.as_bytes() {
@@ -69,6 +69,6 @@ pub fn read(input: &mut impl Read) -> Result<(Stored, usize), String> {
     let Dictionary { descr, fortran_order, shape } = Dictionary::parse(&text)?;
     Layout::contiguous(&shape).map_err(|error| error.to_string())?;
     let big_endian = descr.starts_with('>');
-    let stored = Stored { shape, item: item(descr)?, fortran_order, big_endian };
+    let stored = Stored { shape, dtype: dtype(descr)?, fortran_order, big_endian };
     Ok((stored, preamble.len() + length_bytes + length))
 }

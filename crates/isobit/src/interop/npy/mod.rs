@@ -1,8 +1,9 @@
 //! NumPy's `.npy` files.
 //!
-//! Versions 1 to 3 are read, in either byte order and in C or Fortran order. Types that isobit
-//! lacks are widened: `int8` and `int16` to `i32`, `uint16` to `u32`, and `float16` to `f32`.
-//! `complex128` is rounded to [`Complex32`](crate::Complex32).
+//! Versions 1 to 3 are read, in either byte order and in C or Fortran order. Unless you ask for
+//! a file's own type, by name or with [`Reader::keep_type`], `int8` and `int16` are widened to `i32`, `uint16` to
+//! `u32` and `float16` to `f32`, and `complex128` is rounded to [`Complex32`](crate::Complex32). The format has no
+//! `bf16`.
 #![doc = example!(
     "# let folder = tempfile::tempdir()?;",
     "# let path = folder.path().join(\"a.npy\");",

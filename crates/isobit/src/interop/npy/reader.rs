@@ -20,6 +20,8 @@ pub struct Reader<R> {
     input: R,
     name: String,
     stored: Stored,
+    /// The type that the elements are read as.
+    dtype: DType,
     /// The elements not yet read.
     left: usize,
     /// Whether the input must end after the last element.
@@ -40,7 +42,7 @@ impl<R: Read> Reader<R> {
     /// is known.
     pub fn new(mut input: R, name: &str, size: Option<u64>) -> Result<Self> {
         let (stored, header_bytes) = header::read(&mut input).map_err(|why| damaged(name, why))?;
-        let needed = (header_bytes + stored.len() * stored.item.bytes()) as u64;
+        let needed = (header_bytes + stored.len() * stored.dtype.bytes()) as u64;
         let reader = Self::at_elements(input, name, stored);
         match size {
             Some(size) if size < needed => {
@@ -52,7 +54,14 @@ impl<R: Read> Reader<R> {
 
     /// A reader of the elements that come next in `input`.
     pub(in crate::interop) fn at_elements(input: R, name: &str, stored: Stored) -> Self {
-        Self { input, name: name.into(), left: stored.len(), stored, must_end: false }
+        Self {
+            input,
+            name: name.into(),
+            left: stored.len(),
+            dtype: stored.usual_dtype(),
+            stored,
+            must_end: false,
+        }
     }
 
     /// Has the last piece read on to the end of the input, where a zip file tests its checksum.
@@ -67,12 +76,25 @@ impl<R: Read> Reader<R> {
 
     /// The type that the elements are read as, before any cast.
     pub fn dtype(&self) -> DType {
-        self.stored.item.dtype()
+        self.dtype
     }
 
-    /// Whether [`dtype`](Self::dtype) holds every element unchanged: for all but `complex128`.
+    /// Has the elements read in the type that the file gives them, however narrow or wide that is.
+    #[doc = example!(
+        "let mut file = Vec::new();",
+        "npy::write_to(&mut file, &device.array(&[-1i8, 2])?)?;",
+        "let reader = npy::Reader::new(&file[..], \"a file\", None)?;",
+        "assert_eq!(reader.dtype(), DType::I32);",
+        "assert_eq!(reader.keep_type().read_any(&device)?.dtype(), DType::I8);"
+    )]
+    #[must_use]
+    pub fn keep_type(self) -> Self {
+        Self { dtype: self.stored.dtype, ..self }
+    }
+
+    /// Whether [`dtype`](Self::dtype) holds every element unchanged: for all but `complex128` as `Complex32`.
     pub fn is_exact(&self) -> bool {
-        self.stored.item.bytes() <= self.dtype().width().bytes()
+        self.stored.dtype.bytes() <= self.dtype().bytes()
     }
 
     /// The length of each axis.
@@ -106,21 +128,26 @@ impl<R: Read> Reader<R> {
 
     /// Reads up to `len` more elements, in the file's order, as a vector. At the end it is empty.
     pub fn read_piece<T: Element>(&mut self, device: &Device, len: usize) -> Result<Array<T>> {
-        let piece = self.read_piece_any(device, len)?;
+        let dtype = if T::DTYPE == self.stored.dtype { T::DTYPE } else { self.dtype };
+        let piece = self.read_piece_as(device, len, dtype)?;
         if piece.dtype() == T::DTYPE { Ok(piece) } else { piece.cast(T::DTYPE) }.map(Array::new)
     }
 
     /// As [`read_piece`](Self::read_piece), in the [type](Self::dtype) that the elements have.
     pub fn read_piece_any(&mut self, device: &Device, len: usize) -> Result<AnyArray> {
+        self.read_piece_as(device, len, self.dtype)
+    }
+
+    fn read_piece_as(&mut self, device: &Device, len: usize, dtype: DType) -> Result<AnyArray> {
         let len = len.min(self.left);
         let most = device.info().max_array_bytes;
         crate::Error::limit(
             "the size of an array in bytes",
-            len * self.dtype().width().bytes(),
+            len * dtype.bytes(),
             most,
             "read it in pieces",
         )?;
-        let size = len * self.stored.item.bytes();
+        let size = len * self.stored.dtype.bytes();
         let bytes = self.read_bytes(size)?;
         if bytes.len() < size {
             return Err(self.truncated("needs more data than the file has"));
@@ -130,7 +157,7 @@ impl<R: Read> Reader<R> {
             let reason = format!("it holds more data than its shape {:?} needs", self.shape());
             return Err(damaged(&self.name, reason));
         }
-        Strided::upload(device, &self.stored.decode(bytes)?, self.dtype()).map(AnyArray::new)
+        AnyArray::of_packed(Strided::upload(device, &self.stored.decode(bytes, dtype)?, dtype)?)
     }
 
     /// Reads up to `size` bytes. The buffer grows as they arrive, so that a false header cannot ask

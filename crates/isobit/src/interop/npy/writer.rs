@@ -6,17 +6,17 @@ use std::path::Path;
 use isobit_core::Kind;
 
 use crate::interop::file::{io_error, replace};
-use crate::{AnyArray, Array, Element, Result};
+use crate::{AnyArray, Array, DType, Element, Error, Result};
 
 fn header(array: &AnyArray) -> Vec<u8> {
-    let size = array.dtype().width().bytes();
+    let size = array.dtype().bytes();
     let order = if size == 1 { '|' } else { '<' };
     let kind = match array.dtype().kind() {
         Kind::Bool => 'b',
         Kind::Unsigned => 'u',
         Kind::Signed => 'i',
-        Kind::F32 | Kind::F64 => 'f',
-        Kind::Complex32 => 'c',
+        Kind::Half | Kind::F32 | Kind::F64 => 'f',
+        Kind::Complex32 | Kind::Complex64 => 'c',
     };
     let lengths: String = array.shape().iter().map(|len| format!("{len},")).collect();
     let text = format!(
@@ -33,6 +33,10 @@ pub(in crate::interop) struct Encoded([Vec<u8>; 2]);
 
 impl Encoded {
     pub fn new(array: &AnyArray) -> Result<Self> {
+        if array.dtype() == DType::Bf16 {
+            let why = "NumPy's files have no bf16: cast it to f32, or write a .safetensors file";
+            return Err(Error::InvalidArgument(why.into()));
+        }
         Ok(Self([header(array), array.to_bytes()?]))
     }
 

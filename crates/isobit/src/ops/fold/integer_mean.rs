@@ -17,6 +17,9 @@ const WORTH_PASSES: RangeInclusive<usize> = 8..=LONGEST;
 
 /// The mean of each line of a non-empty `x`, or `None` where it is best taken as that of `f64`s.
 pub fn mean(x: &Lazy, lines: &Lines) -> Result<Option<Strided>> {
+    if x.dtype.kind() == Kind::Signed && x.dtype.widened() != x.dtype {
+        return mean(&x.then(DType::I32, |value| cast(value, x.dtype, DType::I32))?, lines);
+    }
     let (backend, len) = (x.device().backend(), lines.axis.len);
     if WORTH_PASSES.contains(&len) && backend.averages_in_integers(lines.axis) {
         return from_integer_sums(x, lines).map(Some);

@@ -1,10 +1,13 @@
 //! Reductions, scans, and the functions of rows that are built on them.
 
+mod dot;
 mod exact_sum;
 mod integer_mean;
 mod normalise;
+mod product;
 mod reduce;
 mod scan;
+mod skip_nan;
 mod statistics;
 mod typed;
 

@@ -1,66 +1,70 @@
 //! Softmax and the normalisations of neural networks. Each is a row closure.
 
 use isobit_core::trace::Wide;
-use isobit_core::{DType, Error, Result, float_mode};
+use isobit_core::{Error, Result, float_mode};
 
 use super::statistics::{Scale, Spread};
 use crate::array::{AnyArray, AnyOperand, Argument, Array, Operand};
-use crate::element::{Class, require_type};
+use crate::element::{Class, float_value, require_type};
 use crate::engine::{Axes, Operands, mismatch};
-use crate::expr::Expr;
+use crate::expr::Value;
 use crate::expr::order::End;
 use crate::ops::map::{arrays_of, values_of};
 
-/// Runs a row closure from `f32` arguments to an `f32` array in the shape of the first.
-fn map_f32(
+/// Runs a row closure from floats of one type to an array in the shape of the first.
+fn map_floats(
     op: &'static str,
     arguments: &[Argument<'_>],
     axis: isize,
-    body: &dyn Fn(&[Expr<f32>]) -> Expr<f32>,
+    body: &dyn Fn(&[Value]) -> Value,
 ) -> Result<AnyArray> {
-    Class::F32.require(op, arguments[0].dtype())?;
-    arguments.iter().try_for_each(|argument| require_type(op, DType::F32, argument.dtype()))?;
+    let dtype = arguments[0].dtype();
+    Class::FLOAT.require(op, dtype)?;
+    arguments.iter().try_for_each(|argument| require_type(op, dtype, argument.dtype()))?;
     let arrays = arrays_of(arguments);
     let operands = Operands::broadcasting(op, &arrays)?;
     if operands.shape() != arrays[0].shape() {
         return Err(mismatch(op, arrays[0].shape(), operands.shape()));
     }
-    let value = Box::new(|x: &[Wide]| {
-        let values: Vec<Expr<f32>> = values_of(arguments, x).into_iter().map(Expr::new).collect();
-        vec![body(&values).value]
-    });
-    Ok(AnyArray::new(operands.map_rows(axis, &[DType::F32], value)?.remove(0)))
+    let value = Box::new(|x: &[Wide]| vec![body(&values_of(arguments, x)).bits]);
+    Ok(AnyArray::new(operands.map_rows(axis, &[dtype], value)?.remove(0)))
 }
 
 /// The `epsilon` under a normalisation's square root.
 #[derive(Clone, Copy)]
 struct Epsilon {
-    value: f32,
-    root: f32,
-    /// The least that it becomes when it is scaled: 0 only if it is 0.
-    least: f32,
+    value: f64,
+    root: f64,
+    is_zero: bool,
 }
 
 impl Epsilon {
-    fn new(op: &str, value: f32) -> Result<Self> {
+    fn new(op: &str, value: f64) -> Result<Self> {
         float_mode::with_default(|| {
-            if !(0.0..f32::INFINITY).contains(&value) {
-                let why = format!("{op}: epsilon must be finite and not negative, not {value}");
+            if !(0.0..f64::INFINITY).contains(&value) {
+                let why =
+                    format!("{op}: epsilon must be finite and not negative, not {}", value as f32);
                 return Err(Error::InvalidArgument(why));
             }
-            let least = if value > 0.0 { f32::MIN_POSITIVE } else { 0.0 };
-            Ok(Self { value, root: value.sqrt(), least })
+            Ok(Self { value, root: value.sqrt(), is_zero: value == 0.0 })
         })
     }
 
     /// The scale of the row and of this root together.
-    fn scale(self, x: Expr<f32>) -> Scale {
-        Scale::of(x).at_least(self.root.into())
+    fn scale(self, x: Value) -> Scale {
+        Scale::of(x).at_least(x.scalar(self.root))
     }
 
     /// `1 / sqrt(mean_square + epsilon)`, for the mean square of a row that was divided by `scale`.
-    fn inverse_root(self, mean_square: Expr<f32>, scale: Scale) -> Expr<f32> {
-        let epsilon = scale.divide(scale.divide(self.value.into())).maximum(self.least);
+    fn inverse_root(self, mean_square: Value, scale: Scale) -> Value {
+        // However it is scaled, it becomes 0 only if it is 0.
+        let least = if self.is_zero {
+            0.0
+        } else {
+            scale.0.by_type(f32::MIN_POSITIVE.into(), f64::MIN_POSITIVE)
+        };
+        let epsilon =
+            scale.divide(scale.divide(scale.0.scalar(self.value))).maximum(scale.0.scalar(least));
         1.0 / (mean_square + epsilon).sqrt()
     }
 }
@@ -68,123 +72,133 @@ impl Epsilon {
 impl AnyArray {
     /// As [`Array::softmax_axis`].
     pub fn softmax(&self, axis: isize) -> Result<Self> {
-        map_f32("softmax", &[self.argument()], axis, &|x| {
-            let e = (x[0] - x[0].max()).exp();
-            e / e.sum()
+        map_floats("softmax", &[self.argument()], axis, &|x| {
+            let e = (x[0] - x[0].row_extreme_of_some(End::High)).exp();
+            e / e.row_sum()
         })
     }
 
     /// As [`Array::log_softmax_axis`].
     pub fn log_softmax(&self, axis: isize) -> Result<Self> {
-        map_f32("log_softmax", &[self.argument()], axis, &|x| {
-            let shifted = x[0] - x[0].max();
-            shifted - shifted.exp().sum().log()
+        map_floats("log_softmax", &[self.argument()], axis, &|x| {
+            let shifted = x[0] - x[0].row_extreme_of_some(End::High);
+            shifted - shifted.exp().row_sum().log()
         })
     }
 
     /// As [`Array::logsumexp_axes`].
     pub fn logsumexp(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce_f32("logsumexp", &axes.into(), &|x| {
-            let largest = x.extreme(End::High);
-            let shift = largest.is_finite().select(largest, 0.0);
-            shift + (x - shift).exp().sum().log()
+        self.reduce_floats("logsumexp", &axes.into(), &|x| {
+            let largest = x.row_extreme(End::High);
+            let shift = Value::select(largest.is_finite(), largest, x.zero());
+            shift + (x - shift).exp().row_sum().log()
         })
     }
 
-    /// As [`Array::layer_norm`].
+    /// As [`Array::layer_norm`]. For `f64`s, `epsilon` is widened.
     pub fn layer_norm(
         &self,
         weight: impl AnyOperand,
         bias: impl AnyOperand,
         epsilon: f32,
     ) -> Result<Self> {
-        let epsilon = Epsilon::new("layer_norm", epsilon)?;
-        map_f32(
-            "layer_norm",
-            &[self.argument(), weight.argument(), bias.argument()],
-            -1,
-            &|values| {
-                let (x, weight, bias) = (values[0], values[1], values[2]);
-                let scale = epsilon.scale(x);
-                let Spread { deviation, residue, variance } = Spread::of(scale.divide(x), 0);
-                ((deviation - residue) * epsilon.inverse_root(variance, scale)).fma(weight, bias)
-            },
-        )
+        self.layer_norm_with(weight.argument(), bias.argument(), float_value(epsilon))
     }
 
-    /// As [`Array::rms_norm`].
+    fn layer_norm_with(
+        &self,
+        weight: Argument<'_>,
+        bias: Argument<'_>,
+        epsilon: f64,
+    ) -> Result<Self> {
+        let epsilon = Epsilon::new("layer_norm", epsilon)?;
+        map_floats("layer_norm", &[self.argument(), weight, bias], -1, &|values| {
+            let (x, weight, bias) = (values[0], values[1], values[2]);
+            let scale = epsilon.scale(x);
+            let Spread { deviation, residue, variance } = Spread::of(scale.divide(x), 0);
+            ((deviation - residue) * epsilon.inverse_root(variance, scale)).fma(weight, bias)
+        })
+    }
+
+    /// As [`Array::rms_norm`]. For `f64`s, `epsilon` is widened.
     pub fn rms_norm(&self, weight: impl AnyOperand, epsilon: f32) -> Result<Self> {
+        self.rms_norm_with(weight.argument(), float_value(epsilon))
+    }
+
+    fn rms_norm_with(&self, weight: Argument<'_>, epsilon: f64) -> Result<Self> {
         let epsilon = Epsilon::new("rms_norm", epsilon)?;
-        map_f32("rms_norm", &[self.argument(), weight.argument()], -1, &|values| {
+        map_floats("rms_norm", &[self.argument(), weight], -1, &|values| {
             let (x, weight) = (values[0], values[1]);
             let scale = epsilon.scale(x);
             let scaled = scale.divide(x);
-            scaled * epsilon.inverse_root(scaled.mean_square(0), scale) * weight
+            scaled * epsilon.inverse_root(scaled.row_mean_square(0), scale) * weight
         })
     }
 }
 
-impl Array<f32> {
-    /// `e / sum(e)` along the last axis, where `e` is `exp(self - max(self))`.
-    #[doc = example!("assert_eq!(device.array(&[7.0, f32::NEG_INFINITY, 7.0])?.softmax()?.to_vec()?, [0.5, 0.0, 0.5]);")]
-    pub fn softmax(&self) -> Result<Self> {
-        self.softmax_axis(-1)
-    }
+for_floats! {
+    impl [Array<F>] {
+        /// `e / sum(e)` along the last axis, where `e` is `exp(self - max(self))`.
+        #[doc = example!("assert_eq!(device.array(&[7.0, f32::NEG_INFINITY, 7.0])?.softmax()?.to_vec()?, [0.5, 0.0, 0.5]);")]
+        pub fn softmax(&self) -> Result<Self> {
+            self.softmax_axis(-1)
+        }
 
-    /// [`softmax`](Self::softmax) along an axis.
-    #[doc = example!("assert_eq!(device.ones::<f32>([2, 1])?.softmax_axis(0)?.to_vec()?, [0.5, 0.5]);")]
-    pub fn softmax_axis(&self, axis: isize) -> Result<Self> {
-        self.any.softmax(axis).map(Self::new)
-    }
+        /// [`softmax`](Self::softmax) along an axis.
+        #[doc = example!("assert_eq!(device.ones::<f32>([2, 1])?.softmax_axis(0)?.to_vec()?, [0.5, 0.5]);")]
+        pub fn softmax_axis(&self, axis: isize) -> Result<Self> {
+            self.any.softmax(axis).map(Self::new)
+        }
 
-    /// The logarithm of [`softmax`](Self::softmax), even where that underflows.
-    #[doc = example!("assert_eq!(device.array(&[0.0f32, -500.0])?.log_softmax()?.to_vec()?, [0.0, -500.0]);")]
-    pub fn log_softmax(&self) -> Result<Self> {
-        self.log_softmax_axis(-1)
-    }
+        /// The logarithm of [`softmax`](Self::softmax), even where that underflows.
+        #[doc = example!("assert_eq!(device.array(&[0.0f32, -500.0])?.log_softmax()?.to_vec()?, [0.0, -500.0]);")]
+        pub fn log_softmax(&self) -> Result<Self> {
+            self.log_softmax_axis(-1)
+        }
 
-    /// [`log_softmax`](Self::log_softmax) along an axis.
-    #[doc = example!("assert_eq!(device.ones::<f32>([1, 2])?.log_softmax_axis(0)?.to_vec()?, [0.0, 0.0]);")]
-    pub fn log_softmax_axis(&self, axis: isize) -> Result<Self> {
-        self.any.log_softmax(axis).map(Self::new)
-    }
+        /// [`log_softmax`](Self::log_softmax) along an axis.
+        #[doc = example!("assert_eq!(device.ones::<f32>([1, 2])?.log_softmax_axis(0)?.to_vec()?, [0.0, 0.0]);")]
+        pub fn log_softmax_axis(&self, axis: isize) -> Result<Self> {
+            self.any.log_softmax(axis).map(Self::new)
+        }
 
-    /// `log(sum(exp(self)))` of all elements, with no overflow on the way. With none it is -infinity.
-    #[doc = example!("assert_eq!(device.array(&[1000.0f32, 0.0])?.logsumexp()?.item()?, 1000.0);")]
-    pub fn logsumexp(&self) -> Result<Self> {
-        self.logsumexp_axes(..)
-    }
+        /// `log(sum(exp(self)))` of all elements, with no overflow on the way. With none it is -infinity.
+        #[doc = example!("assert_eq!(device.array(&[1000.0f32, 0.0])?.logsumexp()?.item()?, 1000.0);")]
+        pub fn logsumexp(&self) -> Result<Self> {
+            self.logsumexp_axes(..)
+        }
 
-    /// [`logsumexp`](Self::logsumexp) along an axis.
-    #[doc = example!("assert_eq!(device.ones::<f32>([1, 2])?.logsumexp_axis(0)?.to_vec()?, [1.0, 1.0]);")]
-    pub fn logsumexp_axis(&self, axis: isize) -> Result<Self> {
-        self.logsumexp_axes(axis)
-    }
+        /// [`logsumexp`](Self::logsumexp) along an axis.
+        #[doc = example!("assert_eq!(device.ones::<f32>([1, 2])?.logsumexp_axis(0)?.to_vec()?, [1.0, 1.0]);")]
+        pub fn logsumexp_axis(&self, axis: isize) -> Result<Self> {
+            self.logsumexp_axes(axis)
+        }
 
-    /// [`logsumexp`](Self::logsumexp) over several [`Axes`] at once, which may be kept.
-    #[doc = example!("assert_eq!(device.ones::<f32>([1, 2, 1])?.logsumexp_axes([0, 2])?.to_vec()?, [1.0, 1.0]);")]
-    pub fn logsumexp_axes(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.any.logsumexp(axes).map(Self::new)
-    }
+        /// [`logsumexp`](Self::logsumexp) over several [`Axes`] at once, which may be kept.
+        #[doc = example!("assert_eq!(device.ones::<f32>([1, 2, 1])?.logsumexp_axes([0, 2])?.to_vec()?, [1.0, 1.0]);")]
+        pub fn logsumexp_axes(&self, axes: impl Into<Axes>) -> Result<Self> {
+            self.any.logsumexp(axes).map(Self::new)
+        }
 
-    /// `(self - mean) / sqrt(var + epsilon) * weight + bias` along the last axis, with no overflow on
-    /// the way. `weight` and `bias` are broadcast to this shape.
-    #[doc = example!(
-        "let (a, weight) = (device.array(&[1.0f32, 5.0])?, device.array(&[2.0, 3.0])?);",
-        "assert_eq!(a.layer_norm(&weight, 0.5, 1e-12)?.to_vec()?, [-1.5, 3.5]);"
-    )]
-    pub fn layer_norm(
-        &self,
-        weight: impl Operand<f32>,
-        bias: impl Operand<f32>,
-        epsilon: f32,
-    ) -> Result<Self> {
-        self.any.layer_norm(weight, bias, epsilon).map(Self::new)
-    }
+        /// `(self - mean) / sqrt(var + epsilon) * weight + bias` along the last axis, with no overflow on
+        /// the way. `weight` and `bias` are broadcast to this shape.
+        #[doc = example!(
+            "let (a, weight) = (device.array(&[1.0f32, 5.0])?, device.array(&[2.0, 3.0])?);",
+            "assert_eq!(a.layer_norm(&weight, 0.5, 1e-12)?.to_vec()?, [-1.5, 3.5]);"
+        )]
+        pub fn layer_norm(
+            &self,
+            weight: impl Operand<F>,
+            bias: impl Operand<F>,
+            epsilon: F,
+        ) -> Result<Self> {
+            self.any.layer_norm_with(weight.argument(), bias.argument(), float_value(epsilon)).map(Self::new)
+        }
 
-    /// `self / sqrt(mean(self^2) + epsilon) * weight` along the last axis, with no overflow on the way.
-    #[doc = example!("assert_eq!(device.array(&[4.0f32, -4.0])?.rms_norm(3.0, 1e-12)?.to_vec()?, [3.0, -3.0]);")]
-    pub fn rms_norm(&self, weight: impl Operand<f32>, epsilon: f32) -> Result<Self> {
-        self.any.rms_norm(weight, epsilon).map(Self::new)
+        /// `self / sqrt(mean(self^2) + epsilon) * weight` along the last axis, with no overflow on the way.
+        #[doc = example!("assert_eq!(device.array(&[4.0f32, -4.0])?.rms_norm(3.0, 1e-12)?.to_vec()?, [3.0, -3.0]);")]
+        pub fn rms_norm(&self, weight: impl Operand<F>, epsilon: F) -> Result<Self> {
+            self.any.rms_norm_with(weight.argument(), float_value(epsilon)).map(Self::new)
+        }
     }
 }

@@ -9,27 +9,34 @@ use crate::array::AnyArray;
 use crate::element::Class;
 use crate::engine::{Axes, Lazy, Lines, Reduction, Strided, must_index};
 use crate::expr::order::{self, End, key_type};
-use crate::expr::{cast, is_nonzero, row_sum};
+use crate::expr::{Value, cast, is_nonzero};
 
 /// The exact sum over `divisor`, of elements that are floats or that `f64` holds exactly.
 fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
+    let dtype = x.dtype.widened();
     let as_rows = |x: &Lazy, lines: &Lines| {
         let divisor = || Wide::param(divisor as u64, Width::Pair);
-        let total = Box::new(|z: &[Wide]| vec![row_sum(z[0], x.dtype, divisor())]);
-        Ok(x.operands()?.reduce_lines(lines, &[x.dtype], total)?.remove(0))
+        let total =
+            Box::new(|z: &[Wide]| vec![Value::new(z[0], x.dtype).row_sum_over(divisor()).bits]);
+        Ok(x.operands()?.reduce_lines(lines, &[dtype], total)?.remove(0))
     };
     let of_floats = |fold: Fold| {
-        let (x, lines) = x.along_memory(lines, false)?;
-        if x.len() > 0 && x.device().backend().sums_as_rows(lines.axis, x.dtype.width()) {
+        let ((x, lines), backend) = (x.along_memory(lines, false)?, x.device().backend());
+        // A reduction's exact bins keep up with memory at four bytes an element, but not at two.
+        let outruns_bins = x.dtype.kind() == Kind::Half && backend.streams(lines.axis);
+        if x.len() > 0 && (outruns_bins || backend.sums_as_rows(lines.axis, dtype.width())) {
             return as_rows(&x, &lines);
         }
-        Reduction { divisor: divisor as u64, ..Reduction::new(fold, x.dtype) }.along(&x, &lines)
+        let widened = |value: Wide| Value::new(value, x.dtype).widened_float().bits;
+        let terms = if x.dtype == dtype { x.clone() } else { x.then(dtype, widened)? };
+        Reduction { divisor: divisor as u64, ..Reduction::new(fold, dtype) }.along(&terms, &lines)
     };
     match x.dtype.kind() {
-        Kind::F32 => of_floats(Fold::SumF32),
+        Kind::Half | Kind::F32 => of_floats(Fold::SumF32),
         Kind::F64 => of_floats(Fold::SumF64),
         // Both parts are folds of one row closure, which reads the elements once where it can.
         Kind::Complex32 => as_rows(x, lines),
+        Kind::Complex64 => unreachable!("its parts are summed apart"),
         Kind::Bool | Kind::Unsigned | Kind::Signed => exact_sum(
             &x.then(DType::F64, |value| cast(value, x.dtype, DType::F64))?,
             lines,
@@ -40,7 +47,9 @@ fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
 
 fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
     match x.dtype.kind() {
-        Kind::F32 | Kind::F64 | Kind::Complex32 => exact_sum(x, lines, 1),
+        Kind::Half | Kind::F32 | Kind::F64 | Kind::Complex32 | Kind::Complex64 => {
+            exact_sum(x, lines, 1)
+        }
         Kind::Signed => {
             let wide = x.then(DType::I64, |value| cast(value, x.dtype, DType::I64))?;
             Reduction::new(Fold::Add, DType::I64).along(&wide, lines)
@@ -121,8 +130,17 @@ impl AnyArray {
         axes: &Axes,
         fold: &dyn Fn(&Lazy, &Lines) -> Result<Strided>,
     ) -> Result<Self> {
-        let x = self.of_class(op, class)?.lazy()?;
-        fold(&x, &Lines::new(x.shape(), axes)?).map(Self::new)
+        let lines = Lines::new(self.of_class(op, class)?.shape(), axes)?;
+        self.part_by_part(&|part, _| fold(&part.lazy()?, &lines).map(Self::new))
+    }
+
+    /// An array of one part that is zero wherever this is.
+    pub(crate) fn zero_alike(&self) -> Result<Self> {
+        if self.dtype() == DType::Complex64 {
+            self.then(DType::Bool, &|z| z.cast(DType::Bool))
+        } else {
+            Ok(self.clone())
+        }
     }
 
     /// As [`Array::sum_axes`](crate::Array::sum_axes).
@@ -147,17 +165,17 @@ impl AnyArray {
 
     /// As [`Array::any_axes`](crate::Array::any_axes).
     pub fn any(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce("any", Class::Element, &axes.into(), &any)
+        self.zero_alike()?.reduce("any", Class::Element, &axes.into(), &any)
     }
 
     /// As [`Array::all_axes`](crate::Array::all_axes).
     pub fn all(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce("all", Class::Element, &axes.into(), &all)
+        self.zero_alike()?.reduce("all", Class::Element, &axes.into(), &all)
     }
 
     /// As [`Array::count_nonzero_axes`](crate::Array::count_nonzero_axes).
     pub fn count_nonzero(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce("count_nonzero", Class::Element, &axes.into(), &count_nonzero)
+        self.zero_alike()?.reduce("count_nonzero", Class::Element, &axes.into(), &count_nonzero)
     }
 
     /// As [`Array::argmin`](crate::Array::argmin): a row-major index within `axes`, as `u32` or `u64`.

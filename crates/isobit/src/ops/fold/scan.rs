@@ -2,18 +2,20 @@
 
 use isobit_core::job::Fold;
 use isobit_core::trace::Wide;
-use isobit_core::{Kind, Result, Width};
+use isobit_core::{DType, Kind, Result, Width};
 
 use crate::array::{AnyArray, Array};
-use crate::element::{Class, Ordered, Real};
+use crate::element::{Class, Number, Ordered};
 use crate::engine::{Lazy, Operands, Strided};
 use crate::expr::order::{self, End, key_type};
 
+/// The running sums of one part.
 fn cumsum(x: &Lazy, axis: Option<isize>) -> Result<Strided> {
     let fold = match x.dtype.kind() {
         Kind::F32 => Fold::SumF32,
+        Kind::F64 => return x.long_cumsum(axis),
         Kind::Bool | Kind::Unsigned | Kind::Signed => Fold::Add,
-        Kind::F64 | Kind::Complex32 => unreachable!("{} is not `Real`", x.dtype),
+        Kind::Half | Kind::Complex32 | Kind::Complex64 => unreachable!("{} is not `Real`", x.dtype),
     };
     x.scan(axis, fold, x.dtype, &|sum| Wide::stored(x.dtype.width(), |word| sum.word(word)))
 }
@@ -35,8 +37,8 @@ fn running_extreme(x: &Lazy, axis: Option<isize>, end: End) -> Result<Strided> {
 }
 
 for_arrays_and_fused! {
-    impl<T: Real> {
-        /// The sum of each prefix, in row-major order. Each float is the exact sum of its prefix,
+    impl<T: Number> {
+        /// The sum of each prefix, in row-major order. Each float, and each part of a complex number, is the exact sum of its prefix,
         /// rounded once. Integers keep their type and wrap.
         #[doc = example!("assert_eq!(device.array(&[1e30f32, 1.0, -1e30])?.cumsum()?.to_vec()?, [1e30, 1e30, 1.0]);")]
         pub fn cumsum(&self) -> Result<Array<T>> {
@@ -77,7 +79,7 @@ for_arrays_and_fused! {
     }
 }
 
-impl<T: Real> Array<T> {
+impl<T: Number> Array<T> {
     /// As [`cumsum`](Self::cumsum), with each element left out of its own sum.
     #[doc = example!("assert_eq!(device.array(&[1, 2, 3])?.cumsum_exclusive()?.to_vec()?, [0, 1, 3]);")]
     pub fn cumsum_exclusive(&self) -> Result<Self> {
@@ -92,19 +94,27 @@ impl<T: Real> Array<T> {
 }
 
 impl AnyArray {
+    /// What `scan` makes of real numbers, or of each part of complex ones.
+    fn scan_parts(&self, op: &str, scan: &dyn Fn(&Self) -> Result<Strided>) -> Result<Self> {
+        if self.of_class(op, Class::Number)?.dtype() != DType::Complex32 {
+            return self.part_by_part(&|part, _| scan(part).map(Self::new));
+        }
+        let part =
+            |number: usize| scan(&self.then(DType::F32, &|z| z.parts()[number])?).map(Self::new);
+        part(0)?.complex(part(1)?)
+    }
+
     /// As [`Array::cumsum_axis`], or with `None` as [`Array::cumsum`].
     pub fn cumsum(&self, axis: Option<isize>) -> Result<Self> {
-        cumsum(&self.of_class("cumsum", Class::Real)?.lazy()?, axis).map(Self::new)
+        self.scan_parts("cumsum", &|x| cumsum(&x.lazy()?, axis))
     }
 
     /// As [`Array::cumsum_exclusive_axis`], or with `None` as [`Array::cumsum_exclusive`].
     pub fn cumsum_exclusive(&self, axis: Option<isize>) -> Result<Self> {
-        let x = self.of_class("cumsum_exclusive", Class::Real)?.stored()?;
-        match axis {
-            Some(axis) => cumsum_exclusive(&x, axis),
-            None => cumsum_exclusive(&x.flatten()?, 0),
-        }
-        .map(Self::new)
+        self.scan_parts("cumsum_exclusive", &|x| match axis {
+            Some(axis) => cumsum_exclusive(&x.stored()?, axis),
+            None => cumsum_exclusive(&x.stored()?.flatten()?, 0),
+        })
     }
 
     /// As [`Array::cummax_axis`], or with `None` as [`Array::cummax`].

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use isobit_core::job::{Fold, Slices};
+use isobit_core::job::{Fold, Slices, Stored};
 use isobit_core::recipe::split_sign;
 use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{Backend, DType, Error, Kind, Layout, Result, Width};
@@ -10,7 +10,7 @@ use isobit_core::{Backend, DType, Error, Kind, Layout, Result, Width};
 use crate::array::AnyArray;
 use crate::element::Class;
 use crate::engine::{Operands, Reduction, Strided, first_true};
-use crate::expr::{arithmetic, cast};
+use crate::expr::{Value, cast, integer};
 
 /// What becomes of an index that is out of range, in the forms of `take`, `put` and `bincount` that
 /// never wait for the device.
@@ -89,7 +89,12 @@ impl Indices {
         from_end: bool,
         mode: Option<OutOfRange>,
     ) -> Result<Self> {
-        let array = array.of_class("index", Class::Integer)?.stored()?;
+        let dtype = array.of_class("index", Class::Integer)?.dtype();
+        let array = if Stored::takes(dtype) {
+            array.stored()?
+        } else {
+            array.cast(dtype.widened())?.stored()?
+        };
         if len == 0 && array.len() > 0 && matches!(mode, Some(OutOfRange::Clip | OutOfRange::Wrap))
         {
             let why = "an axis of length 0 has no place to clip or wrap an index to";
@@ -131,7 +136,7 @@ impl Indices {
         axis: usize,
         bits: u64,
     ) -> Result<bool> {
-        if places.is_empty() || self.array.len() == 0 {
+        if places.is_empty() || self.array.len() == 0 || !Stored::takes(target.dtype) {
             return Ok(false);
         }
         self.report_earlier_checks()?;
@@ -161,7 +166,11 @@ impl Indices {
                 let is_short =
                     self.array.dtype.width() != Width::Pair && self.len <= u32::MAX as usize;
                 let dtype = if is_short { DType::U32 } else { DType::U64 };
-                let rest = arithmetic::rem(size, len.truncated(dtype.width()), (dtype, dtype));
+                let rest = integer::rem(
+                    Value::new(size, dtype),
+                    Value::new(len.truncated(dtype.width()), dtype),
+                )
+                .bits;
                 (Wide::select(negative & (rest.is_zero() ^ 1), len - rest, rest), 1.into())
             }
             _ => {

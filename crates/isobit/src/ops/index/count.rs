@@ -13,8 +13,7 @@ use crate::engine::{Operands, Reduction, Strided};
 fn highest(x: &Strided) -> Result<u64> {
     // As unsigned numbers, the negative ones lie above all others.
     let bits = Reduction::new(Fold::Max, DType::U64).run(&x.lazy()?, ..)?.read(0)?;
-    let is_negative =
-        x.dtype.kind() == Kind::Signed && bits >> (8 * x.dtype.width().bytes() - 1) == 1;
+    let is_negative = x.dtype.kind() == Kind::Signed && bits >> (8 * x.dtype.bytes() - 1) == 1;
     if !is_negative {
         return Ok(bits);
     }

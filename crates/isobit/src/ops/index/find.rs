@@ -66,7 +66,7 @@ fn matches(text: &AnyArray, pattern: &[u8], algorithm: FindAlgorithm) -> Result<
 fn few_offsets(text: &Strided, pattern: &[u8], index: DType) -> Result<Option<Strided>> {
     let (device, len) = (&text.device, text.len());
     // They take no more memory than a mark for each byte would.
-    let most = len / 8 / index.width().bytes();
+    let most = len / 8 / index.bytes();
     let job = Find { text: &text.buffer, len, pattern, texture_run: None }.check()?;
     let found = device.run("find_few", len, |on| on.find_few(&job, most, index.width()))?;
     let Some([offsets, count]) = found else { return Ok(None) };

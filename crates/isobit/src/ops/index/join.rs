@@ -1,7 +1,7 @@
 //! Joining arrays.
 
 use isobit_core::job::{Join, Part};
-use isobit_core::{Error, Layout, Result};
+use isobit_core::{DType, Error, Layout, Result, Size, Width};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Element, require_type};
@@ -20,15 +20,28 @@ fn step_of(shape: &[usize], strides: &[isize]) -> Option<isize> {
     moving.try_fold(step * len as isize, next).map(|_| step)
 }
 
-/// `part` as a matrix whose columns are its axes from `axis` on, if it is stored as one.
+/// `part` as a matrix whose columns are its axes from `axis` on, if it is stored as one. That of elements of two
+/// bytes is one of their bytes.
 fn as_matrix(part: &AnyArray, axis: usize) -> Option<Part<'_>> {
-    let Elements::Stored(Strided { buffer, layout, .. }) = &part.elements else { return None };
+    let Elements::Stored(Strided { buffer, layout, dtype, .. }) = &part.elements else {
+        return None;
+    };
     let (shape, strides) = (layout.shape().split_at(axis), layout.strides().split_at(axis));
     let (row_stride, col_stride) = (step_of(shape.0, strides.0)?, step_of(shape.1, strides.1)?);
-    let cols = shape.1.iter().product();
+    let (offset, cols) = (layout.offset(), shape.1.iter().product());
+    if dtype.size() == Size::Half {
+        let bytes = Part {
+            buffer,
+            offset: 2 * offset,
+            cols: 2 * cols,
+            row_stride: 2 * row_stride,
+            col_stride,
+        };
+        return (col_stride == 1).then_some(bytes);
+    }
     (col_stride.unsigned_abs() <= LONGEST_STEP).then_some(Part {
         buffer,
-        offset: layout.offset(),
+        offset,
         cols,
         row_stride,
         col_stride,
@@ -43,7 +56,8 @@ fn side_by_side(parts: &[&AnyArray], axis: usize, shape: &[usize]) -> Result<Opt
     let Some(matrices) = matrices.collect::<Option<Vec<_>>>().filter(|_| len > 0) else {
         return Ok(None);
     };
-    let job = Join::new(&matrices, shape[..axis].iter().product(), dtype.width())?;
+    let width = if dtype.size() == Size::Half { Width::Byte } else { dtype.width() };
+    let job = Join::new(&matrices, shape[..axis].iter().product(), width)?;
     let joined = device.run("join", len, |on| on.join(&job))?;
     joined.map(|buffer| Strided::new(device, buffer, shape, dtype).map(AnyArray::new)).transpose()
 }
@@ -61,6 +75,12 @@ fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> 
             return Err(mismatch(op, first.shape(), part.shape()));
         }
         shape[axis] = shape[axis].saturating_add(part.shape()[axis]);
+    }
+    if first.dtype() == DType::Complex64 {
+        return first.part_by_part(&|_, number| {
+            let halves: Vec<AnyArray> = parts.iter().map(|array| array.part(number)).collect();
+            join(op, &Vec::from_iter(&halves), axis as isize)
+        });
     }
     if let Some(joined) = side_by_side(parts, axis, &shape)? {
         return Ok(joined);

@@ -127,17 +127,28 @@ impl Put<'_> {
     }
 }
 
-fn put(
+/// Writes each part of `values` to that of `x`.
+fn write_parts(
+    op: &str,
     x: &mut AnyArray,
+    values: Argument<'_>,
+    write: &dyn Fn(&mut Elements, Argument<'_>) -> Result<()>,
+) -> Result<()> {
+    require_type(op, x.dtype(), values.dtype())?;
+    let mut parts = x.elements.parts_mut().iter_mut().enumerate();
+    parts.try_for_each(|(number, part)| write(part, values.part(number)))
+}
+
+fn put(
+    x: &mut Elements,
     indices: &AnyArray,
     values: Argument<'_>,
     axis: Option<isize>,
     mode: Option<OutOfRange>,
 ) -> Result<()> {
-    require_type("put", x.dtype(), values.dtype())?;
     let array =
         matches!(values, Argument::Array(_)).then(|| values.stored(x.device())).transpose()?;
-    let shape = if axis.is_some() { x.shape().to_vec() } else { vec![x.len()] };
+    let shape = if axis.is_some() { x.shape().to_vec() } else { vec![x.shape().iter().product()] };
     let axis = resolve_axis(axis.unwrap_or(0), shape.len())?;
     x.device().must_be(indices.device())?;
     must_index(indices.len(), DType::U32)?;
@@ -150,7 +161,7 @@ fn put(
     let spread = |values: Strided| values.broadcast(&taken)?.reshape(&flat);
     let array = array.map(spread).transpose()?;
     let indices = Indices::new(&indices.flatten()?, shape[axis], true, mode)?;
-    if let (Argument::Scalar(bits, _), Elements::Stored(target)) = (values, &mut x.elements)
+    if let (Argument::Scalar([bits, _], _), Elements::Stored(target)) = (values, &mut *x)
         && target.is_worth_overwriting()
         && let Some(places) = target.layout.reshaped_view(&shape)
         && indices.fill_directly(target, &places, axis, bits)?
@@ -158,12 +169,12 @@ fn put(
         return Ok(());
     }
     indices.checked(|| {
-        let target = x.elements.stored_mut()?;
+        let target = x.stored_mut()?;
         if !target.is_worth_overwriting() || target.layout.reshaped_view(&shape).is_none() {
             *target = target.copy()?;
         }
         let put = Put { places: target.reshape(&shape)?.layout, axis, indices: &indices };
-        if let Argument::Scalar(bits, _) = values
+        if let Argument::Scalar([bits, _], _) = values
             && put.fill(target, bits)?
         {
             return Ok(());
@@ -173,12 +184,11 @@ fn put(
     })
 }
 
-fn assign(x: &mut AnyArray, slices: &[Slice], values: Argument<'_>) -> Result<()> {
-    require_type("assign", x.dtype(), values.dtype())?;
+fn assign(x: &mut Elements, slices: &[Slice], values: Argument<'_>) -> Result<()> {
     let values = values.stored(x.device())?;
-    let shape = x.slice(slices)?.shape().to_vec();
+    let shape = x.rearranged(&|layout| sliced(layout, slices))?.shape().to_vec();
     values.broadcast(&shape).map_err(|_| mismatch("assign", &shape, values.shape()))?;
-    let target = x.elements.stored_mut()?;
+    let target = x.stored_mut()?;
     target.unshare()?;
     write(target, &sliced(&target.layout, slices)?, &values)
 }
@@ -262,11 +272,15 @@ impl AnyArray {
         axis: Option<isize>,
         mode: Option<OutOfRange>,
     ) -> Result<()> {
-        put(self, indices, values.argument(), axis, mode)
+        write_parts("put", self, values.argument(), &|part, values| {
+            put(part, indices, values, axis, mode)
+        })
     }
 
     /// As [`Array::assign`].
     pub fn assign(&mut self, slices: impl AsRef<[Slice]>, values: impl AnyOperand) -> Result<()> {
-        assign(self, slices.as_ref(), values.argument())
+        write_parts("assign", self, values.argument(), &|part, values| {
+            assign(part, slices.as_ref(), values)
+        })
     }
 }

@@ -5,14 +5,19 @@ use isobit_core::{DType, Result};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Element, Index, require_type};
-use crate::engine::{Marks, Strided, gather_axis, mismatch, must_index, resolve_axis};
-use crate::expr::is_nonzero;
+use crate::engine::{Lazy, Marks, gather_axis, mismatch, must_index, resolve_axis};
+use crate::expr::{Value, integer};
 
-fn compress(x: &Strided, mask: &AnyArray, axis: usize) -> Result<AnyArray> {
+/// The type that can index `len` elements.
+fn index_type(len: usize) -> DType {
+    if len > u32::MAX as usize { DType::U64 } else { DType::U32 }
+}
+
+fn compress(x: &AnyArray, mask: &AnyArray, axis: usize) -> Result<AnyArray> {
     require_type("a mask", DType::Bool, mask.dtype())?;
-    x.device.must_be(mask.device())?;
-    let index = if mask.len() > u32::MAX as usize { DType::U64 } else { DType::U32 };
-    gather_axis(x, &Marks::of(&mask.lazy()?)?.positions(index)?, axis).map(AnyArray::new)
+    x.device().must_be(mask.device())?;
+    let places = Marks::of(&mask.lazy()?)?.positions(index_type(mask.len()))?;
+    x.part_by_part(&|part, _| gather_axis(&part.stored()?, &places, axis).map(AnyArray::new))
 }
 
 for_arrays_and_fused! {
@@ -33,6 +38,15 @@ for_arrays_and_fused! {
 }
 
 impl<T: Element> Array<T> {
+    /// The elements that [`nonzero`](Self::nonzero) lists, as a vector of indices for each axis: NumPy's `nonzero`.
+    #[doc = example!(
+        "let places = device.array(&[0, 5, 7, 0])?.reshape([2, 2])?.nonzero_by_axis()?;",
+        "assert_eq!((places[0].to_vec()?, places[1].to_vec()?), (vec![0, 1], vec![1, 0]));"
+    )]
+    pub fn nonzero_by_axis(&self) -> Result<Vec<Array<u32>>> {
+        Ok(self.any.nonzero_by_axis()?.into_iter().map(Array::new).collect())
+    }
+
     /// Each element's row-major index, or -1 where it is zero.
     #[doc = example!("assert_eq!(device.array(&[0, 5, 0, 7])?.nonzero_map()?.to_vec()?, [-1, 1, -1, 3]);")]
     pub fn nonzero_map(&self) -> Result<Array<i64>> {
@@ -61,16 +75,34 @@ impl AnyArray {
     pub fn nonzero(&self, index: DType) -> Result<Self> {
         Class::INDEX.require("index", index)?;
         must_index(self.len(), index)?;
-        let flags =
-            self.lazy()?.then(DType::Bool, |value| is_nonzero(value, self.dtype()).into())?;
-        Marks::of(&flags)?.positions(index).map(Self::new)
+        Marks::of(&self.flags()?)?.positions(index).map(Self::new)
+    }
+
+    /// Whether each element is not zero.
+    fn flags(&self) -> Result<Lazy> {
+        self.then(DType::Bool, &|value| value.cast(DType::Bool))?.lazy()
+    }
+
+    /// As [`Array::nonzero_by_axis`].
+    pub fn nonzero_by_axis(&self) -> Result<Vec<Self>> {
+        self.shape().iter().try_for_each(|&len| must_index(len, DType::U32))?;
+        let places = self.nonzero(index_type(self.len()))?;
+        let scalar = |count: usize| Value::param([count as u64, 0], places.dtype());
+        let along = |axis: usize| {
+            let (len, stride) = (self.shape()[axis], self.shape()[axis + 1..].iter().product());
+            places
+                .then(DType::U32, &|place| {
+                    integer::rem(place / scalar(stride), scalar(len)).cast(DType::U32)
+                })?
+                .copy()
+        };
+        (0..self.rank()).map(along).collect()
     }
 
     /// As [`Array::nonzero_map`].
     pub fn nonzero_map(&self) -> Result<Self> {
-        let index =
-            |x: &[Wide], _: &[_]| Wide::select(is_nonzero(x[0], self.dtype()), x[1], u64::MAX);
-        self.lazy()?.operands()?.flat_index()?.compute(DType::I64, index)?.store().map(Self::new)
+        let index = |x: &[Wide], _: &[_]| Wide::select(x[0].low, x[1], u64::MAX);
+        self.flags()?.operands()?.flat_index()?.compute(DType::I64, index)?.store().map(Self::new)
     }
 
     /// As [`Array::extract`].
@@ -78,7 +110,7 @@ impl AnyArray {
         if mask.shape() != self.shape() {
             return Err(mismatch("extract", self.shape(), mask.shape()));
         }
-        compress(&self.stored()?.flatten()?, mask, 0)
+        compress(&self.flatten()?, mask, 0)
     }
 
     /// As [`Array::compress`].
@@ -87,6 +119,6 @@ impl AnyArray {
         if mask.shape() != [self.shape()[axis]] {
             return Err(mismatch("compress", self.shape(), mask.shape()));
         }
-        compress(&self.stored()?, mask, axis)
+        compress(self, mask, axis)
     }
 }

@@ -10,6 +10,7 @@ use crate::engine::{Operands, Rearrange, Strided, gather, mismatch};
 use crate::ops::map::{arrays_of, values_of};
 
 /// What `take` is to do. With no mode it waits, and fails at a bad index.
+#[derive(Clone, Copy)]
 struct Take<'a> {
     /// `None` indexes the elements in row-major order.
     axis: Option<isize>,
@@ -30,6 +31,13 @@ impl<'a> Take<'a> {
     }
 
     fn run(self, x: &AnyArray, indices: &AnyArray) -> Result<AnyArray> {
+        self.fill.map_or(Ok(()), |fill| require_type("take", x.dtype(), fill.dtype()))?;
+        x.part_by_part(&|part, number| {
+            Self { fill: self.fill.map(|fill| fill.part(number)), ..self }.of_part(part, indices)
+        })
+    }
+
+    fn of_part(self, x: &AnyArray, indices: &AnyArray) -> Result<AnyArray> {
         let x = if self.axis.is_some() { x.stored()? } else { x.stored()?.flatten()? };
         let axis = x.axis(self.axis.unwrap_or(0))?;
         if self.each_line && indices.rank() != x.rank() {
@@ -61,7 +69,6 @@ impl<'a> Take<'a> {
         axis: usize,
         fill: Argument<'_>,
     ) -> Result<Strided> {
-        require_type("take", x.dtype, fill.dtype())?;
         let taken =
             gather(x, &indices.array, axis, self.each_line, &|index| indices.resolve(index))?;
         let after = if self.each_line { 0 } else { x.rank() - axis - 1 };
@@ -70,7 +77,8 @@ impl<'a> Take<'a> {
         let operands = taken.operands()?.input(&spread)?;
         let operands = arrays_of(&fills).into_iter().try_fold(operands, Operands::elements)?;
         let element = |values: &[Wide], _: &[_]| {
-            let (taken, index, fill) = (values[0], values[1], values_of(&fills, &values[2..])[0]);
+            let (taken, index, fill) =
+                (values[0], values[1], values_of(&fills, &values[2..])[0].bits);
             Wide::select(indices.resolve(index).1, taken, fill)
         };
         operands.compute(x.dtype, element)?.store()

@@ -2,5 +2,6 @@
 
 mod matmul;
 mod solve;
+mod tensordot;
 
 pub use solve::{Lu, Triangle};

@@ -3,37 +3,40 @@
 use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
-use crate::array::{AnyArray, Argument};
-use crate::engine::{Elements, Lazy, Operands};
+use crate::array::{AnyArray, AnyOperand, Argument};
+use crate::engine::{Elements, Operands};
+use crate::expr::Value;
 
 /// The arrays among `arguments`.
 pub fn arrays_of<'a>(arguments: &[Argument<'a>]) -> Vec<&'a Elements> {
     let elements = |argument: &Argument<'a>| match *argument {
-        Argument::Array(array) => Some(&array.elements),
+        Argument::Array(array) => Some(array),
         Argument::Scalar(..) => None,
     };
     arguments.iter().filter_map(elements).collect()
 }
 
 /// The value of each argument, given the elements of those that are arrays.
-pub fn values_of(arguments: &[Argument<'_>], elements: &[Wide]) -> Vec<Wide> {
+pub fn values_of(arguments: &[Argument<'_>], elements: &[Wide]) -> Vec<Value> {
     let mut elements = elements.iter().copied();
     let value = |argument: &Argument<'_>| match *argument {
-        Argument::Array(_) => elements.next(),
-        Argument::Scalar(bits, dtype) => Some(Wide::param(bits, dtype.width())),
+        Argument::Array(array) => Value::next(&mut elements, array.dtype()),
+        Argument::Scalar(bits, dtype) => Value::param(bits, dtype),
     };
-    arguments.iter().filter_map(value).collect()
+    arguments.iter().map(value).collect()
 }
 
-/// The elements that `body` makes of the arguments, at least one of which is an array.
+/// The elements that `body` makes of the arguments, at least one of which is an array. Nothing runs yet.
 pub fn describe(
     op: &'static str,
     arguments: &[Argument<'_>],
     dtype: DType,
-    body: &dyn Fn(&[Wide]) -> Wide,
-) -> Result<Lazy> {
+    body: &dyn Fn(&[Value]) -> Value,
+) -> Result<AnyArray> {
     let operands = Operands::broadcasting(op, &arrays_of(arguments))?;
-    operands.compute(dtype, |elements, _| body(&values_of(arguments, elements)))
+    operands
+        .compute_parts(dtype, |elements| body(&values_of(arguments, elements)).stored())
+        .map(AnyArray::of)
 }
 
 /// Runs what [`describe`] gives, as one kernel.
@@ -41,7 +44,21 @@ pub fn apply(
     op: &'static str,
     arguments: &[Argument<'_>],
     dtype: DType,
-    body: &dyn Fn(&[Wide]) -> Wide,
+    body: &dyn Fn(&[Value]) -> Value,
 ) -> Result<AnyArray> {
-    describe(op, arguments, dtype, body)?.store().map(AnyArray::new)
+    if dtype != DType::Complex64 {
+        return describe(op, arguments, dtype, body)?.copy();
+    }
+    // Describing each part and then storing both would trace the steps three times.
+    let parts = Box::new(|elements: &[Wide]| body(&values_of(arguments, elements)).stored_parts());
+    let stored =
+        Operands::broadcasting(op, &arrays_of(arguments))?.store_many(&[DType::F64; 2], parts)?;
+    Ok(AnyArray::of(Elements::of_stored(&mut stored.into_iter(), dtype)))
+}
+
+impl AnyArray {
+    /// What `body` makes of each element. Nothing runs yet.
+    pub(crate) fn then(&self, dtype: DType, body: &dyn Fn(Value) -> Value) -> Result<Self> {
+        describe("map", &[self.argument()], dtype, &|x| body(x[0]))
+    }
 }

@@ -2,11 +2,11 @@
 
 use isobit_core::Result;
 
-use super::exprs::Exprs;
+use super::exprs::{Exprs, stored_types};
 use super::inputs::{Arguments, Inputs};
 use crate::array::{AnyArray, Array, Fused};
 use crate::element::Element;
-use crate::engine::{Axes, Operands, Strided};
+use crate::engine::{Axes, Elements, Operands, Strided};
 
 /// Runs `body` on each element of the inputs, broadcast together, as one kernel. The result has
 /// the bits of the same steps run one by one.
@@ -41,7 +41,12 @@ pub fn fuse<I: Inputs<F, R>, F, R: Element>(inputs: I, body: F) -> Result<Fused<
 }
 
 fn typed<O: Exprs>(outputs: Vec<Strided>) -> O::Arrays {
-    O::arrays(&mut outputs.into_iter().map(AnyArray::new))
+    let mut stored = outputs.into_iter();
+    O::arrays(
+        &mut O::dtypes()
+            .into_iter()
+            .map(|dtype| AnyArray::of(Elements::of_stored(&mut stored, dtype))),
+    )
 }
 
 /// As [`map`], for a closure that gives a tuple or an array of [`Expr`](crate::Expr)s. One kernel
@@ -54,7 +59,7 @@ fn typed<O: Exprs>(outputs: Vec<Strided>) -> O::Arrays {
 pub fn map_many<I: Arguments<F, O>, F, O: Exprs>(inputs: I, body: F) -> Result<O::Arrays> {
     let operands = Operands::broadcasting("map_many", &I::elements_of(&inputs))?;
     operands
-        .store_many(&O::dtypes(), Box::new(|x| I::call_closure(body, x).values()))
+        .store_many(&stored_types::<O>(), Box::new(|x| I::call_closure(body, x).values()))
         .map(typed::<O>)
 }
 
@@ -81,7 +86,7 @@ pub fn map_rows<I: Arguments<F, O>, F, O: Exprs>(
 ) -> Result<O::Arrays> {
     let operands = Operands::broadcasting("map_rows", &I::elements_of(&inputs))?;
     operands
-        .map_rows(axis, &O::dtypes(), Box::new(|x| I::call_closure(body, x).values()))
+        .map_rows(axis, &stored_types::<O>(), Box::new(|x| I::call_closure(body, x).values()))
         .map(typed::<O>)
 }
 
@@ -99,5 +104,5 @@ pub fn reduce_rows<I: Arguments<F, O>, F, O: Exprs>(
 ) -> Result<O::Arrays> {
     let operands = Operands::broadcasting("reduce_rows", &I::elements_of(&inputs))?;
     let values = Box::new(|x: &[_]| I::call_closure(body, x).values());
-    operands.reduce_rows(&axes.into(), &O::dtypes(), values).map(typed::<O>)
+    operands.reduce_rows(&axes.into(), &stored_types::<O>(), values).map(typed::<O>)
 }

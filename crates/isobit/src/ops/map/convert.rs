@@ -1,18 +1,17 @@
 //! The elementwise functions whose result has a type of the caller's choice, or another's bits.
 
-use isobit_core::trace::Wide;
 use isobit_core::{DType, Error, Result};
 
 use super::apply::apply;
 use crate::array::{AnyArray, AnyOperand, Array, Operand};
 use crate::element::{Element, require_type};
 use crate::engine::Elements;
-use crate::expr::{Expr, cast};
+use crate::expr::{Expr, Value};
 
 impl<T: Element> Expr<T> {
     /// As [`Array::cast`].
     pub fn cast<U: Element>(self) -> Expr<U> {
-        Expr::new(cast(self.value, T::DTYPE, U::DTYPE))
+        Expr::new(self.value.cast(U::DTYPE))
     }
 }
 
@@ -23,12 +22,12 @@ impl Expr<bool> {
         then: impl Into<Expr<U>>,
         otherwise: impl Into<Expr<U>>,
     ) -> Expr<U> {
-        Expr::new(Wide::select(self.value.low, then.into().value, otherwise.into().value))
+        Expr::new(Value::select(self.value.bits.low, then.into().value, otherwise.into().value))
     }
 }
 
 impl<T: Element> Array<T> {
-    /// Converts as Rust's `as` does. A complex number gives its real part, and anything but zero
+    /// Converts as Rust's `as` does, and to a float of 16 bits with one rounding. A complex number gives its real part, and anything but zero
     /// gives `true`.
     #[doc = example!("assert_eq!(device.array(&[-1.5f32, 300.0])?.cast::<u8>()?.to_vec()?, [0, 255]);")]
     pub fn cast<U: Element>(&self) -> Result<Array<U>> {
@@ -59,12 +58,12 @@ macro_rules! bit_casts {
             impl Expr<$float> {
                 /// The bits, unchanged.
                 pub fn to_bits(self) -> Expr<$bits> {
-                    Expr::new(self.value)
+                    Expr::new(Value::new(self.value.bits, $bits::DTYPE))
                 }
 
                 /// The float with these bits.
                 pub fn from_bits(bits: Expr<$bits>) -> Self {
-                    Self::new(bits.value)
+                    Self::new(Value::new(bits.value.bits, $float::DTYPE))
                 }
             }
 
@@ -105,13 +104,14 @@ impl AnyArray {
         match &mut view.elements {
             Elements::Stored(array) => array.dtype = dtype,
             Elements::Fused(lazy) => lazy.dtype = dtype,
+            Elements::Parts(_) => unreachable!("no integer has the width of a `Complex64`"),
         }
         view
     }
 
     /// As [`Array::cast`].
     pub fn cast(&self, dtype: DType) -> Result<Self> {
-        apply("cast", &[self.argument()], dtype, &|x| cast(x[0], self.dtype(), dtype))
+        apply("cast", &[self.argument()], dtype, &|x| x[0].cast(dtype))
     }
 
     /// As [`Array::select`].
@@ -119,7 +119,9 @@ impl AnyArray {
         let arguments = [self.argument(), then.argument(), otherwise.argument()];
         require_type("select", DType::Bool, self.dtype())?;
         require_type("select", arguments[1].dtype(), arguments[2].dtype())?;
-        apply("select", &arguments, arguments[1].dtype(), &|x| Wide::select(x[0].low, x[1], x[2]))
+        apply("select", &arguments, arguments[1].dtype(), &|x| {
+            Value::select(x[0].bits.low, x[1], x[2])
+        })
     }
 
     /// A view of the bits of floats, as unsigned integers.

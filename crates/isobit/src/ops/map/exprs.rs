@@ -6,13 +6,14 @@ use isobit_core::trace::{self, Wide, Word};
 
 use crate::array::{AnyArray, Array};
 use crate::element::Element;
-use crate::engine::words_of;
-use crate::expr::Expr;
+use crate::engine::{Elements, words_of};
+use crate::expr::{Expr, Value};
 
 /// Seals [`Exprs`], and does its work.
 pub trait Sealed: Sized {
     /// The type of each expression, in order.
     fn dtypes() -> Vec<DType>;
+    /// The value of each stored part.
     fn values(self) -> Vec<Wide>;
     fn from_values(values: &mut dyn Iterator<Item = Wide>) -> Self;
 }
@@ -31,6 +32,11 @@ pub trait Exprs: Sealed {
     fn arrays(arrays: &mut dyn Iterator<Item = AnyArray>) -> Self::Arrays;
 }
 
+/// The type of each of the [`values`](Sealed::values) of an `E`.
+pub fn stored_types<E: Exprs>() -> Vec<DType> {
+    E::dtypes().into_iter().flat_map(Elements::stored_types).collect()
+}
+
 const ONE_EACH: &str = "there is one for each of the types";
 
 impl<T: Element> Sealed for Expr<T> {
@@ -39,11 +45,11 @@ impl<T: Element> Sealed for Expr<T> {
     }
 
     fn values(self) -> Vec<Wide> {
-        vec![self.value]
+        self.value.stored_parts()
     }
 
     fn from_values(values: &mut dyn Iterator<Item = Wide>) -> Self {
-        Self::new(values.next().expect(ONE_EACH))
+        Self::new(Value::next(values, T::DTYPE))
     }
 }
 
@@ -117,8 +123,10 @@ for_tuples!(tuples);
 )]
 pub fn iterate<S: Exprs>(rounds: usize, state: S, body: impl FnOnce(S, Expr<u32>) -> S) -> S {
     let typed = |values: Vec<Wide>| S::from_values(&mut values.into_iter());
-    let round = Box::new(|values, number: Word| body(typed(values), Expr::new(number)).values());
-    typed(iterate_values(rounds, &S::dtypes(), state.values(), round))
+    let round = Box::new(|values, number: Word| {
+        body(typed(values), Expr::new(Value::new(number, DType::U32))).values()
+    });
+    typed(iterate_values(rounds, &stored_types::<S>(), state.values(), round))
 }
 
 /// The work of [`iterate`], which is compiled once.
@@ -131,7 +139,7 @@ fn iterate_values(
     let parts = Output::in_turn(dtypes.iter().map(|dtype| dtype.width()));
     let values_of = |words: Vec<Word>| {
         let value = |part: &Output| {
-            Wide::stored(part.width, |word| words[part.words.start + word as usize])
+            Wide::stored(part.size.width(), |word| words[part.words.start + word as usize])
         };
         parts.iter().map(value).collect()
     };

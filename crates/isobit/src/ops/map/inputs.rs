@@ -3,10 +3,10 @@
 use isobit_core::Result;
 use isobit_core::trace::Wide;
 
-use crate::array::{Array, Fused};
+use crate::array::{AnyArray, Array, Fused};
 use crate::element::Element;
 use crate::engine::{Elements, Operands};
-use crate::expr::Expr;
+use crate::expr::{Expr, Value};
 
 /// Seals [`Arguments`], and does its work. The `Sized` bounds keep [`Inputs`] dyn compatible.
 pub trait Sealed<F, O> {
@@ -58,8 +58,14 @@ pub trait Inputs<F, R>: Sealed<F, Expr<R>> {
 impl<I: Sealed<F, Expr<R>>, F, R: Element> Inputs<F, R> for I {
     fn fuse(self, body: F) -> Result<Fused<R>> {
         let operands = Operands::broadcasting("map", &I::elements_of(&self))?;
-        operands.compute(R::DTYPE, |values, _| I::call_closure(body, values).value).map(Fused::new)
+        let elements = operands
+            .compute_parts(R::DTYPE, |values| I::call_closure(body, values).value.stored())?;
+        Ok(Fused::new(AnyArray::of(elements)))
     }
+}
+
+fn next<T: Element>(values: &mut dyn Iterator<Item = Wide>) -> Expr<T> {
+    Expr::new(Value::next(values, T::DTYPE))
 }
 
 macro_rules! singles {
@@ -70,7 +76,7 @@ macro_rules! singles {
             }
 
             fn call_closure(body: F, values: &[Wide]) -> O {
-                body(Expr::new(values[0]))
+                body(next(&mut values.iter().copied()))
             }
         }
     )*};
@@ -86,7 +92,8 @@ macro_rules! lists {
             }
 
             fn call_closure(body: F, values: &[Wide]) -> O {
-                body(&values.iter().map(|&value| Expr::new(value)).collect::<Vec<_>>())
+                let elements = values.chunks(Elements::stored_types(A::DTYPE).len());
+                body(&elements.map(|parts| next(&mut parts.iter().copied())).collect::<Vec<_>>())
             }
         }
     )*};
@@ -106,7 +113,8 @@ macro_rules! tuples {
             }
 
             fn call_closure(body: F, values: &[Wide]) -> O {
-                body($(Expr::new(values[$index])),*)
+                let mut values = values.iter().copied();
+                body($(next::<$type>(&mut values)),*)
             }
         }
     )*};

@@ -6,7 +6,7 @@ use isobit_core::{DType, Error, Width};
 use crate::array::{AnyArray, Array};
 use crate::element::{Element, Integer};
 use crate::engine::{Operands, position_on};
-use crate::expr::{Expr, cast};
+use crate::expr::{Expr, Value};
 
 /// Seals [`Coordinates`], and does its work.
 pub trait Sealed {
@@ -28,11 +28,16 @@ impl<I: Integer> Sealed for Expr<I> {
 impl<I: Integer, const N: usize> Coordinates for [Expr<I>; N] {}
 impl<I: Integer, const N: usize> Sealed for [Expr<I>; N] {
     fn places(self) -> Vec<Wide> {
-        self.iter().map(|index| cast(index.value, I::DTYPE, DType::U64)).collect()
+        self.iter().map(|index| index.value.cast(DType::U64).bits).collect()
     }
 }
 
-fn look_up(array: &AnyArray, places: &[Wide]) -> Wide {
+/// The element of `array` at these places, or zero outside it.
+fn look_up(array: &AnyArray, places: &[Wide]) -> Value {
+    Value::next(&mut (0..2).map(|number| look_up_part(&array.part(number), places)), array.dtype())
+}
+
+fn look_up_part(array: &AnyArray, places: &[Wide]) -> Wide {
     if places.len() != array.rank() {
         let (shape, given) = (array.shape(), places.len());
         let why = format!("at needs an index for each axis of shape {shape:?}, not {given}");

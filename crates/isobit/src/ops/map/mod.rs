@@ -1,16 +1,22 @@
 //! Elementwise operations, and closures.
 
+#[macro_use]
+mod table;
+
 mod apply;
 mod closure;
+mod complex;
 mod convert;
 mod exprs;
+mod floats;
 mod functions;
 mod inputs;
 mod lookup;
 mod operators;
 
-pub(crate) use apply::{arrays_of, values_of};
+pub(crate) use apply::{apply, arrays_of, describe, values_of};
 pub use closure::{fuse, map, map_many, map_rows, reduce_rows};
+pub use complex::{ComplexArray, ComplexExpr};
 pub use exprs::{Exprs, iterate};
 pub use inputs::{Arguments, Inputs};
 pub use lookup::Coordinates;

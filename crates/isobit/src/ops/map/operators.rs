@@ -2,50 +2,48 @@
 
 use std::ops;
 
-use isobit_core::trace::Wide;
-use isobit_core::{DType, Result};
+use isobit_core::Result;
 use num_complex::Complex32;
+#[cfg(feature = "f64")]
+use num_complex::Complex64;
 
 use super::apply::{apply, describe};
 use crate::array::{AnyArray, AnyOperand, Argument, Array, Fused, Operand};
 use crate::element::{Bits, Class, Integer, Number, Promote, require_type};
-use crate::engine::{Elements, Lazy, mismatch};
-use crate::expr::arithmetic::{self, Types};
+use crate::engine::{Elements, mismatch};
+use crate::expr::{Value, arithmetic};
 
 /// An operator on two values.
 #[derive(Clone, Copy)]
 struct Binary {
     name: &'static str,
     class: Class,
-    steps: fn(Wide, Wide, Types) -> Wide,
+    steps: fn(Value, Value) -> Value,
 }
 
 impl Binary {
-    fn describe(self, a: Argument<'_>, b: Argument<'_>) -> Result<Lazy> {
-        let types = (a.dtype(), b.dtype());
-        self.class.require(self.name, types.0)?;
-        let promotes =
-            matches!(types, (DType::F32, DType::Complex32) | (DType::Complex32, DType::F32));
-        if !promotes {
-            require_type(self.name, types.0, types.1)?;
+    fn describe(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
+        let (left, right) = (a.dtype(), b.dtype());
+        self.class.require(self.name, left)?;
+        if left.part() != right.part() {
+            require_type(self.name, left, right)?;
         }
-        let dtype = if promotes { DType::Complex32 } else { types.0 };
-        describe(self.name, &[a, b], dtype, &|x| (self.steps)(x[0], x[1], types))
+        let dtype = if left == left.part() { right } else { left };
+        describe(self.name, &[a, b], dtype, &|x| (self.steps)(x[0], x[1]))
     }
 
     fn run(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
-        self.describe(a, b)?.store().map(AnyArray::new)
+        self.describe(a, b)?.copy()
     }
 
     fn assign(self, target: &mut AnyArray, other: Argument<'_>) -> Result<()> {
         require_type(self.name, target.dtype(), other.dtype())?;
-        target.elements.update(&|elements: &Elements| {
-            let own = AnyArray { elements: elements.clone() };
-            let new = self.describe(own.argument(), other)?;
+        target.elements.update(&|own: &Elements| {
+            let new = self.describe(Argument::Array(own), other)?;
             if new.shape() != own.shape() {
                 return Err(mismatch(self.name, own.shape(), new.shape()));
             }
-            Ok(new)
+            Ok(new.elements)
         })
     }
 }
@@ -88,6 +86,12 @@ macro_rules! sides {
     (scalar_left $op:tt $a:ty, $b:ty => $out:ty) => {
         operator!($op [] [$a] [&Array<$b>, Array<$b>, &Fused<$b>, Fused<$b>] => $out);
     };
+    (mixed $op:tt $real:ty, $complex:ty) => {
+        sides!(scalar_right $op [] $complex, $real => $complex);
+        sides!(scalar_right $op [] $real, $complex => $complex);
+        sides!(scalar_left $op $complex, $real => $complex);
+        sides!(scalar_left $op $real, $complex => $complex);
+    };
     (scalars ($trait:ident $method:ident $class:ident) [$($type:ty)*]) => {
         sides!(scalar_right ($trait $method $class) [T: $class] T, T => T);
         $(sides!(scalar_left ($trait $method $class) $type, $type => $type);)*
@@ -105,11 +109,14 @@ macro_rules! sides {
 macro_rules! promoting {
     ($($trait:ident $method:ident),*) => {$(
         sides!(arrays ($trait $method Number) [T: Promote<U>, U: Number] T, U => T::Output);
-        sides!(scalars ($trait $method Number) [u8 i32 u32 i64 u64 f32 Complex32]);
-        sides!(scalar_right ($trait $method Number) [] Complex32, f32 => Complex32);
-        sides!(scalar_right ($trait $method Number) [] f32, Complex32 => Complex32);
-        sides!(scalar_left ($trait $method Number) Complex32, f32 => Complex32);
-        sides!(scalar_left ($trait $method Number) f32, Complex32 => Complex32);
+        sides!(scalars ($trait $method Number) [i8 u8 i16 u16 i32 u32 i64 u64 f32 Complex32]);
+        sides!(mixed ($trait $method Number) f32, Complex32);
+        #[cfg(feature = "f64")]
+        sides!(mixed ($trait $method Number) f64, Complex64);
+        #[cfg(feature = "f64")]
+        sides!(scalar_left ($trait $method Number) f64, f64 => f64);
+        #[cfg(feature = "f64")]
+        sides!(scalar_left ($trait $method Number) Complex64, Complex64 => Complex64);
     )*};
 }
 
@@ -122,8 +129,8 @@ macro_rules! same_type {
     )*};
 }
 
-same_type!(Integer [u8 i32 u32 i64 u64]: Rem rem, Shl shl, Shr shr);
-same_type!(Bits [bool u8 i32 u32 i64 u64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
+same_type!(Integer [i8 u8 i16 u16 i32 u32 i64 u64]: Rem rem, Shl shl, Shr shr);
+same_type!(Bits [bool i8 u8 i16 u16 i32 u32 i64 u64]: BitAnd bitand, BitOr bitor, BitXor bitxor);
 
 macro_rules! unary {
     ($trait:ident $method:ident $class:ident: $($type:ty),*) => {
@@ -133,7 +140,7 @@ macro_rules! unary {
             fn $method(self) -> Self::Output {
                 let op = stringify!($method);
                 let dtype = self.of_class(op, Class::$class)?.dtype();
-                apply(op, &[self.argument()], dtype, &|x| arithmetic::$method(x[0], dtype))
+                apply(op, &[self.argument()], dtype, &|x| arithmetic::$method(x[0]))
             }
         }
 

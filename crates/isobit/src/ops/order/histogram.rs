@@ -7,7 +7,7 @@ use isobit_core::{DType, Error, Kind, Result, Width, float_mode};
 use super::search::{Side, as_table, bisect};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Ordered, require_type};
-use crate::engine::{Operands, Strided};
+use crate::engine::{Lazy, Strided};
 use crate::expr::cast;
 use crate::expr::order::{equal, less, less_or_equal};
 
@@ -36,16 +36,19 @@ impl Edges {
             }
             (Kind::Signed, Width::Pair) => low as i64 <= high as i64,
             (Kind::Signed, _) => low as i32 <= high as i32,
-            (Kind::Bool | Kind::Unsigned | Kind::Complex32, _) => low <= high,
+            (Kind::Bool | Kind::Unsigned, _) => low <= high,
+            (Kind::Half | Kind::Complex32 | Kind::Complex64, _) => {
+                unreachable!("the edges are widened real numbers")
+            }
         };
         self.bits.windows(2).position(|pair| !ascend(pair[0], pair[1]))
     }
 
     /// Their spacing, if it is even enough for [`Spacing::nearest_edge`] to find each of them.
     fn spacing(&self) -> Option<Spacing> {
-        let from = if self.dtype.width() == Width::Byte { DType::U32 } else { self.dtype };
-        let as_f32 =
-            |bits: u64| f32::from_bits(Typed::Convert(from, DType::F32).apply(bits, 0, 0) as u32);
+        let as_f32 = |bits: u64| {
+            f32::from_bits(Typed::Convert(self.dtype, DType::F32).apply(bits, 0, 0) as u32)
+        };
         let bins = self.bits.len() - 1;
         let first = as_f32(self.bits[0]);
         let bins_per_unit = bins as f32 / (as_f32(self.bits[bins]) - first);
@@ -70,7 +73,7 @@ impl Spacing {
     }
 }
 
-fn histogram(x: &Strided, edges: &Strided) -> Result<Strided> {
+fn histogram(x: &Lazy, edges: &Strided) -> Result<Strided> {
     let edges = as_table("histogram", edges)?;
     let invalid = |why: String| Error::InvalidArgument(format!("histogram: {why}"));
     if edges.len() < 2 {
@@ -84,7 +87,7 @@ fn histogram(x: &Strided, edges: &Strided) -> Result<Strided> {
         )));
     }
     let spacing = float_mode::with_default(|| on_host.spacing());
-    Operands::of(x)?.table(&edges)?.tally(bins, |values: &[Wide], tables: &[Table]| {
+    x.operands()?.table(&edges)?.tally(bins, |values: &[Wide], tables: &[Table]| {
         let (value, last) = (values[0], Word::param(bins as u32));
         let edges_passed = match spacing {
             Some(spacing) => {
@@ -124,6 +127,14 @@ impl AnyArray {
             self.of_class("histogram", Class::Ordered)?.dtype(),
             edges.dtype(),
         )?;
-        histogram(&self.stored()?, &edges.stored()?).map(Self::new)
+        let dtype = self.dtype().widened();
+        let widened = |x: &Self| {
+            if x.dtype() == dtype {
+                Ok(x.clone())
+            } else {
+                x.then(dtype, &|value| value.cast(dtype))
+            }
+        };
+        histogram(&widened(self)?.lazy()?, &widened(edges)?.stored()?).map(Self::new)
     }
 }

@@ -1,4 +1,4 @@
-//! What follows from sorted order: distinct values, and bisection.
+//! Bisection.
 
 use isobit_core::trace::{Table, Wide, Word, iterate};
 use isobit_core::{DType, Result};
@@ -7,8 +7,8 @@ use super::options::Sort;
 use super::words::{Payload, sort};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Ordered, require_type};
-use crate::engine::{Marks, Operands, Strided, gather_axis, must_index};
-use crate::expr::order::{End, rank};
+use crate::engine::{Strided, must_index};
+use crate::expr::order::{End, equal, rank};
 
 /// Where [`Array::searchsorted`] puts a value among its equals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,39 +45,11 @@ pub(super) fn as_table(op: &str, sorted: &Strided) -> Result<Strided> {
     sorted.packed()
 }
 
-fn unique(x: &Strided) -> Result<(Strided, Strided)> {
-    let sorted = sort(&x.flatten()?, Payload::Nothing, Sort::ascending())?.0;
-    let ranked = |value: Wide| rank(value, x.dtype, End::High);
-    let heads = Operands::of(&sorted)?.flat_index()?.table(&sorted)?.compute(
-        DType::Bool,
-        |at, tables| {
-            // A sort takes no more keys than a word can index.
-            let (index, before) = (at[1].low, tables[0].get((at[1].low - 1).into()));
-            (index.is_zero() | (ranked(at[0]).equals(ranked(before)) ^ 1)).into()
-        },
-    )?;
-    let starts = Marks::of(&heads)?.positions(DType::U32)?;
-    // Past its end the table gives 0, which no later start is.
-    let counts = Operands::of(&starts)?.flat_index()?.table(&starts)?.compute(
-        DType::U64,
-        |at, tables| {
-            let next = tables[0].get((at[1].low + 1).into()).low;
-            (next.select(next, Word::param(x.len() as u32)) - at[0].low).into()
-        },
-    )?;
-    Ok((gather_axis(&sorted, &starts, 0)?, counts.store()?))
-}
-
 impl<T: Ordered> Array<T> {
-    /// The distinct values, ascending, and how often each occurs. The two zeros are one value, and
-    /// so are all NaNs; the first to occur stands for them. It waits for their number.
-    #[doc = example!(
-        "let (values, counts) = device.array(&[7, 3, 7])?.unique()?;",
-        "assert_eq!((values.to_vec()?, counts.to_vec()?), (vec![3, 7], vec![1, 2]));"
-    )]
-    pub fn unique(&self) -> Result<(Self, Array<u64>)> {
-        let (values, counts) = self.any.unique()?;
-        Ok((Self::new(values), Array::new(counts)))
+    /// Whether each element equals one of `set`, which may have any shape. A NaN equals nothing.
+    #[doc = example!("assert_eq!(device.array(&[1, 2, 3])?.isin(&device.array(&[3, 1])?)?.to_vec()?, [true, false, true]);")]
+    pub fn isin(&self, set: &Self) -> Result<Array<bool>> {
+        self.any.isin(&set.any).map(Array::new)
     }
 
     /// For each of `values`, the place in this sorted vector where it could be inserted.
@@ -91,10 +63,23 @@ impl<T: Ordered> Array<T> {
 }
 
 impl AnyArray {
-    /// As [`Array::unique`].
-    pub fn unique(&self) -> Result<(Self, Self)> {
-        let (values, counts) = unique(&self.of_class("unique", Class::Ordered)?.stored()?)?;
-        Ok((Self::new(values), Self::new(counts)))
+    /// As [`Array::isin`].
+    pub fn isin(&self, set: &Self) -> Result<Self> {
+        require_type("isin", self.of_class("isin", Class::Ordered)?.dtype(), set.dtype())?;
+        let sorted = sort(&set.stored()?.flatten()?, Payload::Nothing, Sort::ascending())?.0;
+        let sorted = as_table("isin", &sorted)?;
+        let is_found = |x: &[Wide], tables: &[Table]| {
+            let place = bisect(&sorted, tables[0], x[0], Side::Left);
+            (place.less(Word::param(sorted.len() as u32))
+                & equal(tables[0].get(place.into()), x[0], sorted.dtype))
+            .into()
+        };
+        self.lazy()?
+            .operands()?
+            .table(&sorted)?
+            .compute(DType::Bool, is_found)?
+            .store()
+            .map(Self::new)
     }
 
     /// As [`Array::searchsorted`].
@@ -103,7 +88,7 @@ impl AnyArray {
         require_type(op, self.of_class(op, Class::Ordered)?.dtype(), values.dtype())?;
         let sorted = as_table(op, &self.stored()?)?;
         let place = |x: &[Wide], tables: &[Table]| bisect(&sorted, tables[0], x[0], side).into();
-        let operands = Operands::of(&values.stored()?)?.table(&sorted)?;
+        let operands = values.lazy()?.operands()?.table(&sorted)?;
         operands.compute(DType::U32, place)?.store().map(Self::new)
     }
 }

@@ -1,11 +1,12 @@
 //! The sorting methods.
 
-use isobit_core::Result;
+use isobit_core::{DType, Result};
 
 use super::options::Sort;
 use super::words::{Payload, sort};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Element, Ordered};
+use crate::engine::{gather_along, mismatch};
 
 impl<T: Ordered> Array<T> {
     /// Sorts along the last axis, stably. The two zeros tie, NaNs tie and go last, and every
@@ -73,6 +74,16 @@ impl AnyArray {
     /// As [`Array::sort_by_key_with`].
     pub fn sort_by_key(&self, values: &Self, options: Sort) -> Result<(Self, Self)> {
         let keys = self.of_class("sort_by_key", Class::Ordered)?.stored()?;
+        if values.dtype() == DType::Complex64 {
+            self.device().must_be(values.device())?;
+            if values.shape() != keys.shape() {
+                return Err(mismatch("sort_by_key", keys.shape(), values.shape()));
+            }
+            let (axis, (keys, order)) =
+                (keys.axis(options.axis)?, sort(&keys, Payload::Indices, options)?);
+            let moved = |part: &Self, _| gather_along(&part.stored()?, &order, axis).map(Self::new);
+            return Ok((Self::new(keys), values.part_by_part(&moved)?));
+        }
         let (keys, values) = sort(&keys, Payload::Values(&values.stored()?), options)?;
         Ok((Self::new(keys), Self::new(values)))
     }

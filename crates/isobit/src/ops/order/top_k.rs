@@ -2,7 +2,7 @@
 
 use isobit_core::job::{self, Fold, Sorted};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Error, Result};
+use isobit_core::{Backend, DType, Error, Result};
 
 use super::options::Sort;
 use super::words::{Payload, sort};
@@ -19,9 +19,10 @@ const FEW_KEYS: usize = 1 << 18;
 
 /// The `k` largest elements in each row of a matrix, largest first, and their columns.
 fn largest(x: &Strided, k: usize) -> Result<(Strided, Strided)> {
-    let job = job::TopK::new(x.as_stored(), k)?;
-    if let Some(Sorted { keys, payload: Some(columns) }) =
-        x.device.run("top_k", x.len(), |on| on.top_k(&job))?
+    let select = |on: &dyn Backend| on.top_k(&job::TopK::new(x.as_stored(), k)?);
+    if job::Stored::takes(x.dtype)
+        && let Some(Sorted { keys, payload: Some(columns) }) =
+            x.device.run("top_k", x.len(), select)?
     {
         let array = |buffer, dtype| Strided::new(&x.device, buffer, &[x.shape()[0], k], dtype);
         return Ok((array(keys, x.dtype)?, array(columns, DType::U32)?));
@@ -78,8 +79,7 @@ fn top_k(x: &Strided, k: usize, axis: isize) -> Result<(Strided, Strided)> {
         largest(&moved.reshape(&[x.len() / len, len])?, k)?
     };
     // A copy lets go of the rest of a sorted row.
-    let alone = |part: Strided| match part.len() * part.dtype.width().bytes() == part.buffer.bytes()
-    {
+    let alone = |part: Strided| match part.len() * part.dtype.bytes() == part.buffer.bytes() {
         true => part.packed(),
         false => part.copy(),
     };

@@ -2,11 +2,11 @@
 
 use isobit_core::job::{self, KeyOrder};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Error, Kind, Result, Width};
+use isobit_core::{DType, Error, Kind, Result, Size};
 
 use super::options::{Sort, SortAlgorithm};
 use crate::engine::{Rearrange, Strided, gather_along, mismatch};
-use crate::expr::order::{End, rank};
+use crate::expr::order::{End, from_key, rank};
 
 /// What travels with the keys.
 #[derive(Clone, Copy)]
@@ -27,7 +27,9 @@ fn job_of<'a>(
         Kind::F32 | Kind::F64 => KeyOrder::Float,
         Kind::Signed => KeyOrder::Signed,
         Kind::Bool | Kind::Unsigned => KeyOrder::Unsigned,
-        Kind::Complex32 => unreachable!("the keys are `Ordered`"),
+        Kind::Half | Kind::Complex32 | Kind::Complex64 => {
+            unreachable!("the keys are words or pairs")
+        }
     };
     let payload = match payload {
         Payload::Nothing => job::Payload::None,
@@ -130,19 +132,28 @@ fn gather_sorted(
 /// As `sort_words`, for keys and values of any type.
 fn sort_rows(keys: &Strided, payload: Payload<'_>, options: Sort) -> Result<(Strided, Strided)> {
     if let Payload::Values(values) = payload
-        && values.dtype.width() != Width::Word
+        && values.dtype.size() != Size::Word
     {
         let (sorted, indices) = sort_rows(keys, Payload::Indices, options)?;
         return Ok((sorted, gather_along(values, &indices, 1)?));
     }
-    match keys.dtype.width() {
-        Width::Word => sort_words(keys, payload, 4, options),
-        Width::Byte => {
-            let (words, payload) =
-                sort_words(&keys.map(DType::U32, |key| key)?, payload, 1, options)?;
-            Ok((words.map(keys.dtype, |key| key)?, payload))
+    match keys.dtype.size() {
+        Size::Word => sort_words(keys, payload, 4, options),
+        Size::Byte | Size::Half => {
+            let (dtype, bytes) = (keys.dtype, keys.dtype.bytes() as u32);
+            let ranks = keys.map(DType::U32, |key| rank(key, dtype, End::High))?;
+            // A float's rank does not keep the sign of a zero or the bits of a NaN.
+            if dtype.kind() == Kind::Half {
+                return gather_sorted(
+                    keys,
+                    payload,
+                    sort_words(&ranks, Payload::Indices, bytes, options)?.1,
+                );
+            }
+            let (ranks, payload) = sort_words(&ranks, payload, bytes, options)?;
+            Ok((ranks.map(dtype, |rank| from_key(rank, dtype, End::High))?, payload))
         }
-        Width::Pair => {
+        Size::Pair => {
             if let Some(sorted) = sort_at_once(keys, payload, 8, options)? {
                 return Ok(sorted);
             }

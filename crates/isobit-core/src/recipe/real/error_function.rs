@@ -1,0 +1,40 @@
+//! The error function and its complement.
+
+use super::coefficients::{ERF, ERFC};
+use super::exponential::Exponential;
+use super::number::{Argument, Number, Rounded};
+use crate::recipe::estimate::DoubleLane;
+
+/// `erfc(x)` as a number and a power of two, for an `x` from 0 to the end of its polynomial.
+#[inline(always)]
+fn complement<L: DoubleLane, N: Number<Lane = L>>(x: N) -> (N, L) {
+    let t = (x - N::of(3.0)) / (x + N::of(4.0));
+    let decay = Exponential::of(-x.squared());
+    let value = t.uneven_polynomial(&ERFC) * decay.fraction() / (x.scaled(1.into()) + N::of(1.0));
+    (value, decay.power)
+}
+
+#[inline(always)]
+pub fn erf<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
+    // From 4 on in `f32`, and from 6 on in `f64`, the result rounds to 1.
+    let size = if N::IS_ROUGH {
+        let size = x.size_up_to(4.0);
+        size * (size.squared() - N::of(8.0)).polynomial(&ERF)
+    } else {
+        let (rest, power) = complement(x.size_up_to(6.0));
+        let near = x.size * x.size.squared().polynomial(&ERF);
+        near.provided(x.is_below(0.75), N::of(1.0).plus_smaller(-rest.scaled(power)))
+    };
+    let result = size.rounded_in_range().times_sign(x.bits.high).provided(x.is_held());
+    x.finish(result.except(x.has_size(0.0), x.bits), x.is_nan())
+}
+
+#[inline(always)]
+pub fn erfc<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
+    // At the first bound the result is 0, and at minus the second it is 2.
+    let size = x.size_up_to(if N::SERVES_F64 { 28.0 } else { 11.0 });
+    let (value, power) = complement(x.size_up_to(7.0).provided(x.is_negative(), size));
+    let reflected = N::of(2.0).plus_smaller(-value.scaled(power));
+    let result = reflected.provided(x.is_negative(), value);
+    x.finish(result.rounded_with_underflow(x.is_negative().select(0, power)), x.is_nan())
+}

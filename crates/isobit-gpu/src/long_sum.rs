@@ -1,0 +1,157 @@
+//! The launches of the exact dot product and running sum of `f64`s. Each thread keeps a sum of its own, in digits.
+
+use isobit_core::job::{Axis, Fold, LongSum, Scan};
+use isobit_core::trace::{Traced, Wide, trace};
+use isobit_core::{Buffer, Layout, Operand, Result, Source, Width};
+
+use crate::Kernel;
+use crate::launcher::{Argument, Launch, Launcher};
+
+const THREADS: usize = 128;
+/// The digits of a sum of `f64`s, and of a sum of their products. Two counts of infinities follow the digits.
+const DIGITS: [usize; 2] = [80, 156];
+const COUNTS: usize = 2;
+/// The elements that a thread of a running sum takes. The most is no power of two, so that threads spread over
+/// the memory's channels.
+const SPANS: [usize; 2] = [64, 528];
+/// The most blocks that add to one line's totals, and the elements that make a thread of theirs worth starting.
+const MOST_BLOCKS: usize = 2000;
+const LEAST: usize = 32;
+
+/// What a device offers.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    /// The threads that fill it.
+    pub threads: usize,
+    /// The most elements that one thread should take.
+    pub longest_walk: usize,
+    /// Whether a sum is kept in `f64`s for as long as they hold it.
+    pub has_fast_f64: bool,
+}
+
+/// One job's launches.
+struct Plan<'a, G> {
+    gpu: &'a G,
+    job: &'a LongSum<'a>,
+    capacity: Capacity,
+    /// The parts of a line, and the length of each but the last.
+    parts: usize,
+    span: usize,
+}
+
+impl<G: Launcher> Plan<'_, G> {
+    /// The words of one sum's digits and counts.
+    fn words(&self) -> usize {
+        DIGITS[usize::from(self.job.has_products())] + COUNTS
+    }
+
+    /// # Safety
+    ///
+    /// `sums` and `out` must be as long_sum.cu says for `entry`.
+    unsafe fn launch(
+        &self,
+        entry: &'static str,
+        blocks: usize,
+        sums: Option<&Buffer>,
+        out: Option<&Buffer>,
+    ) -> Result<()> {
+        let Axis { outer, len, inner } = self.job.axis;
+        let kernel = Kernel::new("fold/long_sum", entry)
+            .with("THREADS", THREADS as u32)
+            .with("PRODUCTS", self.job.has_products())
+            .with("DIGITS", (self.words() - COUNTS) as u32)
+            .with("EXPANDS", self.capacity.has_fast_f64)
+            .with("BY_FOURS", inner == 1 && (outer == 1 || len.is_multiple_of(4)));
+        let launch = Launch {
+            kernel,
+            source: Some(self.job.source),
+            arguments: &[
+                ("len", Argument::Number(len)),
+                ("inner", Argument::Number(inner)),
+                ("lines", Argument::Number(outer * inner)),
+                ("parts", Argument::Number(self.parts)),
+                ("span", Argument::Number(self.span)),
+                ("sums", Argument::Buffer(sums)),
+                ("out", Argument::Buffer(out)),
+            ],
+            blocks,
+            work: None,
+        };
+        // SAFETY: the parts cover exactly the source, and the caller vouches for the buffers.
+        unsafe { self.gpu.queue(launch) }
+    }
+
+    /// Each thread sums one part. An integer scan of those sums' digits then gives each part its start.
+    fn running_sums(&self) -> Result<Buffer> {
+        let Axis { outer, inner, .. } = self.job.axis;
+        let threads = outer * self.parts * inner;
+        let blocks = threads.div_ceil(THREADS);
+        let starts = || {
+            let shape = [self.words() * threads];
+            let digits = self.gpu.alloc(4 * shape[0])?;
+            // SAFETY: there is a word for each digit and count of each thread.
+            unsafe { self.launch("sum_parts", blocks, Some(&digits), None) }?;
+            let extended = |x: &[Wide], _: &[_]| Wide::signed(x[0].low).words(Width::Pair);
+            let (program, _) = trace(vec![Some(Width::Word)], Vec::new(), extended)?;
+            let operand = Operand { buffer: Some(&digits), layout: Layout::contiguous(&shape)? };
+            let source = &Source::new(&program, &[], &shape, vec![operand], Vec::new())?;
+            let axis = Axis { outer: self.words() * outer, len: self.parts, inner };
+            let finish = &Traced::copy(Width::Pair).program;
+            self.gpu
+                .scan(&Scan { source, axis, fold: Fold::Add, finish, width: Width::Pair }.check()?)
+        };
+        let starts = (self.parts > 1).then(starts).transpose()?;
+        let out = self.gpu.alloc(8 * self.job.source.len())?;
+        // SAFETY: the starts have a pair for each word of `digits`, and `out` one for each element.
+        unsafe { self.launch("scan_parts", blocks, starts.as_ref(), Some(&out)) }?;
+        Ok(out)
+    }
+
+    /// Each block sums one part. Where a line has several, they add up in memory and a second launch rounds them.
+    fn dots_by_blocks(&self) -> Result<Buffer> {
+        let lines = self.job.axis.lines();
+        let zeros = || {
+            let shape = [2 * self.words() * lines];
+            let (program, _) = trace(vec![None], Vec::new(), |_, _| vec![0.into()])?;
+            let operand = Operand { buffer: None, layout: Layout::contiguous(&shape)? };
+            self.gpu
+                .map(&Source::new(&program, &[], &shape, vec![operand], Vec::new())?, Width::Word)
+        };
+        let (totals, out) = ((self.parts > 1).then(zeros).transpose()?, self.gpu.alloc(8 * lines)?);
+        // SAFETY: the totals have two words for each digit and count of each line, and `out` a pair for each line.
+        unsafe { self.launch("dot_parts", lines * self.parts, totals.as_ref(), Some(&out)) }?;
+        if totals.is_some() {
+            // SAFETY: as above.
+            unsafe { self.launch("round_totals", lines, totals.as_ref(), Some(&out)) }?;
+        }
+        Ok(out)
+    }
+
+    /// Each thread sums one line.
+    fn dots_by_threads(&self) -> Result<Buffer> {
+        let lines = self.job.axis.lines();
+        let out = self.gpu.alloc(8 * lines)?;
+        // SAFETY: `out` has a pair for each line.
+        unsafe { self.launch("dot_lines", lines.div_ceil(THREADS), None, Some(&out)) }?;
+        Ok(out)
+    }
+}
+
+/// [`Backend::long_sum`](isobit_core::Backend::long_sum).
+pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result<Buffer> {
+    let (len, lines) = (job.axis.len, job.axis.lines());
+    let plan = |span: usize| Plan { gpu, job, capacity, parts: len.div_ceil(span), span };
+    if !job.has_products() {
+        let span = (job.source.len() / capacity.threads).clamp(SPANS[0], SPANS[1]);
+        // A line is cut only into parts that are long enough to repay their digits.
+        let parts = (len / span).max(1);
+        return plan(len.div_ceil(parts).next_multiple_of(16)).running_sums();
+    }
+    let is_short = len <= if job.axis.inner == 1 { 512 } else { capacity.longest_walk };
+    if len <= 2 * LEAST || (is_short && 8 * lines >= capacity.threads) {
+        return plan(len).dots_by_threads();
+    }
+    let to_fill = (capacity.threads / THREADS / lines).min(len / (LEAST * THREADS));
+    let parts = to_fill.max(len.div_ceil(capacity.longest_walk * THREADS)).min(MOST_BLOCKS);
+    plan(len.div_ceil(parts).next_multiple_of(4 * THREADS)).dots_by_blocks()
+}

@@ -1,0 +1,108 @@
+//! Products, and the reductions that leave NaNs out.
+
+use std::ops::Mul;
+
+use isobit::{Complex32, Ordered};
+
+use crate::Outcome;
+use crate::check::{Check, refused};
+use crate::data::{Random, Sample};
+use crate::oracle::exact::Sum;
+use crate::oracle::{self, canonical, is_nan, map_lines, reduce_lines};
+
+cases! { "products": Normal floats, Normal integers, Normal skipping_nans }
+
+const BLOCKS: [[usize; 3]; 5] = [[2, 0, 3], [3, 1, 2], [5, 8, 1], [2, 65, 3], [1, 1100, 1]];
+
+/// The recipe: the products of blocks of 8, until one is left.
+fn product<T: Copy + Mul<Output = T>>(factors: &[T], one: T) -> T {
+    let of_block =
+        |block: &[T]| block[1..].iter().fold(block[0], |product, &factor| product * factor);
+    match factors {
+        [] => one,
+        [only] => *only,
+        _ => product(&factors.chunks(8).map(of_block).collect::<Vec<_>>(), one),
+    }
+}
+
+fn of_prefixes<T: Copy, R>(line: &[T], fold: impl Fn(&[T]) -> R) -> Vec<R> {
+    (1..=line.len()).map(|len| fold(&line[..len])).collect()
+}
+
+fn floats(check: &mut Check) -> Outcome {
+    let near_one = |random: &mut Random| {
+        if random.below(900) == 0 { f32::hostile(random) } else { 1.0 + random.uniform() / 4.0 }
+    };
+    for block in BLOCKS {
+        let (x, a) = check.drawn(&block, near_one)?;
+        let of_line = |line: &[f32]| canonical(product(line, 1.0));
+        check.same("prod", a.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
+        check.same(
+            "cumprod",
+            a.cumprod_axis(1)?,
+            &map_lines(&x, block, |line| of_prefixes(line, of_line)),
+        )?;
+    }
+    let (x, a) = check.drawn(&[3, 4, 5], |random| 1.0 + random.uniform_f64() / 4.0)?;
+    let by_middle =
+        reduce_lines(&oracle::lines(&x, [3, 4, 5]).concat(), [1, 15, 4], |line| product(line, 1.0));
+    check.same("f64", a.as_any().prod([0, 2])?.downcast()?, &by_middle)?;
+    let (x, a) = check.drawn(&[70], |random| Complex32::new(random.uniform(), 1.0))?;
+    check.same("complex", a.cumprod()?, &of_prefixes(&x, |prefix| product(prefix, Complex32::ONE)))
+}
+
+fn integers(check: &mut Check) -> Outcome {
+    let block = [2, 65, 3];
+    let (x, a) = check.drawn(&block, |random| i8::hostile(random) | 1)?;
+    let of_line =
+        |line: &[i8]| line.iter().fold(1i64, |product, &x| product.wrapping_mul(x.into()));
+    check.same("prod", a.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
+    check.same(
+        "cumprod",
+        a.cumprod_axis(1)?,
+        &map_lines(&x, block, |line| of_prefixes(line, |prefix| of_line(prefix) as i8)),
+    )?;
+    let squares =
+        |line: &[i8]| line.iter().fold(0i8, |sum, &x| sum.wrapping_add(x.wrapping_mul(x)));
+    check.same("vecdot", a.vecdot_axis(&a, 1)?, &reduce_lines(&x, block, squares))?;
+    refused(a.vecdot(&check.device.ones([1])?), &["vecdot", "[2, 65, 3]", "[1]"])
+}
+
+fn numbers<T: Ordered>(line: &[T]) -> Vec<T> {
+    line.iter().copied().filter(|&x| !is_nan(x)).collect()
+}
+
+fn skipping_nans(check: &mut Check) -> Outcome {
+    for block in [[400, 3, 1], [2, 3000, 2]] {
+        let (x, a) = check.drawn(&block, |random| {
+            if random.below(3) == 0 { -f32::NAN } else { random.scaled(100..140) }
+        })?;
+        check.same(
+            "nansum",
+            a.nansum_axis(1)?,
+            &reduce_lines(&x, block, |line| Sum::of(&numbers(line)).over_f32(1)),
+        )?;
+        let mean = |line: &[f32]| match numbers(line) {
+            all if all.len() == line.len() => Sum::of(line).over_f32(line.len()),
+            some => canonical((f64::from(Sum::of(&some).over_f32(1)) / some.len() as f64) as f32),
+        };
+        check.same("nanmean", a.nanmean_axis(1)?, &reduce_lines(&x, block, mean))?;
+        let extreme = |line: &[f32], of: fn(&[f32]) -> f32| {
+            if numbers(line).is_empty() { oracle::NAN } else { of(&numbers(line)) }
+        };
+        check.same(
+            "nanmin",
+            a.nanmin_axis(1)?,
+            &reduce_lines(&x, block, |line| extreme(line, oracle::smallest)),
+        )?;
+        check.same(
+            "nanmax",
+            a.nanmax_axis(1)?,
+            &reduce_lines(&x, block, |line| extreme(line, oracle::largest)),
+        )?;
+    }
+    let large = check.device.array(&[f64::MAX, f64::NAN, f64::MAX, f64::NAN])?;
+    check.same("a sum that overflows", large.nanmean()?, &[f64::MAX])?;
+    check.same("integers", check.device.array(&[i32::MIN; 2])?.nanmax()?, &[i32::MIN])?;
+    refused(check.device.zeros::<f32>([0])?.nanmin(), &["nanmin"])
+}
