@@ -305,6 +305,9 @@ def main() -> None:
         "integer": times(
             run, list(run["wgpu_integer"]), {"wgpu": "Guarded", "wgpu_integer": "Integer"}
         ),
+        "slow": times(
+            run, list(run["cuda_slow_f64"]), {"cuda": "Full rate", "cuda_slow_f64": "Forced"}
+        ),
         "growth": growth(run),
         "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
     }

@@ -38,7 +38,7 @@ fn npy_files_open_in_every_form() {
     ] {
         assert_eq!(folder.prints(&format!("run {line}")), expected, "{line}");
     }
-    folder.fails("run sum complex.npy", 2, "--dtype complex32");
+    assert_eq!(folder.prints("run sum complex.npy"), "1.5-2.0j");
     assert_eq!(
         folder.piped("run sum -", &std::fs::read(folder.path("big.npy")).unwrap()).1,
         "638.5\n"

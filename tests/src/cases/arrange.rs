@@ -19,10 +19,10 @@ fn ranges(check: &mut Check) -> Outcome {
     )?;
     check.same("none", device.arange_by(5, 5, 1)?, &[])?;
     let tenths: Vec<f32> =
-        (0..1000).map(|i| f64::from(i).mul_add(0.1f32.into(), -50.0) as f32).collect();
+        (0..1000).map(|i| (f64::from(i) * f64::from(0.1f32) - 50.0) as f32).collect();
     check.same("f32", device.arange_by(-50.0f32, 50.0, 0.1)?, &tenths)?;
 
-    let mut spaced: Vec<f64> = (0..999).map(|i| f64::from(i).mul_add(1.0 / 999.0, -0.25)).collect();
+    let mut spaced: Vec<f64> = (0..999).map(|i| f64::from(i) * (1.0 / 999.0) - 0.25).collect();
     spaced.push(0.75);
     check.same(
         "linspace",
@@ -31,6 +31,11 @@ fn ranges(check: &mut Check) -> Outcome {
     )?;
     let widest = AnyArray::linspace(&device, f64::MIN, f64::MAX, 3, true, DType::F64)?;
     check.same("the whole range", widest.downcast()?, &[f64::MIN, 0.0, f64::MAX])?;
+    let few = |start, stop, step| {
+        AnyArray::arange_by::<f64>(&device, start, stop, step, DType::F64)?.downcast()
+    };
+    check.same("a span that overflows", few(-1e308, 1.5e308, 1e308)?, &[-1e308, 0.0, 1e308])?;
+    check.same("a count that underflows", few(0.0, 1e-300, 1e300)?, &[0.0])?;
     check.same("one", device.linspace(2.0f32, 3.0, 1)?, &[2.0])?;
     check.same("exclusive", device.linspace_exclusive(2.0f32, 0.0, 4)?, &[2.0, 1.5, 1.0, 0.5])
 }

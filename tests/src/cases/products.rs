@@ -101,7 +101,7 @@ fn skipping_nans(check: &mut Check) -> Outcome {
             &reduce_lines(&x, block, |line| extreme(line, oracle::largest)),
         )?;
     }
-    let large = check.device.array(&[f64::MAX, f64::NAN, f64::MAX, f64::NAN])?;
+    let large = check.device.array(&[f64::MAX, f64::NAN, f64::MAX])?;
     check.same("a sum that overflows", large.nanmean()?, &[f64::MAX])?;
     check.same("integers", check.device.array(&[i32::MIN; 2])?.nanmax()?, &[i32::MIN])?;
     refused(check.device.zeros::<f32>([0])?.nanmin(), &["nanmin"])

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use isobit::{AnyArray, DType, INFERRED, Indexing, NewAxis, Slice};
+use isobit::{AnyArray, DType, INFERRED, Indexing, NewAxis, Ordered, Slice};
 
 use super::Call;
 use crate::report::Result;
@@ -93,23 +93,17 @@ fn arange(call: &Call<'_>) -> Result<AnyArray> {
             new_type(call),
         );
     }
-    if let Ok(whole) = call.words::<i64>(0) {
-        return Ok(AnyArray::arange_by(
-            device,
-            whole[0],
-            whole[1],
-            whole.get(2).copied().unwrap_or(1),
-            new_type(call),
-        )?);
+    match (call.words::<i64>(0), call.words::<u64>(0)) {
+        (Ok(bounds), _) => arange_by(call, &bounds, 1),
+        (_, Ok(bounds)) => arange_by(call, &bounds, 1),
+        _ => arange_by(call, &call.words::<f64>(0)?, 1.0),
     }
-    let bounds = call.words::<f64>(0)?;
-    Ok(AnyArray::arange_by(
-        device,
-        bounds[0],
-        bounds[1],
-        bounds.get(2).copied().unwrap_or(1.0),
-        new_type(call),
-    )?)
+}
+
+/// The range of a start, a stop, and a step that may be left out.
+fn arange_by<T: Ordered>(call: &Call<'_>, bounds: &[T], unit: T) -> Result<AnyArray> {
+    let step = bounds.get(2).copied().unwrap_or(unit);
+    Ok(AnyArray::arange_by(&call.device, bounds[0], bounds[1], step, new_type(call))?)
 }
 
 fn linspace(call: &Call<'_>, has_stop: bool) -> Result<AnyArray> {

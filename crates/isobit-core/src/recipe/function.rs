@@ -108,7 +108,11 @@ impl Function {
 
     /// The result of its `f64` recipe. The thread must be in the default floating-point mode.
     pub fn apply_f64(self, a: u64, b: u64) -> u64 {
-        if self == Self::Fmod || !self.has_slow_f64_path() {
+        if self == Self::Fmod {
+            let rest = f64::from_bits(a) % f64::from_bits(b);
+            return if rest.is_nan() { crate::NAN_F64 } else { rest.to_bits() };
+        }
+        if !self.has_slow_f64_path() {
             return self.recipe_f64().evaluate(&[], |input| [a, b][input], |_, _| 0) as u64;
         }
         let Bits { low, high } =

@@ -21,10 +21,22 @@ fn sequence(
     computed(operands, dtype, &|index: &[Wide]| body(Value::new(index[0], DType::U64)))?.copy()
 }
 
-/// `start + index * step` in `f64`, rounded once. Element 0 is `start` itself.
-fn stepped(index: Value, start: f64, step: f64) -> Value {
+/// NumPy's `index * step + start` in `f64`, for `len` indices. Element 0 is `start` itself.
+fn stepped(index: Value, start: f64, step: f64, len: usize) -> Value {
     let place = index.cast(DType::F64);
-    place.fma(place.scalar(step), place.scalar(start)).except(index.is_zero(), place.scalar(start))
+    let may_overflow = float_mode::with_default(|| (len as f64 * step).is_infinite());
+    let (start, step) = (place.scalar(start), place.scalar(step));
+    if may_overflow { place.fma(step, start) } else { place * step + start }
+        .except(index.is_zero(), start)
+}
+
+/// `(stop - start) / divisor`, even where the difference overflows.
+fn span_over(start: f64, stop: f64, divisor: f64) -> f64 {
+    if (stop - start).is_finite() {
+        (stop - start) / divisor
+    } else {
+        stop / divisor - start / divisor
+    }
 }
 
 fn integer_value<T: Element>(value: T) -> i128 {
@@ -67,12 +79,13 @@ impl AnyArray {
         let len = float_mode::with_default(|| {
             let is_valid =
                 stride != 0.0 && [first, end, stride].iter().all(|value| value.is_finite());
-            is_valid.then(|| ((end - first) / stride).ceil() as usize)
+            let has_first = first != end && (first < end) == (stride > 0.0);
+            is_valid.then(|| (span_over(first, end, stride).ceil() as usize).max(has_first.into()))
         });
         let len = len.ok_or_else(|| {
             invalid_range("all must be finite, and the step must not be 0", given)
         })?;
-        sequence(device, len, dtype, &|index| stepped(index, first, stride).cast(T::DTYPE))
+        sequence(device, len, dtype, &|index| stepped(index, first, stride, len).cast(T::DTYPE))
     }
 
     /// As [`Device::linspace`], or without `has_stop` as [`Device::linspace_exclusive`].
@@ -91,12 +104,9 @@ impl AnyArray {
             )));
         }
         let steps = len.saturating_sub(has_stop.into()).max(1);
-        let step = float_mode::with_default(|| match (stop - start, steps as f64) {
-            (span, steps) if span.is_finite() => span / steps,
-            (_, steps) => stop / steps - start / steps,
-        });
+        let step = float_mode::with_default(|| span_over(start, stop, steps as f64));
         sequence(device, len, dtype, &|index| {
-            let value = stepped(index, start, step);
+            let value = stepped(index, start, step, len);
             value.except(
                 index.equal(Value::param([steps as u64, 0], DType::U64)),
                 value.scalar(stop),
@@ -108,8 +118,8 @@ impl AnyArray {
 impl Device {
     /// The numbers from `start` on, `step` apart, that lie before `stop`: NumPy's `arange`.
     ///
-    /// There are `ceil((stop - start) / step)` floats, and each is `start + i * step`, computed in `f64` with one
-    /// rounding. As in NumPy, rounding can make the last reach `stop`; [`linspace`](Self::linspace) has no such doubt.
+    /// There are `ceil((stop - start) / step)` floats, and each is `start + i * step`, computed in `f64`.
+    /// As in NumPy, rounding can make the last reach `stop`; [`linspace`](Self::linspace) has no such doubt.
     #[doc = example!("assert_eq!(device.arange_by(10, 0, -4)?.to_vec()?, [10, 6, 2]);")]
     pub fn arange_by<T: Real>(&self, start: T, stop: T, step: T) -> Result<Array<T>> {
         AnyArray::arange_by(self, start, stop, step, T::DTYPE).map(Array::new)

@@ -5,7 +5,7 @@ use std::f64::consts::FRAC_2_PI;
 use super::circular::{angle, sine_and_cosine};
 use super::exponential::{Exponential, LARGEST};
 use super::logarithm::Logarithm;
-use super::number::{Argument, Bits, INFINITE_KEY, Number, QuarterTurns, Rounded, key_of, two_to};
+use super::number::{Argument, Bits, Number, QuarterTurns, Rounded, key_of, two_to};
 use super::plain::Plain;
 use super::twofold::Twofold;
 use crate::recipe::SIGN;
@@ -65,7 +65,8 @@ pub fn fmod<L: DoubleLane>(x: Argument<Twofold<L>>, y: Argument<Twofold<L>>) -> 
     let size = Bits::<L>::of_double((rest + divisor).provided(is_negative, rest).0);
     let bits = Bits { high: size.high.and(!SIGN).or(x.bits.high.and(SIGN)), ..size };
     let is_short = quotient.key().less(key_of(two_to(51)));
-    Rounded::sure(bits).provided(is_short.and(y.key.less(INFINITE_KEY)))
+    let result = Rounded::sure(bits).provided(is_short).except(y.has_size(f64::INFINITY), x.bits);
+    x.finish(result, x.has_size(f64::INFINITY).or(y.has_size(0.0)).or(x.is_nan()).or(y.is_nan()))
 }
 
 /// `x`, or `LARGEST` with its sign if that is smaller.
@@ -117,7 +118,7 @@ pub fn complex_power<L: DoubleLane>(z: [Bits<L>; 2], w: [Bits<L>; 2]) -> ([Bits<
 
     let size = Exponential::of(within_range(u * logarithm - v * argument));
     let phase = u * argument + v * logarithm;
-    let is_valid = phase.key().and(!SIGN).less(key_of(two_to(24)));
+    let is_valid = phase.key().and(!SIGN).less(key_of(two_to(30)));
     let count = phase.nearest_multiple(FRAC_2_PI);
     let QuarterTurns { rest, .. } = Twofold::exact(phase.high).quarter_turns(x.bits);
     let (sine, cosine) = sine_and_cosine(rest + Twofold::exact(phase.low()));

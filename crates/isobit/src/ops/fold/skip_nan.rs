@@ -23,7 +23,14 @@ fn mean_of_numbers(x: Value) -> Value {
     let takes_mean = count.equal(len) | sum.is_infinite();
     let [len, count] = [len, count].map(|number| number.cast(DType::F64));
     let divisor = count.except(takes_mean, count / len);
-    sum.except(takes_mean, mean).each(|part| (part.cast(DType::F64) / divisor).cast(part.dtype))
+    sum.except(takes_mean, mean).each(|part| {
+        // Rounding must not take the mean of the largest numbers past them.
+        let (quotient, largest) = (
+            (part.cast(DType::F64) / divisor).cast(part.dtype),
+            part.by_type(f32::MAX.into(), f64::MAX),
+        );
+        quotient.except(part.is_finite(), quotient.maximum(-largest).minimum(largest))
+    })
 }
 
 impl AnyArray {

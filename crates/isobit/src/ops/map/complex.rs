@@ -45,7 +45,7 @@ macro_rules! complex_functions {
         /// The functions of an [`Array`] of complex numbers with parts of type `F`. It is sealed.
         ///
         /// The error of each is at most 4 times `F`'s epsilon times the size of the result. Branch cuts and special
-        /// values are those of C99 and NumPy: on a cut, the sign of a zero tells the side.
+        /// values are those of the Python array API standard: on a cut, the sign of a zero tells the side.
         pub trait ComplexArray<F>: Sealed + Sized {
             $(
                 $(#[$doc])*
