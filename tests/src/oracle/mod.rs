@@ -20,8 +20,10 @@ pub fn canonical(x: f32) -> f32 {
     if x.is_nan() { NAN } else { x }
 }
 
+/// It works on bits, since an optimiser may take any NaN for another.
 pub fn canonical_f64(x: f64) -> f64 {
-    if x.is_nan() { NAN_F64 } else { x }
+    let bits = std::hint::black_box(x.to_bits());
+    f64::from_bits(if bits << 1 > f64::INFINITY.to_bits() << 1 { NAN_F64.to_bits() } else { bits })
 }
 
 pub fn is_nan<T: PartialOrd>(x: T) -> bool {
