@@ -1,4 +1,4 @@
-//! The real functions, each written once over a [`Number`]. The type of number decides what the steps become:
+//! The real functions, each written once over a `Number`. The type of number decides what the steps become:
 //!
 //! | Number | Carries | Is |
 //! | --- | --- | --- |

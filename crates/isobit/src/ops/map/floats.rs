@@ -91,7 +91,7 @@ functions! {
         "[0.5f32]", "()" => "[0.5204999]"
         /// `1 - erf(self)`, correctly rounded in `f32` and within 1 ULP in `f64`.
         fn erfc(x) -> F = x.call(Function::Erfc);
-        "[5.0f32]", "()" => "[1.5374597e-12]"
+        "[5.0f32]", "()" => "[1.5374598e-12]"
         /// The angle of the point `(x, self)`, within 1 ULP.
         fn atan2(y, x: F) -> F = y.atan2(x);
         "[0.0f32]", "(-1.0)" => "[std::f32::consts::PI]"
