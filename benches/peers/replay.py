@@ -37,6 +37,11 @@ IN_OTHER_TYPES = {
     "cumsum-wide": "cumsum",
     "var-f64": "var",
     "softmax-f64": "softmax",
+    "matmul-wide": "matmul",
+    "matvec-wide": "matmul",
+    "solve-wide": "solve",
+    "cholesky-wide": "cholesky",
+    "inv-batch": "inv",
 }
 
 
@@ -145,7 +150,7 @@ class Peer:
             "nanmean",
         ]
         of_complex = ["exp", "log", "sqrt", "tanh", "asin"]
-        products = ["matmul", "matmul-floats", "matmul-batch", "matvec"]
+        products = ["matmul", "matmul-floats", "matmul-batch", "matvec", "matmul-exact"]
         named = {
             **{name: unary(getattr(xp, name)) for name in unaries},
             **{name: binary(getattr(xp, name)) for name in binaries},
@@ -174,6 +179,12 @@ class Peer:
             "extract": lambda a, b, axis, count: a[b],
             "solve": binary(xp.linalg.solve),
             "inv": unary(xp.linalg.inv),
+            "det": unary(xp.linalg.det),
+            "slogdet": unary(xp.linalg.slogdet),
+            # Neither library has a fast product of bytes at every shape, so users take `f64`s.
+            "matmul-widening": lambda a, b, axis, count: self.cast(
+                self.cast(a, xp.float64) @ self.cast(b, xp.float64), xp.int32
+            ),
             "cholesky": unary(xp.linalg.cholesky),
             **{f"complex-{name}": unary(getattr(xp, name)) for name in of_complex},
             "floor-divide": lambda a, b, axis, count: a // b,

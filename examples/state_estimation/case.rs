@@ -1,29 +1,31 @@
 //! Reading a MATPOWER case and a file of voltages.
 
-use isobit::Complex32;
+use isobit::Complex;
 
-pub struct Bus {
+use crate::precision::Precision;
+
+pub struct Bus<F: Precision> {
     pub number: u64,
     /// What it draws, per unit, if it has no generator in service.
-    pub load: Option<Complex32>,
-    pub shunt: Complex32,
+    pub load: Option<Complex<F>>,
+    pub shunt: Complex<F>,
     /// Per unit, and degrees.
-    pub voltage: [f32; 2],
+    pub voltage: [F; 2],
 }
 
 /// A branch in service. Its ends are places in the list of buses.
-pub struct Branch {
+pub struct Branch<F: Precision> {
     pub ends: [usize; 2],
-    pub impedance: Complex32,
-    pub charging: f32,
+    pub impedance: Complex<F>,
+    pub charging: F,
     /// The transformer at the first end.
-    pub ratio: Complex32,
+    pub ratio: Complex<F>,
 }
 
-pub struct Case {
+pub struct Case<F: Precision> {
     /// All but the isolated ones.
-    pub buses: Vec<Bus>,
-    pub branches: Vec<Branch>,
+    pub buses: Vec<Bus<F>>,
+    pub branches: Vec<Branch<F>>,
     pub reference: usize,
 }
 
@@ -110,7 +112,7 @@ fn must_be_plain_data(code: &str) -> Result<(), String> {
     Ok(())
 }
 
-impl Case {
+impl<F: Precision> Case<F> {
     pub fn parse(text: &str) -> Result<Self, String> {
         let code: Vec<&str> =
             text.lines().map(|line| line.split('%').next().unwrap_or_default()).collect();
@@ -120,7 +122,8 @@ impl Case {
         let base = table(&code, "baseMVA", 1)?.first().ok_or("mpc.baseMVA is empty")?[0];
         let (all, generators) = (table(&code, "bus", 9)?, table(&code, "gen", 8)?);
         let live: Vec<&Vec<f64>> = all.iter().filter(|bus| bus[1] != 4.0).collect();
-        let per_unit = |re: f64, im: f64| Complex32::new((re / base) as f32, (im / base) as f32);
+        let per_unit =
+            |re: f64, im: f64| Complex::new(F::from_f64(re / base), F::from_f64(im / base));
         let bus = |row: &&Vec<f64>| Bus {
             number: row[0] as u64,
             load: generators
@@ -128,7 +131,7 @@ impl Case {
                 .all(|unit| unit[0] != row[0] || unit[7] <= 0.0)
                 .then(|| per_unit(row[2], row[3])),
             shunt: per_unit(row[4], row[5]),
-            voltage: [row[7] as f32, row[8] as f32],
+            voltage: [F::from_f64(row[7]), F::from_f64(row[8])],
         };
         let mut branches = Vec::new();
         for row in table(&code, "branch", 11)?.into_iter().filter(|row| row[10] > 0.0) {
@@ -141,14 +144,14 @@ impl Case {
             if let [Some(from), Some(to)] =
                 [row[0], row[1]].map(|end| live.iter().position(|bus| bus[0] == end))
             {
-                let ratio = Complex32::from_polar(
-                    if row[8] == 0.0 { 1.0 } else { row[8] as f32 },
-                    row[9].to_radians() as f32,
+                let ratio = Complex::from_polar(
+                    if row[8] == 0.0 { F::one() } else { F::from_f64(row[8]) },
+                    F::from_f64(row[9].to_radians()),
                 );
                 branches.push(Branch {
                     ends: [from, to],
-                    impedance: Complex32::new(row[2] as f32, row[3] as f32),
-                    charging: row[4] as f32,
+                    impedance: Complex::new(F::from_f64(row[2]), F::from_f64(row[3])),
+                    charging: F::from_f64(row[4]),
                     ratio,
                 });
             }
@@ -171,7 +174,7 @@ impl Case {
                 [..]
             {
                 [Some(bus), Some(size), Some(angle)] => {
-                    given.insert(bus as u64, [size as f32, angle as f32])
+                    given.insert(bus as u64, [F::from_f64(size), F::from_f64(angle)])
                 }
                 _ => return Err(format!("line {number} is not of the form bus,vm_pu,va_deg")),
             };

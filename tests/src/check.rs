@@ -6,6 +6,7 @@ use isobit::{AnyArray, Array, DType, Device, Element, Error};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::data::{Random, Sample};
+use crate::oracle::field::Field;
 use crate::oracle::functions::ulps;
 use crate::{Failure, Outcome};
 
@@ -158,6 +159,24 @@ impl Check {
                 stored.as_chunks().0.iter().map(|&x| f32::from_le_bytes(x).into()).collect()
             }
             _ => stored.as_chunks().0.iter().map(|&x| f64::from_le_bytes(x)).collect(),
+        })
+    }
+
+    /// Real or complex floats on the device, with their type as a run-time value.
+    pub fn upload_floats<T: Field>(&self, values: &[T], shape: &[usize]) -> Outcome<AnyArray> {
+        Ok(AnyArray::from_bytes(&self.device, bytemuck::cast_slice(values), T::DTYPE)?
+            .reshape(shape)?)
+    }
+
+    /// As `same`, for such floats.
+    pub fn same_floats<T: Field>(&mut self, what: &str, got: &AnyArray, expected: &[T]) -> Outcome {
+        let (stored, shape) = (got.to_bytes()?, got.shape());
+        self.add_to_digest(shape, &stored);
+        assert_eq!(got.dtype(), T::DTYPE, "{what}");
+        let values: Vec<T> = bytemuck::pod_collect_to_vec(&stored);
+        let show = |i: usize| [&values, expected].map(|values| format!("{:?}", values[i].parts()));
+        compare_bytes(&what, T::DTYPE, [&stored, bytemuck::cast_slice(expected)], &show, &|_| {
+            format!("in shape {shape:?}")
         })
     }
 

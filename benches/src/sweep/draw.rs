@@ -103,6 +103,10 @@ fn shapes(random: &mut Random, form: Form, len: usize) -> (Vec<usize>, Vec<usize
             let side = (len.isqrt() / 4).clamp(4, LARGEST_SIDE);
             (vec![side, side], vec![side, random.size(1, side)])
         }
+        Form::Squares => {
+            let side = random.size(2, len.isqrt().min(128) / 2);
+            (vec![len / (4 * side * side), side, side], Vec::new())
+        }
     }
 }
 

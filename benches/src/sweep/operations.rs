@@ -17,6 +17,8 @@ const MATRIX: &[DType] = &[F32, F32, F32, Complex32];
 const FLOAT: &[DType] = &[F32];
 const FLOATS: &[DType] = &[F32, F64];
 const COMPLEX: &[DType] = &[Complex32, Complex64];
+const WIDE: &[DType] = &[F64, F64, Complex64];
+const BEYOND_FLOAT: &[DType] = &[F64, Complex32, Complex64];
 /// NumPy has no `bf16`, so that is only a type to cast to.
 const NARROW: &[DType] = &[I8, I16, F16];
 
@@ -33,6 +35,8 @@ pub enum Form {
     Batch,
     MatrixVector,
     Square,
+    /// A batch of small square matrices.
+    Squares,
 }
 
 /// An operation's second array.
@@ -225,12 +229,21 @@ operations! { x;
         "matmul-floats", FLOAT, Product, Right => x.a.matmul(&x.b);
         "matmul-batch", MATRIX, Batch, Right => x.a.matmul(&x.b);
         "matvec", MATRIX, MatrixVector, Right => x.a.matmul(&x.b);
+        "matmul-wide", WIDE, Product, Right => x.a.matmul(&x.b);
+        "matvec-wide", WIDE, MatrixVector, Right => x.a.matmul(&x.b);
+        "matmul-exact", FLOAT, Product, Right => x.a.matmul_exact(&x.b);
+        "matmul-widening", &[I8, U8], Product, Right, result_bytes: 4 => x.a.matmul_widening(&x.b);
     }
     "solvers" {
         "solve", FLOAT, Square, Right, data: Some(Data::Normal) => x.a.solve(&x.b);
         "inv", FLOAT, Square, Nothing, data: Some(Data::Normal) => x.a.inv();
         "cholesky", FLOAT, Square, Nothing, data: Some(Data::Definite) => x.a.cholesky();
         "solve-triangular", FLOAT, Square, Right, data: Some(Data::Definite) => x.a.solve_triangular(&x.b, Triangle::Lower);
+        "solve-wide", BEYOND_FLOAT, Square, Right, data: Some(Data::Normal) => x.a.solve(&x.b);
+        "cholesky-wide", &[F64], Square, Nothing, data: Some(Data::Definite) => x.a.cholesky();
+        "inv-batch", FLOATS, Squares, Nothing, data: Some(Data::Normal) => x.a.inv_with_status();
+        "det", FLOATS, Squares, Nothing, data: Some(Data::Normal) => x.a.det();
+        "slogdet", FLOATS, Square, Nothing, data: Some(Data::Normal) => x.a.slogdet();
     }
     "further functions" {
         "tan", FLOATS, Whole, Nothing => x.a.tan();

@@ -87,7 +87,7 @@ pub fn array(device: &Device, operand: &Operand, seed: u32) -> Result<AnyArray> 
     let values = |shape: &[usize]| {
         let flat = match operand.data {
             Data::Ascending => ascending(device, shape[0])?,
-            Data::Definite => definite(device, operand.shape[0], seed)?,
+            Data::Definite => definite(device, operand.shape[0], seed)?.cast(operand.dtype)?,
             _ => random(device, operand, len_of(shape), seed)?,
         };
         flat.reshape(shape)

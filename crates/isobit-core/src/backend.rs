@@ -4,7 +4,7 @@ use std::any::Any;
 
 use crate::job::{Axis, Join, MapMany, MapRows, SortAny, StreamRows, Substitute, Update};
 use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted};
-use crate::job::{Slices, TopK};
+use crate::job::{FactorAny, MatmulAny, Products, Slices, SubstituteAny, TopK};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -235,6 +235,38 @@ pub trait Backend: Any + Send + Sync {
     /// Makes the exact sums that no `Fold` has. `None` declines, and they are then made of integer sums.
     #[doc(hidden)]
     fn long_sum(&self, job: &Checked<crate::job::LongSum<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Multiplies matrices of other terms than `matmul`'s. `None` declines, and maps or reductions then do.
+    #[doc(hidden)]
+    fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// As `factor`, for a batch of any float. `None` declines with nothing written, and maps then factor it.
+    #[doc(hidden)]
+    fn factor_any(
+        &self,
+        job: &Checked<FactorAny>,
+        matrices: &mut Buffer,
+    ) -> Result<Option<Buffer>> {
+        let _ = (job, matrices);
+        Ok(None)
+    }
+
+    /// As `substitute`, for a batch of any float. `false` declines with nothing written, and maps then solve it.
+    #[doc(hidden)]
+    fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {
+        let _ = (job, sides);
+        Ok(false)
+    }
+
+    /// Multiplies along lines. `None` declines, and a `map` then makes each level of blocks.
+    #[doc(hidden)]
+    fn products(&self, job: &Checked<Products<'_>>) -> Result<Option<Buffer>> {
         let _ = job;
         Ok(None)
     }

@@ -87,6 +87,22 @@ pub enum Error {
         /// The first such pivot, counted from 0.
         pivot: usize,
     },
+    /// As [`Error::Singular`], for a matrix of a batch.
+    #[error("matrix {matrix} of the batch is singular: pivot {pivot} is zero")]
+    SingularInBatch {
+        /// The first such matrix, counted from 0 in row-major order.
+        matrix: usize,
+        /// Its first zero pivot, counted from 0.
+        pivot: usize,
+    },
+    /// As [`Error::NotPositiveDefinite`], for a matrix of a batch.
+    #[error("matrix {matrix} of the batch is not positive definite: pivot {pivot} is not positive")]
+    NotPositiveDefiniteInBatch {
+        /// The first such matrix, counted from 0 in row-major order.
+        matrix: usize,
+        /// Its first such pivot, counted from 0.
+        pivot: usize,
+    },
     /// The device has no room. It goes on working.
     #[error("{device} has no room for {bytes} more bytes: drop arrays, or work in smaller pieces")]
     OutOfMemory {

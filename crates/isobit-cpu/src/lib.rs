@@ -8,7 +8,6 @@
 //! Any thread may be in any floating-point mode, so each task that does float arithmetic runs it
 //! under `float_mode::with_default`.
 
-mod factor;
 mod finish;
 mod fold;
 mod interpret;
@@ -18,18 +17,20 @@ mod long_sum;
 mod map;
 mod matmul;
 mod memory;
+mod products;
 mod rearrange;
 mod reduce;
 mod rows;
+mod scalar;
 mod scan;
 mod scatter;
 mod scratch;
 mod select;
 mod slices;
+mod solve;
 mod sort;
 mod staging;
 mod store;
-mod substitute;
 mod tasks;
 mod tile;
 mod tiling;
@@ -39,13 +40,13 @@ mod walk;
 
 use std::sync::Arc;
 
-use isobit_core::job::LongSum;
 use isobit_core::job::{
     Axis, ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
     Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
+use isobit_core::job::{FactorAny, LongSum, MatmulAny, Products, SubstituteAny};
 use isobit_core::{
-    Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
+    Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
 };
 use memory::Heap;
 pub use reduce::exact_sum;
@@ -149,7 +150,7 @@ impl Backend for CpuBackend {
     }
 
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer> {
-        matmul::matmul(self.launch(), job)
+        matmul::matmul::<f32>(self.launch(), job)
     }
 
     fn complex_matmul(&self, job: &Checked<ComplexMatmul<'_>>) -> Result<Option<Buffer>> {
@@ -158,12 +159,33 @@ impl Backend for CpuBackend {
     }
 
     fn factor(&self, job: &Checked<Factor>, matrix: &mut Buffer) -> Result<Buffer> {
-        factor::factor(self.launch(), job, matrix)
+        solve::factor(self.launch(), job, 1, DType::F32, matrix)
     }
 
     fn substitute(&self, job: &Checked<Substitute<'_>>, sides: &mut Buffer) -> Result<()> {
         self.launch();
-        substitute::substitute(job, sides)
+        solve::substitute(job, 1, DType::F32, sides)
+    }
+
+    fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {
+        Ok(matmul::matmul_any(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn factor_any(
+        &self,
+        job: &Checked<FactorAny>,
+        matrices: &mut Buffer,
+    ) -> Result<Option<Buffer>> {
+        solve::factor(self.launch(), &job.each, job.batch, job.dtype, matrices).map(Some)
+    }
+
+    fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {
+        self.launch();
+        solve::substitute(&job.each, job.batch, job.dtype, sides).map(|()| true)
+    }
+
+    fn products(&self, job: &Checked<Products<'_>>) -> Result<Option<Buffer>> {
+        Ok(products::run(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
@@ -248,10 +270,4 @@ impl Backend for CpuBackend {
         self.heap.release();
         Ok(())
     }
-}
-
-/// Replaces any NaN by the canonical one.
-#[inline(always)]
-fn canonical(value: f32) -> f32 {
-    if value.is_nan() { f32::from_bits(isobit_core::NAN_F32) } else { value }
 }

@@ -246,7 +246,6 @@ pub(crate) enum Class {
 }
 
 impl Class {
-    pub const F32: Self = Self::Among(&[DType::F32]);
     pub const FLOAT: Self = Self::Among(&[DType::F32, DType::F64]);
     pub const COMPLEX: Self = Self::Among(&[DType::Complex32, DType::Complex64]);
     pub const FLOAT_OR_COMPLEX: Self =

@@ -128,7 +128,7 @@ pub use ops::arrange::{Indexing, meshgrid};
 pub use ops::classic::{ArgAlgorithm, Ladder};
 pub use ops::fold::{Ddof, ExactSum};
 pub use ops::index::{FindAlgorithm, OutOfRange, concatenate, stack};
-pub use ops::linalg::{Lu, Triangle};
+pub use ops::linalg::{AnyLu, ComplexMatrix, Lu, Triangle};
 pub use ops::map::{Arguments, ComplexArray, ComplexExpr, Coordinates, Exprs, Inputs};
 pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
 pub use ops::order::{Side, Sort, SortAlgorithm, Unique};

@@ -366,6 +366,7 @@ fn complex_product(x: &[Complex32], y: &[Complex32], [m, k, n]: [usize; 3]) -> V
     let times_i = |z: &Complex32| Complex32::new(-z.im, z.re);
     let rows = y.chunks(n).flat_map(|row| row.iter().copied().chain(row.iter().map(times_i)));
     let rows: Vec<Complex32> = rows.collect();
-    let parts = matmul(bytemuck::cast_slice(x), bytemuck::cast_slice(&rows), [m, 2 * k, 2 * n]);
+    let parts =
+        matmul::<f32>(bytemuck::cast_slice(x), bytemuck::cast_slice(&rows), [m, 2 * k, 2 * n]);
     bytemuck::pod_collect_to_vec(&parts)
 }

@@ -38,6 +38,8 @@ mod layouts;
 mod long_lines;
 mod loops;
 mod matmul;
+mod matmul_exact;
+mod matmul_types;
 mod narrow;
 mod normalise;
 mod plain_sums;
@@ -51,6 +53,7 @@ mod scan;
 mod select;
 mod solve;
 mod sort;
+mod systems;
 mod tables;
 mod transposed;
 mod untyped;
@@ -66,7 +69,10 @@ pub const ALL: &[&[crate::Case]] = &[
     select::CASES,
     index::CASES,
     matmul::CASES,
+    matmul_exact::CASES,
+    matmul_types::CASES,
     solve::CASES,
+    systems::CASES,
     classic::CASES,
     properties::CASES,
     closures::CASES,

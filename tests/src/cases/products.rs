@@ -10,7 +10,7 @@ use crate::data::{Random, Sample};
 use crate::oracle::exact::Sum;
 use crate::oracle::{self, canonical, is_nan, map_lines, reduce_lines};
 
-cases! { "products": Normal floats, Normal integers, Normal skipping_nans }
+cases! { "products": Normal floats, Normal integers, Normal many_tasks, Normal skipping_nans }
 
 const BLOCKS: [[usize; 3]; 5] = [[2, 0, 3], [3, 1, 2], [5, 8, 1], [2, 65, 3], [1, 1100, 1]];
 
@@ -66,6 +66,28 @@ fn integers(check: &mut Check) -> Outcome {
         |line: &[i8]| line.iter().fold(0i8, |sum, &x| sum.wrapping_add(x.wrapping_mul(x)));
     check.same("vecdot", a.vecdot_axis(&a, 1)?, &reduce_lines(&x, block, squares))?;
     refused(a.vecdot(&check.device.ones([1])?), &["vecdot", "[2, 65, 3]", "[1]"])
+}
+
+/// Long lines, many lines and wide columns, which the CPU shares among its threads. Integers have one product in any
+/// order, so the oracle can afford every prefix.
+fn many_tasks(check: &mut Check) -> Outcome {
+    for block in [[2, 70_001, 1], [9000, 17, 1], [1, 19, 8500]] {
+        let (x, a) = check.drawn(&block, |random| random.bits() | 1)?;
+        let running = |line: &[u64]| {
+            let step = |product: &mut u64, &x: &u64| {
+                *product = product.wrapping_mul(x);
+                Some(*product)
+            };
+            Vec::from_iter(line.iter().scan(1, step))
+        };
+        check.same(
+            "prod",
+            a.prod_axis(1)?,
+            &reduce_lines(&x, block, |line| running(line)[line.len() - 1]),
+        )?;
+        check.same("cumprod", a.cumprod_axis(1)?, &map_lines(&x, block, running))?;
+    }
+    Ok(())
 }
 
 fn numbers<T: Ordered>(line: &[T]) -> Vec<T> {

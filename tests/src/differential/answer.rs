@@ -1,6 +1,6 @@
 //! What a step gives, and how the answers of two devices are compared.
 
-use isobit::{AnyArray, Array, Complex32, DType, Error, ExactSum, Lu, Result};
+use isobit::{AnyArray, AnyLu, Array, Complex32, DType, Error, ExactSum, Result};
 
 use super::value::Scalar;
 
@@ -50,9 +50,17 @@ impl IntoOutputs for Vec<AnyArray> {
     }
 }
 
-impl IntoOutputs for Lu {
+impl IntoOutputs for AnyLu {
     fn into_outputs(self) -> Result<Vec<Output>> {
-        Ok(arrays(&[self.rows().as_any(), self.l()?.as_any(), self.u()?.as_any()]))
+        Ok(arrays(&[self.rows().as_any(), &self.l()?, &self.u()?]))
+    }
+}
+
+impl IntoOutputs for (AnyLu, AnyArray) {
+    fn into_outputs(self) -> Result<Vec<Output>> {
+        let mut outputs = self.0.into_outputs()?;
+        outputs.push(Output::Array(self.1));
+        Ok(outputs)
     }
 }
 

@@ -58,6 +58,8 @@ macro_rules! all_dtypes {
     (Float) => { all_dtypes!([F32 F64]) };
     (Complex) => { all_dtypes!([Complex32 Complex64]) };
     (Inexact) => { all_dtypes!([F32 F64 Complex32 Complex64]) };
+    (UpToSingle) => { all_dtypes!([F16 Bf16 F32]) };
+    (Byte) => { all_dtypes!([I8 U8]) };
     (TypedElement) => { dtypes!(Element) };
     (TypedOrdered) => { dtypes!(Ordered) };
     ($bound:ident) => { dtypes!($bound) };

@@ -1,62 +1,74 @@
 //! The recipes of linear algebra, one element at a time, on row-major matrices.
 
-use super::canonical;
+use super::field::Field;
 
-pub fn matmul(a: &[f32], b: &[f32], [m, k, n]: [usize; 3]) -> Vec<f32> {
+pub fn matmul<T: Field>(a: &[T], b: &[T], [m, k, n]: [usize; 3]) -> Vec<T> {
+    // A complex term counts as two.
+    let block = if T::DTYPE == T::DTYPE.part() { 1024 } else { 512 };
     let element = |e: usize| {
-        let step = |sum, l: usize| f32::mul_add(a[e / n * k + l], b[l * n + e % n], sum);
-        let blocks = (0..k).step_by(1024).map(|first| (first..k.min(first + 1024)).fold(0.0, step));
-        canonical(blocks.fold(0.0, |total, block| total + block))
+        let step = |sum: T, l: usize| sum.with_term(a[e / n * k + l], b[l * n + e % n]);
+        let blocks = (0..k)
+            .step_by(block)
+            .map(|first| (first..k.min(first + block)).fold(T::default(), step));
+        blocks.fold(T::default(), T::plus)
     };
     (0..m * n).map(element).collect()
 }
 
 /// `x` less `count` products: whole groups of 32 summed first, and the rest one by one.
-fn reduced(mut x: f32, count: usize, factors: impl Fn(usize) -> (f32, f32)) -> f32 {
+fn reduced<T: Field>(mut x: T, count: usize, factors: impl Fn(usize) -> (T, T)) -> T {
     for group in 0..count / 32 {
-        x -= (32 * group..32 * group + 32).map(&factors).fold(0.0, |sum, (l, u)| l.mul_add(u, sum));
+        let sum = (32 * group..32 * group + 32)
+            .map(&factors)
+            .fold(T::default(), |sum, (l, u)| sum.with_term(l, u));
+        x = x.plus(sum.negated());
     }
-    (count / 32 * 32..count).map(factors).fold(x, |x, (l, u)| (-l).mul_add(u, x))
+    (count / 32 * 32..count).map(factors).fold(x, |x, (l, u)| x.with_term(l.negated(), u))
 }
 
 /// The packed factors of a matrix of `n` columns and at least as many rows, and the original index
 /// of each row.
-pub fn lu(a: &[f32], n: usize) -> (Vec<Vec<f32>>, Vec<u32>) {
-    let mut a: Vec<_> = a.chunks(n).map(<[f32]>::to_vec).collect();
+pub fn lu<T: Field>(a: &[T], n: usize) -> (Vec<Vec<T>>, Vec<u32>) {
+    let mut a: Vec<_> = a.chunks(n).map(<[T]>::to_vec).collect();
     let (m, mut rows) = (a.len(), Vec::from_iter(0..a.len() as u32));
     for j in 0..n {
         for i in j..m {
             a[i][j] = reduced(a[i][j], j, |k| (a[i][k], a[k][j]));
         }
         let pivot =
-            (j..m).fold(j, |best, i| if a[i][j].abs() > a[best][j].abs() { i } else { best });
+            (j..m).fold(j, |best, i| if a[i][j].size() > a[best][j].size() { i } else { best });
         a.swap(j, pivot);
         rows.swap(j, pivot);
         for col in j + 1..n {
             a[j][col] = reduced(a[j][col], j, |k| (a[j][k], a[k][col]));
         }
         for i in j + 1..m {
-            a[i][j] /= a[j][j];
+            a[i][j] = a[i][j].over(a[j][j]);
         }
     }
     (a, rows)
 }
 
-pub fn cholesky(a: &[f32], n: usize) -> Vec<f32> {
-    let mut l = vec![0.0; n * n];
+pub fn cholesky<T: Field>(a: &[T], n: usize) -> Vec<T> {
+    let mut l = vec![T::default(); n * n];
     for (i, j) in (0..n).flat_map(|i| (0..=i).map(move |j| (i, j))) {
-        let x = reduced(a[i * n + j], j, |k| (l[i * n + k], l[j * n + k]));
-        l[i * n + j] = if i == j { x.sqrt() } else { x / l[j * n + j] };
+        let x = reduced(a[i * n + j], j, |k| (l[i * n + k], l[j * n + k].conj()));
+        let root = l[j * n + j].parts()[0];
+        l[i * n + j] = if i == j {
+            T::of_parts([x.parts()[0].sqrt(), 0.0])
+        } else {
+            x.each(|part| part / root)
+        };
     }
     l
 }
 
 /// Solves one half of `t` for one right-hand side.
-pub fn substitute(t: &[Vec<f32>], b: &[f32], upper: bool, unit: bool) -> Vec<f32> {
+pub fn substitute<T: Field>(t: &[Vec<T>], b: &[T], upper: bool, unit: bool) -> Vec<T> {
     let (mut x, at) = (b.to_vec(), |i: usize| if upper { b.len() - 1 - i } else { i });
     for i in 0..b.len() {
         let rest = reduced(x[at(i)], i, |k| (t[at(i)][at(k)], x[at(k)]));
-        x[at(i)] = if unit { rest } else { rest / t[at(i)][at(i)] };
+        x[at(i)] = if unit { rest } else { rest.over(t[at(i)][at(i)]) };
     }
     x
 }

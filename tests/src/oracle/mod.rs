@@ -2,6 +2,7 @@
 
 pub mod complex;
 pub mod exact;
+pub mod field;
 pub mod functions;
 pub mod linear;
 pub mod precise;

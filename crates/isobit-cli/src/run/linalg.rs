@@ -1,7 +1,7 @@
 //! Linear algebra.
 
-use isobit::DType::{Complex32, Complex64, F32};
-use isobit::{AnyArray, Lu, Triangle};
+use isobit::DType::{Bf16, Complex32, Complex64, F16, F32, I8, U8};
+use isobit::{AnyArray, Triangle};
 
 use super::Call;
 use crate::report::Result;
@@ -27,30 +27,38 @@ fn tensordot(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
     Ok(a.tensordot(&call.like(1, a)?, Vec::from_iter(-count..0), Vec::from_iter(0..count))?)
 }
 
-fn lu(a: &AnyArray) -> isobit::Result<Lu> {
-    a.downcast::<f32>()?.lu()
+/// The signs and then the logarithms, along a new first axis.
+fn slogdet(a: &AnyArray) -> isobit::Result<AnyArray> {
+    let (signs, logarithms) = a.slogdet()?;
+    AnyArray::stack([&signs, &logarithms.cast(signs.dtype())?], 0)
 }
 
 ops! {
     "A" {
-        "inv": &[F32] => |a| a.inv();
-        "cholesky": &[F32] => |a| a.cholesky();
-        "lu_l": &[F32] => |a| lu(a)?.l().map(AnyArray::from);
-        "lu_u": &[F32] => |a| lu(a)?.u().map(AnyArray::from);
-        "lu_rows": &[F32] => |a| lu(a).map(|lu| lu.rows().as_any().clone());
+        "inv": INEXACT => |a| a.inv();
+        "det": INEXACT => |a| a.det();
+        "slogdet": INEXACT => |a| slogdet(a);
+        "cholesky": INEXACT => |a| a.cholesky();
+        "cholesky_status": INEXACT => |a| a.cholesky_with_status().map(|(_, status)| status);
+        "lu_l": INEXACT => |a| a.lu()?.l();
+        "lu_u": INEXACT => |a| a.lu()?.u();
+        "lu_rows": INEXACT => |a| a.lu().map(|lu| lu.rows().as_any().clone());
+        "lu_status": INEXACT => |a| a.lu_with_status().map(|(_, status)| status);
     }
     "A B" {
         "dot": INEXACT => |call, a| dot(a, &call.like(1, a)?);
         "vdot": INEXACT => |call, a| a.flatten()?.dot(&call.like(1, a)?.flatten()?);
-        "matmul": &[F32, Complex32] => |call, a| a.matmul(&call.like(1, a)?);
-        "solve": &[F32] => |call, a| a.solve(&call.like(1, a)?);
-        "solve_lower": &[F32] => |call, a| a.solve_triangular(&call.like(1, a)?, Triangle::Lower);
-        "solve_upper": &[F32] => |call, a| a.solve_triangular(&call.like(1, a)?, Triangle::Upper);
+        "matmul": NUMBER => |call, a| a.matmul(&call.like(1, a)?);
+        "matmul_exact": &[F32, F16, Bf16] => |call, a| a.matmul_exact(&call.like(1, a)?);
+        "matmul_widening": &[I8, U8] => |call, a| a.matmul_widening(&call.like(1, a)?);
+        "solve": INEXACT => |call, a| a.solve(&call.like(1, a)?);
+        "solve_lower": INEXACT => |call, a| a.solve_triangular(&call.like(1, a)?, Triangle::Lower);
+        "solve_upper": INEXACT => |call, a| a.solve_triangular(&call.like(1, a)?, Triangle::Upper);
     }
     "A B [--axis N]" {
         "vecdot": NUMBER => |call, a| a.vecdot(&call.like(1, a)?, call.axis_or(-1));
     }
     "A B [-k AXES]" {
-        "tensordot": &[F32, Complex32] => |call, a| tensordot(call, a);
+        "tensordot": NUMBER => |call, a| tensordot(call, a);
     }
 }

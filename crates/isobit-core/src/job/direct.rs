@@ -1,6 +1,6 @@
-//! Indexing and selection on stored elements, which a backend may decline. They have no stable interface.
+//! Indexing, selection and products on stored elements, which a backend may decline. They have no stable interface.
 
-use super::{Checked, require};
+use super::{Axis, Checked, require};
 use crate::{Buffer, DType, Kind, Layout, Result};
 
 /// Elements of one type in a buffer.
@@ -79,5 +79,40 @@ impl<'a> TopK<'a> {
         let fits = matches!(keys.layout.shape(), &[_, len] if (1..=len).contains(&k) && len - 1 <= u32::MAX as usize);
         require(fits, "the rows must have `k` elements, and columns that fit a word")?;
         Ok(Checked(Self { keys, k }))
+    }
+}
+
+/// The product of each line of packed numbers, or of each of its prefixes.
+///
+/// Each block of [`BLOCK`](Self::BLOCK) neighbours is multiplied from left to right, then each block of those products,
+/// and so on. The product of a whole line of integers has 64 bits, and every other keeps the type.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Products<'a> {
+    /// The numbers, row-major.
+    pub factors: &'a Buffer,
+    /// Their type.
+    pub dtype: DType,
+    /// Their lines.
+    pub axis: Axis,
+    /// Whether each prefix has a result.
+    pub is_running: bool,
+}
+
+impl<'a> Products<'a> {
+    /// The factors in a block. It is a power of two.
+    pub const BLOCK: usize = 8;
+
+    /// Checks the job.
+    pub fn new(
+        factors: &'a Buffer,
+        dtype: DType,
+        axis: Axis,
+        is_running: bool,
+    ) -> Result<Checked<Self>> {
+        let len = Layout::contiguous(&[axis.outer, axis.len, axis.inner])?.len();
+        require(len > 0, "there must be elements")?;
+        factors.must_hold(len, dtype.bytes())?;
+        Ok(Checked(Self { factors, dtype, axis, is_running }))
     }
 }

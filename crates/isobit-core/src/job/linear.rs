@@ -34,7 +34,7 @@ impl Matrix<'_> {
         Self { offset: self.offset + row * self.row_stride + col * self.col_stride, ..self }
     }
 
-    fn holds(&self, shape: [usize; 3], element_bytes: usize) -> Result<()> {
+    pub(super) fn holds(&self, shape: [usize; 3], element_bytes: usize) -> Result<()> {
         let strides = [self.batch_stride, self.row_stride, self.col_stride];
         require(strides.iter().all(|&stride| isize::try_from(stride).is_ok()), "bad stride")?;
         require(!shape.contains(&0), "a matrix must not be empty")?;
@@ -72,7 +72,7 @@ impl Matmul<'_> {
         self.fits(4).map(|()| Checked(self))
     }
 
-    fn fits(&self, element_bytes: usize) -> Result<()> {
+    pub(super) fn fits(&self, element_bytes: usize) -> Result<()> {
         self.a.holds([self.batch, self.m, self.k], element_bytes)?;
         self.b.holds([self.batch, self.k, self.n], element_bytes)?;
         Layout::contiguous(&[self.batch, self.m, self.n]).map(drop)

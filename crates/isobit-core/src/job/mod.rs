@@ -4,6 +4,7 @@ mod direct;
 mod fold;
 mod join;
 mod linear;
+mod linear_any;
 mod map;
 mod order;
 mod select;
@@ -11,7 +12,7 @@ mod select;
 use std::ops::Deref;
 
 #[doc(hidden)]
-pub use direct::{Slices, Stored, TopK};
+pub use direct::{Products, Slices, Stored, TopK};
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 #[doc(hidden)]
 pub use fold::{LongSum, ReduceMany};
@@ -20,6 +21,8 @@ pub use join::{Join, Part};
 #[doc(hidden)]
 pub use linear::ComplexMatmul;
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
+#[doc(hidden)]
+pub use linear_any::{FactorAny, MatmulAny, SubstituteAny, Terms};
 #[doc(hidden)]
 pub use map::{MapMany, MapRows, Output, StreamRows, Update};
 #[doc(hidden)]

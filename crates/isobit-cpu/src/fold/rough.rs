@@ -13,7 +13,7 @@ use super::compensated::SumF32;
 use super::lanes::{LONG, Lanes, NARROW, RUN, gather_column, side_by_side};
 use super::plain::{Kind, ROUNDOFF, Sizes, sum_of_run, widened};
 use super::{Factors, Folds, Rows};
-use crate::canonical;
+use crate::scalar::Real;
 use crate::tasks::vectorized_floats;
 
 /// A column's partial sum has at most this many terms when it joins its total, unless one block alone has more.
@@ -129,8 +129,8 @@ fn rounded_quotient(sum: f64, lost: f64, divisor: f64) -> u64 {
     let doubt = 2.0 * (lost * divisor.recip() + quotient.abs() * f64::EPSILON);
     // The plain sum is not finite only if a term was not, and then it is the result.
     let margin = if is_exact | !sum.is_finite() { 0.0 } else { doubt };
-    let least = canonical((quotient - margin) as f32).to_bits();
-    let most = canonical((quotient + margin) as f32).to_bits();
+    let least = Real::canonical((quotient - margin) as f32).to_bits();
+    let most = Real::canonical((quotient + margin) as f32).to_bits();
     if least == most { most.into() } else { OPEN }
 }
 

@@ -42,7 +42,6 @@ pub fn apply(function: Function, out: &mut [u32], a: &[u32], b: &[u32]) {
 /// Gives whether every result is decided.
 #[inline(always)]
 fn fast_path(function: Function, out: &mut [u64], a: &[u64], b: &[u64]) -> bool {
-    let mut is_decided = 1;
     for ((out, &a), &b) in out.iter_mut().zip(a).zip(b) {
         let fast = estimate_f64::<u32>(
             function,
@@ -50,7 +49,7 @@ fn fast_path(function: Function, out: &mut [u64], a: &[u64], b: &[u64]) -> bool 
             Bits::of_double(f64::from_bits(b)),
         );
         *out = if fast.decided != 0 { fast.bits.double().to_bits() } else { UNDECIDED };
-        is_decided &= fast.decided;
     }
-    is_decided != 0
+    // This has a loop of its own, since the compiler would leave the one above scalar with it.
+    out.iter().fold(true, |all, &bits| all & (bits != UNDECIDED))
 }

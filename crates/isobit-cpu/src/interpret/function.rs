@@ -11,7 +11,7 @@ use isobit_core::recipe::real::estimate_f32;
 use super::Elements;
 use super::interleaved::Interleaved;
 use super::recipe::{ScalarRecipe, compiled_recipe};
-use crate::canonical;
+use crate::scalar::Real;
 use crate::tasks::vectorized;
 use crate::walk::Block;
 
@@ -161,6 +161,6 @@ fn in_f64(function: Function, x: u32) -> Option<u32> {
     };
     let y = precise(f32::from_bits(x).into());
     let [low, high] =
-        [1.0 - MARGIN, 1.0 + MARGIN].map(|factor| canonical((y * factor) as f32).to_bits());
+        [1.0 - MARGIN, 1.0 + MARGIN].map(|factor| Real::canonical((y * factor) as f32).to_bits());
     (low == high).then_some(low)
 }

@@ -7,7 +7,7 @@ use isobit_core::{DType, Node, Op};
 
 use super::instruction::Action;
 use super::translate::Translation;
-use crate::canonical;
+use crate::scalar::Real;
 use crate::tasks::vectorized;
 
 const SIGN_OF_PAIR: u64 = 1 << 63;
@@ -74,7 +74,9 @@ impl Idiom {
                     out,
                     [a, b],
                     #[inline(always)]
-                    |[a, b]: [f32; 2], [c, d]| [canonical(a * c - b * d), canonical(a * d + b * c)],
+                    |[a, b]: [f32; 2], [c, d]| {
+                        [Real::canonical(a * c - b * d), Real::canonical(a * d + b * c)]
+                    },
                 ),
             },
         );

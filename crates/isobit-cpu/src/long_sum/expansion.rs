@@ -13,7 +13,7 @@ const LANES: usize = 16;
 
 /// Adds `term` to `part`, and gives the rounding error, by Knuth's two-sum.
 #[inline(always)]
-fn absorb(part: &mut f64, term: f64) -> f64 {
+pub fn absorb(part: &mut f64, term: f64) -> f64 {
     let sum = *part + term;
     let from_term = sum - *part;
     let error = (*part - (sum - from_term)) + (term - from_term);

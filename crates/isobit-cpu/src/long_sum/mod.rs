@@ -2,16 +2,18 @@
 //!
 //! Elements are taken in the order of memory, with a sum for each column. Where there are few groups of lines, tasks
 //! share their rows. A running sum then goes over them twice: first for each task's total, and then from the total of
-//! all before.
+//! all before. A dot product is first [estimated](estimate), which decides nearly all.
 
 mod digits;
+mod estimate;
 mod expansion;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::cast_slice;
-use expansion::Expansion;
+use estimate::Estimator;
+pub use expansion::{Expansion, absorb};
 use isobit_core::job::{Axis, LongSum};
 use isobit_core::{Buffer, Result, Width, float_mode};
 use rayon::prelude::*;
@@ -174,16 +176,25 @@ pub fn run(heap: &Arc<Heap>, job: &LongSum<'_>) -> Result<Buffer> {
 
     let tasks = task_count(job.source.len());
     let share = len.div_ceil(tasks.div_ceil(outer)).max(FEWEST_ROWS);
-    if share < len {
-        in_parallel_chunks(out, results, len * inner, &|group, out| {
-            walker.share_group(group, share, out)
+    let groups = if share < len { 1 } else { outer.div_ceil(tasks) };
+    if has_products && estimate::suits(job.axis) {
+        let estimator = Estimator::new(&walker.compiled, job.axis);
+        in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| match share
+            < len
+        {
+            true => estimator.share_group(task, share, out),
+            false => estimator.whole_groups(task * groups, out),
         });
-    } else {
-        let groups = outer.div_ceil(tasks);
-        in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| {
-            let first = task * groups * len;
-            walker.walk(first..first + out.len() / results * len, &mut walker.zeros(), stores, out);
-        });
+        if !float_mode::with_default(|| out.iter().any(|result| result.is_nan())) {
+            return Ok(buffer);
+        }
     }
+    in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| {
+        if share < len {
+            return walker.share_group(task, share, out);
+        }
+        let first = task * groups * len;
+        walker.walk(first..first + out.len() / results * len, &mut walker.zeros(), stores, out);
+    });
     Ok(buffer)
 }

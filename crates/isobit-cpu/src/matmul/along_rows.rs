@@ -1,4 +1,4 @@
-//! Products with one or two columns, which would fill little of a vector. Lanes run across the rows of `a`
+//! Products of `f32`s with one or two columns, which would fill little of a vector. Lanes run across the rows of `a`
 //! instead. Those must lie in order in memory, and are transposed as they are read.
 
 use std::array;
@@ -35,7 +35,7 @@ impl Vectors<8> for pulp::x86::V3 {
 }
 
 /// Adds the block's product, which has `N` columns, to `out`.
-pub fn add_along_rows<const N: usize>(block: Block<'_>, out: &mut [f32]) {
+pub fn add_along_rows<const N: usize>(block: Block<'_, f32>, out: &mut [f32]) {
     match wide() {
         Some(wide) => add_tiles::<N, 8, 1>(wide, block, out),
         None => add_tiles::<N, 4, 3>(Baseline, block, out),
@@ -45,11 +45,11 @@ pub fn add_along_rows<const N: usize>(block: Block<'_>, out: &mut [f32]) {
 /// A tile has `SQUARES` squares of `SIDE` rows, whose chains hide each other's latency.
 fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
     vectors: impl Vectors<SIDE>,
-    block: Block<'_>,
+    block: Block<'_, f32>,
     out: &mut [f32],
 ) {
     let Block { a, b, depth, is_first, .. } = block;
-    with_scratch(N * depth, |packed| {
+    with_scratch(N * depth, |packed: &mut [f32]| {
         b.pack::<N>(0, N, depth, packed);
         let b = packed.as_chunks::<N>().0;
         in_parallel_chunks(out, TASK_ROWS * N, cost(TASK_ROWS, N, depth), &|task, out| {

@@ -1,25 +1,25 @@
 //! One block of a product's inner dimension, and the steps that all kernels share.
 
+use std::any::TypeId;
 use std::ops::Range;
 
 use isobit_core::job::Matrix;
-use pulp::{Arch, Simd, WithSimd};
 
-use crate::canonical;
+use crate::scalar::Scalar;
 use crate::scratch::Scratch;
 
 /// One matrix of a batch. Its columns run along the inner dimension.
 #[derive(Clone, Copy)]
-pub struct Side<'a> {
+pub struct Side<'a, T> {
     /// The memory from its first element on.
-    pub data: &'a [f32],
+    pub data: &'a [T],
     pub row_stride: usize,
     pub col_stride: usize,
 }
 
-impl<'a> Side<'a> {
+impl<'a, T: Scalar> Side<'a, T> {
     /// The matrix with this index in a batch whose memory is `data`.
-    pub fn new(data: &'a [f32], batch: Matrix<'_>, index: usize) -> Self {
+    pub fn new(data: &'a [T], batch: Matrix<'_>, index: usize) -> Self {
         let Matrix { offset, batch_stride, row_stride, col_stride, .. } = batch;
         Self { data: &data[offset + index * batch_stride..], row_stride, col_stride }
     }
@@ -32,12 +32,12 @@ impl<'a> Side<'a> {
 
     /// The memory of a row of `depth` elements. All rows have one length, so they share a bounds check.
     #[inline(always)]
-    pub fn row(self, row: usize, depth: usize) -> &'a [f32] {
+    pub fn row(self, row: usize, depth: usize) -> &'a [T] {
         &self.starting_at(row, 0).data[..(depth - 1) * self.col_stride + 1]
     }
 
     /// Lays `rows` rows from `row` on out in panels of `HEIGHT`, each column by column.
-    pub fn pack<const HEIGHT: usize>(self, row: usize, rows: usize, depth: usize, out: &mut [f32]) {
+    pub fn pack<const HEIGHT: usize>(self, row: usize, rows: usize, depth: usize, out: &mut [T]) {
         let Self { data, row_stride, col_stride } = self.starting_at(row, 0);
         let out = out.as_chunks_mut::<HEIGHT>().0;
         if (rows, row_stride, col_stride) == (HEIGHT, 1, HEIGHT)
@@ -52,7 +52,7 @@ impl<'a> Side<'a> {
         }
         // The spare lanes of the last panel are multiplied too, and leftover subnormals there would be slow.
         if !rows.is_multiple_of(HEIGHT) {
-            out[rows / HEIGHT * depth..][..depth].fill([0.0; HEIGHT]);
+            out[rows / HEIGHT * depth..][..depth].fill([T::ZERO; HEIGHT]);
         }
         for row in whole * HEIGHT..rows {
             let (line, panel) =
@@ -67,9 +67,9 @@ impl<'a> Side<'a> {
 
 /// `a`, of `m x depth`, times the transpose of `b`, of `n x depth`.
 #[derive(Clone, Copy)]
-pub struct Block<'a> {
-    pub a: Side<'a>,
-    pub b: Side<'a>,
+pub struct Block<'a, T> {
+    pub a: Side<'a, T>,
+    pub b: Side<'a, T>,
     pub m: usize,
     pub n: usize,
     pub depth: usize,
@@ -77,21 +77,41 @@ pub struct Block<'a> {
     pub is_first: bool,
 }
 
+impl<'a, T: Scalar> Block<'a, T> {
+    /// The same block, if its elements are `f32`s.
+    pub fn of_singles(self) -> Option<Block<'a, f32>> {
+        let Self { a, b, m, n, depth, is_first } = self;
+        let side = |Side { data, row_stride, col_stride }: Side<'a, T>| Side {
+            data: bytemuck::cast_slice(data),
+            row_stride,
+            col_stride,
+        };
+        (TypeId::of::<T>() == TypeId::of::<f32>()).then(|| Block {
+            a: side(a),
+            b: side(b),
+            m,
+            n,
+            depth,
+            is_first,
+        })
+    }
+}
+
 /// Adds one block's sums to their totals.
 #[inline(always)]
-pub fn add_sums(totals: &mut [f32], sums: &[f32], is_first: bool) {
+pub fn add_sums<T: Scalar>(totals: &mut [T], sums: &[T], is_first: bool) {
     for (total, &sum) in totals.iter_mut().zip(sums) {
-        *total = canonical(if is_first { 0.0 + sum } else { *total + sum });
+        *total = if is_first { T::ZERO } else { *total }.plus(sum);
     }
 }
 
 /// Cuts `cols` of a matrix with rows of `n` into strips of `width`, each a list of its rows.
-pub fn column_strips(
-    matrix: &mut [f32],
+pub fn column_strips<T>(
+    matrix: &mut [T],
     n: usize,
     cols: Range<usize>,
     width: usize,
-) -> Vec<Vec<&mut [f32]>> {
+) -> Vec<Vec<&mut [T]>> {
     let rows = matrix.len() / n;
     let mut strips = Vec::new();
     strips.resize_with(cols.len().div_ceil(width), || Vec::with_capacity(rows));
@@ -102,22 +122,7 @@ pub fn column_strips(
     strips
 }
 
-/// Lends `len` floats, aligned to a cache line, with any contents.
-pub fn with_scratch(len: usize, body: impl FnOnce(&mut [f32])) {
-    body(bytemuck::cast_slice_mut(Scratch::new(len).words_mut()));
-}
-
-/// The floats in the host's widest vector.
-pub fn lanes() -> usize {
-    Arch::new().dispatch(Lanes)
-}
-
-struct Lanes;
-
-impl WithSimd for Lanes {
-    type Output = usize;
-
-    fn with_simd<S: Simd>(self, _: S) -> usize {
-        S::F32_LANES
-    }
+/// Lends `len` elements, aligned to a cache line, with any contents.
+pub fn with_scratch<T: Scalar>(len: usize, body: impl FnOnce(&mut [T])) {
+    body(bytemuck::cast_slice_mut(Scratch::new(len * size_of::<T>() / 4).words_mut()));
 }

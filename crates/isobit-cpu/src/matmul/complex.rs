@@ -33,7 +33,7 @@ pub fn complex_matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Option<Buffe
     };
     let batch_stride = if b.batch_stride == 0 { 0 } else { 4 * k * n };
     let b = Matrix { buffer: &turned, offset: 0, batch_stride, row_stride: 2 * n, col_stride: 1 };
-    super::matmul(heap, &Matmul { a, b, batch, m, n: 2 * n, k: 2 * k }).map(Some)
+    super::matmul::<f32>(heap, &Matmul { a, b, batch, m, n: 2 * n, k: 2 * k }).map(Some)
 }
 
 /// The different matrices of `b`, row-major, with each row followed by `i` times itself.

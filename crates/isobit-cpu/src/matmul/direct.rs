@@ -5,6 +5,7 @@ use isobit_core::float_mode;
 use isobit_core::job::{MATMUL_BLOCK, Matmul};
 
 use super::block::add_sums;
+use crate::scalar::Scalar;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
 
 /// The chains that run side by side: enough to hide the latency of `fma`.
@@ -22,19 +23,19 @@ pub fn suits(&Matmul { m, n, k, .. }: &Matmul<'_>) -> bool {
 }
 
 /// The chains of a product, by matrix, then block, then row, then column.
-struct Chains<'a> {
+struct Chains<'a, T> {
     job: &'a Matmul<'a>,
-    a: &'a [f32],
-    b: &'a [f32],
+    a: &'a [T],
+    b: &'a [T],
     /// The blocks of each matrix, the first term of the first, and the terms in each.
     blocks: usize,
     first_term: usize,
     depth: usize,
 }
 
-impl Chains<'_> {
+impl<T: Scalar> Chains<'_, T> {
     /// Fills `sums` with the sum of every chain.
-    fn run(&self, sums: &mut [f32]) {
+    fn run(&self, sums: &mut [T]) {
         let share = (TASK_TERMS / self.depth).next_multiple_of(CHAINS);
         in_parallel_chunks(sums, share, share * self.depth, &|task, sums| {
             vectorized_floats(
@@ -45,7 +46,7 @@ impl Chains<'_> {
     }
 
     #[inline(always)]
-    fn run_from(&self, first: usize, sums: &mut [f32]) {
+    fn run_from(&self, first: usize, sums: &mut [T]) {
         let &Matmul { a, b, m, n, .. } = self.job;
         let (mut col, mut row) = (first % n, first / n % m);
         let (mut block, mut matrix) =
@@ -64,14 +65,14 @@ impl Chains<'_> {
                     matrix += 1;
                 }
             }
-            let mut sums = [0.0f32; CHAINS];
+            let mut sums = [T::ZERO; CHAINS];
             for step in 0..self.depth {
                 for (sum, (left, right)) in sums.iter_mut().zip(factors) {
                     // SAFETY: each pointer starts a slice that reaches the last of `depth` steps.
                     let (x, y) = unsafe {
                         (*left.add(step * a.col_stride), *right.add(step * b.row_stride))
                     };
-                    *sum = x.mul_add(y, *sum);
+                    *sum = x.fma(y, *sum);
                 }
             }
             add_sums(out, &sums, true);
@@ -87,7 +88,7 @@ fn wraps(counter: &mut usize, end: usize) -> bool {
 }
 
 /// Writes the products of a job, whose operands lie in `a` and `b`, to `out`.
-pub fn multiply(job: &Matmul<'_>, a: &[f32], b: &[f32], out: &mut [f32]) {
+pub fn multiply<T: Scalar>(job: &Matmul<'_>, a: &[T], b: &[T], out: &mut [T]) {
     // The last block may be short. Those before it are whole.
     let whole = (job.k - 1) / MATMUL_BLOCK;
     let first_term = whole * MATMUL_BLOCK;
@@ -96,7 +97,7 @@ pub fn multiply(job: &Matmul<'_>, a: &[f32], b: &[f32], out: &mut [f32]) {
         return;
     }
     let (results, at_once) = (job.m * job.n, (MOST_SUMS / out.len()).clamp(1, whole));
-    let (mut totals, mut sums) = (vec![0.0; out.len()], vec![0.0; at_once * out.len()]);
+    let (mut totals, mut sums) = (vec![T::ZERO; out.len()], vec![T::ZERO; at_once * out.len()]);
     for first in (0..whole).step_by(at_once) {
         let blocks = at_once.min(whole - first);
         let sums = &mut sums[..blocks * out.len()];

@@ -7,18 +7,21 @@ mod along_rows;
 mod block;
 mod complex;
 mod direct;
+mod exact;
 mod packed;
 mod small;
 mod thin;
 
 use std::sync::Arc;
 
-use isobit_core::job::{MATMUL_BLOCK, Matmul};
+use isobit_core::job::{MATMUL_BLOCK, Matmul, MatmulAny, Terms};
 use isobit_core::{Buffer, Result, float_mode};
 
-use self::block::{Block, Side, add_sums, column_strips, lanes};
+pub use self::block::with_scratch;
+use self::block::{Block, Side, add_sums, column_strips};
 pub use self::complex::complex_matmul;
 use crate::memory::{Heap, view};
+use crate::scalar::Scalar;
 use crate::tasks::in_parallel_chunks;
 
 /// A result of up to this many elements cannot keep the threads busy, so they take a block each.
@@ -29,21 +32,21 @@ const TRANSPOSING_COST: usize = 2;
 
 /// How each matrix of a batch is multiplied.
 #[derive(Clone, Copy)]
-struct Plan {
+struct Plan<T> {
     /// Adds one block's product to the result.
-    kernel: fn(Block<'_>, &mut [f32]),
+    kernel: fn(Block<'_, T>, &mut [T]),
     /// Whether the operands change places, so that the kernel gives the transpose of the result.
     is_transposed: bool,
 }
 
-impl Plan {
+impl<T: Scalar> Plan<T> {
     /// Packing pays only where each element is used many times. Elsewhere the larger operand is read
     /// in place, by the kernel that follows its order in memory.
     fn new(job: &Matmul<'_>) -> Self {
         let &Matmul { a, b, m, n, k, .. } = job;
         let plain = |kernel| Self { kernel, is_transposed: false };
         let transposed = |kernel| Self { kernel, is_transposed: true };
-        let narrow = thin::MOST_VECTORS * lanes();
+        let narrow = thin::MOST_VECTORS * T::host_lanes();
         let shortest = if m.min(n) <= 2 { thin::SHORTEST_RUN_OF_FEW } else { thin::SHORTEST_RUN };
         let is_long = |len: usize| len >= shortest;
         let can_transpose = m.min(n) == 1 || k >= TRANSPOSING_COST * m.min(n);
@@ -67,36 +70,48 @@ impl Plan {
     }
 }
 
-pub fn matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
+pub fn matmul<T: Scalar>(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
     let &Matmul { batch, m, n, k, .. } = job;
     let (a_data, b_data) = (view(job.a.buffer)?, view(job.b.buffer)?);
     if direct::suits(job) {
         return heap.overwrite(batch * m * n, |out| direct::multiply(job, a_data, b_data, out));
     }
     let plan = Plan::new(job);
-    let multiply = |index: usize, out: &mut [f32]| {
+    let multiply = |index: usize, out: &mut [T]| {
         let a = Side::new(a_data, job.a, index);
         let b = Side::new(b_data, job.b.transposed(), index);
         let (a, b, m, n) = if plan.is_transposed { (b, a, n, m) } else { (a, b, m, n) };
         add_blocks(plan, Block { a, b, m, n, depth: k, is_first: true }, out);
     };
-    let product = heap.overwrite(batch * m * n, |out: &mut [f32]| {
+    let product = heap.overwrite(batch * m * n, |out: &mut [T]| {
         in_parallel_chunks(out, m * n, thin::cost(m, n, k), &multiply);
     })?;
     if !plan.is_transposed || m.min(n) == 1 {
         return Ok(product);
     }
 
-    let transposes: &[f32] = view(&product)?;
-    heap.overwrite(batch * m * n, |out: &mut [f32]| {
+    let transposes: &[T] = view(&product)?;
+    heap.overwrite(batch * m * n, |out: &mut [T]| {
         in_parallel_chunks(out, m * n, m * n, &|index, out| {
             transpose(&transposes[index * m * n..][..m * n], m, out);
         });
     })
 }
 
+/// `None` for an exact product that is faster as dot products.
+pub fn matmul_any(heap: &Arc<Heap>, job: &MatmulAny<'_>) -> Result<Option<Buffer>> {
+    let multiply = match job.terms {
+        Terms::F64 => matmul::<f64>,
+        Terms::U32 => matmul::<u32>,
+        Terms::U64 => matmul::<u64>,
+        Terms::ExactF32 if exact::suits(&job.product) => exact::multiply,
+        Terms::ExactF32 => return Ok(None),
+    };
+    multiply(heap, &job.product).map(Some)
+}
+
 /// Writes the transpose of `matrix`, whose rows have `cols` elements, to `out`.
-fn transpose(matrix: &[f32], cols: usize, out: &mut [f32]) {
+fn transpose<T: Scalar>(matrix: &[T], cols: usize, out: &mut [T]) {
     const STRIP: usize = 1024;
     const BAND: usize = 16;
     let rows = matrix.len() / cols;
@@ -113,7 +128,7 @@ fn transpose(matrix: &[f32], cols: usize, out: &mut [f32]) {
 }
 
 /// Writes a product of any depth to `out`, as the sum of its blocks in order.
-fn add_blocks(plan: Plan, whole: Block<'_>, out: &mut [f32]) {
+fn add_blocks<T: Scalar>(plan: Plan<T>, whole: Block<'_, T>, out: &mut [T]) {
     let block = |first: usize| Block {
         a: whole.a.starting_at(0, first),
         b: whole.b.starting_at(0, first),
@@ -130,7 +145,7 @@ fn add_blocks(plan: Plan, whole: Block<'_>, out: &mut [f32]) {
         return;
     }
 
-    let mut sums = vec![0.0; blocks.min(BLOCKS_AT_ONCE) * out.len()];
+    let mut sums = vec![T::ZERO; blocks.min(BLOCKS_AT_ONCE) * out.len()];
     for group in (0..blocks).step_by(BLOCKS_AT_ONCE) {
         let sums = &mut sums[..(blocks - group).min(BLOCKS_AT_ONCE) * out.len()];
         in_parallel_chunks(sums, out.len(), cost, &|index, sums| {

@@ -6,6 +6,7 @@ use isobit_core::float_mode;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::block::{Block, add_sums};
+use crate::scalar::Scalar;
 
 /// The rows whose chains run side by side.
 pub const ROWS: usize = 4;
@@ -13,16 +14,16 @@ pub const ROWS: usize = 4;
 pub const MOST_TERMS: usize = 1 << 13;
 
 /// Adds the block's product to `out`.
-pub fn add(block: Block<'_>, out: &mut [f32]) {
+pub fn add<T: Scalar>(block: Block<'_, T>, out: &mut [T]) {
     float_mode::with_default(|| Arch::new().dispatch(Product { block, out }));
 }
 
-struct Product<'a> {
-    block: Block<'a>,
-    out: &'a mut [f32],
+struct Product<'a, T> {
+    block: Block<'a, T>,
+    out: &'a mut [T],
 }
 
-impl WithSimd for Product<'_> {
+impl<T: Scalar> WithSimd for Product<'_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -30,22 +31,18 @@ impl WithSimd for Product<'_> {
         let Block { a, b, m, n, depth, is_first } = self.block;
         for top in (0..m).step_by(ROWS) {
             // A tile that passes the end repeats the last row, and drops those sums.
-            let mut rows: [&[f32]; ROWS] = [&[]; ROWS];
+            let mut rows: [&[T]; ROWS] = [&[]; ROWS];
             for (number, row) in rows.iter_mut().enumerate() {
                 *row = a.row((top + number).min(m - 1), depth);
             }
-            for left in (0..n).step_by(S::F32_LANES) {
-                let cols = S::F32_LANES.min(n - left);
-                let mut sums = [simd.splat_f32s(0.0); ROWS];
+            for left in (0..n).step_by(T::lanes::<S>()) {
+                let cols = T::lanes::<S>().min(n - left);
+                let mut sums = [T::ZERO.splat(simd); ROWS];
                 for step in 0..depth {
                     let run = &b.data[left + step * b.col_stride..][..cols];
-                    let right = simd.partial_load_f32s(run);
+                    let right = T::load(simd, run);
                     for (sum, row) in sums.iter_mut().zip(rows) {
-                        *sum = simd.mul_add_f32s(
-                            simd.splat_f32s(row[step * a.col_stride]),
-                            right,
-                            *sum,
-                        );
+                        *sum = row[step * a.col_stride].fma_lanes(simd, right, *sum);
                     }
                 }
                 for (row, sums) in (top..m).zip(sums) {

@@ -3,12 +3,13 @@
 
 use std::array;
 
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::float_mode;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::along_rows::add_along_rows;
-use super::block::{Block, Side, add_sums, column_strips, lanes, with_scratch};
+use super::block::{Block, Side, add_sums, column_strips, with_scratch};
+use crate::scalar::Scalar;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
 
 /// The widest result, in vectors, for which [`add_few_columns`] beats packing.
@@ -35,19 +36,20 @@ pub fn cost(m: usize, n: usize, depth: usize) -> usize {
 }
 
 /// Adds the block's product to `out`. Only `b` is packed, and `a` may have any strides.
-pub fn add_few_columns(block: Block<'_>, out: &mut [f32]) {
+pub fn add_few_columns<T: Scalar>(block: Block<'_, T>, out: &mut [T]) {
     let Block { a, b, n, depth, is_first, .. } = block;
-    match n {
-        1 if a.col_stride == 1 => return add_along_rows::<1>(block, out),
-        2 if a.col_stride == 1 => return add_along_rows::<2>(block, out),
+    match (n, block.of_singles().filter(|_| a.col_stride == 1)) {
+        (1, Some(block)) => return add_along_rows::<1>(block, cast_slice_mut(out)),
+        (2, Some(block)) => return add_along_rows::<2>(block, cast_slice_mut(out)),
         _ => {}
     }
-    let width = lanes();
+    let width = T::host_lanes();
     with_scratch(n.next_multiple_of(width) * depth, |packed| {
         match width {
             16 => b.pack::<16>(0, n, depth, packed),
             8 => b.pack::<8>(0, n, depth, packed),
             4 => b.pack::<4>(0, n, depth, packed),
+            2 => b.pack::<2>(0, n, depth, packed),
             _ => b.pack::<1>(0, n, depth, packed),
         }
         let task_rows = TASK_TILES * TILE_ROWS;
@@ -60,16 +62,16 @@ pub fn add_few_columns(block: Block<'_>, out: &mut [f32]) {
 }
 
 /// Adds the product of some rows of `a` and the packed panels of `b` to `out`.
-struct Tiles<'a> {
-    a: Side<'a>,
-    b: &'a [f32],
+struct Tiles<'a, T> {
+    a: Side<'a, T>,
+    b: &'a [T],
     n: usize,
     depth: usize,
-    out: &'a mut [f32],
+    out: &'a mut [T],
     is_first: bool,
 }
 
-impl WithSimd for Tiles<'_> {
+impl<T: Scalar> WithSimd for Tiles<'_, T> {
     type Output = ();
 
     #[inline(always)]
@@ -78,18 +80,17 @@ impl WithSimd for Tiles<'_> {
         let last_row = out.len() / n - 1;
         for (tile, out) in out.chunks_mut(TILE_ROWS * n).enumerate() {
             // A tile that passes the end repeats the last row, and drops those sums.
-            let rows: [&[f32]; TILE_ROWS] =
+            let rows: [&[T]; TILE_ROWS] =
                 array::from_fn(|row| a.row(last_row.min(tile * TILE_ROWS + row), depth));
-            for (panel, b) in S::as_simd_f32s(b).0.chunks(depth).enumerate() {
-                let mut sums = [simd.splat_f32s(0.0); TILE_ROWS];
+            for (panel, b) in cast_slice::<T, T::Vector<S>>(b).chunks(depth).enumerate() {
+                let mut sums = [T::ZERO.splat(simd); TILE_ROWS];
                 for (step, &b) in b.iter().enumerate() {
                     for (sum, row) in sums.iter_mut().zip(rows) {
-                        *sum =
-                            simd.mul_add_f32s(simd.splat_f32s(row[step * a.col_stride]), b, *sum);
+                        *sum = row[step * a.col_stride].fma_lanes(simd, b, *sum);
                     }
                 }
                 for (out, sums) in out.chunks_mut(n).zip(sums) {
-                    add_sums(&mut out[panel * S::F32_LANES..], cast_slice(&[sums]), is_first);
+                    add_sums(&mut out[panel * T::lanes::<S>()..], cast_slice(&[sums]), is_first);
                 }
             }
         }
@@ -98,7 +99,7 @@ impl WithSimd for Tiles<'_> {
 
 /// Adds the block's product to `out`. The rows of `b` must be neighbours in memory, so that lanes run
 /// across them. Nothing is packed.
-pub fn add_few_rows(block: Block<'_>, out: &mut [f32]) {
+pub fn add_few_rows<T: Scalar>(block: Block<'_, T>, out: &mut [T]) {
     let Block { a, b, m, n, depth, is_first } = block;
     let width = (TASK_SUMS / m).next_multiple_of(SHORTEST_RUN);
     let mut strips = column_strips(out, n, 0..n, width);
@@ -109,13 +110,13 @@ pub fn add_few_rows(block: Block<'_>, out: &mut [f32]) {
             vectorized_floats(
                 #[inline(always)]
                 || {
-                    sums.fill(0.0);
+                    sums.fill(T::ZERO);
                     let grouped = depth - depth % STEPS;
                     for first in (0..grouped).step_by(STEPS) {
-                        take_steps::<STEPS>(a, b, first, sums, cols);
+                        take_steps::<T, STEPS>(a, b, first, sums, cols);
                     }
                     for first in grouped..depth {
-                        take_steps::<1>(a, b, first, sums, cols);
+                        take_steps::<T, 1>(a, b, first, sums, cols);
                     }
                     for (out, sums) in out.iter_mut().zip(sums.chunks(cols)) {
                         add_sums(out, sums, is_first);
@@ -128,19 +129,19 @@ pub fn add_few_rows(block: Block<'_>, out: &mut [f32]) {
 
 /// Takes `COUNT` steps, from `first` on, of the chains in `sums`, whose rows have `cols` elements.
 #[inline(always)]
-fn take_steps<const COUNT: usize>(
-    a: Side<'_>,
-    b: Side<'_>,
+fn take_steps<T: Scalar, const COUNT: usize>(
+    a: Side<'_, T>,
+    b: Side<'_, T>,
     first: usize,
-    sums: &mut [f32],
+    sums: &mut [T],
     cols: usize,
 ) {
-    let runs: [&[f32]; COUNT] = array::from_fn(|step| &b.starting_at(0, first + step).data[..cols]);
+    let runs: [&[T]; COUNT] = array::from_fn(|step| &b.starting_at(0, first + step).data[..cols]);
     for (row, sums) in sums.chunks_exact_mut(cols).enumerate() {
-        let factors: [f32; COUNT] = array::from_fn(|step| a.starting_at(row, first + step).data[0]);
+        let factors: [T; COUNT] = array::from_fn(|step| a.starting_at(row, first + step).data[0]);
         for col in 0..cols {
             for (factor, run) in factors.iter().zip(runs) {
-                sums[col] = factor.mul_add(run[col], sums[col]);
+                sums[col] = factor.fma(run[col], sums[col]);
             }
         }
     }

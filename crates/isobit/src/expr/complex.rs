@@ -17,7 +17,7 @@ pub fn conj(z: Value) -> Value {
 }
 
 /// The biased exponent of the larger part.
-fn exponent(z: Value) -> Word {
+pub fn exponent(z: Value) -> Word {
     let [real, imag] = z.parts().map(|part| magnitude(part.top()));
     z.moderate_exponent(real.max(imag))
 }

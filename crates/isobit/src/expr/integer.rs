@@ -88,11 +88,17 @@ pub fn pow(a: Value, exponent: Value) -> Value {
     };
     let value = |state: &[Word]| a.with(Wide::stored(width, |word| state[word as usize]));
     let start = [Wide::from(1).words(width), a.bits.words(width)].concat();
-    let state = iterate(rounds as usize, start, |state, place| {
+    let step = |state: Vec<Word>, place: Word| {
         let (power, square) = (value(&state), value(&state[words..]));
         let power = power.except((exponent.bits >> place).low & 1, mul(power, square));
         [power.bits.words(width), mul(square, square).bits.words(width)].concat()
-    });
+    };
+    // A few rounds are written out, so that what depends on a scalar exponent alone is done once.
+    let state = if rounds <= 8 {
+        (0..rounds).map(Word::from).fold(start, step)
+    } else {
+        iterate(rounds as usize, start, step)
+    };
     value(&state).except(is_negative(exponent) & (abs(a).bits.equals(1) ^ 1), a.zero())
 }
 

@@ -50,34 +50,61 @@ impl Draw {
     /// A matrix to factor, which is mostly regular.
     pub fn square(&mut self) -> Result<Drawn> {
         use Structure::{Dense, Dominant, Graded, Sparse, Tied};
-        self.matrix(&[Dense, Dense, Dominant, Sparse, Tied, Graded])
+        let order = self.length_or_zero(self.scale.order);
+        self.matrices(DType::F32, &[], order, &[Dense, Dense, Dominant, Sparse, Tied, Graded])
+    }
+
+    /// Matrices of any float type, with up to two batch axes. A GPU takes launches for each column, so they are smaller.
+    pub fn squares(&mut self, dtype: DType) -> Result<Drawn> {
+        use Structure::{Dense, Dominant, Graded, Sparse, Tied};
+        let order = self.length_or_zero(self.scale.order / 2);
+        let mut batch = Vec::new();
+        while batch.len() < 2 && self.random.one_in(2) {
+            let room = self.scale.elements / extent(&[extent(&batch), order, order]);
+            batch.push(self.length_or_zero(room.clamp(1, 50)));
+        }
+        self.matrices(dtype, &batch, order, &[Dense, Dominant, Dominant, Sparse, Tied, Graded])
     }
 
     /// A matrix whose lower half is mostly that of a positive definite one.
     pub fn positive_definite(&mut self) -> Result<Drawn> {
         use Structure::{Dominant, Sparse};
-        self.matrix(&[Dominant, Dominant, Sparse])
+        let order = self.length_or_zero(self.scale.order);
+        self.matrices(DType::F32, &[], order, &[Dominant, Dominant, Sparse])
     }
 
-    fn matrix(&mut self, structures: &[Structure]) -> Result<Drawn> {
-        let order = self.length_or_zero(self.scale.order);
-        if order == 0 || self.random.one_in(6) {
-            return self.matching(DType::F32, &[order, order]);
+    fn matrices(
+        &mut self,
+        dtype: DType,
+        batch: &[usize],
+        order: usize,
+        structures: &[Structure],
+    ) -> Result<Drawn> {
+        let shape = [batch, &[order, order]].concat();
+        if shape.contains(&0) || self.random.one_in(6) {
+            return self.matching(dtype, &shape);
         }
         let structure = self.random.pick(structures);
         let shift = self.random.pick(&[0, 0, 0, 0, 0, 0, -60, -120, 60, 118]);
         let mut entries = Vec::new();
-        for place in 0..order * order {
-            let entry = structure.entry(&mut self.random, order, place / order == place % order);
-            entries.push(shifted(entry, shift));
+        for place in 0..extent(&shape) {
+            let mut part = |on_diagonal: bool| {
+                shifted(structure.entry(&mut self.random, order, on_diagonal), shift)
+            };
+            let real = part(place / order % order == place % order);
+            entries.push(match dtype {
+                DType::F32 => real,
+                DType::Complex32 => real | part(false) << 32,
+                _ => f64::from(f32::from_bits(real as u32)).to_bits(),
+            });
         }
         let spoiled = self.hostile_places(order);
         for &(row, col) in &spoiled {
             let draw = if self.random.one_in(3) { hostile } else { special };
-            entries[row * order + col] = draw(&mut self.random, DType::F32);
+            entries[row * order + col] = draw(&mut self.random, dtype);
         }
         let what = format!("{structure:?} times 2^{shift}, {} hostile entries", spoiled.len());
-        self.lay_out(DType::F32, &[order, order], &entries, &what)
+        self.lay_out(dtype, &shape, &entries, &what)
     }
 
     /// No places of a matrix, a few, or the end of one row or column.
@@ -98,13 +125,15 @@ impl Draw {
         (start..end).map(place).collect()
     }
 
-    /// A vector or a matrix with a row for each of `matrix`'s.
+    /// A vector, a matrix or a batch with a row for each of `matrix`'s.
     pub fn right_sides(&mut self, matrix: &Drawn) -> Result<Drawn> {
-        let mut shape = vec![matrix.shape()[0]];
+        let (batch, sides) = matrix.shape().split_at(matrix.shape().len().saturating_sub(2));
+        let mut shape = vec![sides.first().copied().unwrap_or(1)];
         if !self.random.one_in(3) {
-            shape.push(self.length_or_zero(self.scale.order));
+            shape.push(self.length_or_zero((self.scale.order / extent(batch)).max(1)));
+            shape.splice(..0, self.narrower_shape(batch));
         }
-        self.matching(DType::F32, &shape)
+        self.matching(matrix.dtype(), &shape)
     }
 
     /// Any array, a matrix with long rows, or a batch of matrices.

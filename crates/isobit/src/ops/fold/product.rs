@@ -4,17 +4,18 @@
 //! products are the next level, which is treated in the same way, until one is left.
 
 use isobit_core::ir::Typed;
+use isobit_core::job::{Axis, Products};
 use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{DType, Kind, Layout, Result, Width};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Number};
-use crate::engine::{Axes, Elements, Lines, Operands};
+use crate::engine::{Axes, Elements, Lines, Operands, Strided};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
-const BLOCK_BITS: u32 = 3;
-const BLOCK: usize = 1 << BLOCK_BITS;
+const BLOCK: usize = Products::BLOCK;
+const BLOCK_BITS: u32 = BLOCK.ilog2();
 
 /// The factors of one level, packed as `outer x len x inner`.
 struct Level {
@@ -35,6 +36,21 @@ impl Level {
     fn new(x: &AnyArray, shape: [usize; 3]) -> Result<Self> {
         let packed = |part: &AnyArray, _| part.stored()?.packed()?.flatten().map(AnyArray::new);
         Ok(Self { flat: x.part_by_part(&packed)?, shape })
+    }
+
+    /// The products of the lines or of their prefixes, as `dtype`, if the backend makes them itself.
+    fn by_backend(&self, is_running: bool, dtype: DType) -> Result<Option<AnyArray>> {
+        if dtype == DType::Complex64 {
+            return Ok(None);
+        }
+        let (factors, [outer, len, inner]) = (self.flat.stored()?, self.shape);
+        let job =
+            Products::new(&factors.buffer, factors.dtype, Axis { outer, len, inner }, is_running)?;
+        let products = factors.device.run("products", factors.len(), |on| on.products(&job))?;
+        let shape = [outer, if is_running { len } else { 1 }, inner];
+        products
+            .map(|buffer| Strided::new(&factors.device, buffer, &shape, dtype).map(AnyArray::new))
+            .transpose()
     }
 
     /// Inside a closure, the way to read the factor at a position.
@@ -93,9 +109,12 @@ fn prod(x: &AnyArray, lines: &Lines, dtype: DType) -> Result<AnyArray> {
     if x.is_empty() {
         return AnyArray::ones(x.device(), &lines.shape, dtype);
     }
-    let mut level =
-        Level::new(&lines.arrange(x)?, [lines.axis.outer, lines.axis.len, lines.axis.inner])?
-            .next(dtype)?;
+    let first =
+        Level::new(&lines.arrange(x)?, [lines.axis.outer, lines.axis.len, lines.axis.inner])?;
+    if let Some(products) = first.by_backend(false, dtype)? {
+        return products.reshape(&lines.shape);
+    }
+    let mut level = first.next(dtype)?;
     while level.shape[1] > 1 {
         level = level.next(dtype)?;
     }
@@ -107,6 +126,9 @@ fn prod(x: &AnyArray, lines: &Lines, dtype: DType) -> Result<AnyArray> {
 fn cumprod(x: &AnyArray, lines: &Lines) -> Result<AnyArray> {
     let (dtype, shape) = (x.dtype(), [lines.axis.outer, lines.axis.len, lines.axis.inner]);
     let first = Level::new(x, shape)?;
+    if let Some(products) = first.by_backend(true, dtype)? {
+        return Ok(products);
+    }
     let (mut prefixes, mut level) = (Vec::new(), Level::new(&first.flat, shape)?);
     while level.shape[1] > BLOCK {
         level = level.next(dtype)?;

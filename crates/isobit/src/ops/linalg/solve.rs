@@ -1,205 +1,303 @@
-//! Factorisations and linear systems.
+//! Factorisations and linear systems, of one matrix or of a batch.
 
-use isobit_core::job::{Factor, Substitute};
-use isobit_core::recipe::{ONE, magnitude};
-use isobit_core::trace::{Wide, Word};
+use isobit_core::trace::Word;
 use isobit_core::{DType, Error, Result};
 
+use super::composed::elimination::reordered;
+use super::composed::{by_place, param, sides};
+use super::factor::{Triangle, factor, substitute};
 use crate::array::{AnyArray, Array};
-use crate::element::Class;
-use crate::engine::{Operands, Rearrange, Strided, first_true, gather_axis, mismatch};
-use crate::expr::order;
+use crate::element::{Class, require_type};
+use crate::engine::{Rearrange, broadcast, first_true, gather_axis, mismatch};
+use crate::expr::Value;
 
-/// The half of a square matrix that is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Triangle {
-    /// The diagonal and below.
-    Lower,
-    /// The diagonal and above.
-    Upper,
+/// Square matrices.
+#[derive(Clone, Debug)]
+pub(super) struct Squares {
+    /// All of them along the first of three axes.
+    pub stack: AnyArray,
+    /// The axes that the user has for that one.
+    pub batch: Vec<usize>,
 }
 
-/// The result of [`Array::lu`]: `a.take_axis(rows, 0)` is `l` times `u`.
+/// What makes a pivot bad.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fault {
+    Zero,
+    NotPositive,
+}
+
+impl Squares {
+    pub fn new(op: &str, a: &AnyArray) -> Result<Self> {
+        match a.of_class(op, Class::FLOAT_OR_COMPLEX)?.shape() {
+            [batch @ .., rows, cols] if rows == cols => Ok(Self {
+                stack: a.reshape([batch.iter().product(), *rows, *cols])?,
+                batch: batch.to_vec(),
+            }),
+            shape => Err(Error::InvalidArgument(format!(
+                "{op} needs a square matrix, or a batch of them, not shape {shape:?}"
+            ))),
+        }
+    }
+
+    pub fn order(&self) -> usize {
+        sides(&self.stack)[1]
+    }
+
+    fn shape(&self) -> Vec<usize> {
+        [&self.batch[..], &[self.order(); 2]].concat()
+    }
+
+    fn with(&self, stack: AnyArray) -> Self {
+        Self { stack, batch: self.batch.clone() }
+    }
+
+    /// The packed factors, and a column with the original index of each row.
+    pub fn factored(&self, cholesky: bool) -> Result<(Self, AnyArray)> {
+        let [factors, rows] = factor(self.stack.clone(), cholesky)?;
+        Ok((self.with(factors), rows))
+    }
+
+    /// Whether each element of each diagonal has the fault.
+    fn faults(&self, fault: Fault) -> Result<AnyArray> {
+        self.stack.diagonal()?.then(DType::Bool, &|pivot| match fault {
+            Fault::Zero => pivot.is_zero().into(),
+            Fault::NotPositive => (pivot.parts()[0].greater(0.0) ^ 1).into(),
+        })
+    }
+
+    /// Fails at the first pivot that has the fault. It waits for the device.
+    fn must_lack(&self, fault: Fault) -> Result<()> {
+        let Some(place) = first_true(&self.faults(fault)?.lazy()?)? else { return Ok(()) };
+        let (matrix, pivot) = (place / self.order(), place % self.order());
+        Err(match (fault, self.batch.is_empty()) {
+            (Fault::Zero, true) => Error::Singular { pivot },
+            (Fault::Zero, false) => Error::SingularInBatch { matrix, pivot },
+            (Fault::NotPositive, true) => Error::NotPositiveDefinite { pivot },
+            (Fault::NotPositive, false) => Error::NotPositiveDefiniteInBatch { matrix, pivot },
+        })
+    }
+
+    /// These with NaNs for each matrix that has the fault, and the status of each matrix.
+    fn with_status(&self, fault: Fault) -> Result<(Self, AnyArray)> {
+        let (n, dtype) = (self.order(), self.stack.dtype());
+        if self.stack.is_empty() {
+            return Ok((
+                self.clone(),
+                AnyArray::zeros(self.stack.device(), &self.batch, DType::U32)?,
+            ));
+        }
+        // The largest distance from the end is that of the first fault.
+        let distances = by_place(&[&self.faults(fault)?], DType::U32, &|is_bad, place| {
+            Value::new(is_bad[0].bits.low.select(param(n).low - place[1].low, 0), DType::U32)
+        })?;
+        let status = distances.max(1)?.then(DType::U32, &|distance| {
+            distance.with(distance.bits.low.select(param(n + 1).low - distance.bits.low, 0))
+        })?;
+        let status = status.copy()?;
+        let blanked = by_place(
+            &[&self.stack, &status.reshape([status.len(), 1, 1])?],
+            dtype,
+            &|values, _| values[0].except(values[1].bits.low, values[0].each(Value::nan)),
+        )?;
+        Ok((self.with(blanked.copy()?), status.reshape(&self.batch)?))
+    }
+
+    /// One half of each matrix, with zeros in the other, and with `unit` ones on the diagonal.
+    fn half(&self, half: Triangle, unit: bool) -> Result<AnyArray> {
+        let kept = by_place(&[&self.stack], self.stack.dtype(), &|values, place| {
+            let (own, row, col) = (values[0], place[1].low, place[2].low);
+            let is_outside = if half == Triangle::Lower { row.less(col) } else { col.less(row) };
+            let is_one = if unit { row.equals(col) } else { Word::from(0) };
+            own.except(is_outside, own.zero()).except(is_one, own.constant(1.0).cast(own.dtype))
+        })?;
+        kept.copy()?.reshape(self.shape())
+    }
+
+    /// The batch of the solutions for `b`, which must be a vector, or matrices that broadcast against these.
+    fn batch_with(&self, op: &'static str, b: &AnyArray) -> Result<Vec<usize>> {
+        require_type(op, self.stack.dtype(), b.dtype())?;
+        self.stack.device().must_be(b.device())?;
+        let batch = match b.shape() {
+            [rows] if *rows == self.order() => Some(self.batch.clone()),
+            [batch @ .., rows, _] if *rows == self.order() => {
+                broadcast(op, &self.batch, batch).ok()
+            }
+            _ => None,
+        };
+        batch.ok_or_else(|| mismatch(op, &self.shape(), b.shape()))
+    }
+
+    /// Gives `solve` the right-hand sides of each matrix as one of a stack, and gives its result the shape of `b`.
+    /// Where one matrix meets several of `b`, those are laid side by side, so that it is not copied.
+    fn solving(
+        &self,
+        op: &'static str,
+        b: &AnyArray,
+        solve: &dyn Fn(AnyArray) -> Result<AnyArray>,
+    ) -> Result<AnyArray> {
+        let (batch, n) = (self.batch_with(op, b)?, self.order());
+        let columns = if b.rank() == 1 { b.insert_axis(1)? } else { b.clone() };
+        let shape = [&batch[..], &[n, columns.shape()[columns.rank() - 1]]].concat();
+        let is_own = |&axis: &usize| {
+            let own_axis = (axis + self.batch.len()).checked_sub(batch.len());
+            own_axis.map_or(1, |own_axis| self.batch[own_axis]) == batch[axis]
+        };
+        let (own, shared): (Vec<usize>, Vec<usize>) = (0..batch.len()).partition(is_own);
+        let order = [&own[..], &[batch.len()], &shared, &[batch.len() + 1]].concat();
+        let arranged = columns.broadcast(&shape)?.permuted(&order)?;
+        let cols = arranged.shape()[own.len() + 1..].iter().product();
+        let x = solve(arranged.reshape([sides(&self.stack)[0], n, cols])?)?
+            .reshape(arranged.shape())?;
+
+        let mut inverse = Vec::from_iter(0..order.len());
+        inverse.sort_by_key(|&place| order[place]);
+        let x = x.permuted(&inverse)?;
+        if b.rank() == 1 { x.reshape(&shape[..shape.len() - 1]) } else { Ok(x) }
+    }
+
+    fn solve_triangular(&self, b: &AnyArray, half: Triangle) -> Result<AnyArray> {
+        self.solving("solve_triangular", b, &|x| substitute(&self.stack, x, half, false))
+    }
+
+    fn identity(&self) -> Result<AnyArray> {
+        AnyArray::eye(self.stack.device(), self.order(), self.stack.dtype())
+    }
+}
+
+/// An [`Lu`](crate::Lu) whose element type is a run-time value.
 #[derive(Clone, Debug)]
-pub struct Lu {
-    factors: Array<f32>,
+pub struct AnyLu {
+    factors: Squares,
     rows: Array<u32>,
 }
 
-fn order_of(op: &str, a: &AnyArray) -> Result<usize> {
-    match *a.of_class(op, Class::F32)?.shape() {
-        [rows, cols] if rows == cols => Ok(rows),
-        _ => Err(Error::InvalidArgument(format!(
-            "{op} needs a square matrix, not shape {:?}",
-            a.shape()
-        ))),
-    }
-}
-
-/// Fails unless `b` is a vector or a matrix with a row for each of `a`'s.
-fn must_fit(op: &'static str, a: &AnyArray, b: &AnyArray) -> Result<()> {
-    a.device().must_be(b.of_class(op, Class::F32)?.device())?;
-    match (order_of(op, a)?, b.shape()) {
-        (n, &[rows] | &[rows, _]) if rows == n => Ok(()),
-        _ => Err(mismatch(op, a.shape(), b.shape())),
-    }
-}
-
-/// The packed factors and the row order.
-fn factor(op: &str, a: &AnyArray, cholesky: bool) -> Result<(Strided, Strided)> {
-    let (n, device) = (order_of(op, a)?, a.device());
-    if n == 0 {
-        return Ok((a.stored()?, Strided::alloc(device, &[0], DType::U32)?));
-    }
-    let (job, mut factors) = (Factor { n, cholesky }.check()?, a.lazy()?.store()?);
-    let rows = device.run("factor", n * n, |on| on.factor(&job, factors.exclusive()?))?;
-    Ok((factors, Strided::new(device, rows, &[if cholesky { 0 } else { n }], DType::U32)?))
-}
-
-/// The first element of the diagonal that is `bad`. It waits for the device.
-fn bad_pivot(a: &Strided, bad: impl FnOnce(Word) -> Word) -> Result<Option<usize>> {
-    first_true(&a.diagonal()?.lazy()?.then(DType::Bool, |pivot| bad(pivot.low).into())?)
-}
-
-fn must_be_regular(triangle: &Strided) -> Result<()> {
-    let zero = bad_pivot(triangle, |pivot| magnitude(pivot).is_zero())?;
-    zero.map_or(Ok(()), |pivot| Err(Error::Singular { pivot }))
-}
-
-/// Solves in place. `sides` is packed, and nothing shares it.
-fn substitute(a: &Strided, sides: &mut Strided, half: Triangle, unit: bool) -> Result<()> {
-    if sides.len() == 0 {
-        return Ok(());
-    }
-    let (n, stacked) = (a.shape()[0], a.forwards()?.insert_axis(0)?);
-    let (triangle, cols, upper) = (stacked.as_matrices(), sides.len() / n, half == Triangle::Upper);
-    let job = Substitute { triangle, n, cols, upper, unit }.check()?;
-    a.device.run("substitute", n * cols, |on| on.substitute(&job, sides.exclusive()?))
-}
-
-/// One half of a matrix, with zeros in the other, and with `unit` ones on the diagonal.
-fn half_of(a: &Strided, half: Triangle, unit: bool) -> Result<AnyArray> {
-    let kept = Operands::of(a)?.coordinate(0)?.coordinate(1)?.compute(DType::F32, |x, _| {
-        let (row, col) = (x[1].low, x[2].low);
-        let outside = if half == Triangle::Lower { row.less(col) } else { col.less(row) };
-        let diagonal = if unit { ONE.into() } else { x[0].low };
-        Wide::from(row.equals(col).select(diagonal, outside.select(0, x[0].low)))
-    })?;
-    kept.store().map(AnyArray::new)
-}
-
-impl Lu {
-    /// The lower factor, with ones on its diagonal.
-    pub fn l(&self) -> Result<Array<f32>> {
-        half_of(&self.factors.any.stored()?, Triangle::Lower, true).map(Array::new)
+impl AnyLu {
+    fn new(factors: Squares, rows: &AnyArray) -> Result<Self> {
+        let rows = Array::new(rows.reshape([&factors.batch[..], &[factors.order()]].concat())?);
+        Ok(Self { factors, rows })
     }
 
-    /// The upper factor.
-    pub fn u(&self) -> Result<Array<f32>> {
-        half_of(&self.factors.any.stored()?, Triangle::Upper, false).map(Array::new)
+    fn of(matrices: &Squares) -> Result<Self> {
+        let (factors, rows) = matrices.factored(false)?;
+        factors.must_lack(Fault::Zero)?;
+        Self::new(factors, &rows)
     }
 
-    /// The row of the original matrix that each row of the product is.
+    fn with_status(matrices: &Squares) -> Result<(Self, AnyArray)> {
+        let (factors, rows) = matrices.factored(false)?;
+        let (factors, status) = factors.with_status(Fault::Zero)?;
+        let rows = by_place(
+            &[&rows, &status.reshape([status.len(), 1, 1])?],
+            DType::U32,
+            &|values, place| values[0].except(values[1].bits.low, values[0].with(place[1].low)),
+        )?;
+        Ok((Self::new(factors, &rows.copy()?)?, status))
+    }
+
+    /// As [`Lu::l`](crate::Lu::l).
+    pub fn l(&self) -> Result<AnyArray> {
+        self.factors.half(Triangle::Lower, true)
+    }
+
+    /// As [`Lu::u`](crate::Lu::u).
+    pub fn u(&self) -> Result<AnyArray> {
+        self.factors.half(Triangle::Upper, false)
+    }
+
+    /// As [`Lu::rows`](crate::Lu::rows).
     pub fn rows(&self) -> &Array<u32> {
         &self.rows
     }
 
-    /// As [`Array::solve`], with no new factorisation and no wait.
-    #[doc = example!(
-        "let lu = device.array(&[0.0f32, 2.0, 4.0, 0.0])?.reshape([2, 2])?.lu()?;",
-        "assert_eq!(lu.solve(&device.array(&[2.0, 8.0])?)?.to_vec()?, [2.0, 1.0]);"
-    )]
-    pub fn solve(&self, b: &Array<f32>) -> Result<Array<f32>> {
-        must_fit("solve", &self.factors.any, &b.any)?;
-        let factors = self.factors.any.stored()?;
-        let mut x = gather_axis(&b.any.stored()?, &self.rows.any.stored()?, 0)?;
-        substitute(&factors, &mut x, Triangle::Lower, true)?;
-        substitute(&factors, &mut x, Triangle::Upper, false)?;
-        Ok(Array::new(AnyArray::new(x)))
+    /// As [`Lu::solve`](crate::Lu::solve).
+    pub fn solve(&self, b: &AnyArray) -> Result<AnyArray> {
+        let (factors, [batch, n, _]) = (&self.factors.stack, sides(&self.factors.stack));
+        self.factors.solving("solve", b, &|x| {
+            let x = if batch == 1 {
+                let rows = self.rows.any.flatten()?.stored()?;
+                x.part_by_part(&|part, _| {
+                    gather_axis(&part.stored()?, &rows, 1).map(AnyArray::new)
+                })?
+            } else {
+                reordered(&x, &self.rows.any.reshape([batch, n, 1])?)?
+            };
+            substitute(
+                factors,
+                substitute(factors, x, Triangle::Lower, true)?,
+                Triangle::Upper,
+                false,
+            )
+        })
     }
 }
 
-impl Array<f32> {
-    /// Factors a square matrix, with partial pivoting. A pivot of exactly zero is
-    /// [`Error::Singular`], so this waits for the device.
-    #[doc = example!(
-        "let lu = device.array(&[1.0f32, 3.0, 2.0, 4.0])?.reshape([2, 2])?.lu()?;",
-        "assert_eq!(lu.rows().to_vec()?, [1, 0]);",
-        "assert_eq!(lu.l()?.matmul(&lu.u()?)?.to_vec()?, [2.0, 4.0, 1.0, 3.0]);"
-    )]
-    pub fn lu(&self) -> Result<Lu> {
-        self.any.lu()
-    }
-
-    /// The `x` for which `self.matmul(x)` is `b`, a vector or a matrix, by [`lu`](Self::lu).
-    #[doc = example!(
-        "let a = device.array(&[2.0f32, 1.0, 1.0, 3.0])?.reshape([2, 2])?;",
-        "assert_eq!(a.solve(&device.array(&[4.0, 7.0])?)?.to_vec()?, [1.0, 2.0]);"
-    )]
-    pub fn solve(&self, b: &Self) -> Result<Self> {
-        self.any.solve(&b.any).map(Self::new)
-    }
-
-    /// The inverse: [`solve`](Self::solve) for the identity.
-    #[doc = example!("assert_eq!(device.array(&[2.0f32, 4.0])?.diagflat()?.inv()?.to_vec()?, [0.5, 0.0, 0.0, 0.25]);")]
-    pub fn inv(&self) -> Result<Self> {
-        self.any.inv().map(Self::new)
-    }
-
-    /// The lower triangular `l` for which `l.matmul(l.t())` is this matrix, whose upper triangle is
-    /// not read. Anything but a positive pivot is [`Error::NotPositiveDefinite`], so this waits.
-    #[doc = example!(
-        "let a = device.array(&[4.0f32, 2.0, 2.0, 10.0])?.reshape([2, 2])?;",
-        "assert_eq!(a.cholesky()?.to_vec()?, [2.0, 0.0, 1.0, 3.0]);"
-    )]
-    pub fn cholesky(&self) -> Result<Self> {
-        self.any.cholesky().map(Self::new)
-    }
-
-    /// As [`solve`](Self::solve), for the triangular matrix that is one `half` of this one.
-    #[doc = example!(
-        "let a = device.array(&[2.0f32, 9.0, 1.0, 4.0])?.reshape([2, 2])?;",
-        "assert_eq!(a.solve_triangular(&device.array(&[2.0, 9.0])?, Triangle::Lower)?.to_vec()?, [1.0, 2.0]);"
-    )]
-    pub fn solve_triangular(&self, b: &Self, half: Triangle) -> Result<Self> {
-        self.any.solve_triangular(&b.any, half).map(Self::new)
-    }
+/// The matrices of a system, once its right-hand sides are known to fit.
+fn system(op: &'static str, a: &AnyArray, b: &AnyArray) -> Result<Squares> {
+    let matrices = Squares::new(op, a)?;
+    matrices.batch_with(op, b).map(|_| matrices)
 }
 
 impl AnyArray {
-    /// As [`Array::lu`], whose result is of `f32` alone.
-    fn lu(&self) -> Result<Lu> {
-        let (factors, rows) = factor("lu", self, false)?;
-        must_be_regular(&factors)?;
-        Ok(Lu { factors: Array::new(Self::new(factors)), rows: Array::new(Self::new(rows)) })
+    /// As [`Array::lu`].
+    pub fn lu(&self) -> Result<AnyLu> {
+        AnyLu::of(&Squares::new("lu", self)?)
+    }
+
+    /// As [`Array::lu_with_status`].
+    pub fn lu_with_status(&self) -> Result<(AnyLu, Self)> {
+        AnyLu::with_status(&Squares::new("lu", self)?)
     }
 
     /// As [`Array::solve`].
     pub fn solve(&self, b: &Self) -> Result<Self> {
-        must_fit("solve", self, b)?;
-        self.lu()?.solve(&b.downcast()?).map(Self::from)
+        AnyLu::of(&system("solve", self, b)?)?.solve(b)
+    }
+
+    /// As [`Array::solve_with_status`].
+    pub fn solve_with_status(&self, b: &Self) -> Result<(Self, Self)> {
+        let (lu, status) = AnyLu::with_status(&system("solve", self, b)?)?;
+        Ok((lu.solve(b)?, status))
     }
 
     /// As [`Array::inv`].
     pub fn inv(&self) -> Result<Self> {
-        self.solve(&Self::eye(self.device(), order_of("inv", self)?, self.dtype())?)
+        let matrices = Squares::new("inv", self)?;
+        AnyLu::of(&matrices)?.solve(&matrices.identity()?)
+    }
+
+    /// As [`Array::inv_with_status`].
+    pub fn inv_with_status(&self) -> Result<(Self, Self)> {
+        let matrices = Squares::new("inv", self)?;
+        let (lu, status) = AnyLu::with_status(&matrices)?;
+        Ok((lu.solve(&matrices.identity()?)?, status))
     }
 
     /// As [`Array::cholesky`].
     pub fn cholesky(&self) -> Result<Self> {
-        let factors = factor("cholesky", self, true)?.0;
-        let l = half_of(&factors, Triangle::Lower, false)?;
-        let bad = bad_pivot(&factors, |root| order::less(0.into(), root.into(), DType::F32) ^ 1)?;
-        bad.map_or(Ok(l), |pivot| Err(Error::NotPositiveDefinite { pivot }))
+        let (factors, _) = Squares::new("cholesky", self)?.factored(true)?;
+        let l = factors.half(Triangle::Lower, false)?;
+        factors.must_lack(Fault::NotPositive).map(|()| l)
+    }
+
+    /// As [`Array::cholesky_with_status`].
+    pub fn cholesky_with_status(&self) -> Result<(Self, Self)> {
+        let (factors, _) = Squares::new("cholesky", self)?.factored(true)?;
+        let (factors, status) = factors.with_status(Fault::NotPositive)?;
+        Ok((factors.half(Triangle::Lower, false)?, status))
     }
 
     /// As [`Array::solve_triangular`].
     pub fn solve_triangular(&self, b: &Self, half: Triangle) -> Result<Self> {
-        must_fit("solve_triangular", self, b)?;
-        let triangle = self.stored()?;
-        must_be_regular(&triangle)?;
-        let mut x = b.lazy()?.store()?;
-        substitute(&triangle, &mut x, half, false)?;
-        Ok(Self::new(x))
+        let triangles = system("solve_triangular", self, b)?;
+        let triangles = triangles.with(triangles.stack.in_memory()?);
+        triangles.must_lack(Fault::Zero)?;
+        triangles.solve_triangular(b, half)
+    }
+
+    /// As [`Array::solve_triangular_with_status`].
+    pub fn solve_triangular_with_status(&self, b: &Self, half: Triangle) -> Result<(Self, Self)> {
+        let (triangles, status) = system("solve_triangular", self, b)?.with_status(Fault::Zero)?;
+        Ok((triangles.solve_triangular(b, half)?, status))
     }
 }

@@ -1,9 +1,9 @@
 //! Contractions over any axes, as matrix products.
 
 use isobit_core::{Error, Layout, Result};
-use num_complex::Complex32;
 
 use crate::array::{AnyArray, Array};
+use crate::element::Number;
 use crate::engine::{Axes, Rearrange, mismatch, resolve_axis};
 
 /// The axes of `x` that are named, in the order given, and the others.
@@ -49,20 +49,19 @@ impl AnyArray {
     }
 }
 
-macro_rules! typed {
-    ($($type:ident),*) => {$(
-        impl Array<$type> {
-            /// The sum of products over pairs of axes, one of each array. The result has this array's other axes, and
-            /// then those of `other`. It is the [`matmul`](Self::matmul) whose terms are in row-major order of the pairs.
-            #[doc = example!(
-                concat!("let a = device.ones::<", stringify!($type), ">([2, 3, 4])?;"),
-                "assert_eq!(a.tensordot(&a, [0, 2], [0, 2])?.shape(), [3, 3]);"
-            )]
-            pub fn tensordot(&self, other: &Self, own_axes: impl AsRef<[isize]>, other_axes: impl AsRef<[isize]>) -> Result<Self> {
-                self.any.tensordot(&other.any, own_axes, other_axes).map(Self::new)
-            }
-        }
-    )*};
+impl<T: Number> Array<T> {
+    /// The sum of products over pairs of axes, one of each array. The result has this array's other axes, and
+    /// then those of `other`. It is the [`matmul`](Self::matmul) whose terms are in row-major order of the pairs.
+    #[doc = example!(
+        "let a = device.ones::<f32>([2, 3, 4])?;",
+        "assert_eq!(a.tensordot(&a, [0, 2], [0, 2])?.shape(), [3, 3]);"
+    )]
+    pub fn tensordot(
+        &self,
+        other: &Self,
+        own_axes: impl AsRef<[isize]>,
+        other_axes: impl AsRef<[isize]>,
+    ) -> Result<Self> {
+        self.any.tensordot(&other.any, own_axes, other_axes).map(Self::new)
+    }
 }
-
-typed!(f32, Complex32);

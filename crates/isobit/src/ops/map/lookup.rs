@@ -33,7 +33,7 @@ impl<I: Integer, const N: usize> Sealed for [Expr<I>; N] {
 }
 
 /// The element of `array` at these places, or zero outside it.
-fn look_up(array: &AnyArray, places: &[Wide]) -> Value {
+pub fn look_up(array: &AnyArray, places: &[Wide]) -> Value {
     Value::next(&mut (0..2).map(|number| look_up_part(&array.part(number), places)), array.dtype())
 }
 

@@ -20,3 +20,4 @@ pub use complex::{ComplexArray, ComplexExpr};
 pub use exprs::{Exprs, iterate};
 pub use inputs::{Arguments, Inputs};
 pub use lookup::Coordinates;
+pub(crate) use lookup::look_up;

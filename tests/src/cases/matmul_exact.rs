@@ -1,0 +1,107 @@
+//! The correctly rounded matrix product.
+
+use isobit::{Array, DType, bf16, concatenate, f16};
+
+use crate::Outcome;
+use crate::check::{Check, refused};
+use crate::data::{Draw, Random, Sample};
+use crate::oracle::{argsort, exact, lines};
+
+cases! { "matmul_exact":
+    Normal hostile, Normal near_ties, Normal any_order, Normal halves, Heavy large,
+}
+
+fn oracle(a: &[f32], b: &[f32], [k, n]: [usize; 2]) -> Vec<f32> {
+    let cols = lines(b, [1, k, n]);
+    a.chunks(k).flat_map(|row| cols.iter().map(|col| exact::dot(row, col))).collect()
+}
+
+fn against_oracle(check: &mut Check, what: &str, [a, b]: [&[f32]; 2], k: usize) -> Outcome {
+    let (m, n) = (a.len() / k, b.len() / k);
+    let product = check.upload(a, &[m, k])?.matmul_exact(&check.upload(b, &[k, n])?)?;
+    check.same(what, product, &oracle(a, b, [k, n]))
+}
+
+fn hostile(check: &mut Check) -> Outcome {
+    let draws: [(&str, Draw<f32>); 7] = [
+        ("uniform", Random::uniform),
+        ("wide", |random| random.scaled(70..185)),
+        ("overflowing", |random| random.scaled(185..191)),
+        ("underflowing", |random| random.scaled(40..58)),
+        ("small integers", |random| random.below(7) as f32 - 3.0),
+        ("sparse", |random| random.uniform() * f32::from(random.below(12) == 0)),
+        (
+            "special",
+            |random| if random.below(60) == 0 { f32::hostile(random) } else { random.uniform() },
+        ),
+    ];
+    for (what, draw) in draws {
+        for [m, k, n] in [[13, 70, 18], [5, 1100, 6], [9, 3, 2]] {
+            let (a, b) = (check.random.vec(m * k, draw), check.random.vec(k * n, draw));
+            against_oracle(check, what, [&a, &b], k)?;
+        }
+    }
+    let none = check.device.zeros::<f32>([2, 0])?;
+    check.same("no terms", none.matmul_exact(&none.t())?, &[0.0; 4])?;
+    refused(none.matmul_exact(&none), &["matmul_exact", "[2, 0]"])?;
+    let doubles = none.as_any().cast(DType::F64)?;
+    refused(doubles.matmul_exact(&doubles.t()), &["no matmul_exact for f64"])
+}
+
+/// Large terms cancel, and what is left is a tie, or is moved off one by a term far below an `f64`'s last bit.
+fn near_ties(check: &mut Check) -> Outcome {
+    let (m, half, n) = (24, 33, 7);
+    let mut a = Vec::new();
+    for _ in 0..m {
+        let top = check.random.pick(&[1, 128, 150, 200]);
+        let large = check.random.vec(half, |random| random.scaled(0..top));
+        let tail = check.random.pick(&[0.0, 1e-12, -1e-12, 1e-25, -1e-25, 1e-44, -1e-44]);
+        let odd = check.random.pick(&[1.0, 1.0 + f32::EPSILON, 0.0]);
+        a.extend(large.iter().chain(&[odd, f32::EPSILON / 2.0 * odd.floor(), tail]));
+        a.extend(large.iter().map(|x| -x));
+    }
+    let factors = check.random.vec(half * n, Random::uniform);
+    let scales = [1.0, -1.0, 2.0, 1.0 / 1024.0, 0.0, f32::MIN_POSITIVE, -f32::MIN_POSITIVE / 4.0];
+    let b = [&factors[..], &scales.repeat(3), &factors].concat();
+    against_oracle(check, "near ties", [&a, &b], 2 * half + 3)
+}
+
+fn any_order(check: &mut Check) -> Outcome {
+    let (m, k, n) = (6, 1100, 7);
+    let draw = |random: &mut Random| random.scaled(115..135);
+    let ((x, a), (y, b)) = (check.drawn(&[2, m, k], draw)?, check.drawn(&[k, n], draw)?);
+    let expected = oracle(&x, &y, [k, n]);
+    check.same("a batch", a.matmul_exact(&b)?, &expected)?;
+    let transposed = b.t().matmul_exact(&a.swap_axes(1, 2)?)?.swap_axes(1, 2)?;
+    check.same("transposed", transposed, &expected)?;
+
+    let order = argsort(&check.random.vec(k, Random::bits), false);
+    let order = check.device.array(&order)?;
+    let permuted = a.take_axis(&order, 2)?.matmul_exact(&b.take_axis(&order, 0)?)?;
+    check.same("permuted", permuted, &expected)?;
+
+    let a = concatenate([&check.device.zeros([2, m, 77])?, &a], 2)?;
+    let b = concatenate([&check.device.ones([77, n])?, &b], 0)?;
+    check.same("padded in front", a.matmul_exact(&b)?, &expected)
+}
+
+fn halves(check: &mut Check) -> Outcome {
+    fn widened<T: Copy + Into<f32>>(values: &[T]) -> Vec<f32> {
+        values.iter().map(|&value| value.into()).collect()
+    }
+    let ((x, a), (y, b)) = (check.hostile::<f16>(&[9, 3])?, check.hostile::<f16>(&[3, 8])?);
+    check.same("f16", a.matmul_exact(&b)?, &oracle(&widened(&x), &widened(&y), [3, 8]))?;
+    let ((x, a), (y, b)) = (check.hostile::<bf16>(&[9, 3])?, check.hostile::<bf16>(&[3, 8])?);
+    check.same("bf16", a.matmul_exact(&b)?, &oracle(&widened(&x), &widened(&y), [3, 8]))
+}
+
+/// More terms than one reduction takes. The rows and the columns repeat a few, so that the oracle can afford them.
+fn large(check: &mut Check) -> Outcome {
+    let (few, copies, k) = (10, 55, 1030);
+    let ((x, a), (y, b)) =
+        (check.drawn(&[few, k], Random::uniform)?, check.drawn(&[k, few], Random::uniform)?);
+    let product: Array<f32> = a.tile([copies, 1])?.matmul_exact(&b.tile([1, copies])?)?;
+    let rows: Vec<f32> =
+        oracle(&x, &y, [k, few]).chunks(few).flat_map(|row| row.repeat(copies)).collect();
+    check.same("tiled", product, &rows.repeat(copies))
+}

@@ -1,0 +1,109 @@
+//! Matrix products of `f64`s, `Complex64`s and integers.
+
+use isobit::{DType, DeviceKind};
+
+use crate::Outcome;
+use crate::check::{Check, refused};
+use crate::data::{Random, Sample};
+use crate::oracle::field::Field;
+use crate::oracle::linear::matmul;
+use crate::oracle::lines;
+
+cases! { "matmul_types": Normal doubles, Normal complex, Normal integers, Normal shapes }
+
+/// A batch of two times one matrix, which is a transposed view.
+fn against_recipe<T: Field>(
+    check: &mut Check,
+    [m, k, n]: [usize; 3],
+    draw: fn(&mut Random) -> f64,
+) -> Outcome {
+    let mut drawn =
+        |len: usize| check.random.vec(len, |random| T::of_parts([draw(random), draw(random)]));
+    let (x, y) = (drawn(2 * m * k), drawn(k * n));
+    let a = check.upload_floats(&x, &[2, m, k])?;
+    let b = check.upload_floats(&lines(&y, [1, k, n]).concat(), &[n, k])?.t();
+    check.same_floats("product", &a.matmul(&b)?, &matmul(&x, &y, [2 * m, k, n]))
+}
+
+fn doubles(check: &mut Check) -> Outcome {
+    against_recipe::<f64>(check, [7, 2100, 3], Random::uniform_f64)?;
+    against_recipe::<f64>(check, [20, 3, 21], f64::hostile)?;
+    against_recipe::<f64>(check, [5, 30, 4], |random| random.scaled_f64(-545..-510))
+}
+
+fn complex(check: &mut Check) -> Outcome {
+    against_recipe::<[f64; 2]>(check, [3, 600, 2], Random::uniform_f64)?;
+    against_recipe::<[f64; 2]>(check, [20, 2, 21], f64::hostile)
+}
+
+/// The product of integers in 64 bits, of which `mask` keeps those of their type.
+fn wrapping(a: &[u64], b: &[u64], [k, n]: [usize; 2], mask: u64) -> Vec<u64> {
+    let cols = lines(b, [1, k, n]);
+    let dot = |row: &[u64], col: &[u64]| {
+        row.iter().zip(col).fold(0u64, |sum, (a, b)| sum.wrapping_add(a.wrapping_mul(*b)))
+    };
+    a.chunks(k).flat_map(|row| cols.iter().map(|col| dot(row, col) & mask)).collect()
+}
+
+fn integers(check: &mut Check) -> Outcome {
+    let (m, k, n) = (7, 45, 9);
+    for dtype in [DType::I8, DType::U16, DType::I32, DType::U64] {
+        let ((x, a), (y, b)) =
+            (check.drawn_bits(&[m, k], dtype)?, check.drawn_bits(&[k, n], dtype)?);
+        let product = a.matmul(&b)?;
+        assert_eq!(product.dtype(), dtype);
+        check.same_bits(
+            "wrapping",
+            &product,
+            &wrapping(&x, &y, [k, n], u64::MAX >> (64 - 8 * dtype.bytes())),
+        )?;
+    }
+    for dtype in [DType::I8, DType::U8] {
+        let extend = |&x: &u64| if dtype == DType::I8 { x as i8 as u64 } else { x };
+        let ((x, a), (y, b)) =
+            (check.drawn_bits(&[m, k], dtype)?, check.drawn_bits(&[k, n], dtype)?);
+        let [x, y] = [x, y].map(|bits| Vec::from_iter(bits.iter().map(extend)));
+        check.same_bits(
+            "widening",
+            &a.matmul_widening(&b)?,
+            &wrapping(&x, &y, [k, n], u32::MAX.into()),
+        )?;
+    }
+    let (_, halves) = check.drawn_bits(&[2, 2], DType::F16)?;
+    refused(halves.matmul(&halves), &["no matmul for f16"])?;
+    refused(halves.matmul_widening(&halves), &["no matmul_widening for f16"])
+}
+
+/// A shape for each of the CPU's kernels. A GPU has one way for all, so a software adapter is spared them. They
+/// therefore have no digest.
+fn shapes(check: &mut Check) -> Outcome {
+    if check.device.info().kind == DeviceKind::Software {
+        return Ok(());
+    }
+    let mut own = Check::new(&check.device, "shapes");
+    for [m, k, n] in [
+        [1, 3000, 1],
+        [6, 9, 7],
+        [3, 50, 700],
+        [300, 70, 1],
+        [150, 40, 5],
+        [2, 90, 40],
+        [50, 1030, 75],
+        [14, 5, 1100],
+    ] {
+        let (x, y) = (
+            own.random.vec(m * k, Random::uniform_f64),
+            own.random.vec(k * n, Random::uniform_f64),
+        );
+        let (a, b) = (own.upload_floats(&x, &[m, k])?, own.upload_floats(&y, &[k, n])?);
+        let expected = matmul(&x, &y, [m, k, n]);
+        own.same_floats("by rows", &a.matmul(&b)?, &expected)?;
+        own.same_floats("by columns", &a.t().copy()?.t().matmul(&b.t().copy()?.t())?, &expected)?;
+        for (dtype, mask) in [(DType::U32, u32::MAX.into()), (DType::I64, u64::MAX)] {
+            let ((x, a), (y, b)) =
+                (own.drawn_bits(&[m, k], dtype)?, own.drawn_bits(&[k, n], dtype)?);
+            own.same_bits("integers", &a.matmul(&b)?, &wrapping(&x, &y, [k, n], mask))?;
+        }
+    }
+    Ok(())
+}
