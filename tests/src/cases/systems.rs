@@ -25,7 +25,7 @@ fn solution<T: Field>(a: &[T], b: &[T], [n, cols]: [usize; 2]) -> Vec<T> {
     })
 }
 
-/// The product of the pivots in order, from the sign of the exchanges.
+/// The `prod` of the pivots, with the sign of the exchanges.
 fn determinant<T: Field>(a: &[T], n: usize) -> T {
     let (packed, mut rows) = linear::lu(a, n);
     let mut sign = 1.0;
@@ -36,7 +36,12 @@ fn determinant<T: Field>(a: &[T], n: usize) -> T {
             sign = -sign;
         }
     }
-    (0..n).fold(T::of_parts([sign, 0.0]), |product, k| product.times(packed[k][k]))
+    let mut factors = Vec::from_iter((0..n).map(|k| packed[k][k]));
+    while factors.len() > 1 {
+        factors =
+            factors.chunks(8).filter_map(|block| block.iter().copied().reduce(T::times)).collect();
+    }
+    factors[0].each(|part| sign * part)
 }
 
 fn lu_against_recipe<T: Field>(check: &mut Check, [batch, n, cols]: [usize; 3]) -> Outcome {
@@ -122,6 +127,7 @@ fn orders(check: &mut Check) -> Outcome {
     against_recipes::<f32>(own, [34, 33, 1])?;
     against_recipes::<f64>(own, [1, 131, 21])?;
     against_recipes::<f64>(own, [5000, 4, 1])?;
+    determinants_against_recipe::<f64>(own, 2, 75)?;
     against_recipes::<[f32; 2]>(own, [1, 64, 19])?;
     against_recipes::<[f64; 2]>(own, [2, 99, 7])
 }
@@ -231,19 +237,24 @@ fn determinants(check: &mut Check) -> Outcome {
         ([tiny, tiny, tiny, -tiny], -0.0),
         ([-huge, 0.0, huge, huge], 0.0),
         ([1.0, f32::NAN, 0.0, 1.0], NAN),
+        ([f32::INFINITY, 1.0, 1.0, 0.0], 0.0),
     ];
     let matrix =
         |diagonal: [f32; 4]| (0..16).map(move |e| if e % 5 == 0 { diagonal[e / 5] } else { 0.0 });
     let a = check
-        .upload(&Vec::from_iter(diagonals.iter().flat_map(|case| matrix(case.0))), &[6, 4, 4])?;
+        .upload(&Vec::from_iter(diagonals.iter().flat_map(|case| matrix(case.0))), &[7, 4, 4])?;
     check.same("at the ends of the range", a.det()?, &diagonals.map(|case| case.1))?;
     let (signs, logarithms) = a.slice(s![2..5])?.slogdet()?;
     check.same("signs", signs, &[-1.0, -1.0, 0.0])?;
     check.same("logarithms", logarithms.round()?, &[333.0, -388.0, f32::NEG_INFINITY])?;
 
-    // More pivots than one launch multiplies, in a cycle of even length.
-    let shifted = check.device.eye::<f32>(300)?.roll_axis(1, 0)?;
-    check.same("a permutation", shifted.det()?, &[-1.0])
+    let near_one = check.device.full([1, 1], 0.9999f32)?.slogdet()?.1;
+    let exact = -1.000215959e-04;
+    check.near("no cancellation", near_one, &[(exact, exact)], 1.0)?;
+
+    // The product of the significands alone would overflow. The rows are in a cycle of even length.
+    let shifted = (check.device.eye::<f32>(140)? * 0.999_999_94f32)?.roll_axis(1, 0)?;
+    check.same("many pivots", shifted.det()?, &[-(1.0 - 70.0 * f32::EPSILON)])
 }
 
 /// The solution of an equation with one unknown is a quotient, whatever its operands.

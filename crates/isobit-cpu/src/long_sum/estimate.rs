@@ -19,7 +19,7 @@ const LANES: usize = 256;
 /// A sum takes at least this many terms before it is merged with another.
 const FEWEST_TERMS: usize = 4;
 /// With fewer elements in a group, ending it costs more than the lanes save.
-const FEWEST_ELEMENTS: usize = 64;
+const FEWEST_ELEMENTS: usize = 16;
 
 pub fn suits(axis: Axis) -> bool {
     axis.len * axis.inner >= FEWEST_ELEMENTS

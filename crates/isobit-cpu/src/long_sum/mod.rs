@@ -177,19 +177,18 @@ pub fn run(heap: &Arc<Heap>, job: &LongSum<'_>) -> Result<Buffer> {
     let tasks = task_count(job.source.len());
     let share = len.div_ceil(tasks.div_ceil(outer)).max(FEWEST_ROWS);
     let groups = if share < len { 1 } else { outer.div_ceil(tasks) };
-    if has_products && estimate::suits(job.axis) {
-        let estimator = Estimator::new(&walker.compiled, job.axis);
-        in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| match share
-            < len
-        {
-            true => estimator.share_group(task, share, out),
-            false => estimator.whole_groups(task * groups, out),
-        });
-        if !float_mode::with_default(|| out.iter().any(|result| result.is_nan())) {
-            return Ok(buffer);
-        }
-    }
+    let estimator = (has_products && estimate::suits(job.axis))
+        .then(|| Estimator::new(&walker.compiled, job.axis));
     in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| {
+        if let Some(estimator) = &estimator {
+            match share < len {
+                true => estimator.share_group(task, share, out),
+                false => estimator.whole_groups(task * groups, out),
+            }
+            if !float_mode::with_default(|| out.iter().any(|result| result.is_nan())) {
+                return;
+            }
+        }
         if share < len {
             return walker.share_group(task, share, out);
         }

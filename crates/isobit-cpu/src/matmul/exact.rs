@@ -165,10 +165,27 @@ fn summed_again(a: &[f64], b: &[f64], size: f64) -> f32 {
     if rounded.is_nan() { summed_exactly(a, b) } else { rounded }
 }
 
-#[inline(always)]
+/// The same by integers: each product is added to the bin of its 32 exponents.
 fn summed_exactly(a: &[f64], b: &[f64]) -> f32 {
+    /// The biased exponent at which the first bin starts, below that of the least product.
+    const LOWEST: u64 = 704;
+    /// A bin is three pieces of this many bits, each of which an `f64` holds.
+    const PIECE_BITS: u64 = 42;
+    let mut bins = [0i128; 18];
+    for (a, b) in a.iter().zip(b).filter(|&(a, b)| a * b != 0.0) {
+        let bits = (a * b).to_bits();
+        let (size, sign) = ((bits & FRACTION) as i64 + (1 << 52), bits as i64 >> 63);
+        let exponent = (bits >> 52 & 0x7FF) - LOWEST;
+        bins[exponent as usize / 32] += i128::from((size ^ sign) - sign) << (exponent % 32);
+    }
     let mut sum = Expansion::default();
-    sum.add_products(a, b);
+    for (exponent, bin) in (LOWEST..).step_by(32).zip(bins).filter(|&(_, bin)| bin != 0) {
+        for shift in [0, PIECE_BITS, 2 * PIECE_BITS] {
+            let piece = (bin.unsigned_abs() >> shift) as i64 & ((1 << PIECE_BITS) - 1);
+            let unit = f64::from_bits((exponent + shift - 52) << 52);
+            sum.add((bin.signum() as i64 * piece) as f64 * unit);
+        }
+    }
     let nearest = sum.rounded();
     sum.add(-nearest);
     // Of the two `f64`s around a sum, the odd one rounds to the same `f32` as the sum does.

@@ -160,7 +160,11 @@ impl Squares {
         self.solving("solve_triangular", b, &|x| substitute(&self.stack, x, half, false))
     }
 
+    /// The right-hand sides whose solutions are the inverses.
     fn identity(&self) -> Result<AnyArray> {
+        if self.stack.is_empty() {
+            return self.stack.reshape(self.shape());
+        }
         AnyArray::eye(self.stack.device(), self.order(), self.stack.dtype())
     }
 }

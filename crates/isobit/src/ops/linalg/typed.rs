@@ -68,9 +68,9 @@ impl<A, B, First: WithType<A>, Second: WithType<B>> WithType<(A, B)> for (First,
 }
 
 /// Seals [`ComplexMatrix`].
-pub trait Sealed {}
+pub trait Sealed<F> {}
 
-impl<T> Sealed for Array<T> {}
+impl<F> Sealed<F> for Array<Complex<F>> {}
 
 /// Gives each method to real and to complex floats. After `=>` stands the result for complex ones, where it differs.
 macro_rules! solvers {
@@ -95,7 +95,7 @@ macro_rules! solvers {
             "assert_eq!(a.inv()?.item()?, Complex32::new(0.0, -0.5));",
             "assert_eq!(a.slogdet()?.0.item()?, Complex32::I);"
         )]
-        pub trait ComplexMatrix<F>: Sealed + Sized {$(
+        pub trait ComplexMatrix<F>: Sealed<F> + Sized {$(
             #[doc = concat!("As [`Array::", stringify!($name), "`].")]
             fn $name(&self $(, $b: &Self $(, $half: Triangle)?)?) -> Result<solvers!(@complex $out $(, $complex)?)>;
         )*}
@@ -183,7 +183,7 @@ solvers! {
     )]
     fn solve_triangular_with_status(b, half) -> (Self, Array<u32>);
 
-    /// The determinant of a square matrix, or of each of a batch: the product of the pivots of [`lu`](Self::lu), with
+    /// The determinant of a square matrix, or of each of a batch: the `prod` of the pivots of [`lu`](Self::lu), with
     /// no overflow or underflow on the way. It is 0 where a pivot is, and does not wait.
     #[doc = example!("assert_eq!(device.array(&[1.0f32, 3.0, 2.0, 4.0])?.reshape([2, 2])?.det()?.item()?, -2.0);")]
     fn det() -> Self;

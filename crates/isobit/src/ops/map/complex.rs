@@ -22,9 +22,9 @@ pub(super) fn run(
 }
 
 /// Seals the two traits.
-pub trait Sealed {}
+pub trait Sealed<F = ()> {}
 
-impl<T> Sealed for Array<T> {}
+impl<F> Sealed<F> for Array<Complex<F>> {}
 impl<T> Sealed for Expr<T> {}
 
 macro_rules! complex_functions {
@@ -46,7 +46,7 @@ macro_rules! complex_functions {
         ///
         /// The error of each is at most 4 times `F`'s epsilon times the size of the result. Branch cuts and special
         /// values are those of the Python array API standard: on a cut, the sign of a zero tells the side.
-        pub trait ComplexArray<F>: Sealed + Sized {
+        pub trait ComplexArray<F>: Sealed<F> + Sized {
             $(
                 $(#[$doc])*
                 #[doc = example!(

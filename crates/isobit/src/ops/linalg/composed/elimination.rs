@@ -53,14 +53,10 @@ fn less_group(x: &AnyArray, l: &AnyArray, u: &AnyArray) -> Result<AnyArray> {
     if x.is_empty() {
         return Ok(x.clone());
     }
-    let [sums] =
-        in_steps([constant(x.device(), x.shape(), 0, x.dtype())?], PANEL, &|[sum], place, k| {
-            [with_term(
-                sum,
-                look_up(l, &[place[0], place[1], k]),
-                look_up(u, &[place[0], k, place[2]]),
-            )]
-        })?;
+    let zeros = constant(x.device(), x.shape(), 0, x.dtype())?;
+    let sums = in_steps(zeros, PANEL, &|sum, place, k| {
+        with_term(sum, look_up(l, &[place[0], place[1], k]), look_up(u, &[place[0], k, place[2]]))
+    })?;
     by_place(&[x, &sums], x.dtype(), &|values, _| values[0] - values[1])?.copy()
 }
 

@@ -47,62 +47,36 @@ pub fn constant(device: &Device, shape: &[usize], value: u32, dtype: DType) -> R
     })
 }
 
-/// The next values of an element, from its values, its index along each axis, and the number of the step.
-pub type Step<'a, const N: usize> = &'a dyn Fn([Value; N], &[Wide], Wide) -> [Value; N];
+/// The next value of an element, from its value, its index along each axis, and the number of the step.
+pub type Step<'a> = &'a dyn Fn(Value, &[Wide], Wide) -> Value;
 
 /// The elements of `state` after `count` steps. The last launch has not run yet.
-pub fn in_steps<const N: usize>(
-    mut state: [AnyArray; N],
-    count: usize,
-    step: Step<'_, N>,
-) -> Result<[AnyArray; N]> {
-    let [.., most] = ROUNDS;
+pub fn in_steps(mut state: AnyArray, count: usize, step: Step<'_>) -> Result<AnyArray> {
+    let ([.., most], dtype) = (ROUNDS, state.dtype());
     let rounds = ROUNDS.into_iter().find(|&rounds| count <= rounds).unwrap_or(most);
-    let dtypes = state.each_ref().map(AnyArray::dtype);
     for first in (0..count).step_by(rounds) {
-        let run = |start: &[Value], place: &[Wide]| {
+        state = by_place(&[&state], dtype, &|start, place| {
             let (first, left) = (param(first), Word::param((count - first) as u32));
-            let last = iterate(rounds, as_words(start), |words, round| {
-                let before = as_values(&words, dtypes);
-                let after = step(before, place, first + round);
-                let chosen = after
-                    .into_iter()
-                    .zip(before)
-                    .map(|(after, before)| Value::select(round.less(left), after, before));
-                as_words(&Vec::from_iter(chosen))
+            let last = iterate(rounds, as_words(start[0]), |words, round| {
+                let before = as_value(&words, dtype);
+                as_words(before.except(round.less(left), step(before, place, first + round)))
             });
-            as_values(&last, dtypes)
-        };
-        let before = state.clone();
-        for (number, array) in state.iter_mut().enumerate() {
-            *array = by_place(&before.each_ref(), dtypes[number], &|start, place| {
-                run(start, place)[number]
-            })?;
-            if first + rounds < count {
-                *array = array.copy()?;
-            }
+            as_value(&last, dtype)
+        })?;
+        if first + rounds < count {
+            state = state.copy()?;
         }
     }
     Ok(state)
 }
 
-fn as_words(values: &[Value]) -> Vec<Word> {
-    let of_value = |value: &Value| {
-        Vec::from_iter(
-            value.stored_parts().into_iter().flat_map(|part| part.words(value.dtype.width())),
-        )
-    };
-    values.iter().flat_map(of_value).collect()
+fn as_words(value: Value) -> Vec<Word> {
+    value.stored_parts().into_iter().flat_map(|part| part.words(value.dtype.width())).collect()
 }
 
-fn as_values<const N: usize>(mut words: &[Word], dtypes: [DType; N]) -> [Value; N] {
-    dtypes.map(|dtype| {
-        let mut parts = std::iter::from_fn(|| {
-            let own = words.split_off(..dtype.width().words())?;
-            Some(Wide::stored(dtype.width(), |word| own[word as usize]))
-        });
-        Value::next(&mut parts, dtype)
-    })
+fn as_value(words: &[Word], dtype: DType) -> Value {
+    let part = |own: &[Word]| Wide::stored(dtype.width(), |word| own[word as usize]);
+    Value::next(&mut words.chunks(dtype.width().words()).map(part), dtype)
 }
 
 /// The lengths of the three axes.

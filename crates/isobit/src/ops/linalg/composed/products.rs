@@ -2,10 +2,12 @@
 
 use isobit_core::Result;
 use isobit_core::job::MATMUL_BLOCK;
+use isobit_core::trace::Wide;
 
 use super::{constant, in_steps, param, sides};
 use crate::array::AnyArray;
 use crate::engine::{Rearrange, Strided, write};
+use crate::expr::Value;
 use crate::ops::map::look_up;
 
 /// The most sums of blocks that are kept before they are added up, unless one block alone has more.
@@ -23,20 +25,20 @@ pub fn by_chains(a: &AnyArray, b: &AnyArray) -> Result<AnyArray> {
         let depth = at_once.min(k - first);
         let blocks = depth.div_ceil(MATMUL_BLOCK);
         // Past the end of the last block both factors are 0, which changes no total.
-        let [sums] = in_steps(
-            [zeros(&[blocks, batch, m, n])?],
+        let sums = in_steps(
+            zeros(&[blocks, batch, m, n])?,
             depth.min(MATMUL_BLOCK),
-            &|[sum], place, step| {
+            &|sum, place, step| {
                 let term = param(first) + (place[0] << MATMUL_BLOCK.ilog2()) + step;
-                [look_up(a, &[place[1], place[2], term])
-                    .fma(look_up(b, &[place[1], term, place[3]]), sum)]
+                look_up(a, &[place[1], place[2], term])
+                    .fma(look_up(b, &[place[1], term, place[3]]), sum)
             },
         )?;
         let sums = sums.copy()?;
-        let [added] = in_steps([totals], blocks, &|[total], place, block| {
-            [total + look_up(&sums, &[&[block], place].concat())]
-        })?;
-        totals = added.copy()?;
+        let add_block = |total: Value, place: &[Wide], block: Wide| {
+            total + look_up(&sums, &[&[block], place].concat())
+        };
+        totals = in_steps(totals, blocks, &add_block)?.copy()?;
     }
     Ok(totals)
 }
