@@ -74,12 +74,9 @@ fn integers(check: &mut Check) -> Outcome {
     refused(halves.matmul_widening(&halves), &["no matmul_widening for f16"])
 }
 
-/// A shape for each of the CPU's kernels. A GPU has one way for all, so a software adapter is spared them. They
+/// A shape for each of the CPU's kernels. A GPU has one way for all, so a software adapter takes only the first. They
 /// therefore have no digest.
 fn shapes(check: &mut Check) -> Outcome {
-    if check.device.info().kind == DeviceKind::Software {
-        return Ok(());
-    }
     let mut own = Check::new(&check.device, "shapes");
     for [m, k, n] in [
         [1, 3000, 1],
@@ -103,6 +100,9 @@ fn shapes(check: &mut Check) -> Outcome {
             let ((x, a), (y, b)) =
                 (own.drawn_bits(&[m, k], dtype)?, own.drawn_bits(&[k, n], dtype)?);
             own.same_bits("integers", &a.matmul(&b)?, &wrapping(&x, &y, [k, n], mask))?;
+        }
+        if check.device.info().kind == DeviceKind::Software {
+            break;
         }
     }
     Ok(())

@@ -118,12 +118,13 @@ fn complex_doubles(check: &mut Check) -> Outcome {
     against_recipes::<[f64; 2]>(check, [2, 3, 2])
 }
 
-/// Several panels, tiles and tasks. A software adapter is spared them, so they have no digest.
+/// Several panels, tiles and tasks. A software adapter takes only the first system, so they have no digest.
 fn orders(check: &mut Check) -> Outcome {
+    let own = &mut Check::new(&check.device, "orders");
+    against_recipes::<f64>(own, [1, 66, 2])?;
     if check.device.info().kind == DeviceKind::Software {
         return Ok(());
     }
-    let own = &mut Check::new(&check.device, "orders");
     against_recipes::<f32>(own, [34, 33, 1])?;
     against_recipes::<f64>(own, [1, 131, 21])?;
     against_recipes::<f64>(own, [5000, 4, 1])?;

@@ -10,6 +10,11 @@ use super::operands::Operands;
 use super::shape::{Rearrange, broadcast, mismatch};
 use super::strided::Strided;
 
+/// A length or an index that is passed to a program at run time.
+pub fn param(count: usize) -> Wide {
+    Wide::param(count as u64, Width::Pair)
+}
+
 /// The position of the start of each line along `axis`, with a length of 1 for that axis.
 pub fn line_starts(layout: &Layout, axis: usize) -> Result<Layout> {
     layout.edit_axes(|axes| axes[axis] = (1, 0))

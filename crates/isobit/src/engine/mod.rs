@@ -18,7 +18,9 @@ mod strided;
 
 pub use elements::Elements;
 pub use fold::{Reduction, first_true};
-pub use gather::{gather, gather_along, gather_axis, line_starts, position_on, taken_shape, write};
+pub use gather::{
+    gather, gather_along, gather_axis, line_starts, param, position_on, taken_shape, write,
+};
 pub use lazy::Lazy;
 pub use lines::{Axes, Lines};
 pub use marks::Marks;

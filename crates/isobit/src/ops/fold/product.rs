@@ -6,11 +6,11 @@
 use isobit_core::ir::Typed;
 use isobit_core::job::{Axis, Products};
 use isobit_core::trace::{Table, Wide, Word};
-use isobit_core::{DType, Kind, Layout, Result, Width};
+use isobit_core::{DType, Kind, Layout, Result};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Number};
-use crate::engine::{Axes, Elements, Lines, Operands, Strided};
+use crate::engine::{Axes, Elements, Lines, Operands, Strided, param};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
@@ -26,10 +26,6 @@ struct Level {
 /// Where the lines of a level start, for a result that has its other two axes.
 fn line_starts([outer, len, inner]: [usize; 3]) -> Result<Layout> {
     Layout::strided([(outer, (len * inner) as isize), (1, 0), (inner, 1)], 0)
-}
-
-fn param(count: usize) -> Wide {
-    Wide::param(count as u64, Width::Pair)
 }
 
 impl Level {

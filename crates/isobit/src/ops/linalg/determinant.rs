@@ -6,10 +6,10 @@ use isobit_core::job::Products;
 use isobit_core::trace::Word;
 use isobit_core::{DType, Result};
 
-use super::composed::{by_place, constant, param};
+use super::composed::{by_place, constant};
 use super::solve::Squares;
 use crate::array::{AnyArray, AnyOperand};
-use crate::engine::Rearrange;
+use crate::engine::{Rearrange, param};
 use crate::expr::{Value, arithmetic, complex};
 use crate::ops::map::{apply, look_up};
 

@@ -41,13 +41,11 @@ fn is_faster_one_by_one(stack: &AnyArray) -> bool {
     stack.dtype() == DType::F32 && batch < n
 }
 
-/// The packed factors, and a column with the original index of each row. That has any contents for Cholesky.
+/// The packed factors, and a column with the original index of each row. For Cholesky that is empty.
 pub fn factor(stack: AnyArray, cholesky: bool) -> Result<[AnyArray; 2]> {
     let ([batch, n, _], dtype, device) = (sides(&stack), stack.dtype(), stack.device().clone());
-    let no_rows = || {
-        Strided::alloc(&device, &[batch, if cholesky { 0 } else { n }, 1], DType::U32)
-            .map(AnyArray::new)
-    };
+    let rows_shape = [batch, if cholesky { 0 } else { n }, 1];
+    let no_rows = || Strided::alloc(&device, &rows_shape, DType::U32).map(AnyArray::new);
     if stack.is_empty() {
         return Ok([stack, no_rows()?]);
     }
@@ -62,8 +60,7 @@ pub fn factor(stack: AnyArray, cholesky: bool) -> Result<[AnyArray; 2]> {
     let stack = AnyArray::of_packed(factors)?;
     match rows {
         Some(rows) => {
-            let shape = [batch, if cholesky { 0 } else { n }, 1];
-            Ok([stack, AnyArray::new(Strided::new(&device, rows, &shape, DType::U32)?)])
+            Ok([stack, AnyArray::new(Strided::new(&device, rows, &rows_shape, DType::U32)?)])
         }
         None if is_faster_one_by_one(&stack) => {
             let each = (0..batch).map(|matrix| factor(stack.narrow(0, matrix, 1)?, cholesky));

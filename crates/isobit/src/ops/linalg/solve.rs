@@ -4,11 +4,11 @@ use isobit_core::trace::Word;
 use isobit_core::{DType, Error, Result};
 
 use super::composed::elimination::reordered;
-use super::composed::{by_place, param, sides};
+use super::composed::{by_place, sides};
 use super::factor::{Triangle, factor, substitute};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, require_type};
-use crate::engine::{Rearrange, broadcast, first_true, gather_axis, mismatch};
+use crate::engine::{Rearrange, broadcast, first_true, gather_axis, mismatch, param};
 use crate::expr::Value;
 
 /// Square matrices.

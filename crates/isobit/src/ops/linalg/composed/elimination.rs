@@ -4,9 +4,9 @@ use isobit_core::job::PANEL;
 use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
-use super::{by_place, constant, in_steps, param, sides};
+use super::{by_place, constant, in_steps, sides};
 use crate::array::AnyArray;
-use crate::engine::{Rearrange, gather_along};
+use crate::engine::{Rearrange, gather_along, param};
 use crate::expr::{Value, complex};
 use crate::ops::map::look_up;
 

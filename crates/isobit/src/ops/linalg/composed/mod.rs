@@ -6,21 +6,16 @@ pub mod elimination;
 pub mod products;
 
 use isobit_core::trace::{Wide, Word, iterate};
-use isobit_core::{DType, Result, Width};
+use isobit_core::{DType, Result};
 
 use crate::array::AnyArray;
 use crate::device::Device;
-use crate::engine::Operands;
+use crate::engine::{Operands, param};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
 /// The rounds that a loop may have. Each is a kernel of its own, and a longer loop could outlast a driver's watchdog.
 const ROUNDS: [usize; 3] = [4, 32, 256];
-
-/// A number that is passed at run time.
-pub fn param(count: usize) -> Wide {
-    Wide::param(count as u64, Width::Pair)
-}
 
 /// What `body` makes of the elements of `arrays`, broadcast together, and of their index along each axis. Nothing
 /// runs yet.

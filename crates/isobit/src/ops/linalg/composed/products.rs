@@ -4,9 +4,9 @@ use isobit_core::Result;
 use isobit_core::job::MATMUL_BLOCK;
 use isobit_core::trace::Wide;
 
-use super::{constant, in_steps, param, sides};
+use super::{constant, in_steps, sides};
 use crate::array::AnyArray;
-use crate::engine::{Rearrange, Strided, write};
+use crate::engine::{Rearrange, Strided, param, write};
 use crate::expr::Value;
 use crate::ops::map::look_up;
 
