@@ -1,6 +1,6 @@
 //! Gathering a program's operands, and tracing a closure over them.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use isobit_core::job::{Combine, Scatter};
 use isobit_core::lower::result_stage;
@@ -35,6 +35,8 @@ pub struct Operands {
     visible_tables: Vec<usize>,
     inputs: Vec<Input>,
     tables: Vec<Memory>,
+    /// Where the closure's trace is kept, if it is always the same.
+    kept: Option<&'static OnceLock<Traced>>,
 }
 
 /// The place of `item` in `list`: among its first `earlier` items, or else at its end.
@@ -73,7 +75,15 @@ impl Operands {
             visible_tables: Vec::new(),
             inputs: Vec::new(),
             tables: Vec::new(),
+            kept: None,
         }
+    }
+
+    /// Has the closure traced only once, if its values are plain inputs. Every closure that is kept in one place must
+    /// record the same steps on inputs of the same types, and capture no table.
+    pub fn keeping_trace(self, place: &'static OnceLock<Traced>) -> Self {
+        let is_plain = self.values.iter().all(|value| matches!(value, Value::Input(_)));
+        Self { kept: is_plain.then_some(place), ..self }
     }
 
     pub fn of(array: &Strided) -> Result<Self> {
@@ -187,7 +197,10 @@ impl Operands {
         fn pick<T: Copy>(all: &[T], places: &[usize]) -> Vec<T> {
             places.iter().map(|&place| all[place]).collect()
         }
-        let Self { device, values, visible_tables, inputs, mut tables, .. } = self;
+        let Self { device, values, visible_tables, inputs, mut tables, kept, .. } = self;
+        if let Some(traced) = kept.and_then(OnceLock::get) {
+            return Ok(Bound { device, inputs, tables, traced: traced.clone() });
+        }
         let width = |input: &Input| input.memory.as_ref().map(|memory| memory.size.width());
         let signature = Signature {
             inputs: inputs.iter().map(width).collect(),
@@ -217,6 +230,9 @@ impl Operands {
         for owner in captured.into_iter().filter_map(|owner| owner.downcast::<Captured>().ok()) {
             device.must_be(&owner.0)?;
             tables.push(owner.1);
+        }
+        if let Some(kept) = kept {
+            kept.get_or_init(|| traced.clone());
         }
         Ok(Bound { device, inputs, tables, traced })
     }

@@ -1,6 +1,8 @@
 //! Running one elementwise function on a mix of arrays and scalars.
 
-use isobit_core::trace::Wide;
+use std::sync::OnceLock;
+
+use isobit_core::trace::{Traced, Wide};
 use isobit_core::{DType, Result};
 
 use crate::array::{AnyArray, AnyOperand, Argument};
@@ -46,13 +48,50 @@ pub fn apply(
     dtype: DType,
     body: &dyn Fn(&[Value]) -> Value,
 ) -> Result<AnyArray> {
+    store(Operands::broadcasting(op, &arrays_of(arguments))?, arguments, dtype, body)
+}
+
+/// The traces of one function, for each type of its first argument. Some have thousands of steps.
+pub struct Traces([OnceLock<Traced>; DType::ALL.len()]);
+
+impl Traces {
+    pub const fn new() -> Self {
+        Self([const { OnceLock::new() }; DType::ALL.len()])
+    }
+
+    /// As [`apply`], for the function that these are of. The first argument's type must decide all others.
+    pub fn apply(
+        &'static self,
+        op: &'static str,
+        arguments: &[Argument<'_>],
+        dtype: DType,
+        body: &dyn Fn(&[Value]) -> Value,
+    ) -> Result<AnyArray> {
+        let (arrays, place) = (arrays_of(arguments), &self.0[arguments[0].dtype() as usize]);
+        let operands = Operands::broadcasting(op, &arrays)?;
+        // A scalar's value is part of the trace.
+        let operands =
+            if arrays.len() == arguments.len() { operands.keeping_trace(place) } else { operands };
+        store(operands, arguments, dtype, body)
+    }
+}
+
+fn store(
+    operands: Operands,
+    arguments: &[Argument<'_>],
+    dtype: DType,
+    body: &dyn Fn(&[Value]) -> Value,
+) -> Result<AnyArray> {
+    let value = |elements: &[Wide]| body(&values_of(arguments, elements));
     if dtype != DType::Complex64 {
-        return describe(op, arguments, dtype, body)?.copy();
+        return operands
+            .compute(dtype, |elements, _| value(elements).bits)?
+            .store()
+            .map(AnyArray::new);
     }
     // Describing each part and then storing both would trace the steps three times.
-    let parts = Box::new(|elements: &[Wide]| body(&values_of(arguments, elements)).stored_parts());
-    let stored =
-        Operands::broadcasting(op, &arrays_of(arguments))?.store_many(&[DType::F64; 2], parts)?;
+    let stored = operands
+        .store_many(&[DType::F64; 2], Box::new(|elements| value(elements).stored_parts()))?;
     Ok(AnyArray::of(Elements::of_stored(&mut stored.into_iter(), dtype)))
 }
 

@@ -4,13 +4,14 @@
 use isobit_core::Result;
 use num_complex::Complex;
 
-use super::apply::apply;
+use super::apply::Traces;
 use crate::array::{AnyArray, Argument, Array, Operand};
 use crate::element::{Class, Element, Float, require_type};
 use crate::expr::{Expr, Value, complex_functions};
 
 /// Runs a function of arguments that must have one complex type.
 pub(super) fn run(
+    traces: &'static Traces,
     op: &'static str,
     arguments: &[Argument<'_>],
     steps: fn(&[Value]) -> Value,
@@ -18,7 +19,7 @@ pub(super) fn run(
     let own = arguments[0].dtype();
     Class::FLOAT_OR_COMPLEX.require(op, own)?;
     arguments.iter().try_for_each(|argument| require_type(op, own, argument.dtype()))?;
-    apply(op, arguments, own, &steps)
+    traces.apply(op, arguments, own, &steps)
 }
 
 /// Seals the two traits.

@@ -56,14 +56,15 @@ macro_rules! functions {
         impl crate::AnyArray {
             $(#[$doc])*
             pub fn $name(&self $(, $arg: impl crate::AnyOperand)*) -> crate::Result<Self> {
+                static TRACES: super::apply::Traces = super::apply::Traces::new();
                 let (op, own) = (stringify!($name), self.dtype());
                 let arguments = [crate::AnyOperand::argument(self) $(, $arg.argument())*];
                 $(if !crate::element::Class::FLOAT.has(own) {
-                    return super::complex::run(op, &arguments, $complex);
+                    return super::complex::run(&TRACES, op, &arguments, $complex);
                 })?
                 $class.require(op, own)?;
                 $(crate::element::require_type(op, dtype!($arg_type, own), $arg.argument().dtype())?;)*
-                super::apply(op, &arguments, dtype!($out, own), &|values| {
+                TRACES.apply(op, &arguments, dtype!($out, own), &|values| {
                     let &[x $(, $arg)*] = values else { unreachable!("each argument has a value") };
                     $name(x $(, $arg)*)
                 })
