@@ -62,6 +62,7 @@ fn fenced_${name}(${parameters}) -> vec2<u32> {
     let remainder = fma(-double(quotient), double(b), double(a));
     if is_moderate(a) & is_moderate(b) & is_within_half_a_gap(remainder, b, quotient) { return quotient; }
     if is_moderate(b) & ((a.x | magnitude(a.y)) == 0u) { return vec2(0u, (a.y ^ b.y) & SIGN); }
+    if max(magnitude(a.y), magnitude(b.y)) > 0x7FF00000u { return vec2(0u, 0x7FF80000u); }
     return soft_div_f64(array(a, b, b)).xy;
   # else
     let root = fenced_double(sqrt(double(a)));
@@ -69,6 +70,8 @@ fn fenced_${name}(${parameters}) -> vec2<u32> {
     let twice = vec2(root.x, root.y + (1u << 20u));
     if is_moderate(a) & (a.y < SIGN) & is_within_half_a_gap(remainder, twice, root) { return root; }
     if (a.x | magnitude(a.y)) == 0u { return a; }
+    // Arguments outside a function's domain often lead here, with a NaN or a negative number.
+    if a.y > 0x7FF00000u { return vec2(0u, 0x7FF80000u); }
     return soft_sqrt_f64(array(a, a, a)).xy;
   # endif
 }

@@ -184,9 +184,15 @@ pub fn nextafter(x: Value, goal: Value) -> Value {
 }
 
 pub fn logaddexp(a: Value, b: Value) -> Value {
-    let excess = (-(a - b).abs()).exp().call(Function::Log1p);
+    let (larger, mut distance) = (a.maximum(b), (a - b).abs());
+    if a.is_double() {
+        // A subnormal `exp` is slow, and changes no sum with a number of this size.
+        distance =
+            distance.except(distance.greater(700.0) & larger.abs().greater(1e-270), f64::INFINITY);
+    }
+    let excess = (-distance).exp().call(Function::Log1p);
     // Two equal infinities have no difference.
-    a.maximum(b) + excess.except(a.equal(b), LN_2)
+    larger + excess.except(a.equal(b), LN_2)
 }
 
 pub fn sigmoid(x: Value) -> Value {
