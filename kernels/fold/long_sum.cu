@@ -2,13 +2,14 @@
 //
 // A running sum gives each thread a part of a line. `sum_parts` stores the digits of each part's sum, the host has
 // them scanned as integers, and `scan_parts` goes on from there. A dot product gives a line to a thread, in
-// `dot_lines`, or a part of one to a block, in `dot_parts`.
+// `dot_lines`, a part of one to a thread, in `dot_columns`, or a part of one to a block, in `dot_parts`.
 //
 // Parameters:
-//   THREADS   Threads in a block.
-//   PRODUCTS  Whether the source's result is two f64s to be multiplied.
-//   DIGITS    The number of digits in a sum.
-//   BY_FOURS  Whether each line is contiguous from a multiple of four.
+//   THREADS    Threads in a block.
+//   PRODUCTS   Whether the source's result is two f64s to be multiplied.
+//   DIGITS     The number of digits in a sum.
+//   BY_FOURS   Whether each line is contiguous from a multiple of four.
+//   IN_STRIPS  Whether each line is contiguous, and not very short.
 #include "common/source.cuh"
 #include "common/walk.cuh"
 #include "fold/expansion.cuh"
@@ -94,40 +95,66 @@ DEVICE void load_start(const Arguments& args, const Part& part, Digits& digits) 
     digits.has_minus = read_input(sums + (DIGITS + 1) * part.threads);
 }
 
+// Scans the contiguous parts of a warp's lanes. They pass through shared memory a strip at a time, so that neighbouring
+// lanes touch neighbouring elements. All lanes must call it. On an H200 that takes `cumsum-f64/2^26` from 1.13 ms to 0.67.
+DEVICE void scan_in_strips(const Source& source, u64 first, u32 len, Expansion& sum, u64* out) {
+    constexpr u32 STRIP = 16;
+    __shared__ u64 strips[THREADS][STRIP + 1];
+    __shared__ u64 firsts[THREADS];
+    __shared__ u32 lens[THREADS];
+    firsts[threadIdx.x] = first;
+    lens[threadIdx.x] = len;
+    __syncwarp();
+
+    // Calls `visit(i, index, staged)` for the elements that this lane carries, of the strips from place `done` on.
+    const auto for_each_carried = [&](u32 done, auto visit) {
+        const u32 place = threadIdx.x % STRIP;
+        #pragma unroll
+        for (u32 i = 0; i < STRIP; i++) {
+            const u32 owner = threadIdx.x / WARP * WARP + i * (WARP / STRIP) + threadIdx.x % WARP / STRIP;
+            if (done + place < lens[owner]) visit(i, firsts[owner] + done + place, strips[owner][place]);
+        }
+    };
+    Elements ahead[STRIP];
+    const auto fetch = [&](u32 i, u64 index, u64&) { ahead[i] = load_one(source, index); };
+    for_each_carried(0, fetch);
+    #pragma unroll 1
+    for (u32 done = 0; __any_sync(ALL_LANES, done < len); done += STRIP) {
+        for_each_carried(done, [&](u32 i, u64, u64& staged) {
+            const uint2 value = value_of(source, ahead[i]);
+            staged = join(value.x, value.y);
+        });
+        __syncwarp();
+        for_each_carried(done + STRIP, fetch);
+        #pragma unroll 4
+        for (u32 place = 0; place < STRIP; place++) {
+            if (done + place >= len) break;
+            sum.add(real(strips[threadIdx.x][place]));
+            strips[threadIdx.x][place] = sum.rounded();
+        }
+        __syncwarp();
+        for_each_carried(done, [&](u32, u64 index, u64& staged) { out[index] = staged; });
+    }
+}
+
 KERNEL(THREADS) scan_parts(ARGUMENTS) {
     const Part part(args);
-    if (part.thread >= part.threads) return;
+    const bool exists = part.thread < part.threads;
     Digits digits;
     Expansion sum = {digits};
-    if (part.number > 0) {
+    if (exists && part.number > 0) {
         load_start(args, part, digits);
         sum.flush();
         sum.refill(round_digits(digits));
     }
-
-    Walk rest = part.walk;
-    if constexpr (BY_FOURS) {
-        // A thread reads and writes whole lines of the cache where it can.
-        #pragma unroll 1
-        for (; rest.len >= 4 * IN_FLIGHT; rest.first += 4 * IN_FLIGHT, rest.len -= 4 * IN_FLIGHT) {
-            Elements x[IN_FLIGHT][4];
-            #pragma unroll
-            for (u32 quad = 0; quad < IN_FLIGHT; quad++) load_four(source, rest.first + 4 * quad, x[quad]);
-            uint2 results[IN_FLIGHT][4];
-            #pragma unroll
-            for (u32 i = 0; i < 4 * IN_FLIGHT; i++) {
-                take(source, x[i / 4][i % 4], sum);
-                results[i / 4][i % 4] = split(sum.rounded());
-            }
-            #pragma unroll
-            for (u32 quad = 0; quad < IN_FLIGHT; quad++)
-                store_four(args.out, 8, rest.first + 4 * quad, results[quad]);
-        }
+    if constexpr (IN_STRIPS) {
+        scan_in_strips(source, part.walk.first, exists ? part.walk.len : 0, sum, args.out);
+    } else if (exists) {
+        part.walk.singly<4>(source, [&](const Elements& x, u32 place) {
+            take(source, x, sum);
+            args.out[part.walk.first + place * part.walk.step] = sum.rounded();
+        });
     }
-    rest.singly<BY_FOURS ? 1 : 4>(source, [&](const Elements& x, u32 place) {
-        take(source, x, sum);
-        args.out[rest.first + place * rest.step] = sum.rounded();
-    });
 }
 
 #else
@@ -151,6 +178,31 @@ DEVICE u64 rounded_totals(const i32 (&totals)[2 * WORDS]) {
     return digits.rounded();
 }
 
+// Adds a thread's sum to totals, in shared or global memory.
+DEVICE void add_to_totals(Expansion& sum, i32* totals) {
+    sum.flush();
+    const Digits& digits = sum.digits;
+    #pragma unroll 1
+    for (u32 digit = digits.first; digit < digits.end; digit++) {
+        const i32 high = (digits.digits[digit] + (1 << (LOW_BITS - 1))) >> LOW_BITS;
+        atomicAdd(&totals[2 * digit], digits.digits[digit] - high * (1 << LOW_BITS));
+        atomicAdd(&totals[2 * digit + 1], high);
+    }
+    if (digits.has_plus) atomicAdd(&totals[2 * DIGITS], 1);
+    if (digits.has_minus) atomicAdd(&totals[2 * DIGITS + 2], 1);
+}
+
+// Neighbouring threads take neighbouring lines.
+KERNEL(THREADS) dot_columns(ARGUMENTS) {
+    const u64 part = divide(thread_index(), args.lines);
+    const u64 line = thread_index() - part * args.lines;
+    if (part >= args.parts) return;
+    Digits digits;
+    Expansion sum = {digits};
+    take_all(source, walk_of(args, line, part, 0, 1), sum);
+    add_to_totals(sum, (i32*)args.sums + line * 2 * WORDS);
+}
+
 // Neighbouring blocks take neighbouring lines, which may share memory sectors.
 KERNEL(THREADS) dot_parts(ARGUMENTS) {
     __shared__ i32 totals[2 * WORDS];
@@ -160,15 +212,7 @@ KERNEL(THREADS) dot_parts(ARGUMENTS) {
     Digits digits;
     Expansion sum = {digits};
     take_all(source, walk_of(args, line, blockIdx.x / (u32)args.lines, threadIdx.x, THREADS), sum);
-    sum.flush();
-    #pragma unroll 1
-    for (u32 digit = digits.first; digit < digits.end; digit++) {
-        const i32 high = (digits.digits[digit] + (1 << (LOW_BITS - 1))) >> LOW_BITS;
-        atomicAdd(&totals[2 * digit], digits.digits[digit] - high * (1 << LOW_BITS));
-        atomicAdd(&totals[2 * digit + 1], high);
-    }
-    if (digits.has_plus) atomicAdd(&totals[2 * DIGITS], 1);
-    if (digits.has_minus) atomicAdd(&totals[2 * DIGITS + 2], 1);
+    add_to_totals(sum, totals);
     __syncthreads();
 
     if (args.parts == 1) {

@@ -2,27 +2,28 @@
 //
 // Parameters:
 //   THREADS  Threads in a block.
-#include "common/common.cuh"
+//   ELEMENT  As in element.cuh, and not complex.
+#include "linalg/element.cuh"
 
 struct Arguments {
     // `blocks` results of `len` elements each.
-    const float* results;
-    float* out;
+    const Sum* results;
+    Sum* out;
     u64 len, blocks;
     // Whether the total starts from +0, and not from what `out` holds.
     u64 fresh;
 };
 
 KERNEL(THREADS) add_blocks(ARGUMENTS) {
-    constexpr u32 BATCH = 64;
+    constexpr u32 BATCH = 256 / sizeof(Sum);
     const u64 i = thread_index();
     if (i >= args.len) return;
-    float total = args.fresh ? 0.0f : args.out[i];
+    Sum total = args.fresh ? Sum{} : args.out[i];
     for (u32 first = 0; first < args.blocks; first += BATCH) {
-        float held[BATCH];
+        Sum held[BATCH];
         #pragma unroll
         for (u32 j = 0; j < BATCH; j++) {
-            held[j] = first + j < args.blocks ? read_input(&args.results[(first + j) * args.len + i]) : 0.0f;
+            held[j] = first + j < args.blocks ? read_input(&args.results[(first + j) * args.len + i]) : Sum{};
         }
         #pragma unroll
         for (u32 j = 0; j < BATCH; j++) total += held[j];
@@ -36,18 +37,18 @@ KERNEL(THREADS) add_many_blocks(ARGUMENTS) {
     constexpr u32 EACH = 8;
     const u64 i = thread_index() / WARP;
     if (i >= args.len) return;
-    float next[EACH];
+    Sum next[EACH];
     const auto fetch = [&](u32 first) {
         #pragma unroll
         for (u32 j = 0; j < EACH; j++) {
             const u32 block = first + j * WARP + threadIdx.x % WARP;
-            next[j] = block < args.blocks ? read_input(&args.results[block * args.len + i]) : 0.0f;
+            next[j] = block < args.blocks ? read_input(&args.results[block * args.len + i]) : Sum{};
         }
     };
     fetch(0);
-    float total = args.fresh ? 0.0f : args.out[i];
+    Sum total = args.fresh ? Sum{} : args.out[i];
     for (u32 first = 0; first < args.blocks; first += EACH * WARP) {
-        float held[EACH];
+        Sum held[EACH];
         #pragma unroll
         for (u32 j = 0; j < EACH; j++) held[j] = next[j];
         fetch(first + EACH * WARP);

@@ -7,9 +7,9 @@
 //   ITEMS_N  The columns of the result that one thread computes.
 //   A_RUN    The elements in one load from `a`, along the inner dimension: 1 or 4.
 //   B_RUN    The elements in one load from `b` and in one store: 1 or ITEMS_N.
-//   COMPLEX  Whether the elements are complex numbers.
+//   ELEMENT  As in element.cuh.
 #include "common/common.cuh"
-#include "linalg/element.cuh"
+#include "linalg/strided.cuh"
 
 // The columns of the inner dimension that are loaded before the first is used.
 constexpr u32 AHEAD = 4;

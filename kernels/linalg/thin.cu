@@ -13,10 +13,10 @@
 //   DEPTH      The columns of the inner dimension in one slice: 16 or more.
 //   A_ALONG_K  Whether neighbouring threads read `a` along the inner dimension.
 //   B_ALONG_K  The same for `b`.
-//   COMPLEX    Whether the elements are complex numbers.
+//   ELEMENT    As in element.cuh.
 // All the sizes are powers of two.
 #include "common/common.cuh"
-#include "linalg/element.cuh"
+#include "linalg/strided.cuh"
 
 constexpr u32 TEAMS = THREADS / TEAM;
 // The elements in 16 bytes.
@@ -72,7 +72,7 @@ template <u32 ROWS, u32 ITEMS, bool ALONG_K> struct Stage {
             #pragma unroll
             for (i32 j = 0; j < (i32)WIDE; j++) {
                 const bool exists = i * (i32)DOWN < slow_left && j * (i32)ACROSS < fast_left;
-                held[i][j] = exists ? read_input(line + j * fast_step) : Element{};
+                held[i][j] = exists ? read_element(line + j * fast_step) : Element{};
             }
             line += slow_step;
         }

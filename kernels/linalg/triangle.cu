@@ -9,35 +9,42 @@
 //
 // Parameters:
 //   THREADS   Threads in a block.
+//   ELEMENT   As in element.cuh.
 //   UNIT      Whether the triangle's diagonal is taken to be 1.
 //   CHOLESKY  Whether the triangle is found as well.
-#include "common/common.cuh"
+#include "linalg/field.cuh"
 
-constexpr u32 PANEL = 32;
 // The elements of a tile for each thread.
 constexpr u32 EACH = PANEL * PANEL / THREADS;
+// The blocks whose registers must fit on one multiprocessor.
+constexpr u32 FITTING = 16 / sizeof(Element);
 // The nanoseconds between the polls of a block that holds up no other.
 constexpr u32 PAUSE = 300;
 
-typedef float Tile[PANEL][PANEL + 4];
+// Whether the triangle's square on the diagonal is fetched last, and takes the room of the terms.
+constexpr bool LATE_CORNER = CHOLESKY || sizeof(Element) == 16;
 
-// A strided matrix. `row` and `col` are the steps to the next row and column, and may be negative.
+typedef Element Tile[PANEL][PANEL + 16 / sizeof(Element)];
+
+// A batch of strided matrices, with the steps to the next matrix, row and column. The last two may be negative.
 struct View {
-    float* data;
-    i64 row, col;
+    Element* data;
+    i64 batch, row, col;
 
-    // The matrix whose first element is that of tile `[i, j]`.
-    DEVICE View tile(u32 i, u32 j) const { return {data + (i * row + j * col) * PANEL, row, col}; }
-    DEVICE View transposed() const { return {data, col, row}; }
+    // This block's matrix, from the first element of tile `[i, j]` on.
+    DEVICE View tile(u32 i, u32 j) const {
+        return {data + blockIdx.y * batch + (i * row + j * col) * PANEL, 0, row, col};
+    }
+    DEVICE View transposed() const { return {data, batch, col, row}; }
     DEVICE bool is_by_columns() const { return row * row < col * col; }
 };
 
 struct Arguments {
     View t, x;
-    // A counter that is 0 between launches. It and `progress` are null if no block waits for another.
-    u32* tickets;
-    // For each strip, `epoch` plus the number of its panels that are solved. It starts at `epoch` or less.
-    u32* progress;
+    // For each matrix, a ticket counter that is 0 between launches, and then the progress of each strip: `epoch` plus the
+    // number of its panels that are solved, which starts at `epoch` or less. It is null if no block waits for another.
+    u32* counters;
+    u32 counters_each;
     u32 epoch;
     // The size of `x`.
     u32 rows, cols;
@@ -50,7 +57,7 @@ template <class Visit> DEVICE void for_each_element(View view, Visit visit) {
     const i64 fast_step = by_columns ? view.row : view.col;
     const u32 fast = threadIdx.x % WARP;
     u32 slow = threadIdx.x / WARP;
-    float* address = view.data + slow * slow_step + fast * fast_step;
+    Element* address = view.data + slow * slow_step + fast * fast_step;
     #pragma unroll
     for (u32 e = 0; e < EACH; e++) {
         visit(e, by_columns ? fast : slow, by_columns ? slow : fast, address);
@@ -59,20 +66,26 @@ template <class Visit> DEVICE void for_each_element(View view, Visit visit) {
     }
 }
 
+// Reads what another block may have written, past this multiprocessor's cache.
+DEVICE Part read_fresh(const Part* address) { return __ldcg(address); }
+DEVICE Complex<Part> read_fresh(const Complex<Part>* address) {
+    return {__ldcg(&address->re), __ldcg(&address->im)};
+}
+
 // A tile on its way to shared memory. Ones pad it, which keeps divisions off their slow path.
 struct Fetched {
     View view;
-    float held[EACH];
+    Element held[EACH];
 
     DEVICE void fetch(View from, u32 rows, u32 cols) {
         view = from;
-        for_each_element(view, [&](u32 e, u32 i, u32 j, const float* address) {
-            held[e] = i < rows && j < cols ? __ldcg(address) : 1.0f;
+        for_each_element(view, [&](u32 e, u32 i, u32 j, const Element* address) {
+            held[e] = i < rows && j < cols ? read_fresh(address) : from_real(1);
         });
     }
 
     DEVICE void deliver(Tile& tile) const {
-        for_each_element(view, [&](u32 e, u32 i, u32 j, const float*) { tile[i][j] = held[e]; });
+        for_each_element(view, [&](u32 e, u32 i, u32 j, const Element*) { tile[i][j] = held[e]; });
     }
 };
 
@@ -93,37 +106,42 @@ DEVICE void publish(u32* counter, u32 count) {
     asm volatile("st.release.gpu.global.u32 [%0], %1;" ::"l"(counter), "r"(count) : "memory");
 }
 
+// Adds the term of an element of `t` and one of `x`. In a Cholesky factor, `x` is the lower factor's side.
+DEVICE Element with_term(Element t, Element x, Element sum) {
+    return CHOLESKY ? multiply_add(x, conjugate(t), sum) : multiply_add(t, x, sum);
+}
+
 // Subtracts `l` times `x` from the first `cols` columns of `own`. A lane takes a row, and a warp takes
 // EACH columns.
 DEVICE void subtract_product(const Tile& l, const Tile& x, Tile& own, u32 cols) {
     const u32 i = threadIdx.x % WARP;
     const u32 left = threadIdx.x / WARP * EACH;
     if (left >= cols) return;
-    float sums[EACH] = {};
+    Element sums[EACH] = {};
     #pragma unroll
     for (u32 k = 0; k < PANEL; k++) {
         #pragma unroll
-        for (u32 j = 0; j < EACH; j++) sums[j] = __fmaf_rn(l[i][k], x[k][left + j], sums[j]);
+        for (u32 j = 0; j < EACH; j++) sums[j] = with_term(l[i][k], x[k][left + j], sums[j]);
     }
     #pragma unroll
-    for (u32 j = 0; j < EACH; j++) own[i][left + j] -= sums[j];
+    for (u32 j = 0; j < EACH; j++) own[i][left + j] = own[i][left + j] - sums[j];
 }
 
 // Solves a triangle, which is given by columns, into `own`. One warp does it, with a column for each lane.
 DEVICE void solve_tile(const Tile& by_columns, Tile& own) {
-    float x[PANEL];
+    Element x[PANEL];
     #pragma unroll
     for (u32 i = 0; i < PANEL; i++) x[i] = own[i][threadIdx.x];
     #pragma unroll
     for (u32 k = 0; k < PANEL; k++) {
         // The column is read ahead of the division, whose branch would hold the reads back.
-        float column[PANEL];
+        Element column[PANEL];
         #pragma unroll
         for (u32 i = k; i < PANEL; i++) column[i] = by_columns[k][i];
-        if (!UNIT) x[k] /= column[k];
+        if (!UNIT) x[k] = CHOLESKY ? x[k] / real_part(column[k]) : x[k] / column[k];
         own[k][threadIdx.x] = x[k];
         #pragma unroll
-        for (u32 i = k + 1; i < PANEL; i++) x[i] = __fmaf_rn(-column[i], x[k], x[i]);
+        for (u32 i = k + 1; i < PANEL; i++) x[i] = with_term(-column[i], x[k], x[i]);
     }
 }
 
@@ -131,31 +149,35 @@ DEVICE void solve_tile(const Tile& by_columns, Tile& own) {
 // `i` holds row `i` of the factor.
 DEVICE void factor_tile(Tile& own, u32 order) {
     const u32 i = threadIdx.x;
-    float row[PANEL];
+    Element row[PANEL];
     #pragma unroll
     for (u32 j = 0; j < PANEL; j++) row[j] = own[j][i];
     // Each lane reduces its own element of the diagonal, so that the next root waits for no other lane.
-    float diagonal = own[i][i];
+    Element diagonal = own[i][i];
     __syncwarp();
     #pragma unroll
     for (u32 j = 0; j < PANEL; j++) {
         if (j == order) break;
-        const float root = __fsqrt_rn(__shfl_sync(ALL_LANES, diagonal, j));
-        const float factor = (i > j ? row[j] : 1.0f) / root;
-        diagonal = __fmaf_rn(-factor, factor, diagonal);
-        own[j][i] = i == j ? root : factor;
+        const Part root = square_root(shuffle(real_part(diagonal), j));
+        const Element factor = (i > j ? row[j] : from_real(1)) / root;
+        diagonal = with_term(-factor, factor, diagonal);
+        own[j][i] = i == j ? from_real(root) : factor;
         __syncwarp();
         #pragma unroll
-        for (u32 k = j + 1; k < PANEL; k++) row[k] = __fmaf_rn(-factor, own[j][k], row[k]);
+        for (u32 k = j + 1; k < PANEL; k++) row[k] = with_term(-own[j][k], factor, row[k]);
     }
 }
 
-KERNEL(THREADS, 4) triangle(ARGUMENTS) {
+// The grid's second axis counts the batch.
+KERNEL(THREADS, FITTING) triangle(ARGUMENTS) {
     wait_for_previous_kernel();
-    __shared__ __align__(16) Tile own, corner, terms_t, terms_x;
-    const bool blocks_wait = args.tickets != nullptr;
-    const u32 ticket = blocks_wait ? draw_ticket(args.tickets) : blockIdx.x;
-    if (blocks_wait && ticket == gridDim.x - 1 && threadIdx.x == 0) *args.tickets = 0;
+    extern __shared__ __align__(16) Tile tiles[];
+    Tile &own = tiles[0], &terms_x = tiles[1], &terms_t = tiles[2], &corner = tiles[LATE_CORNER ? 2 : 3];
+    const bool blocks_wait = args.counters != nullptr;
+    u32* const tickets = args.counters + blockIdx.y * args.counters_each;
+    u32* const progress = tickets + 1;
+    const u32 ticket = blocks_wait ? draw_ticket(tickets) : blockIdx.x;
+    if (blocks_wait && ticket == gridDim.x - 1 && threadIdx.x == 0) *tickets = 0;
     const u32 strips = (args.cols + PANEL - 1) / PANEL;
     const u32 panel = ticket / strips;
     const u32 strip = ticket % strips;
@@ -167,15 +189,15 @@ KERNEL(THREADS, 4) triangle(ARGUMENTS) {
 
     Fetched of_t, of_x;
     of_x.fetch(own_view, rows, cols);
-    if (!CHOLESKY) {
+    if (!LATE_CORNER) {
         of_t.fetch(corner_view, rows, rows);
         of_t.deliver(corner);
     }
     of_x.deliver(own);
 
     // In a Cholesky factor, this panel's rows of `t` are the strip with the panel's number.
-    Watch above = {args.progress + strip, args.epoch};
-    Watch beside = {args.progress + panel, args.epoch};
+    Watch above = {progress + strip, args.epoch};
+    Watch beside = {progress + panel, args.epoch};
     const bool leads = !CHOLESKY || strip <= panel + 1;
     #pragma unroll 1
     for (u32 earlier = 0; earlier < panel; earlier++) {
@@ -193,8 +215,8 @@ KERNEL(THREADS, 4) triangle(ARGUMENTS) {
     }
 
     const bool takes_roots = CHOLESKY && strip == panel;
-    if (CHOLESKY && !takes_roots) {
-        if (threadIdx.x == WARP) beside.wait_for(args.epoch + panel + 1, leads);
+    if (LATE_CORNER && !takes_roots) {
+        if (CHOLESKY && threadIdx.x == WARP) beside.wait_for(args.epoch + panel + 1, leads);
         __syncthreads();
         of_t.fetch(corner_view, rows, rows);
         of_t.deliver(corner);
@@ -205,10 +227,10 @@ KERNEL(THREADS, 4) triangle(ARGUMENTS) {
         else solve_tile(corner, own);
     }
     __syncthreads();
-    for_each_element(own_view, [&](u32, u32 i, u32 j, float* address) {
+    for_each_element(own_view, [&](u32, u32 i, u32 j, Element* address) {
         if (i < rows && j < cols) *address = canonical(own[i][j]);
     });
     if (!blocks_wait) return;
     __syncthreads();
-    if (threadIdx.x == 0) publish(args.progress + strip, args.epoch + panel + 1);
+    if (threadIdx.x == 0) publish(progress + strip, args.epoch + panel + 1);
 }

@@ -2,6 +2,9 @@
 //
 // The inner dimension is whole panels. The 32 terms of each are one chain of fma from +0, and the chains
 // are subtracted in ascending order. So one launch has the bits of a launch for each panel.
+//
+// Parameters:
+//   BATCHED  Whether the grid has a second axis, which counts the matrices of a batch.
 #include "common/common.cuh"
 #include "linalg/tile.cuh"
 
@@ -9,22 +12,25 @@ constexpr u32 PANEL = 32;
 
 struct Arguments {
     Operand<float> a, b;
-    // The matrix, of `a.rows` rows and `b.rows` columns. It shares no element with the operands.
+    // The matrices, of `a.rows` rows and `b.rows` columns, which share no element with the operands.
     float* c;
-    u64 row_stride;
+    u64 batch_stride, row_stride;
     u32 depth;
     // Whether tiles above the diagonal are skipped.
     u32 lower;
 };
+
+DEVICE u32 matrix_number() { return BATCHED ? blockIdx.y : 0; }
 
 // Calls `visit(run, stored)` for each run of a thread's items that lies inside the matrix.
 template <class Visit>
 DEVICE void for_each_run(const Arguments& args, Items& items, u32 row, u32 col, Visit visit) {
     row = opaque(row);
     col = opaque(col);
+    float* const c = args.c + matrix_number() * args.batch_stride;
     #pragma unroll
     for (u32 i = 0; i < ITEMS_M; i++) {
-        float* const first = args.c + (row + item_row(i)) * args.row_stride + col;
+        float* const first = c + (row + item_row(i)) * args.row_stride + col;
         #pragma unroll
         for (u32 j = 0; j < ITEMS_N; j += OUT_RUN) {
             const bool is_inside =
@@ -40,7 +46,7 @@ KERNEL(THREADS, RESIDENT) update(ARGUMENTS) {
     const u32 down = ((u32)args.a.rows + TILE_M - 1) / TILE_M;
     const u32 top = blockIdx.x % down * TILE_M;
     const u32 left = blockIdx.x / down * TILE_N;
-    Pipeline pipeline(slices, args.a, args.b, 0, top, left, 0);
+    Pipeline pipeline(slices, args.a, args.b, matrix_number(), top, left, 0);
     wait_for_previous_kernel();
     if (args.lower && left >= top + TILE_M) return;
     const u32 row = top + pipeline.row;

@@ -2,7 +2,7 @@
 //
 // A running sum gives each thread a part of a line. `sum_parts` stores the digits of each part's sum, the host has
 // them scanned as integers, and `scan_parts` goes on from there. A dot product gives a line to a thread, in
-// `dot_lines`, or a part of one to a workgroup, in `dot_parts`.
+// `dot_lines`, a part of one to a thread, in `dot_columns`, or a part of one to a workgroup, in `dot_parts`.
 //
 // Parameters:
 //   ENTRY         The name of the entry point that is being compiled.
@@ -118,21 +118,36 @@ fn rounded_totals() -> vec2<u32> {
     return rounded();
 }
 
-  # if ENTRY == "dot_parts"
+// Moves the thread's sum to the totals: those of `line` in memory, or the workgroup's.
+fn add_to_totals(line: u32) {
+  # set total = "sums[line * 2u * WORDS + " if ENTRY == "dot_columns" else "totals["
+    for (var digit = first_digit; digit < end_digit; digit++) {
+        let high = (digits[digit] + (1 << (LOW_BITS - 1u))) >> LOW_BITS;
+        atomicAdd(&${total}2u * digit], digits[digit] - (high << LOW_BITS));
+        atomicAdd(&${total}2u * digit + 1u], high);
+        digits[digit] = 0;
+    }
+    if infinities.x != 0u { atomicAdd(&${total}2u * DIGITS], 1); }
+    if infinities.y != 0u { atomicAdd(&${total}2u * DIGITS + 2u], 1); }
+}
+
+  # if ENTRY == "dot_columns"
+// Neighbouring threads take neighbouring lines.
+@compute @workgroup_size(THREADS) fn dot_columns(thread: Thread, group: Group) {
+    let line = index_of(thread, group) % args.lines;
+    let number = index_of(thread, group) / args.lines;
+    if number >= args.parts { return; }
+    take_all(part_of(line, number), 0u, 1u);
+    add_to_totals(line);
+}
+  # elif ENTRY == "dot_parts"
 // Neighbouring workgroups take neighbouring lines, which may share memory sectors.
 @compute @workgroup_size(THREADS) fn dot_parts(thread: Thread, group: Group) {
     for (var i = thread.id; i < 2u * WORDS; i += THREADS) { atomicStore(&totals[i], 0); }
     workgroupBarrier();
     let line = number_of(group) % args.lines;
     take_all(part_of(line, number_of(group) / args.lines), thread.id, THREADS);
-    for (var digit = first_digit; digit < end_digit; digit++) {
-        let high = (digits[digit] + (1 << (LOW_BITS - 1u))) >> LOW_BITS;
-        atomicAdd(&totals[2u * digit], digits[digit] - (high << LOW_BITS));
-        atomicAdd(&totals[2u * digit + 1u], high);
-        digits[digit] = 0;
-    }
-    if infinities.x != 0u { atomicAdd(&totals[2u * DIGITS], 1); }
-    if infinities.y != 0u { atomicAdd(&totals[2u * DIGITS + 2u], 1); }
+    add_to_totals(line);
     workgroupBarrier();
 
     if args.parts > 1u {

@@ -1,4 +1,4 @@
-// The steps of Cholesky and of triangular solves on squares of 32 rows.
+// The steps of Cholesky and of triangular solves on squares of 32 rows of f32s.
 //
 // An element loses one term at a time by fma, in ascending order. A team of 32 threads keeps every eighth line of the
 // square in registers. At each turn, one team finishes its line and posts it, and all subtract it from their later
@@ -9,8 +9,8 @@
 //   PANELS   The most panels in a triangle.
 //   FUSED    Whether the float unit's fma may be used, as it rounds only once.
 # include "common/common"
-# include "common/float"
 # include "linalg/step"
+# include "linalg/moderate"
 
 const TEAMS = THREADS / PANEL;
 # set LINES = 32 * 32 // THREADS
@@ -31,16 +31,14 @@ fn square_root(a: u32) -> u32 {
     return op_sqrt(a);
 }
 
-// Where scratch memory has element (i, j) of the factor of the square on the diagonal whose first row is `first`.
-fn corner_index(first: u32, i: u32, j: u32) -> u32 { return (first + i) * PANEL + j; }
-
 // Finds the Cholesky factor of the panel `c`. A line is a column. Every workgroup factors the top square, and solves
 // it into one square below. So the top square must stay as it is, and its factor goes to scratch memory.
 @compute @workgroup_size(THREADS) fn cholesky(thread: Thread, group: Group) {
     let row = thread.id % PANEL;
     let team = thread.id / PANEL;
     let last = args.cols - 1u;
-    let row_below = (number_of(group) + 1u) * PANEL + row;
+    let number = enter(group);
+    let row_below = (number + 1u) * PANEL + row;
     // Each thread also follows the diagonal element of each of its columns.
 # for i in range(LINES)
     let col${i} = team + ${i}u * TEAMS;
@@ -70,18 +68,9 @@ fn corner_index(first: u32, i: u32, j: u32) -> u32 { return (first + i) * PANEL 
         }
   # endfor
     }
-    if holds${i} && number_of(group) == 0u { scratch[corner_index(args.first, row, col${i})] = x${i}; }
+    if holds${i} && number == 0u { scratch[corner_index(args.first, row, col${i})] = x${i}; }
     if row_below < args.rows { matrix[at(args.c, row_below, col${i})] = below${i}; }
 # endfor
-}
-
-// Copies the factor of each square on the diagonal of `c` from scratch memory.
-@compute @workgroup_size(THREADS) fn place_corners(thread: Thread, group: Group) {
-    let first = number_of(group) * PANEL;
-    let j = thread.id % PANEL;
-    for (var i = thread.id / PANEL; i < PANEL && first + i < args.rows; i += TEAMS) {
-        if j <= i { matrix[at(args.c, first + i, first + j)] = scratch[corner_index(first, i, j)]; }
-    }
 }
 
 // The row and column of element `e` of a square, counted in the order of the memory of `view`.
@@ -151,7 +140,7 @@ fn without_panel(x: vec4<u32>, panel: u32, team: u32, col: u32) -> vec4<u32> {
     let t = thread.id;
     let col = t % PANEL;
     let team = t / PANEL;
-    let left = number_of(group) * PANEL;
+    let left = enter(group) * PANEL;
     let last = vec2(args.rows, min(args.cols - left, PANEL)) - 1u;
     for (var top = 0u; top < args.rows; top += PANEL) {
 # for i in range(LINES)
@@ -200,7 +189,7 @@ fn without_panel(x: vec4<u32>, panel: u32, team: u32, col: u32) -> vec4<u32> {
         let place${i} = place_of(args.c, t + ${i}u * THREADS);
         if all(place${i} + vec2(top, 0u) <= last) {
             let value = solved[panel][place${i}.x][place${i}.y];
-            matrix[at(args.c, top + place${i}.x, left + place${i}.y)] = select(value, NAN, magnitude(value) > INFINITY);
+            matrix[at(args.c, top + place${i}.x, left + place${i}.y)] = canonical(value);
         }
 # endfor
     }

@@ -15,8 +15,8 @@
 //   IN_PLACE  Whether the factors are in `matrix`, and not in `factors`.
 //   FUSED     Whether the float unit's fma may be used, as it rounds only once.
 # include "common/common"
-# include "common/float"
 # include "linalg/step"
+# include "linalg/moderate"
 
 # set THREADS_M, THREADS_N = TILE_M // ITEMS_M, TILE_N // ITEMS_N
 # set QUADS_M, QUADS_N = ITEMS_M // 4, ITEMS_N // 4
@@ -117,8 +117,9 @@ fn guarded_sums(place: vec2<u32>, e: u32) -> vec4<u32> {
 @compute @workgroup_size(THREADS) fn update(thread: Thread, group: Group) {
     let t = thread.id;
     let across = div_ceil(args.cols, TILE_N);
-    let top = number_of(group) / across * TILE_M;
-    let left = number_of(group) % across * TILE_N;
+    let number = enter(group);
+    let top = number / across * TILE_M;
+    let left = number % across * TILE_N;
     if args.flag != 0u && left >= top + TILE_M { return; }
     if t == 0u { atomicStore(&immoderate_end, 0u); }
     // Each 32 threads cover a compact patch of quads.

@@ -8,6 +8,7 @@
 //   COMBINE  How a value meets the target: COMBINE_WRITE, COMBINE_ADD or COMBINE_MAX.
 //   DENSE    Whether every operand is contiguous from a multiple of four.
 //   PRIVATE  The counters that a workgroup keeps for itself, or 0 for none.
+//   LONG_PROGRAM  Whether the program is too long to be unrolled.
 # set FOURS = false
 # include "common/common"
 # include "common/source"
@@ -44,15 +45,28 @@ fn deliver(words: vec4<u32>) {
     let first = number_of(group) * args.per_group;
     let end = min(source.len, first + args.per_group);
 # if DENSE and COMBINE != COMBINE_WRITE
-    // Four elements are read at once. They take turns at the first place, so that the program's code stands only once.
+    // Four elements are read at once, while the last four are delivered.
+    let last = (end - 1u) & ~3u;
+    var ahead = load_four(min(first + 4u * thread.id, last));
     for (var i = first + 4u * thread.id; i < end; i += 4u * THREADS) {
-        var fours = load_four(i);
+        var fours = ahead;
+        ahead = load_four(min(i + 4u * THREADS, last));
+  # if LONG_PROGRAM
+        // They take turns at the first place, so that the program's code stands only once.
         for (var left = min(end - i, 4u); left > 0u; left--) {
             deliver(evaluate(pick(fours, 0u)));
-  # for _ in INPUTS
+    # for _ in INPUTS
             fours.x${loop.index0} = Four(fours.x${loop.index0}.low.yzwx, fours.x${loop.index0}.high.yzwx);
-  # endfor
+    # endfor
         }
+  # else
+    # for j in range(4)
+        let words${j} = evaluate(pick(fours, ${j}u));
+    # endfor
+    # for j in range(4)
+        if i + ${j}u < end { deliver(words${j}); }
+    # endfor
+  # endif
     }
 # else
     for (var i = first + thread.id; i < end; i += THREADS) { deliver(evaluate(load_one(i))); }

@@ -12,7 +12,8 @@ use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// Only a GPU with full-rate `f64` runs these.
-const NEED_FAST_F64: [&str; 2] = ["fold/stream.cu", "fold/scan_floats.cu"];
+const NEED_FAST_F64: [&str; 4] =
+    ["fold/stream.cu", "fold/scan_floats.cu", "linalg/measure.cu", "linalg/estimate.cu"];
 
 fn elementwise(device: &Device) -> Result<()> {
     let (a, n) = (device.zeros::<f32>([100, 100])?, device.zeros::<i64>([100, 100])?);
@@ -86,6 +87,8 @@ fn further_types(device: &Device) -> Result<()> {
     wide.slice(s![.., ..3])?.vecdot(&wide.slice(s![.., 3..6])?, 1)?;
     wide.cumsum(None)?;
     wide.cumsum(Some(0))?;
+    wide.reshape([9000, 10])?.vecdot(&wide.reshape([9000, 10])?, 0)?;
+    wide.cumprod(None)?;
     Ok(())
 }
 
@@ -141,6 +144,27 @@ fn linear(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn further_linear(device: &Device) -> Result<()> {
+    for dtype in [DType::F64, DType::I8, DType::U64] {
+        let a = AnyArray::zeros(device, [2048, 2048], dtype)?;
+        a.matmul(&a)?;
+        a.matmul(&a.slice(s![0])?)?;
+        a.slice(s![.., ..3])?.matmul(&a.slice(s![..3])?)?;
+    }
+    let a = device.zeros::<f32>([2048, 2048])?;
+    a.matmul_exact(&a)?;
+    a.reshape([1 << 20, 4])?.qr()?;
+    a.reshape([16, 1 << 18])?.matmul_exact(&a.reshape([1 << 18, 16])?)?;
+    for (dtype, n) in
+        [(DType::F64, 1100), (DType::Complex64, 100), (DType::F32, 100), (DType::Complex32, 5)]
+    {
+        let a = AnyArray::zeros(device, [2, n, n], dtype)?;
+        a.inv()?;
+        a.cholesky()?;
+    }
+    Ok(())
+}
+
 fn compile_all(arch: u32) -> Result<Completion, Failed> {
     let device = match CudaBackend::compile_only(arch, Default::default()) {
         Ok(backend) => Device::from_backend(backend),
@@ -151,7 +175,7 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         }
         Err(error) => return Err(error.into()),
     };
-    [elementwise, closures, folds, further_types, orders, linear]
+    [elementwise, closures, folds, further_types, orders, linear, further_linear]
         .into_iter()
         .try_for_each(|tour| tour(&device))?;
     let built = (device.backend() as &dyn Any)

@@ -12,13 +12,19 @@ use isobit_parity::{Size, cases};
 use libtest_mimic::{Arguments, Trial};
 
 /// The cases beyond the quick ones that have a path of their own under the fallbacks.
-const ALSO_FORCED: [&str; 15] = [
+const ALSO_FORCED: [&str; 21] = [
     "double/every_pair",
     "double_sums/long_lines",
     "real_functions/every_single",
     "real_functions/many_doubles_rounded",
     "classic/texture",
     "index/many_inputs",
+    "matmul_tiles/exact",
+    "matmul_tiles/large_exact",
+    "matmul_tiles/large_doubles",
+    "matmul_tiles/large_integers",
+    "systems/tall",
+    "qr/panels",
     "scan/estimates",
     "scan/long_pairs",
     "select/find_long",
@@ -33,9 +39,18 @@ const ALSO_FORCED: [&str; 15] = [
 /// Row kernels and typed steps have forms of their own there too, but a software adapter always takes
 /// most of those, and is slow to compile them.
 fn is_forced_on_gpus(name: &str) -> bool {
-    ["row_sums/", "rows/", "normalise/", "arithmetic/", "double", "real_functions/"]
-        .iter()
-        .any(|family| name.starts_with(family))
+    [
+        "row_sums/",
+        "rows/",
+        "normalise/",
+        "arithmetic/",
+        "double",
+        "real_functions/",
+        "matmul_",
+        "systems/",
+    ]
+    .iter()
+    .any(|family| name.starts_with(family))
 }
 
 fn trials(label: &str, device: &Device, keep: impl Fn(&isobit_parity::Case) -> bool) -> Vec<Trial> {

@@ -10,6 +10,7 @@ fn data() -> Folder {
         ("a.csv", b"4,2\n2,10\n"),
         ("v.csv", b"3\n-1\n3\n0\n"),
         ("i.csv", b"1,0\n"),
+        ("u.csv", b"2,3\n0,4\n"),
         ("text", b"banana"),
         ("whole.npy", &npy(1, "<i8", false, "2,", [1i64, 7].map(i64::to_le_bytes).as_flattened())),
         (
@@ -83,6 +84,9 @@ fn operations_have_numpys_names() {
         ("matmul_widening a.csv a.csv --dtype u8", "20 28|28 104"),
         ("det a.csv --dtype f64", "36.0"),
         ("slogdet a.csv", "1.0|3.583519"),
+        ("qr_q u.csv", "1.0 0.0|0.0 1.0"),
+        ("qr_r u.csv", "2.0 3.0|0.0 4.0"),
+        ("lstsq u.csv a.csv", "1.25 -2.75|0.5 2.5"),
         ("lu_status a.csv", "0"),
         ("cholesky_status a.csv", "0"),
         ("dot v.csv v.csv", "19.0"),

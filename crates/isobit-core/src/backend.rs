@@ -4,7 +4,9 @@ use std::any::Any;
 
 use crate::job::{Axis, Join, MapMany, MapRows, SortAny, StreamRows, Substitute, Update};
 use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter, Sort, Sorted};
-use crate::job::{FactorAny, MatmulAny, Products, Slices, SubstituteAny, TopK};
+use crate::job::{
+    FactorAny, MatmulAny, Products, Reflect, Settle, Slices, SubstituteAny, Terms, TopK,
+};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -246,6 +248,20 @@ pub trait Backend: Any + Send + Sync {
         Ok(None)
     }
 
+    /// Whether it is worth rearranging operands for a `matmul_any` of these terms, which then does not decline.
+    #[doc(hidden)]
+    fn is_fast_at(&self, terms: Terms) -> bool {
+        let _ = terms;
+        false
+    }
+
+    /// Completes a correctly rounded product. `false` declines with nothing written, and reductions then make it anew.
+    #[doc(hidden)]
+    fn settle(&self, job: &Checked<Settle<'_>>, product: &mut Buffer) -> Result<bool> {
+        let _ = (job, product);
+        Ok(false)
+    }
+
     /// As `factor`, for a batch of any float. `None` declines with nothing written, and maps then factor it.
     #[doc(hidden)]
     fn factor_any(
@@ -262,6 +278,13 @@ pub trait Backend: Any + Send + Sync {
     fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {
         let _ = (job, sides);
         Ok(false)
+    }
+
+    /// Takes the steps of a QR factorisation inside panels. `None` declines with nothing written, and maps then do.
+    #[doc(hidden)]
+    fn reflect(&self, job: &Checked<Reflect>, panels: &mut Buffer) -> Result<Option<Buffer>> {
+        let _ = (job, panels);
+        Ok(None)
     }
 
     /// Multiplies along lines. `None` declines, and a `map` then makes each level of blocks.

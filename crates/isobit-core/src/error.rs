@@ -103,6 +103,17 @@ pub enum Error {
         /// Its first such pivot, counted from 0.
         pivot: usize,
     },
+    /// A least-squares problem has no unique solution.
+    #[error(
+        "{} lacks full rank: its column {line} (its row, if it is wide) is within rounding a combination of earlier ones",
+        .matrix.map_or("the matrix".into(), |matrix| format!("matrix {matrix} of the batch"))
+    )]
+    RankDeficient {
+        /// In a batch, the first such matrix, counted from 0 in row-major order.
+        matrix: Option<usize>,
+        /// Its first dependent column, or row if it has fewer of those, counted from 0.
+        line: usize,
+    },
     /// The device has no room. It goes on working.
     #[error("{device} has no room for {bytes} more bytes: drop arrays, or work in smaller pieces")]
     OutOfMemory {

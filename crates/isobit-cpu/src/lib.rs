@@ -44,7 +44,7 @@ use isobit_core::job::{
     Axis, ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
     Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
-use isobit_core::job::{FactorAny, LongSum, MatmulAny, Products, SubstituteAny};
+use isobit_core::job::{FactorAny, LongSum, MatmulAny, Products, Reflect, SubstituteAny};
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
 };
@@ -177,6 +177,10 @@ impl Backend for CpuBackend {
         matrices: &mut Buffer,
     ) -> Result<Option<Buffer>> {
         solve::factor(self.launch(), &job.each, job.batch, job.dtype, matrices).map(Some)
+    }
+
+    fn reflect(&self, job: &Checked<Reflect>, panels: &mut Buffer) -> Result<Option<Buffer>> {
+        solve::reflect(self.launch(), job, panels).map(Some)
     }
 
     fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {

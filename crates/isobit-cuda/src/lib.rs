@@ -10,14 +10,14 @@ mod codegen;
 mod ops;
 mod runtime;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub use cudarc;
 use cudarc::driver::CudaStream;
-use isobit_core::job::LongSum;
 use isobit_core::job::{
-    Axis, ComplexMatmul, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce,
-    Scan, Scatter, Sort, SortAny, Sorted, StreamRows, Substitute, Update,
+    Axis, ComplexMatmul, Factor, FactorAny, Find, Join, Ladder, LongSum, MapMany, MapRows, Matmul,
+    MatmulAny, Positions, Products, Reduce, Reflect, Scan, Scatter, Settle, Sort, SortAny, Sorted,
+    StreamRows, Substitute, SubstituteAny, Terms, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -25,8 +25,7 @@ use isobit_core::{
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::launcher::MAX_OUTPUTS;
-use isobit_gpu::long_sum;
-use isobit_gpu::{KernelCache, Pool, index, outputs};
+use isobit_gpu::{KernelCache, Pool, index, line_products, long_sum, outputs, reflect, settle};
 
 use crate::codegen::compile::{Compiler, Target};
 use crate::ops::{classic, find, fold, join, linalg, map, order, scan, stream};
@@ -44,6 +43,8 @@ pub struct CudaBackend {
     pool: Arc<Pool<memory::Block>>,
     /// Counters that a reduction's blocks take turns on. They are 0 between launches.
     tickets: memory::Block,
+    /// Whether the tensor cores' `f64` sums are chains of `fma`, once a product has asked.
+    cores_chain: OnceLock<bool>,
     staging: transfer::StagingPool,
     activity: Activity,
 }
@@ -121,6 +122,7 @@ impl CudaBackend {
             driver,
             compiler,
             kernels: KernelCache::new(fallbacks),
+            cores_chain: OnceLock::new(),
             staging: transfer::StagingPool::default(),
             activity: Activity::default(),
         })
@@ -220,6 +222,38 @@ impl Backend for CudaBackend {
         linalg::substitute(self, job, sides)
     }
 
+    fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {
+        linalg::matmul_any(self, job)
+    }
+
+    fn is_fast_at(&self, terms: Terms) -> bool {
+        match terms {
+            Terms::F64 | Terms::F32InF64 => self.hardware.fast_f64,
+            Terms::U32 | Terms::U64 | Terms::I8x4 | Terms::U8x4 => true,
+            Terms::ExactF32 => false,
+        }
+    }
+
+    fn settle(&self, job: &Checked<Settle<'_>>, product: &mut Buffer) -> Result<bool> {
+        settle::run(self, &job.product, product, usize::MAX)
+    }
+
+    fn factor_any(
+        &self,
+        job: &Checked<FactorAny>,
+        matrices: &mut Buffer,
+    ) -> Result<Option<Buffer>> {
+        linalg::factor_any(self, job, matrices).map(Some)
+    }
+
+    fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {
+        linalg::substitute_any(self, job, sides).map(|()| true)
+    }
+
+    fn reflect(&self, job: &Checked<Reflect>, panels: &mut Buffer) -> Result<Option<Buffer>> {
+        reflect::run(self, job, panels).map(Some)
+    }
+
     fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {
         classic::ladder(self, job).map(Some)
     }
@@ -286,6 +320,10 @@ impl Backend for CudaBackend {
             has_fast_f64: self.hardware.fast_f64,
         };
         long_sum::run(self, job, capacity).map(Some)
+    }
+
+    fn products(&self, job: &Checked<Products<'_>>) -> Result<Option<Buffer>> {
+        line_products::run(self, job)
     }
 
     fn has_halves(&self) -> bool {

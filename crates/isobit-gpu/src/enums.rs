@@ -3,6 +3,7 @@
 use isobit_core::Op;
 use isobit_core::job::{Combine, Fold, KeyOrder, LadderKernel, Payload};
 
+use crate::Element;
 use crate::fold::describe;
 use crate::interpret::{HIGH_WORD, HOLD, ON_F64};
 
@@ -24,7 +25,7 @@ impl PayloadKind {
     }
 }
 
-/// The name and number of each value that `FOLD`, `ORDER`, `PAYLOAD`, `COMBINE` and `RUNG` take,
+/// The name and number of each value that `FOLD`, `ORDER`, `PAYLOAD`, `COMBINE`, `ELEMENT` and `RUNG` take,
 /// and of each operation of the interpreter.
 pub const ENUMS: &[(&str, u32)] = &[
     ("FOLD_ADD", describe(Fold::Add).0),
@@ -42,6 +43,15 @@ pub const ENUMS: &[(&str, u32)] = &[
     ("COMBINE_WRITE", Combine::Write as u32),
     ("COMBINE_ADD", Combine::Add as u32),
     ("COMBINE_MAX", Combine::Max as u32),
+    ("ELEMENT_F32", Element::F32 as u32),
+    ("ELEMENT_F64", Element::F64 as u32),
+    ("ELEMENT_COMPLEX32", Element::Complex32 as u32),
+    ("ELEMENT_COMPLEX64", Element::Complex64 as u32),
+    ("ELEMENT_U32", Element::U32 as u32),
+    ("ELEMENT_U64", Element::U64 as u32),
+    ("ELEMENT_I8X4", Element::I8x4 as u32),
+    ("ELEMENT_U8X4", Element::U8x4 as u32),
+    ("ELEMENT_F32_IN_F64", Element::F32InF64 as u32),
     ("RUNG_REGISTER", LadderKernel::Register.number()),
     ("RUNG_SHARED", LadderKernel::Shared.number()),
     ("RUNG_ATOMIC_WARP", LadderKernel::AtomicWarp.number()),

@@ -7,16 +7,18 @@
 use std::ops::Range;
 
 use isobit_core::Result;
-use isobit_core::job::{Factor, PANEL, Substitute};
+use isobit_core::job::{Factor, Matrix, PANEL, Substitute};
 
 /// The most terms in one update. Deeper ones are no faster, and fill the device less evenly.
 const DEEPEST: usize = 512;
 
-/// A strided matrix in a buffer. Strides may be negative.
+/// A batch of strided matrices in a buffer. Strides may be negative.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct View {
     /// The position of the first element.
     pub offset: isize,
+    /// The step from one matrix to the next.
+    pub batch: isize,
     /// The step from one row to the next.
     pub row: isize,
     /// The step from one column to the next.
@@ -24,9 +26,17 @@ pub struct View {
 }
 
 impl View {
-    /// A whole buffer, as rows of `cols` elements.
-    pub fn row_major(cols: usize) -> Self {
-        Self { offset: 0, row: cols as isize, col: 1 }
+    /// A whole buffer, as packed matrices.
+    pub fn row_major(rows: usize, cols: usize) -> Self {
+        Self { offset: 0, batch: (rows * cols) as isize, row: cols as isize, col: 1 }
+    }
+
+    /// The elements of `matrix` in its buffer.
+    pub fn of(matrix: Matrix<'_>) -> Self {
+        let [offset, batch, row, col] =
+            [matrix.offset, matrix.batch_stride, matrix.row_stride, matrix.col_stride]
+                .map(|n| n as isize);
+        Self { offset, batch, row, col }
     }
 
     /// The matrix whose first element is this one's `[row, col]`.
@@ -59,6 +69,18 @@ pub struct Triangle {
     pub unit: bool,
 }
 
+impl Triangle {
+    /// A whole job. An upper triangle becomes a lower one, by reversing all rows and columns.
+    pub fn of(job: &Substitute<'_>) -> Self {
+        let Substitute { triangle, n, cols, upper, unit } = *job;
+        let (mut t, mut x) = (View::of(triangle), View::row_major(n, cols));
+        if upper {
+            (t, x) = (t.upside_down(n).transposed().upside_down(n).transposed(), x.upside_down(n));
+        }
+        Self { t, x, rows: n, cols, unit }
+    }
+}
+
 /// Subtracts `a` times `b` from `c`, a panel at a time. `a` is a view of the factors, and the others of
 /// the target.
 #[derive(Clone, Copy, Debug)]
@@ -75,7 +97,7 @@ pub struct Update {
     pub cols: usize,
     /// The number of terms, a multiple of [`PANEL`].
     pub depth: usize,
-    /// Whether the elements above the diagonal may be left out.
+    /// Whether it is Cholesky's, in which the conjugate of `b` is meant, and the elements above the diagonal may be left out.
     pub lower: bool,
 }
 
@@ -120,7 +142,7 @@ pub fn factor(job: &Factor, steps: &mut impl Steps) -> Result<()> {
 
 /// Factors `columns` from the diagonal down. They have lost the terms of all earlier columns.
 fn factor_columns(job: &Factor, columns: Range<usize>, steps: &mut impl Steps) -> Result<()> {
-    let (n, matrix) = (job.n, View::row_major(job.n));
+    let (n, matrix) = (job.n, View::row_major(job.n, job.n));
     let Range { start: mut first, end } = columns;
     loop {
         let corner = matrix.from(first, first);
@@ -147,14 +169,7 @@ fn factor_columns(job: &Factor, columns: Range<usize>, steps: &mut impl Steps) -
 
 /// Runs the steps of a triangular solve, in order.
 pub fn substitute(job: &Substitute<'_>, steps: &mut impl Steps) -> Result<()> {
-    let Substitute { triangle, n, cols, upper, unit } = *job;
-    let [offset, row, col] =
-        [triangle.offset, triangle.row_stride, triangle.col_stride].map(|n| n as isize);
-    let (mut t, mut x) = (View { offset, row, col }, View::row_major(cols));
-    if upper {
-        (t, x) = (t.upside_down(n).transposed().upside_down(n).transposed(), x.upside_down(n));
-    }
-    solve(Triangle { t, x, rows: n, cols, unit }, steps)
+    solve(Triangle::of(job), steps)
 }
 
 /// Solves a triangle of any order.

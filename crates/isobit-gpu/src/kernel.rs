@@ -14,7 +14,7 @@ pub struct Kernel {
     /// The entry point.
     pub entry: &'static str,
     /// Compile-time constants.
-    pub constants: ArrayVec<(&'static str, u32), 16>,
+    pub constants: ArrayVec<(&'static str, u32), 18>,
     /// The program of the kernel's source, if it has one.
     pub program: Option<Arc<Program>>,
     /// The function applied to its results, if it has one.

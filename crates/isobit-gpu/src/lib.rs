@@ -2,6 +2,7 @@
 //! cache and the expression compiler. It is internal to isobit and has no stable interface.
 
 mod cache;
+mod element;
 pub mod emit;
 pub mod enums;
 pub mod factor;
@@ -10,14 +11,20 @@ pub mod index;
 pub mod interpret;
 mod kernel;
 pub mod launcher;
+pub mod line_products;
 pub mod long_sum;
 pub mod order;
 pub mod outputs;
 mod pool;
 pub mod product;
+pub mod reflect;
+pub mod settle;
+pub mod small;
 pub mod source;
 pub mod tiles;
+pub mod trial;
 
 pub use cache::KernelCache;
+pub use element::Element;
 pub use kernel::Kernel;
 pub use pool::{Lease, Pool};

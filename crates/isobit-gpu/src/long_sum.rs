@@ -17,6 +17,8 @@ const SPANS: [usize; 2] = [64, 528];
 /// The most blocks that add to one line's totals, and the elements that make a thread of theirs worth starting.
 const MOST_BLOCKS: usize = 2000;
 const LEAST: usize = 32;
+/// The same for threads that add to those totals themselves. With more, they would queue for them.
+const MOST_THREADS: usize = 8192;
 
 /// What a device offers.
 #[derive(Clone, Copy)]
@@ -61,6 +63,7 @@ impl<G: Launcher> Plan<'_, G> {
             .with("PRODUCTS", self.job.has_products())
             .with("DIGITS", (self.words() - COUNTS) as u32)
             .with("EXPANDS", self.capacity.has_fast_f64)
+            .with("IN_STRIPS", inner == 1 && len >= 8)
             .with("BY_FOURS", inner == 1 && (outer == 1 || len.is_multiple_of(4)));
         let launch = Launch {
             kernel,
@@ -107,8 +110,9 @@ impl<G: Launcher> Plan<'_, G> {
         Ok(out)
     }
 
-    /// Each block sums one part. Where a line has several, they add up in memory and a second launch rounds them.
-    fn dots_by_blocks(&self) -> Result<Buffer> {
+    /// Each block sums one part, or with `by_threads` each thread. Where a line has several, they add up in memory and a
+    /// second launch rounds them. Threads need several.
+    fn dots_in_parts(&self, by_threads: bool) -> Result<Buffer> {
         let lines = self.job.axis.lines();
         let zeros = || {
             let shape = [2 * self.words() * lines];
@@ -118,8 +122,18 @@ impl<G: Launcher> Plan<'_, G> {
                 .map(&Source::new(&program, &[], &shape, vec![operand], Vec::new())?, Width::Word)
         };
         let (totals, out) = ((self.parts > 1).then(zeros).transpose()?, self.gpu.alloc(8 * lines)?);
+        assert!(totals.is_some() || !by_threads);
+        let (entry, parts_each) =
+            if by_threads { ("dot_columns", THREADS) } else { ("dot_parts", 1) };
         // SAFETY: the totals have two words for each digit and count of each line, and `out` a pair for each line.
-        unsafe { self.launch("dot_parts", lines * self.parts, totals.as_ref(), Some(&out)) }?;
+        unsafe {
+            self.launch(
+                entry,
+                (lines * self.parts).div_ceil(parts_each),
+                totals.as_ref(),
+                Some(&out),
+            )
+        }?;
         if totals.is_some() {
             // SAFETY: as above.
             unsafe { self.launch("round_totals", lines, totals.as_ref(), Some(&out)) }?;
@@ -151,7 +165,12 @@ pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result
     if len <= 2 * LEAST || (is_short && 8 * lines >= capacity.threads) {
         return plan(len).dots_by_threads();
     }
+    // Long columns that stand side by side are read a row at a time.
+    let span = (job.source.len() / (2 * capacity.threads)).clamp(2 * LEAST, capacity.longest_walk);
+    if job.axis.inner >= 8 && len >= 16 * span && len <= MOST_THREADS * span {
+        return plan(span).dots_in_parts(true);
+    }
     let to_fill = (capacity.threads / THREADS / lines).min(len / (LEAST * THREADS));
     let parts = to_fill.max(len.div_ceil(capacity.longest_walk * THREADS)).min(MOST_BLOCKS);
-    plan(len.div_ceil(parts).next_multiple_of(4 * THREADS)).dots_by_blocks()
+    plan(len.div_ceil(parts).next_multiple_of(4 * THREADS)).dots_in_parts(false)
 }

@@ -97,28 +97,28 @@ pub struct Direct {
 }
 
 impl Direct {
-    /// Whether the inner dimension of `job` is short enough. Its elements are floats unless `is_complex`.
-    pub fn suits(job: &Matmul<'_>, is_complex: bool) -> bool {
+    /// Whether the inner dimension of `job` is short enough. With `is_wide`, its elements have two words.
+    pub fn suits(job: &Matmul<'_>, is_wide: bool) -> bool {
         let Matmul { m, n, k, .. } = *job;
         match k {
             ..=8 => true,
             9..=16 => n >= 4 && m.min(n) <= 32,
-            17..=32 => !is_complex && (8..=32).contains(&n) && n.is_multiple_of(4),
+            17..=32 => !is_wide && (8..=32).contains(&n) && n.is_multiple_of(4),
             _ => false,
         }
     }
 
     /// The plan for `job`, if that is so.
-    pub fn new(job: &Matmul<'_>, is_complex: bool) -> Option<Self> {
-        Self::suits(job, is_complex).then(|| Self::of(job, is_complex))
+    pub fn new(job: &Matmul<'_>, is_wide: bool) -> Option<Self> {
+        Self::suits(job, is_wide).then(|| Self::of(job, is_wide))
     }
 
     /// The plan for one block of any job.
-    pub fn of(job: &Matmul<'_>, is_complex: bool) -> Self {
+    pub fn of(job: &Matmul<'_>, is_wide: bool) -> Self {
         let Matmul { a, b, batch, m, n, k } = *job;
         let run = |matrix: Matrix<'_>, len: usize| {
             let steps = matrix.offset | matrix.batch_stride | matrix.row_stride | len;
-            if !is_complex && matrix.col_stride == 1 && steps.is_multiple_of(4) { 4 } else { 1 }
+            if !is_wide && matrix.col_stride == 1 && steps.is_multiple_of(4) { 4 } else { 1 }
         };
         let runs = [run(a, k), run(b, n)];
         // A thread takes several items only where a warp's stores still fill whole lines of memory.

@@ -13,18 +13,17 @@ mod runtime;
 
 use std::sync::Arc;
 
-use isobit_core::job::LongSum;
 use isobit_core::job::{
-    Axis, Factor, Find, Join, Ladder, MapMany, MapRows, Matmul, Positions, Reduce, ReduceMany,
-    Scan, Scatter, Sort, SortAny, Sorted, Substitute, Update,
+    Axis, Factor, FactorAny, Find, Join, Ladder, LongSum, MapMany, MapRows, Matmul, MatmulAny,
+    Positions, Products, Reduce, ReduceMany, Reflect, Scan, Scatter, Settle, Sort, SortAny, Sorted,
+    Substitute, SubstituteAny, Terms, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
     Usage, Width, float_mode,
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
-use isobit_gpu::long_sum;
-use isobit_gpu::{KernelCache, Pool, index, outputs};
+use isobit_gpu::{KernelCache, Pool, index, line_products, long_sum, outputs, reflect, settle};
 pub use wgpu;
 #[doc(hidden)]
 pub use {
@@ -46,8 +45,8 @@ pub struct WgpuBackend {
     products: product_probe::Verdicts,
     /// Whether subgroups can be used, and always have 32 threads.
     warps: bool,
-    /// Whether single passes are made to take their fallback.
-    withholds_totals: bool,
+    /// Whether it is under the `baseline` fallback, in which single passes are made to take theirs.
+    is_baseline: bool,
     /// Whether shaders may go through FXC.
     dx12: bool,
     queue: queue::Queue,
@@ -108,7 +107,7 @@ impl WgpuBackend {
             info,
             limits,
             warps,
-            withholds_totals: fallbacks.baseline,
+            is_baseline: fallbacks.baseline,
             dx12: about.backend == wgpu::Backend::Dx12,
             tiers: Tiers::default(),
             products: product_probe::Verdicts::default(),
@@ -251,6 +250,41 @@ impl Backend for WgpuBackend {
         linalg::substitute(self, job, sides)
     }
 
+    fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {
+        linalg::matmul_any(self, job)
+    }
+
+    fn is_fast_at(&self, terms: Terms) -> bool {
+        match terms {
+            // A software adapter that is told to fall back takes the way of the GPUs that are, so that it is tested.
+            Terms::F64 | Terms::F32InF64 if self.is_software() => self.is_baseline,
+            Terms::F64 | Terms::F32InF64 => self.tiers.exact_f64 && self.tiers.full_rate_f64,
+            Terms::U32 | Terms::U64 | Terms::I8x4 | Terms::U8x4 => true,
+            Terms::ExactF32 => false,
+        }
+    }
+
+    fn settle(&self, job: &Checked<Settle<'_>>, product: &mut Buffer) -> Result<bool> {
+        // lavapipe ends a thread's loops after 65,535 rounds, and longer ones could outlast a GPU's watchdog.
+        settle::run(self, &job.product, product, 60_000)
+    }
+
+    fn factor_any(
+        &self,
+        job: &Checked<FactorAny>,
+        matrices: &mut Buffer,
+    ) -> Result<Option<Buffer>> {
+        linalg::factor_any(self, job, matrices).map(Some)
+    }
+
+    fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {
+        linalg::substitute_any(self, job, sides).map(|()| true)
+    }
+
+    fn reflect(&self, job: &Checked<Reflect>, panels: &mut Buffer) -> Result<Option<Buffer>> {
+        reflect::run(self, job, panels).map(Some)
+    }
+
     fn ladder(&self, job: &Checked<Ladder<'_>>) -> Result<Option<Buffer>> {
         classic::ladder(self, job).map(Some)
     }
@@ -317,6 +351,16 @@ impl Backend for WgpuBackend {
         let threads = if self.is_software() { 1 << 11 } else { 1 << 17 };
         let capacity = long_sum::Capacity { threads, longest_walk: 2048, has_fast_f64: false };
         long_sum::run(self, job, capacity).map(Some)
+    }
+
+    fn products(&self, job: &Checked<Products<'_>>) -> Result<Option<Buffer>> {
+        Error::limit(
+            "the number of elements on wgpu",
+            job.axis.lines() * job.axis.len,
+            MAX_ELEMENTS,
+            "work in smaller pieces",
+        )?;
+        line_products::run(self, job)
     }
 
     fn has_halves(&self) -> bool {

@@ -38,7 +38,7 @@ impl WgpuBackend {
         let mut backend = Self::on_device(adapter, device, queue, fallbacks)?;
         backend.info.kind = pretence.kind;
         // The integer tier stands for all fallbacks.
-        backend.withholds_totals = !pretence.tiers.hardware;
+        backend.is_baseline = !pretence.tiers.hardware;
         backend.tiers = pretence.tiers;
         // Its shaders go to every platform's compiler, and those for DX12 suit them all.
         backend.dx12 = true;

@@ -11,7 +11,7 @@ use crate::oracle::precise::Big;
 use crate::oracle::real::{F64, ulps};
 use crate::oracle::{lines, map_lines, reduce_lines};
 
-cases! { "double_sums": Quick few_terms, Normal many_terms, Normal cancelling, Normal complex, Normal statistics, Heavy long_lines }
+cases! { "double_sums": Quick few_terms, Normal many_terms, Normal long_columns, Normal cancelling, Normal complex, Normal statistics, Heavy long_lines }
 
 /// Ordinary data, data that two `f64`s cannot sum, the ends of the range, and ties.
 const DRAWS: [Draw<f64>; 7] = [
@@ -64,6 +64,11 @@ fn few_terms(check: &mut Check) -> Outcome {
 
 fn many_terms(check: &mut Check) -> Outcome {
     on_blocks(check, &[[1, 20_011, 1], [3, 2100, 1], [1, 1500, 3], [1, 5, 700]])
+}
+
+/// Neighbouring threads take neighbouring columns. They have no digest.
+fn long_columns(check: &mut Check) -> Outcome {
+    on_blocks(&mut Check::new(&check.device, "long_columns"), &[[2, 1030, 8]])
 }
 
 fn long_lines(check: &mut Check) -> Outcome {

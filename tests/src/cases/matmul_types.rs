@@ -74,8 +74,7 @@ fn integers(check: &mut Check) -> Outcome {
     refused(halves.matmul_widening(&halves), &["no matmul_widening for f16"])
 }
 
-/// A shape for each of the CPU's kernels. A GPU has one way for all, so a software adapter takes only the first. They
-/// therefore have no digest.
+/// A shape for each of the CPU's kernels. A software adapter takes only the first, so they have no digest.
 fn shapes(check: &mut Check) -> Outcome {
     let mut own = Check::new(&check.device, "shapes");
     for [m, k, n] in [

@@ -39,12 +39,14 @@ mod long_lines;
 mod loops;
 mod matmul;
 mod matmul_exact;
+mod matmul_tiles;
 mod matmul_types;
 mod narrow;
 mod normalise;
 mod plain_sums;
 mod products;
 mod properties;
+mod qr;
 mod real_functions;
 mod reduce;
 mod row_sums;
@@ -71,8 +73,10 @@ pub const ALL: &[&[crate::Case]] = &[
     matmul::CASES,
     matmul_exact::CASES,
     matmul_types::CASES,
+    matmul_tiles::CASES,
     solve::CASES,
     systems::CASES,
+    qr::CASES,
     classic::CASES,
     properties::CASES,
     closures::CASES,

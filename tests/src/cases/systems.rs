@@ -11,7 +11,7 @@ use crate::oracle::{NAN, gather, map_lines};
 
 cases! { "systems":
     Normal singles, Normal doubles, Normal complex_singles, Normal complex_doubles, Normal orders,
-    Normal broadcasting, Normal statuses, Normal determinants, Normal complex_quotients,
+    Normal broadcasting, Normal statuses, Normal determinants, Normal complex_quotients, Heavy tall,
 }
 
 fn uniform<T: Field>(check: &mut Check, len: usize) -> Vec<T> {
@@ -100,7 +100,7 @@ fn against_recipes<T: Field>(check: &mut Check, sizes: [usize; 3]) -> Outcome {
     cholesky_against_recipe::<T>(check, sizes[0], sizes[1])
 }
 
-/// A GPU takes the matrices of the first batch one by one, and those of the second together.
+/// The matrices of the first batch have two panels, and those of the second are small.
 fn singles(check: &mut Check) -> Outcome {
     against_recipes::<f32>(check, [2, 40, 3])?;
     against_recipes::<f32>(check, [9, 5, 2])
@@ -131,6 +131,22 @@ fn orders(check: &mut Check) -> Outcome {
     determinants_against_recipe::<f64>(own, 2, 75)?;
     against_recipes::<[f32; 2]>(own, [1, 64, 19])?;
     against_recipes::<[f64; 2]>(own, [2, 99, 7])
+}
+
+/// Panels that several blocks share, and each width of the kernels for small matrices. They have no digest.
+fn tall(check: &mut Check) -> Outcome {
+    let own = &mut Check::new(&check.device, "tall");
+    against_recipes::<f64>(own, [2, 1060, 1])?;
+    against_recipes::<f32>(own, [2, 1040, 33])?;
+    against_recipes::<[f32; 2]>(own, [1, 1030, 2])?;
+    against_recipes::<[f64; 2]>(own, [1, 530, 40])?;
+    for sizes in [[37, 7, 9], [37, 16, 1], [37, 29, 3], [3, 32, 70]] {
+        against_recipes::<f32>(own, sizes)?;
+        against_recipes::<f64>(own, sizes)?;
+        against_recipes::<[f32; 2]>(own, sizes)?;
+        against_recipes::<[f64; 2]>(own, sizes)?;
+    }
+    Ok(())
 }
 
 fn broadcasting(check: &mut Check) -> Outcome {

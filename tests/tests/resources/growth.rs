@@ -28,6 +28,15 @@ pub fn shared_operand(device: &Device) -> Result<()> {
     Ok(())
 }
 
+pub fn exact_product(device: &Device) -> Result<()> {
+    let (n, result) = (3000, 4 * 3000 * 3000);
+    for device in [device.clone(), Device::open_with(&device.info().id, "no-f64".parse()?)?] {
+        let a = device.ones::<f32>([n, n])?;
+        assert!(peak_of(&device, || a.t().matmul_exact(&a))? <= result + 2 * 3 * result);
+    }
+    Ok(())
+}
+
 pub fn mean_of_wide_integers(device: &Device) -> Result<()> {
     let a = device.ones::<i64>([1000, 1000])?;
     assert!(peak_of(device, || a.mean())? < 1 << 20);

@@ -26,6 +26,7 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
         ("resources/foreign_memory", foreign_memory, cuda, false),
         ("resources/foreign_table", foreign_table, true, false),
         ("resources/shared_operand", growth::shared_operand, gpu, false),
+        ("resources/exact_product", growth::exact_product, real, false),
         ("resources/mean_of_wide_integers", growth::mean_of_wide_integers, gpu, false),
         ("resources/kernels_by_size", growth::kernels_by_size, gpu, false),
         ("resources/kernels_by_length", growth::kernels_by_length, gpu, false),

@@ -18,6 +18,7 @@ pub fn run(device: &Device) -> Result<()> {
     orders(device)?;
     selections(device)?;
     products(device)?;
+    further_products(device)?;
     factorisations(device)
 }
 
@@ -87,6 +88,8 @@ fn moves(device: &Device) -> Result<()> {
     a.put(&n.slice(s![0])?, device.zeros::<f32>([100])?)?;
     n.bincount(9)?;
     n.bincount(9000)?;
+    let dense = device.zeros::<u32>([1000])?;
+    fuse(&dense, |n| (0..40).fold(n, |sum, _| sum * 3 + n))?.histogram(&dense)?;
     Ok(())
 }
 
@@ -152,6 +155,8 @@ fn further_types(device: &Device) -> Result<()> {
     .as_any()
     .cumsum(None)?;
     wide.cumsum(Some(0))?;
+    wide.reshape([9000, 10])?.vecdot(&wide.reshape([9000, 10])?, 0)?;
+    wide.cumprod(None)?;
     // Its steps are too many to compile.
     let z = wide.complex(&wide)?;
     z.pow(&z)?;
@@ -211,11 +216,31 @@ fn products(device: &Device) -> Result<()> {
     Ok(())
 }
 
+fn further_products(device: &Device) -> Result<()> {
+    for dtype in [DType::F64, DType::I8, DType::U8, DType::U32, DType::U64] {
+        let a = AnyArray::zeros(device, [40, 5000], dtype)?;
+        a.matmul(&a.t().copy()?)?;
+    }
+    let words = device.zeros::<u32>([40, 40])?;
+    words.t().matmul(&words.slice(s![0])?)?;
+    words.reshape([100, 4, 4])?.matmul(&words.reshape([100, 4, 4])?)?;
+    let a = device.zeros::<f32>([200, 200])?;
+    a.matmul_exact(&a).map(drop)
+}
+
 fn factorisations(device: &Device) -> Result<()> {
     let a = device.zeros::<f32>([100, 100])?;
     a.inv()?;
     a.cholesky()?;
     // A panel that is too tall for one workgroup.
     device.zeros::<f32>([1060, 1060])?.lu()?;
+    AnyArray::zeros(device, [1060, 1060], DType::F64)?.lu()?;
+    for (dtype, n) in [(DType::Complex32, 40), (DType::Complex64, 3), (DType::F32, 3)] {
+        let batch = AnyArray::zeros(device, [2, n, n], dtype)?;
+        batch.inv()?;
+        batch.cholesky()?;
+        batch.qr()?;
+    }
+    device.zeros::<f32>([70_000, 2])?.qr()?;
     Ok(())
 }

@@ -38,6 +38,8 @@ ops! {
         "inv": INEXACT => |a| a.inv();
         "det": INEXACT => |a| a.det();
         "slogdet": INEXACT => |a| slogdet(a);
+        "qr_q": INEXACT => |a| a.qr().map(|(q, _)| q);
+        "qr_r": INEXACT => |a| a.qr().map(|(_, r)| r);
         "cholesky": INEXACT => |a| a.cholesky();
         "cholesky_status": INEXACT => |a| a.cholesky_with_status().map(|(_, status)| status);
         "lu_l": INEXACT => |a| a.lu()?.l();
@@ -52,6 +54,7 @@ ops! {
         "matmul_exact": &[F32, F16, Bf16] => |call, a| a.matmul_exact(&call.like(1, a)?);
         "matmul_widening": &[I8, U8] => |call, a| a.matmul_widening(&call.like(1, a)?);
         "solve": INEXACT => |call, a| a.solve(&call.like(1, a)?);
+        "lstsq": INEXACT => |call, a| a.lstsq(&call.like(1, a)?);
         "solve_lower": INEXACT => |call, a| a.solve_triangular(&call.like(1, a)?, Triangle::Lower);
         "solve_upper": INEXACT => |call, a| a.solve_triangular(&call.like(1, a)?, Triangle::Upper);
     }

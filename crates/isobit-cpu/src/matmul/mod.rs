@@ -105,7 +105,7 @@ pub fn matmul_any(heap: &Arc<Heap>, job: &MatmulAny<'_>) -> Result<Option<Buffer
         Terms::U32 => matmul::<u32>,
         Terms::U64 => matmul::<u64>,
         Terms::ExactF32 if exact::suits(&job.product) => exact::multiply,
-        Terms::ExactF32 => return Ok(None),
+        Terms::ExactF32 | Terms::F32InF64 | Terms::I8x4 | Terms::U8x4 => return Ok(None),
     };
     multiply(heap, &job.product).map(Some)
 }

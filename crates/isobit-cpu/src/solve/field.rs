@@ -15,10 +15,15 @@ pub trait Field: Pod + Send + Sync {
     fn each(self, change: impl Fn(Self::Part) -> Self::Part) -> Self;
     /// This less `l * u`, by `fma`.
     fn less_term(self, l: Self, u: Self) -> Self;
+    /// This and `l * u`, by `fma`. A NaN may be any.
+    fn with_term(self, l: Self, u: Self) -> Self;
+    /// The sum, whose NaN may be any.
+    fn added(self, other: Self) -> Self;
     fn over(self, divisor: Self) -> Self;
     /// What LU compares to choose a pivot.
     fn pivot_size(self) -> u64;
     fn real(self) -> Self::Part;
+    fn imag(self) -> Self::Part;
     fn of_real(real: Self::Part) -> Self;
     fn conj(self) -> Self;
     /// What part `number` of a factor multiplies: this, or `i` times this.
@@ -38,6 +43,21 @@ macro_rules! real {
             #[inline(always)]
             fn less_term(self, l: Self, u: Self) -> Self {
                 (-l).mul_add(u, self).canonical()
+            }
+
+            #[inline(always)]
+            fn with_term(self, l: Self, u: Self) -> Self {
+                l.mul_add(u, self)
+            }
+
+            #[inline(always)]
+            fn added(self, other: Self) -> Self {
+                self + other
+            }
+
+            #[inline(always)]
+            fn imag(self) -> Self {
+                0.0
             }
 
             #[inline(always)]
@@ -106,6 +126,21 @@ impl<R: Real> Field for [R; 2] {
         let real = l[1].fma(u[1], (-l[0]).fma(u[0], self[0]));
         let imag = (-l[1]).fma(u[0], (-l[0]).fma(u[1], self[1]));
         [real.canonical(), imag.canonical()]
+    }
+
+    #[inline(always)]
+    fn with_term(self, l: Self, u: Self) -> Self {
+        [l[1].fma(-u[1], l[0].fma(u[0], self[0])), l[1].fma(u[0], l[0].fma(u[1], self[1]))]
+    }
+
+    #[inline(always)]
+    fn added(self, other: Self) -> Self {
+        [self[0] + other[0], self[1] + other[1]]
+    }
+
+    #[inline(always)]
+    fn imag(self) -> R {
+        self[1]
     }
 
     /// The recipe of the operator `/`: both are scaled to near 1, divided by the textbook formula, and scaled back.

@@ -3,11 +3,12 @@
 mod factor;
 mod field;
 mod group;
+mod reflect;
 mod substitute;
 
 use std::sync::Arc;
 
-use isobit_core::job::{Factor, Substitute};
+use isobit_core::job::{Factor, Reflect, Substitute};
 use isobit_core::{Buffer, DType, Result};
 
 use crate::memory::Heap;
@@ -41,4 +42,14 @@ pub fn substitute(
         _ => substitute::each::<[f64; 2]>,
     };
     run(job, batch, sides)
+}
+
+pub fn reflect(heap: &Arc<Heap>, job: &Reflect, panels: &mut Buffer) -> Result<Buffer> {
+    let run = match job.dtype {
+        DType::F32 => reflect::each::<f32>,
+        DType::F64 => reflect::each::<f64>,
+        DType::Complex32 => reflect::each::<[f32; 2]>,
+        _ => reflect::each::<[f64; 2]>,
+    };
+    run(heap, job, panels)
 }

@@ -20,6 +20,8 @@ pub struct Hardware {
     pub shared_bytes: usize,
     /// Whether blocks can form clusters.
     pub clusters: bool,
+    /// Whether it has `cp.async`, and the tensor cores that came with it.
+    pub ampere: bool,
     pub fast_f64: bool,
     pub max_texels: usize,
     /// Sorts of this many keys or more need 64-bit statuses.
@@ -41,6 +43,7 @@ impl Hardware {
             multiprocessors: 132,
             shared_bytes: if arch >= 90 { 227 << 10 } else { 64 << 10 },
             clusters: arch >= 90,
+            ampere: arch >= 80,
             fast_f64: arch == 90,
             max_texels: 1 << 27,
             long_sort: 1 << 30,
@@ -53,6 +56,7 @@ impl Hardware {
     pub fn restrict(&mut self, fallbacks: Fallbacks) {
         self.fast_f64 &= !fallbacks.no_f64 && !fallbacks.integer;
         self.clusters &= !fallbacks.baseline;
+        self.ampere &= !fallbacks.baseline;
         if fallbacks.baseline {
             (self.shared_bytes, self.max_texels, self.long_sort) = (64 << 10, 1 << 16, 0);
             self.paired_sort = 0;

@@ -50,14 +50,18 @@ impl Drop for Loaded {
 #[derive(Clone, Copy)]
 pub struct Grid {
     pub blocks: usize,
+    /// The length of its second axis, up to [`Grid::LARGEST_BATCH`].
+    pub batch: usize,
     pub threads: u32,
     /// Dynamic shared memory. It must be the same for every launch of one kernel.
     pub shared_bytes: u32,
 }
 
 impl Grid {
+    pub const LARGEST_BATCH: usize = 65_535;
+
     pub fn new(blocks: usize, threads: u32) -> Self {
-        Self { blocks, threads, shared_bytes: 0 }
+        Self { blocks, batch: 1, threads, shared_bytes: 0 }
     }
 
     /// A thread for each of `count` things.
@@ -180,7 +184,7 @@ impl CudaBackend {
         let attributes = &mut both[usize::from(!is_early)..1 + usize::from(cluster_blocks > 1)];
         let config = sys::CUlaunchConfig {
             gridDimX: grid.blocks as u32,
-            gridDimY: 1,
+            gridDimY: grid.batch as u32,
             gridDimZ: 1,
             blockDimX: grid.threads,
             blockDimY: 1,

@@ -6,13 +6,14 @@ use std::sync::{Arc, LazyLock};
 
 use isobit_core::ir::{Function, Step, Typed};
 use isobit_core::{Node, Op, Program, Size, Width};
-use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, FloatUnit, FunctionCode, Language, RowCode};
 use isobit_gpu::enums::ENUMS;
+use isobit_gpu::{Element, Kernel};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::{Environment, UndefinedBehavior, Value};
 use parking_lot::Mutex;
 
+use crate::codegen::elements::{describe_element, f64_palette};
 use crate::codegen::folds::describe_folds;
 use crate::codegen::slots::Slots;
 use crate::codegen::tiers::Tiers;
@@ -127,10 +128,14 @@ impl Compiler {
             ("F64_FUNCTIONS", Vec::<Value>::new().into()),
             ("FIXED", 0.into()),
             ("IN_PLACE", false.into()),
+            ("UNFENCED", false.into()),
             ("SUFFIX", "".into()),
             ("FUNCTIONS", Vec::<Value>::new().into()),
         ]);
-        if let Some(program) = &kernel.program {
+        let element = kernel.constant("ELEMENT").map(|number| Element::ALL[number as usize]);
+        values.extend(element.into_iter().flat_map(describe_element));
+        let palette = element.filter(|element| element.uses_f64()).map(|_| f64_palette());
+        if let Some(program) = kernel.program.as_ref().or(palette) {
             values.extend(describe(kernel, program, target));
         }
         values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));

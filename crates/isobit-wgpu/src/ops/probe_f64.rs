@@ -1,11 +1,11 @@
 //! The check at start-up that decides whether `f64` arithmetic goes to the adapter's float unit.
 
 use isobit_core::ir::Typed;
-use isobit_core::trace::function;
 use isobit_core::{Backend, Result};
 use isobit_gpu::Kernel;
 
 use crate::WgpuBackend;
+use crate::codegen::elements::f64_palette;
 use crate::ops::probe::scramble;
 use crate::runtime::launch::Launch;
 
@@ -30,15 +30,12 @@ fn operand(n: usize) -> u64 {
     (random & (SIGN | ((1 << 52) - 1)) | exponent << 52) >> dropped << dropped
 }
 
-/// The shader. The expression compiler writes the operations that its program names.
+/// The shader.
 pub fn kernel() -> Result<Kernel> {
-    let palette = function(|x| {
-        Typed::F64_ARITHMETIC.into_iter().fold(x, |x, op| op.of(&[x; 3][..op.signature().0.len()]))
-    })?;
     let kernel = Kernel::new("runtime/probe_f64", "probe_f64")
         .with("THREADS", THREADS)
         .with("EXACT_F64", true);
-    Ok(Kernel { program: Some(palette), ..kernel })
+    Ok(Kernel { program: Some(f64_palette().clone()), ..kernel })
 }
 
 /// Whether every result is that of IEEE 754.

@@ -21,22 +21,25 @@ const DEPTH: usize = 64;
 #[derive(Default)]
 pub struct Verdicts(RwLock<HashMap<Kernel, bool>>);
 
+impl Verdicts {
+    /// The verdict on `kernel`, which `trial` gives the first time.
+    pub fn of(&self, kernel: &Kernel, trial: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        if let Some(&passed) = self.0.read().get(kernel) {
+            return Ok(passed);
+        }
+        let passed = trial()?;
+        self.0.write().insert(kernel.clone(), passed);
+        Ok(passed)
+    }
+}
+
 /// Whether all of `kernels`, which are entry points of products, may use the float unit's `fma`.
 pub fn all_fuse(gpu: &WgpuBackend, kernels: &[&Kernel]) -> Result<bool> {
     if !gpu.tiers.fused {
         return Ok(false);
     }
     for &kernel in kernels {
-        let known = gpu.products.0.read().get(kernel).copied();
-        let passed = match known {
-            Some(passed) => passed,
-            None => {
-                let passed = try_one_tile(gpu, kernel)?;
-                gpu.products.0.write().insert(kernel.clone(), passed);
-                passed
-            }
-        };
-        if !passed {
+        if !gpu.products.of(kernel, || try_one_tile(gpu, kernel))? {
             return Ok(false);
         }
     }

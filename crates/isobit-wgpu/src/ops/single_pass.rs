@@ -18,7 +18,7 @@ const SPINS: u32 = 64;
 
 /// `kernel` with the constants of tickets.wgsl.
 pub fn looking_back(gpu: &WgpuBackend, kernel: Kernel) -> Kernel {
-    kernel.with("SPINS", SPINS).with("STALE", gpu.dx12).with("WITHHOLD", gpu.withholds_totals)
+    kernel.with("SPINS", SPINS).with("STALE", gpu.dx12).with("WITHHOLD", gpu.is_baseline)
 }
 
 /// A buffer of zeros.

@@ -54,7 +54,7 @@ impl Draw {
         self.matrices(DType::F32, &[], order, &[Dense, Dense, Dominant, Sparse, Tied, Graded])
     }
 
-    /// Matrices of any float type, with up to two batch axes. A GPU takes launches for each column, so they are smaller.
+    /// Matrices of any float type, with up to two batch axes. A backend may take launches for each column, so they are smaller.
     pub fn squares(&mut self, dtype: DType) -> Result<Drawn> {
         use Structure::{Dense, Dominant, Graded, Sparse, Tied};
         let order = self.length_or_zero(self.scale.order / 2);
@@ -64,6 +64,20 @@ impl Draw {
             batch.push(self.length_or_zero(room.clamp(1, 50)));
         }
         self.matrices(dtype, &batch, order, &[Dense, Dominant, Dominant, Sparse, Tied, Graded])
+    }
+
+    /// As `squares`, with only the first rows or columns of each.
+    pub fn oblongs(&mut self, dtype: DType) -> Result<Drawn> {
+        let squares = self.squares(dtype)?;
+        let Some(&order) = squares.shape().last().filter(|_| squares.shape().len() > 1) else {
+            return Ok(squares);
+        };
+        let (axis, len) =
+            (self.random.pick(&[-1, -2]), self.length_or_zero(order.max(1)).min(order));
+        Ok(Drawn::new(
+            squares.slice_axis(..len, axis)?,
+            format!("the first {len} along axis {axis} of {squares:?}"),
+        ))
     }
 
     /// A matrix whose lower half is mostly that of a positive definite one.

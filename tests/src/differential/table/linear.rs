@@ -29,6 +29,8 @@ pub static SOLVERS: Table = operations! { |draw|
     cholesky_with_status[T: Inexact](a = draw.squares(T)?) => a.cholesky_with_status();
     solve_triangular_with_status[T: Inexact](a = draw.squares(T)?, b = draw.right_sides(&a)?, half = draw.triangle())
         => a.solve_triangular_with_status(&b, half);
+    qr[T: Inexact](a = draw.oblongs(T)?) => a.qr();
+    lstsq[T: Inexact](a = draw.oblongs(T)?, b = draw.right_sides(&a)?) => a.lstsq(&b);
     det[T: Inexact](a = draw.squares(T)?) => a.det();
     slogdet[T: Inexact](a = draw.squares(T)?) => a.slogdet();
 };

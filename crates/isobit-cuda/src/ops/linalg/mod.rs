@@ -1,22 +1,15 @@
 //! Launches of the kernels in linalg/.
 
+mod estimate;
 mod factor;
+mod operand;
+mod pivot;
+mod probe;
 mod product;
+mod ring;
 mod thin;
 mod tiling;
+mod update;
 
-pub use factor::{factor, substitute};
-pub use product::{complex_matmul, matmul};
-
-use crate::codegen::arguments::Address;
-
-/// The `Operand` of operand.cuh.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Operand {
-    data: Address,
-    batch_stride: u64,
-    row_stride: u64,
-    col_stride: u64,
-    rows: u64,
-}
+pub use factor::{factor, factor_any, substitute, substitute_any};
+pub use product::{complex_matmul, matmul, matmul_any};

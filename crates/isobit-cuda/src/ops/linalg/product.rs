@@ -1,13 +1,16 @@
-//! Launches of direct.cu, thin.cu, matmul.cu and add_blocks.cu. No choice among them can change a result.
+//! Launches of direct.cu, thin.cu, matmul.cu, matmul_any.cu and add_blocks.cu. No choice among them can change a result.
 
 use std::ops::Range;
 
-use isobit_core::job::{ComplexMatmul, Matmul, Matrix};
+use isobit_core::job::{ComplexMatmul, Matmul, MatmulAny, Matrix};
 use isobit_core::{Backend, Buffer, Result};
-use isobit_gpu::Kernel;
 use isobit_gpu::product::{Direct, PARTIAL_BYTES, Product};
+use isobit_gpu::{Element, Kernel};
 
-use super::Operand;
+use super::estimate::exact_product;
+use super::operand::{MatmulArguments, Operand};
+use super::probe::on_cores;
+use super::ring::Ring;
 use super::thin::Thin;
 use super::tiling::Tiling;
 use crate::CudaBackend;
@@ -15,7 +18,7 @@ use crate::codegen::arguments::{Address, arguments};
 use crate::runtime::launch::Grid;
 
 arguments! {
-    /// Those of element.cuh.
+    /// Those of strided.cuh.
     struct StridedArguments {
         a: Operand,
         b: Operand,
@@ -28,26 +31,14 @@ arguments! {
 }
 
 arguments! {
-    struct MatmulArguments {
-        a: Operand,
-        b: Operand,
-        out: Address,
-        k: u64,
-        batches: u64,
-        first_block: u64,
-        blocks_each: u64,
-    }
-}
-
-arguments! {
     struct AddBlocksArguments { results: Address, out: Address, len: u64, blocks: u64, fresh: u64 }
 }
 
 pub fn matmul(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Buffer> {
     if let Some(plan) = Direct::new(job, false) {
-        direct(gpu, job, &plan, 1)
+        direct(gpu, job, &plan, Element::F32)
     } else if Thin::suits(job, gpu.hardware.multiprocessors) {
-        thin(gpu, job, 1)
+        thin(gpu, job, Element::F32)
     } else {
         tiled(gpu, job, false)
     }
@@ -60,17 +51,32 @@ pub fn complex_matmul(gpu: &CudaBackend, job: &ComplexMatmul<'_>) -> Result<Opti
     let has_whole_rows =
         a.col_stride == 1 && b.col_stride == 1 && a.row_stride.min(b.row_stride) > 0;
     if let Some(plan) = Direct::new(job, true) {
-        direct(gpu, job, &plan, 2).map(Some)
+        direct(gpu, job, &plan, Element::Complex32).map(Some)
     } else if Thin::suits(job, gpu.hardware.multiprocessors) {
-        thin(gpu, job, 2).map(Some)
+        thin(gpu, job, Element::Complex32).map(Some)
     } else if has_whole_rows {
         let parts = Matmul { a: as_floats(a), b: as_floats(b), batch, m, n: 2 * n, k: 2 * k };
         tiled(gpu, &parts, true).map(Some)
     } else if m.min(n) <= 64 {
-        thin(gpu, job, 2).map(Some)
+        thin(gpu, job, Element::Complex32).map(Some)
     } else {
         Ok(None)
     }
+}
+
+pub fn matmul_any(gpu: &CudaBackend, job: &MatmulAny<'_>) -> Result<Option<Buffer>> {
+    let Some(element) = Element::of_terms(job.terms) else {
+        return exact_product(gpu, &job.product);
+    };
+    let job = &job.product;
+    let is_thin = job.m.min(job.n) <= 8 || job.m.max(job.n) <= 16;
+    let product = match Direct::new(job, element.words() == 2) {
+        _ if element == Element::F32InF64 => staged(gpu, job, element),
+        Some(plan) => direct(gpu, job, &plan, element),
+        None if is_thin => thin(gpu, job, element),
+        None => staged(gpu, job, element),
+    };
+    product.map(Some)
 }
 
 /// A complex matrix with contiguous rows, as a real one with twice the columns.
@@ -83,27 +89,17 @@ fn as_floats(matrix: Matrix<'_>) -> Matrix<'_> {
     }
 }
 
-/// `matrix` has `rows` rows, and each element has `parts` floats.
-fn operand(gpu: &CudaBackend, matrix: Matrix<'_>, rows: usize, parts: usize) -> Result<Operand> {
-    Ok(Operand {
-        data: gpu.address(matrix.buffer)? + (4 * parts * matrix.offset) as u64,
-        batch_stride: matrix.batch_stride as u64,
-        row_stride: matrix.row_stride as u64,
-        col_stride: matrix.col_stride as u64,
-        rows: rows as u64,
-    })
-}
-
 fn strided_arguments(
     gpu: &CudaBackend,
     job: &Matmul<'_>,
-    parts: usize,
+    element: Element,
     out: &Buffer,
     blocks: Range<usize>,
 ) -> Result<StridedArguments> {
+    let [a, b] = Operand::both(gpu, job, element)?;
     Ok(StridedArguments {
-        a: operand(gpu, job.a, job.m, parts)?,
-        b: operand(gpu, job.b.transposed(), job.n, parts)?,
+        a,
+        b,
         out: gpu.address(out)?,
         k: job.k as u64,
         batches: job.batch as u64,
@@ -112,26 +108,41 @@ fn strided_arguments(
     })
 }
 
-fn direct(gpu: &CudaBackend, job: &Matmul<'_>, plan: &Direct, parts: usize) -> Result<Buffer> {
+fn direct(gpu: &CudaBackend, job: &Matmul<'_>, plan: &Direct, element: Element) -> Result<Buffer> {
     const THREADS: u32 = 128;
     let mut kernel =
-        Kernel::new("linalg/direct", "direct").with("THREADS", THREADS).with("COMPLEX", parts == 2);
+        Kernel::new("linalg/direct", "direct").with("THREADS", THREADS).with("ELEMENT", element);
     kernel.constants.extend(plan.constants());
-    let out = gpu.alloc(4 * parts * job.batch * job.m * job.n)?;
-    let arguments = strided_arguments(gpu, job, parts, &out, 0..1)?;
+    let out = gpu.alloc(element.bytes() * job.batch * job.m * job.n)?;
+    let arguments = strided_arguments(gpu, job, element, &out, 0..1)?;
     // SAFETY: the operands are checked, and `out` has room for the result.
     unsafe { gpu.launch(&kernel, Grid::covering(plan.threads, THREADS), None, &arguments) }?;
     Ok(out)
 }
 
-fn thin(gpu: &CudaBackend, job: &Matmul<'_>, parts: usize) -> Result<Buffer> {
-    let plan = Thin::new(job, parts, gpu.hardware.multiprocessors);
-    let kernel = plan.kernel(job).with("COMPLEX", parts == 2);
-    side_by_side(gpu, parts * job.batch * job.m * job.n, plan.blocks, |out, round| {
+fn thin(gpu: &CudaBackend, job: &Matmul<'_>, element: Element) -> Result<Buffer> {
+    let plan = Thin::new(job, element, gpu.hardware.multiprocessors);
+    let kernel = plan.kernel(job).with("ELEMENT", element);
+    let (part, parts) = if element.is_complex() { (Element::F32, 2) } else { (element.sum(), 1) };
+    side_by_side(gpu, part, parts * job.batch * job.m * job.n, plan.blocks, |out, round| {
         let grid = plan.grid(job, round.len());
-        let arguments = strided_arguments(gpu, job, parts, out, round)?;
+        let arguments = strided_arguments(gpu, job, element, out, round)?;
         // SAFETY: the operands are checked, and `out` has room for a result for each block of the round.
         unsafe { gpu.launch(&kernel, grid, None, &arguments) }
+    })
+}
+
+fn staged(gpu: &CudaBackend, job: &Matmul<'_>, element: Element) -> Result<Buffer> {
+    let operands = Operand::both(gpu, job, element)?;
+    let ring = Ring::new(&gpu.hardware, element, on_cores(gpu, element)?, operands, job.k);
+    let (ring, splits) = ring.for_product(&gpu.hardware, job);
+    let kernel = ring.kernel("linalg/matmul_any", "matmul_any");
+    let blocks = job.k.div_ceil(element.block());
+    let (results, blocks_each) = if splits { (blocks, 1) } else { (1, blocks) };
+    side_by_side(gpu, element.sum(), job.batch * job.m * job.n, results, |out, round| {
+        let arguments = MatmulArguments::new(gpu, job, operands, out, round.start, blocks_each)?;
+        // SAFETY: the operands are checked, and `out` has room for each result of the round.
+        unsafe { gpu.launch(&kernel, ring.grid(job.batch * round.len()), None, &arguments) }
     })
 }
 
@@ -152,51 +163,42 @@ fn tiled(gpu: &CudaBackend, job: &Matmul<'_>, is_complex: bool) -> Result<Buffer
     };
     kernel.constants.extend(product.accesses(job.k).map(widened));
     let tiles = tiling.tiles(job, &product);
-    let multiply = |out: &Buffer, first_block: usize, results: usize, blocks_each: usize| {
-        let arguments = MatmulArguments {
-            a: operand(gpu, a, m, 1)?,
-            b: operand(gpu, b, n, 1)?,
-            out: gpu.address(out)?,
-            k: job.k as u64,
-            batches: job.batch as u64,
-            first_block: first_block as u64,
-            blocks_each: blocks_each as u64,
-        };
-        let grid = Grid::new(tiles * results, tiling.threads());
-        // SAFETY: the operands are checked, and both callers give `out` room for `results` results.
-        unsafe { gpu.launch(&kernel, grid, None, &arguments) }
-    };
+    let operands = [Operand::new(gpu, a, m, Element::F32)?, Operand::new(gpu, b, n, Element::F32)?];
 
     let len = job.batch * m * n;
-    if splits && 2 * 4 * len <= PARTIAL_BYTES {
-        return side_by_side(gpu, len, blocks, |out, round| {
-            multiply(out, round.start, round.len(), 1)
-        });
-    }
-    let out = gpu.alloc(4 * len)?;
-    multiply(&out, 0, 1, blocks)?;
-    Ok(out)
+    let (results, blocks_each) =
+        if splits && 2 * 4 * len <= PARTIAL_BYTES { (blocks, 1) } else { (1, blocks) };
+    side_by_side(gpu, Element::F32, len, results, |out, round| {
+        let arguments = MatmulArguments::new(gpu, job, operands, out, round.start, blocks_each)?;
+        // SAFETY: the operands are checked, and `out` has room for each result of the round.
+        unsafe {
+            gpu.launch(&kernel, Grid::new(tiles * round.len(), tiling.threads()), None, &arguments)
+        }
+    })
 }
 
-/// Adds up the results of `blocks` blocks of the inner dimension, each of `len` floats. `multiply` stores
+/// Adds up the results of `blocks` blocks of the inner dimension, each of `len` real elements. `multiply` stores
 /// those of a round of blocks, one after another.
 fn side_by_side(
     gpu: &CudaBackend,
+    element: Element,
     len: usize,
     blocks: usize,
     multiply: impl Fn(&Buffer, Range<usize>) -> Result<()>,
 ) -> Result<Buffer> {
     const THREADS: u32 = 64;
-    let out = gpu.alloc(4 * len)?;
+    let bytes = element.bytes() * len;
+    let out = gpu.alloc(bytes)?;
     if blocks == 1 {
         multiply(&out, 0..1)?;
         return Ok(out);
     }
-    let at_once = (PARTIAL_BYTES / (4 * len)).clamp(1, blocks);
-    let partials = gpu.alloc(4 * len * at_once)?;
+    let at_once = (PARTIAL_BYTES / bytes).clamp(1, blocks);
+    let partials = gpu.alloc(bytes * at_once)?;
     let (entry, threads_each) =
         if len <= 1024 && blocks > 128 { ("add_many_blocks", 32) } else { ("add_blocks", 1) };
-    let kernel = Kernel::new("linalg/add_blocks", entry).with("THREADS", THREADS);
+    let kernel =
+        Kernel::new("linalg/add_blocks", entry).with("THREADS", THREADS).with("ELEMENT", element);
     for first in (0..blocks).step_by(at_once) {
         let round = first..blocks.min(first + at_once);
         let arguments = AddBlocksArguments {

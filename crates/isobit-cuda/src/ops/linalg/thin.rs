@@ -1,8 +1,8 @@
 //! The choice of tile for thin.cu. No choice here can change a result.
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul};
-use isobit_gpu::Kernel;
 use isobit_gpu::product::access;
+use isobit_gpu::{Element, Kernel};
 
 use crate::runtime::launch::Grid;
 
@@ -41,15 +41,15 @@ impl Thin {
         m.min(n) <= narrow || m.max(n) <= 32 || smallest_tiles < few
     }
 
-    /// The plan for elements of `parts` floats.
-    pub fn new(job: &Matmul<'_>, parts: usize, multiprocessors: usize) -> Self {
-        let blocks = (parts * job.k).div_ceil(MATMUL_BLOCK);
+    /// The plan for `job`. Sizes count floats, so an element of two words counts twice.
+    pub fn new(job: &Matmul<'_>, element: Element, multiprocessors: usize) -> Self {
+        let (parts, blocks) = (element.words(), job.k.div_ceil(element.block()));
         let teams = |tile| tiles(job, tile).saturating_mul(blocks);
         let floats = |tile: [usize; 2], depth: usize| parts * (tile[0] + tile[1]) * depth;
         let fits = |tile, depth| floats(tile, depth) <= CARRIED * LARGEST_TEAM;
 
         // The tile is the largest that has room for a fair depth, and that still fills the device.
-        let chain = job.k.next_power_of_two().clamp(16, MATMUL_BLOCK / parts);
+        let chain = job.k.next_power_of_two().clamp(16, element.block());
         let mut depth = chain.min(FAIR_DEPTH / parts);
         let mut tile = [job.m, job.n].map(usize::next_power_of_two);
         while !fits(tile, depth)

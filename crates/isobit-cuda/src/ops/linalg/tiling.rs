@@ -110,10 +110,10 @@ impl Tiling {
     }
 
     /// The fastest tiling of an update that has two tiles for each multiprocessor.
-    pub fn for_update(step: &Update, multiprocessors: usize) -> Self {
+    pub fn for_update(step: &Update, batch: usize, multiprocessors: usize) -> Self {
         let fills = |tiling: &Self| {
             let skipped = if step.lower { tiling.covering(step.cols, step.cols) / 2 } else { 0 };
-            tiling.covering(step.rows, step.cols) - skipped >= 2 * multiprocessors
+            batch * (tiling.covering(step.rows, step.cols) - skipped) >= 2 * multiprocessors
         };
         UPDATES.into_iter().find(fills).unwrap_or(UPDATES[2])
     }

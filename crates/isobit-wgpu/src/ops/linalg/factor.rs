@@ -1,11 +1,12 @@
-//! Dispatches of factor.wgsl, pivot_column.wgsl, triangle.wgsl and update.wgsl.
+//! Dispatches of the shaders that include step.wgsl.
 
-use isobit_core::job::{Factor, PANEL, Substitute};
+use isobit_core::job::{Factor, FactorAny, PANEL, Substitute, SubstituteAny};
 use isobit_core::{Backend, Buffer, Result};
-use isobit_gpu::Kernel;
 use isobit_gpu::factor::{self, Steps, Triangle, Update, View};
+use isobit_gpu::{Element, Kernel, small};
 
 use super::INTEGER_TERM;
+use super::stages::Stages;
 use crate::WgpuBackend;
 use crate::runtime::launch::Launch;
 
@@ -14,7 +15,7 @@ const THREADS: u32 = 256;
 const COLUMN_ROWS: usize = 32;
 /// The side of a tile of `update`. On an H100, more than 4 x 4 items for each thread are slower.
 const UPDATE_SIDE: usize = 64;
-/// The largest order of a triangle that one dispatch solves.
+/// The largest order of a triangle of `f32`s that one dispatch solves.
 const LARGEST_TRIANGLE: usize = 4 * PANEL;
 /// The tallest panel that one workgroup factors.
 const SHORT_PANEL: usize = 1024;
@@ -34,55 +35,83 @@ struct Step {
 
 impl Step {
     /// Negative strides wrap around.
-    fn words(&self) -> Vec<u32> {
-        let view = |view: View| [view.offset, view.row, view.col, 0].map(|n| n as u32);
-        let numbers = [self.rows, self.cols, self.first, self.flag.into(), self.depth, 0, 0, 0];
+    fn words(&self, groups: usize, n: usize) -> Vec<u32> {
+        let view = |view: View| [view.offset, view.row, view.col, view.batch].map(|n| n as u32);
+        let numbers = [
+            self.rows,
+            self.cols,
+            self.first,
+            self.flag.into(),
+            self.depth,
+            groups,
+            n,
+            notes_each(n),
+        ];
         [&view(self.a)[..], &view(self.b), &view(self.c), &numbers.map(|n| n as u32)].concat()
     }
+}
+
+/// The words of an LU's notes: a panel's pivot rows, the place of each row, and two bids for each workgroup.
+fn notes_each(n: usize) -> usize {
+    PANEL + n + 6 * n.div_ceil(COLUMN_ROWS)
 }
 
 /// The dispatches of one job.
 struct Dispatches<'a> {
     gpu: &'a WgpuBackend,
-    /// The order of the matrix.
+    element: Element,
+    batch: usize,
+    /// The order of a matrix.
     n: usize,
     is_lu: bool,
-    /// The factors, unless they are in the target; the target; scratch memory; the row order.
-    buffers: [Option<&'a Buffer>; 4],
+    /// The factors, unless they are in the target; the target; scratch memory; the notes; the row order.
+    buffers: [Option<&'a Buffer>; 5],
 }
 
 impl Dispatches<'_> {
-    /// Runs a kernel that subtracts at most `terms` terms from each element of `step.c`.
+    /// Runs a kernel that subtracts at most `terms` terms from each element of `step.c`, with `groups` for each matrix.
     fn run(&self, kernel: Kernel, step: &Step, groups: usize, terms: usize) -> Result<()> {
-        let kernel = kernel.with("IN_PLACE", self.buffers[0].is_none());
-        Launch::new(&kernel, &[&step.words()], &self.buffers)
-            .costing(step.rows * step.cols, terms * INTEGER_TERM)
-            .run(self.gpu, groups)
+        let kernel = kernel
+            .with("ELEMENT", self.element)
+            .with("IN_PLACE", self.buffers[0].is_none())
+            .with("BATCHED", self.batch > 1)
+            .with("OPAQUE", if self.gpu.dx12 { u32::MAX } else { 0 });
+        let term_work =
+            INTEGER_TERM * self.element.words() * if self.element.is_complex() { 2 } else { 1 };
+        Launch::new(&kernel, &[&step.words(groups, self.n)], &self.buffers)
+            .costing(self.batch * step.rows * step.cols, terms * term_work)
+            .run(self.gpu, self.batch * groups)
     }
 
     /// An entry point of factor.wgsl.
     fn panel_kernel(&self, entry: &'static str, threads: u32) -> Kernel {
-        let opaque = if self.gpu.dx12 { u32::MAX } else { 0 };
-        Kernel::new("linalg/factor", entry).with("THREADS", threads).with("OPAQUE", opaque)
+        Kernel::new("linalg/factor", entry).with("THREADS", threads)
     }
 
     fn run_on_panel(&self, entry: &'static str, step: &Step, groups: usize) -> Result<()> {
         self.run(self.panel_kernel(entry, THREADS), step, groups, PANEL)
     }
 
-    /// Runs an entry point of triangle.wgsl.
+    /// Runs an entry point of triangle.wgsl or triangle_any.wgsl.
     fn run_on_squares(&self, entry: &'static str, step: &Step, groups: usize) -> Result<()> {
-        let kernel = Kernel::new("linalg/triangle", entry)
-            .with("THREADS", THREADS)
-            .with("PANELS", (LARGEST_TRIANGLE / PANEL) as u32);
-        self.run(kernel, step, groups, LARGEST_TRIANGLE)
+        let kernel = match self.element {
+            Element::F32 => Kernel::new("linalg/triangle", entry)
+                .with("PANELS", (LARGEST_TRIANGLE / PANEL) as u32),
+            _ => Kernel::new("linalg/triangle_any", entry),
+        };
+        self.run(kernel.with("THREADS", THREADS), step, groups, self.largest_triangle(step.cols))
     }
 
     fn pivot_in_one_group(&self, panel: &Step) -> Result<()> {
         /// One workgroup has only a small part of the device to itself.
         const CROWDING: usize = 32;
         let widest = 1 << self.gpu.limits.max_compute_invocations_per_workgroup.min(1024).ilog2();
-        let threads = if self.gpu.is_software() { THREADS } else { widest };
+        let threads = if self.gpu.is_software() || panel.rows <= THREADS as usize && self.batch > 1
+        {
+            THREADS
+        } else {
+            widest
+        };
         self.run(self.panel_kernel("pivot_panel", threads), panel, 1, PANEL * CROWDING)
     }
 
@@ -99,11 +128,11 @@ impl Dispatches<'_> {
 impl Steps for Dispatches<'_> {
     fn elements_per_term(&self) -> usize {
         // In an LU, a deeper update also needs more dispatches to solve for its rows.
-        if self.is_lu { 1 << 14 } else { 1 << 12 }
+        (if self.is_lu { 1usize << 14 } else { 1 << 12 }).div_ceil(self.batch)
     }
 
     fn largest_triangle(&self, _cols: usize) -> usize {
-        LARGEST_TRIANGLE
+        if self.element == Element::F32 { LARGEST_TRIANGLE } else { PANEL }
     }
 
     fn widest_cholesky(&self, _rows: usize) -> usize {
@@ -111,7 +140,7 @@ impl Steps for Dispatches<'_> {
     }
 
     fn pivot(&mut self, first: usize) -> Result<()> {
-        let (matrix, rows) = (View::row_major(self.n), self.n - first);
+        let (matrix, rows) = (View::row_major(self.n, self.n), self.n - first);
         let c = matrix.from(first, first);
         let panel = Step { c, rows, cols: rows.min(PANEL), first, ..Step::default() };
         let is_short = rows <= SHORT_PANEL;
@@ -119,7 +148,7 @@ impl Steps for Dispatches<'_> {
         if is_short { self.pivot_in_one_group(&panel) } else { self.pivot_by_columns(&panel) }?;
         let back = Step { flag: true, depth: if is_short { 0 } else { panel.cols }, ..panel };
         self.run_on_panel("copy_panel", &back, rows.div_ceil(PANEL))?;
-        self.run_on_panel("swap_rows", &Step { c: matrix, ..panel }, self.n / PANEL + 1)
+        self.run_on_panel("swap_rows", &Step { c: matrix, ..panel }, self.n.div_ceil(PANEL))
     }
 
     fn cholesky(&mut self, corner: View, rows: usize, cols: usize) -> Result<()> {
@@ -135,6 +164,17 @@ impl Steps for Dispatches<'_> {
 
     fn update(&mut self, step: Update) -> Result<()> {
         let Update { a, b, c, rows, cols, depth, lower } = step;
+        let step = Step { a, b, c, rows, cols, first: 0, flag: lower, depth };
+        if self.element != Element::F32 {
+            let stages = Stages::new(self.gpu, self.element, [rows, cols], self.batch, 2);
+            let kernel = stages.kernel("linalg/update_any", "update_any", [a, b.transposed()]);
+            return self.run(
+                kernel.with("CONJUGATE", lower),
+                &step,
+                stages.covering([rows, cols]),
+                depth,
+            );
+        }
         let tiles = rows.div_ceil(UPDATE_SIDE) * cols.div_ceil(UPDATE_SIDE);
         let kernel = Kernel::new("linalg/update", "update")
             .with("THREADS", THREADS)
@@ -142,29 +182,68 @@ impl Steps for Dispatches<'_> {
             .with("TILE_N", UPDATE_SIDE as u32)
             .with("ITEMS_M", 4u32)
             .with("ITEMS_N", 4u32);
-        self.run(kernel, &Step { a, b, c, rows, cols, first: 0, flag: lower, depth }, tiles, depth)
+        self.run(kernel, &step, tiles, depth)
     }
 }
 
-pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
-    matrix.must_hold(job.n * job.n, 4)?;
-    // Scratch memory holds a panel, its pivot rows, the place of each row, and two bids for each workgroup.
-    // Cholesky keeps its squares on the diagonal in the room of that panel.
-    let words = PANEL * job.n + PANEL + job.n + 4 * job.n.div_ceil(COLUMN_ROWS);
-    let (scratch, order) = (gpu.alloc(4 * words)?, gpu.alloc(4 * job.n)?);
-    let buffers = [None, Some(&*matrix), Some(&scratch), Some(&order)];
-    let mut dispatches = Dispatches { gpu, n: job.n, is_lu: !job.cholesky, buffers };
+fn in_panels(
+    gpu: &WgpuBackend,
+    job: &Factor,
+    element: Element,
+    batch: usize,
+    matrices: &Buffer,
+) -> Result<Buffer> {
+    let n = job.n;
+    matrices.must_hold(batch * n * n, element.bytes())?;
+    let scratch = gpu.alloc(element.bytes() * batch * PANEL * n)?;
+    let (notes, order) = (gpu.alloc(4 * batch * notes_each(n))?, gpu.alloc(4 * batch * n)?);
+    let buffers = [None, Some(matrices), Some(&scratch), Some(&notes), Some(&order)];
+    let mut dispatches = Dispatches { gpu, element, batch, n, is_lu: !job.cholesky, buffers };
     factor::factor(job, &mut dispatches)?;
     if job.cholesky {
-        let corners =
-            Step { c: View::row_major(job.n), rows: job.n, cols: PANEL, ..Step::default() };
-        dispatches.run_on_squares("place_corners", &corners, job.n.div_ceil(PANEL))?;
+        let corners = Step { c: View::row_major(n, n), rows: n, cols: PANEL, ..Step::default() };
+        dispatches.run_on_panel("place_corners", &corners, n.div_ceil(PANEL))?;
     }
     Ok(order)
 }
 
+fn solve_in_panels(
+    gpu: &WgpuBackend,
+    job: &Substitute<'_>,
+    element: Element,
+    batch: usize,
+    sides: &Buffer,
+) -> Result<()> {
+    sides.must_hold(batch * job.n * job.cols, element.bytes())?;
+    let buffers = [Some(job.triangle.buffer), Some(sides), None, None, None];
+    factor::substitute(
+        job,
+        &mut Dispatches { gpu, element, batch, n: job.n, is_lu: false, buffers },
+    )
+}
+
+pub fn factor(gpu: &WgpuBackend, job: &Factor, matrix: &mut Buffer) -> Result<Buffer> {
+    in_panels(gpu, job, Element::F32, 1, matrix)
+}
+
+pub fn factor_any(gpu: &WgpuBackend, job: &FactorAny, matrices: &mut Buffer) -> Result<Buffer> {
+    if job.each.n <= small::LARGEST {
+        return small::factor(gpu, job, matrices);
+    }
+    in_panels(gpu, &job.each, Element::of_float(job.dtype), job.batch, matrices)
+}
+
 pub fn substitute(gpu: &WgpuBackend, job: &Substitute<'_>, sides: &mut Buffer) -> Result<()> {
-    sides.must_hold(job.n * job.cols, 4)?;
-    let buffers = [Some(job.triangle.buffer), Some(&*sides), None, None];
-    factor::substitute(job, &mut Dispatches { gpu, n: job.n, is_lu: false, buffers })
+    solve_in_panels(gpu, job, Element::F32, 1, sides)
+}
+
+pub fn substitute_any(
+    gpu: &WgpuBackend,
+    job: &SubstituteAny<'_>,
+    sides: &mut Buffer,
+) -> Result<()> {
+    if job.each.n <= small::LARGEST {
+        return small::substitute(gpu, job, sides);
+    }
+    solve_in_panels(gpu, &job.each, Element::of_float(job.dtype), job.batch, sides)
 }

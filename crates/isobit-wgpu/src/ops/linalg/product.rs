@@ -87,8 +87,8 @@ fn tiled(gpu: &WgpuBackend, job: &Matmul<'_>, product: &Product<'_>) -> (Vec<Sta
     (gpu.tiers.hardware.then_some(first_try).into_iter().chain([redo]).collect(), tiles)
 }
 
-/// The `Args` of product.wgsl, given the operands and the fields after them.
-fn arguments(a: Matrix<'_>, b: Matrix<'_>, rest: [usize; 8]) -> Vec<u32> {
+/// The `Args` of product.wgsl or matmul_any.wgsl, given the operands and the fields after them.
+pub fn arguments(a: Matrix<'_>, b: Matrix<'_>, rest: [usize; 8]) -> Vec<u32> {
     let operand = |x: Matrix<'_>| [x.offset, x.batch_stride, x.row_stride, x.col_stride];
     [&operand(a)[..], &operand(b), &rest].concat().into_iter().map(|n| n as u32).collect()
 }

@@ -7,7 +7,7 @@ use isobit_core::trace::Word;
 use isobit_core::{DType, Result};
 
 use super::composed::{by_place, constant};
-use super::solve::Squares;
+use super::matrices::Matrices;
 use crate::array::{AnyArray, AnyOperand};
 use crate::engine::{Rearrange, param};
 use crate::expr::{Value, arithmetic, complex};
@@ -27,7 +27,7 @@ fn split_power(x: Value) -> (Value, Word) {
 }
 
 /// `x` times 2 to this power, by two factors that are normal numbers.
-fn times_power(x: Value, exponent: Word) -> Value {
+pub fn times_power(x: Value, exponent: Word) -> Value {
     let (least, most) = (Word::from(2) - 2 * x.bias(), Word::from(2 * x.bias()));
     let exponent = exponent
         .less_signed(least)
@@ -67,7 +67,7 @@ struct Determinants {
 
 impl Determinants {
     fn new(op: &str, a: &AnyArray) -> Result<Self> {
-        let (factors, rows) = Squares::new(op, a)?.factored(false)?;
+        let (factors, rows) = Matrices::square(op, a)?.factored(false)?;
         let exponents_of = |x: &AnyArray| {
             x.then(DType::I32, &|x| Value::new(split_power(x).1, DType::I32))?.sum(1)
         };

@@ -19,7 +19,7 @@ pub enum Triangle {
 }
 
 /// The elements row-major in one buffer that nothing shares, where the parts of a `Complex64` are neighbours.
-fn writable(x: AnyArray) -> Result<Strided> {
+pub fn writable(x: AnyArray) -> Result<Strided> {
     let (dtype, shape) = (x.dtype(), sides(&x));
     let mut packed = x.elements.interleaved()?.packed()?;
     drop(x);

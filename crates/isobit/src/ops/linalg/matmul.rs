@@ -59,7 +59,7 @@ impl AnyArray {
 impl<T: Number> Array<T> {
     /// The matrix product, with NumPy's rules for vectors and batches. Transposed and sliced
     /// views are read in place, unless a batch axis is the innermost in memory. `Complex64`s and integers of under 32
-    /// bits are copied.
+    /// bits may be copied.
     ///
     /// Each float is a chain of `fma` from +0 over each block of 1024 terms, and the blocks are
     /// added in order. So a row's result never depends on the other rows. Each part of a complex number is the real

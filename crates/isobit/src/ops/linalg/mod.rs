@@ -2,8 +2,12 @@
 
 mod composed;
 mod determinant;
+mod exact;
 mod factor;
+mod householder;
 mod matmul;
+mod matrices;
+mod qr;
 mod solve;
 mod stacks;
 mod tensordot;

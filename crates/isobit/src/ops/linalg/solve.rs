@@ -6,19 +6,10 @@ use isobit_core::{DType, Error, Result};
 use super::composed::elimination::reordered;
 use super::composed::{by_place, sides};
 use super::factor::{Triangle, factor, substitute};
+use super::matrices::Matrices;
 use crate::array::{AnyArray, Array};
-use crate::element::{Class, require_type};
-use crate::engine::{Rearrange, broadcast, first_true, gather_axis, mismatch, param};
+use crate::engine::{first_true, gather_axis, param};
 use crate::expr::Value;
-
-/// Square matrices.
-#[derive(Clone, Debug)]
-pub(super) struct Squares {
-    /// All of them along the first of three axes.
-    pub stack: AnyArray,
-    /// The axes that the user has for that one.
-    pub batch: Vec<usize>,
-}
 
 /// What makes a pivot bad.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,31 +18,8 @@ enum Fault {
     NotPositive,
 }
 
-impl Squares {
-    pub fn new(op: &str, a: &AnyArray) -> Result<Self> {
-        match a.of_class(op, Class::FLOAT_OR_COMPLEX)?.shape() {
-            [batch @ .., rows, cols] if rows == cols => Ok(Self {
-                stack: a.reshape([batch.iter().product(), *rows, *cols])?,
-                batch: batch.to_vec(),
-            }),
-            shape => Err(Error::InvalidArgument(format!(
-                "{op} needs a square matrix, or a batch of them, not shape {shape:?}"
-            ))),
-        }
-    }
-
-    pub fn order(&self) -> usize {
-        sides(&self.stack)[1]
-    }
-
-    fn shape(&self) -> Vec<usize> {
-        [&self.batch[..], &[self.order(); 2]].concat()
-    }
-
-    fn with(&self, stack: AnyArray) -> Self {
-        Self { stack, batch: self.batch.clone() }
-    }
-
+/// These are for square matrices.
+impl Matrices {
     /// The packed factors, and a column with the original index of each row.
     pub fn factored(&self, cholesky: bool) -> Result<(Self, AnyArray)> {
         let [factors, rows] = factor(self.stack.clone(), cholesky)?;
@@ -69,7 +37,7 @@ impl Squares {
     /// Fails at the first pivot that has the fault. It waits for the device.
     fn must_lack(&self, fault: Fault) -> Result<()> {
         let Some(place) = first_true(&self.faults(fault)?.lazy()?)? else { return Ok(()) };
-        let (matrix, pivot) = (place / self.order(), place % self.order());
+        let (matrix, pivot) = (place / self.rows(), place % self.rows());
         Err(match (fault, self.batch.is_empty()) {
             (Fault::Zero, true) => Error::Singular { pivot },
             (Fault::Zero, false) => Error::SingularInBatch { matrix, pivot },
@@ -80,7 +48,7 @@ impl Squares {
 
     /// These with NaNs for each matrix that has the fault, and the status of each matrix.
     fn with_status(&self, fault: Fault) -> Result<(Self, AnyArray)> {
-        let (n, dtype) = (self.order(), self.stack.dtype());
+        let (n, dtype) = (self.rows(), self.stack.dtype());
         if self.stack.is_empty() {
             return Ok((
                 self.clone(),
@@ -114,48 +82,6 @@ impl Squares {
         kept.copy()?.reshape(self.shape())
     }
 
-    /// The batch of the solutions for `b`, which must be a vector, or matrices that broadcast against these.
-    fn batch_with(&self, op: &'static str, b: &AnyArray) -> Result<Vec<usize>> {
-        require_type(op, self.stack.dtype(), b.dtype())?;
-        self.stack.device().must_be(b.device())?;
-        let batch = match b.shape() {
-            [rows] if *rows == self.order() => Some(self.batch.clone()),
-            [batch @ .., rows, _] if *rows == self.order() => {
-                broadcast(op, &self.batch, batch).ok()
-            }
-            _ => None,
-        };
-        batch.ok_or_else(|| mismatch(op, &self.shape(), b.shape()))
-    }
-
-    /// Gives `solve` the right-hand sides of each matrix as one of a stack, and gives its result the shape of `b`.
-    /// Where one matrix meets several of `b`, those are laid side by side, so that it is not copied.
-    fn solving(
-        &self,
-        op: &'static str,
-        b: &AnyArray,
-        solve: &dyn Fn(AnyArray) -> Result<AnyArray>,
-    ) -> Result<AnyArray> {
-        let (batch, n) = (self.batch_with(op, b)?, self.order());
-        let columns = if b.rank() == 1 { b.insert_axis(1)? } else { b.clone() };
-        let shape = [&batch[..], &[n, columns.shape()[columns.rank() - 1]]].concat();
-        let is_own = |&axis: &usize| {
-            let own_axis = (axis + self.batch.len()).checked_sub(batch.len());
-            own_axis.map_or(1, |own_axis| self.batch[own_axis]) == batch[axis]
-        };
-        let (own, shared): (Vec<usize>, Vec<usize>) = (0..batch.len()).partition(is_own);
-        let order = [&own[..], &[batch.len()], &shared, &[batch.len() + 1]].concat();
-        let arranged = columns.broadcast(&shape)?.permuted(&order)?;
-        let cols = arranged.shape()[own.len() + 1..].iter().product();
-        let x = solve(arranged.reshape([sides(&self.stack)[0], n, cols])?)?
-            .reshape(arranged.shape())?;
-
-        let mut inverse = Vec::from_iter(0..order.len());
-        inverse.sort_by_key(|&place| order[place]);
-        let x = x.permuted(&inverse)?;
-        if b.rank() == 1 { x.reshape(&shape[..shape.len() - 1]) } else { Ok(x) }
-    }
-
     fn solve_triangular(&self, b: &AnyArray, half: Triangle) -> Result<AnyArray> {
         self.solving("solve_triangular", b, &|x| substitute(&self.stack, x, half, false))
     }
@@ -163,32 +89,32 @@ impl Squares {
     /// The right-hand sides whose solutions are the inverses.
     fn identity(&self) -> Result<AnyArray> {
         if self.stack.is_empty() {
-            return self.stack.reshape(self.shape());
+            return self.unstacked();
         }
-        AnyArray::eye(self.stack.device(), self.order(), self.stack.dtype())
+        AnyArray::eye(self.stack.device(), self.rows(), self.stack.dtype())
     }
 }
 
 /// An [`Lu`](crate::Lu) whose element type is a run-time value.
 #[derive(Clone, Debug)]
 pub struct AnyLu {
-    factors: Squares,
+    factors: Matrices,
     rows: Array<u32>,
 }
 
 impl AnyLu {
-    fn new(factors: Squares, rows: &AnyArray) -> Result<Self> {
-        let rows = Array::new(rows.reshape([&factors.batch[..], &[factors.order()]].concat())?);
+    fn new(factors: Matrices, rows: &AnyArray) -> Result<Self> {
+        let rows = Array::new(rows.reshape([&factors.batch[..], &[factors.rows()]].concat())?);
         Ok(Self { factors, rows })
     }
 
-    fn of(matrices: &Squares) -> Result<Self> {
+    fn of(matrices: &Matrices) -> Result<Self> {
         let (factors, rows) = matrices.factored(false)?;
         factors.must_lack(Fault::Zero)?;
         Self::new(factors, &rows)
     }
 
-    fn with_status(matrices: &Squares) -> Result<(Self, AnyArray)> {
+    fn with_status(matrices: &Matrices) -> Result<(Self, AnyArray)> {
         let (factors, rows) = matrices.factored(false)?;
         let (factors, status) = factors.with_status(Fault::Zero)?;
         let rows = by_place(
@@ -237,20 +163,20 @@ impl AnyLu {
 }
 
 /// The matrices of a system, once its right-hand sides are known to fit.
-fn system(op: &'static str, a: &AnyArray, b: &AnyArray) -> Result<Squares> {
-    let matrices = Squares::new(op, a)?;
+fn system(op: &'static str, a: &AnyArray, b: &AnyArray) -> Result<Matrices> {
+    let matrices = Matrices::square(op, a)?;
     matrices.batch_with(op, b).map(|_| matrices)
 }
 
 impl AnyArray {
     /// As [`Array::lu`].
     pub fn lu(&self) -> Result<AnyLu> {
-        AnyLu::of(&Squares::new("lu", self)?)
+        AnyLu::of(&Matrices::square("lu", self)?)
     }
 
     /// As [`Array::lu_with_status`].
     pub fn lu_with_status(&self) -> Result<(AnyLu, Self)> {
-        AnyLu::with_status(&Squares::new("lu", self)?)
+        AnyLu::with_status(&Matrices::square("lu", self)?)
     }
 
     /// As [`Array::solve`].
@@ -266,27 +192,27 @@ impl AnyArray {
 
     /// As [`Array::inv`].
     pub fn inv(&self) -> Result<Self> {
-        let matrices = Squares::new("inv", self)?;
+        let matrices = Matrices::square("inv", self)?;
         AnyLu::of(&matrices)?.solve(&matrices.identity()?)
     }
 
     /// As [`Array::inv_with_status`].
     pub fn inv_with_status(&self) -> Result<(Self, Self)> {
-        let matrices = Squares::new("inv", self)?;
+        let matrices = Matrices::square("inv", self)?;
         let (lu, status) = AnyLu::with_status(&matrices)?;
         Ok((lu.solve(&matrices.identity()?)?, status))
     }
 
     /// As [`Array::cholesky`].
     pub fn cholesky(&self) -> Result<Self> {
-        let (factors, _) = Squares::new("cholesky", self)?.factored(true)?;
+        let (factors, _) = Matrices::square("cholesky", self)?.factored(true)?;
         let l = factors.half(Triangle::Lower, false)?;
         factors.must_lack(Fault::NotPositive).map(|()| l)
     }
 
     /// As [`Array::cholesky_with_status`].
     pub fn cholesky_with_status(&self) -> Result<(Self, Self)> {
-        let (factors, _) = Squares::new("cholesky", self)?.factored(true)?;
+        let (factors, _) = Matrices::square("cholesky", self)?.factored(true)?;
         let (factors, status) = factors.with_status(Fault::NotPositive)?;
         Ok((factors.half(Triangle::Lower, false)?, status))
     }

@@ -6,6 +6,7 @@ use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
 use super::composed::products::{by_chains, by_dot_products};
+use super::exact;
 use crate::array::AnyArray;
 use crate::engine::{Elements, Operands, Rearrange, Strided, broadcast, write};
 
@@ -14,12 +15,14 @@ const FREE_COPY: usize = 1 << 20;
 /// Matrices of at most this many elements are read in place however their batch lies.
 const TINY: usize = 64;
 
-/// How the terms of floats are summed.
+/// How the terms are summed.
 #[derive(Clone, Copy)]
 pub enum Sums {
-    /// By a chain of `fma` over each block.
+    /// By a chain of `fma` over each block, or as integers that wrap.
     InBlocks,
     Exact,
+    /// Each word holds four of them, and the backend is fast at these.
+    OfBytes(Terms),
 }
 
 impl Strided {
@@ -51,7 +54,7 @@ fn split_sides(x: &Strided) -> (&[usize], [usize; 2]) {
 }
 
 /// A stack of matrices with a length of 1 for each batch axis that only repeats them.
-fn without_repeats(x: &Strided) -> Result<Strided> {
+pub fn without_repeats(x: &Strided) -> Result<Strided> {
     x.edit_axes(|axes| {
         let batch = axes.len() - 2;
         axes[..batch].iter_mut().filter(|axis| axis.1 == 0).for_each(|axis| axis.0 = 1);
@@ -69,7 +72,7 @@ fn not_interleaved(x: &Strided) -> Result<Strided> {
 }
 
 /// Multiplies two stacks of matrices that broadcast to `batch`.
-fn stacks(a: &Strided, b: &Strided, batch: &[usize], sums: Sums) -> Result<Strided> {
+pub fn stacks(a: &Strided, b: &Strided, batch: &[usize], sums: Sums) -> Result<Strided> {
     let held = a.len() + b.len();
     let spread = |x: &Strided| {
         not_interleaved(x)?.forwards()?.broadcast(&[batch, &split_sides(x).1].concat())
@@ -109,9 +112,17 @@ fn in_pieces(a: &Strided, b: &Strided, room: usize, sums: Sums) -> Result<Stride
 }
 
 /// The product of two arrays of rank 3 that are `forwards`.
-fn job<'a>(a: &'a Strided, b: &'a Strided) -> Matmul<'a> {
+pub fn job<'a>(a: &'a Strided, b: &'a Strided) -> Matmul<'a> {
     let (batch, [m, k], n) = (a.shape()[0], split_sides(a).1, b.shape()[2]);
     Matmul { a: a.as_matrices(), b: b.as_matrices(), batch, m, n, k }
+}
+
+/// The backend's own product of two such arrays, as `dtype`, unless it declines.
+pub fn offer(a: &Strided, b: &Strided, terms: Terms, dtype: DType) -> Result<Option<Strided>> {
+    let (job, shape) =
+        (MatmulAny::new(job(a, b), terms)?, [a.shape()[0], a.shape()[1], b.shape()[2]]);
+    let product = a.device.run("matmul_any", shape.iter().product(), |on| on.matmul_any(&job))?;
+    product.map(|product| Strided::new(&a.device, product, &shape, dtype)).transpose()
 }
 
 /// Multiplies two such arrays.
@@ -125,14 +136,14 @@ fn one_batch(a: &Strided, b: &Strided, sums: Sums) -> Result<Strided> {
             return as_array(device.run("matmul", len, |on| on.matmul(&job))?);
         }
         (DType::Complex32, _) => return one_complex_batch(a, b, &shape),
-        (DType::F32, Sums::Exact) => Terms::ExactF32,
+        (_, Sums::Exact) => return exact::product(a, b),
+        (_, Sums::OfBytes(terms)) => terms,
         (DType::F64, _) => Terms::F64,
         (DType::I32 | DType::U32, _) => Terms::U32,
         _ => Terms::U64,
     };
-    let job = MatmulAny::new(job(a, b), terms)?;
-    if let Some(product) = device.run("matmul_any", len, |on| on.matmul_any(&job))? {
-        return as_array(product);
+    if let Some(product) = offer(a, b, terms, a.dtype)? {
+        return Ok(product);
     }
     let compose = if terms == Terms::F64 { by_chains } else { by_dot_products };
     compose(&AnyArray::new(a.clone()), &AnyArray::new(b.clone()))?.stored()
@@ -205,6 +216,19 @@ fn in_turn(first: &Strided, second: &Strided, from_end: usize, sign: u32) -> Res
     both.store()?.reshape(&shape)
 }
 
+/// The rows of a stack of bytes as words of `dtype`, with zeros after their ends.
+fn in_words(bytes: &Strided, dtype: DType) -> Result<Strided> {
+    let (mut shape, last) = (bytes.shape().to_vec(), bytes.rank() - 1);
+    let (len, mut packed) = (shape[last], bytes.packed()?);
+    if !len.is_multiple_of(4) {
+        shape[last] = 4 - len % 4;
+        let zeros = AnyArray::zeros(&bytes.device, &shape, bytes.dtype)?;
+        packed = AnyArray::concatenate([&AnyArray::new(packed), &zeros], -1)?.stored()?;
+    }
+    shape[last] = len.div_ceil(4);
+    packed.reinterpret(dtype, &shape)
+}
+
 /// Multiplies two stacks of one type, which are not empty and broadcast to `batch`. Narrow types give the type of 32
 /// bits that is `dtype`.
 pub fn multiply(
@@ -220,6 +244,13 @@ pub fn multiply(
             Ok([distinct(&x.part(0))?, distinct(&x.part(1))?])
         };
         return from_separate_parts(parts(a)?, parts(b)?, batch).map(AnyArray::of);
+    }
+    let terms = if a.dtype() == DType::I8 { Terms::I8x4 } else { Terms::U8x4 };
+    if a.dtype().bytes() == 1 && a.device().backend().is_fast_at(terms) {
+        let transposed = |x: Strided| x.move_axis(x.rank() - 2, x.rank() - 1);
+        let b = transposed(in_words(&transposed(distinct(b)?)?, dtype)?)?;
+        return stacks(&in_words(&distinct(a)?, dtype)?, &b, batch, Sums::OfBytes(terms))
+            .map(AnyArray::new);
     }
     let widened =
         |x: Strided| if x.dtype == dtype { Ok(x) } else { AnyArray::new(x).cast(dtype)?.stored() };

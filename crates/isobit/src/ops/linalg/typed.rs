@@ -195,4 +195,23 @@ solvers! {
         "assert_eq!((sign.item()?, logarithm.item()?.round()), (-1.0, 207.0));"
     )]
     fn slogdet() -> (Self, Array<F>);
+
+    /// The reduced factors `(q, r)` of an `m x n` matrix, or of each of a batch, by Householder reflections. `q` has
+    /// `min(m, n)` orthonormal columns, and `r` is upper triangular. Its diagonal is real, and may be negative, as in
+    /// LAPACK. It does not wait.
+    #[doc = example!(
+        "let (q, r) = device.array(&[3.0f32, 4.0])?.reshape([2, 1])?.qr()?;",
+        "assert_eq!((q.to_vec()?[1], r.item()?), (-0.8, -5.0));"
+    )]
+    fn qr() -> (Self, Self);
+
+    /// The `x` for which `self.matmul(x)` is nearest to `b`, by [`qr`](Self::qr). For a matrix that is wider than it is
+    /// tall, it is the solution of the least norm. `b` is as for [`solve`](Self::solve). A matrix that lacks full rank
+    /// is [`RankDeficient`](crate::Error::RankDeficient), so this waits for the device. One that is not finite has no
+    /// rank, and gives NaNs or infinities.
+    #[doc = example!(
+        "let a = device.ones::<f32>([4, 1])?;",
+        "assert_eq!(a.lstsq(&device.array(&[1.0, 2.0, 3.0, 6.0])?)?.to_vec()?, [3.0]);"
+    )]
+    fn lstsq(b) -> Self;
 }

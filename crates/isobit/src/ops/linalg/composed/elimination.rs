@@ -11,7 +11,7 @@ use crate::expr::{Value, complex};
 use crate::ops::map::look_up;
 
 /// `sum + l * u`, by one `fma`, or for complex numbers by two for each part.
-fn with_term(sum: Value, l: Value, u: Value) -> Value {
+pub fn with_term(sum: Value, l: Value, u: Value) -> Value {
     if !sum.is_complex() {
         return l.fma(u, sum);
     }
@@ -19,7 +19,7 @@ fn with_term(sum: Value, l: Value, u: Value) -> Value {
     Value::complex(b.fma(-d, a.fma(c, real)), b.fma(c, a.fma(d, imag)))
 }
 
-fn conj(z: Value) -> Value {
+pub fn conj(z: Value) -> Value {
     if z.is_complex() { complex::conj(z) } else { z }
 }
 
@@ -31,7 +31,7 @@ fn pivot_size(x: Value) -> Value {
 }
 
 /// The first `count` places of an axis, and the rest.
-fn split(x: &AnyArray, axis: usize, count: usize) -> Result<[AnyArray; 2]> {
+pub fn split(x: &AnyArray, axis: usize, count: usize) -> Result<[AnyArray; 2]> {
     Ok([x.narrow(axis, 0, count)?, x.narrow(axis, count, x.shape()[axis] - count)?])
 }
 

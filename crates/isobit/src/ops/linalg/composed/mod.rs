@@ -4,6 +4,7 @@
 
 pub mod elimination;
 pub mod products;
+pub mod reflections;
 
 use isobit_core::trace::{Wide, Word, iterate};
 use isobit_core::{DType, Result};

@@ -1,0 +1,87 @@
+//! The launches of `prod` and `cumprod` of real floats: one for each level of blocks.
+
+use isobit_core::job::{Axis, Products};
+use isobit_core::{Buffer, DType, Result};
+
+use crate::launcher::{Argument, Launch, Launcher};
+use crate::{Element, Kernel};
+
+const THREADS: usize = 128;
+/// The most instructions for one factor, with those of all higher levels, where they multiply in integers.
+const FACTOR_WORK: u64 = 2000;
+
+/// The length of a level's lines, and where it starts in its buffer.
+#[derive(Clone, Copy)]
+struct Level<'a> {
+    len: usize,
+    buffer: &'a Buffer,
+    start: usize,
+}
+
+/// # Safety
+///
+/// The level and the two buffers must be as products.cu says for `entry`.
+unsafe fn launch(
+    gpu: &impl Launcher,
+    job: &Products<'_>,
+    entry: &'static str,
+    factors: Level<'_>,
+    (levels, levels_start): (Option<&Buffer>, usize),
+    out: Option<&Buffer>,
+) -> Result<()> {
+    let Axis { outer, inner, .. } = job.axis;
+    // WGSL cannot bind one buffer twice.
+    let is_upper = levels.is_some_and(|levels| std::ptr::eq(levels, factors.buffer));
+    let launch = Launch {
+        kernel: Kernel::new("fold/products", entry)
+            .with("THREADS", THREADS as u32)
+            .with("ELEMENT", Element::of_float(job.dtype))
+            .with("UPPER", is_upper),
+        source: None,
+        arguments: &[
+            ("outer", Argument::Number(outer)),
+            ("len", Argument::Number(factors.len)),
+            ("inner", Argument::Number(inner)),
+            ("factors_start", Argument::Number(factors.start)),
+            ("levels_start", Argument::Number(levels_start)),
+            ("factors", Argument::Buffer(Some(factors.buffer).filter(|_| !is_upper))),
+            ("levels", Argument::Buffer(levels)),
+            ("out", Argument::Buffer(out)),
+        ],
+        blocks: (job.axis.lines() * factors.len.div_ceil(Products::BLOCK)).div_ceil(THREADS),
+        work: Some((job.axis.lines() * factors.len) as u64 * FACTOR_WORK),
+    };
+    // SAFETY: the caller vouches for the buffers, and each thread takes one block of the level.
+    unsafe { gpu.queue(launch) }
+}
+
+/// [`Backend::products`](isobit_core::Backend::products). It declines all but real floats.
+pub fn run(gpu: &impl Launcher, job: &Products<'_>) -> Result<Option<Buffer>> {
+    if !matches!(job.dtype, DType::F32 | DType::F64) {
+        return Ok(None);
+    }
+    let (lines, bytes) = (job.axis.lines(), job.dtype.bytes());
+    let next = |&len: &usize| Some(len.div_ceil(Products::BLOCK)).filter(|&blocks| blocks > 1);
+    let lens = Vec::from_iter(std::iter::successors(next(&job.axis.len), next));
+    let levels = (!lens.is_empty())
+        .then(|| gpu.alloc(bytes * lines * lens.iter().sum::<usize>()))
+        .transpose()?;
+
+    let first = Level { len: job.axis.len, buffer: job.factors, start: 0 };
+    let (mut last, mut start) = (first, 0);
+    for (&len, buffer) in lens.iter().zip(levels.iter().cycle()) {
+        // SAFETY: the factors are checked, and `levels` has room for each level in turn.
+        unsafe { launch(gpu, job, "multiply_blocks", last, (Some(buffer), start), None) }?;
+        last = Level { len, buffer, start };
+        start += lines * len;
+    }
+    let out = gpu.alloc(bytes * lines * if job.is_running { job.axis.len } else { 1 })?;
+    // SAFETY: all levels have been made. The last has one block for each line, and `out` has room for the result.
+    unsafe {
+        match job.is_running {
+            true => launch(gpu, job, "multiply_prefixes", first, (levels.as_ref(), 0), Some(&out)),
+            false => launch(gpu, job, "multiply_blocks", last, (Some(&out), 0), None),
+        }
+    }?;
+    Ok(Some(out))
+}

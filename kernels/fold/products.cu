@@ -1,0 +1,80 @@
+// The products of lines of floats, and of their prefixes. Each block of 8 neighbours is multiplied from left to right, and
+// those products are the next level.
+//
+// A thread takes one block. Threads count the columns, then the blocks of a line, and then the groups of lines.
+//
+// Parameters:
+//   THREADS  Threads in a block.
+//   ELEMENT  ELEMENT_F32 or ELEMENT_F64.
+//   UPPER    Whether the factors are in `levels`, and not in `factors`.
+#include "linalg/element.cuh"
+
+constexpr u32 FACTORS = 8;
+
+struct Arguments {
+    // The factors are packed as `outer x len x inner`, and the products of their blocks likewise.
+    u64 outer, len, inner;
+    // Where those start in their buffers.
+    u64 factors_start, levels_start;
+    const Element* factors;
+    // `multiply_blocks` writes one level. `multiply_prefixes` reads each that has more than one element, which lie one
+    // after another.
+    Element* levels;
+    Element* out;
+};
+
+struct Block {
+    // Its group of lines, its column, and its number in the line.
+    u64 group, column, number;
+    // The position of its first factor, and how many it has: 0 for a thread that has no block.
+    u64 first;
+    u32 count;
+    // The product of each prefix. Ones pad the block.
+    Element products[FACTORS];
+
+    DEVICE Block(const Arguments& args) {
+        const u64 blocks = (args.len + FACTORS - 1) / FACTORS;
+        const u64 row = divide(thread_index(), args.inner);
+        column = thread_index() - row * args.inner;
+        group = divide(row, blocks);
+        number = row - group * blocks;
+        first = (group * args.len + number * FACTORS) * args.inner + column;
+        count = group < args.outer ? min(args.len - number * FACTORS, (u64)FACTORS) : 0;
+        multiply((UPPER ? args.levels : args.factors) + args.factors_start + first, args.inner, count,
+                 products);
+    }
+
+    static DEVICE void multiply(const Element* first, u64 step, u32 count, Element (&products)[FACTORS]) {
+        #pragma unroll
+        for (u32 i = 0; i < FACTORS; i++) products[i] = i < count ? first[i * step] : 1;
+        #pragma unroll
+        for (u32 i = 1; i < FACTORS; i++) products[i] *= products[i - 1];
+    }
+};
+
+KERNEL(THREADS) multiply_blocks(ARGUMENTS) {
+    const Block block(args);
+    if (block.count) args.levels[args.levels_start + thread_index()] = canonical(block.products[FACTORS - 1]);
+}
+
+// At each higher level, a prefix is multiplied by the product of the whole blocks before it in theirs.
+KERNEL(THREADS) multiply_prefixes(ARGUMENTS) {
+    Block block(args);
+    if (block.count == 0) return;
+    const Element* level = args.levels;
+    u64 len = args.len;
+    #pragma unroll 1
+    for (u64 place = block.number; place > 0; place /= FACTORS) {
+        len = (len + FACTORS - 1) / FACTORS;
+        const u64 start = (block.group * len + place / FACTORS * FACTORS) * args.inner + block.column;
+        Element before[FACTORS];
+        Block::multiply(level + start, args.inner, place % FACTORS, before);
+        #pragma unroll
+        for (u32 i = 0; i < FACTORS; i++) block.products[i] *= before[FACTORS - 1];
+        level += args.outer * len * args.inner;
+    }
+    #pragma unroll
+    for (u32 i = 0; i < FACTORS; i++) {
+        if (i < block.count) args.out[block.first + i * args.inner] = canonical(block.products[i]);
+    }
+}

@@ -1,0 +1,59 @@
+// Measures the lines of both operands of a correctly rounded product, which are contiguous. A warp takes a line.
+//
+// Parameters:
+//   THREADS  Threads in a block.
+//   RUN      The floats in one load: 1 or 4.
+//   ELEMENT  ELEMENT_F32.
+#include "fold/rounding.cuh"
+#include "linalg/element.cuh"
+#include "linalg/line.cuh"
+#include "linalg/operand.cuh"
+
+struct Arguments {
+    Operand<f32> a, b;
+    // Those of each matrix of `a`, and then those of `b`.
+    Line* lines;
+    // The counter of estimate.cu, which is set to 0.
+    u64* undecided;
+    u64 k, lines_of_a, lines_of_b;
+};
+
+KERNEL(THREADS) measure(ARGUMENTS) {
+    constexpr u32 IN_FLIGHT = 8;
+    wait_for_previous_kernel();
+    if (thread_index() == 0) *args.undecided = 0;
+    const u64 number = thread_index() / WARP;
+    if (number >= args.lines_of_a + args.lines_of_b) return;
+    const bool is_of_a = number < args.lines_of_a;
+    const Operand<f32>& operand = is_of_a ? args.a : args.b;
+    const u64 line = is_of_a ? number : number - args.lines_of_a;
+    const u64 batch = divide(line, operand.rows);
+    const f32* const start =
+        operand.data + batch * operand.batch_stride + (line - batch * operand.rows) * operand.row_stride;
+
+    f64 squares = 0.0;
+    // The place of the lowest bit that is set, where that of 2^-149 is 2.
+    u32 lowest = 300;
+    #pragma unroll 1
+    for (u32 first = threadIdx.x % WARP * RUN; first < (u32)args.k; first += IN_FLIGHT * WARP * RUN) {
+        Pack<RUN> held[IN_FLIGHT] = {};
+        #pragma unroll
+        for (u32 i = 0; i < IN_FLIGHT; i++) {
+            const u32 place = first + i * WARP * RUN;
+            if (place < (u32)args.k) held[i] = *(const Pack<RUN>*)(start + place);
+        }
+        #pragma unroll
+        for (u32 e = 0; e < IN_FLIGHT * RUN; e++) {
+            const f32 x = held[e / RUN].at[e % RUN];
+            squares = __fma_rn(x, x, squares);
+            if (x != 0.0f) lowest = min(lowest, exponent(bits_of(x)) + __ffs(bits_of(x) | 1 << 23));
+        }
+    }
+    #pragma unroll
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        squares += shuffle_xor(squares, distance);
+        lowest = min(lowest, shuffle_xor(lowest, distance));
+    }
+    const f64 norm = __dsqrt_rn(squares);
+    if (threadIdx.x % WARP == 0) args.lines[number] = {norm, norm * real((u64)(1023 + 151 - lowest) << 52)};
+}
