@@ -177,6 +177,14 @@ PYTORCH: dict[str, Callable[[], Call]] = {
     "cumsum-f64/2^26": lambda: on(torch.cumsum, normal_doubles(2**26), 0),
     "erf/2^26": lambda: on(torch.erf, normal(2**26)),
     "sum-bf16/2^28": lambda: on(torch.sum, normal(2**28).bfloat16()),
+    "solve-f64/4096": lambda: on(
+        torch.linalg.solve, normal_doubles(4096, 4096), normal_doubles(4096)
+    ),
+    "cholesky-f64/4096": lambda: on(torch.linalg.cholesky, definite(4096).double()),
+    "solve-batch/65536x16": lambda: on(
+        torch.linalg.solve, normal(65536, 16, 16), normal(65536, 16, 1)
+    ),
+    "qr/16384x1024": lambda: on(torch.linalg.qr, normal(16384, 1024)),
     "log-softmax/65536x768": lambda: on(torch.log_softmax, rows(), 1),
     "logsumexp-axis1/65536x768": lambda: on(torch.logsumexp, rows(), 1),
     "rms-norm/65536x768": lambda: on(functional.rms_norm, rows(), (768,), normal(768), 1e-5),

@@ -151,6 +151,25 @@ int main() {
             return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, b, n, a, n, &zero, out, n);
         });
     }
+    // Its products are not correctly rounded.
+    for (int n : {2048, 4096, 8192}) {
+        report("matmul-exact/" + std::to_string(n), "cuBLAS", [&] {
+            return cublasSgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, normals, n, normals, n, &zero,
+                               out, n);
+        });
+    }
+    constexpr int ORDER = 4096;
+    report("matmul-f64/4096", "cuBLAS", [&] {
+        const double factors[2] = {1, 0};
+        return cublasDgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, ORDER, ORDER, ORDER, &factors[0], doubles, ORDER,
+                           doubles + M / 2, ORDER, &factors[1], (double*)out, ORDER);
+    });
+    report("matmul-i8/4096", "cuBLAS", [&] {
+        const int factors[2] = {1, 0};
+        return cublasGemmEx(blas, CUBLAS_OP_T, CUBLAS_OP_N, ORDER, ORDER, ORDER, &factors[0], words,
+                            CUDA_R_8I, ORDER, words + M, CUDA_R_8I, ORDER, &factors[1], out, CUDA_R_32I,
+                            ORDER, CUBLAS_COMPUTE_32I, CUBLAS_GEMM_DEFAULT);
+    });
     report("matvec/8192", "cuBLAS",
            [&] { return cublasSgemv(blas, CUBLAS_OP_T, 8192, 8192, &one, a, 8192, b, 1, &zero, out, 1); });
     report("gram/2^20x64", "cuBLAS", [&] {

@@ -23,7 +23,8 @@ ISOBIT = HERE.parent / "isobit"
 FAMILIES = ["sum", "argmax", "sort", "cumsum", "add", "transpose"]
 INTEGER_TIER = ["sum/2^28", "add/8192", "sin/8192", "fused/8192", "matmul/1024"]
 DOUBLES = [f"{name}-f64/2^26" for name in ["add", "divide", "exp", "log", "sin", "dot", "cumsum"]]
-INTEGER_TIER += [*DOUBLES, "erf/2^26"]
+SLOW_DOUBLES = [*DOUBLES, "erf/2^26", "matmul-f64/1024", "matmul-exact/4096"]
+INTEGER_TIER += SLOW_DOUBLES
 
 
 def output(*command: str | Path, **variables: str) -> str:
@@ -81,7 +82,7 @@ def main() -> None:
             "cuda": lambda: bench("cuda"),
             "wgpu": lambda: bench("wgpu"),
             "wgpu_integer": lambda: bench("wgpu", *INTEGER_TIER, ISOBIT_FORCE="integer"),
-            "cuda_slow_f64": lambda: bench("cuda", *DOUBLES, "erf/2^26", ISOBIT_FORCE="no-f64"),
+            "cuda_slow_f64": lambda: bench("cuda", *SLOW_DOUBLES, ISOBIT_FORCE="no-f64"),
             "growth": lambda: bench("cuda", *growth()),
         }
         for name, stage in stages.items():

@@ -181,6 +181,8 @@ class Peer:
             "inv": unary(xp.linalg.inv),
             "det": unary(xp.linalg.det),
             "slogdet": unary(xp.linalg.slogdet),
+            "qr": unary(xp.linalg.qr),
+            "lstsq": binary(xp.linalg.lstsq),
             # Neither library has a fast product of bytes at every shape, so users take `f64`s.
             "matmul-widening": lambda a, b, axis, count: self.cast(
                 self.cast(a, xp.float64) @ self.cast(b, xp.float64), xp.int32

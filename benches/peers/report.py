@@ -96,6 +96,15 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "cumsum-f64/2^26": (0.4, 0.15),
     "erf/2^26": (0.7, 0.3),
     "sum-bf16/2^28": (0.7, 0.35),
+    "matmul-exact/2048": (0.9, 0.2),
+    "matmul-exact/4096": (0.95, 0.25),
+    "matmul-exact/8192": (0.9, 0.25),
+    "matmul-f64/4096": (0.88, 0.25),
+    "matmul-i8/4096": (0.5, 0.04),
+    "solve-f64/4096": (0.85, 0.25),
+    "cholesky-f64/4096": (0.65, 0.2),
+    "solve-batch/65536x16": (1.5, 0.6),
+    "qr/16384x1024": (0.7, 0.2),
 }
 BACKENDS = ["cuda", "wgpu"]
 SWEEPS = {"cuda": "CUDA", "wgpu": "wgpu", "cpu": "CPU"}
@@ -109,6 +118,7 @@ HEADLINE = {
     "sin/8192": "correctly rounded `sin`, 8192 x 8192",
     "softmax/16384x4096": "softmax, 16384 x 4096",
     "matmul/4096": "matmul, 4096 x 4096",
+    "matmul-exact/4096": "the same, correctly rounded",
     "solve/4096": "solve, 4096 x 4096",
     "encoder/32x128": "a sentence encoder, 32 texts of 128 tokens",
 }

@@ -7,6 +7,7 @@ mod data;
 pub mod encoder;
 mod families;
 mod fusion;
+mod matrices;
 mod shapes;
 pub mod sweep;
 mod timing;
@@ -97,6 +98,15 @@ pub const STANDARD: &[&str] = &[
     "cumsum-f64/2^26",
     "erf/2^26",
     "sum-bf16/2^28",
+    "matmul-exact/2048",
+    "matmul-exact/4096",
+    "matmul-exact/8192",
+    "matmul-f64/4096",
+    "matmul-i8/4096",
+    "solve-f64/4096",
+    "cholesky-f64/4096",
+    "solve-batch/65536x16",
+    "qr/16384x1024",
     "sum/2^28/normal",
     "sum/2^28/constant",
     "sum/2^28/sorted",
@@ -110,6 +120,13 @@ pub const STANDARD: &[&str] = &[
     "matmul/4095",
     "matmul/4096/tn",
     "matmul/4096/nt",
+    "matmul-exact/4096/integers",
+    "matmul-exact/4096/ties",
+    "matmul-exact/4096/sparse",
+    "matmul-exact/4096/orthogonal",
+    "matmul-exact/4096/cancelling",
+    "matmul-f64/1024",
+    "matmul-i8/4096/nn",
     "log-softmax/65536x768",
     "logsumexp-axis1/65536x768",
     "rms-norm/65536x768",
@@ -167,6 +184,9 @@ impl Prepared {
         }
         if case.is_none() && variant.is_none() {
             case = shapes::prepare(device, family, &sides)?;
+        }
+        if case.is_none() {
+            case = matrices::prepare(device, family, &sides, variant)?;
         }
         case.ok_or_else(|| unknown(name))
     }

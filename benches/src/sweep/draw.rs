@@ -103,6 +103,11 @@ fn shapes(random: &mut Random, form: Form, len: usize) -> (Vec<usize>, Vec<usize
             let side = (len.isqrt() / 4).clamp(4, LARGEST_SIDE);
             (vec![side, side], vec![side, random.size(1, side)])
         }
+        Form::Tall => {
+            let cols = random.size(2, (len.isqrt() / 4).min(LARGEST_SIDE));
+            let rows = len / (16 * cols);
+            (vec![rows, cols], vec![rows, random.size(1, cols)])
+        }
         Form::Squares => {
             let side = random.size(2, len.isqrt().min(128) / 2);
             (vec![len / (4 * side * side), side, side], Vec::new())
@@ -122,7 +127,7 @@ pub fn case(operation: &'static Operation, seeds: [u64; 2], largest_bytes: usize
     let rank = shape.len();
     let view = match random.view(rank) {
         // A repeated row is singular, and a write to a view would copy it first.
-        View::Broadcast if operation.form == Form::Square => View::Plain,
+        View::Broadcast if matches!(operation.form, Form::Square | Form::Tall) => View::Plain,
         _ if operation.writes => View::Plain,
         view => view,
     };

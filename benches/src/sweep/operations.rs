@@ -35,6 +35,8 @@ pub enum Form {
     Batch,
     MatrixVector,
     Square,
+    /// A matrix that is no wider than it is tall.
+    Tall,
     /// A batch of small square matrices.
     Squares,
 }
@@ -244,6 +246,8 @@ operations! { x;
         "inv-batch", FLOATS, Squares, Nothing, data: Some(Data::Normal) => x.a.inv_with_status();
         "det", FLOATS, Squares, Nothing, data: Some(Data::Normal) => x.a.det();
         "slogdet", FLOATS, Square, Nothing, data: Some(Data::Normal) => x.a.slogdet();
+        "qr", FLOATS, Tall, Nothing, data: Some(Data::Normal) => x.a.qr();
+        "lstsq", FLOATS, Tall, Right, data: Some(Data::Normal) => x.a.lstsq(&x.b);
     }
     "further functions" {
         "tan", FLOATS, Whole, Nothing => x.a.tan();
