@@ -191,29 +191,22 @@ fn from_separate_parts(
     [real, imag]: [Strided; 2],
     batch: &[usize],
 ) -> Result<Elements> {
-    let a_parts = in_turn(&a[0], &a[1], 1, 0)?;
+    let a_parts = in_turn(&a[0], &a[1], 1)?;
+    let negated = AnyArray::new(imag.clone()).then(DType::F64, &|x| -x)?.stored()?;
     let part =
         |b_parts: Strided| stacks(&a_parts, &b_parts, batch, Sums::InBlocks).map(Elements::Stored);
-    Ok(Elements::of_parts(
-        part(in_turn(&real, &imag, 2, SIGN)?)?,
-        part(in_turn(&imag, &real, 2, 0)?)?,
-    ))
+    Ok(Elements::of_parts(part(in_turn(&real, &negated, 2)?)?, part(in_turn(&imag, &real, 2)?)?))
 }
 
-/// Two arrays of `f64`s, whose places take turns along the axis that is `from_end` before the end. Those of the second
-/// have `sign` flipped.
-fn in_turn(first: &Strided, second: &Strided, from_end: usize, sign: u32) -> Result<Strided> {
+/// Two arrays of `f64`s, whose places take turns along the axis that is `from_end` before the end.
+fn in_turn(first: &Strided, second: &Strided, from_end: usize) -> Result<Strided> {
     let mut shape = broadcast("matmul", first.shape(), second.shape())?;
     let axis = shape.len() - from_end;
     let (outer, inner) = (shape[..=axis].iter().product(), shape[axis + 1..].iter().product());
-    let spread = |x: &Strided| x.broadcast(&shape)?.reshape(&[outer, 1, inner]);
-    let operands = Operands::over(&first.device, &[outer, 2, inner]).coordinate(1)?;
-    let both =
-        operands.input(&spread(first)?)?.input(&spread(second)?)?.compute(DType::F64, |x, _| {
-            Wide::select(x[0].low, Wide::new(x[2].low, x[2].high ^ sign), x[1])
-        })?;
+    let spread = |x: &Strided| x.broadcast(&shape)?.reshape(&[outer, inner]).map(AnyArray::new);
+    let both = AnyArray::concatenate([&spread(first)?, &spread(second)?], 1)?;
     shape[axis] *= 2;
-    both.store()?.reshape(&shape)
+    both.stored()?.reshape(&shape)
 }
 
 /// The rows of a stack of bytes as words of `dtype`, with zeros after their ends.
