@@ -53,9 +53,13 @@ fn cell(i: u32, j: u32) -> u32 { return i * PANEL + (i + j) % PANEL; }
     let team = thread.id / PANEL;
     let lane = thread.id % PANEL;
     let col = enter(group) * PANEL + lane;
-    for (var i = team; i < args.rows; i += TEAMS) {
-        squares[cell(i, lane)] = factor_at(i, min(lane, i));
-        squares[cell(PANEL + i, lane)] = matrix[at(args.c, i, min(col, args.cols - 1u))];
+    // Every thread takes as many rounds of each loop, or FXC refuses the barriers.
+    for (var top = 0u; top < args.rows; top += TEAMS) {
+        let i = top + team;
+        if i < args.rows {
+            squares[cell(i, lane)] = factor_at(i, min(lane, i));
+            squares[cell(PANEL + i, lane)] = matrix[at(args.c, i, min(col, args.cols - 1u))];
+        }
     }
     workgroupBarrier();
     // A team has every eighth row, which no other writes.
@@ -69,9 +73,12 @@ fn cell(i: u32, j: u32) -> u32 { return i * PANEL + (i + j) % PANEL; }
             matrix[at(args.c, k, col)] = canonical(x);
         }
         workgroupBarrier();
-        for (var i = k + 1u + (team - k - 1u) % TEAMS; i < args.rows && col < args.cols; i += TEAMS) {
-            let own = cell(PANEL + i, lane);
-            squares[own] = reduced(squares[own], squares[cell(i, k)], squares[cell(PANEL + k, lane)]);
+        for (var top = k - k % TEAMS; top < args.rows; top += TEAMS) {
+            let i = top + team;
+            if i > k && i < args.rows && col < args.cols {
+                let own = cell(PANEL + i, lane);
+                squares[own] = reduced(squares[own], squares[cell(i, k)], squares[cell(PANEL + k, lane)]);
+            }
         }
     }
 }
