@@ -246,6 +246,8 @@ def headline(run: Run, sweeps: dict[str, list[Result]]) -> str:
         ["**the worst of them**", "PyTorch", *worst],
     ]
     for case, title in HEADLINE.items():
+        if case not in measured(run):
+            continue
         ratios = [f"{ratio(run, backend, case):.2f}" for backend in BACKENDS]
         rows.append([title, fastest_peer(run, case)[0], *ratios])
     return markdown(["Case", "Peer", "CUDA", "wgpu"], rows)
