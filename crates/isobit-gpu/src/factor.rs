@@ -97,7 +97,8 @@ pub struct Update {
     pub cols: usize,
     /// The number of terms, a multiple of [`PANEL`].
     pub depth: usize,
-    /// Whether it is Cholesky's, in which the conjugate of `b` is meant, and the elements above the diagonal may be left out.
+    /// Whether it is Cholesky's, in which the conjugate of `b` is meant.
+    /// The elements above the diagonal may then be left out.
     pub lower: bool,
 }
 

@@ -11,7 +11,10 @@ use crate::oracle::precise::Big;
 use crate::oracle::real::{F64, ulps};
 use crate::oracle::{lines, map_lines, reduce_lines};
 
-cases! { "double_sums": Quick few_terms, Normal many_terms, Normal long_columns, Normal cancelling, Normal complex, Normal statistics, Heavy long_lines }
+cases! { "double_sums":
+    Quick few_terms, Normal many_terms, Normal long_columns, Normal cancelling, Normal complex,
+    Normal statistics, Heavy long_lines,
+}
 
 /// Ordinary data, data that two `f64`s cannot sum, the ends of the range, and ties.
 const DRAWS: [Draw<f64>; 7] = [

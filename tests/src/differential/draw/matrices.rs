@@ -54,7 +54,8 @@ impl Draw {
         self.matrices(DType::F32, &[], order, &[Dense, Dense, Dominant, Sparse, Tied, Graded])
     }
 
-    /// Matrices of any float type, with up to two batch axes. A backend may take launches for each column, so they are smaller.
+    /// Matrices of any float type, with up to two batch axes.
+    /// A backend may take launches for each column, so they are smaller.
     pub fn squares(&mut self, dtype: DType) -> Result<Drawn> {
         use Structure::{Dense, Dominant, Graded, Sparse, Tied};
         let order = self.length_or_zero(self.scale.order / 2);
