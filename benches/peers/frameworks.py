@@ -101,6 +101,23 @@ def iterated(x: Any) -> Any:
     return x
 
 
+def add_at(places: int, *shape: int) -> Call:
+    target = torch.zeros(places, *shape[1:], device="cuda")
+    return on(target.index_add_, 0, indices(shape[0], places).int(), normal(*shape))
+
+
+def stencil_product(rows: int, dtype: Any) -> Call:
+    """A matrix that couples each point of a periodic grid to its 27 nearest, times a vector."""
+    side, near = 2 ** ((rows.bit_length() - 1) // 3), [-1, 0, 1]
+    steps = [x + side * (y + side * z) for z in near for y in near for x in near]
+    points = torch.arange(rows, device="cuda")
+    columns = ((points[:, None] + torch.tensor(steps, device="cuda")) % rows).sort().values
+    offsets = 27 * torch.arange(rows + 1, device="cuda")
+    values = normal(27 * rows).to(dtype)
+    matrix = torch.sparse_csr_tensor(offsets.int(), columns.flatten().int(), values, (rows, rows))
+    return on(torch.mv, matrix, normal(rows).to(dtype))
+
+
 def on(function: Callable[..., Any], *arguments: Any) -> Call:
     return partial(function, *arguments)
 
@@ -185,6 +202,13 @@ PYTORCH: dict[str, Callable[[], Call]] = {
         torch.linalg.solve, normal(65536, 16, 16), normal(65536, 16, 1)
     ),
     "qr/16384x1024": lambda: on(torch.linalg.qr, normal(16384, 1024)),
+    "add-at16/2^26": lambda: add_at(16, 2**26),
+    "add-at1024/2^26": lambda: add_at(1024, 2**26),
+    "add-at1048576/2^26": lambda: add_at(2**20, 2**26),
+    "add-at-rows/2^20x64": lambda: add_at(50_000, 2**20, 64),
+    "spmv/2^22x27": lambda: stencil_product(2**22, torch.float32),
+    "spmv-f64/2^22x27": lambda: stencil_product(2**22, torch.float64),
+    "median/2^26": lambda: on(torch.median, normal(2**26)),
     "log-softmax/65536x768": lambda: on(torch.log_softmax, rows(), 1),
     "logsumexp-axis1/65536x768": lambda: on(torch.logsumexp, rows(), 1),
     "rms-norm/65536x768": lambda: on(functional.rms_norm, rows(), (768,), normal(768), 1e-5),

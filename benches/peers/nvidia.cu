@@ -140,6 +140,20 @@ int main() {
         return cub::DeviceHistogram::HistogramEven(t, b, normals, words_out, 101, -4.0f, 4.0f, M);
     });
 
+    // The segments have 1 to 127 elements, and so about as many in all as there are normal values.
+    constexpr int SEGMENTS = 1 << 20;
+    std::vector<int> ends = {0};
+    for (int i = 0; i < SEGMENTS; i++) ends.push_back(std::min(M, ends.back() + 1 + rand() % 127));
+    int* offsets = allocate<int>(ends.size());
+    check(cudaMemcpy(offsets, ends.data(), 4 * ends.size(), cudaMemcpyHostToDevice));
+    report_cub("segment-sum/2^20x64", [&](void* t, size_t& b) {
+        return cub::DeviceSegmentedReduce::Sum(t, b, normals, out, SEGMENTS, offsets, offsets + 1);
+    });
+    report_cub("segment-sort/2^20x64", [&](void* t, size_t& b) {
+        return cub::DeviceSegmentedSort::StableSortKeys(t, b, normals, out, ends.back(), SEGMENTS, offsets,
+                                                        offsets + 1);
+    });
+
     // The default math mode does not use TF32.
     cublasHandle_t blas;
     check(cublasCreate(&blas));

@@ -6,6 +6,8 @@ An operation takes its two arrays, its axis and its count. benches/src/sweep/cas
 from collections.abc import Callable
 from typing import Any
 
+import groups
+
 Operation = Callable[[Any, Any, Any, int], Any]
 
 TYPES = {
@@ -42,6 +44,7 @@ IN_OTHER_TYPES = {
     "solve-wide": "solve",
     "cholesky-wide": "cholesky",
     "inv-batch": "inv",
+    "add-at-floats": "add-at",
 }
 
 
@@ -69,6 +72,9 @@ class Peer:
     def own_operations(self) -> dict[str, Operation]:
         raise NotImplementedError
 
+    def group_operations(self) -> dict[str, Operation]:
+        raise NotImplementedError
+
     def floats(self, data: str, shape: list[int], dtype: Any) -> Any:
         if data == "few":
             return self.cast(self.integers(0, 8, shape), dtype) * 0.37
@@ -83,6 +89,8 @@ class Peer:
         if kind == "bool":
             draws = self.integers(0, 2 if data == "normal" else RARE, shape)
             return draws != 0 if data == "few" else draws == 0
+        if data.startswith("offsets"):
+            return self.xp.arange(shape[0]) * int(data.removeprefix("offsets")) // (shape[0] - 1)
         if data == "wide":
             return self.integers(-(2**63), 2**63 - 1, shape)
         if data == "normal":
@@ -196,6 +204,7 @@ class Peer:
             "diff": lambda a, b, axis, count: xp.diff(a, 1, axis),
             "tensordot": lambda a, b, axis, count: xp.tensordot(a, b, 1),
             **self.own_operations(),
+            **self.group_operations(),
         }
         return named | {name: named[same] for name, same in IN_OTHER_TYPES.items()}
 
@@ -221,6 +230,9 @@ class NumPy(Peer):
 
     def reversed_axes(self, a: Any) -> Any:
         return a.T
+
+    def group_operations(self) -> dict[str, Operation]:
+        return groups.in_numpy(self.xp)
 
     def own_operations(self) -> dict[str, Operation]:
         from scipy import linalg, special
@@ -325,6 +337,9 @@ class PyTorch(Peer):
 
     def wait(self) -> None:
         self.xp.cuda.synchronize()
+
+    def group_operations(self) -> dict[str, Operation]:
+        return groups.in_pytorch(self.xp)
 
     def own_operations(self) -> dict[str, Operation]:
         torch = self.xp

@@ -105,6 +105,15 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "cholesky-f64/4096": (0.65, 0.2),
     "solve-batch/65536x16": (1.5, 0.6),
     "qr/16384x1024": (0.7, 0.2),
+    "add-at16/2^26": (30, 15),
+    "add-at1024/2^26": (6, 2),
+    "add-at1048576/2^26": (0.8, 0.3),
+    "add-at-rows/2^20x64": (0.9, 0.4),
+    "segment-sum/2^20x64": (4, 2),
+    "segment-sort/2^20x64": (1.5, 0.8),
+    "spmv/2^22x27": (0.75, 0.35),
+    "spmv-f64/2^22x27": (0.6, 0.2),
+    "median/2^26": (6, 3),
 }
 BACKENDS = ["cuda", "wgpu"]
 SWEEPS = {"cuda": "CUDA", "wgpu": "wgpu", "cpu": "CPU"}

@@ -7,6 +7,7 @@ mod data;
 pub mod encoder;
 mod families;
 mod fusion;
+mod groups;
 mod matrices;
 mod shapes;
 pub mod sweep;
@@ -107,6 +108,15 @@ pub const STANDARD: &[&str] = &[
     "cholesky-f64/4096",
     "solve-batch/65536x16",
     "qr/16384x1024",
+    "add-at16/2^26",
+    "add-at1024/2^26",
+    "add-at1048576/2^26",
+    "add-at-rows/2^20x64",
+    "segment-sum/2^20x64",
+    "segment-sort/2^20x64",
+    "spmv/2^22x27",
+    "spmv-f64/2^22x27",
+    "median/2^26",
     "sum/2^28/normal",
     "sum/2^28/constant",
     "sum/2^28/sorted",
@@ -127,6 +137,16 @@ pub const STANDARD: &[&str] = &[
     "matmul-exact/4096/cancelling",
     "matmul-f64/1024",
     "matmul-i8/4096/nn",
+    "add-at1048576/2^26/hot",
+    "add-at1048576/2^26/skewed",
+    "add-at16777216/2^26",
+    "segment-sum/2^23x8",
+    "segment-sum/64x2^20",
+    "segment-sum/2^22x64/mixed",
+    "segment-sort/64x2^20",
+    "segment-sort/2^22x64/mixed",
+    "segment-cumsum/2^20x64",
+    "median/16384x4096",
     "log-softmax/65536x768",
     "logsumexp-axis1/65536x768",
     "rms-norm/65536x768",
@@ -187,6 +207,9 @@ impl Prepared {
         }
         if case.is_none() {
             case = matrices::prepare(device, family, &sides, variant)?;
+        }
+        if case.is_none() {
+            case = groups::prepare(device, family, &sides, variant)?;
         }
         case.ok_or_else(|| unknown(name))
     }

@@ -63,11 +63,13 @@ struct Window {
     }
 };
 
-// The float nearest to a total of this size over `divisor`, which is at most 2^40, with ties to even.
-template <u32 KIND> DEVICE u64 rounded(const Window& size, bool negative, u32 flags, u64 divisor) {
-    constexpr i32 PRECISION = KIND == FOLD_SUM_F64 ? 53 : 24;
+// The float nearest to a total of this size over `divisor`, which is at most 2^40, with ties to even. Limb 0
+// starts at bit `base` of the total. KIND may also be FOLD_DOT_F64.
+template <u32 KIND>
+DEVICE u64 rounded(const Window& size, bool negative, u32 flags, u64 divisor, i32 base = 0) {
+    constexpr i32 PRECISION = KIND == FOLD_SUM_F64 || KIND == FOLD_DOT_F64 ? 53 : 24;
     // The bit of the total that stands for the result's smallest subnormal.
-    constexpr i32 SUBNORMAL_BIT = KIND == FOLD_DOT ? 151 : 1;
+    constexpr i32 SUBNORMAL_BIT = KIND == FOLD_DOT ? 151 : KIND == FOLD_DOT_F64 ? 1076 : 1;
     constexpr u64 INFINITE = PRECISION == 24 ? INFINITY_BITS : 0x7FFull << 52;
     constexpr u64 NEGATIVE = PRECISION == 24 ? SIGN : 1ull << 63;
     if (flags == PLUS_INFINITY) return INFINITE;
@@ -91,7 +93,7 @@ template <u32 KIND> DEVICE u64 rounded(const Window& size, bool negative, u32 fl
     }
 
     // Bring the top bit to bit 63 of `high`, whose bit 0 is then bit `lowest` of the total.
-    i32 lowest = 32 * (size.top - 1) - SUBNORMAL_BIT;
+    i32 lowest = base + 32 * (size.top - 1) - SUBNORMAL_BIT;
     if (high == 0) {
         high = low;
         low = 0;

@@ -1,7 +1,7 @@
 // Combines each element's value into the target at the element's position.
 //
-// With PRIVATE, the target is a few counters that many threads add to: a block counts in shared
-// memory, and adds its totals at the end.
+// With PRIVATE, the target is a few counters that many threads add to or raise: a block has its own in shared
+// memory, and combines those at the end.
 //
 // Parameters:
 //   THREADS    Threads in a block.
@@ -35,12 +35,13 @@ KERNEL(THREADS) scatter(ARGUMENTS) {
         if (at >= target_len) return;
         if (COMBINE == COMBINE_WRITE) store(target, OUT_BYTES, at, make_uint2(words.z, words.w));
         if (COMBINE == COMBINE_ADD) atomicAdd(PRIVATE ? &counters[at] : &target[at], words.z);
-        if (COMBINE == COMBINE_MAX) atomicMax(&target[at], words.z);
+        if (COMBINE == COMBINE_MAX) atomicMax(PRIVATE ? &counters[at] : &target[at], words.z);
     });
     if (PRIVATE) {
         __syncthreads();
         for (u32 i = threadIdx.x; i < target_len; i += THREADS) {
-            if (counters[i]) atomicAdd(&target[i], counters[i]);
+            if (COMBINE == COMBINE_ADD && counters[i]) atomicAdd(&target[i], counters[i]);
+            if (COMBINE == COMBINE_MAX && counters[i]) atomicMax(&target[i], counters[i]);
         }
     }
 }

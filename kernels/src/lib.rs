@@ -14,6 +14,8 @@ pub const FILES: &[(&str, &str)] = files! {
     "fold/compensated.cuh" "fold/limbs.cuh" "fold/rounds.cuh" "fold/share.cuh" "fold/stream.cu"
     "fold/scan_compensated.cuh" "fold/scan_floats.cu" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
     "fold/digits.cuh" "fold/expansion.cuh" "fold/long_sum.cu" "fold/products.cu"
+    "group/collect.cu" "group/deposit.cu" "group/segments.cu" "group/share.cuh" "group/sums.cuh" "group/totals.cuh"
+    "order/select.cu"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu" "order/sort_tiles.cu" "order/tile.cuh"
     "index/find.cu" "index/find_few.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"
     "linalg/operand.cuh" "linalg/tile.cuh" "linalg/matmul.cu" "linalg/add_blocks.cu"

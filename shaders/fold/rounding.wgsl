@@ -52,12 +52,17 @@ fn shl128(a: vec4<u32>, n: u32) -> vec4<u32> {
 
 // The float nearest to a total of this size over `divisor`, which is at most 2^31, with ties to even.
 fn rounded(kind: u32, size: Window, is_negative: bool, flags: u32, divisor: u32) -> vec2<u32> {
-    let is_f64 = kind == ${FOLD_SUM_F64}u;
+    return rounded_from(0u, kind, size, is_negative, flags, divisor);
+}
+
+// The same, where limb 0 starts at bit `base` of the total. The `kind` may also be FOLD_DOT_F64.
+fn rounded_from(base: u32, kind: u32, size: Window, is_negative: bool, flags: u32, divisor: u32) -> vec2<u32> {
+    let is_f64 = kind == ${FOLD_SUM_F64}u || kind == ${FOLD_DOT_F64}u;
     let digits = select(24, 53, is_f64);
     let infinite = select(vec2(INFINITY, 0u), vec2(0u, 0x7FF00000u), is_f64);
     let sign = select(vec2(SIGN, 0u), vec2(0u, SIGN), is_f64);
     // The bit of the total that stands for the result's smallest subnormal.
-    let subnormal_bit = select(1, 151, kind == ${FOLD_DOT}u);
+    let subnormal_bit = select(select(1, 151, kind == ${FOLD_DOT}u), 1076, kind == ${FOLD_DOT_F64}u);
     if flags == PLUS_INFINITY { return infinite; }
     if flags == MINUS_INFINITY { return infinite | sign; }
     if flags != 0u { return infinite | shl64(vec2(1u, 0u), u32(digits - 2)); }
@@ -66,7 +71,7 @@ fn rounded(kind: u32, size: Window, is_negative: bool, flags: u32, divisor: u32)
     // Bit 0 of the limbs is bit `lowest` of the total.
     var limbs = size.limbs;
     var sticky = size.sticky;
-    var lowest = 32 * (i32(size.top) - 3) - subnormal_bit;
+    var lowest = i32(base) + 32 * (i32(size.top) - 3) - subnormal_bit;
     if divisor != 1u {
         var remainder = 0u;
         // Long division takes as many bits at a time as a word has room for beside the remainder.

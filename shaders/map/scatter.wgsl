@@ -1,7 +1,7 @@
 // Combines each element's value into `out` at the element's position.
 //
-// With PRIVATE, `out` is a few counters that many threads add to: a workgroup counts in its own
-// memory, and adds its totals at the end.
+// With PRIVATE, `out` is a few counters that many threads add to or raise: a workgroup has its own,
+// and combines those at the end.
 //
 // Parameters:
 //   THREADS  Threads in a workgroup.
@@ -10,6 +10,7 @@
 //   PRIVATE  The counters that a workgroup keeps for itself, or 0 for none.
 //   LONG_PROGRAM  Whether the program is too long to be unrolled.
 # set FOURS = false
+# set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
 # include "common/common"
 # include "common/source"
 
@@ -31,7 +32,6 @@ fn deliver(words: vec4<u32>) {
 # if COMBINE == COMBINE_WRITE
     store(words.x, words.zw);
 # else
-  # set operation = "atomicAdd" if COMBINE == COMBINE_ADD else "atomicMax"
   # set destination = "counters" if PRIVATE else "out"
     ${operation}(&${destination}[words.x], words.z);
 # endif
@@ -75,7 +75,7 @@ fn deliver(words: vec4<u32>) {
     workgroupBarrier();
     for (var i = thread.id; i < args.out_len; i += THREADS) {
         let count = atomicLoad(&counters[i]);
-        if count != 0u { atomicAdd(&out[i], count); }
+        if count != 0u { ${operation}(&out[i], count); }
     }
 # endif
 }

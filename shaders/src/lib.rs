@@ -19,6 +19,8 @@ pub const FILES: &[(&str, &str)] = files! {
     "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
     "fold/rounding" "fold/scan" "fold/scan_floats" "fold/scan_line"
     "fold/scan_tile" "fold/scan_wide" "fold/digits" "fold/long_sum" "fold/products"
+    "group/collect" "group/deposit" "group/segments" "group/share" "group/sums" "group/totals"
+    "order/select"
     "order/order" "order/sort" "order/sort_rows" "order/sort_tiles" "order/tile"
     "index/find" "index/find_few" "index/mark" "index/matches"
     "index/pattern" "index/positions"

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use isobit::{AnyArray, Array, DType, Device, Element, Error};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::data::{Random, Sample};
+use crate::data::{Random, Sample, Style};
 use crate::oracle::field::Field;
 use crate::oracle::functions::ulps;
 use crate::{Failure, Outcome};
@@ -192,6 +192,18 @@ impl Check {
     pub fn drawn_bits(&mut self, shape: &[usize], dtype: DType) -> Outcome<(Vec<u64>, AnyArray)> {
         let spare = 64 - 8 * dtype.bytes();
         let bits = self.random.vec(shape.iter().product(), |random| random.bits() >> spare);
+        let array = self.upload_bits(&bits, shape, dtype)?;
+        Ok((bits, array))
+    }
+
+    /// Real numbers of one style, on the host and on the device.
+    pub fn styled(
+        &mut self,
+        shape: &[usize],
+        dtype: DType,
+        style: Style,
+    ) -> Outcome<(Vec<u64>, AnyArray)> {
+        let bits = self.random.vec(shape.iter().product(), |random| style.draw(random, dtype));
         let array = self.upload_bits(&bits, shape, dtype)?;
         Ok((bits, array))
     }

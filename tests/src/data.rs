@@ -1,6 +1,8 @@
 //! Seeded inputs. They use no library function, so they are the same everywhere.
 
-use isobit::{Complex32, Element, bf16, f16};
+use isobit::{Complex32, DType, Element, bf16, f16};
+
+use crate::oracle::group;
 
 /// Lengths around the sizes of vectors, warps, workgroups and tiles.
 pub const LENGTHS: &[usize] = &[
@@ -177,4 +179,46 @@ pub fn hostile_triple(random: &mut Random) -> [f32; 3] {
 
 pub fn pairs<A: Copy, B: Copy>(a: &[A], b: &[B]) -> Vec<(A, B)> {
     a.iter().copied().zip(b.iter().copied()).collect()
+}
+
+/// The kinds of data on which a grouped fold takes different ways.
+#[derive(Clone, Copy, Debug)]
+pub enum Style {
+    Plain,
+    /// Terms lie too far apart for a short sum.
+    Wide,
+    /// A few values and their negations, so that sums cancel and extremes tie.
+    Cancelling,
+    /// Plain data, with a hostile value now and then.
+    Spiked,
+    Hostile,
+}
+
+impl Style {
+    pub const ALL: [Self; 5] =
+        [Self::Plain, Self::Wide, Self::Cancelling, Self::Spiked, Self::Hostile];
+
+    /// The bits of a real number.
+    pub fn draw(self, random: &mut Random, dtype: DType) -> u64 {
+        let value = match self {
+            Self::Spiked => {
+                let style = if random.below(300) == 0 { Self::Hostile } else { Self::Plain };
+                return style.draw(random, dtype);
+            }
+            Self::Hostile if dtype == DType::F32 => return f32::hostile(random).to_bits().into(),
+            Self::Hostile if dtype == DType::F64 => return f64::hostile(random).to_bits(),
+            Self::Hostile => return random.pattern(8 * dtype.bytes()),
+            Self::Wide if !group::is_float(dtype) => return group::wrapped(random.bits(), dtype),
+            Self::Wide => random.scaled_f64(if dtype == DType::F64 { -500..500 } else { -60..60 }),
+            Self::Plain => random.uniform_f64() * 100.0,
+            Self::Cancelling => {
+                random.pick(&[0.0, 0.0, 1.0, 3e7, 6e-8, 1e-20, 1e20]) * random.pick(&[1.0, -1.0])
+            }
+        };
+        if group::is_float(dtype) {
+            group::bits_of(value, dtype)
+        } else {
+            group::wrapped(value as i64 as u64, dtype)
+        }
+    }
 }

@@ -1,5 +1,8 @@
 //! Compiles every CUDA kernel, with no GPU, by touring the API on a backend that runs nothing.
 
+#[path = "shaders/group_tour.rs"]
+mod group_tour;
+
 use std::any::Any;
 
 use isobit::backend::job::{Find, Positions};
@@ -175,9 +178,18 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         }
         Err(error) => return Err(error.into()),
     };
-    [elementwise, closures, folds, further_types, orders, linear, further_linear]
-        .into_iter()
-        .try_for_each(|tour| tour(&device))?;
+    [
+        elementwise,
+        closures,
+        folds,
+        further_types,
+        orders,
+        group_tour::groups,
+        linear,
+        further_linear,
+    ]
+    .into_iter()
+    .try_for_each(|tour| tour(&device))?;
     let built = (device.backend() as &dyn Any)
         .downcast_ref::<CudaBackend>()
         .ok_or("no CUDA backend")?

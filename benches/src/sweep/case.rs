@@ -36,6 +36,8 @@ pub enum Data {
     Below(usize),
     /// Floats that ascend evenly from -4 to 4.
     Ascending,
+    /// Integers that ascend from 0 to this, in steps that are about equal.
+    Offsets(usize),
     /// A symmetric matrix whose diagonal dominates.
     Definite,
 }
@@ -97,6 +99,7 @@ impl fmt::Display for Data {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Below(limit) => write!(out, "below{limit}"),
+            Self::Offsets(end) => write!(out, "offsets{end}"),
             _ => out.write_str(&format!("{self:?}").to_lowercase()),
         }
     }

@@ -83,6 +83,10 @@ fn factors(random: &mut Random, len: usize, is_batch: bool) -> [Vec<usize>; 2] {
 fn shapes(random: &mut Random, form: Form, len: usize) -> (Vec<usize>, Vec<usize>) {
     match form {
         Form::Vector => (vec![len], Vec::new()),
+        Form::Rows => {
+            let rank = random.pick(&[1, 2]);
+            (random.shape(len, rank), Vec::new())
+        }
         Form::Whole | Form::WholeOrAxis | Form::Axis | Form::LastAxis => {
             let rank = random.pick(&[1, 2, 2, 2, 3, 3, 4]);
             (random.shape(len, rank), Vec::new())
@@ -140,7 +144,8 @@ pub fn case(operation: &'static Operation, seeds: [u64; 2], largest_bytes: usize
         Form::LastAxis => Some(rank - 1),
         _ => None,
     };
-    let line = axis.map_or(len, |axis| shape[axis]);
+    let groups_rows = matches!(operation.second, Second::Keys | Second::Offsets);
+    let line = axis.map_or(if groups_rows { shape[0] } else { len }, |axis| shape[axis]);
     let count = random.size(1, operation.largest_count.min(line));
     let data = match operation.data {
         Some(Data::Below(_)) => Data::Below(count),
@@ -160,6 +165,8 @@ pub fn case(operation: &'static Operation, seeds: [u64; 2], largest_bytes: usize
         Second::Indices => Some(indices(&[random.size(1 + line / 64, line)])),
         Second::IndicesAlong => Some(indices(&shape)),
         Second::Edges => Some(Operand::plain(dtype, &[count + 1], Data::Ascending)),
+        Second::Keys => Some(Operand::plain(DType::I64, &[line], Data::Below(count))),
+        Second::Offsets => Some(Operand::plain(DType::I64, &[count + 1], Data::Offsets(line))),
     };
     Case {
         operation,

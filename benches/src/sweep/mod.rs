@@ -39,7 +39,8 @@ impl Case {
             Some(second) => values::array(device, second, 2)?,
             None => values::array(device, &Operand::plain(a.dtype(), &[1], Data::Few), 2)?,
         };
-        let arguments = RefCell::new(Arguments { a, b, axis: self.axis, count: self.count });
+        let arguments =
+            RefCell::new(Arguments { a, b, axis: self.axis, count: self.count, sparse: None });
         let call = || (self.operation.call)(&mut arguments.borrow_mut());
         Timed { device, call: &call }.briefly()
     }

@@ -1,7 +1,9 @@
 //! The operations of the sweep. Each has the same name in `benches/peers/sweep.py`.
 
 use isobit::DType::{self, Bf16, Bool, Complex32, Complex64, F16, F32, F64, I8, I16, I32, I64, U8};
-use isobit::{AnyArray, Array, Ddof, OutOfRange, Result, Side, Sort, Triangle, map};
+use isobit::{
+    AnyArray, AnyCsr, Array, Ddof, OutOfRange, Result, Segments, Side, Sort, Triangle, lexsort, map,
+};
 
 use super::case::Data;
 
@@ -26,6 +28,8 @@ const NARROW: &[DType] = &[I8, I16, F16];
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Vector,
+    /// A vector or a matrix, whose rows are grouped.
+    Rows,
     Whole,
     WholeOrAxis,
     Axis,
@@ -60,6 +64,10 @@ pub enum Second {
     IndicesAlong,
     /// The edges of `count` bins.
     Edges,
+    /// A number below `count` for each row.
+    Keys,
+    /// The offsets of `count` segments of rows.
+    Offsets,
 }
 
 /// What an operation is called with.
@@ -68,9 +76,40 @@ pub struct Arguments {
     pub b: AnyArray,
     pub axis: Option<isize>,
     pub count: usize,
+    /// A sparse matrix and a vector, once a call has made them.
+    pub sparse: Option<(AnyCsr, AnyArray)>,
 }
 
+/// `add_at` or one of its kin.
+type AtIndices =
+    fn(&mut AnyArray, &AnyArray, AnyArray, Option<isize>, Option<OutOfRange>) -> Result<()>;
+
 impl Arguments {
+    /// Combines the rows into `count` rows of zeros.
+    fn at_keys(&self, combine: AtIndices) -> Result<()> {
+        let shape = [&[self.count], &self.a.shape()[1..]].concat();
+        let mut target = AnyArray::zeros(self.a.device(), shape, self.a.dtype())?;
+        combine(&mut target, &self.b, self.a.clone(), Some(0), Some(OutOfRange::Skip))
+    }
+
+    fn segments(&self) -> Result<Segments> {
+        Segments::from_any(&self.b)
+    }
+
+    /// The product of a matrix whose rows are the segments. Its columns are scattered, and it has one for each entry.
+    fn sparse_product(&mut self) -> Result<AnyArray> {
+        if let Some((matrix, vector)) = &self.sparse {
+            return matrix.matmul(vector);
+        }
+        let len = self.a.len();
+        let columns =
+            map(&self.a.device().indices::<u64>([len])?, |entry| entry * 1_000_003 % len as u64)?;
+        let matrix =
+            AnyCsr::from_parts([self.b.len() - 1, len], &self.b, columns.as_any(), &self.a)?;
+        self.sparse = Some((matrix, self.a.copy()?));
+        self.sparse_product()
+    }
+
     fn along(&self) -> isize {
         self.axis.unwrap_or(-1)
     }
@@ -318,5 +357,25 @@ operations! { x;
         "isin", FLOAT, Whole, Edges, largest_count: 1 << 12, result_bytes: 16 => x.a.isin(&x.b);
         "unique-all", ORDERED, Whole, Nothing, result_bytes: 32 => x.a.unique_all();
         "nonzero-by-axis", FLAGS, Whole, Nothing, result_bytes: 32 => x.a.nonzero_by_axis();
+    }
+    "groups" {
+        "add-at", NUMBER, Rows, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::add_at);
+        "add-at-floats", FLOATS, Vector, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::add_at);
+        "min-at", REAL, Rows, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::min_at);
+        "max-at", ORDERED, Vector, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::max_at);
+        "bincount-weighted", FLOATS, Vector, Keys, largest_count: 1 << 20, result_bytes: 16 => x.b.bincount_weighted(&x.a, 0);
+        "histogram-weighted", FLOAT, Vector, Edges, largest_count: 1 << 12, result_bytes: 16 => x.a.histogram_weighted(&x.b, &x.a);
+        "segment-sum", FLOATS, Rows, Offsets, largest_count: 1 << 22 => x.segments().and_then(|s| x.a.segment_sum(&s));
+        "segment-mean", FLOATS, Rows, Offsets, largest_count: 1 << 22 => x.segments().and_then(|s| x.a.segment_mean(&s));
+        "segment-max", FLOATS, Rows, Offsets, largest_count: 1 << 22 => x.segments().and_then(|s| x.a.segment_max(&s, None));
+        "segment-argmin", FLOAT, Vector, Offsets, largest_count: 1 << 22, result_bytes: 16 => x.segments().and_then(|s| x.a.segment_argmin(&s));
+        "segment-cumsum", FLOAT, Vector, Offsets, largest_count: 1 << 22, result_bytes: 16 => x.segments().and_then(|s| x.a.segment_cumsum(&s));
+        "segment-sort", ORDERED, Vector, Offsets, largest_count: 1 << 22, result_bytes: 32 => x.segments().and_then(|s| x.a.segment_sort(&s, x.ascending()));
+        "group-sum", FLOATS, Vector, Keys, largest_count: 1 << 20, result_bytes: 32 => x.b.group_by().and_then(|(_, groups)| x.a.group_sum(&groups));
+        "lexsort", ORDERED, Vector, Same, result_bytes: 32 => lexsort([&x.a, &x.b]);
+        "sparse-matmul", FLOATS, Vector, Offsets, largest_count: 1 << 22, result_bytes: 32 => x.sparse_product();
+        "kth", ORDERED, Axis, Nothing, largest_count: 1 << 20, result_bytes: 8 => x.a.kth(x.count - 1, x.axis);
+        "median", ORDERED, WholeOrAxis, Nothing, result_bytes: 8 => x.a.median(x.axis);
+        "quantile", FLOATS, WholeOrAxis, Nothing, result_bytes: 128 => x.a.quantile(0.9, x.axis);
     }
 }

@@ -87,6 +87,10 @@ pub fn array(device: &Device, operand: &Operand, seed: u32) -> Result<AnyArray> 
     let values = |shape: &[usize]| {
         let flat = match operand.data {
             Data::Ascending => ascending(device, shape[0])?,
+            Data::Offsets(end) => {
+                let (steps, end) = (shape[0] as i64 - 1, end as i64);
+                map(&device.indices::<i64>(shape)?, |i| i * end / steps)?.into()
+            }
             Data::Definite => definite(device, operand.shape[0], seed)?.cast(operand.dtype)?,
             _ => random(device, operand, len_of(shape), seed)?,
         };

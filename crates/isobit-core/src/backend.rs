@@ -7,6 +7,7 @@ use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter,
 use crate::job::{
     FactorAny, MatmulAny, Products, Reflect, Settle, Slices, SubstituteAny, Terms, TopK,
 };
+use crate::job::{ReduceSegments, ScatterSum, Select};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -290,6 +291,33 @@ pub trait Backend: Any + Send + Sync {
     /// Multiplies along lines. `None` declines, and a `map` then makes each level of blocks.
     #[doc(hidden)]
     fn products(&self, job: &Checked<Products<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Folds segments into `results`. `false` declines with nothing written, and the segments of each length are
+    /// then reduced together.
+    #[doc(hidden)]
+    fn reduce_segments(
+        &self,
+        job: &Checked<ReduceSegments<'_>>,
+        results: &mut Buffer,
+    ) -> Result<bool> {
+        let _ = (job, results);
+        Ok(false)
+    }
+
+    /// Adds values to `target` at computed positions, exactly. `false` declines with nothing written, and the values
+    /// are then sorted into segments.
+    #[doc(hidden)]
+    fn scatter_sum(&self, job: &Checked<ScatterSum<'_>>, target: &mut Buffer) -> Result<bool> {
+        let _ = (job, target);
+        Ok(false)
+    }
+
+    /// Finds the keys at a place in sorted order. `None` declines, and the rows are then sorted.
+    #[doc(hidden)]
+    fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
         let _ = job;
         Ok(None)
     }

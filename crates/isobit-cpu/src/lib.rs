@@ -10,6 +10,7 @@
 
 mod finish;
 mod fold;
+mod group;
 mod interpret;
 mod join;
 mod lines;
@@ -17,6 +18,7 @@ mod long_sum;
 mod map;
 mod matmul;
 mod memory;
+mod nth;
 mod products;
 mod rearrange;
 mod reduce;
@@ -45,6 +47,7 @@ use isobit_core::job::{
     Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
 use isobit_core::job::{FactorAny, LongSum, MatmulAny, Products, Reflect, SubstituteAny};
+use isobit_core::job::{ReduceSegments, ScatterSum, Select};
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
 };
@@ -202,6 +205,27 @@ impl Backend for CpuBackend {
 
     fn long_sum(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {
         long_sum::run(self.launch(), job).map(Some)
+    }
+
+    fn reduce_segments(
+        &self,
+        job: &Checked<ReduceSegments<'_>>,
+        results: &mut Buffer,
+    ) -> Result<bool> {
+        self.launch();
+        group::reduce_segments(job, results).map(|()| true)
+    }
+
+    fn scatter_sum(&self, job: &Checked<ScatterSum<'_>>, target: &mut Buffer) -> Result<bool> {
+        let is_done = group::scatter_sum(job, target)?;
+        if is_done {
+            self.activity.note_launch();
+        }
+        Ok(is_done)
+    }
+
+    fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
+        nth::select(self.launch(), job).map(Some)
     }
 
     fn has_halves(&self) -> bool {

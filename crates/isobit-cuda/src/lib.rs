@@ -16,8 +16,8 @@ pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
     Axis, ComplexMatmul, Factor, FactorAny, Find, Join, Ladder, LongSum, MapMany, MapRows, Matmul,
-    MatmulAny, Positions, Products, Reduce, Reflect, Scan, Scatter, Settle, Sort, SortAny, Sorted,
-    StreamRows, Substitute, SubstituteAny, Terms, Update,
+    MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect, Scan, Scatter, ScatterSum,
+    Select, Settle, Sort, SortAny, Sorted, StreamRows, Substitute, SubstituteAny, Terms, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -25,12 +25,17 @@ use isobit_core::{
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::launcher::MAX_OUTPUTS;
-use isobit_gpu::{KernelCache, Pool, index, line_products, long_sum, outputs, reflect, settle};
+use isobit_gpu::{
+    KernelCache, Pool, group, index, line_products, long_sum, outputs, reflect, select, settle,
+};
 
 use crate::codegen::compile::{Compiler, Target};
 use crate::ops::{classic, find, fold, join, linalg, map, order, scan, stream};
 use crate::runtime::driver::{self, Driver, Hardware};
 use crate::runtime::{launch, memory, transfer};
+
+/// The words in a cell of totals.cuh.
+const CELL_WORDS: usize = 2;
 
 /// An NVIDIA GPU, of compute capability 7.5 or later.
 pub struct CudaBackend {
@@ -324,6 +329,28 @@ impl Backend for CudaBackend {
 
     fn products(&self, job: &Checked<Products<'_>>) -> Result<Option<Buffer>> {
         line_products::run(self, job)
+    }
+
+    fn reduce_segments(
+        &self,
+        job: &Checked<ReduceSegments<'_>>,
+        results: &mut Buffer,
+    ) -> Result<bool> {
+        if self.stores_before_folding(job.source) {
+            return Ok(false);
+        }
+        group::reduce_segments(self, job, results, CELL_WORDS).map(|()| true)
+    }
+
+    fn scatter_sum(&self, job: &Checked<ScatterSum<'_>>, target: &mut Buffer) -> Result<bool> {
+        if self.stores_before_folding(job.source) {
+            return Ok(false);
+        }
+        group::scatter_sum(self, job, target, CELL_WORDS)
+    }
+
+    fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
+        select::run(self, job)
     }
 
     fn has_halves(&self) -> bool {

@@ -1,10 +1,11 @@
 //! The names by which kernels and shaders know the variants of Rust's enums.
 
 use isobit_core::Op;
-use isobit_core::job::{Combine, Fold, KeyOrder, LadderKernel, Payload};
+use isobit_core::job::{Combine, Ending, Fold, GroupFold, KeyOrder, LadderKernel, Payload};
 
 use crate::Element;
 use crate::fold::describe;
+use crate::group::number_of;
 use crate::interpret::{HIGH_WORD, HOLD, ON_F64};
 
 /// A [`Payload`] without its buffer.
@@ -25,7 +26,7 @@ impl PayloadKind {
     }
 }
 
-/// The name and number of each value that `FOLD`, `ORDER`, `PAYLOAD`, `COMBINE`, `ELEMENT` and `RUNG` take,
+/// The name and number of each value that `FOLD`, `ENDING`, `ORDER`, `PAYLOAD`, `COMBINE`, `ELEMENT` and `RUNG` take,
 /// and of each operation of the interpreter.
 pub const ENUMS: &[(&str, u32)] = &[
     ("FOLD_ADD", describe(Fold::Add).0),
@@ -34,6 +35,9 @@ pub const ENUMS: &[(&str, u32)] = &[
     ("FOLD_SUM_F32", describe(Fold::SumF32).0),
     ("FOLD_DOT", describe(Fold::Dot).0),
     ("FOLD_SUM_F64", describe(Fold::SumF64).0),
+    ("FOLD_DOT_F64", number_of(GroupFold::DotF64)),
+    ("ENDING_MEAN", Ending::Mean as u32),
+    ("ENDING_ONTO", Ending::Onto as u32),
     ("ORDER_UNSIGNED", KeyOrder::Unsigned as u32),
     ("ORDER_SIGNED", KeyOrder::Signed as u32),
     ("ORDER_FLOAT", KeyOrder::Float as u32),

@@ -86,7 +86,7 @@ const PRIVATE_COUNTERS: u32 = 4096;
 /// Gives `kernel` the constants for a target of `len` elements. Also returns how many elements of
 /// the source a block takes.
 pub fn scattering(kernel: Kernel, job: &Scatter<'_>, len: usize) -> (Kernel, usize) {
-    let private = job.combine == Combine::Add && len <= PRIVATE_COUNTERS as usize;
+    let private = job.combine != Combine::Write && len <= PRIVATE_COUNTERS as usize;
     // The fewer counters there are, the more blocks run at once.
     let counters = PRIVATE_COUNTERS / if len <= PRIVATE_COUNTERS as usize / 4 { 4 } else { 1 };
     let kernel = kernel

@@ -1,6 +1,7 @@
 //! What a plan needs of a GPU, so that one plan serves CUDA and wgpu.
 
-use isobit_core::{Backend, Buffer, Result, Source};
+use isobit_core::trace::trace;
+use isobit_core::{Backend, Buffer, Layout, Operand, Result, Source, Width};
 
 use crate::Kernel;
 
@@ -44,4 +45,11 @@ pub trait Launcher: Backend {
     ///
     /// The arguments and the number of blocks must keep the kernel inside its buffers.
     unsafe fn queue(&self, launch: Launch<'_>) -> Result<()>;
+}
+
+/// A buffer of `words` zeros.
+pub(crate) fn zeros(gpu: &dyn Backend, words: usize) -> Result<Buffer> {
+    let (program, _) = trace(vec![None], Vec::new(), |_, _| vec![0.into()])?;
+    let operand = Operand { buffer: None, layout: Layout::contiguous(&[words])? };
+    gpu.map(&Source::new(&program, &[], &[words], vec![operand], Vec::new())?, Width::Word)
 }

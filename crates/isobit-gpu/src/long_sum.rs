@@ -5,7 +5,7 @@ use isobit_core::trace::{Traced, Wide, trace};
 use isobit_core::{Buffer, Layout, Operand, Result, Source, Width};
 
 use crate::Kernel;
-use crate::launcher::{Argument, Launch, Launcher};
+use crate::launcher::{Argument, Launch, Launcher, zeros};
 
 const THREADS: usize = 128;
 /// The digits of a sum of `f64`s, and of a sum of their products. Two counts of infinities follow the digits.
@@ -114,14 +114,9 @@ impl<G: Launcher> Plan<'_, G> {
     /// second launch rounds them. Threads need several.
     fn dots_in_parts(&self, by_threads: bool) -> Result<Buffer> {
         let lines = self.job.axis.lines();
-        let zeros = || {
-            let shape = [2 * self.words() * lines];
-            let (program, _) = trace(vec![None], Vec::new(), |_, _| vec![0.into()])?;
-            let operand = Operand { buffer: None, layout: Layout::contiguous(&shape)? };
-            self.gpu
-                .map(&Source::new(&program, &[], &shape, vec![operand], Vec::new())?, Width::Word)
-        };
-        let (totals, out) = ((self.parts > 1).then(zeros).transpose()?, self.gpu.alloc(8 * lines)?);
+        let totals =
+            (self.parts > 1).then(|| zeros(self.gpu, 2 * self.words() * lines)).transpose()?;
+        let out = self.gpu.alloc(8 * lines)?;
         assert!(totals.is_some() || !by_threads);
         let (entry, parts_each) =
             if by_threads { ("dot_columns", THREADS) } else { ("dot_parts", 1) };

@@ -15,15 +15,17 @@ use std::sync::Arc;
 
 use isobit_core::job::{
     Axis, Factor, FactorAny, Find, Join, Ladder, LongSum, MapMany, MapRows, Matmul, MatmulAny,
-    Positions, Products, Reduce, ReduceMany, Reflect, Scan, Scatter, Settle, Sort, SortAny, Sorted,
-    Substitute, SubstituteAny, Terms, Update,
+    Positions, Products, Reduce, ReduceMany, ReduceSegments, Reflect, Scan, Scatter, ScatterSum,
+    Select, Settle, Sort, SortAny, Sorted, Substitute, SubstituteAny, Terms, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
     Usage, Width, float_mode,
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
-use isobit_gpu::{KernelCache, Pool, index, line_products, long_sum, outputs, reflect, settle};
+use isobit_gpu::{
+    KernelCache, Pool, group, index, line_products, long_sum, outputs, reflect, select, settle,
+};
 pub use wgpu;
 #[doc(hidden)]
 pub use {
@@ -36,6 +38,9 @@ use crate::ops::{
 };
 use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
+
+/// The words in a cell of totals.wgsl.
+const CELL_WORDS: usize = 1;
 
 /// A wgpu device.
 pub struct WgpuBackend {
@@ -361,6 +366,28 @@ impl Backend for WgpuBackend {
             "work in smaller pieces",
         )?;
         line_products::run(self, job)
+    }
+
+    fn reduce_segments(
+        &self,
+        job: &Checked<ReduceSegments<'_>>,
+        results: &mut Buffer,
+    ) -> Result<bool> {
+        if self.stores_before_folding(job.source) {
+            return Ok(false);
+        }
+        group::reduce_segments(self, job, results, CELL_WORDS).map(|()| true)
+    }
+
+    fn scatter_sum(&self, job: &Checked<ScatterSum<'_>>, target: &mut Buffer) -> Result<bool> {
+        if self.stores_before_folding(job.source) {
+            return Ok(false);
+        }
+        group::scatter_sum(self, job, target, CELL_WORDS)
+    }
+
+    fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
+        select::run(self, job)
     }
 
     fn has_halves(&self) -> bool {

@@ -26,6 +26,7 @@
 //! | `cuda-unpinned` | the same, for a program whose own `cudarc` dependency chooses the CUDA version (12.0 or later) and the linking |
 //! | `wgpu` | Vulkan, Metal and DX12 |
 //! | `f64` | arithmetic on `f64`, and `Complex64`. A bare literal such as `1.0` is then an `f64`, as elsewhere in Rust; without the feature, arithmetic makes it an `f32`. |
+//! | `matrix-market` | reading sparse matrices from Matrix Market files, and all that `npy` adds |
 //! | `ndarray` | conversions from and to `ndarray` |
 //! | `npy` | reading and writing NumPy's `.npy` files |
 //! | `npz` | the same, and its `.npz` archives |
@@ -105,6 +106,8 @@ pub use half::{bf16, f16};
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use interop::file::replace as replace_file;
+#[cfg(feature = "matrix-market")]
+pub use interop::matrix_market;
 #[cfg(feature = "npy")]
 pub use interop::npy;
 #[cfg(feature = "npz")]
@@ -127,8 +130,10 @@ pub use num_complex::{Complex, Complex32};
 pub use ops::arrange::{Indexing, meshgrid};
 pub use ops::classic::{ArgAlgorithm, Ladder};
 pub use ops::fold::{Ddof, ExactSum};
+pub use ops::group::{Groups, Segments};
 pub use ops::index::{FindAlgorithm, OutOfRange, concatenate, stack};
 pub use ops::linalg::{AnyLu, ComplexMatrix, Lu, Triangle};
 pub use ops::map::{Arguments, ComplexArray, ComplexExpr, Coordinates, Exprs, Inputs};
 pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
-pub use ops::order::{Side, Sort, SortAlgorithm, Unique};
+pub use ops::order::{Side, Sort, SortAlgorithm, Unique, lexsort};
+pub use ops::sparse::{AnyCsr, Csr};

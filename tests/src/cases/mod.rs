@@ -13,6 +13,7 @@ macro_rules! cases {
     (@body $name:ident $body:expr) => { $body };
 }
 
+mod add_at;
 mod arithmetic;
 mod arrange;
 mod axes;
@@ -31,9 +32,11 @@ mod errors;
 mod fast_paths;
 mod functions;
 mod fusion;
+mod group_by;
 mod heavy;
 mod in_place;
 mod index;
+mod kth;
 mod layouts;
 mod long_lines;
 mod loops;
@@ -52,9 +55,11 @@ mod reduce;
 mod row_sums;
 mod rows;
 mod scan;
+mod segments;
 mod select;
 mod solve;
 mod sort;
+mod sparse;
 mod systems;
 mod tables;
 mod transposed;
@@ -104,6 +109,11 @@ pub const ALL: &[&[crate::Case]] = &[
     narrow::CASES,
     products::CASES,
     arrange::CASES,
+    add_at::CASES,
+    segments::CASES,
+    group_by::CASES,
+    sparse::CASES,
+    kth::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

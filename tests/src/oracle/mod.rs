@@ -4,6 +4,7 @@ pub mod complex;
 pub mod exact;
 pub mod field;
 pub mod functions;
+pub mod group;
 pub mod householder;
 pub mod linear;
 pub mod precise;

@@ -1,6 +1,6 @@
 //! How many kernels a call launches, and how often it waits.
 
-use isobit::{Device, Error, OutOfRange, Result, fuse, map, map_many};
+use isobit::{Csr, Device, Error, OutOfRange, Result, fuse, map, map_many};
 
 /// The launches and the waits of `job`.
 fn counts<T>(device: &Device, job: impl FnOnce() -> Result<T>) -> Result<[u64; 2]> {
@@ -38,11 +38,16 @@ pub fn no_waits(device: &Device) -> Result<()> {
             a.take_along_axis_with(&at, 0, take)?;
             a.put_with(&at, 7, put)?;
             a.put_axis_with(&at, 8, 0, put)?;
+            a.add_at_with(&at, 9, put)?;
+            a.max_at_axis_with(&at, 9, 0, put)?;
+            at.bincount_weighted_with(&at.cast::<f32>()?, 100_000, put)?;
             at.bincount_with(100, put)
         })?;
         assert_eq!(waits, 0, "{take:?}");
     }
     assert!(counts(device, || a.take(&at))?[1] > 0);
+    let (matrix, groups) = (Csr::from_triplets([100; 2], &at, &at, &at)?, at.group_by()?.1);
+    assert_eq!(counts(device, || matrix.matmul(&a)?.median().and(at.group_max(&groups)))?[1], 0);
     Ok(())
 }
 

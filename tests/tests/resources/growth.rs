@@ -1,6 +1,6 @@
 //! Memory and kernels grow no faster than the job.
 
-use isobit::{Array, Complex32, Device, Expr, OutOfRange, Result, fuse, map, s};
+use isobit::{Array, Complex32, Device, Expr, OutOfRange, Result, Segments, fuse, map, s};
 
 /// The most memory that `job` holds beyond what is live before it.
 fn peak_of<T>(device: &Device, job: impl FnOnce() -> Result<T>) -> Result<u64> {
@@ -151,5 +151,27 @@ pub fn row_scratch(device: &Device) -> Result<()> {
         assert!(peak_of(device, || a.max_axis(1))? < most, "max of {len}");
         assert!(peak_of(device, || a.var_axis(isobit::Ddof(0), 1))? < most, "var of {len}");
     }
+    Ok(())
+}
+
+/// A grouped sum takes at most four times its values and its target, and a few values take little of a large target.
+pub fn grouped_sums(device: &Device) -> Result<()> {
+    let len = 1 << 18;
+    let values = device.ones::<f32>([len])?;
+    for places in [10, len / 12, len / 5, len / 4, len, 4 * len] {
+        let indices = map(&device.indices::<u32>([len])?, |i| i * 7 % places as u32)?;
+        let mut target = device.zeros::<f32>([places])?;
+        // The pool rounds each size up by as much as an eighth.
+        let most = 4 * 4 * (len + places) as u64 * 9 / 8;
+        assert!(peak_of(device, || target.add_at(&indices, &values))? <= most, "{places} places");
+        assert!(peak_of(device, || target.max_at(&indices, &values))? <= most, "{places} places");
+        if places > len {
+            let few = indices.slice(s![..100])?;
+            assert!(peak_of(device, || target.add_at(&few, 1.0))? < 1 << 16);
+        }
+    }
+    let segments =
+        Segments::new(&device.array(&Vec::from_iter((0..len as u32 / 8).chain([len as u32])))?)?;
+    assert!(peak_of(device, || values.segment_sum(&segments))? <= 2 * 4 * len as u64);
     Ok(())
 }

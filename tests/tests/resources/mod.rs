@@ -35,6 +35,7 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
         ("resources/staging_memory", growth::staging_memory, gpu, false),
         ("resources/in_place", growth::in_place, true, false),
         ("resources/row_scratch", growth::row_scratch, true, false),
+        ("resources/grouped_sums", growth::grouped_sums, true, false),
         ("resources/one_launch", activity::one_launch, true, false),
         ("resources/no_waits", activity::no_waits, true, false),
         ("resources/deferred_elsewhere", activity::deferred_elsewhere, true, false),

@@ -7,6 +7,7 @@
 mod compilers;
 mod coverage;
 mod devices;
+mod group_tour;
 #[path = "../platforms/mod.rs"]
 mod platforms;
 mod rendering;

@@ -17,6 +17,7 @@ pub fn run(device: &Device) -> Result<()> {
     further_types(device)?;
     orders(device)?;
     selections(device)?;
+    crate::group_tour::groups(device)?;
     products(device)?;
     further_products(device)?;
     factorisations(device)

@@ -3,7 +3,7 @@
 mod agreement;
 mod trials;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::path::PathBuf;
 
 use agreement::{Agreement, Outcome};
@@ -49,7 +49,16 @@ fn operation(name: &str, operands: &[PathBuf], flags: &Flags) -> Result<()> {
     let op = usage::find(name, operands.len(), flags)?;
     let files = Files::new(&flags.text);
     let kept = Some(RefCell::default());
-    let mut call = Call { op, name, operands, flags, files, device: Device::cpu(), kept };
+    let mut call = Call {
+        op,
+        name,
+        operands,
+        flags,
+        files,
+        device: Device::cpu(),
+        kept,
+        kept_sparse: OnceCell::new(),
+    };
     // The CPU runs first, so that bad input is reported once and is blamed on no device.
     let on_cpu = call.run()?;
     let devices = devices()?;
@@ -91,7 +100,16 @@ fn a_second_run_reads_no_file() {
     let crate::Command::Compare(Options { words, flags }) = &command else { unreachable!() };
     let op = usage::find("sum", 1, flags).unwrap();
     let (files, kept) = (Files::new(&flags.text), Some(RefCell::default()));
-    let call = Call { op, name: "sum", operands: words, flags, files, device: Device::cpu(), kept };
+    let call = Call {
+        op,
+        name: "sum",
+        operands: words,
+        flags,
+        files,
+        device: Device::cpu(),
+        kept,
+        kept_sparse: OnceCell::new(),
+    };
     let total = || call.run().unwrap().downcast::<f32>().unwrap().item().unwrap();
     assert_eq!(total(), 7.0);
     std::fs::remove_file(&file).unwrap();

@@ -10,6 +10,7 @@ pub enum Format {
     Npy,
     Npz,
     Safetensors,
+    MatrixMarket,
     Gzip,
     Text,
 }
@@ -39,6 +40,8 @@ impl Format {
             ([_, _, _, _, 0, 0, 0, 0, b'{', ..], _) => Self::Safetensors,
             ([b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..], _) => Self::Npz,
             ([0x1F, 0x8B, ..], _) => Self::Gzip,
+            _ if start.eq_ignore_ascii_case(b"%%MatrixMa") => Self::MatrixMarket,
+            (_, Some("mtx")) => Self::MatrixMarket,
             (_, Some("npy")) => Self::Npy,
             (_, Some("npz")) => Self::Npz,
             (_, Some("safetensors")) => Self::Safetensors,

@@ -46,6 +46,9 @@ pub struct Files<'a> {
 /// What a command does with an open file.
 type Consume<'a> = &'a mut dyn FnMut(Box<dyn Input + '_>) -> Result<AnyArray>;
 
+/// What a command makes of the text of a sparse matrix, which has this name.
+pub type UseSparse<'a> = &'a dyn Fn(&mut dyn Read, &str) -> Result<AnyArray>;
+
 /// One file that is being read.
 struct Reading<'a> {
     files: &'a Files<'a>,
@@ -54,6 +57,7 @@ struct Reading<'a> {
     /// What follows the colon in `FILE:NAME`.
     part: Option<&'a str>,
     consume: Consume<'a>,
+    use_sparse: Option<UseSparse<'a>>,
     notes: Vec<String>,
 }
 
@@ -104,10 +108,22 @@ impl<'a> Files<'a> {
         request: Request,
         consume: Consume<'_>,
     ) -> Result<AnyArray> {
+        self.open(operand, request, consume, None)
+    }
+
+    /// As `stream`, where a sparse matrix goes to `use_sparse` if that is given.
+    pub fn open(
+        &self,
+        operand: &Path,
+        request: Request,
+        consume: Consume<'_>,
+        use_sparse: Option<UseSparse<'_>>,
+    ) -> Result<AnyArray> {
         let (path, part) = split_operand(operand);
         let bytes = Bytes::open(path)?;
         let name = &bytes.name.clone();
-        let mut reading = Reading { files: self, request, name, part, consume, notes: Vec::new() };
+        let mut reading =
+            Reading { files: self, request, name, part, consume, use_sparse, notes: Vec::new() };
         let result = reading.file(bytes, path)?;
         reading.notes.iter().for_each(|text| note!("note: {name}: {text}"));
         Ok(result)
@@ -121,6 +137,7 @@ impl Reading<'_> {
         match format {
             Format::Npy => self.npy(&mut Cursor::new(start).chain(bytes), size),
             Format::Text => self.text(&mut Cursor::new(start).chain(bytes)),
+            Format::MatrixMarket => self.sparse(&mut Cursor::new(start).chain(bytes)),
             Format::Npz => self.npz(bytes.into_seekable(start)?),
             Format::Safetensors => self.safetensors(bytes.into_seekable(start)?),
             Format::Gzip => {
@@ -134,6 +151,7 @@ impl Reading<'_> {
         match format {
             Format::Npy => self.npy(&mut Cursor::new(start).chain(input), None),
             Format::Text => self.text(&mut Cursor::new(start).chain(input)),
+            Format::MatrixMarket => self.sparse(&mut Cursor::new(start).chain(input)),
             Format::Npz => self.npz(bytes::in_memory(start, self.name, input)?),
             Format::Safetensors => self.safetensors(bytes::in_memory(start, self.name, input)?),
             Format::Gzip => Err(unreadable(self.name, "it is compressed twice: unpack it once")),
@@ -154,6 +172,16 @@ impl Reading<'_> {
         let result = (self.consume)(Box::new(Text { table: &mut table, name, dtype }))?;
         self.notes = table.notes();
         Ok(result)
+    }
+
+    fn sparse(&mut self, input: &mut dyn Read) -> Result<AnyArray> {
+        match (self.use_sparse, self.part) {
+            (Some(use_sparse), None) => use_sparse(input, self.name),
+            _ => Err(unreadable(
+                self.name,
+                "it is a sparse matrix, which only the first operand of matmul and of to_dense can be",
+            )),
+        }
     }
 
     fn npy(&mut self, input: &mut dyn Read, size: Option<u64>) -> Result<AnyArray> {

@@ -1,6 +1,6 @@
 //! How an operation gets its operands and its options.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -23,6 +23,8 @@ pub struct Call<'a> {
     pub device: Device,
     /// The operands read so far, if the call will run again. A pipe can be read only once.
     pub kept: Option<RefCell<HashMap<usize, AnyArray>>>,
+    /// The text and the name of a sparse operand, once it has been read.
+    pub kept_sparse: OnceCell<(Vec<u8>, String)>,
 }
 
 impl Call<'_> {
@@ -108,14 +110,27 @@ impl Call<'_> {
 
     /// Operand `i`, which must have the type of `first`.
     pub fn like(&self, i: usize, first: &AnyArray) -> Result<AnyArray> {
+        self.like_among(i, first, self.op.takes)
+    }
+
+    /// As `like`, where an error recommends one of `takes`.
+    pub fn like_among(&self, i: usize, first: &AnyArray, takes: &[DType]) -> Result<AnyArray> {
         let array = self.data_or(i, first.dtype())?;
-        self.must_match([first.dtype(), array.dtype()], self.op.takes)?;
+        self.must_match([first.dtype(), array.dtype()], takes)?;
         Ok(array)
     }
 
     /// Operand `i` in its own type, whatever `--dtype` says.
     pub fn payload(&self, i: usize) -> Result<AnyArray> {
         self.operand(i, Request::default())
+    }
+
+    /// Operand `i` in its own type, whatever `--dtype` says. Text is `f64`, so that long numbers stay distinct.
+    pub fn keys(&self, i: usize) -> Result<AnyArray> {
+        self.operand(
+            i,
+            Request { dtype: None, text_type: Some(DType::F64), takes_all_columns: true },
+        )
     }
 
     /// Operand `i`, which must hold integers.

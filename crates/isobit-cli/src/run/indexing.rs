@@ -6,7 +6,7 @@ use super::Call;
 use super::flags::Mode;
 use crate::report::{DEVICE_STATUS, Failure, Result};
 use crate::text;
-use crate::types::{ELEMENT, INTEGER};
+use crate::types::{ELEMENT, INTEGER, NUMBER, ORDERED};
 
 /// The library's form of `--mode`. With `None`, it checks the indices first.
 fn out_of_range<T>(call: &Call<'_>) -> Option<OutOfRange<T>> {
@@ -50,11 +50,15 @@ fn take(call: &Call<'_>, a: &AnyArray, each_line: bool) -> Result<AnyArray> {
     Ok(a.take(&indices, call.axis(), mode)?)
 }
 
-fn put(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
+/// A method that changes its array at some indices.
+type Change =
+    fn(&mut AnyArray, &AnyArray, AnyArray, Option<isize>, Option<OutOfRange>) -> isobit::Result<()>;
+
+fn changed(call: &Call<'_>, a: &AnyArray, change: Change) -> Result<AnyArray> {
     let indices = indices(call)?;
     let values = call.like(2, a)?;
     let mut target = a.clone();
-    target.put(&indices, values, call.axis(), out_of_range(call))?;
+    change(&mut target, &indices, values, call.axis(), out_of_range(call))?;
     Ok(target)
 }
 
@@ -65,14 +69,19 @@ fn bincount(call: &Call<'_>) -> Result<AnyArray> {
             "bincount with --mode needs -k LENGTH: no key is out of range without it",
         ));
     }
-    let keys = call.data_or(0, DType::I64)?;
+    // With weights, it is those that are the data.
+    let weights = (call.operands.len() == 2).then(|| call.data(1)).transpose()?;
+    let keys = if weights.is_some() { call.integers(0)? } else { call.data_or(0, DType::I64)? };
     call.must_take(keys.dtype(), INTEGER)?;
     let len = call.flags.k.unwrap_or(0);
-    if call.flags.mode.is_none() {
-        return Ok(keys.bincount(len)?);
-    }
     // Every call ends with a wait, so a deferred error serves for `raise` too.
-    Ok(keys.bincount_with(len, out_of_range(call).unwrap_or(OutOfRange::Defer))?)
+    let mode = call.flags.mode.map(|_| out_of_range(call).unwrap_or(OutOfRange::Defer));
+    Ok(match (weights, mode) {
+        (None, None) => keys.bincount(len)?,
+        (None, Some(mode)) => keys.bincount_with(len, mode)?,
+        (Some(weights), None) => keys.bincount_weighted(&weights, len)?,
+        (Some(weights), Some(mode)) => keys.bincount_weighted_with(&weights, len, mode)?,
+    })
 }
 
 fn extract(call: &Call<'_>) -> Result<AnyArray> {
@@ -90,9 +99,12 @@ ops! {
         "take_along_axis": ELEMENT => |call, a| take(call, a, true);
     }
     "A INDICES VALUES [--axis N] [--mode MODE]" {
-        "put": ELEMENT => |call, a| put(call, a);
+        "put": ELEMENT => |call, a| changed(call, a, AnyArray::put);
+        "add_at": NUMBER => |call, a| changed(call, a, AnyArray::add_at);
+        "min_at minimum_at": ORDERED => |call, a| changed(call, a, AnyArray::min_at);
+        "max_at maximum_at": ORDERED => |call, a| changed(call, a, AnyArray::max_at);
     }
-    "A [-k LENGTH] [--mode MODE]" {
+    "A [WEIGHTS] [-k LENGTH] [--mode MODE]" {
         "bincount" => |call| bincount(call);
     }
     "MASK A [--axis N]" {

@@ -3,7 +3,7 @@
 use isobit::DType::{Bf16, Complex32, Complex64, F16, F32, I8, U8};
 use isobit::{AnyArray, Triangle};
 
-use super::Call;
+use super::{Call, sparse};
 use crate::report::Result;
 use crate::types::{INEXACT, NUMBER};
 
@@ -35,6 +35,7 @@ fn slogdet(a: &AnyArray) -> isobit::Result<AnyArray> {
 
 ops! {
     "A" {
+        "to_dense" => |call| sparse::to_dense(call);
         "inv": INEXACT => |a| a.inv();
         "det": INEXACT => |a| a.det();
         "slogdet": INEXACT => |a| slogdet(a);
@@ -50,7 +51,7 @@ ops! {
     "A B" {
         "dot": INEXACT => |call, a| dot(a, &call.like(1, a)?);
         "vdot": INEXACT => |call, a| a.flatten()?.dot(&call.like(1, a)?.flatten()?);
-        "matmul": NUMBER => |call, a| a.matmul(&call.like(1, a)?);
+        "matmul" => |call| sparse::matmul(call);
         "matmul_exact": &[F32, F16, Bf16] => |call, a| a.matmul_exact(&call.like(1, a)?);
         "matmul_widening": &[I8, U8] => |call, a| a.matmul_widening(&call.like(1, a)?);
         "solve": INEXACT => |call, a| a.solve(&call.like(1, a)?);

@@ -7,6 +7,7 @@ mod call;
 mod conversion;
 mod elementwise;
 mod flags;
+mod grouping;
 mod indexing;
 mod linalg;
 mod ordering;
@@ -14,9 +15,11 @@ mod reductions;
 mod rows;
 mod search;
 mod shaping;
+mod sparse;
 mod stream;
 pub mod usage;
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 pub use call::Call;
@@ -33,7 +36,7 @@ use crate::report::Result;
 pub struct Options {
     /// The operation, by NumPy's name; --help lists them
     op: String,
-    /// Text, .npy, .npz or .safetensors files, - for standard input, or numbers. FILE:NAME picks an
+    /// Text, .npy, .npz, .safetensors or .mtx files, - for standard input, or numbers. FILE:NAME picks an
     /// array or a column
     #[arg(value_name = "FILE", required = true, allow_negative_numbers = true)]
     operands: Vec<PathBuf>,
@@ -56,6 +59,8 @@ pub fn run(options: &Options) -> Result<()> {
     let output = output.map(|path| Output::new(path, options.compress, operands)).transpose()?;
     let files = Files::new(&flags.text);
     let device = options.device.open()?;
-    let result = Call { op, name, operands, flags, files, device, kept: None }.run()?;
+    let kept_sparse = OnceCell::new();
+    let result =
+        Call { op, name, operands, flags, files, device, kept: None, kept_sparse }.run()?;
     output.map_or_else(|| print::array(&result), |output| output.write(&result))
 }

@@ -6,15 +6,18 @@ use super::Call;
 use crate::report::{Failure, Result};
 use crate::types::{ORDERED, converted_to};
 
-fn sort_options(call: &Call<'_>) -> Result<Sort> {
+pub fn sort_options(call: &Call<'_>) -> Result<Sort> {
     let algorithm =
         call.algorithm(&["heap"])?.map_or(SortAlgorithm::Tuned, |_| SortAlgorithm::Heap);
     let order = if call.flags.descending { Sort::descending() } else { Sort::ascending() };
     Ok(order.axis(call.axis_or(-1)).algorithm(algorithm))
 }
 
-/// `-k` equal bins from the least element to the greatest, or the edges in a second file.
+/// `-k` equal bins from the least element to the greatest, or the edges in a second file and any weights in a third.
 fn histogram(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
+    if call.operands.len() == 3 {
+        return Ok(a.histogram_weighted(&call.like(1, a)?, &call.payload(2)?)?);
+    }
     if call.operands.len() == 2 {
         return Ok(a.histogram(&call.like(1, a)?)?);
     }
@@ -41,6 +44,19 @@ fn histogram(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
     Ok(wide.histogram(&call.device.array(&edges)?)?.into())
 }
 
+/// As in NumPy, the keys are the operands, or else the rows of the only one.
+fn lexsort(call: &Call<'_>) -> Result<AnyArray> {
+    let mut keys = (0..call.operands.len()).map(|i| call.data(i)).collect::<Result<Vec<_>>>()?;
+    if let [only] = &keys[..]
+        && only.rank() > 1
+    {
+        keys = (0..only.shape()[0])
+            .map(|row| only.slice_axis(row, 0))
+            .collect::<isobit::Result<_>>()?;
+    }
+    Ok(isobit::lexsort(&keys)?.into())
+}
+
 ops! {
     "A [--axis N] [--descending] [--algorithm heap]" {
         "sort": ORDERED => |call, a| a.sort(sort_options(call)?);
@@ -52,11 +68,23 @@ ops! {
     "A -k N [--axis N]" {
         "topk top_k": ORDERED => |call, a| a.top_k(call.flags.k.unwrap_or(0), call.axis_or(-1)).map(|both| both.1);
     }
+    "A -k N [--axis LIST] [--keepdims]" {
+        "kth": ORDERED => |call, a| a.kth(call.flags.k.unwrap_or(0), call.axes());
+    }
+    "A [--axis LIST] [--keepdims]" {
+        "median": ORDERED => |call, a| a.median(call.axes());
+    }
+    "A Q [--axis LIST] [--keepdims]" {
+        "quantile": ORDERED => |call, a| a.quantile(call.words(1)?[0], call.axes());
+    }
+    "KEYS..." {
+        "lexsort" => |call| lexsort(call);
+    }
     "SORTED VALUES" {
         "searchsorted": ORDERED => |call, a| a.searchsorted(&call.like(1, a)?, Side::Left);
         "searchsorted_right": ORDERED => |call, a| a.searchsorted(&call.like(1, a)?, Side::Right);
     }
-    "A [EDGES] [-k BINS]" {
+    "A [EDGES] [WEIGHTS] [-k BINS]" {
         "histogram": ORDERED => |call, a| histogram(call, a);
     }
     "A" {

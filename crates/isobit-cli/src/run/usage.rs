@@ -1,7 +1,7 @@
 //! Finding an operation by its name, and checking a command against its usage.
 
 use super::{
-    Flags, Op, elementwise, indexing, linalg, ordering, reductions, rows, search, shaping,
+    Flags, Op, elementwise, grouping, indexing, linalg, ordering, reductions, rows, search, shaping,
 };
 use crate::report::{Failure, Result};
 
@@ -14,6 +14,7 @@ fn ops() -> impl Iterator<Item = &'static Op> {
         elementwise::OPS,
         shaping::OPS,
         indexing::OPS,
+        grouping::OPS,
         search::OPS,
     ];
     families.into_iter().flatten()

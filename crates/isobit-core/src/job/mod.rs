@@ -2,6 +2,7 @@
 
 mod direct;
 mod fold;
+mod group;
 mod join;
 mod linear;
 mod linear_any;
@@ -16,6 +17,8 @@ pub use direct::{Products, Slices, Stored, TopK};
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 #[doc(hidden)]
 pub use fold::{LongSum, ReduceMany};
+#[doc(hidden)]
+pub use group::{Ending, GroupFold, MAX_ROWS, ReduceSegments, ScatterSum, Select};
 #[doc(hidden)]
 pub use join::{Join, Part};
 #[doc(hidden)]

@@ -95,6 +95,14 @@ pub fn rank(x: Wide, dtype: DType, end: End) -> Wide {
     }
 }
 
+/// A value whose [`rank`] towards the high end this is: +0 for a zero, and the canonical NaN for a NaN.
+pub fn from_rank(rank: Wide, dtype: DType) -> Wide {
+    // The rank of a negative `f32` is one above its key.
+    let key =
+        if dtype == DType::F32 { (rank.low - rank.low.less(recipe::SIGN)).into() } else { rank };
+    from_key(key, dtype, End::High)
+}
+
 /// The one of `a` and `b` that is nearer `end`.
 pub fn extreme(a: Wide, b: Wide, dtype: DType, end: End) -> Wide {
     if dtype == DType::F32 {

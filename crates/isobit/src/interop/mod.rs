@@ -4,6 +4,8 @@
 mod cuda;
 #[cfg(feature = "npy")]
 pub mod file;
+#[cfg(feature = "matrix-market")]
+pub mod matrix_market;
 #[cfg(any(feature = "npz", feature = "safetensors"))]
 mod named;
 #[cfg(feature = "ndarray")]

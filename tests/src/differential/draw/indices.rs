@@ -66,6 +66,32 @@ impl Draw {
         self.lay_out(dtype, shape, &indices, &format!("indices into {len}"))
     }
 
+    /// A vector of `count` indices that are not negative, into `len` places.
+    pub fn indices_below(&mut self, dtype: DType, count: usize, len: usize) -> Result<Drawn> {
+        let numbers = self.numbers_below(len, count);
+        let numbers = self.with_strays(numbers, dtype, len, None);
+        self.lay_out(dtype, &[count], &numbers, &format!("indices below {len}"))
+    }
+
+    /// Offsets along the first axis of `shape`. Often no segment is empty. Now and then they pass the end, or decrease.
+    pub fn offsets(&mut self, shape: &[usize]) -> Result<Drawn> {
+        let rows = length_along(shape, 0);
+        let count = self.length(rows + 1);
+        let mut offsets = self.numbers_below(rows + 1, count);
+        if self.random.one_in(2) {
+            offsets.extend([0, rows as u64]);
+        }
+        offsets.sort_unstable();
+        if !self.random.one_in(3) {
+            offsets.dedup();
+        }
+        if self.invalid() {
+            offsets.push(self.random.pick(&[0, rows as u64 + 1]));
+        }
+        let dtype = self.plan.pick(&[DType::U32, DType::I64]);
+        self.lay_out(dtype, &[offsets.len()], &offsets, &format!("offsets within {rows}"))
+    }
+
     /// Numbers to count in `len` bins.
     pub fn bins_below(&mut self, dtype: DType, len: usize, mode: OutOfRange) -> Result<Drawn> {
         let shape = self.shape(self.scale.elements);

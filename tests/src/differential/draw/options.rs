@@ -21,6 +21,16 @@ impl Draw {
         self.plan.pick(&[OutOfRange::Clip, OutOfRange::Wrap, OutOfRange::Skip, OutOfRange::Defer])
     }
 
+    /// A mode, or `None` for the form that waits.
+    pub fn mode_or_none(&mut self) -> Option<OutOfRange> {
+        if self.plan.one_in(3) { None } else { Some(self.mode()) }
+    }
+
+    /// A number from 0 to 1, or now and then above.
+    pub fn share(&mut self) -> f64 {
+        if self.invalid() { 1.5 } else { self.random.place(101) as f64 / 100.0 }
+    }
+
     pub fn epsilon(&mut self) -> f32 {
         if self.invalid() {
             return self.random.pick(&[-1.0, f32::INFINITY, f32::NAN]);

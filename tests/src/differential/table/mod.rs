@@ -40,6 +40,7 @@ mod arrays;
 mod closures;
 mod elementwise;
 mod folds;
+mod groups;
 mod in_place;
 mod index;
 mod linear;
@@ -91,6 +92,8 @@ pub static FAMILIES: &[Family] = &[
     Family { name: "search", weight: 2, operations: order::SEARCHES },
     Family { name: "index", weight: 3, operations: index::INDEXING },
     Family { name: "put", weight: 2, operations: in_place::PUTS },
+    Family { name: "at", weight: 2, operations: groups::AT_PLACES },
+    Family { name: "group", weight: 3, operations: groups::GROUPS },
     Family { name: "find", weight: 1, operations: index::FIND },
     Family { name: "matmul", weight: 2, operations: linear::PRODUCTS },
     Family { name: "solve", weight: 3, operations: linear::SOLVERS },

@@ -15,6 +15,11 @@ pub static SORTS: Table = operations! { |draw|
         axis = draw.row_axis(a.shape()),
         k = draw.count_along(a.shape(), axis),
     ) => a.top_k(k, axis);
+    kth[T: Ordered](a = draw.operand(T)?, axis = draw.row_axis(a.shape()), k = draw.count_along(a.shape(), axis))
+        => a.kth(k.saturating_sub(1), axis);
+    median[T: Ordered](a = draw.operand(T)?, axes = draw.folded_axes(a.shape())) => a.median(axes);
+    quantile[T: Ordered](a = draw.operand(T)?, q = draw.share(), axes = draw.folded_axes(a.shape()))
+        => a.quantile(q, axes);
 };
 
 pub static SEARCHES: Table = operations! { |draw|

@@ -12,8 +12,8 @@ use crate::element::Class;
 use crate::engine::{Operands, Reduction, Strided, first_true};
 use crate::expr::{Value, cast, integer};
 
-/// What becomes of an index that is out of range, in the forms of `take`, `put` and `bincount` that
-/// never wait for the device.
+/// What becomes of an index that is out of range, in the forms of `take`, `put`, `add_at` and `bincount`
+/// that never wait for the device.
 #[doc = example!(
     "let (a, indices) = (device.array(&[5, 6, 7])?, device.array(&[-1, 4])?);",
     "assert_eq!(a.take_with(&indices, OutOfRange::Clip)?.to_vec()?, [5, 7]);",

@@ -22,6 +22,12 @@ fn highest(x: &Strided) -> Result<u64> {
     Err(Error::InvalidArgument(format!("bincount: {lowest} is negative")))
 }
 
+/// The bins that some integers need, or `min_len` if that is more. It waits for the device.
+pub fn bins_needed(x: &Strided, min_len: usize) -> Result<usize> {
+    let needed = if x.len() == 0 { 0 } else { highest(x)?.saturating_add(1) };
+    Ok(usize::try_from(needed).unwrap_or(usize::MAX).max(min_len))
+}
+
 impl<T: Integer> Array<T> {
     /// How often each number from 0 to the largest occurs, in at least `min_len` counts. A negative
     /// element is an error. It waits for the extremes.
@@ -41,8 +47,7 @@ impl AnyArray {
     /// As [`Array::bincount`].
     pub fn bincount(&self, min_len: usize) -> Result<Self> {
         let x = self.of_class("bincount", Class::Integer)?.stored()?;
-        let needed = if x.len() == 0 { 0 } else { highest(&x)?.saturating_add(1) };
-        let len = usize::try_from(needed).unwrap_or(usize::MAX).max(min_len);
+        let len = bins_needed(&x, min_len)?;
         Self::new(x).bincount_with(len, OutOfRange::Skip)
     }
 

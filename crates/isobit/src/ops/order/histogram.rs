@@ -7,7 +7,7 @@ use isobit_core::{DType, Error, Kind, Result, Width, float_mode};
 use super::search::{Side, as_table, bisect};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Ordered, require_type};
-use crate::engine::{Lazy, Strided};
+use crate::engine::{Lazy, Operands, Strided};
 use crate::expr::cast;
 use crate::expr::order::{equal, less, less_or_equal};
 
@@ -73,38 +73,72 @@ impl Spacing {
     }
 }
 
-fn histogram(x: &Lazy, edges: &Strided) -> Result<Strided> {
-    let edges = as_table("histogram", edges)?;
-    let invalid = |why: String| Error::InvalidArgument(format!("histogram: {why}"));
-    if edges.len() < 2 {
-        return Err(invalid(format!("two edges or more are needed, not {}", edges.len())));
+/// The elements of a histogram, and its checked edges.
+pub struct Bins {
+    elements: Lazy,
+    edges: Strided,
+    on_host: Edges,
+    spacing: Option<Spacing>,
+}
+
+impl Bins {
+    /// It waits for the edges.
+    pub fn new(x: &AnyArray, edges: &AnyArray) -> Result<Self> {
+        require_type("histogram", x.of_class("histogram", Class::Ordered)?.dtype(), edges.dtype())?;
+        let dtype = x.dtype().widened();
+        let widened = |x: &AnyArray| {
+            if x.dtype() == dtype {
+                Ok(x.clone())
+            } else {
+                x.then(dtype, &|value| value.cast(dtype))
+            }
+        };
+        let (elements, edges) =
+            (widened(x)?.lazy()?, as_table("histogram", &widened(edges)?.stored()?)?);
+        let invalid = |why: String| Error::InvalidArgument(format!("histogram: {why}"));
+        if edges.len() < 2 {
+            return Err(invalid(format!("two edges or more are needed, not {}", edges.len())));
+        }
+        let on_host = Edges { dtype, bits: edges.read_all()? };
+        if let Some(bin) = float_mode::with_default(|| on_host.first_fall()) {
+            return Err(invalid(format!(
+                "the edges must ascend, and edges {bin} and {} do not",
+                bin + 1
+            )));
+        }
+        let spacing = float_mode::with_default(|| on_host.spacing());
+        Ok(Self { elements, edges, on_host, spacing })
     }
-    let (bins, on_host) = (edges.len() - 1, Edges { dtype: edges.dtype, bits: edges.read_all()? });
-    if let Some(bin) = float_mode::with_default(|| on_host.first_fall()) {
-        return Err(invalid(format!(
-            "the edges must ascend, and edges {bin} and {} do not",
-            bin + 1
-        )));
+
+    /// The number of bins.
+    pub fn count(&self) -> usize {
+        self.edges.len() - 1
     }
-    let spacing = float_mode::with_default(|| on_host.spacing());
-    x.operands()?.table(&edges)?.tally(bins, |values: &[Wide], tables: &[Table]| {
-        let (value, last) = (values[0], Word::param(bins as u32));
-        let edges_passed = match spacing {
+
+    /// The operands that `bin_of` takes.
+    pub fn operands(&self) -> Result<Operands> {
+        self.elements.operands()?.table(&self.edges)
+    }
+
+    /// The number of an element's bin. One that has none gets a larger number.
+    pub fn bin_of(&self, values: &[Wide], tables: &[Table]) -> Wide {
+        let (value, last, dtype) = (values[0], Word::param(self.count() as u32), self.edges.dtype);
+        let edges_passed = match self.spacing {
             Some(spacing) => {
-                let nearest = spacing.nearest_edge(value, x.dtype).min(last);
+                let nearest = spacing.nearest_edge(value, dtype).min(last);
                 let edge = tables[0].get(nearest.into());
                 // The last bin holds its upper edge too.
-                let is_past = less(edge, value, x.dtype);
-                nearest + nearest.equals(last).select(is_past, less_or_equal(edge, value, x.dtype))
+                let is_past = less(edge, value, dtype);
+                nearest + nearest.equals(last).select(is_past, less_or_equal(edge, value, dtype))
             }
             None => {
-                let last_edge = Wide::param(on_host.bits[bins], x.dtype.width());
-                let closes = equal(value, last_edge, x.dtype);
-                closes.select(last, bisect(&edges, tables[0], value, Side::Right))
+                let last_edge = Wide::param(self.on_host.bits[self.count()], dtype.width());
+                let closes = equal(value, last_edge, dtype);
+                closes.select(last, bisect(&self.edges, tables[0], value, Side::Right))
             }
         };
         (edges_passed - 1).into()
-    })
+    }
 }
 
 impl<T: Ordered> Array<T> {
@@ -122,19 +156,9 @@ impl<T: Ordered> Array<T> {
 impl AnyArray {
     /// As [`Array::histogram`].
     pub fn histogram(&self, edges: &Self) -> Result<Self> {
-        require_type(
-            "histogram",
-            self.of_class("histogram", Class::Ordered)?.dtype(),
-            edges.dtype(),
-        )?;
-        let dtype = self.dtype().widened();
-        let widened = |x: &Self| {
-            if x.dtype() == dtype {
-                Ok(x.clone())
-            } else {
-                x.then(dtype, &|value| value.cast(dtype))
-            }
-        };
-        histogram(&widened(self)?.lazy()?, &widened(edges)?.stored()?).map(Self::new)
+        let bins = Bins::new(self, edges)?;
+        bins.operands()?
+            .tally(bins.count(), |values, tables| bins.bin_of(values, tables))
+            .map(Self::new)
     }
 }

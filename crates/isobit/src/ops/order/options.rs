@@ -19,8 +19,8 @@ pub enum SortAlgorithm {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Sort {
-    pub(super) axis: isize,
-    pub(super) descending: bool,
+    pub(crate) axis: isize,
+    pub(crate) descending: bool,
     pub(super) algorithm: SortAlgorithm,
 }
 

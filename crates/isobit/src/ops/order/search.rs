@@ -20,7 +20,7 @@ pub enum Side {
 }
 
 /// The number of elements of `sorted`, which `table` holds, that go before `value`.
-pub(super) fn bisect(sorted: &Strided, table: Table, value: Wide, side: Side) -> Word {
+pub fn bisect(sorted: &Strided, table: Table, value: Wide, side: Side) -> Word {
     let ranked = |x: Wide| rank(x, sorted.dtype, End::High);
     let (len, value) = (Word::param(sorted.len() as u32), ranked(value));
     // Rounding up the number of steps leaves few programs for all lengths.

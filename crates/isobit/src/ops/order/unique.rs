@@ -26,7 +26,7 @@ pub struct Unique<Values, Indices = Array<u32>, Counts = Array<u64>> {
 }
 
 /// Whether each element of a sorted vector starts a run of equal ones.
-fn heads(sorted: &Strided) -> Result<Lazy> {
+pub fn heads(sorted: &Strided) -> Result<Lazy> {
     let ranked = |value: Wide| rank(value, sorted.dtype, End::High);
     let is_head = |at: &[Wide], tables: &[Table]| {
         // A sort takes no more keys than a word can index.

@@ -194,6 +194,27 @@ pub fn sort(keys: &Strided, payload: Payload<'_>, options: Sort) -> Result<(Stri
     Ok((back(sorted.0)?, back(sorted.1)?))
 }
 
+/// The ascending sort of a packed vector of `u32`s or `u64`s that are at most `highest`, which takes fewer passes. A
+/// payload of values must be packed words.
+pub fn sort_below(
+    keys: &Strided,
+    payload: Payload<'_>,
+    highest: u64,
+) -> Result<(Strided, Strided)> {
+    if keys.len() == 0 {
+        return sort_nothing(keys, payload);
+    }
+    let (row, key_bytes) = (keys.reshape(&[1, keys.len()])?, highest.max(1).ilog2() / 8 + 1);
+    let sorted = match keys.dtype.size() {
+        Size::Word => Some(sort_words(&row, payload, key_bytes, Sort::ascending())?),
+        _ => sort_at_once(&row, payload, key_bytes, Sort::ascending())?,
+    };
+    match sorted {
+        Some((keys, payload)) => Ok((keys.flatten()?, payload.flatten()?)),
+        None => sort(keys, payload, Sort::ascending()),
+    }
+}
+
 /// The result for no keys.
 fn sort_nothing(keys: &Strided, payload: Payload<'_>) -> Result<(Strided, Strided)> {
     let dtype = if let Payload::Values(values) = payload { values.dtype } else { DType::U32 };

@@ -1,0 +1,284 @@
+//! The elements at a place in sorted order: `kth`, `median` and `quantile`.
+
+use isobit_core::job::{Fold, Select};
+use isobit_core::trace::{Table, Wide, Word, iterate};
+use isobit_core::{DType, Error, Kind, Result, float_mode};
+
+use super::options::Sort;
+use super::words::{Payload, sort};
+use crate::array::{AnyArray, Array};
+use crate::element::{Class, Ordered};
+use crate::engine::{Axes, Lines, Operands, Rearrange, Reduction, Strided, gather_along, param};
+use crate::expr::Value;
+use crate::expr::integer::{all_ones, bit_count};
+use crate::expr::order::{End, from_rank, key_type, rank};
+use crate::ops::map::look_up;
+
+fn is_float(dtype: DType) -> bool {
+    matches!(dtype.kind(), Kind::Half | Kind::F32 | Kind::F64)
+}
+
+/// The lines of an array as the rows of a matrix, in which there is at least one column.
+struct Rows {
+    matrix: Strided,
+    /// The shape of a result.
+    shape: Vec<usize>,
+}
+
+/// What is known of a place in each row's sorted order.
+enum Found {
+    /// The results of a [`Select`].
+    Ranks(Strided),
+    /// The sorted rows.
+    Sorted(Strided),
+}
+
+impl Rows {
+    fn new(op: &'static str, x: &AnyArray, axes: &Axes) -> Result<Self> {
+        let lines = Lines::new(x.of_class(op, Class::Ordered)?.shape(), axes)?;
+        if lines.axis.len == 0 {
+            return Err(Error::Empty { op });
+        }
+        let moved = lines
+            .arrange(x)?
+            .edit_axes(|axes| axes[lines.folded.start..].rotate_left(lines.folded.len()))?;
+        let matrix = moved.stored()?.reshape(&[lines.axis.lines(), lines.axis.len])?;
+        // It is read several times, so columns are first made rows.
+        let is_scattered = matrix.shape()[0] > 1 && matrix.layout.strides()[1].unsigned_abs() > 1;
+        Ok(Self { matrix: if is_scattered { matrix.copy()? } else { matrix }, shape: lines.shape })
+    }
+
+    fn count(&self) -> usize {
+        self.matrix.shape()[0]
+    }
+
+    fn len(&self) -> usize {
+        self.matrix.shape()[1]
+    }
+
+    fn rank_of(&self, value: Wide) -> Wide {
+        rank(value, self.matrix.dtype, End::High)
+    }
+
+    fn find(&self, place: usize) -> Result<Found> {
+        let Strided { device, dtype, .. } = &self.matrix;
+        if self.count() > 0 {
+            let ranks = self.matrix.lazy()?.then(key_type(*dtype), |value| self.rank_of(value))?;
+            let source = ranks.source()?;
+            let job = Select::new(&source, self.len(), place, bit_count(*dtype))?;
+            if let Some(found) = device.run("select", ranks.len(), |on| on.select(&job))? {
+                return Strided::new(device, found, &[self.count(), Select::PAIRS], DType::U64)
+                    .map(Found::Ranks);
+            }
+        }
+        Ok(Found::Sorted(sort(&self.matrix, Payload::Nothing, Sort::ascending())?.0))
+    }
+
+    /// A column with the element at `place` of each sorted row. With `spreads_nan`, it is NaN if any of the row is.
+    fn element_at(&self, place: usize, spreads_nan: bool) -> Result<Strided> {
+        let (found, dtype) = (self.find(place)?, self.matrix.dtype);
+        let elements = match &found {
+            Found::Sorted(sorted) => sorted.narrow(1, place, 1)?,
+            // Zeros tie, and so do NaNs, but each has its own bits.
+            Found::Ranks(ranks) if is_float(dtype) => {
+                gather_along(&self.matrix, &self.columns_of(ranks)?, 1)?
+            }
+            Found::Ranks(ranks) => {
+                return ranks.narrow(1, 0, 1)?.map(dtype, |rank| from_rank(rank, dtype));
+            }
+        };
+        if spreads_nan {
+            self.with_nans(&found, Operands::of(&elements)?, &|element| element)
+        } else {
+            elements.copy()
+        }
+    }
+
+    /// Two columns, with the values at `place` and after it. Both are NaN if any of the row is, and a zero may have
+    /// either sign. Past the end of a row, the second is the first again.
+    fn neighbours_at(&self, place: usize) -> Result<Strided> {
+        let (found, shape) = (self.find(place)?, [self.count(), 2]);
+        let operands = Operands::over(&self.matrix.device, &shape);
+        match &found {
+            Found::Sorted(sorted) => {
+                let pairs = sorted.narrow(1, place, 2.min(self.len() - place))?;
+                self.with_nans(&found, operands.input(&pairs)?, &|element| element)
+            }
+            Found::Ranks(ranks) => {
+                let pairs = ranks.narrow(1, 0, 2)?;
+                self.with_nans(&found, operands.input(&pairs)?, &|rank| {
+                    from_rank(rank, self.matrix.dtype)
+                })
+            }
+        }
+    }
+
+    /// What `element` makes of the one value of `operands`, or NaN in each row that has one.
+    fn with_nans(
+        &self,
+        found: &Found,
+        operands: Operands,
+        element: &dyn Fn(Wide) -> Wide,
+    ) -> Result<Strided> {
+        let dtype = self.matrix.dtype;
+        let (Found::Ranks(known) | Found::Sorted(known)) = found;
+        let lasts = known.narrow(1, known.shape()[1] - 1, 1)?;
+        let elements = operands.input(&lasts)?.compute(dtype, |x, _| {
+            let has_nan = match found {
+                _ if !is_float(dtype) => 0.into(),
+                Found::Ranks(_) => x[1].high,
+                Found::Sorted(_) => Value::new(x[1], dtype).is_nan(),
+            };
+            Wide::select(has_nan, from_rank(all_ones(dtype).into(), dtype), element(x[0]))
+        })?;
+        elements.store()
+    }
+
+    /// The column of each selected element. Among those of its rank, so many lie before it as the selection says.
+    /// They are counted in chunks first, and then within one chunk.
+    fn columns_of(&self, found: &Strided) -> Result<Strided> {
+        let (ranks, ties) = (found.narrow(1, 0, 1)?, found.narrow(1, 2, 1)?);
+        let chunk = self.len().isqrt().next_power_of_two();
+        let chunks = self.len() / chunk;
+        let whole =
+            self.matrix.narrow(1, 0, chunks * chunk)?.reshape(&[self.count(), chunks, chunk])?;
+        let is_tied = |value: Wide, rank: Wide| Wide::from(self.rank_of(value).equals(rank));
+        let flags = whole.lazy()?.zip(&ranks.insert_axis(2)?, DType::U32, is_tied)?;
+        let counts = Reduction::new(Fold::Add, DType::U32).run(&flags, 2)?;
+        let chosen = passed_counts(&counts, &ties)?;
+
+        let operands = Operands::over(&found.device, &[self.count(), chunk]);
+        let operands = operands.coordinate(0)?.coordinate(1)?.input(&chosen)?.input(&ranks)?;
+        let matrix = AnyArray::new(self.matrix.clone());
+        let flags = operands.compute(DType::U32, |x, _| {
+            let column = x[2].high * Word::param(chunk as u32) + x[1].low;
+            is_tied(look_up(&matrix, &[x[0], column.into()]).bits, x[3])
+        })?;
+        let within = passed_counts(&flags.store()?, &chosen)?;
+        let column = |chosen: Wide, within: Wide| {
+            (chosen.high * Word::param(chunk as u32) + within.high).into()
+        };
+        chosen.lazy()?.zip(&within, DType::U32, column)?.store()
+    }
+
+    fn result(&self, values: &AnyArray) -> Result<AnyArray> {
+        values.reshape(&self.shape)
+    }
+}
+
+/// For each row of `counts`, as many of them as add up to no more than the low word of its `limit`. The high word of a
+/// result is their number, and its low word is what they leave of the limit.
+fn passed_counts(counts: &Strided, limits: &Strided) -> Result<Strided> {
+    let len = counts.shape()[1];
+    let totals = counts.lazy()?.scan(Some(1), Fold::Add, DType::U32, &|total| total.low.into())?;
+    let bisection = |x: &[Wide], tables: &[Table]| {
+        let (limit, start) = (x[0].low, x[1] * param(len));
+        let steps = (len.ilog2() + 1).next_multiple_of(4);
+        let state = iterate(steps as usize, vec![0.into(); 2], |state, round| {
+            let probe = state[0] | Word::from(1 << (steps - 1)) >> round;
+            let total = tables[0].get(start + (probe - 1)).low;
+            let fails = probe.greater(Word::param(len as u32)) | total.greater(limit);
+            vec![fails.select(state[0], probe), fails.select(state[1], total)]
+        });
+        Wide::new(limit - state[1], state[0])
+    };
+    Operands::of(limits)?.coordinate(0)?.table(&totals)?.compute(DType::U64, bisection)?.store()
+}
+
+/// The type of a median or a quantile.
+fn mean_type(dtype: DType) -> DType {
+    if is_float(dtype) { dtype.widened() } else { DType::F64 }
+}
+
+impl AnyArray {
+    /// As [`Array::kth`], among the elements of `axes` in row-major order.
+    pub fn kth(&self, k: usize, axes: impl Into<Axes>) -> Result<Self> {
+        let rows = Rows::new("kth", self, &axes.into())?;
+        if k >= rows.len() {
+            return Err(Error::IndexOutOfRange { index: k as i128, len: rows.len() });
+        }
+        rows.result(&Self::new(rows.element_at(k, false)?))
+    }
+
+    /// As [`Array::median`], over `axes`.
+    pub fn median(&self, axes: impl Into<Axes>) -> Result<Self> {
+        let rows = Rows::new("median", self, &axes.into())?;
+        let middle = (rows.len() - 1) / 2;
+        if rows.len().is_multiple_of(2) {
+            return rows.result(&Self::new(rows.neighbours_at(middle)?).mean(1)?);
+        }
+        rows.result(&Self::new(rows.element_at(middle, true)?).cast(mean_type(self.dtype()))?)
+    }
+
+    /// As [`Array::quantile`], over `axes`.
+    pub fn quantile(&self, q: f64, axes: impl Into<Axes>) -> Result<Self> {
+        let rows = Rows::new("quantile", self, &axes.into())?;
+        let position = float_mode::with_default(|| {
+            let position = q * (rows.len() - 1) as f64;
+            let fraction = position.fract();
+            (0.0..=1.0).contains(&q).then_some((
+                position as usize,
+                fraction != 0.0,
+                [1.0 - fraction, fraction],
+            ))
+        });
+        let Some((place, is_between, weights)) = position else {
+            return Err(Error::InvalidArgument(format!(
+                "quantile: q must be from 0 to 1, not {q}"
+            )));
+        };
+        let (pairs, dtype) = (rows.neighbours_at(place)?, mean_type(self.dtype()));
+        let operands = Operands::of(&pairs.narrow(1, 0, 1)?)?.input(&pairs.narrow(1, 1, 1)?)?;
+        let quantiles = operands.compute(dtype, |x, _| {
+            let [low, high] =
+                [x[0], x[1]].map(|bits| Value::new(bits, pairs.dtype).cast(DType::F64));
+            let [low_weight, high_weight] = weights.map(|weight| low.scalar(weight));
+            let between = high.fma(high_weight, low * low_weight).maximum(low).minimum(high);
+            // Adding +0 makes every zero that.
+            let quantile = Value::select(Word::param(is_between.into()), between, low).cast(dtype);
+            (quantile + quantile.zero()).bits
+        })?;
+        rows.result(&Self::new(quantiles.store()?))
+    }
+}
+
+impl<T: Ordered> Array<T> {
+    /// The element at place `k`, from 0, in the [`sort`](Self::sort) of all elements. It finds that by selection, in a
+    /// few readings of the array.
+    #[doc = example!("assert_eq!(device.array(&[7, 1, 5, 3])?.kth(2)?.item()?, 5);")]
+    pub fn kth(&self, k: usize) -> Result<Self> {
+        self.any.kth(k, ..).map(Self::new)
+    }
+
+    /// [`kth`](Self::kth) along an axis.
+    #[doc = example!("assert_eq!(device.array(&[7, 1, 5, 3])?.reshape([2, 2])?.kth_axis(0, 0)?.to_vec()?, [5, 1]);")]
+    pub fn kth_axis(&self, k: usize, axis: isize) -> Result<Self> {
+        self.any.kth(k, axis).map(Self::new)
+    }
+
+    /// The middle element in sorted order, or the [`mean`](Self::mean) of the middle two. It is NaN if any element is,
+    /// and an error if there are none.
+    #[doc = example!("assert_eq!(device.array(&[7, 1, 4, 3])?.median()?.item()?, 3.5);")]
+    pub fn median(&self) -> Result<Array<T::Mean>> {
+        self.any.median(..).map(Array::new)
+    }
+
+    /// [`median`](Self::median) along an axis.
+    #[doc = example!("assert_eq!(device.arange::<f32>(6)?.reshape([2, 3])?.median_axis(1)?.to_vec()?, [1.0, 4.0]);")]
+    pub fn median_axis(&self, axis: isize) -> Result<Array<T::Mean>> {
+        self.any.median(axis).map(Array::new)
+    }
+
+    /// The value at the place `q (n - 1)` among the `n` sorted elements, on the line between its two neighbours: NumPy's
+    /// default method. `q` is from 0 to 1. It is NaN if any element is, and an error if there are none.
+    #[doc = example!("assert_eq!(device.array(&[30, 10, 20])?.quantile(0.25)?.item()?, 15.0);")]
+    pub fn quantile(&self, q: f64) -> Result<Array<T::Mean>> {
+        self.any.quantile(q, ..).map(Array::new)
+    }
+
+    /// [`quantile`](Self::quantile) along an axis.
+    #[doc = example!("let a = device.arange::<f32>(6)?.reshape([2, 3])?;", "assert_eq!(a.quantile_axis(0.75, 1)?.to_vec()?, [1.5, 4.5]);")]
+    pub fn quantile_axis(&self, q: f64, axis: isize) -> Result<Array<T::Mean>> {
+        self.any.quantile(q, axis).map(Array::new)
+    }
+}

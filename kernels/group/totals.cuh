@@ -1,0 +1,67 @@
+// Long integers in memory, which many threads add to. All start at 0.
+//
+// A total has a signed cell of 64 bits for each limb, and then a cell of flags. The cells of one limb stand together,
+// so that only those which the data reaches take room in the cache. A cell that overflows carries into the limb two
+// above it, so a total takes any number of terms.
+//
+// Parameters:
+//   FOLD       The fold. The total of FOLD_ADD is its first cell, which wraps.
+//   LIMBS      The limbs of a total.
+//   OUT_BYTES  The size of a result: 4 or 8.
+#pragma once
+#include "fold/rounding.cuh"
+
+// The flag of a total that has been added to, though its cells may all be 0.
+constexpr u32 TOUCHED = 4;
+
+struct Totals {
+    i64* cells;
+    u32 lines;
+
+    DEVICE i64& cell(u32 line, u32 limb) const { return cells[limb * lines + line]; }
+
+    DEVICE void flag(u32 line, u32 flags) const {
+        volatile i64& own = cell(line, LIMBS);
+        if (~own & flags) atomicOr((u64*)&own, flags);
+    }
+
+    DEVICE void add(u32 line, u32 limb, i64 amount) const {
+        if (FOLD == FOLD_ADD) {
+            atomicAdd((u64*)&cell(line, 0), amount);
+            return;
+        }
+        #pragma unroll 1
+        for (; limb < LIMBS; limb += 2) {
+            const i64 old = atomicAdd((u64*)&cell(line, limb), amount);
+            const i64 sum = (u64)old + (u64)amount;
+            if (sum == 0) flag(line, TOUCHED);
+            if (((old ^ sum) & (amount ^ sum)) >= 0) return;
+            amount = amount < 0 ? -1 : 1;
+        }
+    }
+
+    // Adds a total to a LongSum, and says whether it has been added to.
+    template <class Sum> DEVICE bool read(u32 line, Sum& sum) const {
+        i64 seen = cell(line, LIMBS);
+        sum.flags |= seen & ~TOUCHED;
+        #pragma unroll 1
+        for (u32 first = 0; first < LIMBS; first += 10) {
+            i64 amounts[10];
+            #pragma unroll
+            for (u32 i = 0; i < 10; i++) amounts[i] = first + i < LIMBS ? cell(line, first + i) : 0;
+            #pragma unroll
+            for (u32 i = 0; i < 10; i++) {
+                sum.add_cell(first + i, amounts[i]);
+                seen |= amounts[i];
+            }
+        }
+        return seen != 0;
+    }
+};
+
+// A stored result, as an element of the fold.
+DEVICE uint4 element_at(const void* results, u32 at) {
+    if (OUT_BYTES == 4) return make_uint4(((const u32*)results)[at], 0, 0, 0);
+    const uint2 pair = ((const uint2*)results)[at];
+    return make_uint4(pair.x, pair.y, 0, 0);
+}
