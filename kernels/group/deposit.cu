@@ -6,6 +6,7 @@
 // Parameters:
 //   THREADS  Threads in a block.
 //   FOLD     FOLD_ADD, FOLD_SUM_F32 or FOLD_SUM_F64.
+//   SPACING  The bits from one cell of a total to the next. It is 32 but for FOLD_SUM_F32.
 //   CACHE    The slots in the cache.
 #include "common/source.cuh"
 #include "common/walk.cuh"
@@ -17,6 +18,8 @@ struct Arguments {
     // A cell has so many slots, each for some of a warp's lanes. It is a power of two.
     u64 copies;
     i64* totals;
+    // With a SPACING below 32, whether any place can tell values that cancel from none.
+    const u32* needs_marks;
 };
 
 constexpr u32 FREE = ~0u;
@@ -26,8 +29,7 @@ struct Cache {
     u32 owners[CACHE], lows[CACHE], highs[CACHE];
 };
 
-DEVICE void add(const Arguments& args, Cache& cache, u32 place, u32 limb, i64 amount) {
-    const Totals totals = {args.totals, (u32)args.lines};
+DEVICE void add(const Arguments& args, const Totals& totals, Cache& cache, u32 place, u32 limb, i64 amount) {
     const u32 cell = limb * totals.lines + place;
     const u32 slot = (cell * (u32)args.copies + (threadIdx.x & ((u32)args.copies - 1))) % CACHE;
     u32 owner = *(volatile u32*)&cache.owners[slot];
@@ -53,7 +55,7 @@ KERNEL(THREADS) deposit(ARGUMENTS) {
     }
     __syncthreads();
 
-    const Totals totals = {args.totals, (u32)args.lines};
+    const Totals totals = {args.totals, (u32)args.lines, SPACING == 32 || *args.needs_marks};
     const u64 first = blockIdx.x * args.per_block;
     const Walk walk = {first, 1, (u32)min(source.len - first, args.per_block), threadIdx.x, THREADS};
     walk.singly<IN_FLIGHT == 1 ? 2 : 4>(source, [&](const Elements& x, u32) {
@@ -61,18 +63,20 @@ KERNEL(THREADS) deposit(ARGUMENTS) {
         const uint4 words = evaluate(source, x);
         const u32 place = words.x;
         if (words.y != 0 || place >= totals.lines) return;
-        if (FOLD == FOLD_ADD) return add(args, cache, place, 0, join(words.z, words.w));
+        if (FOLD == FOLD_ADD) return add(args, totals, cache, place, 0, join(words.z, words.w));
 
         const Term term = term_of<FOLD>(make_uint2(words.z, words.w));
         if (term.flags) return totals.flag(place, term.flags);
         const auto add_size = [&](u32 limb, i64 size) {
-            add(args, cache, place, limb, term.negative ? -size : size);
+            add(args, totals, cache, place, limb, term.negative ? -size : size);
         };
-        const u32 offset = term.shift % 32;
-        if (FOLD == FOLD_SUM_F32) return add_size(term.shift / 32, term.size << offset);
+        // A zero goes where 1 would, so that it takes no slot of its own.
+        const u32 shift = term.size != 0 ? term.shift : FOLD == FOLD_SUM_F32 ? 127 : 1023;
+        const u32 offset = shift % SPACING;
+        if (FOLD == FOLD_SUM_F32) return add_size(shift / SPACING, term.size << offset);
         const u32 low = term.size << offset;
-        if (low != 0) add_size(term.shift / 32, low);
-        add_size(term.shift / 32 + 1, term.size >> (32 - offset));
+        if (low != 0) add_size(shift / 32, low);
+        add_size(shift / 32 + 1, term.size >> (32 - offset));
     });
     __syncthreads();
 

@@ -9,6 +9,8 @@
 //   FOLD       The fold.
 //   ENDING     What is stored: ENDING_MEAN, ENDING_ONTO, or else the fold itself.
 //   OUT_BYTES  The size of a result: 4 or 8.
+//   F64_LANES  Unless it is 0, so many threads first sum a short segment together, in f64s.
+#include "fold/compensated.cuh"
 #include "group/share.cuh"
 #include "group/sums.cuh"
 #include "group/totals.cuh"
@@ -132,9 +134,29 @@ KERNEL(THREADS) fold_shares(ARGUMENTS) {
     }
 }
 
+DEVICE bool is_shared(const Arguments& args, const Share& segment) {
+    return args.lines > 0 && segment.len() > args.span;
+}
+DEVICE u32 divisor_of(const Share& segment) { return ENDING == ENDING_MEAN ? max(segment.len(), 1u) : 1; }
+
+// The sum of a short segment and of `old`, or UNDECIDED. All threads must call it, and the first lane gets the result.
+DEVICE u64 sum_in_f64(const Source& source, const Arguments& args, Share share, uint4 old) {
+    const bool is_long = is_shared(args, share);
+    share.lanes = F64_LANES;
+    share.lane = threadIdx.x % max(F64_LANES, 1);
+    Compensated<FOLD> sum;
+    if (!is_long && share.len() > 0) {
+        share.walk(source, [&](uint4 element, u32) { sum.add(make_uint2(element.x, element.y)); });
+    }
+    #pragma unroll
+    for (u32 distance = 1; distance < F64_LANES; distance *= 2) sum.merge(shuffle_xor(sum, distance));
+    if (ENDING == ENDING_ONTO) sum.add(make_uint2(old.x, old.y));
+    return is_long || share.lane > 0 ? UNDECIDED : sum.nearest(divisor_of(share));
+}
+
 // The fold of a segment that is not empty, and of `old`.
 DEVICE u64 result_of(const Source& source, const Arguments& args, const Share& segment, uint4 old) {
-    const bool is_long = args.lines > 0 && segment.len() > args.span;
+    const bool is_long = is_shared(args, segment);
     const Totals totals = {args.totals, (u32)args.lines};
     if (FOLD == FOLD_ADD) {
         u64 sum = join(old.x, old.y);
@@ -155,8 +177,8 @@ DEVICE u64 result_of(const Source& source, const Arguments& args, const Share& s
         return FOLD == FOLD_ARG_MAX ? ~best.words[2] : max(best.key(), join(old.x, old.y));
     }
 
-    const u32 divisor = ENDING == ENDING_MEAN ? segment.len() : 1;
-    if (!is_long) {
+    const u32 divisor = divisor_of(segment);
+    if (!is_long && !F64_LANES) {
         ShortSum first_try = short_sum(source, segment);
         if (ENDING == ENDING_ONTO) first_try.add(Addend(old));
         if (!first_try.is_wide) return first_try.nearest(divisor);
@@ -174,16 +196,19 @@ DEVICE u64 result_of(const Source& source, const Arguments& args, const Share& s
 }
 
 KERNEL(THREADS) fold_segments(ARGUMENTS) {
-    if (thread_index() >= args.segments * args.columns) return;
-    const u32 own = thread_index();
+    constexpr u32 LANES = F64_LANES ? F64_LANES : 1;
+    const u64 results = args.segments * args.columns;
+    const u32 own = min(thread_index() / LANES, results - 1);
     const u32 columns = BY_FOURS ? 1 : args.columns;
     const Share segment = whole_segment(args, own / columns, own % columns);
-    u64 result = ENDING != ENDING_MEAN ? 0 : OUT_BYTES == 4 ? NAN_BITS : 0x7FF8ull << 48;
-    if (segment.len() > 0) {
-        result =
-            result_of(source, args, segment, ENDING == ENDING_ONTO ? element_at(args.out, own) : uint4{});
-    } else if (ENDING == ENDING_ONTO) {
-        return;
+    const bool is_owner = thread_index() == (u64)own * LANES;
+    const uint4 old = ENDING == ENDING_ONTO && is_owner ? element_at(args.out, own) : uint4{};
+    u64 result = F64_LANES ? sum_in_f64(source, args, segment, old) : UNDECIDED;
+    if (!is_owner || (ENDING == ENDING_ONTO && segment.len() == 0)) return;
+    if (segment.len() == 0) {
+        result = ENDING != ENDING_MEAN ? 0 : OUT_BYTES == 4 ? NAN_BITS : 0x7FF8ull << 48;
+    } else if (result == UNDECIDED) {
+        result = result_of(source, args, segment, old);
     }
     store(args.out, OUT_BYTES, own, split(result));
 }

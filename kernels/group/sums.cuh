@@ -124,6 +124,12 @@ struct LongSum {
         add_cell(shift / 32, sign ? -size : size);
     }
 
+    DEVICE void add_shifted(i64 amount, u32 shift) {
+        if (shift % 32 == 0 || amount == 0) return add_cell(shift / 32, amount);
+        add_word(amount, shift, 0);
+        add_cell(shift / 32 + 1, (amount >> 32) * (1ll << shift % 32));
+    }
+
     DEVICE void add(uint4 element) {
         const Addend term(element);
         if (term.is_special) {

@@ -2,11 +2,12 @@
 //
 // A total has a signed cell of 64 bits for each limb, and then a cell of flags. The cells of one limb stand together,
 // so that only those which the data reaches take room in the cache. A cell that overflows carries into the limb two
-// above it, so a total takes any number of terms.
+// above it, so a total takes any number of terms. With a SPACING below 32, the host has made sure that none overflows.
 //
 // Parameters:
 //   FOLD       The fold. The total of FOLD_ADD is its first cell, which wraps.
-//   LIMBS      The limbs of a total.
+//   CELLS      The cells of a total, apart from that of its flags.
+//   SPACING    The bits from one cell to the next.
 //   OUT_BYTES  The size of a result: 4 or 8.
 #pragma once
 #include "fold/rounding.cuh"
@@ -17,21 +18,23 @@ constexpr u32 TOUCHED = 4;
 struct Totals {
     i64* cells;
     u32 lines;
+    // Whether it matters that a total has been added to, where it comes to 0.
+    bool needs_marks = true;
 
     DEVICE i64& cell(u32 line, u32 limb) const { return cells[limb * lines + line]; }
 
     DEVICE void flag(u32 line, u32 flags) const {
-        volatile i64& own = cell(line, LIMBS);
+        volatile i64& own = cell(line, CELLS);
         if (~own & flags) atomicOr((u64*)&own, flags);
     }
 
     DEVICE void add(u32 line, u32 limb, i64 amount) const {
-        if (FOLD == FOLD_ADD) {
-            atomicAdd((u64*)&cell(line, 0), amount);
+        if (FOLD == FOLD_ADD || (SPACING < 32 && !needs_marks)) {
+            atomicAdd((u64*)&cell(line, limb), amount);
             return;
         }
         #pragma unroll 1
-        for (; limb < LIMBS; limb += 2) {
+        for (; limb < CELLS; limb += 2) {
             const i64 old = atomicAdd((u64*)&cell(line, limb), amount);
             const i64 sum = (u64)old + (u64)amount;
             if (sum == 0) flag(line, TOUCHED);
@@ -42,16 +45,16 @@ struct Totals {
 
     // Adds a total to a LongSum, and says whether it has been added to.
     template <class Sum> DEVICE bool read(u32 line, Sum& sum) const {
-        i64 seen = cell(line, LIMBS);
+        i64 seen = cell(line, CELLS);
         sum.flags |= seen & ~TOUCHED;
         #pragma unroll 1
-        for (u32 first = 0; first < LIMBS; first += 10) {
+        for (u32 first = 0; first < CELLS; first += 10) {
             i64 amounts[10];
             #pragma unroll
-            for (u32 i = 0; i < 10; i++) amounts[i] = first + i < LIMBS ? cell(line, first + i) : 0;
+            for (u32 i = 0; i < 10; i++) amounts[i] = first + i < CELLS ? cell(line, first + i) : 0;
             #pragma unroll
             for (u32 i = 0; i < 10; i++) {
-                sum.add_cell(first + i, amounts[i]);
+                sum.add_shifted(amounts[i], (first + i) * SPACING);
                 seen |= amounts[i];
             }
         }

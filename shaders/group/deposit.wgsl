@@ -15,6 +15,8 @@
 struct Args { lines: u32, per_group: u32, copies: u32 }
 @bind var<uniform> args: Args;
 # include "group/totals"
+// Only CUDA has totals that may go without marks.
+@bind var<storage, read> needs_marks: array<u32>;
 
 const CACHE = ${CACHE}u;
 const FREE = ALL;
@@ -53,8 +55,10 @@ fn deliver(thread: u32, words: vec4<u32>) {
         flag_total(place, term.flags);
         return;
     }
-    let limb = term.shift / 32u;
-    let offset = term.shift % 32u;
+    // A zero goes where 1 would, so that it takes no slot of its own.
+    let shift = select(term.shift, ${127 if FOLD == FOLD_SUM_F32 else 1023}u, all(term.size == vec2(0u)));
+    let limb = shift / 32u;
+    let offset = shift % 32u;
   # if FOLD == FOLD_SUM_F32
     add(thread, place, limb, negate64_if(shl64(term.size, offset), term.negative));
   # else

@@ -34,9 +34,6 @@ use crate::ops::{classic, find, fold, join, linalg, map, order, scan, stream};
 use crate::runtime::driver::{self, Driver, Hardware};
 use crate::runtime::{launch, memory, transfer};
 
-/// The words in a cell of totals.cuh.
-const CELL_WORDS: usize = 2;
-
 /// An NVIDIA GPU, of compute capability 7.5 or later.
 pub struct CudaBackend {
     info: DeviceInfo,
@@ -95,6 +92,14 @@ impl CudaBackend {
     #[doc(hidden)]
     pub fn kernels_built(&self) -> Vec<(&'static str, &'static str)> {
         self.kernels.entries()
+    }
+
+    fn for_groups(&self) -> group::Capacity {
+        group::Capacity {
+            cell_words: 2,
+            has_fast_f64: self.hardware.fast_f64,
+            spares_shared_memory: false,
+        }
     }
 
     /// Whether a row closure can be one kernel.
@@ -339,14 +344,14 @@ impl Backend for CudaBackend {
         if self.stores_before_folding(job.source) {
             return Ok(false);
         }
-        group::reduce_segments(self, job, results, CELL_WORDS).map(|()| true)
+        group::reduce_segments(self, job, results, self.for_groups()).map(|()| true)
     }
 
     fn scatter_sum(&self, job: &Checked<ScatterSum<'_>>, target: &mut Buffer) -> Result<bool> {
         if self.stores_before_folding(job.source) {
             return Ok(false);
         }
-        group::scatter_sum(self, job, target, CELL_WORDS)
+        group::scatter_sum(self, job, target, self.for_groups())
     }
 
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {

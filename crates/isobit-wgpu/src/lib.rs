@@ -39,8 +39,8 @@ use crate::ops::{
 use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
 
-/// The words in a cell of totals.wgsl.
-const CELL_WORDS: usize = 1;
+const FOR_GROUPS: group::Capacity =
+    group::Capacity { cell_words: 1, has_fast_f64: false, spares_shared_memory: true };
 
 /// A wgpu device.
 pub struct WgpuBackend {
@@ -376,14 +376,14 @@ impl Backend for WgpuBackend {
         if self.stores_before_folding(job.source) {
             return Ok(false);
         }
-        group::reduce_segments(self, job, results, CELL_WORDS).map(|()| true)
+        group::reduce_segments(self, job, results, FOR_GROUPS).map(|()| true)
     }
 
     fn scatter_sum(&self, job: &Checked<ScatterSum<'_>>, target: &mut Buffer) -> Result<bool> {
         if self.stores_before_folding(job.source) {
             return Ok(false);
         }
-        group::scatter_sum(self, job, target, CELL_WORDS)
+        group::scatter_sum(self, job, target, FOR_GROUPS)
     }
 
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {

@@ -12,7 +12,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! { "add_at":
     Quick singles, Normal doubles, Normal integers, Normal complex, Normal extremes, Normal untouched, Normal carries,
-    Normal any_order, Normal indices, Normal weighted, Heavy hot_place, Heavy many_places,
+    Normal any_order, Normal indices, Normal weighted, Heavy hot_place, Heavy many_places, Heavy many_untouched,
 }
 
 /// Each is `outer`, the places, the indices and `inner`. They have few places, many, more than indices, and far more.
@@ -301,4 +301,26 @@ fn many_places(check: &mut Check) -> Outcome {
         )?;
     }
     Ok(())
+}
+
+/// As `untouched`, with so many values and places that the totals take their other form.
+fn many_untouched(check: &mut Check) -> Outcome {
+    let (places, len) = (1 << 16, 1 << 23);
+    let numbers = check.device.indices::<u32>([len])?;
+    // Each even place gets as many ones as minus ones.
+    let indices = fuse(&numbers, |number| number * 2 % places as u32)?;
+    let values = fuse(&numbers, |number| number.less(len as u32 / 2).select(1.0f32, -1.0))?;
+    for (old, new) in
+        [(-0.0, 0.0), (f32::from_bits(0xFFC0_0001), crate::oracle::NAN), (1e-45, 1e-45)]
+    {
+        let mut target = check.device.full([places], old)?;
+        target.add_at(&indices, &values)?;
+        check.same(old, target, &[new, old].repeat(places / 2))?;
+    }
+    // Every exponent that a float has, and the cell at each end.
+    let (list, on_device) = check.drawn(&[len / places], |random| random.scaled(0..250))?;
+    let indices = fuse(&numbers, |number| number * 0x9E37_79B1 % places as u32)?;
+    let mut target = check.device.zeros::<f32>([places])?;
+    target.add_at(&indices, fuse(&numbers, |number| on_device.at(number / places as u32))?)?;
+    check.same("wide", target, &vec![exact::sum(&list); places])
 }

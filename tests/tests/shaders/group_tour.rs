@@ -18,6 +18,8 @@ pub fn groups(device: &Device) -> Result<()> {
         )?;
         values.median(..)?;
     }
+    let many = device.zeros::<u32>([1 << 22])?;
+    device.zeros::<f32>([5000])?.add_at_with(&many, 1.0, OutOfRange::Skip)?;
     // With every count read as zero, no offsets pass their check. So the other folds are asked for as jobs.
     let (backend, bytes): (&dyn Backend, _) = (device.backend(), 1 << 16);
     let (buffer, mut results) = (backend.alloc(bytes)?, backend.alloc(bytes)?);

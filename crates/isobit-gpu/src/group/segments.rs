@@ -1,0 +1,94 @@
+//! The launches that fold segments.
+
+use isobit_core::job::{GroupFold, ReduceSegments};
+use isobit_core::{Buffer, Error, Result};
+
+use super::{Capacity, LIMB_BITS, MOST_CELLS, THREADS, kernel, limbs};
+use crate::launcher::{Argument, Launch, Launcher, zeros};
+
+/// No thread takes a longer segment alone. A sum in registers has room for four times as many terms.
+const LONGEST_ALONE: usize = 255;
+/// The threads that fill a device.
+const THREADS_TO_FILL: usize = 1 << 18;
+
+/// The longest segment that one thread takes, where some are shared. A few times the mean keeps the threads of a warp
+/// about as busy as each other. There is a total for every so many rows, so it must also be long enough for those to
+/// take little memory.
+fn span_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
+    let total_bytes = 4 * capacity.cell_words * (limbs(job.fold) + 1);
+    let least = (total_bytes / job.fold.width().bytes()).max(32);
+    let to_fill = job.source.len() / THREADS_TO_FILL;
+    (4 * job.rows / job.segments).min(to_fill).max(least).min(LONGEST_ALONE)
+}
+
+/// The threads that take one short segment of `f64` sums together, or 0 if a thread sums it in integers.
+fn lanes_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
+    match job.fold {
+        GroupFold::SumF32 | GroupFold::SumF64 | GroupFold::Dot if capacity.has_fast_f64 => {
+            let mean = if job.columns == 1 { job.rows / job.segments } else { 0 };
+            1 << (mean / 6).clamp(1, 4).ilog2()
+        }
+        _ => 0,
+    }
+}
+
+/// [`Backend::reduce_segments`](isobit_core::Backend::reduce_segments).
+pub fn reduce_segments(
+    gpu: &impl Launcher,
+    job: &ReduceSegments<'_>,
+    results: &mut Buffer,
+    capacity: Capacity,
+) -> Result<()> {
+    results.must_hold(job.results(), job.fold.width().bytes())?;
+    let (span, lanes) = (span_of(job, capacity), lanes_of(job, capacity));
+    // Sharing takes two more launches, which no short segment repays.
+    let has_long = job.longest > span.max(LONGEST_ALONE / 2);
+    let shares = if has_long { job.rows.div_ceil(span) * job.columns } else { 0 };
+    let cells = shares * (limbs(job.fold) + 1);
+    let remedy = "work in smaller pieces";
+    Error::limit(
+        "the size of a fold of segments",
+        cells.max(job.results()),
+        MOST_CELLS as u64,
+        remedy,
+    )?;
+    let totals = (cells > 0).then(|| zeros(gpu, cells * capacity.cell_words)).transpose()?;
+
+    let launch = |entry: &'static str, threads: usize, round: usize| {
+        let kernel = kernel("group/segments", entry, job.fold, LIMB_BITS)
+            .with("ENDING", job.ending as u32)
+            .with("BY_FOURS", job.columns == 1)
+            .with("F64_LANES", lanes as u32);
+        let launch = Launch {
+            kernel,
+            source: Some(job.source),
+            arguments: &[
+                ("rows", Argument::Number(job.rows)),
+                ("columns", Argument::Number(job.columns)),
+                ("segments", Argument::Number(job.segments)),
+                ("span", Argument::Number(span)),
+                ("lines", Argument::Number(shares)),
+                ("round", Argument::Number(round)),
+                ("offsets", Argument::Buffer(Some(job.offsets))),
+                ("totals", Argument::Buffer(totals.as_ref())),
+                ("out", Argument::Buffer(Some(results))),
+            ],
+            blocks: threads.div_ceil(THREADS),
+            work: None,
+        };
+        // SAFETY: the source, the offsets and the results are checked, the kernels hold each offset within the rows,
+        // and there is a total for each share.
+        unsafe { gpu.queue(launch) }
+    };
+    // A maximum is found a word at a time: the high one, the low one, and then the index.
+    let first_round = usize::from(job.source.program().result_words() == 1);
+    let rounds = match job.fold {
+        GroupFold::Max => first_round..2,
+        GroupFold::ArgMax => first_round..3,
+        _ => 0..1,
+    };
+    for round in rounds.filter(|_| shares > 0) {
+        launch("fold_shares", shares, round)?;
+    }
+    launch("fold_segments", job.results() * lanes.max(1), 0)
+}
