@@ -77,8 +77,7 @@ fn solve(a: &Csr<f64>) -> Result<Solution> {
     let (mut x, mut r) = (device.zeros::<f64>([n])?, b.clone());
     let mut direction = (&r / &scale)?;
     let mut fit = r.dot(&direction)?;
-    let most = 100 + 20 * n;
-    for iterations in 1..=most {
+    for iterations in 1..=100 + 20 * n {
         let image = a.matmul(&direction)?;
         let step = (&fit / &direction.dot(&image)?)?;
         (x, r) = map_many((&x, &r, &direction, &image, &step), |x, r, direction, image, step| {
@@ -106,9 +105,7 @@ fn solve(a: &Csr<f64>) -> Result<Solution> {
         };
     }
     let why = "the matrix may be singular, indefinite or too ill-conditioned";
-    Err(Error::InvalidArgument(format!(
-        "the residual did not fall to {TOLERANCE:e} in {most} iterations: {why}"
-    )))
+    Err(Error::InvalidArgument(format!("the residual did not fall to {TOLERANCE:e}: {why}")))
 }
 
 /// The iterations and the digest of the solution on each device.

@@ -16,7 +16,10 @@
 #include "group/totals.cuh"
 
 struct Arguments {
-    u64 rows, columns, segments, span;
+    u64 rows, columns, segments;
+    // The strip of columns that this launch takes.
+    u64 first_column, width;
+    u64 span;
     // The number of totals. With none, no segment is long.
     u64 lines;
     // Which word of a maximum `fold_shares` finds.
@@ -28,26 +31,29 @@ struct Arguments {
 
 constexpr bool IS_MAXIMUM = FOLD == FOLD_MAX || FOLD == FOLD_ARG_MAX;
 
+// `column` counts from the start of the strip.
 DEVICE Share whole_segment(const Arguments& args, u32 segment, u32 column) {
     const u32 end = min(read_input(args.offsets + segment + 1), (u32)args.rows);
     const u32 start = min(read_input(args.offsets + segment), end);
-    return {start, end, column, (u32)args.columns, 0, 1};
+    return {start, end, (u32)args.first_column + column, (u32)args.columns, 0, 1};
 }
 
 // The threads and the totals of a long segment.
 struct Team {
     u32 first, size;
+    u32 first_line, width;
 
-    DEVICE Team(const Share& segment, u32 span) {
+    DEVICE Team(const Arguments& args, const Share& segment) {
+        const u32 span = args.span;
         first = (segment.start + span - 1) / span;
         size = (segment.end + span - 1) / span - first;
+        width = args.width;
+        first_line = first * width + segment.column - args.first_column;
     }
 
     // A large team uses several totals, so that its threads wait less for each other.
     DEVICE u32 spread() const { return IS_MAXIMUM ? 1 : min(size / 4096 + 1, 32u); }
-    DEVICE u32 line(const Share& share, u32 number) const {
-        return (first + number) * share.columns + share.column;
-    }
+    DEVICE u32 line(u32 number) const { return first_line + number * width; }
 };
 
 // A key's high and low words, and its row with all bits flipped. The largest of these is the first largest key.
@@ -96,15 +102,15 @@ DEVICE u32 segment_at(const Arguments& args, u32 row) {
 
 KERNEL(THREADS) fold_shares(ARGUMENTS) {
     if (thread_index() >= args.lines) return;
-    const u32 number = (u32)thread_index() / (u32)args.columns;
+    const u32 number = (u32)thread_index() / (u32)args.width;
     const u32 row = number * args.span;
-    Share share = whole_segment(args, segment_at(args, row), (u32)thread_index() % (u32)args.columns);
+    Share share = whole_segment(args, segment_at(args, row), (u32)thread_index() % (u32)args.width);
     if (share.len() <= args.span || row - share.start >= share.len()) return;
-    const Team team(share, args.span);
+    const Team team(args, share);
     share.lane = number - team.first;
     share.lanes = team.size;
     const Totals totals = {args.totals, (u32)args.lines};
-    const u32 line = team.line(share, share.lane % team.spread());
+    const u32 line = team.line(share.lane % team.spread());
 
     if (FOLD == FOLD_ADD) {
         totals.add(line, 0, wrapping_sum(source, share));
@@ -161,14 +167,14 @@ DEVICE u64 result_of(const Source& source, const Arguments& args, const Share& s
     if (FOLD == FOLD_ADD) {
         u64 sum = join(old.x, old.y);
         if (!is_long) return sum + wrapping_sum(source, segment);
-        const Team team(segment, args.span);
-        for (u32 i = 0; i < team.spread(); i++) sum += totals.cell(team.line(segment, i), 0);
+        const Team team(args, segment);
+        for (u32 i = 0; i < team.spread(); i++) sum += totals.cell(team.line(i), 0);
         return sum;
     }
     if (IS_MAXIMUM) {
         Best best;
         if (is_long) {
-            const u32 line = Team(segment, args.span).line(segment, 0);
+            const u32 line = Team(args, segment).line(0);
             #pragma unroll
             for (u32 i = 0; i < 3; i++) best.words[i] = totals.cell(line, i);
         } else {
@@ -186,9 +192,9 @@ DEVICE u64 result_of(const Source& source, const Arguments& args, const Share& s
     LongSum sum;
     if (ENDING == ENDING_ONTO) sum.add(old);
     if (is_long) {
-        const Team team(segment, args.span);
+        const Team team(args, segment);
         #pragma unroll 1
-        for (u32 i = 0; i < team.spread(); i++) totals.read(team.line(segment, i), sum);
+        for (u32 i = 0; i < team.spread(); i++) totals.read(team.line(i), sum);
     } else {
         add_slowly(source, segment, sum);
     }
@@ -197,12 +203,13 @@ DEVICE u64 result_of(const Source& source, const Arguments& args, const Share& s
 
 KERNEL(THREADS) fold_segments(ARGUMENTS) {
     constexpr u32 LANES = F64_LANES ? F64_LANES : 1;
-    const u64 results = args.segments * args.columns;
+    const u64 results = args.segments * args.width;
     const u32 own = min(thread_index() / LANES, results - 1);
-    const u32 columns = BY_FOURS ? 1 : args.columns;
-    const Share segment = whole_segment(args, own / columns, own % columns);
+    const u32 width = BY_FOURS ? 1 : args.width;
+    const Share segment = whole_segment(args, own / width, own % width);
+    const u32 at = BY_FOURS ? own : own / width * segment.columns + segment.column;
     const bool is_owner = thread_index() == (u64)own * LANES;
-    const uint4 old = ENDING == ENDING_ONTO && is_owner ? element_at(args.out, own) : uint4{};
+    const uint4 old = ENDING == ENDING_ONTO && is_owner ? element_at(args.out, at) : uint4{};
     u64 result = F64_LANES ? sum_in_f64(source, args, segment, old) : UNDECIDED;
     if (!is_owner || (ENDING == ENDING_ONTO && segment.len() == 0)) return;
     if (segment.len() == 0) {
@@ -210,5 +217,5 @@ KERNEL(THREADS) fold_segments(ARGUMENTS) {
     } else if (result == UNDECIDED) {
         result = result_of(source, args, segment, old);
     }
-    store(args.out, OUT_BYTES, own, split(result));
+    store(args.out, OUT_BYTES, at, split(result));
 }

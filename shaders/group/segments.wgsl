@@ -15,18 +15,19 @@
 # include "common/common"
 # include "common/source"
 
-// `lines` is the number of totals; with none, no segment is long. `round` says which word of a maximum
-// `fold_shares` finds.
-struct Args { rows: u32, columns: u32, segments: u32, span: u32, lines: u32, round: u32 }
+// A dispatch takes a strip of `width` columns. `lines` is the number of totals; with none, no segment is long. `round`
+// says which word of a maximum `fold_shares` finds.
+struct Args { rows: u32, columns: u32, segments: u32, first_column: u32, width: u32, span: u32, lines: u32, round: u32 }
 @bind var<uniform> args: Args;
 @bind var<storage, read> offsets: array<u32>;
 # include "group/totals"
 # include "common/store"
 # include "group/share"
 
+// `column` counts from the start of the strip.
 fn whole_segment(segment: u32, column: u32) -> Share {
     let end = min(offsets[segment + 1u], args.rows);
-    return Share(min(offsets[segment], end), end, column, 0u, 1u);
+    return Share(min(offsets[segment], end), end, args.first_column + column, 0u, 1u);
 }
 
 fn is_long(segment: Share) -> bool { return args.lines > 0u && len_of(segment) > args.span; }
@@ -37,7 +38,9 @@ fn team_size(segment: Share) -> u32 { return div_ceil(segment.end, args.span) - 
 
 // A large team uses several totals, so that its threads wait less for each other.
 fn spread(segment: Share) -> u32 { return min(team_size(segment) / 4096u + 1u, ${1 if IS_MAXIMUM else 32}u); }
-fn line_of(share: Share, number: u32) -> u32 { return (first_of_team(share) + number) * args.columns + share.column; }
+fn line_of(share: Share, number: u32) -> u32 {
+    return (first_of_team(share) + number) * args.width + share.column - args.first_column;
+}
 
 // Each kind of fold has `add_share`, which folds a share into a total, and `result_of`, which gives the fold of a
 // segment that is not empty and of `old`.
@@ -149,9 +152,9 @@ fn segment_at(row: u32) -> u32 {
 @compute @workgroup_size(THREADS) fn fold_shares(thread: Thread, group: Group) {
     let own = index_of(thread, group);
     if own >= args.lines { return; }
-    let number = own / args.columns;
+    let number = own / args.width;
     let row = number * args.span;
-    var share = whole_segment(segment_at(row), own % args.columns);
+    var share = whole_segment(segment_at(row), own % args.width);
     if !is_long(share) || row - share.start >= len_of(share) { return; }
     share.lane = number - first_of_team(share);
     share.lanes = team_size(share);
@@ -161,17 +164,18 @@ fn segment_at(row: u32) -> u32 {
 # else
 @compute @workgroup_size(THREADS) fn fold_segments(thread: Thread, group: Group) {
     let own = index_of(thread, group);
-    if own >= args.segments * args.columns { return; }
-    let segment = whole_segment(own / args.columns, own % args.columns);
+    if own >= args.segments * args.width { return; }
+    let segment = whole_segment(own / args.width, own % args.width);
+    let at = own / args.width * args.columns + segment.column;
   # if ENDING == ENDING_ONTO
     if len_of(segment) == 0u { return; }
-    store(own, result_of(segment, vec4(out[own], vec${"3" if OUT_BYTES == 4 else "2"}(0u))));
+    store(at, result_of(segment, vec4(out[at], vec${"3" if OUT_BYTES == 4 else "2"}(0u))));
   # else
     // The canonical NaN of an f32 is the low word, and that of an f64 the high one.
     let nan = select(vec2(0u, 0x7FF80000u), vec2(NAN, 0u), ${OUT_BYTES}u == 4u);
     var result = ${"nan" if ENDING == ENDING_MEAN else "vec2(0u)"};
     if len_of(segment) > 0u { result = result_of(segment, vec4(0u)); }
-    store(own, result);
+    store(at, result);
   # endif
 }
 # endif

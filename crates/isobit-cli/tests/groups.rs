@@ -14,7 +14,7 @@ fn data() -> Folder {
         ("bins.csv", b"2,0,2,0\n"),
         ("offsets.csv", b"0,3,3,4\n"),
         ("edges.csv", b"0,2,4\n"),
-        ("t.csv", b"id,value\n16777217,1\n16777216,2\n16777217,4\n"),
+        ("t.csv", b"id,value\n9007199254740993,1\n9007199254740992,2\n9007199254740993,4\n"),
         ("ones.csv", b"1,1,1\n"),
         ("a.mtx", GENERAL.as_bytes()),
     ])
@@ -38,7 +38,9 @@ fn grouped_operations_have_names() {
         ("segment_cumsum v.csv offsets.csv", "3.0 4.0 8.0 1.5"),
         ("segment_sort v.csv offsets.csv", "1.0 3.0 4.0 1.5"),
         ("segment_argsort v.csv offsets.csv --descending", "2 0 1 0"),
-        ("group_keys t.csv:id", "16777216.0 16777217.0"),
+        ("group_keys t.csv:id", "9007199254740992 9007199254740993"),
+        ("group_keys v.csv", "1.0 1.5 3.0 4.0"),
+        ("group_keys t.csv --columns value --dtype u8", "1 2 4"),
         ("group_counts t.csv:id", "1 2"),
         ("group_sum t.csv:value t.csv:id", "2.0 5.0"),
         ("group_mean t.csv:value t.csv:id", "2.0 2.5"),
@@ -78,7 +80,13 @@ fn each_kind_of_matrix_is_filled_in() {
             "f64",
             "0.0 10.5",
         ),
-        ("coordinate real general\n1 1 0\n", "f32", "0.0"),
+        ("coordinate real general\n1 1 0\n", "i32", "0"),
+        ("coordinate real general\n1 1 1\n1 1 -Infinity\n", "f32", "-inf"),
+        (
+            "coordinate unsigned-integer general\n1 1 1\n1 1 18446744073709551615\n",
+            "u64",
+            "18446744073709551615",
+        ),
     ] {
         assert_eq!(dense(text, dtype), (0, expected.into()), "{text}");
     }
@@ -98,6 +106,7 @@ fn a_damaged_matrix_is_refused_with_the_cause() {
         ("coordinate real general\n2 2 2\n1 1 1\n0 1 1\n", "f32", "line 4"),
         ("coordinate real general\n2 2 1\n3 1 1\n", "f32", "3, 1 is outside"),
         ("coordinate real general\n2 2 1\n1 1 1e99\n", "f32", "range of f32"),
+        ("coordinate real general\n2 2 1\n1 1 1e999\n", "f64", "range of f64"),
         ("coordinate integer general\n2 2 1\n1 1 300\n", "u8", "range of u8"),
         ("coordinate real symmetric\n2 3 1\n1 1 1\n", "f32", "2 rows and 3 columns"),
         ("coordinate complex hermitian\n2 2 1\n1 1 1 0\n", "f64", "complex entries"),

@@ -225,7 +225,9 @@ impl Backend for CpuBackend {
     }
 
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
-        nth::select(self.launch(), job).map(Some)
+        /// Shorter rows are sorted as fast, and in less memory than their results take.
+        const SHORTEST: usize = 17;
+        (job.len >= SHORTEST).then(|| nth::select(self.launch(), job)).transpose()
     }
 
     fn has_halves(&self) -> bool {

@@ -94,6 +94,10 @@ fn quantiles(check: &mut Check) -> Outcome {
             }
         }
     }
+    let near = check.untyped(&[0.1f64, 0.10000000000000006])?;
+    let steps =
+        (0..=20).map(|step| near.quantile(f64::from(step) / 20.0, ..)?.downcast::<f64>()?.item());
+    assert!(steps.collect::<isobit::Result<Vec<_>>>()?.is_sorted());
     let ends = check
         .untyped(&[f64::MAX, f64::MIN, f64::MAX, f64::INFINITY, 1.0, f64::NAN])?
         .reshape([3, 2])?;

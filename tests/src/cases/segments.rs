@@ -245,6 +245,7 @@ fn offsets(check: &mut Check) -> Outcome {
     let a = device.array(&[3.0f32, 1.0, 2.0])?;
     refused(a.segment_sum(&of(&[0, 3, 4, 9])?), &["segment_sum", "offset 2 is 4", "length 3"])?;
     refused(a.slice(s![0])?.segment_sort(&of(&[0])?), &["segment_sort", "scalar"])?;
+    refused(a.segment_sort_with(&of(&[0])?, Sort::ascending().axis(1)), &["first axis", "axis 1"])?;
     let gaps = of(&[0, 2, 2, 3])?;
     refused(a.segment_max(&gaps), &["segment 1 is empty", "start value"])?;
     refused(a.segment_argmin(&gaps), &["segment 1 is empty"])?;

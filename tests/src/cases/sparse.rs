@@ -10,7 +10,7 @@ use crate::check::{Check, refused};
 use crate::data::Style;
 use crate::oracle::{exact, group};
 
-cases! { "sparse": Quick singles, Normal doubles, Normal integers, Normal complex, Normal construction, Heavy stencil }
+cases! { "sparse": Quick singles, Normal doubles, Normal integers, Normal complex, Normal construction, Normal hub, Heavy stencil }
 
 const SHAPE: [usize; 2] = [200, 900];
 
@@ -166,6 +166,30 @@ fn construction(check: &mut Check) -> Outcome {
         &["from 0 to 4", "from 0 to 3"],
     )?;
     refused(a.matmul(&values), &["matmul", "[4, 2]", "[4]"])
+}
+
+/// One long row among short ones, times so many columns that a GPU takes them in strips.
+fn hub(check: &mut Check) -> Outcome {
+    let (rows, len, inner, period) = (1500, 300, 300, 7);
+    let places = Vec::from_iter(
+        (0..len).map(|column| [0, column]).chain((10..10 * rows).map(|i| [i / 10, i % len])),
+    );
+    let ((values, on_device), [row_list, column_list]) =
+        (check.styled(&[places.len()], F64, Style::Plain)?, lists(check, &places)?);
+    let (bits, narrow) = check.styled(&[len, period], F64, Style::Plain)?;
+    let sums = Vec::from_iter(
+        terms(&merged(&places, &values, F64), &bits, [rows, period])
+            .iter()
+            .map(|pairs| dot(pairs, F64)),
+    );
+    let dense = narrow.tile([inner / period + 1])?.slice_axis(..inner, 1)?;
+    let product =
+        AnyCsr::from_triplets([rows, len], &row_list, &column_list, &on_device)?.matmul(&dense)?;
+    check.same_bits(
+        "hub",
+        &product,
+        &Vec::from_iter((0..rows * inner).map(|i| sums[i / inner * period + i % inner % period])),
+    )
 }
 
 /// Millions of rows of a band, whose entries repeat with a short period.

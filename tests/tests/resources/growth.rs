@@ -173,5 +173,9 @@ pub fn grouped_sums(device: &Device) -> Result<()> {
     let segments =
         Segments::new(&device.array(&Vec::from_iter((0..len as u32 / 8).chain([len as u32])))?)?;
     assert!(peak_of(device, || values.segment_sum(&segments))? <= 2 * 4 * len as u64);
+    // A row that stands for every index is not written out for each.
+    let mut cube = device.zeros::<i32>([4, 64, 64])?;
+    let (indices, row) = (device.zeros::<u32>([1000])?, device.ones::<i32>([64])?);
+    assert!(peak_of(device, || cube.add_at(&indices, &row))? < 1 << 20);
     Ok(())
 }

@@ -8,10 +8,10 @@ use std::str::FromStr;
 use isobit::{AnyArray, Array, Axes, DType, Device, map};
 
 use super::{Flags, Op, conversion};
-use crate::input::{Files, Request};
+use crate::input::{Files, Request, split_operand};
 use crate::report::{Failure, Result};
 use crate::text;
-use crate::types::{INTEGER, converted_to};
+use crate::types::{FLOAT, INTEGER, converted_to};
 
 pub struct Call<'a> {
     pub op: &'a Op,
@@ -125,12 +125,25 @@ impl Call<'_> {
         self.operand(i, Request::default())
     }
 
-    /// Operand `i` in its own type, whatever `--dtype` says. Text is `f64`, so that long numbers stay distinct.
+    /// Operand `i` in its own type. Text takes that of `--dtype` if it is a float.
+    pub fn weights(&self, i: usize) -> Result<AnyArray> {
+        let text_type = self.flags.dtype.filter(|dtype| FLOAT.contains(dtype));
+        self.operand(i, Request { text_type, ..Request::default() })
+    }
+
+    /// Operand `i` as keys, which the flags apply to only if they come first. A file of text is read as `i64` if it can
+    /// be, and any other text as `f64`, so that long numbers stay distinct.
     pub fn keys(&self, i: usize) -> Result<AnyArray> {
-        self.operand(
-            i,
-            Request { dtype: None, text_type: Some(DType::F64), takes_all_columns: true },
-        )
+        let dtype = self.flags.dtype.filter(|_| i == 0);
+        let read = |text_type: DType| {
+            self.operand(i, Request { dtype, text_type: Some(text_type), takes_all_columns: i > 0 })
+        };
+        let can_read_twice = split_operand(&self.operands[i]).0.is_file();
+        if can_read_twice {
+            read(DType::I64).or_else(|_| read(DType::F64))
+        } else {
+            read(DType::F64)
+        }
     }
 
     /// Operand `i`, which must hold integers.

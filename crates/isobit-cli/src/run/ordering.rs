@@ -16,7 +16,7 @@ pub fn sort_options(call: &Call<'_>) -> Result<Sort> {
 /// `-k` equal bins from the least element to the greatest, or the edges in a second file and any weights in a third.
 fn histogram(call: &Call<'_>, a: &AnyArray) -> Result<AnyArray> {
     if call.operands.len() == 3 {
-        return Ok(a.histogram_weighted(&call.like(1, a)?, &call.payload(2)?)?);
+        return Ok(a.histogram_weighted(&call.like(1, a)?, &call.weights(2)?)?);
     }
     if call.operands.len() == 2 {
         return Ok(a.histogram(&call.like(1, a)?)?);

@@ -1,5 +1,7 @@
 //! The launches that fold segments.
 
+use std::ops::Range;
+
 use isobit_core::job::{GroupFold, ReduceSegments};
 use isobit_core::{Buffer, Error, Result};
 
@@ -10,15 +12,21 @@ use crate::launcher::{Argument, Launch, Launcher, zeros};
 const LONGEST_ALONE: usize = 255;
 /// The threads that fill a device.
 const THREADS_TO_FILL: usize = 1 << 18;
+const WARP: usize = 32;
+/// The totals may take this much memory, or as much as the results do.
+const LEAST_SCRATCH: usize = 32 << 20;
 
-/// The longest segment that one thread takes, where some are shared. A few times the mean keeps the threads of a warp
-/// about as busy as each other. There is a total for every so many rows, so it must also be long enough for those to
-/// take little memory.
+fn total_bytes(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
+    4 * capacity.cell_words * (limbs(job.fold) + 1)
+}
+
+/// The longest segment that one thread takes, where some are shared. There is a total for every so many rows, so it
+/// must be long enough for those to take little memory.
 fn span_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
-    let total_bytes = 4 * capacity.cell_words * (limbs(job.fold) + 1);
-    let least = (total_bytes / job.fold.width().bytes()).max(32);
-    let to_fill = job.source.len() / THREADS_TO_FILL;
-    (4 * job.rows / job.segments).min(to_fill).max(least).min(LONGEST_ALONE)
+    // A few times the mean keeps the threads of a warp about as busy as each other, unless they share a segment anyway.
+    let balanced = if job.columns < WARP { 4 * job.rows / job.segments } else { usize::MAX };
+    let least = (total_bytes(job, capacity) / job.fold.width().bytes()).max(32);
+    balanced.min(job.source.len() / THREADS_TO_FILL).max(least).min(LONGEST_ALONE)
 }
 
 /// The threads that take one short segment of `f64` sums together, or 0 if a thread sums it in integers.
@@ -32,20 +40,16 @@ fn lanes_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
     }
 }
 
-/// [`Backend::reduce_segments`](isobit_core::Backend::reduce_segments).
-pub fn reduce_segments(
+/// Folds the columns of one strip. Each has `shares` totals, which is 0 if no segment is long.
+fn fold_strip(
     gpu: &impl Launcher,
     job: &ReduceSegments<'_>,
-    results: &mut Buffer,
+    results: &Buffer,
     capacity: Capacity,
+    (strip, shares): (Range<usize>, usize),
 ) -> Result<()> {
-    results.must_hold(job.results(), job.fold.width().bytes())?;
-    let (span, lanes) = (span_of(job, capacity), lanes_of(job, capacity));
-    // Sharing takes two more launches, which no short segment repays.
-    let has_long = job.longest > span.max(LONGEST_ALONE / 2);
-    let shares = if has_long { job.rows.div_ceil(span) * job.columns } else { 0 };
-    let cells = shares * (limbs(job.fold) + 1);
-    let remedy = "work in smaller pieces";
+    let (lines, lanes) = (shares * strip.len(), lanes_of(job, capacity));
+    let (cells, remedy) = (lines * (limbs(job.fold) + 1), "work in smaller pieces");
     Error::limit(
         "the size of a fold of segments",
         cells.max(job.results()),
@@ -66,8 +70,10 @@ pub fn reduce_segments(
                 ("rows", Argument::Number(job.rows)),
                 ("columns", Argument::Number(job.columns)),
                 ("segments", Argument::Number(job.segments)),
-                ("span", Argument::Number(span)),
-                ("lines", Argument::Number(shares)),
+                ("first_column", Argument::Number(strip.start)),
+                ("width", Argument::Number(strip.len())),
+                ("span", Argument::Number(span_of(job, capacity))),
+                ("lines", Argument::Number(lines)),
                 ("round", Argument::Number(round)),
                 ("offsets", Argument::Buffer(Some(job.offsets))),
                 ("totals", Argument::Buffer(totals.as_ref())),
@@ -76,8 +82,8 @@ pub fn reduce_segments(
             blocks: threads.div_ceil(THREADS),
             work: None,
         };
-        // SAFETY: the source, the offsets and the results are checked, the kernels hold each offset within the rows,
-        // and there is a total for each share.
+        // SAFETY: the source, the offsets and the results are checked, the strip lies within the columns, the kernels
+        // hold each offset within the rows, and there is a total for each share.
         unsafe { gpu.queue(launch) }
     };
     // A maximum is found a word at a time: the high one, the low one, and then the index.
@@ -87,8 +93,34 @@ pub fn reduce_segments(
         GroupFold::ArgMax => first_round..3,
         _ => 0..1,
     };
-    for round in rounds.filter(|_| shares > 0) {
-        launch("fold_shares", shares, round)?;
+    for round in rounds.filter(|_| lines > 0) {
+        launch("fold_shares", lines, round)?;
     }
-    launch("fold_segments", job.results() * lanes.max(1), 0)
+    launch("fold_segments", job.segments * strip.len() * lanes.max(1), 0)
+}
+
+/// [`Backend::reduce_segments`](isobit_core::Backend::reduce_segments).
+pub fn reduce_segments(
+    gpu: &impl Launcher,
+    job: &ReduceSegments<'_>,
+    results: &mut Buffer,
+    capacity: Capacity,
+) -> Result<()> {
+    results.must_hold(job.results(), job.fold.width().bytes())?;
+    let span = span_of(job, capacity);
+    // Sharing takes two more launches, which no short segment repays.
+    let shares =
+        if job.longest > span.max(LONGEST_ALONE / 2) { job.rows.div_ceil(span) } else { 0 };
+    // A source that gathers may have far more elements than its operands, so the totals serve a strip of columns at a time.
+    let most_bytes =
+        results.bytes().max(LEAST_SCRATCH).min(gpu.info().max_array_bytes as usize / 2);
+    let width = match most_bytes / (shares * total_bytes(job, capacity)).max(1) {
+        fitting if shares == 0 || fitting >= job.columns => job.columns,
+        fitting @ WARP.. => fitting - fitting % WARP,
+        fitting => fitting.max(1),
+    };
+    for first in (0..job.columns).step_by(width) {
+        fold_strip(gpu, job, results, capacity, (first..job.columns.min(first + width), shares))?;
+    }
+    Ok(())
 }

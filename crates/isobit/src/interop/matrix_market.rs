@@ -11,7 +11,8 @@ use encoding_rs_io::DecodeReaderBytes;
 use isobit_core::{Kind, float_mode};
 use num_complex::Complex;
 use sprs::TriMatI;
-use sprs::num_kinds::{Pattern, PrimitiveKind};
+use sprs::io::{IoError, read_matrix_market_from_bufread};
+use sprs::num_kinds::{NumKind, Pattern, PrimitiveKind};
 use sprs::num_matrixmarket::{MatrixMarketConjugate, MatrixMarketRead};
 
 use super::file::{damaged, io_error, open};
@@ -54,11 +55,19 @@ pub fn read_any(device: &Device, input: impl Read, name: &str, dtype: DType) -> 
     DecodeReaderBytes::new(input).read_to_end(&mut text).map_err(|error| io_error(name, error))?;
     let listing = Listing::new(name, &text)?;
     let is_single = dtype.part() == DType::F32;
+    // An infinite value has overflowed, unless the text spells one out.
+    let spells_infinity = listing.entries.iter().any(|byte| byte.eq_ignore_ascii_case(&b'f'));
+    let within = |is_infinite: bool| spells_infinity || !is_infinite;
+    let whole = |stored_type: DType| {
+        let bits = |x: Integer| (fits(x.0, stored_type) && fits(x.0, dtype)).then_some(x.0 as u64);
+        listing.matrix(device, dtype, stored_type, bits)
+    };
     match (listing.field.as_str(), dtype.kind()) {
-        ("pattern", _) => listing.matrix(device, dtype, DType::U8, |_: Pattern| Some(1u8)),
-        ("integer", _) => {
-            listing.matrix(device, dtype, DType::I64, |x: Integer| fits(x.0, dtype).then_some(x.0))
+        (field, _) if field == "pattern" || listing.count == 0 => {
+            listing.matrix(device, dtype, DType::U8, |_: Pattern| Some(1u8))
         }
+        ("integer", _) => whole(DType::I64),
+        ("unsigned-integer", _) => whole(DType::U64),
         ("real", Kind::Signed | Kind::Unsigned)
         | ("complex", Kind::Signed | Kind::Unsigned | Kind::F32 | Kind::F64) => {
             Err(Error::InvalidArgument(format!(
@@ -67,19 +76,21 @@ pub fn read_any(device: &Device, input: impl Read, name: &str, dtype: DType) -> 
             )))
         }
         ("real", _) if is_single => {
-            listing.matrix(device, dtype, DType::F32, |x: f32| (!x.is_infinite()).then_some(x))
+            listing.matrix(device, dtype, DType::F32, |x: f32| within(x.is_infinite()).then_some(x))
         }
-        ("real", _) => listing.matrix(device, dtype, DType::F64, |x: f64| Some(x)),
-        (_, _) if is_single => {
-            listing.matrix(device, dtype, dtype, |z: Complex<f32>| (!z.is_infinite()).then_some(z))
+        ("real", _) => {
+            listing.matrix(device, dtype, DType::F64, |x: f64| within(x.is_infinite()).then_some(x))
         }
-        (_, _) => listing.matrix(device, dtype, dtype, |z: Complex<f64>| Some(z)),
+        _ if is_single => listing
+            .matrix(device, dtype, dtype, |z: Complex<f32>| within(z.is_infinite()).then_some(z)),
+        _ => listing
+            .matrix(device, dtype, dtype, |z: Complex<f64>| within(z.is_infinite()).then_some(z)),
     }
 }
 
-/// An integer entry. Its negation in a skew-symmetric matrix wraps, as isobit's integers do.
+/// An integer entry of either sign.
 #[derive(Clone, Copy)]
-struct Integer(i64);
+struct Integer(i128);
 
 impl Neg for Integer {
     type Output = Self;
@@ -90,14 +101,18 @@ impl Neg for Integer {
 }
 
 impl PrimitiveKind for Integer {
-    fn num_kind() -> sprs::num_kinds::NumKind {
+    fn num_kind() -> NumKind {
         i64::num_kind()
     }
 }
 
 impl MatrixMarketRead for Integer {
-    fn mm_read(words: &mut std::str::SplitWhitespace<'_>) -> Result<Self, sprs::io::IoError> {
-        i64::mm_read(words).map(Self)
+    fn mm_read(words: &mut std::str::SplitWhitespace<'_>) -> Result<Self, IoError> {
+        words
+            .next()
+            .and_then(|word| word.parse().ok())
+            .map(Self)
+            .ok_or(IoError::BadMatrixMarketFile)
     }
 }
 
@@ -108,11 +123,11 @@ impl MatrixMarketConjugate for Integer {
 }
 
 /// Whether `dtype` holds `value`, or is a float and so rounds it.
-fn fits(value: i64, dtype: DType) -> bool {
-    let spare = 64 - 8 * dtype.part().bytes();
+fn fits(value: i128, dtype: DType) -> bool {
+    let end: i128 = 1 << (8 * dtype.part().bytes());
     match dtype.kind() {
-        Kind::Signed => value << spare >> spare == value,
-        Kind::Unsigned => value >= 0 && (value as u64) << spare >> spare == value as u64,
+        Kind::Signed => (-end / 2..end / 2).contains(&value),
+        Kind::Unsigned => (0..end).contains(&value),
         Kind::Bool | Kind::Half | Kind::F32 | Kind::F64 | Kind::Complex32 | Kind::Complex64 => true,
     }
 }
@@ -140,7 +155,8 @@ impl<'a> Listing<'a> {
                 ));
             }
         };
-        if !["real", "integer", "complex", "pattern"].contains(&field.as_str()) {
+        if !["real", "integer", "unsigned-integer", "complex", "pattern"].contains(&field.as_str())
+        {
             return Err(invalid("its entries must be real, integer, complex or pattern"));
         }
         if !["general", "symmetric", "skew-symmetric", "hermitian"].contains(&symmetry.as_str()) {
@@ -186,8 +202,7 @@ impl<'a> Listing<'a> {
         let header =
             format!("{BANNER} matrix coordinate {field} {symmetry}\n{0} {0} {count}\n", usize::MAX);
         let mut input = io::Cursor::new(header).chain(self.entries);
-        let triplets =
-            float_mode::with_default(|| sprs::io::read_matrix_market_from_bufread(&mut input));
+        let triplets = float_mode::with_default(|| read_matrix_market_from_bufread(&mut input));
         let unread = input.into_inner().1;
         let listed = || {
             self.entries

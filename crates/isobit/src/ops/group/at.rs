@@ -1,5 +1,7 @@
 //! Sums and extremes at computed places.
 
+use std::ops::Range;
+
 use isobit_core::job::MAX_ROWS;
 use isobit_core::{Error, Layout, Result};
 
@@ -47,13 +49,14 @@ impl Call {
             array.broadcast(&taken).map_err(|_| mismatch(self.op, &taken, array.shape()))?;
         }
         let [outer, inner] = [&shape[..axis], &shape[axis + 1..]].map(|lens| lens.iter().product());
+        let index_rank = indices.rank();
         let indices = Indices::new(&indices.flatten()?, shape[axis], self.from_end, self.mode)?;
         let spread = |values: Argument<'_>| {
             let array = match values {
                 Argument::Array(array) => AnyArray::of(array.clone()),
                 Argument::Scalar(..) => AnyArray::new(values.stored(&device)?),
             };
-            array.broadcast(&taken)?.reshape([outer, indices.array.len(), inner])
+            spread_over(&array, &taken, axis..axis + index_rank)
         };
         indices.checked(|| {
             if target.is_empty() || indices.array.len() == 0 {
@@ -70,6 +73,20 @@ impl Call {
             Ok(())
         })
     }
+}
+
+/// `values`, broadcast to `taken`, in three axes: those before the indices' own, those, and those after. Merging axes may
+/// take a copy, so a group along which the values only repeat is broadcast last.
+fn spread_over(values: &AnyArray, taken: &[usize], of_indices: Range<usize>) -> Result<AnyArray> {
+    let own = [&vec![1; taken.len() - values.rank()], values.shape()].concat();
+    let groups = [0..of_indices.start, of_indices.clone(), of_indices.end..taken.len()];
+    let mut needed = taken.to_vec();
+    for group in groups.iter().filter(|&group| own[group.clone()].iter().all(|&len| len == 1)) {
+        needed[group.clone()].fill(1);
+    }
+    let merged =
+        |shape: &[usize]| groups.clone().map(|group| shape[group].iter().product::<usize>());
+    values.broadcast(&needed)?.reshape(merged(&needed))?.broadcast(&merged(taken))
 }
 
 /// Applies `update` to one part of an array, which it sees in three axes.

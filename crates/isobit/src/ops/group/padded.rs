@@ -3,7 +3,7 @@
 
 use isobit_core::job::Combine;
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Result};
+use isobit_core::{DType, Error, Result};
 
 use super::segments::Segments;
 use crate::array::{AnyArray, Array};
@@ -130,17 +130,23 @@ impl AnyArray {
         &self,
         op: &str,
         segments: &Segments,
-        descending: bool,
+        options: Sort,
         gives_indices: bool,
     ) -> Result<Self> {
         segments.rows_of(op, self.of_class(op, Types::Ordered)?)?;
+        let Sort { axis, descending, .. } = options;
+        if axis != 0 && axis != Sort::default().axis {
+            return Err(Error::InvalidArgument(format!(
+                "{op} works along the first axis, and not along axis {axis}"
+            )));
+        }
         let (x, dtype) = (self.stored()?, self.dtype());
         // The sort is stable, so the padding stays last even where it ties.
         let padding = || match descending {
             true => Value::new(Word::float(f32::NEG_INFINITY), DType::F32).cast(dtype).bits,
             false => from_rank(all_ones(dtype).into(), dtype),
         };
-        let options = if descending { Sort::descending() } else { Sort::ascending() }.axis(1);
+        let options = options.axis(1);
         let sorted = if gives_indices {
             let zeros = Strided::full(&x.device, x.shape(), DType::U32, 0)?;
             segments.change_each(&x, &padding, &|rows| rows.argsort(options), zeros)
@@ -152,12 +158,12 @@ impl AnyArray {
 
     /// As [`Array::segment_sort_with`].
     pub fn segment_sort(&self, segments: &Segments, options: Sort) -> Result<Self> {
-        self.sort_segments("segment_sort", segments, options.descending, false)
+        self.sort_segments("segment_sort", segments, options, false)
     }
 
     /// As [`Array::segment_argsort_with`].
     pub fn segment_argsort(&self, segments: &Segments, options: Sort) -> Result<Self> {
-        self.sort_segments("segment_argsort", segments, options.descending, true)
+        self.sort_segments("segment_argsort", segments, options, true)
     }
 
     /// As [`Array::segment_cumsum`].
@@ -193,7 +199,7 @@ impl<T: Ordered> Array<T> {
         self.segment_sort_with(segments, Sort::ascending())
     }
 
-    /// [`segment_sort`](Self::segment_sort) in the direction of `options`, whose axis and algorithm do not apply.
+    /// [`segment_sort`](Self::segment_sort) in the direction of `options`, which must name no other axis.
     #[doc = on_segments!("assert_eq!(a.segment_sort_with(&segments, Sort::descending())?.to_vec()?, [3, 1, 2, 0]);")]
     pub fn segment_sort_with(&self, segments: &Segments, options: Sort) -> Result<Self> {
         self.any.segment_sort(segments, options).map(Self::new)

@@ -233,7 +233,14 @@ impl AnyArray {
             let [low, high] =
                 [x[0], x[1]].map(|bits| Value::new(bits, pairs.dtype).cast(DType::F64));
             let [low_weight, high_weight] = weights.map(|weight| low.scalar(weight));
-            let between = high.fma(high_weight, low * low_weight).maximum(low).minimum(high);
+            // Both forms rise with the fraction. The second takes the gaps that overflow.
+            let gap = high - low;
+            let between = Value::select(
+                gap.is_finite(),
+                gap.fma(high_weight, low),
+                high.fma(high_weight, low * low_weight),
+            );
+            let between = between.minimum(high);
             // Adding +0 makes every zero that.
             let quantile = Value::select(Word::param(is_between.into()), between, low).cast(dtype);
             (quantile + quantile.zero()).bits

@@ -61,9 +61,9 @@ impl<T: Number> Csr<T> {
         "let a = Csr::from_parts([2, 2], &offsets, &columns, &device.array(&[3, 2])?)?;",
         "assert_eq!(a.to_dense()?.to_vec()?, [0, 0, 2, 3]);"
     )]
-    pub fn from_parts<I: Integer>(
+    pub fn from_parts<O: Integer, I: Integer>(
         shape: [usize; 2],
-        offsets: &Array<I>,
+        offsets: &Array<O>,
         columns: &Array<I>,
         values: &Array<T>,
     ) -> Result<Self> {
