@@ -45,9 +45,9 @@ def normal(dtype: Any, *shape: int) -> Matrix:
     return real + 1j * imag if np.dtype(dtype).kind == "c" else real
 
 
-def matrices(dtype: Any, m: int, n: int) -> Iterator[Matrix]:
+def matrices(dtype: Any, m: int, n: int, least: int = 1) -> Iterator[Matrix]:
     """Batches that are normal, far from zero, and graded down to 10,000 epsilons."""
-    batch, k = max(1, ELEMENTS // (m * n)), min(m, n)
+    batch, k = max(least, ELEMENTS // (m * n)), min(m, n)
     left, right = (np.linalg.qr(normal(dtype, batch, side, k))[0] for side in (m, n))
     yield normal(dtype, batch, m, n).astype(dtype)
     yield (normal(dtype, batch, m, n) + 3).astype(dtype)
@@ -68,6 +68,7 @@ def lapack(operation: str, *batches: Matrix) -> Matrix:
         "qr_q": lambda a: scipy.linalg.qr(a, mode="economic")[0],
         "qr_r": lambda a: scipy.linalg.qr(a, mode="economic")[1],
         "lstsq": gels,
+        "det": scipy.linalg.det,
     }
     return np.stack([routines[operation](*each) for each in zip(*batches, strict=True)])
 
@@ -90,6 +91,28 @@ def least_squares_error(a: Matrix, b: Matrix, x: Matrix) -> Matrix:
     along = wide(right) @ (adjoint(wide(a)) @ residual)
     weights = np.hypot(values * norm(x)[:, None], norm(residual)[:, None])
     return norm(along / weights[..., None])
+
+
+def wide_determinants(a: Matrix) -> Matrix:
+    """By elimination with partial pivoting."""
+    a, each = wide(a), np.arange(len(a))
+    product = np.ones(len(a), a.dtype)
+    while a.shape[1] > 0:
+        rows = abs(a[:, :, 0]).argmax(1)
+        pivots = a[each, rows]
+        a[each, rows] = a[:, 0]
+        product *= np.where(rows == 0, 1, -1) * pivots[:, 0]
+        a = a[:, 1:, 1:] - a[:, 1:, :1] / pivots[:, None, :1] * pivots[:, None, 1:]
+    return product
+
+
+def determinant_ratio(a: Matrix) -> float:
+    """Our relative error over LAPACK's, on matrices that are scaled to a determinant near 1."""
+    scales = np.exp(-np.linalg.slogdet(a.astype(complex))[1] / a.shape[1])
+    scaled = (a * scales[:, None, None]).astype(a.dtype)
+    exact = wide_determinants(scaled)
+    ours, theirs = (np.linalg.norm(run("det", scaled) / exact - 1) for run in (isobit, lapack))
+    return float(ours / theirs)
 
 
 def errors(run: Solver, a: Matrix, b: Matrix) -> dict[str, Matrix]:
@@ -124,6 +147,14 @@ def main() -> None:
             for name, ours in errors(isobit, a, b).items():
                 ratio = np.sqrt((ours**2).sum() / (theirs[name] ** 2).sum())
                 worst[name] = float(np.maximum(worst.get(name, 0.0), ratio))
+    # A determinant is one number, so it takes more matrices to show its usual error.
+    worst["det"] = np.max(
+        [
+            determinant_ratio(a)
+            for dtype, order in itertools.product("fdFD", [16, 100])
+            for a in matrices(dtype, order, order, least=40)
+        ]
+    )
     for name, ratio in worst.items():
         print(f"{name}: {ratio:.2f}")
     sys.exit(not all(ratio <= BOUND for ratio in worst.values()))

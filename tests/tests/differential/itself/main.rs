@@ -57,11 +57,17 @@ fn an_error_or_a_panic_of_one_device_is_a_difference() {
 #[test]
 fn a_size_limit_ends_a_chain_and_is_reported() {
     let small = faulty(|bytes| Error::limit("the product", bytes.len(), 0, "use another device"));
-    let mut chains = small_seeds(200).map(|seed| run_chain(&small, seed).unwrap());
-    let chain = chains.find(|chain| chain.limit.is_some()).unwrap();
-    let (number, name, _) = steps(&chain).last().unwrap();
-    assert_eq!(number, chain.steps);
-    assert!(name.starts_with("matmul/"), "{name}");
+    let chains = small_seeds(200).map(|seed| run_chain(&small, seed).unwrap());
+    for chain in chains.filter(|chain| chain.limit.is_some()) {
+        let (number, name, _) = steps(&chain).last().unwrap();
+        assert_eq!(number, chain.steps);
+        if name.starts_with("matmul/") {
+            return;
+        }
+        // The solvers multiply too.
+        assert!(name.starts_with("solve/"), "{name}");
+    }
+    panic!("no product met the limit");
 }
 
 #[test]
