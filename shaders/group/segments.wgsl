@@ -109,11 +109,11 @@ fn add_share(share: Share, line: u32) {
     let first_try = state_of(share);
     var sum: LongSum;
     if first_try.is_wide { add_slowly(&sum, share); } else { add_short(&sum, first_try); }
-    if sum.flags != 0u { flag_total(line, sum.flags); }
+    if sum[FLAGS].x != 0u { flag_total(line, sum[FLAGS].x); }
     // The spare limb joins the last.
-    add_to_limb(&sum, LIMBS - 1u, vec2(0u, sum.limbs[LIMBS].x));
+    sum[LIMBS - 1u].y += sum[LIMBS].x;
     for (var limb = 0u; limb < LIMBS; limb++) {
-        if any(sum.limbs[limb] != vec2(0u)) { add_to_total(line, limb, sum.limbs[limb]); }
+        if any(sum[limb] != vec2(0u)) { add_to_total(line, limb, sum[limb]); }
     }
 }
 

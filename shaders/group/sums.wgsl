@@ -98,44 +98,45 @@ fn nearest_short(sum: ShortSum, divisor: u32) -> vec2<u32> {
     return rounded_from(sum.base, ${FOLD}u, window, sign_of(sum) != 0u, 0u, divisor);
 }
 
-// Any sum. Limb `i` counts units of 2^(32 i), and a spare one takes the high word of the last. It stands in the
-// functions that need it, so that no other thread has to clear it.
-struct LongSum { limbs: array<vec2<u32>, ${LIMBS + 1}>, flags: u32 }
+// Any sum. Limb `i` counts units of 2^(32 i), a spare one takes the high word of the last, and the flags follow. It
+// stands in the functions that need it, so that no other thread has to clear it. FXC cannot write to an array in a
+// struct at a varying index.
+alias LongSum = array<vec2<u32>, ${LIMBS + 2}>;
+const FLAGS = LIMBS + 1u;
 
-fn add_to_limb(sum: ptr<function, LongSum>, limb: u32, amount: vec2<u32>) {
-    (*sum).limbs[limb] = add64((*sum).limbs[limb], amount);
-}
-
-fn add_word(sum: ptr<function, LongSum>, word: u32, shift: u32, sign: u32) {
-    if word == 0u { return; }
-    let amount = negate64_if(shl64(vec2(word, 0u), shift % 32u), sign != 0u);
-    add_to_limb(sum, shift / 32u, vec2(amount.x, 0u));
-    add_to_limb(sum, shift / 32u + 1u, extended(amount.y));
-}
+// FXC copies the whole sum for each call that is given it, and would take minutes if this were a function.
+# macro add_word(word, shift, sign)
+    if ${word} != 0u {
+        let shift = ${shift};
+        let amount = negate64_if(shl64(vec2(${word}, 0u), shift % 32u), ${sign} != 0u);
+        (*sum)[shift / 32u] = add64((*sum)[shift / 32u], vec2(amount.x, 0u));
+        (*sum)[shift / 32u + 1u] = add64((*sum)[shift / 32u + 1u], extended(amount.y));
+    }
+# endmacro
 
 fn add_element(sum: ptr<function, LongSum>, element: vec4<u32>) {
     let term = addend_of(element);
-    (*sum).flags |= term.flags;
+    (*sum)[FLAGS].x |= term.flags;
     if term.flags != 0u { return; }
 # for i in range(SIZE_WORDS)
-    add_word(sum, term.size[${i}], term.shift + ${32 * i}u, term.sign);
+    ${add_word("term.size[" ~ i ~ "]", "term.shift + " ~ (32 * i) ~ "u", "term.sign")}
 # endfor
 }
 
 fn add_short(sum: ptr<function, LongSum>, other: ShortSum) {
     let size = size_of(other);
 # for i in range(WORDS)
-    add_word(sum, size.word${i}, other.base + ${32 * i}u, sign_of(other));
+    ${add_word("size.word" ~ i, "other.base + " ~ (32 * i) ~ "u", "sign_of(other)")}
 # endfor
 }
 
 // Adds a total, and says whether that has been added to.
 fn add_total(sum: ptr<function, LongSum>, line: u32) -> bool {
     var seen = cell_at(line, LIMBS);
-    (*sum).flags |= seen & ~TOUCHED;
+    (*sum)[FLAGS].x |= seen & ~TOUCHED;
     for (var limb = 0u; limb < LIMBS; limb++) {
         let cell = cell_at(line, limb);
-        add_to_limb(sum, limb, extended(cell));
+        (*sum)[limb] = add64((*sum)[limb], extended(cell));
         seen |= cell;
     }
     return seen != 0u;
@@ -143,14 +144,14 @@ fn add_total(sum: ptr<function, LongSum>, line: u32) -> bool {
 
 fn nearest_long(sum: ptr<function, LongSum>, divisor: u32) -> vec2<u32> {
     var carry = vec2(0u);
-    for (var limb = 0u; limb <= LIMBS; limb++) { carry = extended(add64(carry, (*sum).limbs[limb]).y); }
+    for (var limb = 0u; limb <= LIMBS; limb++) { carry = extended(add64(carry, (*sum)[limb]).y); }
     let is_negative = carry.y != 0u;
     carry = vec2(0u);
     var window: Window;
     for (var limb = 0u; limb <= LIMBS; limb++) {
-        let total = add64(carry, negate64_if((*sum).limbs[limb], is_negative));
+        let total = add64(carry, negate64_if((*sum)[limb], is_negative));
         window = pushed(window, total.x, limb);
         carry = extended(total.y);
     }
-    return rounded(${FOLD}u, window, is_negative, (*sum).flags, divisor);
+    return rounded(${FOLD}u, window, is_negative, (*sum)[FLAGS].x, divisor);
 }

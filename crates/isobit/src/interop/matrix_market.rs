@@ -151,7 +151,8 @@ impl<'a> Listing<'a> {
             }
             _ => {
                 return Err(invalid(
-                    "it must start as `%%MatrixMarket matrix coordinate real general` does",
+                    "it must start with five words and a line feed, \
+                     such as `%%MatrixMarket matrix coordinate real general`",
                 ));
             }
         };
