@@ -124,6 +124,8 @@ HEADLINE = {
     "var/2^26": "variance of 2^26",
     "sort/2^28": "sort of 2^28",
     "top100/2^26": "top 100 of 2^26",
+    "add-at1024/2^26": "exact scatter-add of 2^26 values into 1024 places",
+    "add-at1048576/2^26": "the same, into 2^20 places",
     "sin/8192": "correctly rounded `sin`, 8192 x 8192",
     "softmax/16384x4096": "softmax, 16384 x 4096",
     "matmul/4096": "matmul, 4096 x 4096",
