@@ -176,6 +176,6 @@ pub fn grouped_sums(device: &Device) -> Result<()> {
     // A row that stands for every index is not written out for each.
     let mut cube = device.zeros::<i32>([4, 64, 64])?;
     let (indices, row) = (device.zeros::<u32>([1000])?, device.ones::<i32>([64])?);
-    assert!(peak_of(device, || cube.add_at(&indices, &row))? < 1 << 20);
+    assert!(peak_of(device, || cube.add_at_axis(&indices, &row, 0))? < 1 << 20);
     Ok(())
 }

@@ -78,7 +78,7 @@ impl<T: Integer> Array<T> {
 
     /// The same for the numbers below `len`, with no wait, as in [`bincount_with`](Self::bincount_with).
     #[doc = example!(
-        "let (keys, weights) = (device.array(&[1, 9, 1])?, device.array(&[3, 4, 5])?);",
+        "let (keys, weights) = (device.array(&[1, 9, 1])?, device.array(&[3i32, 4, 5])?);",
         "assert_eq!(keys.bincount_weighted_with(&weights, 2, OutOfRange::Skip)?.to_vec()?, [0, 8]);"
     )]
     pub fn bincount_weighted_with<W: Summable>(
@@ -96,7 +96,7 @@ impl<T: Ordered> Array<T> {
     /// weights have this array's shape.
     #[doc = example!(
         "let (a, edges) = (device.array(&[0.5f32, 1.0, 2.0])?, device.array(&[0.0f32, 1.0, 2.0])?);",
-        "assert_eq!(a.histogram_weighted(&edges, &device.array(&[3, 4, 5])?)?.to_vec()?, [3, 9]);"
+        "assert_eq!(a.histogram_weighted(&edges, &device.array(&[3i32, 4, 5])?)?.to_vec()?, [3, 9]);"
     )]
     pub fn histogram_weighted<W: Summable>(
         &self,

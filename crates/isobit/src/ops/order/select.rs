@@ -265,7 +265,7 @@ impl<T: Ordered> Array<T> {
 
     /// The middle element in sorted order, or the [`mean`](Self::mean) of the middle two. It is NaN if any element is,
     /// and an error if there are none.
-    #[doc = example!("assert_eq!(device.array(&[7, 1, 4, 3])?.median()?.item()?, 3.5);")]
+    #[doc = example!("assert_eq!(device.array(&[7i32, 1, 4, 3])?.median()?.item()?, 3.5);")]
     pub fn median(&self) -> Result<Array<T::Mean>> {
         self.any.median(..).map(Array::new)
     }
@@ -278,7 +278,7 @@ impl<T: Ordered> Array<T> {
 
     /// The value at the place `q (n - 1)` among the `n` sorted elements, on the line between its two neighbours: NumPy's
     /// default method. `q` is from 0 to 1. It is NaN if any element is, and an error if there are none.
-    #[doc = example!("assert_eq!(device.array(&[30, 10, 20])?.quantile(0.25)?.item()?, 15.0);")]
+    #[doc = example!("assert_eq!(device.array(&[30i32, 10, 20])?.quantile(0.25)?.item()?, 15.0);")]
     pub fn quantile(&self, q: f64) -> Result<Array<T::Mean>> {
         self.any.quantile(q, ..).map(Array::new)
     }

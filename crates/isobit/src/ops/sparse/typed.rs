@@ -16,7 +16,7 @@ macro_rules! on_matrix {
     ($($check:literal),*) => {
         example!(
             "let (rows, columns) = (device.array(&[1, 0, 1, 0])?, device.array(&[0, 1, 1, 1])?);",
-            "let a = Csr::from_triplets([2, 2], &rows, &columns, &device.array(&[2, 1, 3, 4])?)?;",
+            "let a = Csr::from_triplets([2, 2], &rows, &columns, &device.array(&[2i32, 1, 3, 4])?)?;",
             $($check),*
         )
     };
