@@ -363,15 +363,24 @@ operations! { x;
         "add-at-floats", FLOATS, Vector, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::add_at);
         "min-at", REAL, Rows, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::min_at);
         "max-at", ORDERED, Vector, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::max_at);
-        "bincount-weighted", FLOATS, Vector, Keys, largest_count: 1 << 20, result_bytes: 16 => x.b.bincount_weighted(&x.a, 0);
-        "histogram-weighted", FLOAT, Vector, Edges, largest_count: 1 << 12, result_bytes: 16 => x.a.histogram_weighted(&x.b, &x.a);
-        "segment-sum", FLOATS, Rows, Offsets, largest_count: 1 << 22 => x.segments().and_then(|s| x.a.segment_sum(&s));
-        "segment-mean", FLOATS, Rows, Offsets, largest_count: 1 << 22 => x.segments().and_then(|s| x.a.segment_mean(&s));
-        "segment-max", FLOATS, Rows, Offsets, largest_count: 1 << 22 => x.segments().and_then(|s| x.a.segment_max(&s, None));
-        "segment-argmin", FLOAT, Vector, Offsets, largest_count: 1 << 22, result_bytes: 16 => x.segments().and_then(|s| x.a.segment_argmin(&s));
-        "segment-cumsum", FLOAT, Vector, Offsets, largest_count: 1 << 22, result_bytes: 16 => x.segments().and_then(|s| x.a.segment_cumsum(&s));
-        "segment-sort", ORDERED, Vector, Offsets, largest_count: 1 << 22, result_bytes: 32 => x.segments().and_then(|s| x.a.segment_sort(&s, x.ascending()));
-        "group-sum", FLOATS, Vector, Keys, largest_count: 1 << 20, result_bytes: 32 => x.b.group_by().and_then(|(_, groups)| x.a.group_sum(&groups));
+        "bincount-weighted", FLOATS, Vector, Keys, largest_count: 1 << 20, result_bytes: 16
+            => x.b.bincount_weighted(&x.a, 0);
+        "histogram-weighted", FLOAT, Vector, Edges, largest_count: 1 << 12, result_bytes: 16
+            => x.a.histogram_weighted(&x.b, &x.a);
+        "segment-sum", FLOATS, Rows, Offsets, largest_count: 1 << 22
+            => x.segments().and_then(|s| x.a.segment_sum(&s));
+        "segment-mean", FLOATS, Rows, Offsets, largest_count: 1 << 22
+            => x.segments().and_then(|s| x.a.segment_mean(&s));
+        "segment-max", FLOATS, Rows, Offsets, largest_count: 1 << 22
+            => x.segments().and_then(|s| x.a.segment_max(&s, None));
+        "segment-argmin", FLOAT, Vector, Offsets, largest_count: 1 << 22, result_bytes: 16
+            => x.segments().and_then(|s| x.a.segment_argmin(&s));
+        "segment-cumsum", FLOAT, Vector, Offsets, largest_count: 1 << 22, result_bytes: 16
+            => x.segments().and_then(|s| x.a.segment_cumsum(&s));
+        "segment-sort", ORDERED, Vector, Offsets, largest_count: 1 << 22, result_bytes: 32
+            => x.segments().and_then(|s| x.a.segment_sort(&s, x.ascending()));
+        "group-sum", FLOATS, Vector, Keys, largest_count: 1 << 20, result_bytes: 32
+            => x.b.group_by().and_then(|(_, groups)| x.a.group_sum(&groups));
         "lexsort", ORDERED, Vector, Same, result_bytes: 32 => lexsort([&x.a, &x.b]);
         "sparse-matmul", FLOATS, Vector, Offsets, largest_count: 1 << 22, result_bytes: 32 => x.sparse_product();
         "kth", ORDERED, Axis, Nothing, largest_count: 1 << 20, result_bytes: 8 => x.a.kth(x.count - 1, x.axis);

@@ -5,7 +5,15 @@ mod common;
 
 use common::Folder;
 
-const GENERAL: &str = "%%MatrixMarket matrix coordinate real general\n% a note\n2 3 4\n1 1 1e30\n2 3 0.5\n1 2 1\n1 3 -1e30\n";
+const GENERAL: &str = "\
+%%MatrixMarket matrix coordinate real general
+% a note
+2 3 4
+1 1 1e30
+2 3 0.5
+1 2 1
+1 3 -1e30
+";
 
 fn data() -> Folder {
     Folder::with(&[

@@ -10,7 +10,11 @@ use crate::check::{Check, refused};
 use crate::data::Style;
 use crate::oracle::{exact, group};
 
-cases! { "sparse": Quick singles, Normal doubles, Normal integers, Normal complex, Normal construction, Normal hub, Heavy stencil }
+cases! {
+    "sparse":
+    Quick singles, Normal doubles, Normal integers, Normal complex,
+    Normal construction, Normal hub, Heavy stencil
+}
 
 const SHAPE: [usize; 2] = [200, 900];
 

@@ -60,9 +60,17 @@ pub static GROUPS: Table = operations! { |draw|
         => a.segment_argmax(&Segments::from_any(&offsets)?);
     segment_cumsum[T: Number](a = draw.operand(T)?, offsets = draw.offsets(a.shape())?)
         => a.segment_cumsum(&Segments::from_any(&offsets)?);
-    segment_sort[T: Ordered](a = draw.operand(T)?, offsets = draw.offsets(a.shape())?, options = draw.sort(a.shape()).axis(0))
+    segment_sort[T: Ordered](
+        a = draw.operand(T)?,
+        offsets = draw.offsets(a.shape())?,
+        options = draw.sort(a.shape()).axis(0)
+    )
         => a.segment_sort(&Segments::from_any(&offsets)?, options);
-    segment_argsort[T: Ordered](a = draw.operand(T)?, offsets = draw.offsets(a.shape())?, options = draw.sort(a.shape()).axis(0))
+    segment_argsort[T: Ordered](
+        a = draw.operand(T)?,
+        offsets = draw.offsets(a.shape())?,
+        options = draw.sort(a.shape()).axis(0)
+    )
         => a.segment_argsort(&Segments::from_any(&offsets)?, options);
     group_totals[T: Summable, K: Ordered](a = draw.operand(T)?, keys = draw.matching(K, &[length_along(a.shape(), 0)])?)
         => keys.group_by().and_then(|(keys, groups)| Ok(vec![keys, a.group_sum(&groups)?, a.group_mean(&groups)?]));

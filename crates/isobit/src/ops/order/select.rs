@@ -284,7 +284,10 @@ impl<T: Ordered> Array<T> {
     }
 
     /// [`quantile`](Self::quantile) along an axis.
-    #[doc = example!("let a = device.arange::<f32>(6)?.reshape([2, 3])?;", "assert_eq!(a.quantile_axis(0.75, 1)?.to_vec()?, [1.5, 4.5]);")]
+    #[doc = example!(
+        "let a = device.arange::<f32>(6)?.reshape([2, 3])?;",
+        "assert_eq!(a.quantile_axis(0.75, 1)?.to_vec()?, [1.5, 4.5]);"
+    )]
     pub fn quantile_axis(&self, q: f64, axis: isize) -> Result<Array<T::Mean>> {
         self.any.quantile(q, axis).map(Array::new)
     }
