@@ -62,6 +62,17 @@ pub trait Backend: Any + Send + Sync {
     /// Multiplies matrices.
     fn matmul(&self, job: &Checked<Matmul<'_>>) -> Result<Buffer>;
 
+    /// Multiplies complex matrices of `f64`s, and gives the two parts of the result. `None` declines, and the parts
+    /// are then interleaved for `matmul_any`. It has no stable interface: leave it at its default.
+    #[doc(hidden)]
+    fn matmul_parts(
+        &self,
+        job: &Checked<crate::job::MatmulParts<'_>>,
+    ) -> Result<Option<[Buffer; 2]>> {
+        let _ = job;
+        Ok(None)
+    }
+
     /// Multiplies complex matrices. `None` declines, and `matmul` is then given their parts. It has no
     /// stable interface: leave it at its default.
     #[doc(hidden)]

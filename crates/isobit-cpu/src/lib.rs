@@ -46,7 +46,9 @@ use isobit_core::job::{
     Axis, ComplexMatmul, Factor, Find, Join, MapMany, MapRows, Matmul, Positions, Reduce, Scan,
     Scatter, Slices, Sort, SortAny, Sorted, Substitute, TopK, Update,
 };
-use isobit_core::job::{FactorAny, LongSum, MatmulAny, Products, Reflect, SubstituteAny};
+use isobit_core::job::{
+    FactorAny, LongSum, MatmulAny, MatmulParts, Products, Reflect, SubstituteAny,
+};
 use isobit_core::job::{ReduceSegments, ScatterSum, Select};
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
@@ -172,6 +174,10 @@ impl Backend for CpuBackend {
 
     fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {
         Ok(matmul::matmul_any(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
+    }
+
+    fn matmul_parts(&self, job: &Checked<MatmulParts<'_>>) -> Result<Option<[Buffer; 2]>> {
+        Ok(matmul::matmul_parts(&self.heap, job)?.inspect(|_| self.activity.note_launch()))
     }
 
     fn factor_any(

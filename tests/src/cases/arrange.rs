@@ -7,7 +7,7 @@ use crate::check::{Check, refused};
 use crate::data::Random;
 use crate::oracle::{self, order};
 
-cases! { "arrange": Normal ranges, Normal rearrangements, Normal sets, Normal tensordot, Normal refusals }
+cases! { "arrange": Normal ranges, Normal rearrangements, Normal sets, Normal few_members, Normal tensordot, Normal refusals }
 
 fn ranges(check: &mut Check) -> Outcome {
     let device = check.device.clone();
@@ -139,6 +139,22 @@ fn sets(check: &mut Check) -> Outcome {
         })?;
     }
     check.same("an empty set", check.device.array(&[0])?.isin(&check.device.zeros([0])?)?, &[false])
+}
+
+/// Sets that are compared member by member. A NaN is in none, and the two zeros are equal.
+fn few_members(check: &mut Check) -> Outcome {
+    let draw = |random: &mut Random| match random.below(4) {
+        0 => random.pick(&[0.0, -0.0, f32::NAN, f32::INFINITY]),
+        _ => random.below(40) as f32,
+    };
+    let (x, a) = check.drawn(&[300], draw)?;
+    for len in [1, 3, 32] {
+        let (y, set) = check.drawn(&[len], draw)?;
+        check.each("isin", a.isin(&set.flip(0)?)?, &x, |x| y.contains(&x))?;
+    }
+    let (values, set) = ([1i64 << 32, 1, -1], [1i64, 2]);
+    let found = check.device.array(&values)?.isin(&check.device.array(&set)?)?;
+    check.same("i64", found, &[false, true, false])
 }
 
 fn tensordot(check: &mut Check) -> Outcome {

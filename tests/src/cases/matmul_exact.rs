@@ -8,7 +8,7 @@ use crate::data::{Draw, Random, Sample};
 use crate::oracle::{argsort, exact, lines};
 
 cases! { "matmul_exact":
-    Normal hostile, Normal near_ties, Normal any_order, Normal halves, Heavy large,
+    Normal hostile, Normal near_ties, Normal any_order, Normal halves, Normal thin, Heavy large,
 }
 
 fn oracle(a: &[f32], b: &[f32], [k, n]: [usize; 2]) -> Vec<f32> {
@@ -83,6 +83,23 @@ fn any_order(check: &mut Check) -> Outcome {
     let a = concatenate([&check.device.zeros([2, m, 77])?, &a], 2)?;
     let b = concatenate([&check.device.ones([77, n])?, &b], 0)?;
     check.same("padded in front", a.matmul_exact(&b)?, &expected)
+}
+
+/// One short side, which is either operand's, and each order of the other in memory. Some sums are ties or zeros.
+fn thin(check: &mut Check) -> Outcome {
+    let draw = |random: &mut Random| match random.below(4) {
+        0 => random.scaled(100..150),
+        1 => random.pick(&[1.0, f32::EPSILON / 2.0]),
+        _ => 0.0,
+    };
+    for [m, k, n] in [[70, 3, 1], [45, 150, 5], [2, 20, 75], [98, 4, 100]] {
+        let ((x, a), (y, b)) = (check.drawn(&[2, m, k], draw)?, check.drawn(&[k, n], draw)?);
+        let expected = oracle(&x, &y, [k, n]);
+        check.same("by rows", a.matmul_exact(&b)?, &expected)?;
+        let [a, b] = [a, b].map(|x| x.swap_axes(-1, -2)?.copy()?.swap_axes(-1, -2));
+        check.same("by columns", a?.matmul_exact(&b?)?, &expected)?;
+    }
+    Ok(())
 }
 
 fn halves(check: &mut Check) -> Outcome {

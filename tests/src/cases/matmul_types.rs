@@ -4,12 +4,12 @@ use isobit::{DType, DeviceKind};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
-use crate::data::{Random, Sample};
+use crate::data::{Draw, Random, Sample};
 use crate::oracle::field::Field;
 use crate::oracle::linear::matmul;
 use crate::oracle::lines;
 
-cases! { "matmul_types": Normal doubles, Normal complex, Normal integers, Normal shapes }
+cases! { "matmul_types": Normal doubles, Normal complex, Normal complex_vectors, Normal integers, Normal shapes }
 
 /// A batch of two times one matrix, which is a transposed view.
 fn against_recipe<T: Field>(
@@ -34,6 +34,22 @@ fn doubles(check: &mut Check) -> Outcome {
 fn complex(check: &mut Check) -> Outcome {
     against_recipe::<[f64; 2]>(check, [3, 600, 2], Random::uniform_f64)?;
     against_recipe::<[f64; 2]>(check, [20, 2, 21], f64::hostile)
+}
+
+/// One matrix and a few vectors, on either side. The longest has three blocks.
+fn complex_vectors(check: &mut Check) -> Outcome {
+    let draws: [Draw<f64>; 2] = [Random::uniform_f64, f64::hostile];
+    for ([m, k, n], draw) in
+        [([7, 1100, 1], draws[0]), ([3, 512, 5], draws[0]), ([9, 2, 2], draws[1])]
+    {
+        let mut drawn = |len: usize| check.random.vec(len, |random| [draw(random), draw(random)]);
+        let (x, y) = (drawn(m * k), drawn(k * n));
+        let (a, b) = (check.upload_floats(&x, &[m, k])?, check.upload_floats(&y, &[k, n])?);
+        let expected = matmul(&x, &y, [m, k, n]);
+        check.same_floats("by rows", &a.matmul(&b)?, &expected)?;
+        check.same_floats("by columns", &a.t().copy()?.t().matmul(&b)?, &expected)?;
+    }
+    Ok(())
 }
 
 /// The product of integers in 64 bits, of which `mask` keeps those of their type.

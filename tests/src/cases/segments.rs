@@ -12,7 +12,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! { "segments":
     Quick singles, Normal doubles, Normal other_types, Normal extremes, Normal sorts, Normal cumsums, Normal views,
-    Normal offsets, Heavy huge,
+    Normal offsets, Normal wide_rows, Heavy huge,
 }
 
 /// Values in segments, on the host and on the device.
@@ -112,6 +112,16 @@ fn singles(check: &mut Check) -> Outcome {
 
 fn doubles(check: &mut Check) -> Outcome {
     floats(check, F64)
+}
+
+/// Rows that fill SIMD lanes, with columns left over, and rows that are longer than one of the CPU's blocks.
+fn wide_rows(check: &mut Check) -> Outcome {
+    for (inner, offsets) in [(19, vec![1, 1, 4, 70, 300, 301]), (4200, vec![0, 3, 3, 5])] {
+        for style in Style::ALL {
+            Sample::of(check, F32, style, inner, offsets.clone())?.check_totals(check)?;
+        }
+    }
+    Ok(())
 }
 
 fn other_types(check: &mut Check) -> Outcome {

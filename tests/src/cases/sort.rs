@@ -1,6 +1,6 @@
 //! Sorts, and what follows from order.
 
-use isobit::{Ordered, Side, Sort, SortAlgorithm};
+use isobit::{DeviceKind, Ordered, Side, Sort, SortAlgorithm};
 
 use crate::Outcome;
 use crate::check::Check;
@@ -17,7 +17,7 @@ cases! { "sort":
     Normal searchsorted_f32 = searchsorted::<f32>, Normal searchsorted_u64 = searchsorted::<u64>, Normal histograms,
     Normal rows_u8 = rows::<u8>, Normal rows_f32 = rows::<f32>,
     Normal rows_i64 = rows::<i64>, Normal rows_f64 = rows::<f64>,
-    Normal long_rows, Normal long_pairs,
+    Normal long_rows, Normal long_pairs, Normal shared_tops,
     Quick pairs = |check| hostile::<f64>(check, [2, 5003, 1], true),
     Normal even_edges,
 }
@@ -279,4 +279,18 @@ fn even_edges(check: &mut Check) -> Outcome {
         counts_between(check, &edges, |edge| [edge - 1, edge + 1])?;
     }
     counts_between::<u8>(check, &[1, 64, 128, 192, 254], |edge| [edge - 1, edge + 1])
+}
+
+/// Keys whose top bytes each look random, and yet take few values together. The lengths depend on the device, so
+/// there is no digest.
+fn shared_tops(check: &mut Check) -> Outcome {
+    let mut own = Check::new(&check.device, "shared_tops");
+    let longest = if check.device.info().kind == DeviceKind::Software { 3000 } else { 200_000 };
+    for (len, distinct) in [(3000, 1000), (longest / 2, 60), (longest, 300)] {
+        let tops = own.random.vec(distinct, |random| random.bits() << 24);
+        let (keys, array) =
+            own.drawn(&[len], |random| random.pick(&tops) | random.below(1 << 12) as u64)?;
+        own.same(len, array.argsort()?, &argsort(&keys, false))?;
+    }
+    Ok(())
 }

@@ -173,3 +173,25 @@ impl Reflect {
         if dtype.part() == DType::F64 { -900 } else { -100 }
     }
 }
+
+/// A product of complex matrices whose parts are separate matrices of `f64`s. The result is as that of a
+/// [`ComplexMatmul`](super::ComplexMatmul).
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct MatmulParts<'a> {
+    /// The real parts of both operands.
+    pub real: Matmul<'a>,
+    /// Their imaginary parts.
+    pub imag: Matmul<'a>,
+}
+
+impl<'a> MatmulParts<'a> {
+    /// Makes the job and checks it.
+    pub fn new(real: Matmul<'a>, imag: Matmul<'a>) -> Result<Checked<Self>> {
+        let sizes = |job: &Matmul<'_>| [job.batch, job.m, job.n, job.k];
+        require(sizes(&real) == sizes(&imag), "the parts must have one shape")?;
+        real.fits(8)?;
+        imag.fits(8)?;
+        Ok(Checked(Self { real, imag }))
+    }
+}

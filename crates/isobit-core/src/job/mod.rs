@@ -25,7 +25,7 @@ pub use join::{Join, Part};
 pub use linear::ComplexMatmul;
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};
 #[doc(hidden)]
-pub use linear_any::{FactorAny, MatmulAny, Reflect, Settle, SubstituteAny, Terms};
+pub use linear_any::{FactorAny, MatmulAny, MatmulParts, Reflect, Settle, SubstituteAny, Terms};
 #[doc(hidden)]
 pub use map::{MapMany, MapRows, Output, StreamRows, Update};
 #[doc(hidden)]

@@ -7,11 +7,23 @@ use bytemuck::Pod;
 use super::lanes::NARROW;
 
 /// A byte, a word or a pair.
-pub trait Element: Pod + Ord + BitAnd<Output = Self> + Into<u64> + Send + Sync {}
+pub trait Element: Pod + Default + Ord + BitAnd<Output = Self> + Into<u64> + Send + Sync {
+    /// The low bits of `bits`.
+    fn truncated(bits: u64) -> Self;
+}
 
-impl Element for u8 {}
-impl Element for u32 {}
-impl Element for u64 {}
+macro_rules! elements {
+    ($($type:ident)*) => {$(
+        impl Element for $type {
+            #[inline(always)]
+            fn truncated(bits: u64) -> Self {
+                bits as Self
+            }
+        }
+    )*};
+}
+
+elements!(u8 u32 u64);
 
 /// A result that is not decided. It is a NaN that no sum gives.
 pub const OPEN: u64 = u64::MAX;

@@ -104,6 +104,14 @@ pub struct Sum<K> {
 }
 
 impl<K: Terms> Sum<K> {
+    /// A zero that can be told from a sum of zeros. Taking any term clears the sign of `lost`.
+    pub const WITHOUT_TERMS: Self = Self { high: 0.0, low: 0.0, lost: -0.0, terms: PhantomData };
+
+    #[inline(always)]
+    pub fn has_terms(self) -> bool {
+        self.lost.to_bits() != Self::WITHOUT_TERMS.lost.to_bits()
+    }
+
     #[inline(always)]
     fn new(high: f64, low: f64, lost: f64) -> Self {
         Self { high, low, lost, terms: PhantomData }

@@ -146,6 +146,89 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
         }
     }
 
+    /// Gives `count` elements to each of the [`NARROW`] lines from `first_line` on, which are kept in registers
+    /// meanwhile. `elements` gives those of one step, and their indices.
+    #[inline(always)]
+    pub fn take_abreast(
+        &mut self,
+        first_line: usize,
+        count: usize,
+        elements: impl Fn(usize) -> ([T; NARROW], [usize; NARROW]),
+    ) {
+        let mut kept = [[0; NARROW]; 3];
+        for (kept, field) in kept.iter_mut().zip(&self.fields).take(A::FIELDS) {
+            kept.copy_from_slice(&field[first_line..][..NARROW]);
+        }
+        for step in 0..count {
+            let (values, indices) = elements(step);
+            for lane in 0..NARROW {
+                let state = get::<A>(&kept, lane).take(values[lane].into(), indices[lane]);
+                [kept[0][lane], kept[1][lane], kept[2][lane]] = state.fields();
+            }
+        }
+        for (kept, field) in kept.iter().zip(&mut self.fields).take(A::FIELDS) {
+            field[first_line..][..NARROW].copy_from_slice(kept);
+        }
+    }
+
+    /// Gives rows of `cols` elements, of which the first has this index, to the lines from `first_line` on.
+    #[inline(always)]
+    pub fn take_group(&mut self, first_line: usize, group: &[T], cols: usize, first_row: usize) {
+        let abreast = cols - cols % NARROW;
+        for col in (0..abreast).step_by(NARROW) {
+            self.take_abreast(
+                first_line + col,
+                group.len() / cols,
+                #[inline(always)]
+                |row| {
+                    let values = group[row * cols + col..].first_chunk().expect("rows are whole");
+                    (*values, [first_row + row; NARROW])
+                },
+            );
+        }
+        let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        for col in abreast..cols {
+            let mut state = get::<A>(&fields, first_line + col);
+            if group.len() >= LONG * cols {
+                let column = gather_column(group, col, cols, &mut self.gathered);
+                state = Self::take_run(state, column, first_row);
+            } else {
+                let (mut at, mut row) = (col, first_row);
+                while at < group.len() {
+                    state = state.take(group[at].into(), row);
+                    (at, row) = (at + cols, row + 1);
+                }
+            }
+            set(&mut fields, first_line + col, state);
+        }
+    }
+
+    /// Gives one element to each of the first lines of a fold that has no use for indices.
+    pub fn take_each(&mut self, values: &[u64]) {
+        let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        vectorized_floats(
+            #[inline(always)]
+            || take_across::<A, u64>(&mut fields, 0, values, 0),
+        );
+    }
+
+    /// As `finish`, with a divisor for each line of a float sum.
+    pub fn finish_each(&self, divisors: &[u32], out: &mut [u64]) -> bool {
+        let [first, second, third] = &self.fields;
+        let lines = first.iter().zip(second).zip(third).zip(divisors);
+        vectorized_floats(
+            #[inline(always)]
+            || {
+                let mut any_open = false;
+                for (out, (((&first, &second), &third), &divisor)) in out.iter_mut().zip(lines) {
+                    *out = A::from_fields([first, second, third]).quotient(divisor.into());
+                    any_open |= *out == OPEN;
+                }
+                !any_open
+            },
+        )
+    }
+
     /// Folds each column alone.
     fn take_columns(&mut self, values: &[T], Rows { first, rows, cols, .. }: Rows<'_>) {
         let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);

@@ -15,15 +15,16 @@ mod rough;
 
 use std::any::Any;
 
-use accumulator::{FirstLargest, Largest, Total};
-use compensated::{Dot, RoughDot, RoughSumF64, SumF32, SumF64};
+pub use accumulator::{Accumulator, Element, FirstLargest, Largest, OPEN, Total};
+pub use compensated::{Dot, Sum, SumF32, SumF64, Terms};
+use compensated::{RoughDot, RoughSumF64};
 use exact::{ExactLines, Running};
 use factors::FactorsAsPairs;
 use isobit_core::job::Fold;
 use isobit_core::{DotBins, F32Bins, F64Bins, Width};
-pub use lanes::LONG;
-use lanes::Lanes;
+pub use lanes::{LONG, Lanes, NARROW};
 use maxima::Maxima;
+pub use plain::combined;
 use plain::{Elements, Products, ScaledSquares, Squares};
 use rough::RoughSums;
 

@@ -3,29 +3,34 @@
 //! A finite float is a signed significand shifted by its exponent. Terms near the first are added in one 128-bit
 //! integer, and any others in limbs that are allocated when one comes.
 
+use std::marker::PhantomData;
+
 use super::total::Total;
+use crate::fold::Element;
 
 /// A sum of `f32`s, of `f64`s, or of the products of two `f32`s.
-pub type SumF32 = FloatSum<24, false, 11>;
-pub type SumF64 = FloatSum<53, false, 68>;
-pub type Dot = FloatSum<24, true, 20>;
+pub type ExactF32 = FloatSum<u32, 24, false, 11>;
+pub type ExactF64 = FloatSum<u64, 53, false, 68>;
+pub type ExactDot = FloatSum<u64, 24, true, 20>;
 
 /// The flags for the infinities that a sum has met. A NaN sets both.
 const PLUS_INFINITY: u8 = 1;
 const MINUS_INFINITY: u8 = 2;
 
-/// The result has `PRECISION` significant bits. Each of the `LIMBS` counts units of 2^32 times the one before.
+/// Elements are `E`, and the result has `PRECISION` significant bits. Each of the `LIMBS` counts units of 2^32 times
+/// the one before.
 #[derive(Clone, Default)]
-pub struct FloatSum<const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize> {
+pub struct FloatSum<E, const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize> {
     /// The sum of the near terms, from bit `base` up.
     near: i128,
     base: u32,
     flags: u8,
     limbs: Option<Box<[i64; LIMBS]>>,
+    element: PhantomData<E>,
 }
 
-impl<const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize>
-    FloatSum<PRECISION, HAS_PRODUCTS, LIMBS>
+impl<E, const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize>
+    FloatSum<E, PRECISION, HAS_PRODUCTS, LIMBS>
 {
     /// The bytes that one may come to take.
     pub const MOST_BYTES: usize = size_of::<Self>() + 8 * LIMBS;
@@ -115,13 +120,13 @@ impl<const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize>
     }
 }
 
-impl<const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize> Total
-    for FloatSum<PRECISION, HAS_PRODUCTS, LIMBS>
+impl<E: Element, const PRECISION: u32, const HAS_PRODUCTS: bool, const LIMBS: usize> Total
+    for FloatSum<E, PRECISION, HAS_PRODUCTS, LIMBS>
 {
-    const WORDS: usize = Self::BITS as usize / 32;
+    type Element = E;
 
     #[inline(always)]
-    fn take(&mut self, [bits, _]: [u64; 2], _: usize) {
+    fn take(&mut self, [bits, _]: [u64; 2]) {
         let (mut significand, mut shift) = Self::parts(bits);
         let mut is_special = shift == Self::SPECIAL;
         if HAS_PRODUCTS {

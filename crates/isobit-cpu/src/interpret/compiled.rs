@@ -131,13 +131,14 @@ impl<'a> Compiled<'a> {
             });
         }
 
-        let (program, known) =
-            (source.program(), Known { params: source.params(), inputs: &varies, ..of_blocks });
-        let mut compiled = Self { inputs, ..Self::unbound(program, known, source.len(), wanted) };
+        let (program, mut tables) = (source.program(), Vec::new());
         for (&table, &width) in source.tables().iter().zip(program.tables()) {
-            compiled.tables.push(Elements::new(Some(table), Some(width))?);
+            tables.push(Elements::new(Some(table), Some(width))?);
         }
-        Ok(compiled)
+        let known =
+            Known { params: source.params(), inputs: &varies, tables: &tables, ..of_blocks };
+        let unbound = Self::unbound(program, known, source.len(), wanted);
+        Ok(Self { inputs, tables, ..unbound })
     }
 
     pub(super) fn unbound(

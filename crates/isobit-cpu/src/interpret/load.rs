@@ -31,6 +31,13 @@ fn are_columns(runs: &[Run; SQUARE]) -> bool {
     step >= SQUARE && runs.iter().enumerate().all(is_column)
 }
 
+/// Whether these runs are the two columns of a block, each of which lies in order in memory.
+#[inline(always)]
+fn take_turns(first: Run, second: Run) -> bool {
+    let is_column = |run: Run| run.step == 2 && run.stride == 1;
+    is_column(first) && is_column(second) && (second.at, second.len) == (first.at + 1, first.len)
+}
+
 #[inline(always)]
 fn copy_columns<T: Pod, V: Copy>(
     runs: &[Run; SQUARE],
@@ -69,6 +76,17 @@ fn copy_runs<T: Pod, V: Copy>(
             && are_columns(columns)
         {
             copy_columns(columns, data, out, &convert);
+            runs = later;
+            continue;
+        }
+        if let Some((&other, later)) = later.split_first()
+            && take_turns(run, other)
+        {
+            let pairs = out[run.at..][..2 * run.len].as_chunks_mut().0;
+            let elements = data[run.position..].iter().zip(&data[other.position..]);
+            for (out, (&first, &second)) in pairs.iter_mut().zip(elements) {
+                *out = [convert(first), convert(second)];
+            }
             runs = later;
             continue;
         }

@@ -9,6 +9,7 @@ use isobit_core::{Node, Op, Program, Width};
 
 use super::instruction::{Action, Instruction, Part};
 use super::join::Joined;
+use super::load::Elements;
 
 /// A result that the caller reads.
 #[derive(Clone, Copy)]
@@ -54,6 +55,8 @@ pub struct Known<'a> {
     pub params: &'a [u32],
     /// An input that is not listed varies by element.
     pub inputs: &'a [Varies],
+    /// The tables, where the caller has them.
+    pub tables: &'a [Elements<'a>],
     /// Whether each row is a range of a block, and long enough for a pass of its own.
     pub has_long_rows: bool,
     /// A bit for each of the first inputs, which is 1 if it is the same in each row of a band of columns.
@@ -224,6 +227,12 @@ impl Translation {
                 loaded
             }
             Step::Word(Node::Gather { table, word, position: [low, high] }) => {
+                if let (Some(table), Some(position), Some(0)) =
+                    (known.tables.get(table as usize), self.known(of(low)), self.known(of(high)))
+                {
+                    let element = table.get(position as usize).unwrap_or(0);
+                    return self.scalar(element >> (32 * word) & 0xFFFF_FFFF, false);
+                }
                 let low_word = Step::Word(Node::Gather { table, word: 0, position: [low, high] });
                 let previous = made.len() - 1;
                 // Both words of a pair share one position, so that they can be read together.

@@ -23,7 +23,7 @@ pub fn absorb(part: &mut f64, term: f64) -> f64 {
 
 /// Whether the product of `a` and `b`, and its rounding error, are two `f64`s that can be added.
 #[inline(always)]
-fn is_moderate(a: f64, b: f64) -> bool {
+pub fn is_moderate(a: f64, b: f64) -> bool {
     let size = (a * b).abs();
     (size < LARGEST) & ((size >= SMALLEST_PRODUCT) | (a == 0.0) | (b == 0.0))
 }

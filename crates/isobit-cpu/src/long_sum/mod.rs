@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use bytemuck::cast_slice;
 use estimate::Estimator;
-pub use expansion::{Expansion, absorb};
+pub use expansion::{Expansion, absorb, is_moderate};
 use isobit_core::job::{Axis, LongSum};
 use isobit_core::{Buffer, Result, Width, float_mode};
 use rayon::prelude::*;

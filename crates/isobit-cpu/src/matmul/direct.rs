@@ -82,7 +82,7 @@ impl<T: Scalar> Chains<'_, T> {
 
 /// Counts one up, and says whether that went round to 0.
 #[inline(always)]
-fn wraps(counter: &mut usize, end: usize) -> bool {
+pub fn wraps(counter: &mut usize, end: usize) -> bool {
     *counter = if *counter + 1 == end { 0 } else { *counter + 1 };
     *counter == 0
 }

@@ -9,6 +9,7 @@ mod complex;
 mod direct;
 mod exact;
 mod packed;
+mod parts;
 mod small;
 mod thin;
 
@@ -20,6 +21,7 @@ use isobit_core::{Buffer, Result, float_mode};
 pub use self::block::with_scratch;
 use self::block::{Block, Side, add_sums, column_strips};
 pub use self::complex::complex_matmul;
+pub use self::parts::matmul_parts;
 use crate::memory::{Heap, view};
 use crate::scalar::Scalar;
 use crate::tasks::in_parallel_chunks;
@@ -104,8 +106,8 @@ pub fn matmul_any(heap: &Arc<Heap>, job: &MatmulAny<'_>) -> Result<Option<Buffer
         Terms::F64 => matmul::<f64>,
         Terms::U32 => matmul::<u32>,
         Terms::U64 => matmul::<u64>,
-        Terms::ExactF32 if exact::suits(&job.product) => exact::multiply,
-        Terms::ExactF32 | Terms::F32InF64 | Terms::I8x4 | Terms::U8x4 => return Ok(None),
+        Terms::ExactF32 => return exact::multiply(heap, &job.product),
+        Terms::F32InF64 | Terms::I8x4 | Terms::U8x4 => return Ok(None),
     };
     multiply(heap, &job.product).map(Some)
 }

@@ -11,7 +11,7 @@ use isobit_core::{Buffer, Result};
 use rayon::prelude::*;
 
 use self::few::FewRanks;
-use self::radix::{Rank, RankRange, pass, sort_row};
+use self::radix::{Rank, RankRange, pass, sort_row, sort_ties};
 use crate::memory::{Heap, view, view_mut};
 use crate::scratch::Scratch;
 use crate::tasks::{TASK, in_parallel_chunks, task_count};
@@ -153,10 +153,39 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
             pass(view(&items)?, view_mut(&mut spare)?, |item| few.digit(rank(item).into()));
         return Ok(if is_moved { spare } else { items });
     }
-    for byte in 0..range.bytes() {
+    let bytes = range.telling_bytes(view(&items)?, &rank);
+    for byte in bytes.clone() {
         if pass(view(&items)?, view_mut(&mut spare)?, |item| range.digit(rank(item), byte)) {
             std::mem::swap(&mut items, &mut spare);
         }
     }
+    if bytes.start > 0 {
+        share_ties(view_mut(&mut items)?, view_mut(&mut spare)?, range, bytes.start, &rank);
+    }
     Ok(items)
+}
+
+/// As [`sort_ties`], with the row cut between runs until each part is the work of one task.
+fn share_ties<T: Copy + Send, R: Rank>(
+    row: &mut [T],
+    spare: &mut [T],
+    range: RankRange<R>,
+    byte: usize,
+    rank: &(impl Fn(T) -> R + Sync),
+) {
+    let digits = |&item: &T| range.digits_from(rank(item), byte);
+    let middle = digits(&row[row.len() / 2]);
+    let cut = match row.partition_point(|item| digits(item) < middle) {
+        0 => row.partition_point(|item| digits(item) <= middle),
+        start => start,
+    };
+    if row.len() <= TASK || cut == row.len() {
+        return sort_ties(row, spare, range, byte, rank);
+    }
+    let ((before, after), (spare_before, spare_after)) =
+        (row.split_at_mut(cut), spare.split_at_mut(cut));
+    rayon::join(
+        || share_ties(before, spare_before, range, byte, rank),
+        || share_ties(after, spare_after, range, byte, rank),
+    );
 }

@@ -1,6 +1,6 @@
 //! The passes of a radix sort.
 
-use std::ops::Sub;
+use std::ops::{Range, Sub};
 
 use bytemuck::Pod;
 use rayon::prelude::*;
@@ -12,6 +12,12 @@ use crate::tasks::{TASK, vectorized};
 pub const DIGITS: usize = 256;
 /// With this many keys for each of their bytes, a radix sort beats comparisons.
 const RADIX_KEYS_A_BYTE: usize = 24;
+/// The most items from which the spread of each digit is guessed, and how far apart they are at least.
+const SAMPLE: usize = 128;
+const LEAST_STEP: usize = 8;
+/// Sorting ties beats further passes if it spares this many, and an item has fewer ties than this on average.
+const FEWEST_SPARED: usize = 2;
+const MOST_TIES: f64 = 0.3;
 
 /// A key's bits, or an unsigned number that orders as a key does.
 pub trait Rank: Pod + Ord + Into<u64> + Sub<Output = Self> + Send + Sync {
@@ -65,8 +71,34 @@ impl<R: Rank> RankRange<R> {
     }
 
     #[inline(always)]
+    pub fn digits_from(self, rank: R, byte: usize) -> u64 {
+        (rank - self.least).into() >> (8 * byte)
+    }
+
+    #[inline(always)]
     pub fn digit(self, rank: R, byte: usize) -> u8 {
-        ((rank - self.least).into() >> (8 * byte)) as u8
+        self.digits_from(rank, byte) as u8
+    }
+
+    /// The digits that are worth a pass. Where a sample shows that the top ones tell nearly all items apart, the others
+    /// are left to [`sort_ties`]. A wrong guess costs only time.
+    pub fn telling_bytes<T: Copy>(self, items: &[T], rank: &impl Fn(T) -> R) -> Range<usize> {
+        let sample = items.iter().step_by(items.len().div_ceil(SAMPLE).max(LEAST_STEP));
+        let pairs = (sample.len() * (sample.len() - 1)) as f64;
+        // How many others are expected to have an item's digits so far, if the digits are independent.
+        let mut ties = items.len() as f64;
+        for byte in (FEWEST_SPARED..self.bytes()).rev() {
+            let (mut counts, mut equal_pairs) = ([0; DIGITS], 0);
+            for &item in sample.clone() {
+                let count = &mut counts[usize::from(self.digit(rank(item), byte))];
+                equal_pairs += 2 * std::mem::replace(count, *count + 1);
+            }
+            ties *= (f64::from(equal_pairs) / pairs).max(1.0 / DIGITS as f64);
+            if ties < MOST_TIES {
+                return byte..self.bytes();
+            }
+        }
+        0..self.bytes()
     }
 }
 
@@ -91,20 +123,21 @@ pub fn sort_row<'a, T: Copy, R: Rank>(
         distribute(row, spare, few.counts(), |item| few.digit(rank(item).into()));
         return row.copy_from_slice(spare);
     }
+    let bytes = range.telling_bytes(row, rank);
     let mut counts = [[0u32; DIGITS]; 8];
     for &item in &*row {
         // The digits that cannot differ are left out, since counting equal digits is slowest.
         let rank = rank(item);
         for (byte, counts) in counts[..size_of::<R>()].iter_mut().enumerate() {
-            if byte < range.bytes() {
+            if bytes.contains(&byte) {
                 counts[usize::from(range.digit(rank, byte))] += 1;
             }
         }
     }
 
     let mut is_in_spare = false;
-    for (byte, &counts) in counts[..range.bytes()].iter().enumerate() {
-        let digit = |item: T| range.digit(rank(item), byte);
+    for byte in bytes.clone() {
+        let (counts, digit) = (counts[byte], |item: T| range.digit(rank(item), byte));
         if counts[usize::from(digit(row[0]))] as usize == row.len() {
             continue;
         }
@@ -114,6 +147,25 @@ pub fn sort_row<'a, T: Copy, R: Rank>(
     }
     if is_in_spare {
         spare.copy_from_slice(row);
+        std::mem::swap(&mut row, &mut spare);
+    }
+    if bytes.start > 0 {
+        sort_ties(row, spare, range, bytes.start, rank);
+    }
+}
+
+/// Finishes a row that is sorted by its digits from `byte` up: it sorts each run in which those are equal.
+pub fn sort_ties<T: Copy, R: Rank>(
+    row: &mut [T],
+    spare: &mut [T],
+    range: RankRange<R>,
+    byte: usize,
+    rank: &impl Fn(T) -> R,
+) {
+    let are_tied =
+        |&a: &T, &b: &T| range.digits_from(rank(a), byte) == range.digits_from(rank(b), byte);
+    for run in row.chunk_by_mut(are_tied).filter(|run| run.len() > 1) {
+        sort_row(run, &mut spare[..run.len()], byte as u32, rank);
     }
 }
 

@@ -1,9 +1,9 @@
 //! Multiplying two stacks of matrices, in the form that a backend takes them.
 
-use isobit_core::job::{ComplexMatmul, Matmul, MatmulAny, Matrix, Terms};
+use isobit_core::job::{ComplexMatmul, Matmul, MatmulAny, MatmulParts, Matrix, Terms};
 use isobit_core::recipe::SIGN;
 use isobit_core::trace::Wide;
-use isobit_core::{DType, Result};
+use isobit_core::{Buffer, DType, Result};
 
 use super::composed::products::{by_chains, by_dot_products};
 use super::exact;
@@ -26,10 +26,13 @@ pub enum Sums {
 }
 
 impl Strided {
+    fn runs_backwards(&self) -> bool {
+        self.layout.axes().any(|(len, stride)| len > 1 && stride < 0)
+    }
+
     /// The same elements with no negative stride.
     pub fn forwards(&self) -> Result<Self> {
-        let backwards = self.layout.axes().any(|(len, stride)| len > 1 && stride < 0);
-        if backwards { self.copy() } else { Ok(self.clone()) }
+        if self.runs_backwards() { self.copy() } else { Ok(self.clone()) }
     }
 
     /// An array of rank 3 that is `forwards`.
@@ -185,6 +188,26 @@ fn from_parts(a: &Strided, b: &Strided, batch: &[usize]) -> Result<Strided> {
         .reinterpret(a.dtype, &[batch, &[m, n]].concat())
 }
 
+/// The backend's own product of two `Complex64` matrices, given as their parts, unless it declines.
+fn offer_parts(a: &[Strided; 2], b: &[Strided; 2], batch: &[usize]) -> Result<Option<Elements>> {
+    let (device, [m, k], [_, n]) = (&a[0].device, split_sides(&a[0]).1, split_sides(&b[0]).1);
+    if batch.iter().any(|&len| len > 1) || a.iter().chain(b).any(Strided::runs_backwards) {
+        return Ok(None);
+    }
+    let of_part = |part: usize| -> Result<[Strided; 2]> {
+        Ok([a[part].reshape(&[1, m, k])?, b[part].reshape(&[1, k, n])?])
+    };
+    let ([a_real, b_real], [a_imag, b_imag]) = (of_part(0)?, of_part(1)?);
+    let job = MatmulParts::new(job(&a_real, &b_real), job(&a_imag, &b_imag))?;
+    let Some([real, imag]) = device.run("matmul_parts", m * n, |on| on.matmul_parts(&job))? else {
+        return Ok(None);
+    };
+    let shape = [batch, &[m, n]].concat();
+    let stored =
+        |part: Buffer| Strided::new(device, part, &shape, DType::F64).map(Elements::Stored);
+    Ok(Some(Elements::of_parts(stored(real)?, stored(imag)?)))
+}
+
 /// As [`from_parts`], for the separate parts of `Complex64`s. Each part of the result is a product of its own.
 fn from_separate_parts(
     a: [Strided; 2],
@@ -236,7 +259,9 @@ pub fn multiply(
         let parts = |x: &AnyArray| -> Result<[Strided; 2]> {
             Ok([distinct(&x.part(0))?, distinct(&x.part(1))?])
         };
-        return from_separate_parts(parts(a)?, parts(b)?, batch).map(AnyArray::of);
+        let (a, b) = (parts(a)?, parts(b)?);
+        let product = offer_parts(&a, &b, batch)?;
+        return product.map_or_else(|| from_separate_parts(a, b, batch), Ok).map(AnyArray::of);
     }
     let terms = if a.dtype() == DType::I8 { Terms::I8x4 } else { Terms::U8x4 };
     if a.dtype().bytes() == 1 && a.device().backend().is_fast_at(terms) {

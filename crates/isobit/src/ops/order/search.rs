@@ -8,7 +8,11 @@ use super::words::{Payload, sort};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Ordered, require_type};
 use crate::engine::{Strided, must_index};
+use crate::expr::Value;
 use crate::expr::order::{End, equal, rank};
+
+/// Comparing with each member of a set of up to this size is faster than searching it.
+const FEW_MEMBERS: usize = 32;
 
 /// Where [`Array::searchsorted`] puts a value among its equals.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,10 +67,29 @@ impl<T: Ordered> Array<T> {
 }
 
 impl AnyArray {
+    /// Whether each element equals one of a few packed `members`.
+    fn equals_any(&self, members: &Strided) -> Result<Self> {
+        let is_found = |x: &[Wide], tables: &[Table]| {
+            let (value, last) =
+                (Value::new(x[0], members.dtype), Word::param(members.len() as u32 - 1));
+            let equals =
+                |place: u32| value.equal(value.with(tables[0].get(last.min(place).into())));
+            // Repeating the last member leaves few programs for all lengths.
+            let places = 1..members.len().next_power_of_two() as u32;
+            places.fold(equals(0), |is_found, place| is_found | equals(place)).into()
+        };
+        let operands = self.lazy()?.operands()?.table(members)?;
+        operands.compute(DType::Bool, is_found)?.store().map(Self::new)
+    }
+
     /// As [`Array::isin`].
     pub fn isin(&self, set: &Self) -> Result<Self> {
         require_type("isin", self.of_class("isin", Class::Ordered)?.dtype(), set.dtype())?;
-        let sorted = sort(&set.stored()?.flatten()?, Payload::Nothing, Sort::ascending())?.0;
+        let members = set.stored()?.flatten()?;
+        if (1..=FEW_MEMBERS).contains(&members.len()) {
+            return self.equals_any(&members.packed()?);
+        }
+        let sorted = sort(&members, Payload::Nothing, Sort::ascending())?.0;
         let sorted = as_table("isin", &sorted)?;
         let is_found = |x: &[Wide], tables: &[Table]| {
             let place = bisect(&sorted, tables[0], x[0], Side::Left);
