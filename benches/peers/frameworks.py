@@ -209,6 +209,8 @@ PYTORCH: dict[str, Callable[[], Call]] = {
     "spmv/2^22x27": lambda: stencil_product(2**22, torch.float32),
     "spmv-f64/2^22x27": lambda: stencil_product(2**22, torch.float64),
     "median/2^26": lambda: on(torch.median, normal(2**26)),
+    "uniform/2^28": lambda: lambda: torch.rand(2**28, device="cuda"),
+    "normal/2^28": lambda: lambda: normal(2**28),
     "log-softmax/65536x768": lambda: on(torch.log_softmax, rows(), 1),
     "logsumexp-axis1/65536x768": lambda: on(torch.logsumexp, rows(), 1),
     "rms-norm/65536x768": lambda: on(functional.rms_norm, rows(), (768,), normal(768), 1e-5),

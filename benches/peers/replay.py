@@ -237,7 +237,7 @@ class NumPy(Peer):
     def own_operations(self) -> dict[str, Operation]:
         from scipy import linalg, special
 
-        np = self.xp
+        np, random = self.xp, self.random
 
         def layer_norm(a: Any, b: Any, axis: int, count: int) -> Any:
             deviation = a - a.mean(axis, keepdims=True)
@@ -260,7 +260,16 @@ class NumPy(Peer):
         def put(a: Any, b: Any, axis: int, count: int) -> None:
             a.swapaxes(0, axis)[b] = 1
 
+        def random_bits(a: Any, b: Any, axis: None, count: int) -> Any:
+            limits = np.iinfo(a.dtype)
+            return random.integers(limits.min, limits.max, a.shape, a.dtype, endpoint=True)
+
         return {
+            "random-bits": random_bits,
+            "uniform": lambda a, b, axis, count: random.random(a.shape, a.dtype),
+            "normal": lambda a, b, axis, count: random.standard_normal(a.shape, a.dtype),
+            "integers": lambda a, b, axis, count: random.integers(0, count + 1, a.shape, a.dtype),
+            "permutation": lambda a, b, axis, count: random.permutation(a.size),
             "copy": lambda a, b, axis, count: a.copy(),
             "transpose": lambda a, b, axis, count: a.swapaxes(-1, -2).copy(),
             "mean": lambda a, b, axis, count: a.mean(axis),
@@ -360,6 +369,11 @@ class PyTorch(Peer):
             return keys, b[order]
 
         return {
+            "random-bits": lambda a, b, axis, count: a.new_empty(a.shape).random_(),
+            "uniform": lambda a, b, axis, count: a.new_empty(a.shape).uniform_(),
+            "normal": lambda a, b, axis, count: a.new_empty(a.shape).normal_(),
+            "integers": lambda a, b, axis, count: a.new_empty(a.shape).random_(count + 1),
+            "permutation": lambda a, b, axis, count: torch.randperm(len(a), device=a.device),
             "copy": lambda a, b, axis, count: copy(a),
             "transpose": lambda a, b, axis, count: copy(a.mT),
             "mean": mean,

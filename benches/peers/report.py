@@ -114,6 +114,8 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "spmv/2^22x27": (0.75, 0.35),
     "spmv-f64/2^22x27": (0.6, 0.2),
     "median/2^26": (6, 3),
+    "uniform/2^28": (1.0, 0.7),
+    "normal/2^28": (0.6, 0.25),
 }
 BACKENDS = ["cuda", "wgpu"]
 SWEEPS = {"cuda": "CUDA", "wgpu": "wgpu", "cpu": "CPU"}

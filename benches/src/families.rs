@@ -1,8 +1,8 @@
 //! What each family of single operations calls. All of it is the public API.
 
 use isobit::{
-    ArgAlgorithm, Array, Device, FindAlgorithm, Ladder, LadderKernel, Result, Sort, SortAlgorithm,
-    fuse, map,
+    ArgAlgorithm, Array, Device, FindAlgorithm, Generator, Ladder, LadderKernel, Result, Sort,
+    SortAlgorithm, fuse, map,
 };
 
 use crate::Work::{self, Bytes, Flops};
@@ -117,6 +117,12 @@ pub fn prepare(
                 Array::cholesky,
             )
         }
+        ("uniform", _) => case(uniform(&[1])?, Bytes(4 * n), move |a| {
+            Generator::new(1).uniform::<f32>(a.device(), [n])
+        }),
+        ("normal", _) => case(uniform(&[1])?, Bytes(4 * n), move |a| {
+            Generator::new(1).normal::<f32>(a.device(), [n])
+        }),
         ("round-trip", _) => case(uniform(&[n])?, Bytes(4 * n), |a| a.sum()?.item()),
         ("upload", _) => {
             let host = uniform(&[n])?.to_vec()?;

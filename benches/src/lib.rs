@@ -117,6 +117,8 @@ pub const STANDARD: &[&str] = &[
     "spmv/2^22x27",
     "spmv-f64/2^22x27",
     "median/2^26",
+    "uniform/2^28",
+    "normal/2^28",
     "sum/2^28/normal",
     "sum/2^28/constant",
     "sum/2^28/sorted",

@@ -146,6 +146,10 @@ DEVICE void load_run(const void* data, u32 bytes, Position at, Position stride, 
             x[j] = make_uint2(v.x, v.y);
             x[j + 1] = make_uint2(v.z, v.w);
         }
+    } else if (aligned && bytes == 0) {
+        // Written so, the four are seen to differ only in their low bits, and share a block of random words.
+        #pragma unroll
+        for (u32 j = 0; j < 4; j++) x[j] = split(at & ~(Position)3 | j);
     } else {
         #pragma unroll
         for (u32 j = 0; j < 4; j++) x[j] = load(data, bytes, at + j * stride);

@@ -4,6 +4,7 @@
 // The expression compiler writes `op_sin`, `op_pow` and the other functions that have a fast path.
 #pragma once
 #include "common/common.cuh"
+#include "common/philox.cuh"
 
 DEVICE u32 op_add(u32 a, u32 b) { return a + b; }
 DEVICE u32 op_sub(u32 a, u32 b) { return a - b; }

@@ -6,7 +6,8 @@ macro_rules! files {
 
 /// The path and text of each file. The `.cu` files hold entry points.
 pub const FILES: &[(&str, &str)] = files! {
-    "common/common.cuh" "common/load.cuh" "common/look_back.cuh" "common/ops.cuh" "common/source.cuh" "common/walk.cuh"
+    "common/common.cuh" "common/load.cuh" "common/look_back.cuh" "common/ops.cuh" "common/philox.cuh"
+    "common/source.cuh" "common/walk.cuh"
     "map/interpret.cu" "map/join.cu" "map/map.cu" "map/scatter.cu" "map/tiles.cu" "map/transpose.cu"
     "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu" "map/scatter_in_order.cu"
     "fold/exact.cuh" "fold/fold.cuh" "fold/lines.cuh" "fold/reduce.cu"

@@ -8,8 +8,9 @@ use std::any::Any;
 use isobit::backend::job::{Find, Positions};
 use isobit::backend::{Backend, Width};
 use isobit::{
-    AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Ladder, LadderKernel,
-    Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows, s,
+    AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Generator, Ladder,
+    LadderKernel, Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows,
+    s,
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -35,6 +36,8 @@ fn elementwise(device: &Device) -> Result<()> {
     a.clone().put(&n, 1.0)?;
     n.bincount(9)?;
     n.bincount(9000)?;
+    Generator::new(1).normal::<f32>(device, [100])?;
+    Generator::new(1).integers::<i64>(device, [100], 0..9)?;
     Ok(())
 }
 

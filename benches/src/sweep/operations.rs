@@ -2,7 +2,8 @@
 
 use isobit::DType::{self, Bf16, Bool, Complex32, Complex64, F16, F32, F64, I8, I16, I32, I64, U8};
 use isobit::{
-    AnyArray, AnyCsr, Array, Ddof, OutOfRange, Result, Segments, Side, Sort, Triangle, lexsort, map,
+    AnyArray, AnyCsr, Array, Ddof, Device, Generator, OutOfRange, Result, Segments, Side, Sort,
+    Triangle, lexsort, map,
 };
 
 use super::case::Data;
@@ -84,7 +85,21 @@ pub struct Arguments {
 type AtIndices =
     fn(&mut AnyArray, &AnyArray, AnyArray, Option<isize>, Option<OutOfRange>) -> Result<()>;
 
+/// A random draw that needs only a shape and a type.
+type Draw = fn(&Device, &mut Generator, Vec<usize>, DType) -> Result<AnyArray>;
+
 impl Arguments {
+    /// A random array like the first.
+    fn drawn(&self, draw: Draw) -> Result<AnyArray> {
+        draw(self.a.device(), &mut Generator::new(1), self.a.shape().to_vec(), self.a.dtype())
+    }
+
+    /// The same, of integers up to `count`.
+    fn integers(&self) -> Result<AnyArray> {
+        let (a, range) = (&self.a, 0..=self.count as i128);
+        AnyArray::random_integers(a.device(), &mut Generator::new(1), a.shape(), range, a.dtype())
+    }
+
     /// Combines the rows into `count` rows of zeros.
     fn at_keys(&self, combine: AtIndices) -> Result<()> {
         let shape = [&[self.count], &self.a.shape()[1..]].concat();
@@ -357,6 +372,14 @@ operations! { x;
         "isin", FLOAT, Whole, Edges, largest_count: 1 << 12, result_bytes: 16 => x.a.isin(&x.b);
         "unique-all", ORDERED, Whole, Nothing, result_bytes: 32 => x.a.unique_all();
         "nonzero-by-axis", FLAGS, Whole, Nothing, result_bytes: 32 => x.a.nonzero_by_axis();
+    }
+    "random" {
+        "random-bits", &[U8, I32, I64], Whole, Nothing => x.drawn(AnyArray::random_bits);
+        "uniform", FLOATS, Whole, Nothing => x.drawn(AnyArray::random_uniform);
+        "normal", FLOATS, Whole, Nothing => x.drawn(AnyArray::random_normal);
+        "integers", &[I32, I64], Whole, Nothing, largest_count: 1 << 20 => x.integers();
+        "permutation", &[I32], Vector, Nothing, result_bytes: 32
+            => AnyArray::random_permutation(x.a.device(), &mut Generator::new(1), x.a.len());
     }
     "groups" {
         "add-at", NUMBER, Rows, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::add_at);

@@ -82,3 +82,29 @@ fn everyday_operations_have_numpys_names() {
         ("tensordot m.csv m.csv", "55.0"),
     ]);
 }
+
+/// The expected values follow from Philox's first known answer: 6627e8d5 e169c58d bc57ac4c 9b00dbd8.
+#[test]
+fn random_arrays_come_from_their_seed() {
+    gives(&[
+        ("random_bits 2 --seed 0", "1713891541|3781805453"),
+        ("random_bits 1 --seed 0 --position 3 --dtype u8", "216"),
+        ("uniform 1 --seed 0", "0.39904642"),
+        ("integers -10 10 2 --seed 0", "7|2"),
+        ("integers -10 10 2 --seed 0 --dtype i32", "7|2"),
+        ("permutation 2 --seed 0", "1|0"),
+    ]);
+    let folder = data();
+    // SciPy gives this as the inverse of the distribution function.
+    let normal: f64 = folder.prints("run normal 1 --seed 0 --dtype f64").parse().unwrap();
+    assert!((normal + 1.177_591_239_054_273).abs() < 1e-14, "{normal}");
+    assert_ne!(folder.prints("run uniform 1 --seed 0 --stream 1"), "0.39904642");
+    folder.fails("run uniform 3", 2, "needs --seed");
+    folder.fails("run sum m.csv --seed 1", 2, "takes no --seed");
+    folder.fails(
+        "run normal 3 --seed 1 --dtype i32",
+        2,
+        "no normal for i32: --dtype can be f32, f64",
+    );
+    folder.fails("run integers 0 300 3 --seed 1 --dtype u8", 2, "does not fit u8");
+}

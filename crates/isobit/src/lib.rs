@@ -136,4 +136,5 @@ pub use ops::linalg::{AnyLu, ComplexMatrix, Lu, Triangle};
 pub use ops::map::{Arguments, ComplexArray, ComplexExpr, Coordinates, Exprs, Inputs};
 pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
 pub use ops::order::{Side, Sort, SortAlgorithm, Unique, lexsort};
+pub use ops::random::Generator;
 pub use ops::sparse::{AnyCsr, Csr};

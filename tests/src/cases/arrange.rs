@@ -7,7 +7,9 @@ use crate::check::{Check, refused};
 use crate::data::Random;
 use crate::oracle::{self, order};
 
-cases! { "arrange": Normal ranges, Normal rearrangements, Normal sets, Normal few_members, Normal tensordot, Normal refusals }
+cases! { "arrange":
+    Normal ranges, Normal rearrangements, Normal sets, Normal few_members, Normal tensordot, Normal refusals,
+}
 
 fn ranges(check: &mut Check) -> Outcome {
     let device = check.device.clone();

@@ -23,6 +23,7 @@ mod closures;
 mod complex;
 mod complex_functions;
 mod direct;
+mod distributions;
 mod double;
 #[cfg(feature = "f64")]
 mod double_closures;
@@ -50,6 +51,7 @@ mod plain_sums;
 mod products;
 mod properties;
 mod qr;
+mod random;
 mod real_functions;
 mod reduce;
 mod row_sums;
@@ -114,6 +116,8 @@ pub const ALL: &[&[crate::Case]] = &[
     group_by::CASES,
     sparse::CASES,
     kth::CASES,
+    random::CASES,
+    distributions::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

@@ -8,6 +8,7 @@ pub mod group;
 pub mod householder;
 pub mod linear;
 pub mod precise;
+pub mod random;
 pub mod real;
 
 use std::cmp::Ordering;

@@ -68,13 +68,22 @@ pub struct Flags {
     /// The value that an index out of range reads
     #[arg(long, value_name = "VALUE", allow_hyphen_values = true, conflicts_with = "mode")]
     pub fill: Option<String>,
+    /// The seed of random numbers
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// Which of the seed's independent streams to draw from [default: 0]
+    #[arg(long, value_name = "N")]
+    pub stream: Option<u64>,
+    /// The word of that stream to start at [default: 0]
+    #[arg(long, value_name = "N")]
+    pub position: Option<u64>,
     #[command(flatten)]
     pub text: TextFlags,
 }
 
 impl Flags {
     /// Each flag that only some operations take, and whether it was given.
-    pub fn specific(&self) -> [(&'static str, bool); 9] {
+    pub fn specific(&self) -> [(&'static str, bool); 12] {
         [
             ("--axis", !self.axis.is_empty()),
             ("--algorithm", self.algorithm.as_deref().is_some_and(|name| name != "tuned")),
@@ -85,6 +94,9 @@ impl Flags {
             ("--epsilon", self.epsilon.is_some()),
             ("--mode", self.mode.is_some()),
             ("--fill", self.fill.is_some()),
+            ("--seed", self.seed.is_some()),
+            ("--stream", self.stream.is_some()),
+            ("--position", self.position.is_some()),
         ]
     }
 

@@ -11,6 +11,7 @@ mod grouping;
 mod indexing;
 mod linalg;
 mod ordering;
+mod random;
 mod reductions;
 mod rows;
 mod search;

@@ -1,7 +1,8 @@
 //! Finding an operation by its name, and checking a command against its usage.
 
 use super::{
-    Flags, Op, elementwise, grouping, indexing, linalg, ordering, reductions, rows, search, shaping,
+    Flags, Op, elementwise, grouping, indexing, linalg, ordering, random, reductions, rows, search,
+    shaping,
 };
 use crate::report::{Failure, Result};
 
@@ -13,6 +14,7 @@ fn ops() -> impl Iterator<Item = &'static Op> {
         linalg::OPS,
         elementwise::OPS,
         shaping::OPS,
+        random::OPS,
         indexing::OPS,
         grouping::OPS,
         search::OPS,

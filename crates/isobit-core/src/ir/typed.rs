@@ -1,6 +1,7 @@
 //! The operations that know more types than the word.
 
 use super::Function;
+use crate::recipe::philox;
 use crate::{DType, NAN_F32, NAN_F64, Width};
 
 /// Which whole number a float is rounded to.
@@ -58,6 +59,8 @@ pub enum Typed {
     Shl64,
     /// `a >> (b % 64)`, where `b` is a word, shifting in zeros.
     Shr64,
+    /// Word `a` of the random stream `b` under the key `c`, or the pair that has that word.
+    Philox(Width),
     /// The `f64` `a + b`.
     AddF64,
     /// The `f64` `a * b`.
@@ -121,6 +124,7 @@ impl Typed {
             Self::CallF64(function) => (&[Pair, Pair][..function.arity()], Pair),
             Self::Shl64 | Self::Shr64 => (&[Pair, Word], Pair),
             Self::FmaF64 => (&[Pair, Pair, Pair], Pair),
+            Self::Philox(width) => (&[Pair, Pair, Pair], width),
             Self::Convert(from, to) => (&of_type(from)[..1], to.width()),
             Self::Compare(dtype, _) => (of_type(dtype), Word),
             Self::Round(_) => (&[Word], Word),
@@ -150,6 +154,7 @@ impl Typed {
             Self::Extreme(_) => 12,
             Self::Compare(..) | Self::Round(_) => 20,
             Self::Convert(..) => 48,
+            Self::Philox(_) => 110,
             Self::Div64 => 130,
             Self::NegF64 => 1,
             Self::RoundF64(_) => 60,
@@ -176,6 +181,7 @@ impl Typed {
             Self::Div64 => a.checked_div(b).unwrap_or(0),
             Self::Shl64 => a.wrapping_shl(b as u32),
             Self::Shr64 => a.wrapping_shr(b as u32),
+            Self::Philox(width) => philox::at(a, b, c, width),
             Self::AddF64 => f64_bits(x + y),
             Self::MulF64 => f64_bits(x * y),
             Self::FmaF64 => f64_bits(x.mul_add(y, z)),

@@ -13,6 +13,7 @@ pub mod limbs;
 mod long;
 mod multiword;
 mod order;
+pub mod philox;
 pub mod real;
 mod trigonometric;
 mod typed;

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::convert::{INFINITY_F64, convert};
 use super::float::{is_nan, magnitude, round};
-use super::{double, order};
+use super::{double, order, philox};
 use crate::ir::{Relation, Typed};
 use crate::trace::{Wide, Word, trace};
 use crate::{DType, Program, Width};
@@ -22,6 +22,7 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::Div64 => a.quotient(b),
         Typed::Shl64 => a << b.low,
         Typed::Shr64 => a >> b.low,
+        Typed::Philox(width) => philox::record(a, b, c, width),
         Typed::AddF64 => double::add(a, b),
         Typed::MulF64 => double::mul(a, b),
         Typed::FmaF64 => double::fma(a, b, c),
@@ -94,7 +95,7 @@ mod tests {
         use Typed::*;
         let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64];
         all.extend([AddF64, MulF64, FmaF64, RoundsSafely, Convert(F32, F64), Convert(F64, F32)]);
-        all.extend([DivF64, SqrtF64, NegF64]);
+        all.extend([DivF64, SqrtF64, NegF64, Philox(Width::Word), Philox(Width::Pair)]);
         all.extend([WholePart, FloorsSafely, Extreme(End::Low), Extreme(End::High)]);
         for float in [F32, F64] {
             all.extend([I32, U32, I64, U64].map(|integer| Convert(float, integer)));

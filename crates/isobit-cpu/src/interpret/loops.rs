@@ -4,7 +4,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isobit_core::ir::{End, Function, Relation, Rounding, Typed};
 use isobit_core::{DType, Op, Width};
 
-use super::{double_function, function};
+use super::{double_function, function, philox};
 use crate::tasks::vectorized;
 
 /// `Op::apply`, in a form that compiles to vector instructions.
@@ -174,6 +174,7 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
                 ),)*
                 Call(function) => function::apply(function, out, arguments[0], arguments[1]),
                 CallF64(function) => double_function::apply(function, out, arguments[0], arguments[1]),
+                Philox(width) => philox::apply(width, out, arguments),
                 Convert(..) | Compare(..) | Key(..) | Rank(..) => unreachable!("no program has {op:?}"),
             }
         };

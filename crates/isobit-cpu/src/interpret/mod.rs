@@ -15,6 +15,7 @@ mod join;
 mod load;
 mod loops;
 mod pass;
+mod philox;
 mod recipe;
 mod registers;
 mod simplify;

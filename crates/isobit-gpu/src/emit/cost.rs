@@ -52,6 +52,7 @@ pub(super) fn of_step(step: &Step, machine: Machine) -> usize {
             (_, WgslWithF64) => 6,
             (_, Wgsl) => op.word_steps(),
         },
+        Step::Typed(op @ Typed::Philox(_), _) => op.word_steps(),
         Step::Typed(op, _) if !is_cuda || op.uses_f64() || op == Typed::Div64 => op.word_steps(),
         Step::Typed(op, _) => op.word_steps().min(3),
         Step::Loop(_) | Step::Assign(_) | Step::End(_) => 1,

@@ -198,6 +198,7 @@ impl<'a> Printer<'a> {
             Typed::Convert(from, to) if self.is_estimate() => format!("bare_{from}_to_{to}"),
             Typed::Convert(from, to) => format!("op_convert<{from}, {to}>"),
             Typed::Compare(_, relation) => format!("op_float_{}", name_of(relation)),
+            Typed::Philox(width) => format!("op_philox_{}", name_of(width)),
             Typed::Round(rounding) => format!("op_{}", name_of(rounding)),
             Typed::Call(function) if self.arithmetic == Arithmetic::Quick => {
                 format!("quick_{}", name_of(function))

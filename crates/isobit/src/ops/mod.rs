@@ -11,5 +11,6 @@ pub mod index;
 pub mod linalg;
 pub mod map;
 pub mod order;
+pub mod random;
 mod ranges;
 pub mod sparse;

@@ -1,6 +1,6 @@
 //! The options of operations. Those that select a kernel come from the plan.
 
-use isobit::{ArgAlgorithm, Ddof, FindAlgorithm, Ladder, LadderKernel, OutOfRange};
+use isobit::{ArgAlgorithm, Ddof, FindAlgorithm, Generator, Ladder, LadderKernel, OutOfRange};
 use isobit::{Indexing, Side, Sort, SortAlgorithm, Triangle};
 
 use super::Draw;
@@ -47,6 +47,15 @@ impl Draw {
     /// How often to repeat, or into how many pieces to cut.
     pub fn few(&mut self) -> usize {
         self.random.pick(&[0, 1, 1, 2, 2, 3])
+    }
+
+    /// Its position is often near the start, a carry of the counter, or the end of its stream.
+    pub fn generator(&mut self) -> Generator {
+        let (seed, stream, anywhere) = (self.random.bits(), self.random.bits(), self.random.bits());
+        let edge: u64 = self.random.pick(&[1000, 1 << 34, 0, anywhere & !3]);
+        // The place in a block selects a kernel.
+        let before = 4 * self.random.below(250) + self.plan.below(4);
+        Generator { seed, stream, position: edge.wrapping_sub(before as u64) }
     }
 
     pub fn indexing(&mut self) -> Indexing {

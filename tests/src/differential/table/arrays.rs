@@ -22,6 +22,16 @@ pub static CREATE: Table = operations! { |draw|
         => AnyArray::arange_by(&draw.device, f32::from(start), stop as f32, step as f32 / 3.0, T);
     linspace[T: Summable](start = draw.scalar(DType::F64), stop = draw.offset(), len = draw.length_or_zero(draw.scale.elements))
         => AnyArray::linspace(&draw.device, start.of(), stop as f64, len, len.is_multiple_of(2), T);
+    random_bits[T: Integer](generator = draw.generator(), shape = draw.new_shape())
+        => AnyArray::random_bits(&draw.device, &mut generator, &shape[..], T);
+    random_uniform[T: Float](generator = draw.generator(), shape = draw.new_shape())
+        => AnyArray::random_uniform(&draw.device, &mut generator, &shape[..], T);
+    random_normal[T: Float](generator = draw.generator(), shape = draw.new_shape())
+        => AnyArray::random_normal(&draw.device, &mut generator, &shape[..], T);
+    random_integers[T: Integer](generator = draw.generator(), shape = draw.new_shape(), low = draw.few())
+        => AnyArray::random_integers(&draw.device, &mut generator, &shape[..], low as i128.., T);
+    random_permutation[](generator = draw.generator(), len = draw.length_or_zero(draw.scale.elements))
+        => AnyArray::random_permutation(&draw.device, &mut generator, len);
     diagflat[T: Element](a = draw.operand_within(T, draw.scale.order)?) => a.diagflat();
 };
 
