@@ -13,7 +13,7 @@ use crate::oracle::{lines, map_lines, reduce_lines};
 
 cases! { "double_sums":
     Quick few_terms, Normal many_terms, Normal long_columns, Normal cancelling, Normal complex,
-    Normal statistics, Heavy long_lines,
+    Normal statistics, Normal zeros, Heavy long_lines,
 }
 
 /// Ordinary data, data that two `f64`s cannot sum, the ends of the range, and ties.
@@ -215,4 +215,15 @@ fn statistics(check: &mut Check) -> Outcome {
         (Big::from(x) - mean(row, Big::from)) / (variance(row, 0) + 0.5).sqrt() + 8.0
     });
     close(check, "layer_norm", &a.layer_norm(1.0f64, 8.0f64, 0.5)?, &standardised, 2.0)
+}
+
+/// Products that are exactly 0, that cancel, or that round to 0 alone and yet count.
+fn zeros(check: &mut Check) -> Outcome {
+    let block = [40, 16, 1];
+    for size in [1.0, 1e-200, 1.5e-162] {
+        let draw = |random: &mut Random| random.pick(&[0.0, 0.0, -0.0, size, -size]);
+        let [x, y] = [(); 2].map(|()| check.random.vec(block.iter().product(), draw));
+        on_block(check, block, &x, &y)?;
+    }
+    Ok(())
 }

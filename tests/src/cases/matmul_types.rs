@@ -9,7 +9,10 @@ use crate::oracle::field::Field;
 use crate::oracle::linear::matmul;
 use crate::oracle::lines;
 
-cases! { "matmul_types": Normal doubles, Normal complex, Normal complex_vectors, Normal integers, Normal shapes }
+cases! { "matmul_types":
+    Normal doubles, Normal complex, Normal integers, Normal shapes,
+    Normal complex_vectors = vectors::<[f64; 2]>, Normal complex32_vectors = vectors::<[f32; 2]>,
+}
 
 /// A batch of two times one matrix, which is a transposed view.
 fn against_recipe<T: Field>(
@@ -37,12 +40,12 @@ fn complex(check: &mut Check) -> Outcome {
 }
 
 /// One matrix and a few vectors, on either side. The longest has three blocks.
-fn complex_vectors(check: &mut Check) -> Outcome {
-    let draws: [Draw<f64>; 2] = [Random::uniform_f64, f64::hostile];
-    for ([m, k, n], draw) in
-        [([7, 1100, 1], draws[0]), ([3, 512, 5], draws[0]), ([9, 2, 2], draws[1])]
+fn vectors<T: Field>(check: &mut Check) -> Outcome {
+    let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
+    for ([m, k, n], draw) in [([7, 1100, 1], uniform), ([3, 512, 5], uniform), ([9, 2, 2], hostile)]
     {
-        let mut drawn = |len: usize| check.random.vec(len, |random| [draw(random), draw(random)]);
+        let mut drawn =
+            |len: usize| check.random.vec(len, |random| T::of_parts([draw(random), draw(random)]));
         let (x, y) = (drawn(m * k), drawn(k * n));
         let (a, b) = (check.upload_floats(&x, &[m, k])?, check.upload_floats(&y, &[k, n])?);
         let expected = matmul(&x, &y, [m, k, n]);

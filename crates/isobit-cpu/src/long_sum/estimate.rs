@@ -1,6 +1,7 @@
 //! A first try at dot products: sums in SIMD lanes, with their rounding errors and a bound on what those lose.
 //!
-//! It leaves undecided a result that is 0, not finite, or on or very near a tie.
+//! Unless nothing was rounded, it leaves undecided a result that is 0, or on or very near a tie. So it does one that is
+//! not finite.
 
 use std::ops::Range;
 
@@ -9,7 +10,7 @@ use isobit_core::float_mode;
 use isobit_core::job::Axis;
 use rayon::prelude::*;
 
-use super::expansion::absorb;
+use super::expansion::{absorb, is_moderate};
 use crate::interpret::Compiled;
 use crate::tasks::vectorized_floats;
 use crate::walk::Block;
@@ -41,7 +42,8 @@ impl Sums {
         for (((sum, error), size), (&a, &b)) in lanes.zip(a.iter().zip(b)) {
             let lost = absorb(sum, a * b) + a.mul_add(b, -(a * b));
             *error += lost;
-            *size += lost.abs();
+            // The error of a product that underflows may be lost too, so such a sum never counts as exact.
+            *size += if is_moderate(a, b) { lost.abs() } else { lost.abs() + f64::MIN_POSITIVE };
         }
     }
 
@@ -65,7 +67,8 @@ impl Sums {
         let [sums, errors, sizes] = &self.0;
         for (out, ((sum, error), size)) in out.iter_mut().zip(sums.iter().zip(errors).zip(sizes)) {
             // The errors of products that underflow add up to less than the smallest normal number.
-            let doubt = steps as f64 * f64::EPSILON * size + f64::MIN_POSITIVE;
+            let bound = steps as f64 * f64::EPSILON * size + f64::MIN_POSITIVE;
+            let doubt = if *size == 0.0 { 0.0 } else { bound };
             let (below, above) = (sum + (error - doubt), sum + (error + doubt));
             *out = if below == above { above } else { f64::NAN };
         }

@@ -1,17 +1,20 @@
-//! A complex product of `f64`s with a thin side. Scalar chains read the separate parts straight from memory.
+//! Complex products with a thin side. Scalar chains read both parts straight from memory.
 
 use std::sync::Arc;
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul, MatmulParts, Matrix};
-use isobit_core::{Buffer, Result};
+use isobit_core::{Buffer, Result, float_mode};
 
-use super::block::{Side, add_sums};
+use super::block::Side;
 use super::direct::wraps;
 use crate::memory::{Heap, view};
+use crate::scalar::Real;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
 
-/// With a longer short side, interleaving the parts for a real product is faster.
+/// With a longer short side, interleaving separate parts for a real product is faster.
 const MOST_LINES: usize = 3;
+/// Where the parts are interleaved already, a real product is faster with more results than this.
+const MOST_RESULTS: usize = 8;
 /// The results whose chains run side by side: enough to hide the latency of `fma`.
 const ABREAST: usize = 4;
 /// The complex terms in a block. Each is two real ones.
@@ -20,18 +23,19 @@ const BLOCK: usize = MATMUL_BLOCK / 2;
 const TASK_TERMS: usize = 1 << 14;
 
 /// The chains of some blocks of one depth, by block, then row, then column.
-struct Chains<'a> {
+#[derive(Clone, Copy)]
+struct Chains<'a, T> {
     /// The parts of the rows of `a`, and of the columns of `b`, from the first block on.
-    a: [Side<'a, f64>; 2],
-    b: [Side<'a, f64>; 2],
+    a: [Side<'a, T>; 2],
+    b: [Side<'a, T>; 2],
     m: usize,
     n: usize,
     depth: usize,
 }
 
-impl Chains<'_> {
+impl<T: Real> Chains<'_, T> {
     /// Fills `sums` with both parts of every chain's sum.
-    fn run(&self, sums: &mut [[f64; 2]]) {
+    fn run(&self, sums: &mut [[T; 2]]) {
         let share = (TASK_TERMS / self.depth).next_multiple_of(ABREAST);
         in_parallel_chunks(sums, share, 2 * share * self.depth, &|task, sums| {
             vectorized_floats(
@@ -42,7 +46,7 @@ impl Chains<'_> {
     }
 
     #[inline(always)]
-    fn run_from(&self, first: usize, sums: &mut [[f64; 2]]) {
+    fn run_from(&self, first: usize, sums: &mut [[T; 2]]) {
         let &Self { a, b, m, n, depth } = self;
         let (mut col, mut row, mut block) = (first % n, first / n % m, first / (m * n));
         let sides = [a[0], a[1], b[0], b[1]];
@@ -58,15 +62,15 @@ impl Chains<'_> {
                     block += 1;
                 }
             }
-            let mut sums = [[0.0; 2]; ABREAST];
+            let mut sums = [[T::ZERO; 2]; ABREAST];
             for step in 0..depth {
                 for ([real, imag], lines) in sums.iter_mut().zip(lines) {
                     // SAFETY: each pointer starts a slice that reaches the last of `depth` steps.
                     let term =
                         |part: usize| unsafe { *lines[part].add(step * sides[part].col_stride) };
                     let (a_real, a_imag, b_real, b_imag) = (term(0), term(1), term(2), term(3));
-                    *real = a_imag.mul_add(-b_imag, a_real.mul_add(b_real, *real));
-                    *imag = a_imag.mul_add(b_real, a_real.mul_add(b_imag, *imag));
+                    *real = a_imag.fma(-b_imag, a_real.fma(b_real, *real));
+                    *imag = a_imag.fma(b_real, a_real.fma(b_imag, *imag));
                 }
             }
             out.copy_from_slice(&sums[..out.len()]);
@@ -74,7 +78,40 @@ impl Chains<'_> {
     }
 }
 
-/// `None` for a batch, and unless a side is thin.
+/// Both parts of the sum of each block of each result.
+fn block_sums<T: Real>(heap: &Arc<Heap>, whole: Chains<'_, T>) -> Result<Buffer> {
+    let Chains { a, b, m, n, depth } = whole;
+    // The last block may be short. Those before it are whole.
+    let last = (depth - 1) / BLOCK * BLOCK;
+    heap.overwrite(2 * depth.div_ceil(BLOCK) * m * n, |sums: &mut [T]| {
+        let (of_whole, of_last) = sums.split_at_mut(sums.len() - 2 * m * n);
+        if last > 0 {
+            Chains { depth: BLOCK, ..whole }.run(of_whole.as_chunks_mut().0);
+        }
+        let [a, b] = [a, b].map(|parts| parts.map(|part| part.starting_at(0, last)));
+        Chains { a, b, m, n, depth: depth - last }.run(of_last.as_chunks_mut().0);
+    })
+}
+
+/// Adds up blocks of `len` sums in order. Of those, it takes every `step`th from `first` on.
+fn totals<T: Real>(
+    heap: &Arc<Heap>,
+    sums: &[T],
+    len: usize,
+    [first, step]: [usize; 2],
+) -> Result<Buffer> {
+    heap.overwrite(len / step, |out: &mut [T]| {
+        float_mode::with_default(|| {
+            out.fill(T::ZERO);
+            for block in sums.chunks(len) {
+                let own = block.chunks_exact(step).map(|sums| sums[first]);
+                out.iter_mut().zip(own).for_each(|(total, sum)| *total = total.plus(sum));
+            }
+        });
+    })
+}
+
+/// A product of `f64` parts. It is `None` for a batch, and unless a side is thin.
 pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Option<[Buffer; 2]>> {
     let Matmul { batch, m, n, k, .. } = job.real;
     if batch > 1 || m.min(n) > MOST_LINES {
@@ -85,31 +122,23 @@ pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Optio
     };
     let a = [side(job.real.a)?, side(job.imag.a)?];
     let b = [side(job.real.b.transposed())?, side(job.imag.b.transposed())?];
+    let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
+    let part = |part: usize| totals::<f64>(heap, view(&sums)?, 2 * m * n, [part, 2]);
+    Ok(Some([part(0)?, part(1)?]))
+}
 
-    // The last block may be short. Those before it are whole.
-    let last = (k - 1) / BLOCK * BLOCK;
-    let blocks = heap.overwrite(k.div_ceil(BLOCK) * m * n, |sums: &mut [[f64; 2]]| {
-        let (of_whole, of_last) = sums.split_at_mut(sums.len() - m * n);
-        if last > 0 {
-            Chains { a, b, m, n, depth: BLOCK }.run(of_whole);
-        }
-        let [a, b] = [a, b].map(|parts| parts.map(|part| part.starting_at(0, last)));
-        Chains { a, b, m, n, depth: k - last }.run(of_last);
-    })?;
-    let sums: &[[f64; 2]] = view(&blocks)?;
-    let total = |part: usize| {
-        heap.overwrite(m * n, |out: &mut [f64]| {
-            vectorized_floats(
-                #[inline(always)]
-                || {
-                    for (number, block) in sums.chunks(m * n).enumerate() {
-                        for (out, sum) in out.chunks_exact_mut(1).zip(block) {
-                            add_sums(out, &[sum[part]], number == 0);
-                        }
-                    }
-                },
-            );
-        })
+/// A product of `Complex32`s. It is `None` for a batch, and unless it has few results.
+pub fn with_few_results<'a>(heap: &Arc<Heap>, job: &Matmul<'a>) -> Result<Option<Buffer>> {
+    let &Matmul { batch, m, n, k, .. } = job;
+    if batch > 1 || m * n > MOST_RESULTS {
+        return Ok(None);
+    }
+    let parts = |matrix: Matrix<'a>| -> Result<[Side<'a, f32>; 2]> {
+        let data = &view::<f32>(matrix.buffer)?[2 * matrix.offset..];
+        let (row_stride, col_stride) = (2 * matrix.row_stride, 2 * matrix.col_stride);
+        Ok([0, 1].map(|part| Side { data: &data[part..], row_stride, col_stride }))
     };
-    Ok(Some([total(0)?, total(1)?]))
+    let (a, b) = (parts(job.a)?, parts(job.b.transposed())?);
+    let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
+    totals::<f32>(heap, view(&sums)?, 2 * m * n, [0, 1]).map(Some)
 }

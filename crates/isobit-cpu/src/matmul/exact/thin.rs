@@ -27,8 +27,13 @@ const TASK_TERMS: usize = 1 << 20;
 /// A thread takes so many terms in about the time that it copies an element.
 const TERMS_AN_ELEMENT: usize = 8;
 
-pub fn suits(&Matmul { batch, m, n, k, .. }: &Matmul<'_>) -> bool {
+pub fn suits(&Matmul { a, b, batch, m, n, k }: &Matmul<'_>) -> bool {
     let (short, long) = (m.min(n), m.max(n));
+    // A vector and lines that are long runs of memory are faster as dot products.
+    let step = if m >= n { a.col_stride } else { b.row_stride };
+    if short == 1 && step == 1 && k >= 2 * DEPTH {
+        return false;
+    }
     // Threads do not share a line, which the other kernels can do.
     let has_work_for_all = batch * long.div_ceil(LANES) >= rayon::current_num_threads();
     let is_brief = (m * n).saturating_mul(k) <= TASK_TERMS;
