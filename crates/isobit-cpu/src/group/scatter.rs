@@ -92,12 +92,12 @@ impl Sent<'_> {
         );
         let sums =
             float_mode::with_default(|| parts.into_iter().reduce(merged)).unwrap_or_default();
-        let (mut open, mut results) = (Vec::new(), [0; CHUNK]);
+        let (mut open, mut are_open) = (Vec::new(), [false; CHUNK]);
         for (chunk, (sums, target)) in sums.chunks(CHUNK).zip(target.chunks_mut(CHUNK)).enumerate()
         {
-            if !round_onto(sums, target, &mut results) {
-                let places = (chunk * CHUNK..).zip(&results[..sums.len()]);
-                open.extend(places.filter(|&(_, &bits)| bits == OPEN).map(|(place, _)| place));
+            if !round_onto(sums, target, &mut are_open) {
+                let places = (chunk * CHUNK..).zip(&are_open[..sums.len()]);
+                open.extend(places.filter_map(|(place, is_open)| is_open.then_some(place)));
             }
         }
         open
@@ -153,18 +153,17 @@ fn merged<K: Terms>(mut sums: Vec<Sum<K>>, others: Vec<Sum<K>>) -> Vec<Sum<K>> {
 fn round_onto<K: Terms, V: Element>(
     sums: &[Sum<K>],
     target: &mut [V],
-    results: &mut [u64],
+    are_open: &mut [bool],
 ) -> bool {
     vectorized_floats(
         #[inline(always)]
         || {
             let mut any_open = false;
-            for ((sum, place), result) in sums.iter().zip(target).zip(results) {
-                let old = (*place).into();
-                let rounded = sum.take(old, 0).result();
-                *result = if sum.has_terms() { rounded } else { old };
-                *place = V::truncated(if *result == OPEN { old } else { *result });
-                any_open |= *result == OPEN;
+            for ((sum, place), is_open) in sums.iter().zip(target).zip(are_open) {
+                let rounded = sum.take((*place).into(), 0).result();
+                *is_open = sum.has_terms() & (rounded == OPEN);
+                *place = if sum.has_terms() & !*is_open { V::truncated(rounded) } else { *place };
+                any_open |= *is_open;
             }
             !any_open
         },

@@ -79,7 +79,7 @@ impl Lines {
 
 /// Fills `out` with rows of `depth` values, which have the strides of `from`.
 #[inline(always)]
-pub fn widen(data: &[f32], from: Matrix<'_>, depth: usize, out: &mut [f64]) {
+fn widen(data: &[f32], from: Matrix<'_>, depth: usize, out: &mut [f64]) {
     if from.col_stride == 1 {
         for (row, out) in out.chunks_exact_mut(depth).enumerate() {
             out.iter_mut()

@@ -93,7 +93,11 @@ impl AnyArray {
 /// A doctest on `a`, whose groups are `[2]` and `[1, 4]`.
 macro_rules! on_groups {
     ($check:literal) => {
-        example!("let (a, (keys, groups)) = (device.array(&[1i32, 2, 4])?, device.array(&[7, 3, 7])?.group_by()?);", $check)
+        example!(
+            "let a = device.array(&[1i32, 2, 4])?;",
+            "let (keys, groups) = device.array(&[7, 3, 7])?.group_by()?;",
+            $check
+        )
     };
 }
 

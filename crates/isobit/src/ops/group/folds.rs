@@ -168,7 +168,11 @@ impl AnyArray {
 /// A doctest on `a`, whose segments are `[3, 1]` and `[2]`.
 macro_rules! on_segments {
     ($check:literal) => {
-        example!("let (a, segments) = (device.array(&[3i32, 1, 2])?, Segments::new(&device.array(&[0, 2, 3])?)?);", $check)
+        example!(
+            "let a = device.array(&[3i32, 1, 2])?;",
+            "let segments = Segments::new(&device.array(&[0, 2, 3])?)?;",
+            $check
+        )
     };
 }
 
