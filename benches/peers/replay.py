@@ -203,6 +203,13 @@ class Peer:
             "tile": lambda a, b, axis, count: xp.tile(a, (count + 1,)),
             "diff": lambda a, b, axis, count: xp.diff(a, 1, axis),
             "tensordot": lambda a, b, axis, count: xp.tensordot(a, b, 1),
+            "fft": lambda a, b, axis, count: xp.fft.fft(a, None, axis),
+            "ifft": unary(xp.fft.ifft),
+            "rfft": lambda a, b, axis, count: xp.fft.rfft(a, None, axis),
+            "irfft": lambda a, b, axis, count: xp.fft.irfft(a, 2 * a.shape[-1]),
+            "fft2": unary(xp.fft.fft2),
+            "fftshift": along(xp.fft.fftshift),
+            "fftfreq": lambda a, b, axis, count: xp.fft.fftfreq(len(a), device=a.device),
             **self.own_operations(),
             **self.group_operations(),
         }

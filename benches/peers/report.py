@@ -116,6 +116,9 @@ TARGETS: dict[str, tuple[float, float | None]] = {
     "median/2^26": (6, 3),
     "uniform/2^28": (1.0, 0.7),
     "normal/2^28": (0.6, 0.25),
+    "fft/65536x1024": (0.9, 0.5),
+    "fft/2^24": (0.75, 0.35),
+    "fft2/4096": (0.75, 0.35),
 }
 BACKENDS = ["cuda", "wgpu"]
 SWEEPS = {"cuda": "CUDA", "wgpu": "wgpu", "cpu": "CPU"}

@@ -10,6 +10,7 @@ mod fusion;
 mod groups;
 mod matrices;
 mod shapes;
+mod signal;
 pub mod sweep;
 mod timing;
 
@@ -119,6 +120,9 @@ pub const STANDARD: &[&str] = &[
     "median/2^26",
     "uniform/2^28",
     "normal/2^28",
+    "fft/65536x1024",
+    "fft/2^24",
+    "fft2/4096",
     "sum/2^28/normal",
     "sum/2^28/constant",
     "sum/2^28/sorted",
@@ -149,6 +153,16 @@ pub const STANDARD: &[&str] = &[
     "segment-sort/2^22x64/mixed",
     "segment-cumsum/2^20x64",
     "median/16384x4096",
+    "fft/2^22x16",
+    "fft/16384x4096",
+    "fft/65536x1000",
+    "fft/65536x1020",
+    "fft/65536x1009",
+    "fft/1000003",
+    "fft-axis0/1024x65536",
+    "fft-f64/32768x1024",
+    "rfft/65536x1024",
+    "irfft/65536x1024",
     "log-softmax/65536x768",
     "logsumexp-axis1/65536x768",
     "rms-norm/65536x768",
@@ -206,6 +220,9 @@ impl Prepared {
         }
         if case.is_none() && variant.is_none() {
             case = shapes::prepare(device, family, &sides)?;
+        }
+        if case.is_none() && variant.is_none() {
+            case = signal::prepare(device, family, &sides)?;
         }
         if case.is_none() {
             case = matrices::prepare(device, family, &sides, variant)?;

@@ -25,6 +25,7 @@ pub const FILES: &[(&str, &str)] = files! {
     "linalg/line.cuh" "linalg/measure.cu" "linalg/estimate.cu" "linalg/settle.cu"
     "linalg/field.cuh" "linalg/factor_small.cu" "linalg/substitute_small.cu" "linalg/reflect.cu"
     "linalg/mailbox.cuh" "linalg/pivot.cu" "linalg/triangle.cu" "linalg/update.cu"
+    "signal/columns.cuh" "signal/prime.cu" "signal/rounds.cu"
     "runtime/read.cu"
     "classic/heap.cu" "classic/ladder.cu" "classic/texture.cu" "classic/tree.cu"
 };

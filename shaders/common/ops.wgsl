@@ -5,7 +5,11 @@
 //              and the expression compiler's code for its recipe and for its fast path, if that is taken.
 //   FAST_F64   Whether a fast path uses f64.
 //   F64_ARITHMETIC, F64_FUNCTIONS  As in double.wgsl.
+//   DRAWS      Whether random words are made.
 # include "common/float"
+# if DRAWS
+  # include "common/philox"
+# endif
 
 fn op_add(a: u32, b: u32) -> u32 { return a + b; }
 fn op_sub(a: u32, b: u32) -> u32 { return a - b; }
@@ -30,6 +34,10 @@ fn op_select(a: u32, b: u32, c: u32) -> u32 { return select(c, b, a != 0u); }
 fn op_join(low: u32, high: u32) -> vec2<u32> { return vec2(low, high); }
 fn op_low(a: vec2<u32>) -> u32 { return a.x; }
 fn op_high(a: vec2<u32>) -> u32 { return a.y; }
+
+// WGSL does not say which way a cast rounds. So each half is cast exactly, and their sum is rounded.
+fn op_u32_to_f32(a: u32) -> u32 { return fenced(real(fenced(f32(a & 0xFFFF0000u))) + f32(a & 0xFFFFu)); }
+fn op_i32_to_f32(a: u32) -> u32 { return fenced(real(fenced(f32(bitcast<i32>(a & 0xFFFF0000u)))) + f32(a & 0xFFFFu)); }
 
 // The steps of the fast paths, which need no guards.
 fn bare_float_add(a: u32, b: u32) -> u32 { return fenced(real(a) + real(b)); }

@@ -13,7 +13,7 @@ macro_rules! files {
 pub const FILES: &[(&str, &str)] = files! {
     "common/block_sum" "common/common" "common/double" "common/load" "common/float"
     "common/look_back" "common/tickets"
-    "common/ops" "common/quick" "common/source" "common/store"
+    "common/ops" "common/philox" "common/quick" "common/source" "common/store"
     "map/interpret" "map/join" "map/map" "map/scatter" "map/tiles" "map/transpose"
     "map/many" "map/row" "map/row_sum" "map/rows" "map/scatter_in_order"
     "fold/exact" "fold/fold" "fold/lines" "fold/reduce"
@@ -28,6 +28,7 @@ pub const FILES: &[(&str, &str)] = files! {
     "linalg/element" "linalg/stages" "linalg/matmul_any" "linalg/settle" "linalg/reflect"
     "linalg/field" "linalg/triangle_any" "linalg/update_any" "linalg/factor_small" "linalg/substitute_small"
     "linalg/moderate" "linalg/step" "linalg/factor" "linalg/pivot_column" "linalg/triangle" "linalg/update"
+    "signal/columns" "signal/guarded" "signal/prime" "signal/rounds"
     "runtime/clear" "runtime/probe" "runtime/probe_f64" "runtime/serial"
     "classic/heap" "classic/ladder" "classic/texture" "classic/tree"
 };

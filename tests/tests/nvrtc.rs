@@ -2,15 +2,16 @@
 
 #[path = "shaders/group_tour.rs"]
 mod group_tour;
+#[path = "shaders/signal_tour.rs"]
+mod signal_tour;
 
 use std::any::Any;
 
 use isobit::backend::job::{Find, Positions};
 use isobit::backend::{Backend, Width};
 use isobit::{
-    AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Generator, Ladder,
-    LadderKernel, Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows,
-    s,
+    AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Ladder, LadderKernel,
+    Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows, s,
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -36,8 +37,6 @@ fn elementwise(device: &Device) -> Result<()> {
     a.clone().put(&n, 1.0)?;
     n.bincount(9)?;
     n.bincount(9000)?;
-    Generator::new(1).normal::<f32>(device, [100])?;
-    Generator::new(1).integers::<i64>(device, [100], 0..9)?;
     Ok(())
 }
 
@@ -188,6 +187,7 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         further_types,
         orders,
         group_tour::groups,
+        signal_tour::signals,
         linear,
         further_linear,
     ]

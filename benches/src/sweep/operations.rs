@@ -2,8 +2,8 @@
 
 use isobit::DType::{self, Bf16, Bool, Complex32, Complex64, F16, F32, F64, I8, I16, I32, I64, U8};
 use isobit::{
-    AnyArray, AnyCsr, Array, Ddof, Device, Generator, OutOfRange, Result, Segments, Side, Sort,
-    Triangle, lexsort, map,
+    AnyArray, AnyCsr, Array, Ddof, Device, Fft, Generator, OutOfRange, Result, Segments, Side,
+    Sort, Triangle, lexsort, map,
 };
 
 use super::case::Data;
@@ -380,6 +380,16 @@ operations! { x;
         "integers", &[I32, I64], Whole, Nothing, largest_count: 1 << 20 => x.integers();
         "permutation", &[I32], Vector, Nothing, result_bytes: 32
             => AnyArray::random_permutation(x.a.device(), &mut Generator::new(1), x.a.len());
+    }
+    "transforms" {
+        "fft", COMPLEX, Axis, Nothing, result_bytes: 64 => x.a.fft(Fft::along(x.along()));
+        "ifft", COMPLEX, LastAxis, Nothing, result_bytes: 64 => x.a.ifft(Fft::default());
+        "rfft", FLOATS, Axis, Nothing, result_bytes: 64 => x.a.rfft(Fft::along(x.along()));
+        "irfft", COMPLEX, LastAxis, Nothing, result_bytes: 128
+            => x.a.irfft(Fft::default().lengths([2 * x.a.shape()[x.a.rank() - 1]]));
+        "fft2", COMPLEX, Matrices, Nothing, result_bytes: 64 => x.a.fft(Fft::along([-2, -1]));
+        "fftshift", ANY, Axis, Nothing => x.a.fftshift(x.axis);
+        "fftfreq", FLOATS, Vector, Nothing => AnyArray::fftfreq(x.a.device(), x.a.len(), 1.0, x.a.dtype());
     }
     "groups" {
         "add-at", NUMBER, Rows, Keys, largest_count: 1 << 24, result_bytes: 16 => x.at_keys(AnyArray::add_at);

@@ -207,3 +207,27 @@ fn compare_takes_the_operations_of_run() {
     folder.fails("compare m.csv --axis 0", 2, "--axis needs an operation");
     folder.fails("compare count - --pattern a", 2, "must be a file");
 }
+
+#[test]
+fn transforms_take_axes_lengths_and_scalings() {
+    let folder = data();
+    let parts = |line: &str| {
+        folder.prints(&format!("run {line} -o out.npy"));
+        ["real", "imag"].map(|part| folder.prints(&format!("run {part} out.npy")))
+    };
+    assert_eq!(
+        parts("fft m.csv --axis 0"),
+        ["1.0 -1.0 9.0|1.0 5.0 -1.0", "0.0 0.0 0.0|0.0 0.0 0.0"]
+    );
+    assert_eq!(parts("ifft keys.csv --norm ortho"), ["3.0 0.0 -1.0 0.0", "0.0 -2.0 0.0 2.0"]);
+    assert_eq!(parts("rfft2 m.csv --length 1,4"), ["7.0 -3.0 3.0", "0.0 -2.0 0.0"]);
+    assert_eq!(folder.prints("run irfft out.npy --length 4"), "1.0 2.0 4.0 0.0");
+    gives(&[
+        ("fftshift m.csv --axis 1", "f32 [2, 3]: 4.0 1.0 2.0 5.0 0.0 -3.0"),
+        ("fftfreq 4 0.5 --dtype f64", "f64 [4]: 0.0 0.5 -1.0 -0.5"),
+        ("rfftfreq 4", "f32 [3]: 0.0 0.25 0.5"),
+    ]);
+    folder.fails("run irfft m.csv", 2, "--dtype complex32");
+    folder.fails("run fft m.csv --length 2,2", 2, "a length for each");
+    folder.fails("run sum m.csv --norm ortho", 2, "takes no --norm");
+}

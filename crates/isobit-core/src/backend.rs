@@ -7,7 +7,7 @@ use crate::job::{Factor, Find, Ladder, Matmul, Positions, Reduce, Scan, Scatter,
 use crate::job::{
     FactorAny, MatmulAny, Products, Reflect, Settle, Slices, SubstituteAny, Terms, TopK,
 };
-use crate::job::{ReduceSegments, ScatterSum, Select};
+use crate::job::{Fourier, ReduceSegments, ScatterSum, Select, Transformed};
 use crate::{Buffer, Checked, DeviceInfo, Result, Source, Usage, Width};
 
 /// The primitives of one device.
@@ -329,6 +329,14 @@ pub trait Backend: Any + Send + Sync {
     /// Finds the keys at a place in sorted order. `None` declines, and the rows are then sorted.
     #[doc(hidden)]
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Takes stages of Fourier transforms. `None` declines. The elements are then packed and offered again, and if
+    /// they were packed, maps take a stage.
+    #[doc(hidden)]
+    fn fourier(&self, job: &Checked<Fourier<'_>>) -> Result<Option<Transformed>> {
         let _ = job;
         Ok(None)
     }

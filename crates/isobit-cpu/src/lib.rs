@@ -10,6 +10,7 @@
 
 mod finish;
 mod fold;
+mod fourier;
 mod group;
 mod interpret;
 mod join;
@@ -49,7 +50,7 @@ use isobit_core::job::{
 use isobit_core::job::{
     FactorAny, LongSum, MatmulAny, MatmulParts, Products, Reflect, SubstituteAny,
 };
-use isobit_core::job::{ReduceSegments, ScatterSum, Select};
+use isobit_core::job::{Fourier, ReduceSegments, ScatterSum, Select, Transformed};
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
 };
@@ -190,6 +191,10 @@ impl Backend for CpuBackend {
 
     fn reflect(&self, job: &Checked<Reflect>, panels: &mut Buffer) -> Result<Option<Buffer>> {
         solve::reflect(self.launch(), job, panels).map(Some)
+    }
+
+    fn fourier(&self, job: &Checked<Fourier<'_>>) -> Result<Option<Transformed>> {
+        fourier::run(self.launch(), job)
     }
 
     fn substitute_any(&self, job: &Checked<SubstituteAny<'_>>, sides: &mut Buffer) -> Result<bool> {

@@ -70,6 +70,8 @@ pub trait Real:
     /// The bits with no sign, which order sizes.
     fn size_bits(self) -> u64;
     fn of_bits(bits: u64) -> Self;
+    /// The nearest value.
+    fn of_double(value: f64) -> Self;
 }
 
 macro_rules! vectors {
@@ -138,6 +140,11 @@ macro_rules! float {
             #[inline(always)]
             fn of_bits(bits: u64) -> Self {
                 Self::from_bits(bits as _)
+            }
+
+            #[inline(always)]
+            fn of_double(value: f64) -> Self {
+                value as Self
             }
         }
     };

@@ -15,9 +15,10 @@ use std::sync::{Arc, OnceLock};
 pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
-    Axis, ComplexMatmul, Factor, FactorAny, Find, Join, Ladder, LongSum, MapMany, MapRows, Matmul,
-    MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect, Scan, Scatter, ScatterSum,
-    Select, Settle, Sort, SortAny, Sorted, StreamRows, Substitute, SubstituteAny, Terms, Update,
+    Axis, ComplexMatmul, Factor, FactorAny, Find, Fourier, Join, Ladder, LongSum, MapMany, MapRows,
+    Matmul, MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect, Scan, Scatter,
+    ScatterSum, Select, Settle, Sort, SortAny, Sorted, StreamRows, Substitute, SubstituteAny,
+    Terms, Transformed, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -26,7 +27,8 @@ use isobit_core::{
 use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::launcher::MAX_OUTPUTS;
 use isobit_gpu::{
-    KernelCache, Pool, group, index, line_products, long_sum, outputs, reflect, select, settle,
+    KernelCache, Pool, fourier, group, index, line_products, long_sum, outputs, reflect, select,
+    settle,
 };
 
 use crate::codegen::compile::{Compiler, Target};
@@ -356,6 +358,11 @@ impl Backend for CudaBackend {
 
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
         select::run(self, job)
+    }
+
+    fn fourier(&self, job: &Checked<Fourier<'_>>) -> Result<Option<Transformed>> {
+        let capacity = fourier::Capacity { tile_bytes: 32 << 10, trust: fourier::Trust::Full };
+        fourier::run(self, job, capacity).map(Some)
     }
 
     fn has_halves(&self) -> bool {

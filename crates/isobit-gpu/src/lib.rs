@@ -7,6 +7,7 @@ pub mod emit;
 pub mod enums;
 pub mod factor;
 pub mod fold;
+pub mod fourier;
 pub mod group;
 pub mod index;
 pub mod interpret;

@@ -14,9 +14,10 @@ mod runtime;
 use std::sync::Arc;
 
 use isobit_core::job::{
-    Axis, Factor, FactorAny, Find, Join, Ladder, LongSum, MapMany, MapRows, Matmul, MatmulAny,
-    Positions, Products, Reduce, ReduceMany, ReduceSegments, Reflect, Scan, Scatter, ScatterSum,
-    Select, Settle, Sort, SortAny, Sorted, Substitute, SubstituteAny, Terms, Update,
+    Axis, Factor, FactorAny, Find, Fourier, Join, Ladder, LongSum, MapMany, MapRows, Matmul,
+    MatmulAny, Positions, Products, Reduce, ReduceMany, ReduceSegments, Reflect, Scan, Scatter,
+    ScatterSum, Select, Settle, Sort, SortAny, Sorted, Substitute, SubstituteAny, Terms,
+    Transformed, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -34,7 +35,7 @@ pub use {
 
 use crate::codegen::render;
 use crate::ops::{
-    classic, join, linalg, map, order, probe, product_probe, reduce, scan, single_pass,
+    classic, fourier, join, linalg, map, order, probe, product_probe, reduce, scan, single_pass,
 };
 use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
@@ -388,6 +389,10 @@ impl Backend for WgpuBackend {
 
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
         select::run(self, job)
+    }
+
+    fn fourier(&self, job: &Checked<Fourier<'_>>) -> Result<Option<Transformed>> {
+        fourier::run(self, job)
     }
 
     fn has_halves(&self) -> bool {

@@ -31,6 +31,7 @@ mod double_sums;
 mod edge;
 mod errors;
 mod fast_paths;
+mod fourier;
 mod functions;
 mod fusion;
 mod group_by;
@@ -118,6 +119,7 @@ pub const ALL: &[&[crate::Case]] = &[
     kth::CASES,
     random::CASES,
     distributions::CASES,
+    fourier::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

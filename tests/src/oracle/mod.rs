@@ -3,6 +3,7 @@
 pub mod complex;
 pub mod exact;
 pub mod field;
+pub mod fourier;
 pub mod functions;
 pub mod group;
 pub mod householder;

@@ -48,6 +48,8 @@ pub fn no_waits(device: &Device) -> Result<()> {
     assert!(counts(device, || a.take(&at))?[1] > 0);
     let (matrix, groups) = (Csr::from_triplets([100; 2], &at, &at, &at)?, at.group_by()?.1);
     assert_eq!(counts(device, || matrix.matmul(&a)?.median().and(at.group_max(&groups)))?[1], 0);
+    let signal = device.ones::<f32>([2, 257 * 6])?;
+    assert_eq!(counts(device, || signal.rfft()?.irfft())?[1], 0);
     Ok(())
 }
 

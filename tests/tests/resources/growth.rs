@@ -1,6 +1,8 @@
 //! Memory and kernels grow no faster than the job.
 
-use isobit::{Array, Complex32, Device, Expr, OutOfRange, Result, Segments, fuse, map, s};
+use isobit::{
+    Array, Complex32, Device, DeviceKind, Expr, OutOfRange, Result, Segments, fuse, map, s,
+};
 
 /// The most memory that `job` holds beyond what is live before it.
 fn peak_of<T>(device: &Device, job: impl FnOnce() -> Result<T>) -> Result<u64> {
@@ -177,5 +179,19 @@ pub fn grouped_sums(device: &Device) -> Result<()> {
     let mut cube = device.zeros::<i32>([4, 64, 64])?;
     let (indices, row) = (device.zeros::<u32>([1000])?, device.ones::<i32>([64])?);
     assert!(peak_of(device, || cube.add_at_axis(&indices, &row, 0))? < 1 << 20);
+    Ok(())
+}
+
+/// A transform needs one more array at the most, and its tables stay until the pool is released.
+pub fn transforms(device: &Device) -> Result<()> {
+    let len = if device.info().kind == DeviceKind::Software { 1 << 12 } else { 1 << 22 };
+    let signal = device.ones::<Complex32>([len])?;
+    let size = 8 * len as u64;
+    assert!(peak_of(device, || signal.fft())? <= 4 * size);
+    let with_tables = device.usage().live_bytes;
+    signal.ifft()?;
+    assert_eq!(device.usage().live_bytes, with_tables);
+    device.release_pool()?;
+    assert!(device.usage().live_bytes < with_tables);
     Ok(())
 }

@@ -36,6 +36,7 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
         ("resources/in_place", growth::in_place, true, false),
         ("resources/row_scratch", growth::row_scratch, true, false),
         ("resources/grouped_sums", growth::grouped_sums, true, false),
+        ("resources/transforms", growth::transforms, true, false),
         ("resources/one_launch", activity::one_launch, true, false),
         ("resources/no_waits", activity::no_waits, true, false),
         ("resources/deferred_elsewhere", activity::deferred_elsewhere, true, false),

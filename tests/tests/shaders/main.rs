@@ -11,6 +11,7 @@ mod group_tour;
 #[path = "../platforms/mod.rs"]
 mod platforms;
 mod rendering;
+mod signal_tour;
 mod tour;
 mod translate;
 

@@ -18,6 +18,7 @@ pub fn run(device: &Device) -> Result<()> {
     orders(device)?;
     selections(device)?;
     crate::group_tour::groups(device)?;
+    crate::signal_tour::signals(device)?;
     products(device)?;
     further_products(device)?;
     factorisations(device)

@@ -172,16 +172,33 @@ impl Call<'_> {
         self.operand(i, request)
     }
 
-    /// The operands from `first` on, which are written on the command line.
-    pub fn words<N: FromStr>(&self, first: usize) -> Result<Vec<N>> {
-        let parse = |word: &PathBuf| {
-            let (name, shown) = (self.name, word.display());
-            let invalid = || {
-                Failure::usage(format!("{name} cannot take {shown:?} here; see isobit run --help"))
-            };
-            word.to_str().and_then(|word| word.parse().ok()).ok_or_else(invalid)
+    /// Operand `i`, which is written on the command line.
+    pub fn word<N: FromStr>(&self, i: usize) -> Result<N> {
+        let (name, word) = (self.name, &self.operands[i]);
+        let invalid = || {
+            let shown = word.display();
+            Failure::usage(format!("{name} cannot take {shown:?} here; see isobit run --help"))
         };
-        self.operands[first..].iter().map(parse).collect()
+        word.to_str().and_then(|word| word.parse().ok()).ok_or_else(invalid)
+    }
+
+    /// The same for the operands from `first` on.
+    pub fn words<N: FromStr>(&self, first: usize) -> Result<Vec<N>> {
+        (first..self.operands.len()).map(|i| self.word(i)).collect()
+    }
+
+    /// The type of an array that is made from nothing: that of `--dtype`, which must be one of `takes`, or else the
+    /// usual one.
+    pub fn made_type(&self, takes: &[DType], usual: DType) -> Result<DType> {
+        let dtype = self.flags.dtype.unwrap_or(usual);
+        if takes.contains(&dtype) {
+            return Ok(dtype);
+        }
+        let names = Vec::from_iter(takes.iter().map(DType::to_string)).join(", ");
+        Err(Failure::usage(format!(
+            "there is no {} for {dtype}: --dtype can be {names}",
+            self.name
+        )))
     }
 
     /// The axis of an operation that takes no list of them.

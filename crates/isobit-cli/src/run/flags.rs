@@ -24,6 +24,17 @@ pub enum Mode {
     Defer,
 }
 
+/// Which direction of a Fourier transform is divided by the length.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Norm {
+    /// The inverse one, as with no flag
+    Backward,
+    /// Both, by the root of the length
+    Ortho,
+    /// The forward one
+    Forward,
+}
+
 /// A number, rounded once to each float type.
 #[derive(Clone, Copy)]
 pub struct Epsilon(pub f32, pub f64);
@@ -41,7 +52,7 @@ pub struct Flags {
     /// Convert the data: bool, i8 to i64, u8 to u64, f16, bf16, f32, f64, complex32 or complex128
     #[arg(long, value_parser = parse_dtype)]
     pub dtype: Option<DType>,
-    /// The axis to work along, or for a reduction a list such as 0,2; a negative one counts from the last
+    /// The axis to work along, or for a reduction or a transform a list such as 0,2; a negative one counts from the last
     #[arg(long, action = clap::ArgAction::Set, value_delimiter = ',', allow_hyphen_values = true)]
     pub axis: Vec<isize>,
     /// Leave each reduced axis in the result, with a length of 1
@@ -77,13 +88,19 @@ pub struct Flags {
     /// The word of that stream to start at [default: 0]
     #[arg(long, value_name = "N")]
     pub position: Option<u64>,
+    /// The length of a Fourier transform along each of its axes, to which the input is cut or padded
+    #[arg(long, value_name = "LIST", action = clap::ArgAction::Set, value_delimiter = ',')]
+    pub length: Vec<usize>,
+    /// Which direction of a Fourier transform is divided by the length
+    #[arg(long, value_name = "NAME")]
+    pub norm: Option<Norm>,
     #[command(flatten)]
     pub text: TextFlags,
 }
 
 impl Flags {
     /// Each flag that only some operations take, and whether it was given.
-    pub fn specific(&self) -> [(&'static str, bool); 12] {
+    pub fn specific(&self) -> [(&'static str, bool); 14] {
         [
             ("--axis", !self.axis.is_empty()),
             ("--algorithm", self.algorithm.as_deref().is_some_and(|name| name != "tuned")),
@@ -97,6 +114,8 @@ impl Flags {
             ("--seed", self.seed.is_some()),
             ("--stream", self.stream.is_some()),
             ("--position", self.position.is_some()),
+            ("--length", !self.length.is_empty()),
+            ("--norm", self.norm.is_some()),
         ]
     }
 

@@ -16,6 +16,7 @@ mod reductions;
 mod rows;
 mod search;
 mod shaping;
+mod signal;
 mod sparse;
 mod stream;
 pub mod usage;

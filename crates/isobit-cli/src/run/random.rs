@@ -3,7 +3,7 @@
 use isobit::{AnyArray, DType, Device, Generator};
 
 use super::Call;
-use crate::report::{Failure, Result};
+use crate::report::Result;
 use crate::types::{FLOAT, INTEGER};
 
 /// A draw that needs only a shape and a type.
@@ -15,29 +15,19 @@ fn generator(call: &Call<'_>) -> Generator {
     Generator { seed, stream, position }
 }
 
-/// The type of `--dtype`, which must be one of `takes`, or else the usual one.
-fn drawn_type(call: &Call<'_>, takes: &[DType], usual: DType) -> Result<DType> {
-    let dtype = call.flags.dtype.unwrap_or(usual);
-    if takes.contains(&dtype) {
-        return Ok(dtype);
-    }
-    let names = Vec::from_iter(takes.iter().map(DType::to_string)).join(", ");
-    Err(Failure::usage(format!("there is no {} for {dtype}: --dtype can be {names}", call.name)))
-}
-
 fn drawn(call: &Call<'_>, draw: Draw, takes: &[DType], usual: DType) -> Result<AnyArray> {
-    let dtype = drawn_type(call, takes, usual)?;
+    let dtype = call.made_type(takes, usual)?;
     Ok(draw(&call.device, &mut generator(call), call.words(0)?, dtype)?)
 }
 
 fn integers(call: &Call<'_>) -> Result<AnyArray> {
     let (ends, shape) = (call.words::<i128>(0)?, call.words::<usize>(2)?);
-    let (range, dtype) = (ends[0]..ends[1], drawn_type(call, INTEGER, DType::I64)?);
+    let (range, dtype) = (ends[0]..ends[1], call.made_type(INTEGER, DType::I64)?);
     Ok(AnyArray::random_integers(&call.device, &mut generator(call), shape, range, dtype)?)
 }
 
 fn permutation(call: &Call<'_>) -> Result<AnyArray> {
-    drawn_type(call, &[DType::U32], DType::U32)?;
+    call.made_type(&[DType::U32], DType::U32)?;
     Ok(AnyArray::random_permutation(&call.device, &mut generator(call), call.words(0)?[0])?)
 }
 

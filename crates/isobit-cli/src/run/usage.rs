@@ -2,7 +2,7 @@
 
 use super::{
     Flags, Op, elementwise, grouping, indexing, linalg, ordering, random, reductions, rows, search,
-    shaping,
+    shaping, signal,
 };
 use crate::report::{Failure, Result};
 
@@ -15,6 +15,7 @@ fn ops() -> impl Iterator<Item = &'static Op> {
         elementwise::OPS,
         shaping::OPS,
         random::OPS,
+        signal::OPS,
         indexing::OPS,
         grouping::OPS,
         search::OPS,

@@ -61,6 +61,9 @@ pub enum Typed {
     Shr64,
     /// Word `a` of the random stream `b` under the key `c`, or the pair that has that word.
     Philox(Width),
+    /// The `f32` `a * b + c`, rounded once, where no operand and no result is subnormal, infinite, a NaN or -0. A float
+    /// unit that is not trusted with those can take it with no guard.
+    TameFma,
     /// The `f64` `a + b`.
     AddF64,
     /// The `f64` `a * b`.
@@ -125,6 +128,7 @@ impl Typed {
             Self::Shl64 | Self::Shr64 => (&[Pair, Word], Pair),
             Self::FmaF64 => (&[Pair, Pair, Pair], Pair),
             Self::Philox(width) => (&[Pair, Pair, Pair], width),
+            Self::TameFma => (&[Word, Word, Word], Word),
             Self::Convert(from, to) => (&of_type(from)[..1], to.width()),
             Self::Compare(dtype, _) => (of_type(dtype), Word),
             Self::Round(_) => (&[Word], Word),
@@ -156,7 +160,7 @@ impl Typed {
             Self::Convert(..) => 48,
             Self::Philox(_) => 110,
             Self::Div64 => 130,
-            Self::NegF64 => 1,
+            Self::NegF64 | Self::TameFma => 1,
             Self::RoundF64(_) => 60,
             Self::AddF64 | Self::WholePart | Self::FloorsSafely => 160,
             Self::MulF64 => 180,
@@ -182,6 +186,7 @@ impl Typed {
             Self::Shl64 => a.wrapping_shl(b as u32),
             Self::Shr64 => a.wrapping_shr(b as u32),
             Self::Philox(width) => philox::at(a, b, c, width),
+            Self::TameFma => f32_bits(single(a).mul_add(single(b), single(c))),
             Self::AddF64 => f64_bits(x + y),
             Self::MulF64 => f64_bits(x * y),
             Self::FmaF64 => f64_bits(x.mul_add(y, z)),

@@ -2,6 +2,7 @@
 
 mod direct;
 mod fold;
+mod fourier;
 mod group;
 mod join;
 mod linear;
@@ -17,6 +18,8 @@ pub use direct::{Products, Slices, Stored, TopK};
 pub use fold::{Axis, Ladder, LadderKernel, Reduce, Scan};
 #[doc(hidden)]
 pub use fold::{LongSum, ReduceMany};
+#[doc(hidden)]
+pub use fourier::{Finish, Fourier, Stage, Transformed};
 #[doc(hidden)]
 pub use group::{Ending, GroupFold, MAX_ROWS, ReduceSegments, ScatterSum, Select};
 #[doc(hidden)]

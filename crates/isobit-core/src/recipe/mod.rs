@@ -15,12 +15,14 @@ mod multiword;
 mod order;
 pub mod philox;
 pub mod real;
+mod roots;
 mod trigonometric;
 mod typed;
 
 pub use convert::split_sign;
 pub use float::{INFINITY, ONE, SIGN, is_nan, magnitude};
 pub use function::{atan2, hypot, pow, powi, tanh};
+pub use roots::root_of_unity;
 pub use typed::{in_words, soft_f64};
 
 use crate::Op;

@@ -23,6 +23,7 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::Shl64 => a << b.low,
         Typed::Shr64 => a >> b.low,
         Typed::Philox(width) => philox::record(a, b, c, width),
+        Typed::TameFma => a.low.fma(b.low, c.low).into(),
         Typed::AddF64 => double::add(a, b),
         Typed::MulF64 => double::mul(a, b),
         Typed::FmaF64 => double::fma(a, b, c),
@@ -93,7 +94,7 @@ mod tests {
     fn operations() -> Vec<Typed> {
         use DType::{F32, F64, I32, I64, U32, U64};
         use Typed::*;
-        let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64];
+        let mut all = vec![Add64, Sub64, Mul64, Div64, Shl64, Shr64, TameFma];
         all.extend([AddF64, MulF64, FmaF64, RoundsSafely, Convert(F32, F64), Convert(F64, F32)]);
         all.extend([DivF64, SqrtF64, NegF64, Philox(Width::Word), Philox(Width::Pair)]);
         all.extend([WholePart, FloorsSafely, Extreme(End::Low), Extreme(End::High)]);

@@ -175,7 +175,7 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
                 Call(function) => function::apply(function, out, arguments[0], arguments[1]),
                 CallF64(function) => double_function::apply(function, out, arguments[0], arguments[1]),
                 Philox(width) => philox::apply(width, out, arguments),
-                Convert(..) | Compare(..) | Key(..) | Rank(..) => unreachable!("no program has {op:?}"),
+                Convert(..) | Compare(..) | Key(..) | Rank(..) | TameFma => unreachable!("no program has {op:?}"),
             }
         };
     }

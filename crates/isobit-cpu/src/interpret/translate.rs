@@ -182,6 +182,7 @@ impl Translation {
         match [a, b, c].map(|read| self.known(read)) {
             [Some(a), Some(b), Some(c)] => self.scalar(op.apply(a, b, c), is_pair),
             _ if op == Typed::Join => self.join(a, b),
+            _ if op == Typed::TameFma => self.word(Op::Fma, [a, b, c]),
             [_, Some(1), _] if op == Typed::Mul64 => a,
             _ => self.compute(Action::Typed(op), &[a, b, c][..widths.len()], is_pair),
         }

@@ -1,6 +1,6 @@
 //! The headers that are written for each kernel that reads a source.
 
-use isobit_core::ir::{Step, Typed};
+use isobit_core::ir::Typed;
 use isobit_core::{Program, Size, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Arithmetic, FunctionCode, Language, RowCode, Target};
@@ -108,7 +108,7 @@ fn finish_function(finish: &Program) -> String {
 /// What a function that runs `program` is declared with.
 pub fn linkage(program: &Program) -> &'static str {
     // Elements share a block of random words only where their steps are inlined side by side.
-    let draws = program.steps().iter().any(|step| matches!(step, Step::Typed(Typed::Philox(_), _)));
+    let draws = emit::draws(program, program.steps().len()) > 0;
     let most_steps = if draws { 2 * LONG_PROGRAM } else { LONG_PROGRAM };
     let is_long =
         program.steps().len() > most_steps || emit::inlined_instructions(program) > LONG_INLINED;

@@ -6,7 +6,7 @@ use isobit_core::ir::{Fold, Function, Step, Typed};
 use isobit_core::{Node, Op, Program};
 
 use super::is_f64_arithmetic;
-use Machine::{Cuda, Wgsl, WgslWithF64};
+use Machine::{Cuda, Wgsl, WgslUnfused, WgslWithF64};
 
 const LOAD: usize = 20;
 /// The most instructions that WGSL runs in the loops of an `f64` function's slow path, and their most rounds.
@@ -20,7 +20,9 @@ pub enum Machine {
     Cuda,
     /// WGSL, where `f64` arithmetic is done in integers.
     Wgsl,
-    /// WGSL, where it is done by the float unit.
+    /// The same, where `fma` in `f32` is too.
+    WgslUnfused,
+    /// WGSL, where both are done by the float unit.
     WgslWithF64,
 }
 
@@ -50,8 +52,10 @@ pub(super) fn of_step(step: &Step, machine: Machine) -> usize {
             (Typed::DivF64 | Typed::SqrtF64, _) => 2 * op.word_steps(),
             (_, Cuda) => 2,
             (_, WgslWithF64) => 6,
-            (_, Wgsl) => op.word_steps(),
+            (_, Wgsl | WgslUnfused) => op.word_steps(),
         },
+        Step::Typed(Typed::TameFma, _) if machine == WgslUnfused => of_op(Op::Fma),
+        Step::Typed(Typed::TameFma, _) => 3,
         Step::Typed(op @ Typed::Philox(_), _) => op.word_steps(),
         Step::Typed(op, _) if !is_cuda || op.uses_f64() || op == Typed::Div64 => op.word_steps(),
         Step::Typed(op, _) => op.word_steps().min(3),
@@ -63,8 +67,8 @@ pub(super) fn of_step(step: &Step, machine: Machine) -> usize {
 /// A call on `f32`s counts as its recipe, which a device with no fast path for it inlines. One on `f64`s counts as
 /// the paths that stand in the code.
 fn of_call(op: Typed, machine: Machine) -> usize {
-    static COSTS: [[[OnceLock<usize>; 2]; 3]; Function::ALL.len()] =
-        [const { [const { [const { OnceLock::new() }; 2] }; 3] }; Function::ALL.len()];
+    static COSTS: [[[OnceLock<usize>; 2]; 4]; Function::ALL.len()] =
+        [const { [const { [const { OnceLock::new() }; 2] }; 4] }; Function::ALL.len()];
     let length =
         |program: &Program| program.steps().iter().map(|step| of_step(step, machine)).sum();
     let costs = |function: Function| &COSTS[function as usize][machine as usize];

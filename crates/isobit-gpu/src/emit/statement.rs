@@ -6,7 +6,7 @@ use isobit_core::ir::{Fold, Function, Step, Typed};
 use isobit_core::recipe::{ELEMENTARY, SIGN};
 use isobit_core::{DType, Node, Op, Program};
 
-use super::is_f64_arithmetic;
+use super::{draws, is_f64_arithmetic};
 
 /// The language to write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,6 +157,11 @@ impl<'a> Printer<'a> {
             Step::Constant(bits) if is_cuda => format!("{bits:#x}ull"),
             Step::Constant(bits) if self.is_estimate() => format!("{:e}lf", f64::from_bits(bits)),
             Step::Constant(bits) => format!("vec2({:#x}u, {:#x}u)", bits as u32, bits >> 32),
+            // Each draw of a shader keeps its last block, in the place that its number gives.
+            Step::Typed(op @ Typed::Philox(_), [a, b, c]) if !is_cuda => {
+                let number = draws(self.program, index);
+                format!("{}({number}u, v{a}, v{b}, v{c})", self.typed_name(index, op))
+            }
             Step::Typed(op, _) => call(self.typed_name(index, op)),
             Step::Read(variable) => format!("v{variable}"),
             Step::Variable(first) => return format!("{mutable} v{index} = v{first};"),
@@ -196,6 +201,10 @@ impl<'a> Printer<'a> {
         };
         match op {
             Typed::Convert(from, to) if self.is_estimate() => format!("bare_{from}_to_{to}"),
+            Typed::Convert(from, to) if self.language == Language::Wgsl => {
+                format!("op_{from}_to_{to}")
+            }
+            Typed::TameFma => "bare_fma".into(),
             Typed::Convert(from, to) => format!("op_convert<{from}, {to}>"),
             Typed::Compare(_, relation) => format!("op_float_{}", name_of(relation)),
             Typed::Philox(width) => format!("op_philox_{}", name_of(width)),

@@ -3,5 +3,6 @@
 pub mod elements;
 pub mod folds;
 pub mod render;
+mod rounds;
 pub mod slots;
 pub mod tiers;

@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 
 use crate::codegen::elements::{describe_element, f64_palette};
 use crate::codegen::folds::describe_folds;
+use crate::codegen::rounds::describe_rounds;
 use crate::codegen::slots::Slots;
 use crate::codegen::tiers::Tiers;
 
@@ -126,6 +127,7 @@ impl Compiler {
             ("EXACT_F64", false.into()),
             ("F64_ARITHMETIC", Vec::<Value>::new().into()),
             ("F64_FUNCTIONS", Vec::<Value>::new().into()),
+            ("DRAWS", false.into()),
             ("FIXED", 0.into()),
             ("IN_PLACE", false.into()),
             ("UNFENCED", false.into()),
@@ -136,7 +138,10 @@ impl Compiler {
         values.extend(element.into_iter().flat_map(describe_element));
         let palette = element.filter(|element| element.uses_f64()).map(|_| f64_palette());
         if let Some(program) = kernel.program.as_ref().or(palette) {
-            values.extend(describe(kernel, program, target));
+            values.extend(describe(kernel, program, palette, target));
+        }
+        if let (Some(list), Some(span)) = (kernel.constant("ROUNDS"), kernel.constant("SPAN")) {
+            values.extend(describe_rounds(list, span));
         }
         values.extend(kernel.constants.iter().map(|&(name, value)| (name, value.into())));
         // A context would pass through a thread-local, which a thread that is ending no longer has.
@@ -146,8 +151,14 @@ impl Compiler {
     }
 }
 
-/// The values that load.wgsl, source.wgsl, rows.wgsl and ops.wgsl are written in terms of.
-fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'static str, Value)> {
+/// The values that load.wgsl, source.wgsl, rows.wgsl and ops.wgsl are written in terms of. The shader also gets
+/// the operations of `palette`.
+fn describe(
+    kernel: &Kernel,
+    program: &Arc<Program>,
+    palette: Option<&Arc<Program>>,
+    target: Target,
+) -> Vec<(&'static str, Value)> {
     // The probes ask for what they try, before the tiers allow it.
     let is_probed = |name: &str| kernel.constant(name) == Some(1);
     let unit = if is_probed("FAST_F64") { FloatUnit::Double } else { target.tiers.float_unit() };
@@ -155,7 +166,11 @@ fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'s
     let abilities = emit::Target { language: Language::Wgsl, unit, has_f64 };
     let lowered = |program| emit::lowered(program, abilities);
     let (program, finish) = (&*lowered(program), kernel.finish.as_ref().map(lowered));
-    let programs: Vec<&Program> = [program].into_iter().chain(finish.as_deref()).collect();
+    let programs: Vec<&Program> = [program]
+        .into_iter()
+        .chain(finish.as_deref())
+        .chain(palette.map(|palette| &**palette))
+        .collect();
     let (functions, f64_functions): (Vec<_>, Vec<_>) = emit::functions(&programs, abilities)
         .into_iter()
         .partition(|code| matches!(code.op, Typed::Call(_)));
@@ -180,6 +195,7 @@ fn describe(kernel: &Kernel, program: &Arc<Program>, target: Target) -> Vec<(&'s
         ("TABLES", program.tables().iter().enumerate().map(table).collect()),
         ("OUTPUTS", outputs.collect()),
         ("SLOTS", slots.count().into()),
+        ("DRAWS", (emit::draws(program, program.steps().len()) > 0).into()),
         ("PARAMS", program.params().into()),
         ("FAST_F64", fast_f64.into()),
         ("EXACT_F64", (has_f64 && !f64_arithmetic.is_empty()).into()),

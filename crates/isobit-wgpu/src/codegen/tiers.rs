@@ -26,7 +26,11 @@ pub struct Tiers {
 impl Tiers {
     /// What the cost of a program is counted for.
     pub fn machine(self) -> Machine {
-        if self.exact_f64 { Machine::WgslWithF64 } else { Machine::Wgsl }
+        match self {
+            Self { exact_f64: true, .. } => Machine::WgslWithF64,
+            Self { fused: true, .. } => Machine::Wgsl,
+            _ => Machine::WgslUnfused,
+        }
     }
 
     /// Which fast paths of functions they allow.

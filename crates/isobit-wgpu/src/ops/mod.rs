@@ -2,6 +2,7 @@
 
 pub mod classic;
 pub mod folding;
+pub mod fourier;
 pub mod interpret;
 pub mod join;
 pub mod linalg;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use isobit_core::{Backend, DeviceInfo, Error, Result, Usage};
 
 use super::deferred::Deferred;
+use super::tables::Tables;
 
 /// A GPU, or the CPU. It is cheap to clone, and any number of threads may share it.
 ///
@@ -16,13 +17,18 @@ pub struct Device(pub(super) Arc<Shared>);
 /// What the clones of a device share.
 pub(super) struct Shared {
     deferred: Deferred,
+    tables: Tables,
     backend: Box<dyn Backend>,
 }
 
 impl Device {
     /// A device that runs on a backend of your own.
     pub fn from_backend(backend: impl Backend) -> Self {
-        Self(Arc::new(Shared { deferred: Deferred::default(), backend: Box::new(backend) }))
+        Self(Arc::new(Shared {
+            deferred: Deferred::default(),
+            tables: Tables::default(),
+            backend: Box::new(backend),
+        }))
     }
 
     /// The primitives that this device's arrays are built on.
@@ -49,10 +55,11 @@ impl Device {
         self.backend().usage()
     }
 
-    /// Gives the memory of dropped arrays, which is kept for reuse, back to the driver. A GPU also
-    /// frees its staging memory, and all but the kernels that it used last.
+    /// Gives the memory of dropped arrays, which is kept for reuse, back to the driver, and drops the tables of
+    /// Fourier transforms. A GPU also frees its staging memory, and all but the kernels that it used last.
     #[doc = example!("device.release_pool()?;", "assert_eq!(device.usage().pooled_bytes, 0);")]
     pub fn release_pool(&self) -> Result<()> {
+        self.0.tables.clear();
         self.backend().release_pool()
     }
 
@@ -71,6 +78,10 @@ impl Device {
 
     pub(crate) fn deferred(&self) -> &Deferred {
         &self.0.deferred
+    }
+
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.0.tables
     }
 
     /// Fails if an index check that this thread has deferred did. Every read of a result calls it.

@@ -3,6 +3,7 @@
 mod deferred;
 mod handle;
 mod open;
+mod tables;
 
 pub use handle::Device;
 #[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]

@@ -35,12 +35,18 @@ impl Axes {
 
     /// The axes of an array of this rank, ascending.
     pub(crate) fn resolve(&self, rank: usize) -> Result<Vec<usize>> {
-        let Some(list) = &self.list else { return Ok((0..rank).collect()) };
-        let mut axes =
-            list.iter().map(|&axis| resolve_axis(axis, rank)).collect::<Result<Vec<_>>>()?;
+        let mut axes = self.as_listed(rank)?;
         axes.sort_unstable();
-        match axes.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(Error::InvalidArgument(format!("axis {} is named twice", pair[0]))),
+        Ok(axes)
+    }
+
+    /// The same, in the order in which they were given.
+    pub(crate) fn as_listed(&self, rank: usize) -> Result<Vec<usize>> {
+        let Some(list) = &self.list else { return Ok((0..rank).collect()) };
+        let axes = list.iter().map(|&axis| resolve_axis(axis, rank)).collect::<Result<Vec<_>>>()?;
+        let is_repeated = |axis: &usize| axes.iter().filter(|other| *other == axis).count() > 1;
+        match (0..rank).find(is_repeated) {
+            Some(axis) => Err(Error::InvalidArgument(format!("axis {axis} is named twice"))),
             None => Ok(axes),
         }
     }

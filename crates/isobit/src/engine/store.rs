@@ -191,6 +191,11 @@ impl Operands {
         counts.map(DType::U64, |count| count)
     }
 
+    /// The program that gives the words of `body`'s values, which have these types.
+    pub fn bind_all(self, dtypes: &[DType], body: &dyn Fn(&[Wide]) -> Vec<Wide>) -> Result<Bound> {
+        self.bind(None, Box::new(|x, _| words_of(&body(x), dtypes)))
+    }
+
     /// Computes and stores the values, of these types, that `body` gives for each element.
     pub fn store_many(self, dtypes: &[DType], body: Body<'_>) -> Result<Vec<Strided>> {
         let words = |x: &[Wide], _: &[Table]| words_of(&body(x), dtypes);

@@ -13,4 +13,5 @@ pub mod map;
 pub mod order;
 pub mod random;
 mod ranges;
+pub mod signal;
 pub mod sparse;

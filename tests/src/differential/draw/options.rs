@@ -1,9 +1,9 @@
 //! The options of operations. Those that select a kernel come from the plan.
 
 use isobit::{ArgAlgorithm, Ddof, FindAlgorithm, Generator, Ladder, LadderKernel, OutOfRange};
-use isobit::{Indexing, Side, Sort, SortAlgorithm, Triangle};
+use isobit::{Fft, Indexing, Scaling, Side, Sort, SortAlgorithm, Triangle};
 
-use super::Draw;
+use super::{Draw, length_along};
 
 /// `mode`, with the type that `take` wants.
 pub fn for_reading<T>(mode: OutOfRange) -> OutOfRange<T> {
@@ -56,6 +56,20 @@ impl Draw {
         // The place in a block selects a kernel.
         let before = 4 * self.random.below(250) + self.plan.below(4);
         Generator { seed, stream, position: edge.wrapping_sub(before as u64) }
+    }
+
+    /// Along one axis, which is often cut or padded, or along any few.
+    pub fn transform(&mut self, shape: &[usize]) -> Fft {
+        let scaling = self.random.pick(&[Scaling::Backward, Scaling::Ortho, Scaling::Forward]);
+        let options = match self.plan.below(3) {
+            0 => Fft::along(self.folded_axes(shape)),
+            1 => Fft::along(self.row_axis(shape)),
+            _ => {
+                let axis = self.row_axis(shape);
+                Fft::along(axis).lengths([self.length_or_zero(2 * length_along(shape, axis) + 1)])
+            }
+        };
+        options.scaling(scaling)
     }
 
     pub fn indexing(&mut self) -> Indexing {

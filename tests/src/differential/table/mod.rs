@@ -45,6 +45,7 @@ mod in_place;
 mod index;
 mod linear;
 mod order;
+mod signal;
 
 use isobit::Result;
 
@@ -96,7 +97,8 @@ pub static FAMILIES: &[Family] = &[
     Family { name: "group", weight: 3, operations: groups::GROUPS },
     Family { name: "find", weight: 1, operations: index::FIND },
     Family { name: "matmul", weight: 2, operations: linear::PRODUCTS },
-    Family { name: "solve", weight: 3, operations: linear::SOLVERS },
+    Family { name: "solve", weight: 2, operations: linear::SOLVERS },
+    Family { name: "signal", weight: 1, operations: signal::TRANSFORMS },
 ];
 
 /// The tables of operations on expressions.

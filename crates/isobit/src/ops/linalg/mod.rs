@@ -1,6 +1,6 @@
 //! Products, factorisations and linear systems.
 
-mod composed;
+pub(super) mod composed;
 mod determinant;
 mod exact;
 mod factor;

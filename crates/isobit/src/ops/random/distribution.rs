@@ -6,7 +6,7 @@ use isobit_core::ir::Typed;
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Kind, Result, Width};
 
-use super::normal::normal;
+use super::normal::{normal, tame_fma};
 use crate::element::Class;
 use crate::expr::Value;
 use crate::expr::integer::{add, all_ones, truncated};
@@ -38,7 +38,7 @@ fn uniform(bits: Value, dtype: DType) -> Value {
     };
     // The cast of a signed integer is the faster one, and the top bit is clear.
     let signed = if dtype == DType::F64 { DType::I64 } else { DType::I32 };
-    Value::new(top, signed).cast(dtype) * (1.0 / (1u64 << digits) as f64)
+    tame_fma(Value::new(top, signed).cast(dtype), 1.0 / (1u64 << digits) as f64, 0.0)
 }
 
 /// The whole part of `reach + 1` times a fraction of 1. Both are given as words, the lowest first.

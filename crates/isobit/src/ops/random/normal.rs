@@ -7,10 +7,11 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use isobit_core::DType;
+use isobit_core::ir::Typed;
 use isobit_core::recipe::SIGN;
 
-use crate::expr::Value;
 use crate::expr::integer::{add, bit_count, neg};
+use crate::expr::{Like, Value};
 
 /// Near-minimax coefficients, from the constant term up.
 struct Coefficients {
@@ -104,10 +105,20 @@ const DOUBLE: Coefficients = Coefficients {
     ],
 };
 
+/// `a * b + c`, which meets only +0 and normal numbers.
+pub fn tame_fma(a: Value, b: impl Like, c: impl Like) -> Value {
+    let [b, c] = [b.like(a), c.like(a)];
+    if a.dtype == DType::F64 {
+        a.fma(b, c)
+    } else {
+        a.with(Typed::TameFma.of(&[a.bits, b.bits, c.bits]))
+    }
+}
+
 /// Horner's rule, with an `fma` for each step.
 fn polynomial(x: Value, coefficients: &[f64]) -> Value {
     let (&highest, lower) = coefficients.split_last().expect("there is a coefficient");
-    lower.iter().rfold(x.constant(highest), |sum, &coefficient| sum.fma(x, coefficient))
+    lower.iter().rfold(x.constant(highest), |sum, &coefficient| tame_fma(sum, x, coefficient))
 }
 
 /// `-log(x / 2^scale)` for a normal `x` above 0, to about an epsilon of the larger of the result and 1.
@@ -115,13 +126,13 @@ fn minus_log(x: Value, scale: u32, coefficients: &[f64]) -> Value {
     let (shift, root_of_half) = (x.exponent_shift(), x.constant(FRAC_1_SQRT_2).top());
     // The exponent of this steps up at each power of two times the root of 2.
     let moved = x.top() + (x.constant(1.0).top() - root_of_half);
-    let fraction = x.with_top((moved & ((1 << shift) - 1)) + root_of_half) - 1.0;
+    let fraction = tame_fma(x.with_top((moved & ((1 << shift) - 1)) + root_of_half), 1.0, -1.0);
 
     // The low bits of this float's top word count ones, so the exponent needs no cast.
     let unit = f64::from(1u32 << shift);
     let counted = x.constant(unit).with_top(x.constant(unit).top() | moved >> shift);
-    let exponent = counted - (unit + f64::from(x.bias() + scale));
-    exponent.fma(-LN_2, fraction * polynomial(fraction, coefficients))
+    let exponent = tame_fma(counted, 1.0, -(unit + f64::from(x.bias() + scale)));
+    tame_fma(exponent, -LN_2, tame_fma(fraction, polynomial(fraction, coefficients), 0.0))
 }
 
 /// The variate of type `dtype` that unsigned `bits` of its width give. Their top one is its sign.
@@ -133,10 +144,10 @@ pub fn normal(bits: Value, dtype: DType) -> Value {
     // As an odd multiple of 2^-scale, `p` is neither 0 nor 1, and its complement is exact until it is cast.
     let doubled = add(bits, bits);
     let odd = bits.with(doubled.bits | 1);
-    let p = odd.cast(dtype) * (1.0 / (1u128 << scale) as f64);
+    let p = tame_fma(odd.cast(dtype), 1.0 / (1u128 << scale) as f64, 0.0);
     let complement = neg(odd).cast(dtype);
 
-    let w = minus_log(complement.fma(p, complement), scale, logarithm);
-    let size = p * polynomial(w, numerator) / polynomial(w, denominator);
+    let w = minus_log(tame_fma(complement, p, complement), scale, logarithm);
+    let size = tame_fma(p, polynomial(w, numerator), 0.0) / polynomial(w, denominator);
     size.with_top(size.top() | size.with(bits.bits).top() & SIGN)
 }
