@@ -72,6 +72,8 @@ pub trait Real:
     fn of_bits(bits: u64) -> Self;
     /// The nearest value.
     fn of_double(value: f64) -> Self;
+    /// `a * b + c` in each lane, rounded once.
+    fn fma_vectors<S: Simd>(simd: S, a_b_c: [Self::Vector<S>; 3]) -> Self::Vector<S>;
 }
 
 macro_rules! vectors {
@@ -145,6 +147,11 @@ macro_rules! float {
             #[inline(always)]
             fn of_double(value: f64) -> Self {
                 value as Self
+            }
+
+            #[inline(always)]
+            fn fma_vectors<S: Simd>(simd: S, [a, b, c]: [S::$vector; 3]) -> S::$vector {
+                simd.$fma(a, b, c)
             }
         }
     };

@@ -12,6 +12,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul_tiles":
     Normal exact, Normal doubles, Normal integers, Heavy large_exact, Heavy large_doubles, Heavy large_integers,
+    Heavy short_exact,
 }
 
 /// The different lines of each operand.
@@ -167,6 +168,12 @@ const SHAPES: [[usize; 4]; 11] = [
     [1, 14, 20_000, 3000],
     [1, 3000, 3, 2000],
 ];
+
+/// Many sums of a few terms, which a GPU that is fast at `f64` estimates in one map.
+fn short_exact(check: &mut Check) -> Outcome {
+    let shapes = [[2, 900, 4, 600], [1, 300_000, 15, 2], [1, 70, 9, 7000]];
+    shapes.into_iter().try_for_each(|shape| exact_product(check, shape, true))
+}
 
 fn large_exact(check: &mut Check) -> Outcome {
     SHAPES.into_iter().try_for_each(|shape| exact_product(check, shape, true))

@@ -3,51 +3,10 @@
 //! A stage works in place. It cuts the tile into a block for each transform so far, and each block into `radix` parts.
 
 use isobit_core::job::Stage;
+use pulp::Simd;
 
+use super::lanes::{Lanes, MOST_LANES, Unit};
 use crate::scalar::Real;
-
-/// The real parts of `W` complex numbers, and their imaginary parts.
-pub type Lanes<T, const W: usize> = [[T; W]; 2];
-
-/// `a * b + c` in each lane.
-#[inline(always)]
-fn fma<T: Real, const W: usize>(a: [T; W], b: [T; W], mut c: [T; W]) -> [T; W] {
-    for lane in 0..W {
-        c[lane] = a[lane].fma(b[lane], c[lane]);
-    }
-    c
-}
-
-#[inline(always)]
-fn negated<T: Real, const W: usize>(mut a: [T; W]) -> [T; W] {
-    for value in &mut a {
-        *value = -*value;
-    }
-    a
-}
-
-#[inline(always)]
-fn multiply_add<T: Real, const W: usize>(
-    a: Lanes<T, W>,
-    b: Lanes<T, W>,
-    c: Lanes<T, W>,
-) -> Lanes<T, W> {
-    let real = fma(a[1], negated(b[1]), fma(a[0], b[0], c[0]));
-    let imag = fma(a[1], b[0], fma(a[0], b[1], c[1]));
-    [real, imag]
-}
-
-/// `a * factor + c`, for a real factor.
-#[inline(always)]
-fn add_times<T: Real, const W: usize>(a: Lanes<T, W>, factor: T, c: Lanes<T, W>) -> Lanes<T, W> {
-    [fma(a[0], [factor; W], c[0]), fma(a[1], [factor; W], c[1])]
-}
-
-/// `a + b` and `a - b`.
-#[inline(always)]
-fn sum_and_difference<T: Real, const W: usize>(a: Lanes<T, W>, b: Lanes<T, W>) -> [Lanes<T, W>; 2] {
-    [add_times(b, T::of_double(1.0), a), add_times(b, T::of_double(-1.0), a)]
-}
 
 /// The stages of a pass.
 pub struct Butterflies<'a, T> {
@@ -56,6 +15,128 @@ pub struct Butterflies<'a, T> {
     /// For each block of each stage in turn, what it adds to the `k` of a column.
     offsets: Vec<usize>,
     rows_of_results: Vec<usize>,
+}
+
+/// One stage of one block.
+#[derive(Clone, Copy)]
+struct Block<'a, T: Real, S: Simd> {
+    unit: Unit<T, S>,
+    stage: Stage,
+    table: &'a [[T; 2]],
+    /// The `k` of each lane is that of its column plus the offset.
+    columns: &'a [usize],
+    offset: usize,
+    are_equal: bool,
+    ascend_by_one: bool,
+}
+
+impl<T: Real, S: Simd> Block<'_, T, S> {
+    /// The entry at `place(k)` for each lane's `k`.
+    #[inline(always)]
+    fn entries(&self, place: impl Fn(usize) -> usize) -> Lanes<T, S> {
+        let (lanes, simd) = (T::lanes::<S>(), self.unit.simd);
+        let first = place(self.columns[0] + self.offset);
+        let last = place(self.columns[lanes - 1] + self.offset);
+        if self.are_equal || (self.ascend_by_one && first == last) {
+            return [self.table[first][0].splat(simd), self.table[first][1].splat(simd)];
+        }
+        let [mut real, mut imag] = [[T::ZERO; MOST_LANES]; 2];
+        if self.ascend_by_one && last == first + lanes - 1 {
+            for (lane, entry) in self.table[first..][..lanes].iter().enumerate() {
+                [real[lane], imag[lane]] = *entry;
+            }
+        } else {
+            for (lane, k) in self.columns[..lanes].iter().enumerate() {
+                [real[lane], imag[lane]] = self.table[place(k + self.offset)];
+            }
+        }
+        [T::load(simd, &real[..lanes]), T::load(simd, &imag[..lanes])]
+    }
+
+    /// The twiddles of input `j`, and their opposites.
+    #[inline(always)]
+    fn twiddles(&self, j: usize) -> [Lanes<T, S>; 2] {
+        let Self { unit, stage, .. } = *self;
+        let mut twiddles = self.entries(|k| stage.fine(j) + k % Stage::FINE);
+        if stage.span > Stage::FINE {
+            let coarse = self.entries(|k| stage.coarse(j) + k / Stage::FINE);
+            twiddles = unit.multiply_add(coarse, [twiddles, unit.opposite(twiddles)], unit.zero);
+        }
+        [twiddles, unit.opposite(twiddles)]
+    }
+
+    #[inline(always)]
+    fn of_two(&self, rows: &mut [Lanes<T, S>]) {
+        let unit = self.unit;
+        let (firsts, seconds) = rows.split_at_mut(rows.len() / 2);
+        if self.stage.span == 1 {
+            for (a, b) in firsts.iter_mut().zip(seconds) {
+                [*a, *b] = [unit.sum(*a, *b), unit.difference(*a, *b)];
+            }
+            return;
+        }
+        let [plus, minus] = self.twiddles(1);
+        for (a, b) in firsts.iter_mut().zip(seconds) {
+            [*a, *b] = [
+                unit.multiply_add(*b, [plus, minus], *a),
+                unit.multiply_add(*b, [minus, plus], *a),
+            ];
+        }
+    }
+
+    /// The sums `even` and `odd` of output `m`. `pairs` has `s[j]` and `d[j]` for each `j` from 1.
+    #[inline(always)]
+    fn even_and_odd(
+        &self,
+        first: Lanes<T, S>,
+        pairs: &[[Lanes<T, S>; 2]],
+        m: usize,
+    ) -> [Lanes<T, S>; 2] {
+        let (unit, radix) = (self.unit, self.stage.radix);
+        let (mut sums, mut chains, mut power) = ([unit.zero; 2], [first, unit.zero], 0);
+        for (number, terms) in pairs.chunks(Stage::CHAIN).enumerate() {
+            for &[sum, difference] in terms {
+                power = if power + m < radix { power + m } else { power + m - radix };
+                let [cosine, sine] = self.table[self.stage.start + power];
+                chains[0] = unit.add_times(sum, cosine.splat(unit.simd), chains[0]);
+                chains[1] = unit.add_times(difference, sine.splat(unit.simd), chains[1]);
+            }
+            if number > 0 {
+                chains = [unit.sum(sums[0], chains[0]), unit.sum(sums[1], chains[1])];
+            }
+            (sums, chains) = (chains, [unit.zero; 2]);
+        }
+        sums
+    }
+
+    #[inline(always)]
+    fn of_odd_radix(&self, rows: &mut [Lanes<T, S>], spare: &mut [Lanes<T, S>]) {
+        let (unit, radix) = (self.unit, self.stage.radix);
+        let apart = rows.len() / radix;
+        if self.stage.span > 1 {
+            for j in 1..radix {
+                let twiddles = self.twiddles(j);
+                for x in &mut rows[j * apart..][..apart] {
+                    *x = unit.multiply_add(*x, twiddles, unit.zero);
+                }
+            }
+        }
+        let pairs = spare[..radix - 1].as_chunks_mut().0;
+        for place in 0..apart {
+            let row = |j: usize| place + j * apart;
+            for (j, pair) in (1..).zip(pairs.iter_mut()) {
+                let (a, b) = (rows[row(j)], rows[row(radix - j)]);
+                *pair = [unit.sum(a, b), unit.difference(a, b)];
+            }
+            let first = rows[place];
+            [rows[place], _] = self.even_and_odd(first, pairs, 0);
+            for m in 1..=radix / 2 {
+                let [even, odd] = self.even_and_odd(first, pairs, m);
+                rows[row(m)] = unit.sum(even, unit.times_i(odd));
+                rows[row(radix - m)] = unit.difference(even, unit.times_i(odd));
+            }
+        }
+    }
 }
 
 impl<'a, T: Real> Butterflies<'a, T> {
@@ -87,146 +168,26 @@ impl<'a, T: Real> Butterflies<'a, T> {
         &self.rows_of_results
     }
 
-    /// The entry at `place(k)` for each lane's `k`.
+    /// Takes the stages. `spare` is as long as the tile, and `columns` has the `k` of each lane's first stage.
     #[inline(always)]
-    fn entries<const W: usize>(
+    pub fn run<S: Simd>(
         &self,
-        k: Places<'_, W>,
-        place: impl Fn(usize) -> usize,
-    ) -> Lanes<T, W> {
-        let [first, last] = [place(k.lanes[0] + k.offset), place(k.lanes[W - 1] + k.offset)];
-        let [real, imag] = self.table[first];
-        let mut entries = [[real; W], [imag; W]];
-        if k.are_equal || (k.ascend_by_one && first == last) {
-            return entries;
-        }
-        if k.ascend_by_one && last == first + W - 1 {
-            for (lane, entry) in self.table[first..][..W].iter().enumerate() {
-                [entries[0][lane], entries[1][lane]] = *entry;
-            }
-            return entries;
-        }
-        for (lane, own) in k.lanes.iter().enumerate() {
-            [entries[0][lane], entries[1][lane]] = self.table[place(own + k.offset)];
-        }
-        entries
-    }
-
-    #[inline(always)]
-    fn twiddles<const W: usize>(&self, stage: &Stage, j: usize, k: Places<'_, W>) -> Lanes<T, W> {
-        let fine = self.entries(k, |k| stage.fine(j) + k % Stage::FINE);
-        if stage.span <= Stage::FINE {
-            return fine;
-        }
-        let coarse = self.entries(k, |k| stage.coarse(j) + k / Stage::FINE);
-        multiply_add(coarse, fine, [[T::ZERO; W]; 2])
-    }
-
-    #[inline(always)]
-    fn of_two<const W: usize>(&self, stage: &Stage, block: &mut [Lanes<T, W>], k: Places<'_, W>) {
-        let (firsts, seconds) = block.split_at_mut(block.len() / 2);
-        if stage.span == 1 {
-            for (a, b) in firsts.iter_mut().zip(seconds) {
-                [*a, *b] = sum_and_difference(*a, *b);
-            }
-            return;
-        }
-        let twiddles = self.twiddles(stage, 1, k);
-        let opposite = [negated(twiddles[0]), negated(twiddles[1])];
-        for (a, b) in firsts.iter_mut().zip(seconds) {
-            [*a, *b] = [multiply_add(*b, twiddles, *a), multiply_add(*b, opposite, *a)];
-        }
-    }
-
-    /// The sums `even` and `odd` of output `m`. `pairs` has `s[j]` and `d[j]` for each `j` from 1.
-    #[inline(always)]
-    fn even_and_odd<const W: usize>(
-        roots: &[[T; 2]],
-        first: Lanes<T, W>,
-        pairs: &[[Lanes<T, W>; 2]],
-        m: usize,
-    ) -> [Lanes<T, W>; 2] {
-        let (zero, one) = ([[T::ZERO; W]; 2], T::of_double(1.0));
-        let (mut sums, mut chains, mut power) = ([zero; 2], [first, zero], 0);
-        for (number, terms) in pairs.chunks(Stage::CHAIN).enumerate() {
-            for &[sum, difference] in terms {
-                power = if power + m < roots.len() { power + m } else { power + m - roots.len() };
-                let [cosine, sine] = roots[power];
-                chains =
-                    [add_times(sum, cosine, chains[0]), add_times(difference, sine, chains[1])];
-            }
-            if number > 0 {
-                chains = [add_times(chains[0], one, sums[0]), add_times(chains[1], one, sums[1])];
-            }
-            (sums, chains) = (chains, [zero; 2]);
-        }
-        sums
-    }
-
-    #[inline(always)]
-    fn of_odd_radix<const W: usize>(
-        &self,
-        stage: &Stage,
-        block: &mut [Lanes<T, W>],
-        spare: &mut [Lanes<T, W>],
-        k: Places<'_, W>,
+        simd: S,
+        tile: &mut [Lanes<T, S>],
+        spare: &mut [Lanes<T, S>],
+        columns: &[usize],
     ) {
-        let (radix, apart) = (stage.radix, block.len() / stage.radix);
-        for (j, part) in
-            block.chunks_exact_mut(apart).enumerate().skip(1).filter(|_| stage.span > 1)
-        {
-            let twiddles = self.twiddles(stage, j, k);
-            for x in part {
-                *x = multiply_add(*x, twiddles, [[T::ZERO; W]; 2]);
-            }
-        }
-        let roots = &self.table[stage.start..][..radix];
-        let pairs = spare[..radix - 1].as_chunks_mut().0;
-        for place in 0..apart {
-            let row = |j: usize| place + j * apart;
-            for (j, pair) in (1..).zip(pairs.iter_mut()) {
-                *pair = sum_and_difference(block[row(j)], block[row(radix - j)]);
-            }
-            let first = block[place];
-            [block[place], _] = Self::even_and_odd(roots, first, pairs, 0);
-            for m in 1..=radix / 2 {
-                let [even, odd] = Self::even_and_odd(roots, first, pairs, m);
-                let turned = [negated(odd[1]), odd[0]];
-                [block[row(m)], block[row(radix - m)]] = sum_and_difference(even, turned);
-            }
-        }
-    }
-
-    /// Takes the stages. `spare` is as long as the tile, and `k` has that of each column's first stage.
-    #[inline(always)]
-    pub fn run<const W: usize>(
-        &self,
-        tile: &mut [Lanes<T, W>],
-        spare: &mut [Lanes<T, W>],
-        k: &[usize; W],
-    ) {
-        let are_equal = k.iter().all(|&own| own == k[0]);
-        let ascend_by_one = k.iter().enumerate().all(|(lane, &own)| own == k[0] + lane);
+        let are_equal = columns.iter().all(|&k| k == columns[0]);
+        let ascend_by_one = columns.iter().enumerate().all(|(lane, &k)| k == columns[0] + lane);
+        let (unit, table) = (Unit::new(simd), self.table);
         let mut offsets = self.offsets.iter();
-        let mut block_len = tile.len();
-        for stage in self.stages {
-            for (block, &offset) in tile.chunks_exact_mut(block_len).zip(&mut offsets) {
-                let k = Places { lanes: k, offset, are_equal, ascend_by_one };
-                match stage.radix {
-                    2 => self.of_two(stage, block, k),
-                    _ => self.of_odd_radix(stage, block, spare, k),
-                }
+        let mut block_rows = tile.len();
+        for &stage in self.stages {
+            for (rows, &offset) in tile.chunks_exact_mut(block_rows).zip(&mut offsets) {
+                let block = Block { unit, stage, table, columns, offset, are_equal, ascend_by_one };
+                if stage.radix == 2 { block.of_two(rows) } else { block.of_odd_radix(rows, spare) }
             }
-            block_len /= stage.radix;
+            block_rows /= stage.radix;
         }
     }
-}
-
-/// The `k` of each lane in one block: that of its column, plus the block's offset.
-#[derive(Clone, Copy)]
-struct Places<'a, const W: usize> {
-    lanes: &'a [usize; W],
-    offset: usize,
-    are_equal: bool,
-    ascend_by_one: bool,
 }

@@ -4,90 +4,30 @@
 //! combine only the elements of one column.
 
 mod butterflies;
+mod lanes;
+mod parts;
 
-use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-use isobit_core::ir::Step;
+use bytemuck::cast_slice_mut;
 use isobit_core::job::{Finish, Fourier, Stage, Transformed};
-use isobit_core::{Buffer, DType, Node, Result, Source};
+use isobit_core::{DType, Result, float_mode};
+use pulp::{Arch, Simd, WithSimd};
 
-use self::butterflies::{Butterflies, Lanes};
-use crate::memory::{Heap, view, view_mut};
+use self::butterflies::Butterflies;
+use self::lanes::Lanes;
+use self::parts::{Input, Output};
+use crate::memory::{Heap, view};
 use crate::scalar::Real;
 use crate::scratch::Scratch;
-use crate::tasks::{in_parallel, vectorized_floats};
+use crate::tasks::in_parallel;
 
 /// The most rows of a tile that has whole lines, and of any other.
 const WHOLE_ROWS: usize = 4096;
 const MOST_ROWS: usize = 256;
 /// The rows that are moved together, so that a cache line is used up whichever way it lies.
 const MOVED_ROWS: usize = 8;
-
-/// One part of each element of the input.
-#[derive(Clone, Copy)]
-struct Input<'a, T> {
-    values: &'a [T],
-    offset: usize,
-    stride: isize,
-}
-
-impl<'a, T: Real> Input<'a, T> {
-    /// Part 0 or 1 of a source's elements, if it is 0, or lies in memory at even steps.
-    fn of(source: &Source<'a>, part: usize, zero: &'a [T; 1]) -> Result<Option<Self>> {
-        let (program, words) = (source.program(), size_of::<T>() / 4);
-        let step =
-            |word: usize| program.steps()[program.result_steps()[part * words + word] as usize];
-        if (0..words).all(|word| step(word) == Step::Word(Node::Const(0))) {
-            return Ok(Some(Self { values: zero, offset: 0, stride: 0 }));
-        }
-        let Step::Word(Node::Input { input, word }) = step(0) else { return Ok(None) };
-        let is_whole = words == 1
-            || [step(0), step(1)] == [0, 1].map(|word| Step::Word(Node::Input { input, word }));
-        let operand = &source.operands()[input as usize];
-        let (Some(buffer), Some(width), &[stride], true) =
-            (operand.buffer, program.inputs()[input as usize], operand.layout.strides(), is_whole)
-        else {
-            return Ok(None);
-        };
-        let each = width.words() / words;
-        let offset = operand.layout.offset() * each + word as usize;
-        Ok(Some(Self { values: view(buffer)?, offset, stride: stride * each as isize }))
-    }
-
-    #[inline(always)]
-    fn at(&self, index: usize) -> T {
-        self.values[self.offset.wrapping_add_signed(index as isize * self.stride)]
-    }
-}
-
-/// A buffer of results, which several threads write.
-struct Output<'a, T> {
-    start: *mut T,
-    len: usize,
-    buffer: PhantomData<&'a mut Buffer>,
-}
-
-// SAFETY: the memory is borrowed exclusively, and those who write to it keep to different elements.
-unsafe impl<T> Sync for Output<'_, T> {}
-
-impl<'a, T: Real> Output<'a, T> {
-    fn new(buffer: &'a mut Buffer) -> Result<Self> {
-        let values = view_mut::<T>(buffer)?;
-        Ok(Self { start: values.as_mut_ptr(), len: values.len(), buffer: PhantomData })
-    }
-
-    /// # Safety
-    ///
-    /// No other thread may write this place.
-    #[inline(always)]
-    unsafe fn set(&self, place: usize, value: T) {
-        assert!(place < self.len);
-        // SAFETY: the place is in the buffer, and the caller vouches that it is this thread's.
-        unsafe { self.start.add(place).write(value) }
-    }
-}
 
 /// Where a column lies.
 #[derive(Clone, Copy)]
@@ -126,33 +66,17 @@ impl<T: Real> Pass<'_, T> {
         }
     }
 
+    /// A row of `tile` has the real parts of so many lanes, and then their imaginary parts.
     #[inline(always)]
-    fn load<const W: usize>(&self, columns: &[Column], tile: &mut [Lanes<T, W>]) {
+    fn load(&self, columns: &[Column], tile: &mut [T], lanes: usize) {
         let [real, imag] = self.inputs;
-        let sign = T::of_double(if self.job.conjugates { -1.0 } else { 1.0 });
-        for (number, rows) in tile.chunks_mut(MOVED_ROWS).enumerate() {
-            for (lane, column) in columns.iter().enumerate().take(W) {
+        for (number, rows) in tile.chunks_mut(MOVED_ROWS * 2 * lanes).enumerate() {
+            for (lane, column) in columns.iter().enumerate().take(lanes) {
                 let mut index = column.input + number * MOVED_ROWS * self.input_stride;
-                for row in rows.iter_mut() {
-                    row[0][lane] = real.at(index);
-                    row[1][lane] = imag.at(index);
+                for row in rows.chunks_exact_mut(2 * lanes) {
+                    row[lane] = real.at(index);
+                    row[lanes + lane] = imag.at(index);
                     index += self.input_stride;
-                }
-            }
-            for imag in rows.iter_mut().flat_map(|row| &mut row[1]) {
-                *imag = *imag * sign;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn scale<const W: usize>(&self, tile: &mut [Lanes<T, W>]) {
-        let scale = T::of_double(self.finish.scale);
-        let scales = [scale, if self.finish.conjugates { -scale } else { scale }];
-        for row in tile {
-            for (part, scale) in row.iter_mut().zip(scales) {
-                for value in part {
-                    *value = value.fma(scale, T::ZERO).canonical();
                 }
             }
         }
@@ -160,58 +84,85 @@ impl<T: Real> Pass<'_, T> {
 
     /// Gives each result that is kept to `set`, with its index.
     #[inline(always)]
-    fn store<const W: usize>(
-        &self,
-        columns: &[Column],
-        tile: &[Lanes<T, W>],
-        set: impl Fn(usize, T, T),
-    ) {
+    fn store(&self, columns: &[Column], tile: &[T], lanes: usize, set: impl Fn(usize, T, T)) {
         let kept = self.finish.kept * self.job.axis.inner;
         for (number, rows) in self.butterflies.rows_of_results().chunks(MOVED_ROWS).enumerate() {
-            for (lane, column) in columns.iter().enumerate().take(W) {
+            for (lane, column) in columns.iter().enumerate().take(lanes) {
                 let mut index = column.output + number * MOVED_ROWS * self.output_stride;
                 for &row in rows {
+                    let row = &tile[row * 2 * lanes..][..2 * lanes];
                     if index < kept {
-                        set(column.block + index, tile[row][0][lane], tile[row][1][lane]);
+                        set(column.block + index, row[lane], row[lanes + lane]);
                     }
                     index += self.output_stride;
                 }
             }
         }
     }
+}
 
-    /// Transforms the columns of these tiles, which no other thread may have.
+/// Multiplies the real parts of a tile by one factor and its imaginary parts by another.
+#[inline(always)]
+fn scale<T: Real, S: Simd>(simd: S, tile: &mut [Lanes<T, S>], factor: f64, conjugates: bool) {
+    let factors = [T::of_double(factor), T::of_double(if conjugates { -factor } else { factor })];
+    for [real, imag] in tile {
+        *real = factors[0].fma_lanes(simd, *real, T::ZERO.splat(simd));
+        *imag = factors[1].fma_lanes(simd, *imag, T::ZERO.splat(simd));
+    }
+}
+
+/// Tiles of a pass, which no other task has.
+struct Task<'a, T> {
+    pass: &'a Pass<'a, T>,
+    tiles: Range<usize>,
+}
+
+impl<T: Real> WithSimd for Task<'_, T> {
+    type Output = ();
+
     #[inline(always)]
-    unsafe fn run_tiles<const W: usize>(&self, tiles: Range<usize>)
-    where
-        Lanes<T, W>: bytemuck::Pod,
-    {
-        let rows = self.butterflies.rows();
-        let mut scratch = Scratch::new(2 * rows * size_of::<Lanes<T, W>>() / 4);
-        let (tile, spare) = bytemuck::cast_slice_mut(scratch.words_mut()).split_at_mut(rows);
-        let mut columns = Vec::with_capacity(W);
-        for number in tiles {
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (pass, lanes) = (self.pass, T::lanes::<S>());
+        let rows = pass.butterflies.rows();
+        let mut scratch = Scratch::new(2 * rows * size_of::<Lanes<T, S>>() / 4);
+        let (tile, spare) =
+            cast_slice_mut::<u32, Lanes<T, S>>(scratch.words_mut()).split_at_mut(rows);
+        let (mut columns, mut k) = (Vec::with_capacity(lanes), vec![0; lanes]);
+        for number in self.tiles {
             columns.clear();
-            columns.extend((number * W..self.columns).take(W).map(|number| self.column(number)));
-            // Lanes with no column might otherwise hold subnormals, which are slow.
-            if columns.len() < W {
-                tile.fill([[T::ZERO; W]; 2]);
+            columns.extend(
+                (number * lanes..pass.columns).take(lanes).map(|number| pass.column(number)),
+            );
+            for (lane, k) in k.iter_mut().enumerate() {
+                *k = columns[lane.min(columns.len() - 1)].k;
             }
-            self.load(&columns, tile);
-            let k: [usize; W] = std::array::from_fn(|lane| columns[lane.min(columns.len() - 1)].k);
-            self.butterflies.run(tile, spare, &k);
-            self.scale(tile);
-            // SAFETY: each result belongs to one column, and the caller vouches for these.
+            // Lanes with no column might otherwise hold subnormals, which are slow.
+            if columns.len() < lanes {
+                cast_slice_mut(tile).fill(T::ZERO);
+            }
+            pass.load(&columns, cast_slice_mut(tile), lanes);
+            if pass.job.conjugates {
+                scale::<T, S>(simd, tile, 1.0, true);
+            }
+            pass.butterflies.run(simd, tile, spare, &k);
+            scale::<T, S>(simd, tile, pass.finish.scale, pass.finish.conjugates);
+            let results: &mut [T] = cast_slice_mut(tile);
+            for part in results.iter_mut() {
+                *part = part.canonical();
+            }
+            // SAFETY: each result belongs to one column, and these columns are this task's.
             unsafe {
-                match &self.outputs[..] {
-                    [reals] if self.finish.is_real => {
-                        self.store(&columns, tile, |index, real, _| reals.set(index, real));
+                match &pass.outputs[..] {
+                    [reals] if pass.finish.is_real => {
+                        pass.store(&columns, results, lanes, |index, real, _| {
+                            reals.set(index, real)
+                        });
                     }
-                    [both] => self.store(&columns, tile, |index, real, imag| {
+                    [both] => pass.store(&columns, results, lanes, |index, real, imag| {
                         both.set(2 * index, real);
                         both.set(2 * index + 1, imag);
                     }),
-                    parts => self.store(&columns, tile, |index, real, imag| {
+                    parts => pass.store(&columns, results, lanes, |index, real, imag| {
                         parts[0].set(index, real);
                         parts[1].set(index, imag);
                     }),
@@ -233,20 +184,15 @@ fn next_stages<'a>(job: &Fourier<'a>, lanes: usize) -> &'a [Stage] {
     Stage::runs(job.stages, most)[0]
 }
 
-fn transform<T: Real, const W: usize>(
-    heap: &Arc<Heap>,
-    job: &Fourier<'_>,
-) -> Result<Option<Transformed>>
-where
-    Lanes<T, W>: bytemuck::Pod,
-{
+fn transform<T: Real>(heap: &Arc<Heap>, job: &Fourier<'_>) -> Result<Option<Transformed>> {
     let zero = [T::ZERO];
     let (Some(real), Some(imag)) =
         (Input::of(job.source, 0, &zero)?, Input::of(job.source, 1, &zero)?)
     else {
         return Ok(None);
     };
-    let stages = next_stages(job, W);
+    let lanes = T::host_lanes();
+    let stages = next_stages(job, lanes);
     let rows = Stage::product(stages);
     let buffers = job.buffer_bytes(stages.len()).map(|bytes| heap.alloc(bytes));
     let mut buffers = buffers.collect::<Result<Vec<_>>>()?;
@@ -261,20 +207,12 @@ where
         output_stride: stages[0].span * job.axis.inner,
     };
     // An element costs several times what it does in a map.
-    in_parallel(pass.columns.div_ceil(W), 4 * W * rows, &|tiles| {
-        vectorized_floats(
-            #[inline(always)]
-            // SAFETY: each tile goes to one thread.
-            || unsafe { pass.run_tiles::<W>(tiles) },
-        );
+    in_parallel(pass.columns.div_ceil(lanes), 4 * lanes * rows, &|tiles| {
+        float_mode::with_default(|| Arch::new().dispatch(Task { pass: &pass, tiles }));
     });
     Ok(Some(Transformed { stages: stages.len(), buffers }))
 }
 
 pub fn run(heap: &Arc<Heap>, job: &Fourier<'_>) -> Result<Option<Transformed>> {
-    if job.part == DType::F64 {
-        transform::<f64, 8>(heap, job)
-    } else {
-        transform::<f32, 16>(heap, job)
-    }
+    if job.part == DType::F64 { transform::<f64>(heap, job) } else { transform::<f32>(heap, job) }
 }

@@ -2,7 +2,7 @@
 
 use std::ops;
 
-use isobit_core::Result;
+use isobit_core::{DType, Result};
 use num_complex::Complex32;
 #[cfg(feature = "f64")]
 use num_complex::Complex64;
@@ -22,18 +22,23 @@ struct Binary {
 }
 
 impl Binary {
-    fn describe(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
-        let (left, right) = (a.dtype(), b.dtype());
+    /// The type of the result.
+    fn dtype(self, left: DType, right: DType) -> Result<DType> {
         self.class.require(self.name, left)?;
         if left.part() != right.part() {
             require_type(self.name, left, right)?;
         }
-        let dtype = if left == left.part() { right } else { left };
+        Ok(if left == left.part() { right } else { left })
+    }
+
+    fn describe(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
+        let dtype = self.dtype(a.dtype(), b.dtype())?;
         describe(self.name, &[a, b], dtype, &|x| (self.steps)(x[0], x[1]))
     }
 
     fn run(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
-        self.describe(a, b)?.copy()
+        let dtype = self.dtype(a.dtype(), b.dtype())?;
+        apply(self.name, &[a, b], dtype, &|x| (self.steps)(x[0], x[1]))
     }
 
     fn assign(self, target: &mut AnyArray, other: Argument<'_>) -> Result<()> {

@@ -5,7 +5,7 @@ use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
 use super::composed::as_complex;
-use super::lines::{each, remade};
+use super::lines::remade;
 use super::options::Scaling;
 use super::stages::Partial;
 use super::tables::{Roots, complex_of, kept, times};
@@ -14,7 +14,7 @@ use crate::device::Device;
 use crate::engine::{Operands, Rearrange, param};
 use crate::expr::{Value, arithmetic};
 use crate::ops::create::computed;
-use crate::ops::linalg::composed::by_place;
+use crate::ops::linalg::composed::{by_place, each};
 use crate::ops::map::look_up;
 
 /// The prime factors of `len` that are above [`Stage::LARGEST`], from the largest.

@@ -4,13 +4,12 @@ use isobit_core::Result;
 use isobit_core::job::{Finish, Stage};
 use isobit_core::trace::{Wide, Word};
 
-use super::lines::each;
 use super::tables::{complex_of, root, times};
 use crate::array::AnyArray;
 use crate::engine::Rearrange;
 use crate::expr::Value;
 use crate::ops::linalg::composed::elimination::{conj, with_term};
-use crate::ops::linalg::composed::{by_place, in_steps, sides};
+use crate::ops::linalg::composed::{by_place, each, in_steps, sides};
 use crate::ops::map::look_up;
 
 /// A real or complex float as a complex one, or as the conjugate of that.

@@ -8,19 +8,6 @@ use crate::engine::{Operands, Rearrange, param, position_on};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
-/// What `body` makes of the elements of `arrays`, broadcast together.
-pub fn each(
-    arrays: &[&AnyArray],
-    dtype: DType,
-    body: &dyn Fn(&[Value]) -> Value,
-) -> Result<AnyArray> {
-    let elements = Vec::from_iter(arrays.iter().map(|array| &array.elements));
-    computed(Operands::broadcasting("map", &elements)?, dtype, &|inputs| {
-        let mut inputs = inputs.iter().copied();
-        body(&Vec::from_iter(arrays.iter().map(|array| Value::next(&mut inputs, array.dtype()))))
-    })
-}
-
 /// Reads a line at an index. Past the end it gives zero.
 pub type Line<'a> = &'a dyn Fn(Word) -> Value;
 

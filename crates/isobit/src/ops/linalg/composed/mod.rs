@@ -18,21 +18,37 @@ use crate::ops::create::computed;
 /// The rounds that a loop may have. Each is a kernel of its own, and a longer loop could outlast a driver's watchdog.
 const ROUNDS: [usize; 3] = [4, 32, 256];
 
-/// What `body` makes of the elements of `arrays`, broadcast together, and of their index along each axis. Nothing
-/// runs yet.
+/// The elements of `arrays` among the values of a closure, and the values after those.
+fn split<'a>(arrays: &[&AnyArray], inputs: &'a [Wide]) -> (Vec<Value>, &'a [Wide]) {
+    let mut rest = inputs.iter();
+    let next = |array: &&AnyArray| Value::next(&mut rest.by_ref().copied(), array.dtype());
+    (arrays.iter().map(next).collect(), rest.as_slice())
+}
+
+fn broadcast(arrays: &[&AnyArray]) -> Result<Operands> {
+    Operands::broadcasting("map", &Vec::from_iter(arrays.iter().map(|array| &array.elements)))
+}
+
+/// What `body` makes of the elements of `arrays`, broadcast together. Nothing runs yet.
+pub fn each(
+    arrays: &[&AnyArray],
+    dtype: DType,
+    body: &dyn Fn(&[Value]) -> Value,
+) -> Result<AnyArray> {
+    computed(broadcast(arrays)?, dtype, &|inputs| body(&split(arrays, inputs).0))
+}
+
+/// As [`each`], where `body` also sees the index along each axis.
 pub fn by_place(
     arrays: &[&AnyArray],
     dtype: DType,
     body: &dyn Fn(&[Value], &[Wide]) -> Value,
 ) -> Result<AnyArray> {
-    let operands =
-        Operands::broadcasting("map", &Vec::from_iter(arrays.iter().map(|array| &array.elements)))?;
+    let operands = broadcast(arrays)?;
     let operands = (0..operands.shape().len()).try_fold(operands, Operands::coordinate)?;
     computed(operands, dtype, &|inputs| {
-        let mut inputs = inputs.iter().copied();
-        let values =
-            Vec::from_iter(arrays.iter().map(|array| Value::next(&mut inputs, array.dtype())));
-        body(&values, &Vec::from_iter(inputs))
+        let (values, place) = split(arrays, inputs);
+        body(&values, place)
     })
 }
 

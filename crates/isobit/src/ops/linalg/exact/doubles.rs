@@ -7,7 +7,7 @@ use isobit_core::job::{MATMUL_BLOCK, Terms};
 use isobit_core::trace::Word;
 use isobit_core::{DType, Result};
 
-use super::super::composed::{by_place, sides};
+use super::super::composed::{by_place, each, sides};
 use super::super::stacks::offer;
 use super::{decided, lowest_bits};
 use crate::array::AnyArray;
@@ -59,4 +59,29 @@ pub fn estimate(rows: &AnyArray, cols: &AnyArray, batch: usize) -> Result<Option
         },
     )?;
     bits.stored().map(Some)
+}
+
+/// As `estimate`, for a few terms. One map adds them up, and the sizes of what the additions lose are the bound.
+pub fn estimate_short(a: &AnyArray, b: &AnyArray) -> Result<Strided> {
+    let mut factors = Vec::new();
+    for term in 0..sides(a)[2] {
+        factors.extend([a.narrow(2, term, 1)?, b.narrow(1, term, 1)?]);
+    }
+    let bits = each(&Vec::from_iter(&factors), DType::U32, &|factors| {
+        let mut terms =
+            factors.chunks(2).map(|pair| pair[0].cast(DType::F64) * pair[1].cast(DType::F64));
+        let first = terms.next().expect("there is a term");
+        // Knuth's two-sum gives what an addition loses.
+        let (sum, lost) = terms.fold((first + 0.0, first.zero()), |(sum, lost), term| {
+            let next = sum + term;
+            let taken = next - sum;
+            (next, lost + ((sum - (next - taken)) + (term - taken)).abs())
+        });
+        let doubt = sum.abs().fma(f64::EPSILON, lost * 1.001);
+        Value::new(
+            decided(sum, doubt.except(lost.is_zero() | (sum.is_finite() ^ 1), 0.0)),
+            DType::U32,
+        )
+    })?;
+    bits.stored()
 }

@@ -20,6 +20,8 @@ use crate::expr::Value;
 
 /// A product of fewer terms takes less time than an estimate's launches do.
 const FEWEST_TERMS: usize = 1 << 22;
+/// Up to this many terms in a sum, measuring the lines would cost more than the sums do.
+const SHORT: usize = 15;
 /// The most elements of an operand that every GPU can measure.
 const MOST_ELEMENTS: usize = 1 << 31;
 /// A place that is above that of any bit of an `f32`.
@@ -80,7 +82,10 @@ pub fn product(a: &Strided, b: &Strided) -> Result<Strided> {
     }
     let (device, [batch, m, k], n) =
         (&a.device, [0, 1, 2].map(|axis| a.shape()[axis]), b.shape()[2]);
-    if !device.backend().is_fast_at(Terms::I8x4) || m.min(n) <= 2 || m * n < 64 {
+    let is_large = (batch * m * n).saturating_mul(k) >= FEWEST_TERMS;
+    let is_short = k <= SHORT && is_large && device.backend().is_fast_at(Terms::F32InF64);
+    let is_thin = m.min(n) <= 2 || m * n < 64;
+    if !device.backend().is_fast_at(Terms::I8x4) || (is_thin && !is_short) {
         return by_dots(a, b);
     }
 
@@ -96,10 +101,13 @@ pub fn product(a: &Strided, b: &Strided) -> Result<Strided> {
     if let Some(product) = offer(a, b, Terms::ExactF32, DType::F32)? {
         return Ok(product);
     }
-    if k < 16 || (batch * m * n).saturating_mul(k) < FEWEST_TERMS {
+    let mut product = if is_short {
+        doubles::estimate_short(&AnyArray::new(a.clone()), &AnyArray::new(b.clone()))?
+    } else if k > SHORT && is_large {
+        estimate(&rows, &cols, batch)?
+    } else {
         return by_dots(a, b);
-    }
-    let mut product = estimate(&rows, &cols, batch)?;
+    };
     let job = Settle::new(job(a, b))?;
     let is_settled =
         device.run("settle", product.len(), |on| on.settle(&job, product.exclusive()?))?;
