@@ -24,7 +24,7 @@ TYPES = {
     "complex128": "complex128",
 }
 RARE = 1024
-# The operations that differ from another only in their types.
+# The operations that differ from another only in their types, or in nothing that a peer has.
 IN_OTHER_TYPES = {
     "integer-power": "powi",
     "complex-pow": "pow",
@@ -45,6 +45,7 @@ IN_OTHER_TYPES = {
     "cholesky-wide": "cholesky",
     "inv-batch": "inv",
     "add-at-floats": "add-at",
+    "partial-sum": "sum",
 }
 
 

@@ -353,6 +353,7 @@ operations! { x;
     }
     "further folds" {
         "vecdot", &[F32, F64, F64, Complex32], Axis, Same => x.a.vecdot(&x.b, x.along());
+        "partial-sum", FLOATS, WholeOrAxis, Nothing => isobit::PartialSums::along(&x.a, x.axis).and_then(|sums| sums.round());
         "prod", FLOATS, WholeOrAxis, Nothing => x.a.prod(x.axis);
         "cumprod", FLOATS, Axis, Nothing => x.a.cumprod(x.axis);
         "nansum", FLOATS, WholeOrAxis, Nothing => x.a.nansum(x.axis);

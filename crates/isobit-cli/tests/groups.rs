@@ -49,6 +49,7 @@ fn grouped_operations_have_names() {
         ("group_keys t.csv:id", "9007199254740992 9007199254740993"),
         ("group_keys v.csv", "1.0 1.5 3.0 4.0"),
         ("group_keys t.csv --columns value --dtype u8", "1 2 4"),
+        ("merged_sum 1e30 v.csv -1e30", "9.5"),
         ("group_counts t.csv:id", "1 2"),
         ("group_sum t.csv:value t.csv:id", "2.0 5.0"),
         ("group_mean t.csv:value t.csv:id", "2.0 2.5"),

@@ -9,12 +9,25 @@ use crate::{Error, Result};
 pub struct Buffer {
     memory: Box<dyn Any + Send + Sync>,
     bytes: usize,
+    is_borrowed: bool,
 }
 
 impl Buffer {
     /// Wraps a backend's own allocation, which holds at least `bytes` bytes.
     pub fn new(memory: impl Any + Send + Sync, bytes: usize) -> Self {
-        Self { memory: Box::new(memory), bytes }
+        Self { memory: Box::new(memory), bytes, is_borrowed: false }
+    }
+
+    /// As [`new`](Self::new), for memory that another library owns. Nothing may write to it.
+    #[doc(hidden)]
+    pub fn borrowed(memory: impl Any + Send + Sync, bytes: usize) -> Self {
+        Self { is_borrowed: true, ..Self::new(memory, bytes) }
+    }
+
+    /// Whether another library owns the memory.
+    #[doc(hidden)]
+    pub fn is_borrowed(&self) -> bool {
+        self.is_borrowed
     }
 
     /// The usable size.

@@ -55,6 +55,7 @@ use isobit_core::{
     Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
 };
 use memory::Heap;
+pub use memory::{address, borrow};
 pub use reduce::exact_sum;
 
 /// The host's processor as a device. It uses rayon's current thread pool.

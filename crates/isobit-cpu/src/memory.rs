@@ -167,9 +167,40 @@ impl Heap {
     }
 }
 
+/// Memory that another library owns.
+struct Borrowed {
+    start: *const u8,
+    _owner: Box<dyn Send + Sync>,
+}
+
+// SAFETY: the memory is only read, and its owner may be sent and shared.
+unsafe impl Send for Borrowed {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Borrowed {}
+
+/// A buffer that reads another library's memory. `start` must be aligned for the elements that are read.
+///
+/// # Safety
+///
+/// The `bytes` bytes at `start`, which is not null, must be readable until `owner` is dropped. Nothing may write to
+/// them while a primitive reads them.
+pub unsafe fn borrow(start: *const u8, bytes: usize, owner: Box<dyn Send + Sync>) -> Buffer {
+    Buffer::borrowed(Borrowed { start, _owner: owner }, bytes)
+}
+
+/// The address of a buffer's first byte.
+pub fn address(buffer: &Buffer) -> Result<*const u8> {
+    view::<u8>(buffer).map(<[u8]>::as_ptr)
+}
+
 /// The whole elements of type `T` in a buffer.
 pub fn view<T: Pod>(buffer: &Buffer) -> Result<&[T]> {
     let whole = buffer.bytes() - buffer.bytes() % size_of::<T>();
+    if buffer.is_borrowed() {
+        let start = buffer.memory::<Borrowed>()?.start;
+        // SAFETY: the caller of `borrow` vouched for these bytes while the buffer keeps their owner.
+        return Ok(bytemuck::cast_slice(unsafe { std::slice::from_raw_parts(start, whole) }));
+    }
     let block = &buffer.memory::<Memory>()?.block;
     let bytes: &[u8] = bytemuck::cast_slice(&block.padded[block.range()]);
     Ok(bytemuck::cast_slice(&bytes[..whole]))

@@ -34,7 +34,7 @@ use isobit_gpu::{
 use crate::codegen::compile::{Compiler, Target};
 use crate::ops::{classic, find, fold, join, linalg, map, order, scan, stream};
 use crate::runtime::driver::{self, Driver, Hardware};
-use crate::runtime::{launch, memory, transfer};
+use crate::runtime::{foreign, launch, memory, transfer};
 
 /// An NVIDIA GPU, of compute capability 7.5 or later.
 pub struct CudaBackend {
@@ -377,6 +377,7 @@ impl Backend for CudaBackend {
     }
 
     fn release_pool(&self) -> Result<()> {
+        foreign::free_retired();
         self.pool.release();
         self.staging.release();
         self.kernels.shrink();

@@ -25,6 +25,7 @@
 //! | `cuda` | NVIDIA GPUs. The driver and NVRTC are loaded at run time. |
 //! | `cuda-unpinned` | the same, for a program whose own `cudarc` dependency chooses the CUDA version (12.0 or later) and the linking |
 //! | `wgpu` | Vulkan, Metal and DX12 |
+//! | `dlpack` | exchanging arrays with other libraries through DLPack, with no copy |
 //! | `f64` | arithmetic on `f64`, and `Complex64`. A bare literal such as `1.0` is then an `f64`, as elsewhere in Rust; without the feature, arithmetic makes it an `f32`. |
 //! | `matrix-market` | reading sparse matrices from Matrix Market files, and all that `npy` adds |
 //! | `ndarray` | conversions from and to `ndarray` |
@@ -103,6 +104,8 @@ pub use element::{Bits, Element, Float, Index, Integer, Number, Ordered, Promote
 pub use engine::Axes;
 pub use expr::Expr;
 pub use half::{bf16, f16};
+#[cfg(feature = "dlpack")]
+pub use interop::dlpack;
 #[cfg(feature = "npy")]
 #[doc(hidden)]
 pub use interop::file::replace as replace_file;
@@ -134,8 +137,11 @@ pub use ops::group::{Groups, Segments};
 pub use ops::index::{FindAlgorithm, OutOfRange, concatenate, stack};
 pub use ops::linalg::{AnyLu, ComplexMatrix, Lu, Triangle};
 pub use ops::map::{Arguments, ComplexArray, ComplexExpr, Coordinates, Exprs, Inputs};
+#[doc(hidden)]
+pub use ops::map::{Elementwise, Formula};
 pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
 pub use ops::order::{Side, Sort, SortAlgorithm, Unique, lexsort};
+pub use ops::partial::{Extent, PartialSums};
 pub use ops::random::Generator;
 pub use ops::signal::{Fft, Scaling};
 pub use ops::sparse::{AnyCsr, Csr};

@@ -49,8 +49,10 @@ impl Setup {
         {
             (setup.adapters, setup.swiftshader) = (setup.adapters + 1, Some(SWIFTSHADER));
         }
-        setup.mpi =
-            setup.debian("the MPI example", "openmpi-bin libopenmpi-dev libclang-dev pkg-config");
+        setup.mpi = setup.debian(
+            "the tests of isobit-mpi",
+            "openmpi-bin libopenmpi-dev libclang-dev pkg-config",
+        );
         match nvrtc() {
             Ok(path) => setup.nvrtc = Some(path),
             Err(error) => setup.skipped.push(format!(

@@ -18,7 +18,9 @@ pub fn run_all() -> Result {
         run(cargo.env("ISOBIT_CACHE", root().join("target/kernel-cache")))
     };
     if setup.mpi {
-        cargo_test("--manifest-path examples/mpi/Cargo.toml --target-dir target")?;
+        cargo_test(
+            "--manifest-path crates/isobit-mpi/Cargo.toml --workspace --target-dir target/mpi",
+        )?;
     }
     cargo_test("--workspace --all-features")?;
     // Rust's own harness cannot skip a test as it runs, so those that need more are ignored.

@@ -48,6 +48,7 @@ mod matmul_tiles;
 mod matmul_types;
 mod narrow;
 mod normalise;
+mod partial;
 mod plain_sums;
 mod products;
 mod properties;
@@ -120,6 +121,7 @@ pub const ALL: &[&[crate::Case]] = &[
     random::CASES,
     distributions::CASES,
     fourier::CASES,
+    partial::CASES,
     edge::CASES,
     errors::CASES,
     heavy::CASES,

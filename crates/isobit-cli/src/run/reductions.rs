@@ -1,7 +1,7 @@
 //! Reductions.
 
-use isobit::DType::{F32, I32, U8, U32};
-use isobit::{AnyArray, ArgAlgorithm, Array, Ddof, Ladder, LadderKernel, Ordered};
+use isobit::DType::{Bf16, Complex32, Complex64, F16, F32, F64, I32, U8, U32};
+use isobit::{AnyArray, ArgAlgorithm, Array, Ddof, Ladder, LadderKernel, Ordered, PartialSums};
 
 use super::Call;
 use super::stream::{self, Fold};
@@ -68,6 +68,15 @@ fn ddof(call: &Call<'_>) -> Ddof {
     Ddof(call.flags.k.unwrap_or(0))
 }
 
+/// The sums of all operands together. Only one of the later ones is held at a time.
+fn merged_sum(call: &Call<'_>, first: &AnyArray) -> Result<AnyArray> {
+    let mut sums = PartialSums::along(first, call.axes())?;
+    for operand in 1..call.operands.len() {
+        sums = sums.merge(&PartialSums::along(&call.like(operand, first)?, call.axes())?)?;
+    }
+    Ok(sums.round()?)
+}
+
 ops! {
     "A [--axis LIST] [--keepdims] [--algorithm NAME]" {
         "sum" => |call| sum(call);
@@ -88,6 +97,9 @@ ops! {
         "nanmax": ORDERED => |call, a| a.nanmax(call.axes());
         "norm": FLOAT => |call, a| a.norm(call.axes());
         "logsumexp": FLOAT => |call, a| a.logsumexp(call.axes());
+    }
+    "A... [--axis LIST] [--keepdims]" {
+        "merged_sum": &[F16, Bf16, F32, F64, Complex32, Complex64] => |call, a| merged_sum(call, a);
     }
     "A [--axis LIST] [--keepdims] [-k DDOF]" {
         "var": FLOAT => |call, a| a.var(ddof(call), call.axes());

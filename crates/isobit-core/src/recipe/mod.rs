@@ -9,6 +9,7 @@ pub mod estimate;
 mod exponential;
 mod float;
 mod function;
+pub mod lanes;
 pub mod limbs;
 mod long;
 mod multiword;

@@ -62,6 +62,9 @@ fn folders() -> Vec<PathBuf> {
     let variables = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "VIRTUAL_ENV"];
     let mut prefixes: Vec<PathBuf> =
         variables.iter().filter_map(env::var_os).map(PathBuf::from).collect();
+    // This finds the wheels of a Python environment that was not activated.
+    let program = env::args_os().next().map(PathBuf::from).unwrap_or_default();
+    prefixes.extend(program.ancestors().nth(2).and_then(|prefix| std::path::absolute(prefix).ok()));
     prefixes.extend(children(Path::new("/usr/local"), "cuda"));
     prefixes.extend(["/opt/cuda", "/usr/local"].map(PathBuf::from));
     prefixes.extend(env::home_dir().map(|home| home.join(".local")));

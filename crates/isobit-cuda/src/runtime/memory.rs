@@ -14,7 +14,7 @@ use crate::runtime::driver::Driver;
 pub struct Block {
     pub address: u64,
     driver: Option<Arc<Driver>>,
-    /// A caller's slice, which frees itself, in place of `driver`.
+    /// A caller's memory, which frees itself, in place of `driver`.
     owner: Option<Box<dyn Send + Sync>>,
 }
 
@@ -33,6 +33,10 @@ impl Block {
             )?;
         }
         Ok(Self { address, driver: driver.cloned(), owner: None })
+    }
+
+    pub fn owned_by(address: u64, owner: Box<dyn Send + Sync>) -> Self {
+        Self { address, driver: None, owner: Some(owner) }
     }
 
     pub fn zeroed(driver: Option<&Arc<Driver>>, bytes: usize) -> Result<Self> {
@@ -93,7 +97,7 @@ impl CudaBackend {
                 "the slice must be allocated on the device's stream, and aligned to 16 bytes";
             return Err(Error::InvalidArgument(rule.into()));
         }
-        let block = Block { address, driver: None, owner: Some(Box::new(slice)) };
+        let block = Block::owned_by(address, Box::new(slice));
         Ok(Buffer::new(self.pool.adopt(block, bytes), bytes))
     }
 

@@ -2,6 +2,7 @@
 
 pub mod bind;
 pub mod driver;
+pub mod foreign;
 pub mod launch;
 pub mod memory;
 pub mod transfer;

@@ -36,6 +36,10 @@ impl Api {
         }
     }
 
+    fn real_gpus(self) -> usize {
+        self.list().into_iter().flatten().filter(|&kind| kind == DeviceKind::Gpu).count()
+    }
+
     #[cfg_attr(not(any(feature = "cuda-unpinned", feature = "wgpu")), expect(unused_variables))]
     fn open(self, ordinal: usize, fallbacks: Fallbacks) -> Result<Device> {
         match self {
@@ -69,10 +73,11 @@ pub(crate) fn forced() -> Result<Fallbacks> {
     parsed.map_err(|error| Error::InvalidArgument(format!("ISOBIT_FORCE: {error}")))
 }
 
-fn best(fallbacks: Fallbacks) -> Device {
+/// The first that opens of the real GPUs, from number `first` of each kind on and around, and the CPU.
+fn best(first: usize, fallbacks: Fallbacks) -> Device {
     let opened = Api::ALL.into_iter().find_map(|api| {
-        let real = api.list().ok()?.iter().filter(|&&kind| kind == DeviceKind::Gpu).count();
-        (0..real).find_map(|ordinal| api.open(ordinal, fallbacks).ok())
+        let real = api.real_gpus();
+        (0..real).find_map(|later| api.open((first % real + later) % real, fallbacks).ok())
     });
     opened.unwrap_or_else(Device::cpu)
 }
@@ -100,6 +105,18 @@ impl Device {
         Ok(device)
     }
 
+    /// As [`auto`](Self::auto), for the process with this number among several on one machine, which take its GPUs in turn. So
+    /// they do if `ISOBIT_DEVICE` is `cuda` or `wgpu` with no number. Each call opens a GPU anew.
+    #[doc = example!("let device = Device::for_process(3)?;")]
+    pub fn for_process(number: usize) -> Result<Self> {
+        let (name, fallbacks) = (variable("ISOBIT_DEVICE").unwrap_or("auto".into()), forced()?);
+        match Api::ALL.into_iter().find(|api| api.name() == name) {
+            Some(api) => api.open(number % api.real_gpus().max(1), fallbacks),
+            None if name == "auto" => Ok(best(number, fallbacks)),
+            None => Self::open_with(&name, fallbacks),
+        }
+    }
+
     /// The host's processor, on rayon's threads. All of these are equal.
     pub fn cpu() -> Self {
         static CPU: std::sync::OnceLock<Device> = std::sync::OnceLock::new();
@@ -121,7 +138,7 @@ impl Device {
         let (family, ordinal) = name.split_once(':').unwrap_or((name, "0"));
         let api = Api::ALL.into_iter().find(|api| api.name() == family);
         match (name, api, ordinal.parse()) {
-            ("auto", ..) => Ok(best(fallbacks)),
+            ("auto", ..) => Ok(best(0, fallbacks)),
             ("cpu", ..) => Ok(Self::cpu()),
             (_, Some(api), Ok(ordinal)) => api.open(ordinal, fallbacks),
             _ => Err(Error::InvalidArgument(format!(

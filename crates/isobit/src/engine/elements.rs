@@ -35,9 +35,9 @@ impl Elements {
         if array.dtype != DType::Complex64 {
             return Ok(Self::Stored(array));
         }
-        let part = |offset: usize| {
-            let view = array
-                .with_axes(array.layout.axes().map(|(len, stride)| (len, 2 * stride)), offset)?;
+        let part = |number: usize| {
+            let axes = array.layout.axes().map(|(len, stride)| (len, 2 * stride));
+            let view = array.with_axes(axes, 2 * array.layout.offset() + number)?;
             Ok(Self::Stored(Strided { dtype: DType::F64, ..view }))
         };
         Ok(Self::of_parts(part(0)?, part(1)?))
@@ -111,6 +111,19 @@ impl Elements {
     /// Whether no work is left to give them.
     pub fn is_stored(&self) -> bool {
         [0, 1].iter().all(|&number| matches!(self.part(number), Self::Stored(_)))
+    }
+
+    /// Whether they are read from memory that another library owns.
+    #[cfg(feature = "dlpack")]
+    pub fn is_borrowed(&self) -> bool {
+        match self {
+            Self::Stored(array) => array.buffer.is_borrowed(),
+            Self::Fused(lazy) => {
+                let inputs = lazy.bound.inputs.iter().filter_map(|input| input.memory.as_ref());
+                inputs.chain(&lazy.bound.tables).any(|memory| memory.buffer.is_borrowed())
+            }
+            Self::Parts(parts) => parts.iter().any(Self::is_borrowed),
+        }
     }
 
     /// The elements of one part in a buffer. Fused ones are computed now.

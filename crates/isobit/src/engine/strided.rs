@@ -67,16 +67,16 @@ impl Strided {
         Stored { buffer: &self.buffer, layout: &self.layout, dtype: self.dtype }
     }
 
-    /// The buffer, for writing. No other array may share it.
+    /// The buffer, for writing. No other array or library may share it.
     pub fn exclusive(&mut self) -> Result<&mut Buffer> {
         let shared = || Error::InvalidArgument("the array's memory is shared".into());
-        Arc::get_mut(&mut self.buffer).ok_or_else(shared)
+        Arc::get_mut(&mut self.buffer).filter(|buffer| !buffer.is_borrowed()).ok_or_else(shared)
     }
 
-    /// Whether each element has a place of its own that no other array sees.
+    /// Whether each element has a place of its own that no other array or library sees.
     pub fn is_exclusive(&mut self) -> bool {
         let repeats = self.layout.axes().any(|(len, stride)| len > 1 && stride == 0);
-        !repeats && Arc::get_mut(&mut self.buffer).is_some()
+        !repeats && !self.buffer.is_borrowed() && Arc::get_mut(&mut self.buffer).is_some()
     }
 
     /// Whether it is exclusive, and fills half of its memory or more. A new buffer lets go of the rest.

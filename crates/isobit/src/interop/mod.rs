@@ -2,6 +2,8 @@
 
 #[cfg(feature = "cuda-unpinned")]
 mod cuda;
+#[cfg(feature = "dlpack")]
+pub mod dlpack;
 #[cfg(feature = "npy")]
 pub mod file;
 #[cfg(feature = "matrix-market")]
@@ -21,7 +23,7 @@ mod stored;
 #[cfg(feature = "wgpu")]
 mod wgpu;
 
-#[cfg(any(feature = "cuda-unpinned", feature = "wgpu"))]
+#[cfg(any(feature = "cuda-unpinned", feature = "dlpack", feature = "wgpu"))]
 impl crate::Device {
     /// The backend, which must be the one called `name`.
     fn backend_as<B: std::any::Any>(&self, name: &str) -> crate::Result<&B> {

@@ -11,6 +11,7 @@ pub mod index;
 pub mod linalg;
 pub mod map;
 pub mod order;
+pub mod partial;
 pub mod random;
 mod ranges;
 pub mod signal;

@@ -1,6 +1,6 @@
 //! Reductions and scans.
 
-use isobit::AnyArray;
+use isobit::{AnyArray, PartialSums};
 
 use super::Table;
 
@@ -40,6 +40,15 @@ pub static STATISTICS: Table = operations! { |draw|
     var[T: Float](a = draw.operand(T)?, ddof = draw.ddof(), axes = draw.folded_axes(a.shape())) => a.var(ddof, axes);
     std[T: Float](a = draw.operand(T)?, ddof = draw.ddof(), axes = draw.folded_axes(a.shape())) => a.std(ddof, axes);
     exact_sum[T: Float](a = draw.operand(T)?) => a.exact_sum();
+    partial_sums[T: Summable](a = draw.operand(T)?, axes = draw.folded_axes(a.shape()), ddof = draw.ddof())
+        => PartialSums::along(&a, axes).and_then(|sums| sums.merge(&sums)?.round_over(ddof.0 + 1));
+    partial_products[T: Inexact](a = draw.operand(T)?, b = draw.matching(T, a.shape())?, axes = draw.folded_axes(a.shape()))
+        => PartialSums::of_products(&a, &b, axes)?.round();
+    partial_cumsum[T: Inexact](a = draw.operand(T)?) => PartialSums::along(&a, 0)?.cumsum(&a);
+    partial_by_index[T: Summable, I: Integer](keys = draw.bin_numbers(I)?, a = draw.matching(T, keys.shape())?)
+        => PartialSums::by_index(&a.flatten()?, &keys.flatten()?, 1000)?.round();
+    partial_matmul[T: UpToSingle](a = draw.left_factor(T)?, b = draw.right_factor(&a)?)
+        => PartialSums::of_matmul(&a, &b)?.round();
 };
 
 pub static NORMALISATIONS: Table = operations! { |draw|

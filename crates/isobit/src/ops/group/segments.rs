@@ -83,6 +83,8 @@ impl Segments {
     pub fn from_any(offsets: &AnyArray) -> Result<Self> {
         let offsets = offsets.of_class("offset", Class::Integer)?.stored()?;
         offsets.must_have_rank("a list of offsets", 1)?;
+        // Kernels trust the offsets once they are checked, so another library must not be able to change them.
+        let offsets = if offsets.buffer.is_borrowed() { offsets.copy()? } else { offsets };
         let Some(count) = offsets.len().checked_sub(1) else {
             return Err(Error::InvalidArgument(
                 "there are no offsets: n segments need n + 1".into(),

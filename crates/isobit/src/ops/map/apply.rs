@@ -1,8 +1,6 @@
 //! Running one elementwise function on a mix of arrays and scalars.
 
-use std::sync::OnceLock;
-
-use isobit_core::trace::{Traced, Wide};
+use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
 use crate::array::{AnyArray, AnyOperand, Argument};
@@ -51,32 +49,8 @@ pub fn apply(
     store(Operands::broadcasting(op, &arrays_of(arguments))?, arguments, dtype, body)
 }
 
-/// The traces of one function, for each type of its first argument. Some have thousands of steps.
-pub struct Traces([OnceLock<Traced>; DType::ALL.len()]);
-
-impl Traces {
-    pub const fn new() -> Self {
-        Self([const { OnceLock::new() }; DType::ALL.len()])
-    }
-
-    /// As [`apply`], for the function that these are of. The first argument's type must decide all others.
-    pub fn apply(
-        &'static self,
-        op: &'static str,
-        arguments: &[Argument<'_>],
-        dtype: DType,
-        body: &dyn Fn(&[Value]) -> Value,
-    ) -> Result<AnyArray> {
-        let (arrays, place) = (arrays_of(arguments), &self.0[arguments[0].dtype() as usize]);
-        let operands = Operands::broadcasting(op, &arrays)?;
-        // A scalar's value is part of the trace.
-        let operands =
-            if arrays.len() == arguments.len() { operands.keeping_trace(place) } else { operands };
-        store(operands, arguments, dtype, body)
-    }
-}
-
-fn store(
+/// Runs `body` on the `operands`, which are the arrays among the arguments.
+pub(super) fn store(
     operands: Operands,
     arguments: &[Argument<'_>],
     dtype: DType,

@@ -1,25 +1,19 @@
 //! The elementary functions of complex numbers. They stand in traits because a second inherent `exp` would keep
 //! programs from inferring a float from the first.
 
-use isobit_core::Result;
+use isobit_core::{DType, Result};
 use num_complex::Complex;
 
-use super::apply::Traces;
-use crate::array::{AnyArray, Argument, Array, Operand};
+use crate::array::{Array, Operand};
 use crate::element::{Class, Element, Float, require_type};
 use crate::expr::{Expr, Value, complex_functions};
 
-/// Runs a function of arguments that must have one complex type.
-pub(super) fn run(
-    traces: &'static Traces,
-    op: &'static str,
-    arguments: &[Argument<'_>],
-    steps: fn(&[Value]) -> Value,
-) -> Result<AnyArray> {
-    let own = arguments[0].dtype();
+/// The type of a function's result, whose arguments must have one complex type.
+pub(super) fn result_type(op: &'static str, arguments: &[DType]) -> Result<DType> {
+    let own = arguments[0];
     Class::FLOAT_OR_COMPLEX.require(op, own)?;
-    arguments.iter().try_for_each(|argument| require_type(op, own, argument.dtype()))?;
-    traces.apply(op, arguments, own, &steps)
+    arguments.iter().try_for_each(|&argument| require_type(op, own, argument))?;
+    Ok(own)
 }
 
 /// Seals the two traits.

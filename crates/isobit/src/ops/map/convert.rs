@@ -3,10 +3,22 @@
 use isobit_core::{DType, Error, Result};
 
 use super::apply::apply;
+use super::elementwise::Elementwise;
 use crate::array::{AnyArray, AnyOperand, Array, Operand};
 use crate::element::{Element, require_type};
 use crate::engine::Elements;
 use crate::expr::{Expr, Value};
+
+pub(super) static SELECT: Elementwise = Elementwise::new(
+    "select",
+    3,
+    |op, types| {
+        require_type(op, DType::Bool, types[0])?;
+        require_type(op, types[1], types[2])?;
+        Ok(types[1])
+    },
+    |x| Value::select(x[0].bits.low, x[1], x[2]),
+);
 
 impl<T: Element> Expr<T> {
     /// As [`Array::cast`].
@@ -116,12 +128,7 @@ impl AnyArray {
 
     /// As [`Array::select`].
     pub fn select(&self, then: impl AnyOperand, otherwise: impl AnyOperand) -> Result<Self> {
-        let arguments = [self.argument(), then.argument(), otherwise.argument()];
-        require_type("select", DType::Bool, self.dtype())?;
-        require_type("select", arguments[1].dtype(), arguments[2].dtype())?;
-        apply("select", &arguments, arguments[1].dtype(), &|x| {
-            Value::select(x[0].bits.low, x[1], x[2])
-        })
+        SELECT.run(&[self.argument(), then.argument(), otherwise.argument()])
     }
 
     /// A view of the bits of floats, as unsigned integers.

@@ -8,6 +8,7 @@ use num_complex::Complex32;
 use num_complex::Complex64;
 
 use super::apply::{apply, describe};
+use super::elementwise::Elementwise;
 use crate::array::{AnyArray, AnyOperand, Argument, Array, Fused, Operand};
 use crate::element::{Bits, Class, Integer, Number, Promote, require_type};
 use crate::engine::{Elements, mismatch};
@@ -57,6 +58,32 @@ macro_rules! binary {
     ($name:ident, $class:ident, $steps:ident) => {
         Binary { name: stringify!($name), class: Class::$class, steps: arithmetic::$steps }
     };
+}
+
+macro_rules! listed {
+    (binary $($name:ident: $class:ident),*; unary $($unary:ident: $unary_class:ident),*) => {
+        /// Every operator, under the name of its method.
+        pub(super) static ALL: [Elementwise; [$(stringify!($name),)* $(stringify!($unary)),*].len()] = [
+            $(Elementwise::new(
+                stringify!($name),
+                2,
+                |_, types| binary!($name, $class, $name).dtype(types[0], types[1]),
+                |x| arithmetic::$name(x[0], x[1]),
+            ),)*
+            $(Elementwise::new(
+                stringify!($unary),
+                1,
+                |op, types| Class::$unary_class.require(op, types[0]).map(|()| types[0]),
+                |x| arithmetic::$unary(x[0]),
+            ),)*
+        ];
+    };
+}
+
+listed! {
+    binary add: Number, sub: Number, mul: Number, div: Number, rem: Integer, shl: Integer, shr: Integer,
+        bitand: Bits, bitor: Bits, bitxor: Bits;
+    unary neg: Number, not: Bits
 }
 
 /// `$left op $right` for each pair of a left and a right type, where `$class` has the elements.

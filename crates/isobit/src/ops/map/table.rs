@@ -1,4 +1,4 @@
-//! The macro that writes an elementwise function once, for `Expr`, `AnyArray` and `Array`.
+//! The macro that writes an elementwise function once, for `Elementwise`, `Expr`, `AnyArray` and `Array`.
 
 /// The run-time value of a type in a table, where `$own` is that of the receiver.
 macro_rules! dtype {
@@ -36,6 +36,18 @@ macro_rules! element {
 macro_rules! functions {
     ($(impl $bound:ident $type:ident in $class:expr => { $($entries:tt)* })*) => {
         $(functions!(@each $bound $type $class => { $($entries)* });)*
+
+        /// The functions of this file.
+        pub(super) fn all() -> Vec<&'static super::Elementwise> {
+            [$(&functions!(@list $($entries)*)[..]),*].concat()
+        }
+    };
+    (@list $(
+        $(#[$doc:meta])*
+        fn $name:ident $arguments:tt -> $out:ident = $body:expr $(, or $complex:path)?;
+        $input:literal, $call:literal => $output:literal
+    )*) => {
+        [$(super::Elementwise::$name()),*]
     };
     (@each $bound:ident $type:ident $class:expr => { $(
         $(#[$doc:meta])*
@@ -53,21 +65,40 @@ macro_rules! functions {
             }
         });
 
+        impl super::Elementwise {
+            #[allow(clippy::wrong_self_convention)]
+            fn $name() -> &'static Self {
+                fn dtype(op: &'static str, types: &[crate::DType]) -> crate::Result<crate::DType> {
+                    let &[own $(, $arg)*] = types else { unreachable!("each argument has a type") };
+                    $(if !crate::element::Class::FLOAT.has(own) {
+                        // Naming the complex steps gives this branch only to the functions that have them.
+                        let _ = $complex;
+                        return super::complex::result_type(op, types);
+                    })?
+                    $class.require(op, own)?;
+                    $(crate::element::require_type(op, dtype!($arg_type, own), $arg)?;)*
+                    Ok(dtype!($out, own))
+                }
+
+                fn steps(values: &[crate::expr::Value]) -> crate::expr::Value {
+                    let &[x $(, $arg)*] = values else { unreachable!("each argument has a value") };
+                    $(if x.is_complex() {
+                        return $complex(values);
+                    })?
+                    $name(x $(, $arg)*)
+                }
+
+                const ARITY: usize = [stringify!($x) $(, stringify!($arg))*].len();
+                static FUNCTION: super::Elementwise =
+                    super::Elementwise::traced_once(stringify!($name), ARITY, dtype, steps);
+                &FUNCTION
+            }
+        }
+
         impl crate::AnyArray {
             $(#[$doc])*
             pub fn $name(&self $(, $arg: impl crate::AnyOperand)*) -> crate::Result<Self> {
-                static TRACES: super::apply::Traces = super::apply::Traces::new();
-                let (op, own) = (stringify!($name), self.dtype());
-                let arguments = [crate::AnyOperand::argument(self) $(, $arg.argument())*];
-                $(if !crate::element::Class::FLOAT.has(own) {
-                    return super::complex::run(&TRACES, op, &arguments, $complex);
-                })?
-                $class.require(op, own)?;
-                $(crate::element::require_type(op, dtype!($arg_type, own), $arg.argument().dtype())?;)*
-                TRACES.apply(op, &arguments, dtype!($out, own), &|values| {
-                    let &[x $(, $arg)*] = values else { unreachable!("each argument has a value") };
-                    $name(x $(, $arg)*)
-                })
+                super::Elementwise::$name().run(&[crate::AnyOperand::argument(self) $(, $arg.argument())*])
             }
         }
 

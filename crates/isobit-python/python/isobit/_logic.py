@@ -1,0 +1,150 @@
+"""Elementwise comparisons, logic and bit operations."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy
+
+from ._dispatch import function, of_one, of_two
+from ._dtypes import SIGNED, Operand, bool_, common_type, type_of, uint8
+from ._fusion import fuse
+from ._native import Elements
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+
+def _compare(name: str, x1: Operand, x2: Operand) -> Array:
+    dtype = common_type(x1, x2)
+    dtype = uint8 if dtype is bool_ else dtype
+    return function(name)(x1, dtype, x2, dtype)
+
+
+def _truth(x: Operand) -> Operand:
+    """An array as it is, and a number as a bool."""
+    return x if isinstance(x, Elements) or type_of(x) is bool_ else x != 0
+
+
+def _logic(name: str, x1: Operand, x2: Operand) -> Array:
+    return function(name)(_truth(x1), bool_, _truth(x2), bool_)
+
+
+def where(condition: Array, x1: Operand, x2: Operand, /) -> Array:
+    """`x1` where `condition` is true, and `x2` elsewhere."""
+    dtype = common_type(x1, x2)
+    return function("select")(condition, bool_, x1, dtype, x2, dtype)
+
+
+def equal(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 == x2`. A NaN equals nothing, and the two zeros are equal."""
+    return of_two("equal", x1, x2)
+
+
+def not_equal(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 != x2`."""
+    return of_two("not_equal", x1, x2)
+
+
+def less(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 < x2`."""
+    return _compare("less", x1, x2)
+
+
+def less_equal(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 <= x2`."""
+    return _compare("less_equal", x1, x2)
+
+
+def greater(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 > x2`."""
+    return _compare("greater", x1, x2)
+
+
+def greater_equal(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 >= x2`."""
+    return _compare("greater_equal", x1, x2)
+
+
+def isnan(x: Array, /) -> Array:
+    """Whether it is, or has a part that is, a NaN."""
+    return of_one("is_nan", x)
+
+
+def isinf(x: Array, /) -> Array:
+    """Whether it is, or has a part that is, infinite."""
+    return of_one("is_infinite", x)
+
+
+def isfinite(x: Array, /) -> Array:
+    """Whether it is neither infinite nor a NaN."""
+    return of_one("is_finite", x)
+
+
+def logical_and(x1: Operand, x2: Operand, /) -> Array:
+    """Whether both are true."""
+    return _logic("bitand", x1, x2)
+
+
+def logical_or(x1: Operand, x2: Operand, /) -> Array:
+    """Whether either is true."""
+    return _logic("bitor", x1, x2)
+
+
+def logical_xor(x1: Operand, x2: Operand, /) -> Array:
+    """Whether exactly one is true."""
+    return _logic("bitxor", x1, x2)
+
+
+def logical_not(x: Array, /) -> Array:
+    """Whether it is false."""
+    return function("not")(x, bool_)
+
+
+def bitwise_and(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 & x2`."""
+    return of_two("bitand", x1, x2)
+
+
+def bitwise_or(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 | x2`."""
+    return of_two("bitor", x1, x2)
+
+
+def bitwise_xor(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 ^ x2`."""
+    return of_two("bitxor", x1, x2)
+
+
+def bitwise_invert(x: Array, /) -> Array:
+    """`~x`."""
+    return of_one("not", x)
+
+
+def _shift(name: str, x: Operand, count: Operand) -> Array:
+    """Rust takes a count modulo the width, where Python's integers lose all of their bits."""
+    bits = 8 * common_type(x, count).itemsize
+    if isinstance(count, int | numpy.integer) and 0 <= count < bits:
+        return of_two(name, x, count)
+    return _shift_any(name, x, count, bits)
+
+
+@fuse
+def _shift_any(name: str, x: Operand, count: Operand, bits: int) -> Array:
+    keeps_sign = name == "shr" and common_type(x, count) in SIGNED
+    if not isinstance(count, Elements):
+        return of_two(name, x, bits - 1) if keeps_sign else of_two("bitand", x, 0)
+    is_within = logical_and(greater_equal(count, 0), less(count, bits))
+    if keeps_sign:
+        return of_two(name, x, where(is_within, count, bits - 1))
+    return where(is_within, of_two(name, x, count), 0)
+
+
+def bitwise_left_shift(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 << x2`. A count of the type's width or more gives 0."""
+    return _shift("shl", x1, x2)
+
+
+def bitwise_right_shift(x1: Operand, x2: Operand, /) -> Array:
+    """`x1 >> x2`. A count of the type's width or more leaves only the sign."""
+    return _shift("shr", x1, x2)

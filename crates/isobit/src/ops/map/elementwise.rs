@@ -1,0 +1,86 @@
+//! An elementwise function or operator as a run-time value.
+
+use std::sync::OnceLock;
+
+use isobit_core::trace::Traced;
+use isobit_core::{DType, Error, Result};
+
+use super::apply::{arrays_of, store};
+use crate::array::{AnyArray, AnyOperand, Argument};
+use crate::engine::Operands;
+use crate::expr::Value;
+
+/// The most arguments that a function has.
+const MAX_ARITY: usize = 3;
+
+/// A function's trace for each type of its first argument. Some have thousands of steps.
+type Traces = [OnceLock<Traced>; DType::ALL.len()];
+
+/// An elementwise function or operator.
+pub struct Elementwise {
+    pub(super) name: &'static str,
+    arity: usize,
+    /// The type of the result, given the function's name and the type of each argument.
+    dtype: fn(&'static str, &[DType]) -> Result<DType>,
+    pub(super) steps: fn(&[Value]) -> Value,
+    traces: Option<Traces>,
+}
+
+impl Elementwise {
+    pub(super) const fn new(
+        name: &'static str,
+        arity: usize,
+        dtype: fn(&'static str, &[DType]) -> Result<DType>,
+        steps: fn(&[Value]) -> Value,
+    ) -> Self {
+        Self { name, arity, dtype, steps, traces: None }
+    }
+
+    /// As [`new`](Self::new), for a function that is traced once for each type. The type of its first
+    /// argument must decide all others.
+    pub(super) const fn traced_once(
+        name: &'static str,
+        arity: usize,
+        dtype: fn(&'static str, &[DType]) -> Result<DType>,
+        steps: fn(&[Value]) -> Value,
+    ) -> Self {
+        let traces = Some([const { OnceLock::new() }; DType::ALL.len()]);
+        Self { name, arity, dtype, steps, traces }
+    }
+
+    /// The type of the result for arguments of these types, or why the function does not take them.
+    pub(super) fn dtype(&self, arguments: &[DType]) -> Result<DType> {
+        let (name, wanted, given) = (self.name, self.arity, arguments.len());
+        if given != wanted {
+            return Err(Error::InvalidArgument(format!(
+                "{name} takes {wanted} arguments, not {given}"
+            )));
+        }
+        (self.dtype)(name, arguments)
+    }
+
+    /// Runs it as one kernel. At least one operand must be an array.
+    pub fn apply(&'static self, operands: &[&dyn AnyOperand]) -> Result<AnyArray> {
+        let arguments: Vec<_> = operands.iter().map(|operand| operand.argument()).collect();
+        self.run(&arguments)
+    }
+
+    pub(super) fn run(&'static self, arguments: &[Argument<'_>]) -> Result<AnyArray> {
+        // The room for one more type lets too long a list be refused.
+        let mut types = [DType::Bool; MAX_ARITY + 1];
+        for (place, argument) in types.iter_mut().zip(arguments) {
+            *place = argument.dtype();
+        }
+        let dtype = self.dtype(&types[..arguments.len().min(MAX_ARITY + 1)])?;
+
+        let arrays = arrays_of(arguments);
+        let mut operands = Operands::broadcasting(self.name, &arrays)?;
+        // A scalar's value is part of the trace.
+        if let Some(traces) = &self.traces
+            && arrays.len() == arguments.len()
+        {
+            operands = operands.keeping_trace(&traces[types[0] as usize]);
+        }
+        store(operands, arguments, dtype, &self.steps)
+    }
+}

@@ -1,0 +1,13 @@
+//! Arrays of sums that are not yet rounded, for data that no one device holds.
+
+mod extent;
+mod lanes;
+mod make;
+mod matmul;
+mod running;
+mod stored;
+mod sums;
+mod terms;
+
+pub use extent::Extent;
+pub use sums::PartialSums;
