@@ -4,7 +4,6 @@ It needs the package: python3 benches/peers/python_overhead.py target/release/is
 """
 
 import json
-import statistics
 import subprocess
 import sys
 import timeit
@@ -12,7 +11,8 @@ from collections.abc import Callable
 
 import isobit
 
-CALLS, ROUNDS = 5000, 15
+# Each side takes its least time: Rust of so many runs, and Python of so many rounds of calls.
+RUNS, ROUNDS, CALLS = 3, 50, 2000
 
 
 def cases(device: isobit.Device) -> dict[str, Callable[[], object]]:
@@ -36,8 +36,9 @@ def main() -> None:
     print("case, Rust, Python and their difference, in microseconds")
     for case, call in cases(device).items():
         command = [sys.argv[1], "bench", "--json", "--device", str(device), case]
-        rust = json.loads(subprocess.check_output(command))[0]["seconds"] * 1e6
-        python = statistics.median(timeit.repeat(call, number=CALLS, repeat=ROUNDS)) / CALLS * 1e6
+        runs = [json.loads(subprocess.check_output(command))[0] for _ in range(RUNS)]
+        rust = min(run["seconds"] for run in runs) * 1e6
+        python = min(timeit.repeat(call, number=CALLS, repeat=ROUNDS)) / CALLS * 1e6
         print(f"{case:12} {rust:6.2f} {python:6.2f} {python - rust:6.2f}")
 
 

@@ -1,5 +1,5 @@
 //! Lists every case once for each device, and the quick ones again on each GPU's slowest paths.
-//! Heavy cases run with `--ignored`. A backend that is absent shows as ignored.
+//! Heavy cases run with `--ignored`, and so do most on a software adapter. A backend that is absent shows as ignored.
 
 mod differential;
 mod limits;
@@ -7,7 +7,7 @@ mod platforms;
 mod released;
 mod resources;
 
-use isobit::{Device, DeviceKind, Error};
+use isobit::{Device, DeviceInfo, DeviceKind, Error};
 use isobit_parity::{Size, cases};
 use libtest_mimic::{Arguments, Trial};
 
@@ -53,6 +53,40 @@ fn is_forced_on_gpus(name: &str) -> bool {
     .any(|family| name.starts_with(family))
 }
 
+/// SwiftShader takes from 15 seconds to minutes over each of these. The other devices run them.
+const SLOW_ON_SWIFTSHADER: [&str; 18] = [
+    "closures/live_values",
+    "closures/scalars",
+    "closures/sinks",
+    "complex_functions/doubles",
+    "differential/81",
+    "differential/100",
+    "differential/102",
+    "double_closures/complex",
+    "double_sums/statistics",
+    "fourier/double_options",
+    "fourier/long_lines",
+    "fourier/single_options",
+    "fourier/two_large_primes",
+    "matmul/complex_layouts",
+    "segments/views",
+    "solve/tall_pivots",
+    "solve/updates",
+    "sort/long",
+];
+
+/// A software adapter compiles slowly, so it runs only the quick cases by default. The others get the kind
+/// `thorough`, by which `cargo xtask thorough` finds them.
+fn on_software(trial: Trial, info: &DeviceInfo) -> Trial {
+    let name = trial.name().split_once("::").unwrap_or_default().1;
+    let is_quick = cases().any(|case| case.name() == name && case.size() == Size::Quick);
+    if info.kind != DeviceKind::Software || is_quick || trial.has_ignored_flag() {
+        return trial;
+    }
+    let is_slow = info.name.contains("SwiftShader") && SLOW_ON_SWIFTSHADER.contains(&name);
+    trial.with_kind(if is_slow { "slow" } else { "thorough" }).with_ignored_flag(true)
+}
+
 fn trials(label: &str, device: &Device, keep: impl Fn(&isobit_parity::Case) -> bool) -> Vec<Trial> {
     let trial = |case: isobit_parity::Case| {
         let device = device.clone();
@@ -84,7 +118,7 @@ fn main() -> Result<(), Error> {
         let info = device.info();
         println!("{device}: {}, {}", info.name, info.detail);
         found.push(info.id.clone());
-        all.extend(trials(&info.id, &device, |_| true));
+        let mut own = trials(&info.id, &device, |_| true);
         if info.kind != DeviceKind::Cpu {
             let forced = Device::open_with(&info.id, "integer,baseline".parse()?)?;
             let slow = |name| info.kind == DeviceKind::Software && name == "sort/long";
@@ -93,10 +127,11 @@ fn main() -> Result<(), Error> {
                     || (info.kind == DeviceKind::Gpu && is_forced_on_gpus(case.name()))
                     || (ALSO_FORCED.contains(&case.name()) && !slow(case.name()))
             };
-            all.extend(trials(&format!("{device}+fallbacks"), &forced, keep));
-            all.extend(differential::trials(&device, &forced));
+            own.extend(trials(&format!("{device}+fallbacks"), &forced, keep));
+            own.extend(differential::trials(&device, &forced));
         }
-        all.extend(resources::trials(info));
+        own.extend(resources::trials(info));
+        all.extend(own.into_iter().map(|trial| on_software(trial, info)));
     }
     all.extend(limits::trials());
     all.extend(released::trials());

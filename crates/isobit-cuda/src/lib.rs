@@ -377,7 +377,8 @@ impl Backend for CudaBackend {
     }
 
     fn release_pool(&self) -> Result<()> {
-        foreign::free_retired();
+        // Freeing memory that was borrowed and then lent retires it again.
+        while foreign::free_retired() {}
         self.pool.release();
         self.staging.release();
         self.kernels.shrink();

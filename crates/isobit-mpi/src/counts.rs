@@ -11,6 +11,8 @@ use crate::sums::is_integer;
 impl Ranks {
     /// [`add_at_axis`](Array::add_at_axis) along the first axis, where `indices` and `values` are shards: a vector, and a row for
     /// each index. `target` is whole, and must be the same on all ranks. After an error it is as it was.
+    ///
+    /// All of the target travels, as [`PartialSums`] whose width grows with the range of the values.
     pub fn add_at<T: Number, I: Integer>(
         &self,
         target: &mut Array<T>,
@@ -64,7 +66,7 @@ impl Ranks {
         let Shard { rows, .. } =
             self.shard(&format!("bincount of at least {min_len}"), shard.as_any(), Over::All)?;
         let own = self.together(|| rows.bincount(min_len))?;
-        let len = self.of_each([own.len() as u64]).into_iter().flatten().fold(0, u64::max) as usize;
+        let len = self.all_of(&[own.len()]).into_iter().fold(0, usize::max);
         let padded = self.together(|| {
             let padding = AnyArray::zeros(own.device(), [len - own.len()], own.dtype())?;
             AnyArray::concatenate([&own, &padding], 0)

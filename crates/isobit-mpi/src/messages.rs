@@ -2,7 +2,7 @@
 
 use mpi::collective::SystemOperation;
 use mpi::request::{self, WaitGuard};
-use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Source};
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
 
 use crate::error::Result;
 use crate::ranks::Ranks;
@@ -23,10 +23,10 @@ pub enum Among {
 }
 
 impl Ranks {
-    /// The few numbers that each rank gives.
-    pub(crate) fn of_each<const N: usize>(&self, own: [u64; N]) -> Vec<[u64; N]> {
-        let mut all = vec![[0; N]; self.count()];
-        self.communicator.all_gather_into(&own[..], all.as_flattened_mut());
+    /// The few values that each rank gives, one rank after another. Each gives as many.
+    pub(crate) fn all_of<T: Equivalence + Clone>(&self, own: &[T]) -> Vec<T> {
+        let mut all = vec![own; self.count()].concat();
+        self.communicator.all_gather_into(own, &mut all[..]);
         all
     }
 

@@ -68,7 +68,8 @@ impl Ranks {
     /// Fails unless all ranks make the same `call`, which names the operation and all that its arguments must share. It gives
     /// the number that each rank passes.
     pub(crate) fn begin(&self, call: &str, number: usize) -> Result<Vec<usize>> {
-        let all = self.of_each([xxh3_64(call.as_bytes()), number as u64]);
+        let numbers = self.all_of(&[xxh3_64(call.as_bytes()), number as u64]);
+        let all = numbers.as_chunks::<2>().0;
         if let Some(rank) = all.iter().position(|[digest, _]| *digest != all[0][0]) {
             let (first, other) = (self.text_of(0, call), self.text_of(rank, call));
             return Err(Error {

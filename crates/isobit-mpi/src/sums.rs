@@ -1,6 +1,8 @@
 //! Sums, and what is made of them.
 
-use isobit::{AnyArray, Array, DType, Ddof, Element, Extent, Float, Number, PartialSums, Summable};
+use isobit::{
+    AnyArray, Array, DType, Ddof, Float, Number, Ordered, PartialSums, SumExtent, Summable,
+};
 
 use crate::error::Result;
 use crate::messages::Among;
@@ -39,17 +41,17 @@ impl Ranks {
         make: impl FnOnce() -> isobit::Result<PartialSums>,
     ) -> Result<PartialSums> {
         let own = self.together(make)?;
-        let extents = self.of_each(own.extent().to_numbers().map(i64::cast_unsigned));
+        let own_extent = own.extent().to_bytes();
+        let extents = self.all_of(&own_extent);
         let (extent, lanes) = self.together(|| {
-            let mut all =
-                extents.iter().map(|numbers| Extent::from_numbers(numbers.map(u64::cast_signed)));
+            let mut all = extents.chunks(own_extent.len()).map(SumExtent::from_bytes);
             let first = all.next().expect("there is a rank");
             let extent = all.try_fold(first?, |merged, other| merged.merge(&other?))?;
             let lanes = own.to_lanes(&extent)?;
             Ok((extent, lanes))
         })?;
         let sums = self.added_integers(lanes.as_any(), among)?;
-        self.together(|| own.with_lanes(&sums.downcast()?, &extent))
+        self.together(|| PartialSums::from_lanes(&own, &sums.downcast()?, &extent))
     }
 
     /// The exact sums of the rows of all shards.
@@ -138,7 +140,11 @@ impl Ranks {
 
     /// The [`matmul_exact`](Array::matmul_exact) of two matrices whose inner dimension is sharded: each rank has some columns of
     /// the first and as many rows of the second. With `&x.t()` and `&x`, it is the Gram matrix of a sharded `x`.
-    pub fn matmul_exact<T: Element>(&self, a: &Array<T>, b: &Array<T>) -> Result<Array<f32>> {
+    pub fn matmul_exact<T: Ordered<Mean = f32>>(
+        &self,
+        a: &Array<T>,
+        b: &Array<T>,
+    ) -> Result<Array<f32>> {
         let call = format!(
             "matmul_exact after a factor of shape {:?} + [any]",
             a.shape().split_last().map_or(&[][..], |(_, outer)| outer)
@@ -160,7 +166,8 @@ impl Ranks {
     /// Each rank's array counts as it is. Where that is itself a sum over the rank's share of some data, [`sum`](Self::sum) of the
     /// terms also keeps the number of ranks from showing.
     ///
-    /// The elements travel as they are, so for any data it moves the bytes that a plain all-reduce does.
+    /// The elements travel as they are, so for any `f32`s, `f64`s or complex numbers it moves the bytes that a plain all-reduce
+    /// does. The sums of narrower types come back wider.
     pub fn all_reduce<T: Summable>(&self, array: &Array<T>) -> Result<Array<T::Sum>> {
         self.begin(&format!("all_reduce of {} with shape {:?}", T::DTYPE, array.shape()), 0)?;
         let sums = self.across(&[array.as_any().clone()], &|_| true, &|stacks| stacks[0].sum(0))?;

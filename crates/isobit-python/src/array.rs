@@ -11,6 +11,7 @@ use pyo3::types::{PyByteArray, PyTuple, PyType};
 use crate::call::{call, is_orphaned, lock, must_be_usable};
 use crate::device::Device;
 use crate::dtype::{self, DType};
+use crate::neighbours::delete_released;
 
 /// The Python class of arrays, which extends [`Elements`].
 static ARRAY_CLASS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
@@ -101,7 +102,10 @@ impl Drop for Elements {
             std::mem::forget(held);
         } else if matches!(&held, Some(Held::Computed(array)) if dlpack::is_borrowed(array)) {
             // Letting go of another library's memory can wait for the GPU.
-            Python::try_attach(|py| py.detach(|| drop(held)));
+            Python::try_attach(|py| {
+                py.detach(|| drop(held));
+                delete_released(py);
+            });
         }
     }
 }
@@ -155,9 +159,10 @@ impl Elements {
         dtype::item(py, self.computed(py)?)
     }
 
+    /// Inside a fused function, the number of the step that gives it.
     #[getter]
-    fn _is_traced(&self, py: Python<'_>) -> PyResult<bool> {
-        Ok(matches!(self.held(py)?, Held::Traced(..)))
+    fn _step(&self, py: Python<'_>) -> PyResult<Option<usize>> {
+        Ok(if let Held::Traced(_, step) = self.held(py)? { Some(step) } else { None })
     }
 
     fn _bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyByteArray>> {
@@ -173,7 +178,7 @@ impl Elements {
     /// Takes the elements of `other`, which the caller has checked to be of this type and shape.
     fn _replace(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
         let new = other.held(py)?;
-        if matches!(new, Held::Traced(..)) && !self._is_traced(py)? {
+        if matches!(new, Held::Traced(..)) && self._step(py)?.is_none() {
             return Err(PyTypeError::new_err(
                 "a fused function cannot write to an array from outside",
             ));

@@ -12,6 +12,9 @@ use pyo3::exceptions::{
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
+use crate::dtype::with_python_names;
+use crate::neighbours::{delete_released, keeping_context};
+
 import_exception!(numpy.exceptions, AxisError);
 import_exception!(numpy.linalg, LinAlgError);
 
@@ -43,7 +46,7 @@ pub fn must_be_usable() -> PyResult<()> {
 
 /// The exception that NumPy raises for such a fault.
 pub fn exception(error: Error) -> PyErr {
-    let message = error.to_string();
+    let message = with_python_names(&error.to_string());
     match error {
         Error::AxisOutOfRange { .. } => AxisError::new_err(message),
         Error::IndexOutOfRange { .. } => PyIndexError::new_err(message),
@@ -75,7 +78,9 @@ pub fn call_raising<T: Send>(
 ) -> PyResult<T> {
     must_be_usable()?;
     HAS_STARTED.store(true, Relaxed);
-    py.detach(|| catch_unwind(AssertUnwindSafe(work))).map_err(fault)?.map_err(raise)
+    let outcome = py.detach(|| keeping_context(|| catch_unwind(AssertUnwindSafe(work))));
+    delete_released(py);
+    outcome.map_err(fault)?.map_err(raise)
 }
 
 /// Runs `work` while other Python threads do.
@@ -86,7 +91,7 @@ pub fn call<T: Send>(
     call_raising(py, exception, work)
 }
 
-/// Locks a value that a panic leaves sound. The GIL must be released, as the lock's holder may need it.
+/// Locks a value that a panic leaves sound. Release the GIL first if the lock may be held for long.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

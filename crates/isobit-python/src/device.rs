@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyType;
 
 use crate::call::{call, lock};
+use crate::neighbours::expect_cuda;
 
 static OPEN: Mutex<Vec<isobit::Device>> = Mutex::new(Vec::new());
 static DEFAULT: OnceLock<isobit::Device> = OnceLock::new();
@@ -27,9 +28,13 @@ fn open(py: Python<'_>, name: Option<&str>) -> PyResult<isobit::Device> {
         if let Some(device) = DEFAULT.get() {
             return Ok(device.clone());
         }
+        expect_cuda();
         let device = call(py, || isobit::Device::auto().map(remembered))?;
         return Ok(DEFAULT.get_or_init(|| device).clone());
     };
+    if name.starts_with("cuda") || name == "auto" {
+        expect_cuda();
+    }
     call(py, || {
         let has_name = |device: &&isobit::Device| {
             let id = device.info().id.as_str();
@@ -132,6 +137,7 @@ impl FromPyObject<'_, '_> for On {
 /// Every device that opens, the CPU last.
 #[pyfunction]
 pub fn all_devices(py: Python<'_>) -> PyResult<Vec<Device>> {
+    expect_cuda();
     let usable = || isobit::Device::all().into_iter().flatten();
     call(py, || Ok(usable().map(|device| Device(remembered(device))).collect()))
 }

@@ -14,6 +14,7 @@ use pyo3::types::PyCapsule;
 use crate::array::{Array, IntoObject};
 use crate::call::{call_raising, exception};
 use crate::device::On;
+use crate::neighbours::release;
 
 /// The names of a capsule that has a tensor, and of one whose tensor a consumer has taken.
 const VERSIONED: &CStr = c"dltensor_versioned";
@@ -79,8 +80,10 @@ pub fn import_capsule(
     // SAFETY: a `Bound` is a live object, and shows that the thread holds the GIL.
     let tensor = unsafe { take(capsule.as_ptr()) };
     let tensor = tensor.ok_or_else(|| PyTypeError::new_err("the capsule has no DLPack tensor"))?;
-    call_raising(py, refusal, move || dlpack::import(tensor?, &device.0, copying(copy)))?
-        .into_object(py)
+    call_raising(py, refusal, move || {
+        dlpack::import(&device.0, tensor?.released_by(release), copying(copy))
+    })?
+    .into_object(py)
 }
 
 /// Makes the work that is queued on `consumer` from now on wait for what `device` has queued so far.

@@ -7,12 +7,45 @@ use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
+use pyo3::types::PyBool;
 
 use crate::call::call;
 
 /// The type of an array's elements, such as `isobit.float32`.
 #[pyclass(frozen, module = "isobit")]
 pub struct DType(pub isobit::DType);
+
+/// An argument that is a type.
+#[derive(Clone, Copy)]
+pub struct Type(pub isobit::DType);
+
+impl FromPyObject<'_, '_> for Type {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let Ok(dtype) = object.cast::<DType>() else {
+            let given = object.repr()?;
+            return Err(PyTypeError::new_err(format!(
+                "{given} is no isobit type, such as isobit.float32"
+            )));
+        };
+        Ok(Self(dtype.get().0))
+    }
+}
+
+/// A message of the library, with each type under the name that it has in Python.
+pub fn with_python_names(message: &str) -> String {
+    let renamed = |piece: &str| {
+        let word = piece.trim_end_matches(|letter: char| !letter.is_alphanumeric());
+        let dtype = isobit::DType::ALL.iter().find(|dtype| dtype.to_string() == word);
+        format!(
+            "{}{}",
+            dtype.and_then(|&dtype| name(dtype).ok()).unwrap_or(word),
+            &piece[word.len()..]
+        )
+    };
+    message.split_inclusive(|letter: char| !letter.is_alphanumeric()).map(renamed).collect()
+}
 
 /// A scalar whose type is a run-time value.
 pub trait Scalar: AnyOperand + Send + Sync {
@@ -97,6 +130,10 @@ fn widen(z: Complex32) -> Complex64 {
 /// A Python number as a scalar of this type, whose kind must be the number's or a wider one.
 pub fn scalar(number: &Bound<'_, PyAny>, dtype: isobit::DType) -> PyResult<Box<dyn Scalar>> {
     convert(number, dtype).or_else(|error| {
+        // NumPy's bools are no integers to Python.
+        if let Ok(truth) = number.extract::<bool>() {
+            return convert(PyBool::new(number.py(), truth).as_any(), dtype);
+        }
         if !error.is_instance_of::<PyOverflowError>(number.py()) {
             return Err(error);
         }

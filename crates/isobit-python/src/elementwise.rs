@@ -9,7 +9,7 @@ use pyo3::types::PyTuple;
 
 use crate::array::{Array, Elements, Held, IntoObject, elements};
 use crate::call::{call, exception, lock};
-use crate::dtype::{DType, Scalar, scalar};
+use crate::dtype::{Scalar, Type, scalar};
 
 type Shared = Arc<Mutex<Formula>>;
 
@@ -91,7 +91,7 @@ impl Function {
         let (mut operands, mut device) = (Vec::with_capacity(3), None);
         for place in (0..arguments.len()).step_by(2) {
             let operand = arguments.get_borrowed_item(place)?;
-            let dtype = arguments.get_borrowed_item(place + 1)?.cast::<DType>()?.get().0;
+            let dtype = arguments.get_borrowed_item(place + 1)?.extract::<Type>()?.0;
             operands.push(match operand.cast::<Elements>() {
                 Ok(array) => {
                     device.get_or_insert(&array.get().device);
@@ -124,7 +124,7 @@ impl Function {
 
 /// The elements as another type, in new memory.
 #[pyfunction]
-pub fn cast(x: &Bound<'_, PyAny>, dtype: &DType) -> PyResult<Py<PyAny>> {
+pub fn cast(x: &Bound<'_, PyAny>, dtype: Type) -> PyResult<Py<PyAny>> {
     let (py, x, dtype) = (x.py(), elements(x.as_borrowed())?, dtype.0);
     match x.held(py)? {
         Held::Computed(array) => call(py, move || array.cast(dtype))?.into_object(py),

@@ -10,6 +10,7 @@ mod dlpack;
 mod dtype;
 mod elementwise;
 mod holders;
+mod neighbours;
 mod operations;
 mod options;
 

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use crate::array::{Array, Elements, IntoObject};
 use crate::call::call;
 use crate::device::On;
-use crate::dtype::{DType, scalar};
+use crate::dtype::{Type, scalar};
 use crate::holders::{Groups, Segments, Sparse, Stream};
 use crate::options::{Axes, Count, Mode, Norm, Part, Shape, Side, order, slices, transform};
 
@@ -66,27 +66,29 @@ operations! {
     [group_sum group_mean group_min group_max](x: Array, groups: &Groups) = |method| method(&x, &groups.0);
     [fft ifft rfft irfft](x: Array, axes: Axes, lengths: Option<Shape>, norm: Norm) =
         |method| method(&x, transform(axes, lengths, norm));
-    [fftfreq rfftfreq](device: On, len: Count, spacing: f64, dtype: &DType) =
+    [fftfreq rfftfreq](device: On, len: Count, spacing: f64, dtype: Type) =
         |method| method(&device.0, len.0, spacing, dtype.0);
-    [random_bits random_uniform random_normal](stream: &Stream, device: On, shape: Shape, dtype: &DType) =
+    [random_bits random_uniform random_normal](stream: &Stream, device: On, shape: Shape, dtype: Type) =
         |method| stream.draw(|generator| method(&device.0, generator, shape, dtype.0));
 }
 
 operations! {
-    from_bytes(device: On, bytes: &[u8], dtype: &DType) = AnyArray::from_bytes(&device.0, bytes, dtype.0);
+    from_bytes(device: On, bytes: &[u8], dtype: Type) = AnyArray::from_bytes(&device.0, bytes, dtype.0);
     to_device(x: Array, device: On) = x.to_device(&device.0);
     indices(device: On, shape: Shape, axis: Option<isize>) =
         AnyArray::indices(&device.0, shape, axis, isobit::DType::I64);
-    integer_range(device: On, start: i128, stop: i128, step: i128, dtype: &DType) =
+    integer_range(device: On, start: i128, stop: i128, step: i128, dtype: Type) =
         range_of(&device.0, [start, stop, step], dtype.0);
-    float_range(device: On, start: f64, stop: f64, step: f64, dtype: &DType) =
+    float_range(device: On, start: f64, stop: f64, step: f64, dtype: Type) =
         AnyArray::arange_by(&device.0, start, stop, step, dtype.0);
-    linspace(device: On, start: f64, stop: f64, len: Count, has_stop: bool, dtype: &DType) =
+    linspace(device: On, start: f64, stop: f64, len: Count, has_stop: bool, dtype: Type) =
         AnyArray::linspace(&device.0, start, stop, len.0, has_stop, dtype.0);
 
     permute(x: Array, axes: Vec<isize>) = x.permute(axes);
     slice(x: Array, parts: Vec<Part>) = x.slice(slices(&parts));
     assign(x: &Elements, parts: Vec<Part>, values: Array) = x.write(|x| x.assign(slices(&parts), &values.0));
+    assign_where(x: &Elements, mask: Array, values: Array) =
+        x.write(|x| mask.select(&values.0, &*x).map(|new| *x = new));
     take(x: Array, indices: Array, axis: Option<isize>) = x.take(&indices, axis, None);
     take_along_axis(x: Array, indices: Array, axis: isize) = x.take_along_axis(&indices, axis, None);
     repeat(x: Array, count: Count, axis: Option<isize>) = x.repeat(count.0, axis);
@@ -120,19 +122,19 @@ operations! {
         AnyCsr::from_parts([shape.0.0, shape.1.0], &offsets, &columns, &values);
     sparse_parts(matrix: &Sparse) =
         Ok(vec![matrix.0.rows().offsets().into(), matrix.0.columns().into(), matrix.0.values()]);
-    sparse_cast(matrix: &Sparse, dtype: &DType) = matrix.0.cast(dtype.0);
+    sparse_cast(matrix: &Sparse, dtype: Type) = matrix.0.cast(dtype.0);
     sparse_transpose(matrix: &Sparse) = matrix.0.transpose();
     sparse_to_dense(matrix: &Sparse) = matrix.0.to_dense();
     sparse_matmul(matrix: &Sparse, dense: Array) = matrix.0.matmul(&dense);
 
-    random_integers(stream: &Stream, device: On, shape: Shape, low: i128, high: i128, dtype: &DType) =
+    random_integers(stream: &Stream, device: On, shape: Shape, low: i128, high: i128, dtype: Type) =
         stream.draw(|generator| AnyArray::random_integers(&device.0, generator, shape, low..high, dtype.0));
     random_permutation(stream: &Stream, device: On, len: Count) =
         stream.draw(|generator| AnyArray::random_permutation(&device.0, generator, len.0));
 }
 
 #[pyfunction]
-fn full(device: On, shape: Shape, value: &Bound<'_, PyAny>, dtype: &DType) -> PyResult<Py<PyAny>> {
+fn full(device: On, shape: Shape, value: &Bound<'_, PyAny>, dtype: Type) -> PyResult<Py<PyAny>> {
     let (py, value) = (value.py(), scalar(value, dtype.0)?);
     call(py, move || value.full(&device.0, &shape.0))?.into_object(py)
 }

@@ -134,6 +134,23 @@ def test_what_cannot_be_shared_is_copied_or_refused():
         np.from_dlpack(computed, copy=False)
 
 
+def test_a_copy_has_a_place_for_each_element_and_plain_bools():
+    unaligned = np.zeros(41, "uint8")[1:].view(float)
+    x = isobit.from_dlpack(np.lib.stride_tricks.sliding_window_view(unaligned, 3))
+    x[0, 2] = 7
+    assert isobit.sum(x).item() == 7
+    assert_same(~on_cpu(np.array([0, 2, 255], "uint8").view(bool)), np.array([True, False, False]))
+
+
+def test_a_deleter_may_use_the_array_that_let_go():
+    host, seen = np.zeros(3), []
+    x = isobit.from_dlpack(host)
+    weakref.finalize(host, lambda: seen.append(x.tolist()))
+    del host
+    x[0] = 1
+    assert seen == [[1, 0, 0]]
+
+
 def test_asarray_takes_what_numpy_does():
     records = np.array([(1, 2.5), (3, 4.5)], "i1,f8")
     inputs = [
@@ -195,6 +212,17 @@ def test_a_tensor_on_a_side_stream_goes_there_and_back_with_no_copy_and_no_race(
             del back, doubled
             isobit.full(1 << 20, -1.0, dtype=isobit.float32, device=cuda)
             assert extremes.tolist() == [2 * turn] * 2
+
+
+def test_a_tensor_may_be_written_once_it_is_copied(torch, cuda):
+    square = isobit.ones((4096, 4096), dtype=isobit.float32, device=cuda)
+    for copy in (isobit.asarray, lambda tensor: isobit.from_dlpack(tensor, copy=True)) * 3:
+        tensor = torch.ones(1000, device="cuda")
+        for _ in range(5):
+            square @ square
+        x = copy(tensor)
+        tensor.zero_()
+        assert isobit.sum(x).item() == 1000
 
 
 def test_add_at_on_tensors_always_gives_the_bits_of_the_cpu(torch):

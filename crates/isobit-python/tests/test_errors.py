@@ -23,7 +23,7 @@ X = [[1.0, 2.0], [2.0, 4.0]]
         (lambda x: x[2], IndexError, "index 2 is out of range"),
         (lambda x: x[0, 0, 0], IndexError, "too many indices"),
         (lambda x: x[0.5], IndexError, "an index is"),
-        (lambda x: x & x, TypeError, "no bitand for f64"),
+        (lambda x: x & x, TypeError, "no bitand for float64: cast to one of bool, uint8,"),
         (lambda x: isobit.sort(x * 1j), TypeError, "no sort for complex128"),
         (lambda x: isobit.sum(X), TypeError, "not list: make"),
         (lambda x: isobit.sin(np.asarray(x)), TypeError, "not numpy.ndarray: make"),
@@ -32,7 +32,7 @@ X = [[1.0, 2.0], [2.0, 4.0]]
         (lambda x: isobit.astype(x, isobit.uint8) + 256, OverflowError, "256 is out of bounds"),
         (lambda x: isobit.linalg.inv(x), np.linalg.LinAlgError, "singular"),
         (lambda x: isobit.max(x[:0]), ValueError, "no elements"),
-        (lambda x: bool(x), ValueError, "one element"),
+        (lambda x: bool(x), ValueError, "4 elements have no one truth"),
         (lambda x: isobit.zeros(-1), ValueError, "cannot be -1"),
         (lambda x: isobit.zeros((1,) * 9), ValueError, "rank is 9"),
         (lambda x: isobit.zeros(2**39, device="cpu"), MemoryError, "no room"),
@@ -41,6 +41,11 @@ X = [[1.0, 2.0], [2.0, 4.0]]
         (lambda x: isobit.asarray([[1], [1, 2]]), ValueError, "inhomogeneous"),
         (lambda x: isobit.Segments(on_cpu([0, 2, 1])), ValueError, "offset 2 is 1"),
         (lambda x: isobit.add_at(on_cpu([1]), on_cpu([0]), 0.5), TypeError, "do not fit"),
+        (lambda x: isobit.zeros(1, dtype=np.float32), TypeError, "no isobit type"),
+        (lambda x: x.__setitem__(0, 1j), TypeError, "complex"),
+        (lambda x: on_cpu([1]).__setitem__(0, np.nan), ValueError, "NaN"),
+        (lambda x: isobit.add_at(x, on_cpu([0]), on_cpu(2**53 + 1)), TypeError, "do not fit"),
+        (lambda x: isobit.fuse(lambda y: y.__iadd__(1))(x), TypeError, "write to its arguments"),
         (lambda x: isobit.Array(x), TypeError, "isobit.asarray"),
     ],
 )
@@ -86,6 +91,13 @@ def test_threads_may_write_one_array(device):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: isobit.add_at(total, places, 1), range(40)))
     assert total.tolist() == [40, 0, 80]
+
+
+def test_threads_may_write_different_elements():
+    x, places = isobit.zeros(200, device="cpu"), isobit.arange(200, device="cpu")
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda place: x.__setitem__(places == place, 1), range(200)))
+    assert x.tolist() == [1] * 200
 
 
 def report_use(x, queue):

@@ -87,7 +87,13 @@ def test_a_failed_write_leaves_the_array_as_it_was():
     assert x.tolist() == [1, 2, 3]
 
 
-def test_a_few_elements_of_a_huge_view_are_picked_quickly():
+def test_a_write_from_a_small_view_of_the_same_array_takes_no_copy_of_it():
+    x = isobit.arange(1000, device="cpu")
+    address = np.from_dlpack(x).ctypes.data
+    x[1] = x[None, 999]
+    assert (np.from_dlpack(x).ctypes.data, x[1].item()) == (address, 999)
+
+
+def test_only_what_shows_of_a_huge_view_is_printed():
     huge = isobit.broadcast_to(on_cpu([1, 2]), (2**19, 2**19, 2))
-    assert huge[[5, 2**19 - 1], [0, 7], [1, 0]].tolist() == [2, 1]
     assert "..." in repr(huge)

@@ -206,3 +206,15 @@ def test_operators_are_numpy_s():
             operate(*map(isobit.asarray, (a, b))), operate(a, b), strict=True
         ):
             assert_same(ours, expected)
+
+
+def test_integers_compare_and_clip_exactly_across_types():
+    signed, unsigned = np.array([2**53 + 1, -1, 5]), np.array([2**53, 2**64 - 1, 5], "uint64")
+    small = np.array([1, 5, 200], "uint8")
+    for compare_all in [
+        lambda xp, s, u, b: (s == u, s < u, u >= s, b == -1, b < 300, -1 >= b, b * np.True_),
+        lambda xp, s, u, b: (xp.astype(xp.clip(b, -s, s * s), xp.uint8), 5 in b),
+    ]:
+        ours = compare_all(isobit, *map(isobit.asarray, (signed, unsigned, small)))
+        for mine, expected in zip(ours, compare_all(np, signed, unsigned, small), strict=True):
+            assert_same(mine, expected)

@@ -141,7 +141,7 @@ pub use ops::map::{Arguments, ComplexArray, ComplexExpr, Coordinates, Exprs, Inp
 pub use ops::map::{Elementwise, Formula};
 pub use ops::map::{fuse, iterate, map, map_many, map_rows, reduce_rows};
 pub use ops::order::{Side, Sort, SortAlgorithm, Unique, lexsort};
-pub use ops::partial::{Extent, PartialSums};
+pub use ops::partial::{PartialSums, SumExtent};
 pub use ops::random::Generator;
 pub use ops::signal::{Fft, Scaling};
 pub use ops::sparse::{AnyCsr, Csr};

@@ -8,6 +8,7 @@ use serde_json::Value;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::setup::Setup;
+use crate::test::WORKSPACE;
 use crate::{Result, command, root, run};
 
 /// The folder of each frozen client in `compat`, and the checksum of its files. A line that is
@@ -85,7 +86,7 @@ fn output(command: &mut Command) -> Result<String> {
 
 /// Builds `isobit` as `cargo xtask test` does, so that after it there is nothing to build.
 fn build_command_line() -> Result<PathBuf> {
-    let mut cargo = command("cargo test --locked --workspace --all-features --no-run");
+    let mut cargo = command(&format!("cargo test --locked {WORKSPACE} --no-run"));
     // Cargo builds a package's program for any of its integration tests.
     cargo.args(["--test", "commands"]);
     cargo.args(["--quiet", "--message-format", "json-render-diagnostics"]);

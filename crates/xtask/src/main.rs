@@ -1,4 +1,4 @@
-//! The project's chores: `cargo xtask setup`, `test`, `compatibility`, `portability` and `bundle`.
+//! The project's chores: `cargo xtask setup`, `test`, `thorough`, `compatibility`, `portability` and `bundle`.
 
 mod bundle;
 mod compatibility;
@@ -40,12 +40,16 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let done = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["setup"] => setup::Setup::new().report(),
-        ["test"] => test::run_all(),
+        ["test"] => test::usual(),
+        ["thorough"] => test::thorough(),
         ["compatibility"] => compatibility::check_all(),
         ["portability"] => portability::check(),
         ["portability", "--every-shader"] => portability::every_shader(),
         ["bundle"] => bundle::make(),
-        _ => Err("use `cargo xtask` with setup, test, compatibility, portability or bundle".into()),
+        _ => Err(
+            "use `cargo xtask` with setup, test, thorough, compatibility, portability or bundle"
+                .into(),
+        ),
     };
     done.inspect_err(|error| eprintln!("error: {error}"))
         .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)

@@ -1,34 +1,49 @@
-//! `cargo xtask test`.
+//! `cargo xtask test` and `cargo xtask thorough`.
 
 use crate::setup::Setup;
 use crate::{Result, command, root, run};
 
-pub fn run_all() -> Result {
+/// Every crate with tests in Rust. Naming the same ones each time keeps cargo from building any twice.
+pub const WORKSPACE: &str = "--workspace --exclude isobit-python --all-features";
+
+fn cargo_test(setup: &Setup, arguments: &str) -> Result {
+    let mut cargo = command(&format!("cargo test --locked --no-fail-fast {arguments}"));
+    cargo.envs(setup.swiftshader.map(|path| ("VK_ADD_DRIVER_FILES", path)));
+    if let Some(nvrtc) = &setup.nvrtc {
+        cargo.env("ISOBIT_NVRTC", nvrtc).env("ISOBIT_REQUIRE_NVRTC", "1");
+    }
+    if setup.adapters > 0 && std::env::var_os("ISOBIT_REQUIRE").is_none() {
+        cargo.env("ISOBIT_REQUIRE", format!("wgpu:{}", setup.adapters - 1));
+    }
+    run(cargo.env("ISOBIT_CACHE", root().join("target/kernel-cache")))
+}
+
+pub fn usual() -> Result {
     let setup = Setup::new();
     setup.report()?;
-    let cargo_test = |arguments: &str| {
-        let mut cargo = command(&format!("cargo test --locked --no-fail-fast {arguments}"));
-        cargo.envs(setup.swiftshader.map(|path| ("VK_ADD_DRIVER_FILES", path)));
-        if let Some(nvrtc) = &setup.nvrtc {
-            cargo.env("ISOBIT_NVRTC", nvrtc).env("ISOBIT_REQUIRE_NVRTC", "1");
-        }
-        if setup.adapters > 0 && std::env::var_os("ISOBIT_REQUIRE").is_none() {
-            cargo.env("ISOBIT_REQUIRE", format!("wgpu:{}", setup.adapters - 1));
-        }
-        run(cargo.env("ISOBIT_CACHE", root().join("target/kernel-cache")))
-    };
-    if setup.mpi {
-        cargo_test(
-            "--manifest-path crates/isobit-mpi/Cargo.toml --workspace --target-dir target/mpi",
-        )?;
-    }
-    cargo_test("--workspace --all-features")?;
+    cargo_test(&setup, WORKSPACE)?;
     // Rust's own harness cannot skip a test as it runs, so those that need more are ignored.
     if setup.nvrtc.is_some() {
-        cargo_test("--workspace --all-features --lib -- --ignored arguments_that_differ")?;
+        cargo_test(&setup, &format!("{WORKSPACE} --lib -- --ignored arguments_that_differ"))?;
     }
     if setup.adapters > 0 {
-        cargo_test("--workspace --all-features --test float_mode -- --ignored")?;
+        cargo_test(&setup, &format!("{WORKSPACE} --test float_mode -- --ignored"))?;
     }
+    setup.report()
+}
+
+/// The rest of the suite on the software adapters, and the tests on several ranks.
+pub fn thorough() -> Result {
+    let setup = Setup::new();
+    setup.report()?;
+    if setup.mpi {
+        let arguments =
+            "--manifest-path crates/isobit-mpi/Cargo.toml --workspace --target-dir target/mpi";
+        // Ranks that wait for one on SwiftShader would take the cores that it compiles on.
+        let mut lavapipe = Setup::new();
+        lavapipe.adapters -= usize::from(lavapipe.swiftshader.take().is_some());
+        cargo_test(&lavapipe, arguments)?;
+    }
+    cargo_test(&setup, &format!("{WORKSPACE} --test parity -- --ignored [thorough]"))?;
     setup.report()
 }

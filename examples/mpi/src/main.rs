@@ -1,7 +1,7 @@
 //! Shards the rows of a matrix over the ranks, and prints a digest of each operation's result. The lines are the same for any
 //! number of ranks on any devices, and with `--one-device`, which uses no collective.
 //!
-//! `cargo build --release && mpirun -n 3 ../../crates/isobit-mpi/target/release/isobit-mpi-example MATRIX.npy`
+//! `cargo build --release --target-dir target && mpirun -n 3 target/release/isobit-mpi-example MATRIX.npy`
 
 use std::error::Error;
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! Partial sums, of data that is cut into shards.
 
 use isobit::DType::{Bf16, Complex32, Complex64, F32, F64, I8, I64, U64};
-use isobit::{AnyArray, DType, Extent, PartialSums, Result};
+use isobit::{AnyArray, DType, PartialSums, Result, SumExtent};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
@@ -10,7 +10,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! {
     "partial": Normal sums, Normal by_index, Normal products, Normal matmul, Normal running, Normal complex,
-    Quick stored
+    Quick stored, Normal compact, Heavy many_terms
 }
 
 const ROWS: usize = 90;
@@ -41,7 +41,7 @@ fn added(shards: &[PartialSums]) -> Result<PartialSums> {
     let sum = rest
         .iter()
         .try_fold(first.to_lanes(&extent)?, |sum, shard| sum + shard.to_lanes(&extent)?)?;
-    first.with_lanes(&sum, &extent)
+    PartialSums::from_lanes(first, &sum, &extent)
 }
 
 fn same_both_ways(
@@ -227,7 +227,7 @@ fn complex(check: &mut Check) -> Outcome {
 
 fn stored(check: &mut Check) -> Outcome {
     // Version 1, written out from its description: the sums of the columns of [[0.5, -3], [1, infinity]].
-    let header = [0, -1, 2, 1, 2, 1, 1, 2].into_iter().flat_map(i64::to_le_bytes);
+    let header = [0, -1, 2, 1, 2, 1, 2].into_iter().flat_map(i64::to_le_bytes);
     let words = [3, -6].into_iter().flat_map(i32::to_le_bytes);
     let bytes = Vec::from_iter(
         b"isopart\x01".iter().copied().chain(header).chain(words).chain([0, 1, 0, 0]),
@@ -243,16 +243,31 @@ fn stored(check: &mut Check) -> Outcome {
     refused(read(&changed(7, 2)), &["version 2"])?;
     refused(read(&changed(8, 9)), &["type", "9"])?;
     refused(read(&changed(25, 99)), &["no extent"])?;
-    refused(read(&changed(68, 1)), &["should have"])?;
+    refused(read(&changed(60, 1)), &["should have"])?;
+    refused(read(&changed(66, 1)), &["sum 0 is larger"])?;
     refused(read(&bytes[..20]), &["header"])?;
     refused(read(b"isosum\0\x01"), &["no partial sums"])?;
+    refused(SumExtent::from_bytes(&bytes[..9]), &["9 bytes"])?;
     refused(sums.merge(&PartialSums::along(x.as_any(), ..)?), &["merge", "[2]", "[]"])?;
-    refused(sums.to_lanes(&Extent::from_numbers([0, 1, 1, 2, 1])?), &["no room"])?;
+    refused(
+        sums.to_lanes(PartialSums::along(&check.untyped(&[1.0f32])?, 0)?.extent()),
+        &["no room"],
+    )
+}
 
-    // Ordinary data takes at most four times its bytes.
-    let normal = isobit::Generator::new(1).normal::<f32>(&device, [2000, 100])?;
+/// Ordinary data takes at most four times its bytes.
+fn compact(check: &mut Check) -> Outcome {
+    let normal = isobit::Generator::new(1).normal::<f32>(&check.device, [2000, 100])?;
     let sums = PartialSums::along(normal.as_any(), 0)?;
     let of_many = (0..10).try_fold(sums.extent().clone(), |all, _| all.merge(&all))?;
-    let is_compact = [sums.to_bytes()?.len() <= 4 * 4 * 100, of_many.lanes() <= 2];
+    let is_compact = [sums.to_bytes()?.len() <= 4 * 4 * 100, of_many.lane_count() <= 2];
     crate::check::compare("compact", &is_compact, &[true; 2], |_| String::new())
+}
+
+/// Three passes over these terms are more elements than wgpu takes at once.
+fn many_terms(check: &mut Check) -> Outcome {
+    let (terms, count) = ([1e-30f32, 3.0, 1e20, -1e20], 1 << 28);
+    let x = check.untyped(&terms)?.broadcast_to([count, terms.len()])?;
+    let sums = PartialSums::along(&x, 0)?.round_over(count)?;
+    check.same("means", sums.downcast()?, &terms)
 }

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::CudaContext;
+use cudarc::driver::{CudaContext, result};
 use isobit_core::{Buffer, Result};
 use parking_lot::Mutex;
 
@@ -13,7 +13,7 @@ use crate::CudaBackend;
 use crate::runtime::memory::Block;
 
 /// The most blocks and bytes that stay retired.
-const RETIRED_BLOCKS: usize = 256;
+const RETIRED_BLOCKS: usize = 64;
 const RETIRED_BYTES: usize = 256 << 20;
 
 static RETIRED: Mutex<Vec<Memory>> = Mutex::new(Vec::new());
@@ -41,17 +41,26 @@ impl Drop for InUse {
     }
 }
 
-/// Waits for the contexts of all retired memory, and frees it.
-pub fn free_retired() {
+/// Waits for the contexts of all retired memory, and frees it. It says whether there was any.
+pub fn free_retired() -> bool {
     let retired = std::mem::take(&mut *RETIRED.lock());
-    let mut idle: Vec<&Arc<CudaContext>> = Vec::new();
+    if retired.is_empty() {
+        return false;
+    }
+    // This may run in another library's code, which expects its own context to stay current.
+    let current = result::ctx::get_current().ok().flatten().unwrap_or(std::ptr::null_mut());
+    let mut idle: Vec<Arc<CudaContext>> = Vec::new();
     for Memory { context, .. } in &retired {
-        if !idle.contains(&context) {
+        if !idle.contains(context) {
             // A context that has failed runs no more work either.
             let _ = context.synchronize();
-            idle.push(context);
+            idle.push(context.clone());
         }
     }
+    drop(retired);
+    // SAFETY: the context was current on this thread a moment ago, or is null for none.
+    let _ = unsafe { result::ctx::set_current(current) };
+    true
 }
 
 impl CudaBackend {

@@ -9,6 +9,7 @@ use isobit_gpu::Lease;
 
 use crate::CudaBackend;
 use crate::runtime::driver::Driver;
+use crate::runtime::foreign::free_retired;
 
 /// One allocation from the driver.
 pub struct Block {
@@ -69,7 +70,12 @@ pub fn alloc(gpu: &CudaBackend, bytes: usize) -> Result<Buffer> {
         return Err(Error::OutOfMemory { device: gpu.info.id.clone(), bytes: bytes as u64 });
     }
     let allocate = |size| Block::new(gpu.driver.as_ref(), size);
-    Ok(Buffer::new(gpu.pool.lease(bytes.max(1).next_multiple_of(4), allocate)?, bytes))
+    let lease = || gpu.pool.lease(bytes.max(1).next_multiple_of(4), allocate);
+    let block = match lease() {
+        Err(Error::OutOfMemory { .. }) if free_retired() => lease(),
+        first => first,
+    };
+    Ok(Buffer::new(block?, bytes))
 }
 
 impl CudaBackend {

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import TYPE_CHECKING
 
-from ._casts import as_type
+from ._casts import astype
 from ._dispatch import function, of_one, of_two
 from ._dtypes import (
     COMPLEX,
@@ -13,6 +13,7 @@ from ._dtypes import (
     INTEGRAL,
     PARTS,
     Operand,
+    can_cast,
     common_type,
     floating,
     iinfo,
@@ -21,7 +22,7 @@ from ._dtypes import (
 )
 from ._fusion import fuse
 from ._logic import equal, where
-from ._native import DType
+from ._native import DType, Elements
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -66,7 +67,10 @@ def remainder(x1: Operand, x2: Operand, /) -> Array:
 
 
 def pow(x1: Operand, x2: Operand, /) -> Array:
-    """`x1 ** x2`. As in NumPy, a Python number 2 as `x2` gives `x1 * x1`."""
+    """`x1 ** x2`. As in NumPy, a Python number 2 as `x2` gives `x1 * x1`.
+
+    An integer to a negative power is 0, unless it is 1 or -1.
+    """
     dtype = common_type(x1, x2)
     if isinstance(x2, int | float) and x2 == 2:
         return function("mul")(x1, dtype, x1, dtype)
@@ -102,15 +106,22 @@ def clip(x: Array, /, min: Operand | None = None, max: Operand | None = None) ->
 
 
 def _within_type(bound: Operand | None, dtype: DType) -> Operand | None:
-    if not isinstance(bound, int):
+    """The nearest bound that an integer type holds."""
+    if bound is None or (isinstance(bound, Elements) and can_cast(bound, dtype)):
         return bound
+    if type_of(bound) in FLOATING:
+        raise TypeError(f"clip keeps the type {dtype.name}, so its bounds must be integers")
     limits = iinfo(dtype)
-    return min(max(bound, limits.min), limits.max)
+    if isinstance(bound, Elements):
+        return clip(bound, limits.min, limits.max)
+    return (
+        limits.min if bound.real < limits.min else limits.max if bound.real > limits.max else bound
+    )
 
 
 def positive(x: Array, /) -> Array:
     """`+x`: another array with the same elements."""
-    return copy.copy(as_type(x, type_of(x)))
+    return copy.copy(astype(x, type_of(x), copy=isinstance(x, Elements) and x.is_borrowed))
 
 
 def negative(x: Array, /) -> Array:

@@ -121,7 +121,12 @@ class Array(_native.Elements):
     def __iter__(self) -> Iterator[Array]:
         return (self[place] for place in range(len(self)))
 
+    def __contains__(self, value: Operand, /) -> bool:
+        return bool(_native.any(self == value, None, False))
+
     def __bool__(self) -> bool:
+        if self.size != 1:
+            raise ValueError(f"{self.size} elements have no one truth value: use `any` or `all`")
         return bool(self.item())
 
     def __int__(self) -> int:
@@ -196,7 +201,11 @@ class Array(_native.Elements):
         return format(self.item(), specification) if specification else str(self)
 
     def __repr__(self) -> str:
-        shape = f"shape={self.shape}, " if not 0 < self.size <= PRINTED or self._is_traced else ""
+        shape = (
+            f"shape={self.shape}, "
+            if not 0 < self.size <= PRINTED or self._step is not None
+            else ""
+        )
         return f"Array({_text(self, 'Array(')}, {shape}dtype={self.dtype.name}, device='{self.device}')"
 
 
@@ -206,7 +215,7 @@ def _for_showing(x: Array) -> numpy.typing.NDArray[Any]:
 
 def _text(x: Array, prefix: str) -> str:
     """The elements as NumPy prints them. Of a long array, only those that show are fetched."""
-    if x._is_traced:
+    if x._step is not None:
         return "<traced>"
     is_long = x.size > PRINTED
     for axis, length in enumerate(x.shape):

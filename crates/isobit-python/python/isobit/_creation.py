@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy
 
 from . import _native
-from ._casts import Where, as_array, as_type
+from ._casts import Where, as_array, as_type, astype
 from ._dispatch import of_two
 from ._dtypes import (
     BY_NAME,
@@ -58,7 +58,7 @@ def asarray(
         return moved(x, device, copy, ValueError)
     if copy is False:
         raise ValueError(f"{x.dtype.name} cannot become {dtype.name} with copy=False")
-    return _native.cast(moved(x, device, None, ValueError), dtype)
+    return astype(x, dtype, device=device)
 
 
 def _is_on_device(obj: Any) -> bool:
@@ -89,7 +89,8 @@ def _from_host(obj: Any, dtype: DType | None, copy: bool | None) -> Array:
     # DLPack has only the host's byte order, and strides of whole elements.
     if not host.dtype.isnative or any(stride % host.itemsize for stride in host.strides):
         host = numpy.array(host, host.dtype.name, copy=copy is not False)
-    return from_dlpack(host)
+    # A copy makes each bool 0 or 1, which NumPy's need not be.
+    return from_dlpack(host, copy=True if host.dtype == bool and copy is not False else None)
 
 
 def full(

@@ -9,7 +9,7 @@ import numpy
 import numpy.typing
 
 from . import _native
-from ._casts import Where
+from ._casts import Where, finished
 from ._dtypes import bfloat16
 from ._native import Device, Elements
 
@@ -55,7 +55,7 @@ def moved(x: Array, device: Where, copy: bool | None, refusal: type[Exception]) 
     """`x` on `device`, or on its own if that is None, with the standard's meaning of `copy`."""
     target = x.device if device is None else Device(device)
     if target == x.device:
-        return _native.copy(x) if copy else x
+        return finished(_native.copy(x), x) if copy else x
     if copy is False:
         raise refusal(f"an array on {x.device} cannot be put on {target} with copy=False")
     return _native.to_device(x, target)
@@ -133,7 +133,10 @@ def to_numpy(x: Array, copy: bool | None) -> numpy.typing.NDArray[Any]:
     if x.dtype is bfloat16:
         raise TypeError("NumPy has no bfloat16: cast to float32 first")
     if x.device == Device("cpu"):
-        return numpy.from_dlpack(x, copy=copy is not False)
+        try:
+            return numpy.from_dlpack(x, copy=copy is not False)
+        except BufferError as error:
+            raise ValueError(*error.args) from None
     if copy is False:
         raise ValueError(f"NumPy cannot read an array on {x.device} with copy=False")
     return numpy.frombuffer(x._bytes(), x.dtype.name).reshape(x.shape)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from . import _native
 from ._casts import as_array, as_type, promoted
-from ._dtypes import Operand, common_type, int64, type_of
-from ._native import Segments
+from ._dtypes import FLOATING, Operand, common_type, int64, type_of, uint64
+from ._native import Elements, Segments
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -51,7 +51,8 @@ def max_at(
 
 def _values(x: Array, values: Operand) -> Array:
     """Rounding each value to a narrower type first would make the sums inexact."""
-    if common_type(x, values) is not type_of(x):
+    is_wide_integer = isinstance(values, Elements) and values.dtype in (int64, uint64)
+    if common_type(x, values) is not type_of(x) or (is_wide_integer and x.dtype in FLOATING):
         wide, own = type_of(values).name, x.dtype.name
         raise TypeError(f"values of {wide} do not fit an array of {own}: cast one of the two first")
     return as_array(values, x.dtype, x.device)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, cast
@@ -52,9 +53,9 @@ def _normalised(x: Array, index: Index) -> Any:
     """An index as an int, a slice, None, an ellipsis, or an array of integers or bools."""
     if index is None or index is ... or type(index) in (int, slice):
         return index
-    if isinstance(index, list) and not index:
+    if isinstance(index, list | tuple | range) and not index:
         return zeros(0, dtype=int64, device=x.device)
-    if isinstance(index, bool | numpy.bool | list | numpy.ndarray):
+    if isinstance(index, bool | numpy.bool | list | tuple | range | numpy.ndarray):
         index = asarray(index, device=x.device)
     if isinstance(index, Elements):
         if index.dtype not in INTEGRAL and index.dtype is not bool_:
@@ -72,7 +73,10 @@ def _axes_taken(index: Any) -> int:
 
 
 def _check_mask(mask: Array, lengths: tuple[int, ...]) -> None:
-    if mask.shape != lengths:
+    """The standard lets an axis of a mask have no places."""
+    if mask.ndim != len(lengths) or any(
+        own not in (0, other) for own, other in zip(mask.shape, lengths, strict=True)
+    ):
         raise IndexError(f"a mask of shape {mask.shape} does not fit axes of lengths {lengths}")
 
 
@@ -161,13 +165,27 @@ class Selection:
         return starts + _native.reshape(offsets, shape + (1,) * len(after))
 
 
+def _plain_parts(x: Array, key: Key) -> list[Part] | None:
+    """The parts of a key of only integers and slices. This way is several times as quick."""
+    indices, shape = key if type(key) is tuple else (key,), x.shape
+    if len(indices) > len(shape):
+        return None
+    parts: list[Part] = []
+    for axis, index in enumerate(indices):
+        if type(index) is int:
+            parts.append(index)
+        elif type(index) is slice:
+            parts.append(_range(index, shape[axis]))
+        else:
+            return None
+    return parts
+
+
 def read(x: Array, key: Key) -> Array:
     """The work of `x[key]`."""
-    if x.ndim and type(key) is int:
-        return _native.slice(x, [key])
-    if x.ndim and type(key) is slice:
-        return _native.slice(x, [_range(key, x.shape[0])])
-    if isinstance(key, Elements) and key.dtype is bool_:
+    if (parts := _plain_parts(x, key)) is not None:
+        return _native.slice(x, parts)
+    if isinstance(key, Elements) and key.dtype is bool_ and key.size:
         _check_mask(key, x.shape[: key.ndim])
         if key.ndim == x.ndim:
             return _native.extract(x, key)
@@ -182,21 +200,34 @@ def read(x: Array, key: Key) -> Array:
     return take(x, selection.positions(x))
 
 
-def as_values(x: Array, values: object) -> Array:
-    """What is written to `x`, as an array of its type."""
+def _is_small_part(values: Elements, x: Array) -> bool:
+    return 16 * values.size <= x.size and values._step is None and not values.is_borrowed
+
+
+def _values(x: Array, values: object) -> Array:
+    """What is written to `x`, as an array of its type with no leading axes of length 1."""
+    # A view of `x` would make the write copy all of `x`, so a small one first gets memory of its own.
+    if isinstance(values, Elements) and _is_small_part(values, x):
+        values._replace(_native.copy(cast("Array", values)))
     if isinstance(values, OPERAND_CLASSES):
-        return as_array(cast("Operand", values), x.dtype, x.device)
-    return asarray(values, dtype=x.dtype, device=x.device)
+        new = as_array(cast("Operand", values), x.dtype, x.device)
+    else:
+        new = asarray(values, dtype=x.dtype, device=x.device)
+    lengths = tuple(itertools.dropwhile(lambda length: length == 1, new.shape))
+    return new if lengths == new.shape else _native.reshape(new, lengths)
 
 
 def write(x: Array, key: Key, values: object) -> None:
     """The work of `x[key] = values`."""
-    new = as_values(x, values)
-    if isinstance(key, Elements) and key.dtype is bool_ and new.ndim == 0:
+    new = _values(x, values)
+    if isinstance(key, Elements) and key.dtype is bool_ and key.size and new.ndim == 0:
         _check_mask(key, x.shape[: key.ndim])
         spare = x.ndim - key.ndim
         mask = _native.reshape(key, key.shape + (1,) * spare) if spare else key
-        x._replace(where(mask, new, x))
+        if x._step is None:
+            _native.assign_where(x, mask, new)
+        else:
+            x._replace(where(mask, new, x))
         return
 
     selection = Selection(x, key if isinstance(key, tuple) else (key,))

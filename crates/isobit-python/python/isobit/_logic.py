@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import math
+from typing import TYPE_CHECKING, Any
 
 import numpy
 
+from ._casts import as_type
 from ._dispatch import function, of_one, of_two
-from ._dtypes import SIGNED, Operand, bool_, common_type, type_of, uint8
+from ._dtypes import (
+    INTEGRAL,
+    SIGNED,
+    Operand,
+    bool_,
+    common_type,
+    float32,
+    float64,
+    type_of,
+    uint8,
+    uint64,
+)
 from ._fusion import fuse
 from ._native import Elements
 
@@ -17,8 +30,28 @@ if TYPE_CHECKING:
 
 def _compare(name: str, x1: Operand, x2: Operand) -> Array:
     dtype = common_type(x1, x2)
+    if dtype is float64 and type_of(x1) in INTEGRAL and type_of(x2) in INTEGRAL:
+        return _compare_signs(name, x1, x2)
     dtype = uint8 if dtype is bool_ else dtype
-    return function(name)(x1, dtype, x2, dtype)
+    try:
+        return function(name)(x1, dtype, x2, dtype)
+    except OverflowError:
+        if dtype not in INTEGRAL:
+            raise
+        # The integer lies beyond all elements, as an infinity of its sign does.
+        return function(name)(_beyond(x1), float32, _beyond(x2), float32)
+
+
+def _beyond(x: Any) -> Any:
+    return x if isinstance(x, Elements) else math.inf if x > 0 else -math.inf
+
+
+@fuse
+def _compare_signs(name: str, x1: Any, x2: Any) -> Array:
+    """A float64 would round a signed integer and a uint64, so it decides only if one is negative."""
+    is_negative = less(x1 if x1.dtype in SIGNED else x2, 0)
+    as_floats, as_unsigned = (function(name)(x1, dtype, x2, dtype) for dtype in (float64, uint64))
+    return where(is_negative, as_floats, as_unsigned)
 
 
 def _truth(x: Operand) -> Operand:
@@ -38,12 +71,12 @@ def where(condition: Array, x1: Operand, x2: Operand, /) -> Array:
 
 def equal(x1: Operand, x2: Operand, /) -> Array:
     """`x1 == x2`. A NaN equals nothing, and the two zeros are equal."""
-    return of_two("equal", x1, x2)
+    return _compare("equal", x1, x2)
 
 
 def not_equal(x1: Operand, x2: Operand, /) -> Array:
     """`x1 != x2`."""
-    return of_two("not_equal", x1, x2)
+    return _compare("not_equal", x1, x2)
 
 
 def less(x1: Operand, x2: Operand, /) -> Array:
@@ -134,6 +167,7 @@ def _shift_any(name: str, x: Operand, count: Operand, bits: int) -> Array:
     keeps_sign = name == "shr" and common_type(x, count) in SIGNED
     if not isinstance(count, Elements):
         return of_two(name, x, bits - 1) if keeps_sign else of_two("bitand", x, 0)
+    count = as_type(count, common_type(x, count))
     is_within = logical_and(greater_equal(count, 0), less(count, bits))
     if keeps_sign:
         return of_two(name, x, where(is_within, count, bits - 1))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
@@ -23,7 +24,8 @@ Shape: TypeAlias = int | Sequence[int]
 
 def as_tuple(numbers: int | Sequence[int]) -> tuple[int, ...]:
     """A number as a tuple of one, and a sequence as a tuple."""
-    return tuple(numbers) if isinstance(numbers, Sequence) else (numbers,)
+    is_list = isinstance(numbers, Sequence) or getattr(numbers, "shape", None)
+    return tuple(map(operator.index, cast(Sequence[int], numbers if is_list else [numbers])))
 
 
 def flatten(x: Array) -> Array:
@@ -36,7 +38,7 @@ def reshape(x: Array, /, shape: Shape, *, copy: bool | None = None) -> Array:
 
     It is a view where strides allow that. Since a view is a value too, `copy=False` changes nothing.
     """
-    lengths = list(as_tuple(shape))
+    lengths = list(shape if type(shape) is tuple else as_tuple(shape))
     if lengths.count(-1) == 1:
         rest = -math.prod(lengths)
         if rest <= 0 or x.size % rest:

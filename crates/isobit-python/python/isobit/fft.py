@@ -159,3 +159,7 @@ def fftshift(x: Array, /, *, axes: Axes = None) -> Array:
 def ifftshift(x: Array, /, *, axes: Axes = None) -> Array:
     """The inverse of `fftshift`."""
     return _native.ifftshift(x, axes)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -194,3 +194,7 @@ def matrix_norm(x: Array, /, *, keepdims: bool = False, ord: float | str = "fro"
         raise ValueError(f"there is no matrix norm {ord!r}")
     sums = vector_norm(x, axis=-2 if abs(ord) == 1 else -1, keepdims=True, ord=1)
     return (_native.max if ord > 0 else _native.min)(sums, (-2, -1), keepdims)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -105,8 +105,9 @@ impl Device {
         Ok(device)
     }
 
-    /// As [`auto`](Self::auto), for the process with this number among several on one machine, which take its GPUs in turn. So
-    /// they do if `ISOBIT_DEVICE` is `cuda` or `wgpu` with no number. Each call opens a GPU anew.
+    /// As [`auto`](Self::auto), for the process with this number among several on one machine. They take its GPUs in turn: on wgpu
+    /// every adapter that is no software one, an integrated one too. `ISOBIT_DEVICE` may name the backend, but with a number, as in
+    /// `cuda:1`, it puts all on that GPU. Each call opens a GPU anew.
     #[doc = example!("let device = Device::for_process(3)?;")]
     pub fn for_process(number: usize) -> Result<Self> {
         let (name, fallbacks) = (variable("ISOBIT_DEVICE").unwrap_or("auto".into()), forced()?);

@@ -8,7 +8,7 @@ use isobit_core::{Error, Layout, Result};
 
 use super::shape::{Rearrange, resolve_axis};
 
-/// The axes that a reduction folds: one, a list, or `..` for all. A negative one counts from the last.
+/// The axes that a reduction folds, or that a transform runs along: one, a list, or `..` for all. A negative one counts from the last.
 #[doc = example!(
     "let a = device.ones::<i32>([2, 3, 4])?;",
     "assert_eq!(a.sum_axes([0, 2])?.to_vec()?, [8, 8, 8]);",
@@ -24,7 +24,7 @@ pub struct Axes {
 
 impl Axes {
     /// Leaves each folded axis in the result with a length of 1, so that the result broadcasts
-    /// against the input: NumPy's `keepdims`.
+    /// against the input: NumPy's `keepdims`. Only reductions heed it.
     pub fn keep(self) -> Self {
         Self { keep: true, ..self }
     }

@@ -6,6 +6,7 @@ mod toolchain;
 use toolchain::Toolchain;
 
 use crate::setup::apt;
+use crate::test::WORKSPACE;
 use crate::{Result, command, run};
 
 const TARGETS: [&str; 2] = ["x86_64-pc-windows-msvc", "aarch64-apple-darwin"];
@@ -26,7 +27,7 @@ pub fn every_shader() -> Result {
 fn shaders(selection: &[&str]) -> Result {
     let tools = compilers::install()?;
     // These are the features of `cargo xtask test`, so that the two share a build.
-    let mut cargo = command("cargo test --locked --workspace --all-features --test shaders");
+    let mut cargo = command(&format!("cargo test --locked {WORKSPACE} --test shaders"));
     cargo.args(["--", "--test-threads", "1"]).args(selection);
     compilers::run_with_wine(cargo.env("ISOBIT_SHADER_TOOLS", &tools), &tools)
 }

@@ -53,7 +53,8 @@ fn main() -> Outcome {
             time(&|| Ok(ranks.sum(&rows, Over::Rows)?))?,
         ];
         let own = PartialSums::along(rows.as_any(), 0)?.extent().clone();
-        let lanes = (1..ranks.count()).try_fold(own.clone(), |all, _| all.merge(&own))?.lanes();
+        let lanes =
+            (1..ranks.count()).try_fold(own.clone(), |all, _| all.merge(&own))?.lane_count();
         if ranks.rank() == 0 {
             let [plain, exact, plain_sum, exact_sum] = times;
             println!("{len} elements on {} ranks of {device}, in ms:", ranks.count());

@@ -19,7 +19,7 @@ fn dtype_of(description: &Description) -> Result<DType> {
 }
 
 /// The length and stride of each axis.
-fn axes_of(tensor: &Tensor) -> Result<Vec<(usize, isize)>> {
+fn axes_of(tensor: &Tensor, dtype: DType) -> Result<Vec<(usize, isize)>> {
     let description = tensor.description();
     let rank = usize::try_from(description.rank).map_err(|_| invalid("its rank is negative"))?;
     Error::limit("the rank", rank, MAX_RANK as u64, "merge axes with `reshape`")?;
@@ -30,10 +30,13 @@ fn axes_of(tensor: &Tensor) -> Result<Vec<(usize, isize)>> {
     let shape: Vec<usize> =
         lengths.collect::<Result<_, _>>().map_err(|_| invalid("a length is negative"))?;
     let row_major = Layout::contiguous(&shape)?;
+    // Addresses wrap, and so may a stride in bytes: CuPy gives a negative one as its unsigned quotient.
+    let size = dtype.bytes() as isize;
+    let given = |axis: usize| (read(description.strides, axis) as isize).wrapping_mul(size) / size;
     // The stride of an axis with one place means nothing, and some producers leave any number there.
     let axis = |(axis, (len, stride)): (usize, (usize, isize))| {
         let is_given = len > 1 && !description.strides.is_null();
-        (len, if is_given { read(description.strides, axis) as isize } else { stride })
+        (len, if is_given { given(axis) } else { stride })
     };
     Ok(row_major.axes().enumerate().map(axis).collect())
 }
@@ -50,8 +53,8 @@ fn reach(axes: &[(usize, isize)]) -> Option<(usize, usize)> {
 }
 
 /// The array with the elements of `tensor`, which must be in the memory of `device`. Any strides will do, and only
-/// elements that are not aligned to their size need a copy.
-pub fn import(tensor: Tensor, device: &Device, copying: Copying) -> Result<AnyArray> {
+/// elements that are not aligned to their size need a copy. It waits for a copy, so the producer may then write.
+pub fn import(device: &Device, tensor: Tensor, copying: Copying) -> Result<AnyArray> {
     let (description, space) = (*tensor.description(), Space::of(device)?);
     if !space.reaches(description.place)? {
         let (kind, ordinal) = (description.place.kind, description.place.ordinal);
@@ -59,7 +62,8 @@ pub fn import(tensor: Tensor, device: &Device, copying: Copying) -> Result<AnyAr
             "it is on device {ordinal} of type {kind}, not on {device}"
         )));
     }
-    let (dtype, axes) = (dtype_of(&description)?, axes_of(&tensor)?);
+    let dtype = dtype_of(&description)?;
+    let axes = axes_of(&tensor, dtype)?;
     let shape: Vec<usize> = axes.iter().map(|&(len, _)| len).collect();
     if shape.contains(&0) {
         return AnyArray::zeros(device, shape, dtype);
@@ -86,6 +90,12 @@ pub fn import(tensor: Tensor, device: &Device, copying: Copying) -> Result<AnyAr
         _ => (whole.with_axes([(span * size, 1)], skipped)?.copy()?, 0),
     };
     let view = bytes.with_axes(axes, skipped / size + before)?;
-    let array = AnyArray::of_packed(Strided { dtype, ..view })?;
-    if copying == Copying::Always && is_aligned { array.copy() } else { Ok(array) }
+    if is_aligned && copying != Copying::Always {
+        return AnyArray::of_packed(Strided { dtype, ..view });
+    }
+    // A copy of `bool`s makes each 0 or 1.
+    let stored = if dtype == DType::Bool { DType::U8 } else { dtype };
+    let copy = AnyArray::of_packed(Strided { dtype: stored, ..view })?.cast(dtype)?;
+    device.backend().synchronize()?;
+    Ok(copy)
 }

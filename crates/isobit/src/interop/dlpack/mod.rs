@@ -5,8 +5,9 @@
 //! it either, or the array would change. Where it may, ask for [`Copying::Always`].
 //!
 //! On CUDA, a tensor is in order with the work on the device's own stream, which `Device::cuda_stream` gives. Ask a
-//! producer for its tensor on that stream, and have a consumer's stream wait for that one. Memory that both sides have
-//! let go of is freed after a wait for the whole GPU, which comes when there are over 256 such blocks or 256 MiB,
+//! producer for its tensor on that stream, and have a consumer's stream wait for that one. Before a producer writes to
+//! memory that queued work still reads, synchronise the device. Memory that both sides have
+//! let go of is freed after a wait for the whole GPU, which comes when there are over 64 such blocks or 256 MiB,
 //! or in [`Device::release_pool`](crate::Device::release_pool).
 #![doc = example!(
     "use isobit::dlpack::{self, Copying, Tensor};",
@@ -15,7 +16,7 @@
     "drop(a);",
     "// SAFETY: this is a versioned tensor that nothing else owns or writes.",
     "let tensor = unsafe { Tensor::from_raw(pointer) }?;",
-    "let b = dlpack::import(tensor, &device, Copying::Never)?;",
+    "let b = dlpack::import(&device, tensor, Copying::Never)?;",
     "assert_eq!(b.downcast::<i32>()?.to_vec()?, [1, 3, 2, 4]);"
 )]
 

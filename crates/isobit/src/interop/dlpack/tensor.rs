@@ -55,6 +55,15 @@ impl Drop for Legacy {
     }
 }
 
+/// A tensor, and what it is passed to when this is dropped.
+struct Released(Option<Tensor>, fn(Tensor));
+
+impl Drop for Released {
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(self.1);
+    }
+}
+
 impl Tensor {
     /// A tensor whose description stays valid while `owner` lives.
     pub(super) fn new(description: Description, flags: u64, owner: Box<dyn Send + Sync>) -> Self {
@@ -66,6 +75,14 @@ impl Tensor {
             description,
         };
         Self(Holding::leak(header, owner))
+    }
+
+    /// The same tensor, which is passed to `release` where it would be deleted.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn released_by(self, release: fn(Self)) -> Self {
+        let (description, flags) = (*self.description(), self.header().flags);
+        Self::new(description, flags, Box::new(Released(Some(self), release)))
     }
 
     fn header(&self) -> &Versioned {
@@ -81,7 +98,7 @@ impl Tensor {
     ///
     /// # Safety
     ///
-    /// The tensor must be valid, and the caller's to give away. Each of its `bool`s must be 0 or 1. Nothing may write
+    /// The tensor must be valid, and the caller's to give away. Each `bool` that is shared must be 0 or 1. Nothing may write
     /// between its first and last element while an operation reads an array that shares them.
     pub unsafe fn from_raw(pointer: NonNull<c_void>) -> Result<Self> {
         // SAFETY: every version starts with its number.
@@ -140,5 +157,74 @@ impl Drop for Tensor {
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Tensor({:p})", self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::super::{Copying, import};
+    use super::*;
+    use crate::{DType, Device};
+
+    /// A vector of two `f32`s after `change`, and a count of its owners.
+    fn tensor(change: impl FnOnce(&mut Description)) -> (Tensor, Arc<()>) {
+        static VALUES: [f32; 2] = [1.0, 2.0];
+        let mut description = Description {
+            data: VALUES.as_ptr().cast_mut().cast(),
+            place: abi::Place { kind: abi::CPU, ordinal: 0 },
+            rank: 1,
+            dtype: DType::F32.into(),
+            shape: &2,
+            strides: std::ptr::null(),
+            byte_offset: 0,
+        };
+        change(&mut description);
+        let owner = Arc::new(());
+        (Tensor::new(description, 0, Box::new(owner.clone())), owner)
+    }
+
+    #[test]
+    fn a_tensor_that_is_refused_is_deleted() {
+        type Change = fn(&mut Description);
+        let faults: [(Change, &str); 5] = [
+            (|description| description.place.kind = 10, "of type 10"),
+            (|description| description.rank = 9, "rank is 9"),
+            (|description| description.shape = &-1, "negative"),
+            (|description| description.data = null_mut(), "no memory"),
+            (
+                |description| (description.shape, description.strides) = (&(1 << 39), &(1 << 39)),
+                "overflow",
+            ),
+        ];
+        for (change, words) in faults {
+            let (tensor, owner) = tensor(change);
+            let error = import(&Device::cpu(), tensor, Copying::Never).unwrap_err();
+            assert!(error.to_string().contains(words), "{error}");
+            assert_eq!(Arc::strong_count(&owner), 1);
+        }
+    }
+
+    #[test]
+    fn a_later_major_version_is_refused_and_deleted() {
+        let (tensor, owner) = tensor(|_| ());
+        let pointer = tensor.into_raw();
+        // SAFETY: this is a tensor of ours, which starts with its version.
+        let taken = unsafe {
+            pointer.cast::<u32>().write(2);
+            Tensor::from_raw(pointer)
+        };
+        assert!(taken.unwrap_err().to_string().contains("DLPack 2.0"));
+        assert_eq!(Arc::strong_count(&owner), 1);
+    }
+
+    #[test]
+    fn a_stride_wraps_in_bytes() {
+        let (tensor, _) = tensor(|description| {
+            (description.byte_offset, description.strides) = (4, &((u64::MAX / 4) as i64));
+        });
+        let array = import(&Device::cpu(), tensor, Copying::Never).unwrap();
+        assert_eq!(array.to_string(), "[2.0 1.0]");
     }
 }

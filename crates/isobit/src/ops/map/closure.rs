@@ -15,8 +15,8 @@ use crate::engine::{Axes, Elements, Operands, Strided};
 /// and again only for other steps, or once more for strided inputs; never for other scalars or sizes.
 ///
 /// A closure may run up to 2^22 steps on 32-bit words, and a longer one is
-/// [`Error::TooLarge`](crate::Error::TooLarge). Adding a scalar to an `f32` takes two, and `pow` about a
-/// thousand. A GPU interprets a closure that would take its compiler more than seconds.
+/// [`Error::TooLarge`](crate::Error::TooLarge). Adding a scalar to an `f32` takes two, and `pow` about
+/// 200. A GPU interprets a closure that would take its compiler more than seconds.
 ///
 /// For several results there is [`map_many`], and for reductions inside a closure [`map_rows`].
 /// A closure can also read a table with [`Array::at`], loop with [`iterate`](crate::iterate), and take

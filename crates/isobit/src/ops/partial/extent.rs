@@ -15,11 +15,11 @@ const MOST_PARTS: u64 = 1 << 40;
 #[doc = example!(
     "let small = PartialSums::along(device.array(&[0.5f32, 0.25])?.as_any(), 0)?;",
     "let large = PartialSums::along(device.array(&[1e10f32])?.as_any(), 0)?;",
-    "let received = Extent::from_numbers(large.extent().to_numbers())?;",
-    "assert_eq!(small.extent().merge(&received)?.lanes(), 1);"
+    "let received = SumExtent::from_bytes(&large.extent().to_bytes())?;",
+    "assert_eq!(small.extent().merge(&received)?.lane_count(), 1);"
 )]
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Extent {
+pub struct SumExtent {
     /// The exponents of the bits of all terms. It is `0..0` if all are 0.
     pub(super) places: Range<i32>,
     /// Whether a term is not finite.
@@ -35,11 +35,8 @@ pub(super) fn growth(terms: u64) -> u32 {
     terms.next_power_of_two().ilog2()
 }
 
-impl Extent {
-    /// The length of [`to_numbers`](Self::to_numbers).
-    pub const NUMBERS: usize = 5;
-
-    /// The extent of both, which is the same in any order. A sum may have up to 2^60 terms, from up to 2^40 parts.
+impl SumExtent {
+    /// The extent of both, which is the same in any order. A sum may have up to 2^60 terms, and lanes have room to add 2^40 parts.
     pub fn merge(&self, other: &Self) -> Result<Self> {
         let (own, others) = (&self.places, &other.places);
         let places = match (own.is_empty(), others.is_empty()) {
@@ -78,13 +75,18 @@ impl Extent {
     }
 
     /// The number of `i64`s in which [`to_lanes`](crate::PartialSums::to_lanes) gives each real sum.
-    pub fn lanes(&self) -> usize {
+    pub fn lane_count(&self) -> usize {
         self.bits().div_ceil(self.lane_width()) as usize + 2 * usize::from(self.has_infinities)
     }
 
-    /// A form to send: the lowest exponent of a bit of a term, one more than the highest, 1 if a term is not finite, the most
-    /// terms in a sum, and the number of parts.
-    pub fn to_numbers(&self) -> [i64; Self::NUMBERS] {
+    /// The same, for partial sums that have become one.
+    pub(super) fn as_one(&self) -> Self {
+        Self { parts: 1, ..self.clone() }
+    }
+
+    /// The lowest exponent of a bit of a term, one more than the highest, 1 if a term is not finite, the most terms in a sum,
+    /// and the number of parts.
+    pub(super) fn numbers(&self) -> [i64; 5] {
         let Self { places, has_infinities, terms, parts } = self;
         [
             places.start.into(),
@@ -95,8 +97,23 @@ impl Extent {
         ]
     }
 
-    /// Reads what [`to_numbers`](Self::to_numbers) gave.
-    pub fn from_numbers(numbers: [i64; Self::NUMBERS]) -> Result<Self> {
+    /// A form to send to a program with the same release of isobit. All have one length.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.numbers().into_iter().flat_map(i64::to_le_bytes).collect()
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) gave.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        match bytes.as_chunks() {
+            (&[a, b, c, d, e], []) => Self::of_numbers([a, b, c, d, e].map(i64::from_le_bytes)),
+            _ => Err(Error::InvalidArgument(format!(
+                "{} bytes are no extent of partial sums",
+                bytes.len()
+            ))),
+        }
+    }
+
+    pub(super) fn of_numbers(numbers: [i64; 5]) -> Result<Self> {
         let [start, end, has_infinities, terms, parts] = numbers;
         let is_valid = i64::from(ALL_PLACES.start) <= start
             && start <= end

@@ -45,7 +45,7 @@ impl PartialSums {
     #[doc = example!(
         "let (values, keys) = (device.array(&[1e30f32, 5.0, 1.0, -1e30])?, device.array(&[2, 0, 2, 2])?);",
         "let sums = PartialSums::by_index(values.as_any(), keys.as_any(), 3)?;",
-        "assert_eq!(sums.round()?.to_string(), \"[5.0, 0.0, 1.0]\");"
+        "assert_eq!(sums.round()?.to_string(), \"[5.0 0.0 1.0]\");"
     )]
     pub fn by_index(values: &AnyArray, indices: &AnyArray, len: usize) -> Result<Self> {
         let shape = values.of_class("sum", Class::Summable)?.shape();

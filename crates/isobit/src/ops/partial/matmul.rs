@@ -3,7 +3,7 @@
 use isobit_core::job::Terms as Products;
 use isobit_core::{DType, DeviceKind, Error, Result};
 
-use super::extent::{Extent, growth};
+use super::extent::{SumExtent, growth};
 use super::lanes::{Grid, Lanes};
 use super::sums::PartialSums;
 use super::terms::Terms;
@@ -53,7 +53,7 @@ impl PartialSums {
         let lanes = Lanes::new(&AnyArray::stack(&rows, 0)?.stored()?, grid)?;
         let (own, others) = (&left.extent.places, &right.extent.places);
         let is_zero = own.is_empty() || others.is_empty();
-        let extent = Extent {
+        let extent = SumExtent {
             places: if is_zero { 0..0 } else { grid.lowest..own.end + others.end },
             has_infinities: left.extent.has_infinities || right.extent.has_infinities,
             terms: depth as u64,
@@ -66,7 +66,7 @@ impl PartialSums {
 
 /// An operand of a product, as whole numbers of a few bits each.
 struct Slices {
-    extent: Extent,
+    extent: SumExtent,
     grid: Grid,
     /// The slices stand along the first axis. They are not stored.
     shares: Lazy,

@@ -9,5 +9,5 @@ mod stored;
 mod sums;
 mod terms;
 
-pub use extent::Extent;
+pub use extent::SumExtent;
 pub use sums::PartialSums;

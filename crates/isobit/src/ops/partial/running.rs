@@ -52,11 +52,12 @@ impl PartialSums {
     }
 
     /// The [`cumsum`](crate::Array::cumsum) of `rows` along their first axis, where these sums have the terms that come before.
-    /// Each row has their type and shape.
+    /// Each row has their type and shape. It waits if they may have overflowed that type, and refuses sums of products that have
+    /// bits beyond its range.
     #[doc = example!(
         "let before = PartialSums::along(device.array(&[1e30f32, 1.0])?.as_any(), 0)?;",
         "let rows = device.array(&[-1e30f32, 2.0])?;",
-        "assert_eq!(before.cumsum(rows.as_any())?.to_string(), \"[1.0, 3.0]\");"
+        "assert_eq!(before.cumsum(rows.as_any())?.to_string(), \"[1.0 3.0]\");"
     )]
     pub fn cumsum(&self, rows: &AnyArray) -> Result<AnyArray> {
         require_type(

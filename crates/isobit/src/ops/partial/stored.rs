@@ -3,7 +3,7 @@
 use isobit_core::trace::Wide;
 use isobit_core::{DType, Error, Layout, MAX_RANK, Result};
 
-use super::extent::Extent;
+use super::extent::SumExtent;
 use super::lanes::{Grid, Lanes};
 use super::sums::PartialSums;
 use crate::array::AnyArray;
@@ -41,13 +41,13 @@ impl PartialSums {
     /// | Part | Holds |
     /// | --- | --- |
     /// | 8 bytes | `isopart`, and the version (1) |
-    /// | `i64`s | the type (0 to 3: `f32`, `f64`, `Complex32`, `Complex64`), the [extent](Extent::to_numbers), the rank, and each length |
-    /// | `u32`s | the lowest word of each sum, then the next word of each, and so on. A sum is a two's complement in units of the extent's lowest power, in the fewest words that hold its range, the logarithm of its number of terms rounded up, and a sign. The real parts of complex sums come first. |
+    /// | `i64`s | the type (0 to 3: `f32`, `f64`, `Complex32`, `Complex64`), the lowest exponent of a bit of a term, one more than the highest, 1 if a term is not finite, the most terms in a sum, the rank, and each length |
+    /// | `u32`s | the lowest word of each sum, then the next word of each, and so on. A sum is a two's complement in units of that lowest power, in the fewest words that hold its range, the logarithm of its number of terms rounded up, and a sign. The real parts of complex sums come first. |
     /// | bytes | only if a term is not finite: 1 for each sum that has met +infinity or a NaN, and then likewise for -infinity |
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let dtype = TYPES.iter().take_while(|&&dtype| dtype != self.dtype).count();
         let mut header = vec![dtype as i64];
-        header.extend(self.extent.to_numbers());
+        header.extend(&self.extent.numbers()[..4]);
         header.push(self.shape.len() as i64);
         header.extend(self.shape.iter().map(|&len| len as i64));
 
@@ -73,11 +73,11 @@ impl PartialSums {
             _ => return Err(invalid("these bytes are no partial sums")),
         };
         let dtype = TYPES[next_count(&mut rest, "type", TYPES.len() - 1)?];
-        let mut numbers = [0; Extent::NUMBERS];
-        for number in &mut numbers {
+        let mut numbers = [1; 5];
+        for number in &mut numbers[..4] {
             *number = next_number(&mut rest)?;
         }
-        let extent = Extent::from_numbers(numbers)?;
+        let extent = SumExtent::of_numbers(numbers)?;
         let rank = next_count(&mut rest, "rank", MAX_RANK)?;
         let lengths = (0..rank).map(|_| next_count(&mut rest, "length", usize::MAX));
         let shape = lengths.collect::<Result<Vec<_>>>()?;
@@ -93,6 +93,12 @@ impl PartialSums {
             )));
         }
         let (words, flags) = rest.split_at(word_bytes);
+        let spare_bits = 32 * grid.len as u32 - extent.bits();
+        let fits = |word: i32| word << spare_bits >> spare_bits == word;
+        let top_words = words[word_bytes - 4 * len..].as_chunks().0;
+        if let Some(place) = top_words.iter().position(|&word| !fits(i32::from_le_bytes(word))) {
+            return Err(invalid(format!("partial sum {place} is larger than its terms allow")));
+        }
         let flags =
             || AnyArray::from_bytes(device, flags, DType::Bool)?.reshape([2, len])?.stored();
         let infinities = extent.has_infinities.then(flags).transpose()?;

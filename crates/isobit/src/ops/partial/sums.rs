@@ -4,7 +4,7 @@ use std::fmt;
 
 use isobit_core::{DType, Error, Result};
 
-use super::extent::Extent;
+use super::extent::SumExtent;
 use super::lanes::{Grid, Lanes};
 use crate::array::{AnyArray, Array};
 use crate::device::Device;
@@ -15,8 +15,8 @@ use crate::engine::{Rearrange, Strided, mismatch};
 /// the bits that one device gives for all of the data.
 ///
 /// They are sums [along axes](Self::along), [by index](Self::by_index), or of [products](Self::of_products) and
-/// [matrix products](Self::of_matmul). Each takes as many bits as its terms span, so making them waits for the range of
-/// their exponents. For one sum on the host, there is [`ExactSum`](crate::ExactSum).
+/// [matrix products](Self::of_matmul). All take as many bits as the terms of all span, so making them waits for the range of
+/// exponents, and one tiny or huge term widens every sum. For one sum on the host, there is [`ExactSum`](crate::ExactSum).
 #[doc = example!(
     "let here = device.array(&[1e30f32, 2.0, 1.0, 2.0])?.reshape([2, 2])?;",
     "let there = Device::auto()?.array(&[-1e30f32, 2.0])?.reshape([1, 2])?;",
@@ -29,7 +29,7 @@ use crate::engine::{Rearrange, Strided, mismatch};
 pub struct PartialSums {
     pub(super) dtype: DType,
     pub(super) shape: Vec<usize>,
-    pub(super) extent: Extent,
+    pub(super) extent: SumExtent,
     /// The finite terms of each sum. The real parts of complex ones come before all imaginary parts.
     pub(super) lanes: Lanes,
     /// If the extent has infinities, two rows of `bool`s: whether each sum has met +infinity, and -infinity. A NaN is both.
@@ -58,12 +58,12 @@ impl PartialSums {
     }
 
     /// The range of exponents that they need.
-    pub fn extent(&self) -> &Extent {
+    pub fn extent(&self) -> &SumExtent {
         &self.extent
     }
 
     /// The totals in signed lanes of this width, over all of `extent`.
-    pub(super) fn spread(&self, extent: &Extent, width: u32) -> Result<Lanes> {
+    pub(super) fn spread(&self, extent: &SumExtent, width: u32) -> Result<Lanes> {
         self.lanes.cut(Grid::spanning(extent.places.start, extent.bits(), width), true)
     }
 
@@ -73,7 +73,7 @@ impl PartialSums {
         if self.shape != other.shape {
             return Err(mismatch("merge", &self.shape, &other.shape));
         }
-        let extent = self.extent.merge(&other.extent)?;
+        let extent = self.extent.merge(&other.extent)?.as_one();
         let [own, others] = [self.spread(&extent, 61)?, other.spread(&extent, 61)?];
         let matrix = own.matrix.lazy()?.zip(&others.matrix, DType::I64, |x, y| x + y)?.store()?;
         let infinities = match (&self.infinities, &other.infinities) {
@@ -108,8 +108,8 @@ impl PartialSums {
         joined(&AnyArray::new(parts), 0, self.dtype)?.reshape(&self.shape)
     }
 
-    /// A form that plain addition merges, element by element: `MPI_SUM` will do. `extent` is the [merged](Extent::merge) one
-    /// of all that will be added, and there are [so many](Extent::lanes) rows.
+    /// A form that plain addition merges, element by element: `MPI_SUM` will do. `extent` is the [merged](SumExtent::merge) one
+    /// of all that will be added, and there are [so many](SumExtent::lane_count) rows.
     ///
     /// With up to 1,024 parts, two lanes hold 104 bits. So sums of `f32`s travel in four times their bytes while the bits of
     /// their terms, and the logarithm of their number, span less than that.
@@ -118,9 +118,9 @@ impl PartialSums {
         "let b = PartialSums::along(device.array(&[-1e30f32])?.as_any(), 0)?;",
         "let extent = a.extent().merge(b.extent())?;",
         "let added = (a.to_lanes(&extent)? + b.to_lanes(&extent)?)?;",
-        "assert_eq!(a.with_lanes(&added, &extent)?.round()?.to_string(), \"1.0\");"
+        "assert_eq!(PartialSums::from_lanes(&a, &added, &extent)?.round()?.to_string(), \"1.0\");"
     )]
-    pub fn to_lanes(&self, extent: &Extent) -> Result<Array<i64>> {
+    pub fn to_lanes(&self, extent: &SumExtent) -> Result<Array<i64>> {
         if !extent.covers(&self.extent) {
             let why = "the extent has no room for these sums: merge their own into it";
             return Err(Error::InvalidArgument(why.into()));
@@ -136,19 +136,19 @@ impl PartialSums {
         AnyArray::concatenate([&finite, &flags], 0).map(Array::new)
     }
 
-    /// The sums of this type and shape that `lanes` hold, on the device of those. They are what [`to_lanes`](Self::to_lanes)
-    /// gave for `extent`, or a sum of such.
-    pub fn with_lanes(&self, lanes: &Array<i64>, extent: &Extent) -> Result<Self> {
-        let (matrix, wanted) = (lanes.any.stored()?, [extent.lanes(), self.lanes.len()]);
+    /// The sums with the type and shape of `like` that `lanes` hold, on the device of those. They are what [`to_lanes`](Self::to_lanes)
+    /// gave for `extent`, or a sum of such; that is not checked.
+    pub fn from_lanes(like: &Self, lanes: &Array<i64>, extent: &SumExtent) -> Result<Self> {
+        let (matrix, wanted) = (lanes.any.stored()?, [extent.lane_count(), like.lanes.len()]);
         if matrix.shape() != wanted {
-            return Err(mismatch("with_lanes", matrix.shape(), &wanted));
+            return Err(mismatch("from_lanes", matrix.shape(), &wanted));
         }
         let grid = Grid::spanning(extent.places.start, extent.bits(), extent.lane_width());
         let flags = || flags_of(&matrix.narrow(0, grid.len, 2)?);
         Ok(Self {
-            dtype: self.dtype,
-            shape: self.shape.clone(),
-            extent: extent.clone(),
+            dtype: like.dtype,
+            shape: like.shape.clone(),
+            extent: extent.as_one(),
             lanes: Lanes::new(&matrix.narrow(0, 0, grid.len)?, grid)?,
             infinities: extent.has_infinities.then(flags).transpose()?,
         })

@@ -5,19 +5,34 @@ use isobit_core::recipe::lanes::{Term, infinities, infinities_of_product};
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
-use super::extent::{Extent, growth};
+use super::extent::{SumExtent, growth};
 use super::lanes::{Grid, Lanes};
 use super::sums::{PartialSums, flags_of};
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Lazy, Operands, Reduction, Strided};
+use crate::engine::{Lazy, Operands, Rearrange, Reduction, Strided};
 use crate::expr::Value;
 
 /// Makes every place positive.
 const BIAS: u32 = 1 << 12;
+/// The most elements that one kernel takes on every device.
+const MOST_ELEMENTS: usize = (1 << 31) - 1;
 
 /// A closure on a row's number, and on an element's terms and [`infinities`].
 type Row<'a> = &'a dyn Fn(Word, &[Term], [Word; 2]) -> Wide;
+
+/// What `fold` makes of the rows, taking no more at a time than every device can.
+fn in_pieces(rows: &Lazy, fold: &dyn Fn(Lazy) -> Result<Strided>) -> Result<Strided> {
+    let count = rows.shape()[0];
+    let at_once = (MOST_ELEMENTS / (rows.len() / count).max(1)).max(1);
+    if at_once >= count {
+        return fold(rows.clone());
+    }
+    let piece =
+        |start: usize| fold(rows.narrow(0, start, at_once.min(count - start))?).map(AnyArray::new);
+    let pieces = (0..count).step_by(at_once).map(piece).collect::<Result<Vec<_>>>()?;
+    AnyArray::concatenate(&pieces, 0)?.stored()
+}
 
 /// The elements of one real array, or the products of two of one shape and float type.
 pub struct Terms(pub Vec<AnyArray>);
@@ -47,7 +62,7 @@ impl Terms {
     }
 
     /// The extent of sums of up to so many of them. It waits.
-    pub fn extent(&self, terms: usize) -> Result<Extent> {
+    pub fn extent(&self, terms: usize) -> Result<SumExtent> {
         // One reduction finds three maxima, each of which is 0 for a term that does not count.
         let measures = self.rows(3, DType::U32, &|row, terms, [is_high, is_low]| {
             let measure = |term: &Term| {
@@ -58,10 +73,11 @@ impl Terms {
             (row & 2).select(is_high | is_low, of_bits).into()
         })?;
         let axes = Vec::from_iter(1..measures.shape().len() as isize);
-        let maxima = Reduction::new(Fold::Max, DType::U32).run(&measures, axes)?.read_all()?;
+        let most = |rows: Lazy| Reduction::new(Fold::Max, DType::U32).run(&rows, axes.clone());
+        let maxima = in_pieces(&measures, &most)?.read_all()?;
         let [depth, height] = [maxima[0], maxima[1]].map(|most| most as i32 - BIAS as i32);
         let places = if maxima[0] == 0 { 0..0 } else { -depth..height };
-        Ok(Extent { places, has_infinities: maxima[2] != 0, terms: terms as u64, parts: 1 })
+        Ok(SumExtent { places, has_infinities: maxima[2] != 0, terms: terms as u64, parts: 1 })
     }
 
     /// The share of each term in each lane of `grid`.
@@ -84,11 +100,11 @@ impl Terms {
         let extent = self.extent(terms)?;
         let (places, width) = (&extent.places, 62 - growth(extent.terms));
         let grid = Grid::spanning(places.start, places.len() as u32, width);
-        let lanes = Lanes::new(&add(self.shares(grid, DType::I64)?)?, grid)?;
+        let lanes = Lanes::new(&in_pieces(&self.shares(grid, DType::I64)?, add)?, grid)?;
         let flags = || {
             let flag =
                 |sign: Word, _: &[Term], [high, low]: [Word; 2]| sign.select(low, high).into();
-            flags_of(&add(self.rows(2, DType::I64, &flag)?)?)
+            flags_of(&in_pieces(&self.rows(2, DType::I64, &flag)?, add)?)
         };
         let infinities = extent.has_infinities.then(flags).transpose()?;
         Ok(PartialSums { dtype, shape, extent, lanes, infinities })

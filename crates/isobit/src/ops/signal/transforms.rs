@@ -75,12 +75,12 @@ impl AnyArray {
         }
     }
 
-    /// As [`Array::fft_with`].
+    /// As [`Array::fft_with`]. It takes real floats too.
     pub fn fft(&self, options: Fft) -> Result<Self> {
         self.complex_transform("fft", Transform::Forward, &options)
     }
 
-    /// As [`Array::ifft_with`].
+    /// As [`Array::ifft_with`]. It takes real floats too.
     pub fn ifft(&self, options: Fft) -> Result<Self> {
         self.complex_transform("ifft", Transform::Inverse, &options)
     }
