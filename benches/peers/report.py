@@ -166,7 +166,9 @@ def ms(seconds: float) -> str:
 
 
 def ratio(run: Run, backend: str, case: str) -> float:
-    return float(min(run["peers"][case].values()) / run[backend][case]["seconds"])
+    """A backend that was timed in another run than the rest has the peers of that run."""
+    peers = run.get(f"{backend}_peers", run["peers"])
+    return float(min(peers[case].values()) / run[backend][case]["seconds"])
 
 
 def share_of_peak(run: Run, result: dict[str, Any]) -> str:
@@ -328,7 +330,7 @@ def main() -> None:
         "sweep": sweep_table(sweeps),
         "targets": shortfalls(run),
         "variants": times(
-            run, [case for case in run["cuda"] if case not in [*TARGETS, *CLASSIC]], both
+            run, [case for case in run["wgpu"] if case not in [*TARGETS, *CLASSIC]], both
         ),
         "integer": times(
             run, list(run["wgpu_integer"]), {"wgpu": "Guarded", "wgpu_integer": "Integer"}

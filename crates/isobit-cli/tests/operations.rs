@@ -219,7 +219,7 @@ fn transforms_take_axes_lengths_and_scalings() {
         parts("fft m.csv --axis 0"),
         ["1.0 -1.0 9.0|1.0 5.0 -1.0", "0.0 0.0 0.0|0.0 0.0 0.0"]
     );
-    assert_eq!(parts("ifft keys.csv --norm ortho"), ["3.0 0.0 -1.0 0.0", "0.0 -2.0 0.0 2.0"]);
+    assert_eq!(parts("ifft keys.csv --norm ortho"), ["3.0|0.0|-1.0|0.0", "0.0|-2.0|0.0|2.0"]);
     assert_eq!(parts("rfft2 m.csv --length 1,4"), ["7.0 -3.0 3.0", "0.0 -2.0 0.0"]);
     assert_eq!(folder.prints("run irfft out.npy --length 4"), "1.0 2.0 4.0 0.0");
     gives(&[
