@@ -5,8 +5,15 @@
 //   THREADS  Threads in a workgroup.
 //   TILE     The most elements in a tile.
 //   REDOES   Whether only the tiles that another shader has doubted are taken.
+//   EVEN_ROUNDS  Whether every thread takes as many rounds of each loop, without which FXC refuses the barriers.
 # set GUARDED = true
 # include "signal/columns"
+
+// The start and the end of a loop in which `at` is each of a thread's elements.
+# set EACH, END = ["for (var at = thread; at < count; at += THREADS)", ""]
+# if EVEN_ROUNDS
+  # set EACH, END = ["for (var lap = 0u; lap < count; lap += THREADS) { let at = lap + thread; if at < count", " }"]
+# endif
 
 // Each column in turn.
 var<workgroup> tile: array<Complex, ${TILE}>;
@@ -74,7 +81,7 @@ fn run_step(sizes: Sizes, first_column: u32, thread: u32, stage: Stage, done: u3
     let count = elements_from(first_column);
     let apart = sizes.rows / stage.radix;
     var results: array<Complex, ${TILE // THREADS}>;
-    for (var at = thread; at < count; at += THREADS) {
+    ${EACH} {
         let row = at % sizes.rows;
         var j = row / apart;
         var number = row % apart;
@@ -84,9 +91,9 @@ fn run_step(sizes: Sizes, first_column: u32, thread: u32, stage: Stage, done: u3
         }
         let k = column_at(sizes, first_column + at / sizes.rows).k + sizes.span * (number % done);
         results[at / THREADS] = after_step(step, stage, Members(at - row + number, apart), j, k);
-    }
+    }${END}
     workgroupBarrier();
-    for (var at = thread; at < count; at += THREADS) { tile[at] = results[at / THREADS]; }
+    ${EACH} { tile[at] = results[at / THREADS]; }${END}
     workgroupBarrier();
 }
 
@@ -94,9 +101,9 @@ fn run_tile(thread: u32, number: u32) {
     let sizes = Sizes(args.rows, args.span, args.stride, args.inner);
     let first_column = number * args.tile_columns;
     let count = elements_from(first_column);
-    for (var at = thread; at < count; at += THREADS) {
+    ${EACH} {
         tile[at] = load_row(sizes, column_at(sizes, first_column + at / sizes.rows), at % sizes.rows);
-    }
+    }${END}
     workgroupBarrier();
     var start = args.table_start;
     var done = 1u;
@@ -108,9 +115,9 @@ fn run_tile(thread: u32, number: u32) {
         start = coarse_start(stage, stage.radix);
         done *= stage.radix;
     }
-    for (var at = thread; at < count; at += THREADS) {
+    ${EACH} {
         store_row(sizes, column_at(sizes, first_column + at / sizes.rows), at % sizes.rows, finished(tile[at]));
-    }
+    }${END}
 }
 
 # if REDOES

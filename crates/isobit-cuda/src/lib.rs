@@ -361,7 +361,11 @@ impl Backend for CudaBackend {
     }
 
     fn fourier(&self, job: &Checked<Fourier<'_>>) -> Result<Option<Transformed>> {
-        let capacity = fourier::Capacity { tile_bytes: 32 << 10, trust: fourier::Trust::Full };
+        let capacity = fourier::Capacity {
+            tile_bytes: 32 << 10,
+            trust: fourier::Trust::Full,
+            needs_even_rounds: false,
+        };
         fourier::run(self, job, capacity).map(Some)
     }
 

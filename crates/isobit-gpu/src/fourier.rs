@@ -51,6 +51,8 @@ pub struct Capacity {
     pub tile_bytes: usize,
     /// Which kernels are right.
     pub trust: Trust,
+    /// Whether all threads must take as many rounds of a loop that stands between barriers.
+    pub needs_even_rounds: bool,
 }
 
 /// How a tile lies in shared memory, and the rounds that it takes.
@@ -205,6 +207,7 @@ pub fn run(gpu: &impl Launcher, job: &Fourier<'_>, capacity: Capacity) -> Result
     if capacity.trust != Trust::Full {
         let guarded =
             general("signal/guarded", "run_guarded", most).with("REDOES", doubts.is_some());
+        let guarded = guarded.with("EVEN_ROUNDS", capacity.needs_even_rounds);
         launch(guarded, tiles.div_ceil(tiles_each), FMA_WORK)?;
     }
     Ok(Transformed { stages: stages.len(), buffers })

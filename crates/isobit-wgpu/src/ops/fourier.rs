@@ -29,5 +29,7 @@ pub fn run(gpu: &WgpuBackend, job: &Fourier<'_>) -> Result<Option<Transformed>> 
     if emit::uses(job.source.program(), Op::Fma) || !(takes_any || is_packed(job.source)) {
         return Ok(None);
     }
-    fourier::run(gpu, job, Capacity { tile_bytes: TILE_BYTES, trust }).map(Some)
+    // A software adapter's fallbacks take the form for FXC, so that the suite runs it.
+    let needs_even_rounds = gpu.dx12 || (gpu.is_software() && gpu.is_baseline);
+    fourier::run(gpu, job, Capacity { tile_bytes: TILE_BYTES, trust, needs_even_rounds }).map(Some)
 }
