@@ -167,7 +167,8 @@ def ms(seconds: float) -> str:
 
 def ratio(run: Run, backend: str, case: str) -> float:
     """A backend that was timed in another run than the rest has the peers of that run."""
-    peers = run.get(f"{backend}_peers", run["peers"])
+    own = f"{backend}_peers"
+    peers = run[own if own in run else "peers"]
     return float(min(peers[case].values()) / run[backend][case]["seconds"])
 
 
