@@ -9,10 +9,12 @@ use crate::shards::{Over, Shard, invalid};
 use crate::sums::is_integer;
 
 impl Ranks {
-    /// [`add_at_axis`](Array::add_at_axis) along the first axis, where `indices` and `values` are shards: a vector, and a row for
-    /// each index. `target` is whole, and must be the same on all ranks. After an error it is as it was.
+    /// [`add_at_axis`](Array::add_at_axis) along the first axis, where `indices` and `values` are
+    /// shards: a vector, and a row for each index. `target` is whole, and must be the same on all
+    /// ranks. After an error it is as it was.
     ///
-    /// All of the target travels, as [`PartialSums`] whose width grows with the range of the values.
+    /// All of the target travels, as [`PartialSums`] whose width grows with the range of the
+    /// values.
     pub fn add_at<T: Number, I: Integer>(
         &self,
         target: &mut Array<T>,
@@ -75,7 +77,8 @@ impl Ranks {
         self.finish(|| Ok(counts))
     }
 
-    /// The [`histogram`](Array::histogram) of the whole array. `edges` must be the same on all ranks.
+    /// The [`histogram`](Array::histogram) of the whole array. `edges` must be the same on all
+    /// ranks.
     pub fn histogram<T: Ordered>(&self, shard: &Array<T>, edges: &Array<T>) -> Result<Array<u64>> {
         let Shard { rows, .. } = self.shard("histogram", shard.as_any(), Over::All)?;
         self.must_share("edges", edges.as_any())?;

@@ -10,7 +10,8 @@ use crate::shards::{Over, Shard, invalid};
 type Fold = fn(&AnyArray) -> isobit::Result<AnyArray>;
 
 impl Shard {
-    /// The rows, or a row of zeros if only other ranks have any. With none anywhere, a fold gives its own error.
+    /// The rows, or a row of zeros if only other ranks have any. With none anywhere, a fold gives
+    /// its own error.
     fn rows_to_fold(&self) -> isobit::Result<AnyArray> {
         if self.len() > 0 || self.total() == 0 {
             return Ok(self.rows.clone());
@@ -72,8 +73,8 @@ impl Ranks {
         self.place_of_extreme(&shard, |x| x.argmax(Axes::from(0).keep(), DType::U64))
     }
 
-    /// The [`top_k`](Array::top_k) of the whole array or along its rows, with indices into the whole. Each rank gets the top `k`
-    /// of every other.
+    /// The [`top_k`](Array::top_k) of the whole array or along its rows, with indices into the
+    /// whole. Each rank gets the top `k` of every other.
     pub fn top_k<T: Ordered>(
         &self,
         shard: &Array<T>,

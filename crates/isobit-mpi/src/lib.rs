@@ -1,5 +1,6 @@
-//! Operations on an array whose first axis is sharded over MPI ranks. Each gives the bits that one device gives for the whole
-//! array, for any number of ranks, any sizes of shards and any mix of backends.
+//! Operations on an array whose first axis is sharded over MPI ranks. Each gives the bits that one
+//! device gives for the whole array, for any number of ranks, any sizes of shards and any mix of
+//! backends.
 //!
 //! ```
 //! use isobit_mpi::{Over, Ranks, mpi};
@@ -16,13 +17,18 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! - **The whole array** is the shards of all ranks, in their order. A shard may have no rows, but its other axes are those of all.
-//! - **Every method of [`Ranks`] is collective:** all ranks must call it, in the same order. It waits for the device.
-//! - **A result is whole on every rank**, but those of [`cumsum`](Ranks::cumsum) and the sorts are shards.
-//! - **A fault on one rank is an [`Error`] on all**, after which they are in step again. That covers a bad argument, arguments
-//!   that differ between ranks, a failed device and a panic. MPI's own faults end the job.
+//! - **The whole array** is the shards of all ranks, in their order. A shard may have no rows, but
+//!   its other axes are those of all.
+//! - **Every method of [`Ranks`] is collective:** all ranks must call it, in the same order. It
+//!   waits for the device.
+//! - **A result is whole on every rank**, but those of [`cumsum`](Ranks::cumsum) and the sorts are
+//!   shards.
+//! - **A fault on one rank is an [`Error`] on all**, after which they are in step again. That
+//!   covers a bad argument, arguments that differ between ranks, a failed device and a panic. MPI's
+//!   own faults end the job.
 //!
-//! The features `cuda`, `wgpu` and `f64` are isobit's. Without one of the first two, every rank takes the CPU.
+//! The features `cuda`, `wgpu` and `f64` are isobit's. Without one of the first two, every rank
+//! takes the CPU.
 
 mod counts;
 mod error;

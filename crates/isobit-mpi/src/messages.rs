@@ -56,7 +56,8 @@ impl Ranks {
         Ok(sums)
     }
 
-    /// Sends each rank its bytes, and gives those that came from all ranks in their order. `lens` has the number from each.
+    /// Sends each rank its bytes, and gives those that came from all ranks in their order. `lens`
+    /// has the number from each.
     pub(crate) fn exchange(&self, sends: &[&[u8]], lens: &[usize]) -> Result<Vec<u8>> {
         let mut received = self.together(|| zeros(lens.iter().sum()))?;
         let process = |rank: usize| self.communicator.process_at_rank(rank as i32);

@@ -26,12 +26,14 @@ fn panicked(panic: Box<dyn Any + Send>) -> isobit::Error {
 }
 
 impl Ranks {
-    /// The ranks of your communicator. They work on a duplicate of it, so their messages never meet yours.
+    /// The ranks of your communicator. They work on a duplicate of it, so their messages never meet
+    /// yours.
     pub fn new(communicator: &impl Communicator) -> Self {
         Self { communicator: communicator.duplicate(), longest_message: LONGEST_MESSAGE }
     }
 
-    /// Splits messages at fewer bytes, so that a test can take that path. All ranks must give the same number.
+    /// Splits messages at fewer bytes, so that a test can take that path. All ranks must give the
+    /// same number.
     #[doc(hidden)]
     #[must_use]
     pub fn with_longest_message(self, bytes: usize) -> Self {
@@ -48,14 +50,16 @@ impl Ranks {
         self.communicator.size() as usize
     }
 
-    /// Opens this rank's device: [`Device::for_process`] of its number among the ranks on its machine.
+    /// Opens this rank's device: [`Device::for_process`] of its number among the ranks on its
+    /// machine.
     pub fn device(&self) -> Result<Device> {
         let local_rank = self.communicator.split_shared(0).rank();
         self.together(|| Device::for_process(local_rank as usize))
     }
 
-    /// Runs `work` on each rank, and fails on all if it fails or panics on one. Put your own steps that may fail, such as
-    /// reading a file, in this: a rank that left early would keep the others waiting.
+    /// Runs `work` on each rank, and fails on all if it fails or panics on one. Put your own steps
+    /// that may fail, such as reading a file, in this: a rank that left early would keep the others
+    /// waiting.
     pub fn together<T>(&self, work: impl FnOnce() -> isobit::Result<T>) -> Result<T> {
         let outcome =
             catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(panicked(panic)));

@@ -65,8 +65,8 @@ pub fn invalid<T>(why: String) -> isobit::Result<T> {
 type Reduce<'a> = &'a dyn Fn(&[AnyArray]) -> isobit::Result<AnyArray>;
 
 impl Ranks {
-    /// Fails unless all ranks make the same `call`, which names the operation and all that its arguments must share. It gives
-    /// the number that each rank passes.
+    /// Fails unless all ranks make the same `call`, which names the operation and all that its
+    /// arguments must share. It gives the number that each rank passes.
     pub(crate) fn begin(&self, call: &str, number: usize) -> Result<Vec<usize>> {
         let numbers = self.all_of(&[xxh3_64(call.as_bytes()), number as u64]);
         let all = numbers.as_chunks::<2>().0;
@@ -103,7 +103,8 @@ impl Ranks {
             .map(drop)
     }
 
-    /// The last step of a call. It waits, so that a fault of the device is met while the other ranks can still hear of it.
+    /// The last step of a call. It waits, so that a fault of the device is met while the other
+    /// ranks can still hear of it.
     pub(crate) fn finish<T: Element>(
         &self,
         work: impl FnOnce() -> isobit::Result<AnyArray>,
@@ -125,8 +126,9 @@ impl Ranks {
         self.together(|| upload(own.device(), &all, own.dtype(), &shape))
     }
 
-    /// Reduces the ranks' arrays element by element. Each rank gets a block of the elements of all, reduces that, and sends the
-    /// result to all. `own` has arrays of one shape, and only the ranks that `takes_part` names need the right elements.
+    /// Reduces the ranks' arrays element by element. Each rank gets a block of the elements of all,
+    /// reduces that, and sends the result to all. `own` has arrays of one shape, and only the ranks
+    /// that `takes_part` names need the right elements.
     pub(crate) fn across(
         &self,
         own: &[AnyArray],

@@ -1,7 +1,8 @@
 //! A stable sort whose shards are balanced.
 //!
-//! Each rank sorts its own keys. A search over all values of the type then finds the key at each border between two ranks'
-//! results, and keys equal to that are dealt out in the order of their ranks. Each rank last sorts the runs that it gets.
+//! Each rank sorts its own keys. A search over all values of the type then finds the key at each
+//! border between two ranks' results, and keys equal to that are dealt out in the order of their
+//! ranks. Each rank last sorts the runs that it gets.
 
 use std::ops::RangeInclusive;
 
@@ -91,7 +92,8 @@ impl Ranks {
         Ok(ranges.iter().map(|range| *range.start()).collect())
     }
 
-    /// Where the run of this rank's `sorted` keys starts that goes to each rank, and last their end.
+    /// Where the run of this rank's `sorted` keys starts that goes to each rank, and last their
+    /// end.
     fn cuts(&self, sorted: &AnyArray, total: usize) -> Result<Vec<usize>> {
         let border = |rank: usize| share_of(total, rank, self.count()).start as u64;
         let borders = Vec::from_iter((1..self.count()).map(border));
@@ -113,7 +115,8 @@ impl Ranks {
         Ok([0].into_iter().chain((0..borders.len()).map(cut)).chain([sorted.len()]).collect())
     }
 
-    /// Sends each rank its run of `vector`, and gives the runs that came in the order of their ranks.
+    /// Sends each rank its run of `vector`, and gives the runs that came in the order of their
+    /// ranks.
     fn deal(&self, vector: &AnyArray, cuts: &[usize]) -> Result<AnyArray> {
         let (bytes, size) = (self.together(|| vector.to_bytes())?, vector.dtype().bytes());
         let runs = Vec::from_iter(cuts.windows(2).map(|run| &bytes[run[0] * size..run[1] * size]));
@@ -124,8 +127,8 @@ impl Ranks {
         })
     }
 
-    /// This rank's shard of the stable [`sort`](Array::sort) of all elements, as a vector. Whatever the keys, the shards differ in
-    /// length by at most 1.
+    /// This rank's shard of the stable [`sort`](Array::sort) of all elements, as a vector. Whatever
+    /// the keys, the shards differ in length by at most 1.
     pub fn sort<T: Ordered>(&self, shard: &Array<T>) -> Result<Array<T>> {
         let shard = self.shard("sort", shard.as_any(), Over::All)?;
         let sorted = self.together(|| shard.rows.sort(Sort::ascending()))?;

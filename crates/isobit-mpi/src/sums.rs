@@ -15,7 +15,8 @@ pub fn is_integer(dtype: DType) -> bool {
     matches!(dtype, I8 | I16 | I32 | I64 | U8 | U16 | U32 | U64)
 }
 
-/// The power of two that the recipe of `var` divides by, given the largest size. It and its inverse are normal.
+/// The power of two that the recipe of `var` divides by, given the largest size. It and its inverse
+/// are normal.
 fn scale_below(largest: &AnyArray) -> isobit::Result<AnyArray> {
     let bits = largest.to_bits()?;
     AnyArray::from_bits(&match largest.dtype() {
@@ -34,7 +35,8 @@ impl Ranks {
         })
     }
 
-    /// The ranks' partial sums, merged. They agree on the range of exponents, and then add the lanes that span it.
+    /// The ranks' partial sums, merged. They agree on the range of exponents, and then add the
+    /// lanes that span it.
     pub(crate) fn merged(
         &self,
         among: Among,
@@ -77,8 +79,8 @@ impl Ranks {
         self.finish(|| sums.round_over(shard.total()))
     }
 
-    /// The [`dot`](Array::dot) of two whole arrays, or their [`vecdot`](Array::vecdot) along the rows. The two shards of a rank
-    /// have one shape.
+    /// The [`dot`](Array::dot) of two whole arrays, or their [`vecdot`](Array::vecdot) along the
+    /// rows. The two shards of a rank have one shape.
     pub fn dot<T: Number>(&self, a: &Array<T>, b: &Array<T>, over: Over) -> Result<Array<T>> {
         let Shard { rows: left, .. } = self.shard("dot", a.as_any(), over)?;
         let right = self.together(|| match a.shape() == b.shape() {
@@ -126,7 +128,8 @@ impl Ranks {
         })
     }
 
-    /// This rank's shard of the [`cumsum`](Array::cumsum) of the whole array, as a vector, or of its running sums along the rows.
+    /// This rank's shard of the [`cumsum`](Array::cumsum) of the whole array, as a vector, or of
+    /// its running sums along the rows.
     pub fn cumsum<T: Number>(&self, shard: &Array<T>, over: Over) -> Result<Array<T>> {
         let Shard { rows, .. } = self.shard("cumsum", shard.as_any(), over)?;
         if is_integer(T::DTYPE) {
@@ -138,8 +141,9 @@ impl Ranks {
         self.finish(|| before.cumsum(&rows))
     }
 
-    /// The [`matmul_exact`](Array::matmul_exact) of two matrices whose inner dimension is sharded: each rank has some columns of
-    /// the first and as many rows of the second. With `&x.t()` and `&x`, it is the Gram matrix of a sharded `x`.
+    /// The [`matmul_exact`](Array::matmul_exact) of two matrices whose inner dimension is sharded:
+    /// each rank has some columns of the first and as many rows of the second. With `&x.t()` and
+    /// `&x`, it is the Gram matrix of a sharded `x`.
     pub fn matmul_exact<T: Ordered<Mean = f32>>(
         &self,
         a: &Array<T>,
@@ -160,14 +164,14 @@ impl Ranks {
         self.finish(|| sums.round())
     }
 
-    /// The exact [`sum`](Array::sum) of the arrays of all ranks, which have one shape, element by element: an all-reduce that
-    /// rounds once, so that the order of the ranks does not show.
+    /// The exact [`sum`](Array::sum) of the arrays of all ranks, which have one shape, element by
+    /// element: an all-reduce that rounds once, so that the order of the ranks does not show.
     ///
-    /// Each rank's array counts as it is. Where that is itself a sum over the rank's share of some data, [`sum`](Self::sum) of the
-    /// terms also keeps the number of ranks from showing.
+    /// Each rank's array counts as it is. Where that is itself a sum over the rank's share of some
+    /// data, [`sum`](Self::sum) of the terms also keeps the number of ranks from showing.
     ///
-    /// The elements travel as they are, so for any `f32`s, `f64`s or complex numbers it moves the bytes that a plain all-reduce
-    /// does. The sums of narrower types come back wider.
+    /// The elements travel as they are, so for any `f32`s, `f64`s or complex numbers it moves the
+    /// bytes that a plain all-reduce does. The sums of narrower types come back wider.
     pub fn all_reduce<T: Summable>(&self, array: &Array<T>) -> Result<Array<T::Sum>> {
         self.begin(&format!("all_reduce of {} with shape {:?}", T::DTYPE, array.shape()), 0)?;
         let sums = self.across(&[array.as_any().clone()], &|_| true, &|stacks| stacks[0].sum(0))?;

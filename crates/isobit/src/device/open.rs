@@ -73,7 +73,8 @@ pub(crate) fn forced() -> Result<Fallbacks> {
     parsed.map_err(|error| Error::InvalidArgument(format!("ISOBIT_FORCE: {error}")))
 }
 
-/// The first that opens of the real GPUs, from number `first` of each kind on and around, and the CPU.
+/// The first that opens of the real GPUs, from number `first` of each kind on and around, and the
+/// CPU.
 fn best(first: usize, fallbacks: Fallbacks) -> Device {
     let opened = Api::ALL.into_iter().find_map(|api| {
         let real = api.real_gpus();
@@ -105,9 +106,10 @@ impl Device {
         Ok(device)
     }
 
-    /// As [`auto`](Self::auto), for the process with this number among several on one machine. They take its GPUs in turn: on wgpu
-    /// every adapter that is no software one, an integrated one too. `ISOBIT_DEVICE` may name the backend, but with a number, as in
-    /// `cuda:1`, it puts all on that GPU. Each call opens a GPU anew.
+    /// As [`auto`](Self::auto), for the process with this number among several on one machine. They
+    /// take its GPUs in turn: on wgpu every adapter that is no software one, an integrated one too.
+    /// `ISOBIT_DEVICE` may name the backend, but with a number, as in `cuda:1`, it puts all on that
+    /// GPU. Each call opens a GPU anew.
     #[doc = example!("let device = Device::for_process(3)?;")]
     pub fn for_process(number: usize) -> Result<Self> {
         let (name, fallbacks) = (variable("ISOBIT_DEVICE").unwrap_or("auto".into()), forced()?);

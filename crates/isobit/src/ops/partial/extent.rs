@@ -10,8 +10,8 @@ const ALL_PLACES: Range<i32> = -2148..2048;
 const MOST_TERMS: u64 = 1 << 60;
 const MOST_PARTS: u64 = 1 << 40;
 
-/// The range of exponents that some [`PartialSums`](crate::PartialSums) need. Those who hold them agree on it first, so that
-/// only that range has to travel.
+/// The range of exponents that some [`PartialSums`](crate::PartialSums) need. Those who hold them
+/// agree on it first, so that only that range has to travel.
 #[doc = example!(
     "let small = PartialSums::along(device.array(&[0.5f32, 0.25])?.as_any(), 0)?;",
     "let large = PartialSums::along(device.array(&[1e10f32])?.as_any(), 0)?;",
@@ -36,7 +36,8 @@ pub(super) fn growth(terms: u64) -> u32 {
 }
 
 impl SumExtent {
-    /// The extent of both, which is the same in any order. A sum may have up to 2^60 terms, and lanes have room to add 2^40 parts.
+    /// The extent of both, which is the same in any order. A sum may have up to 2^60 terms, and
+    /// lanes have room to add 2^40 parts.
     pub fn merge(&self, other: &Self) -> Result<Self> {
         let (own, others) = (&self.places, &other.places);
         let places = match (own.is_empty(), others.is_empty()) {
@@ -74,7 +75,8 @@ impl SumExtent {
         62 - growth(self.parts)
     }
 
-    /// The number of `i64`s in which [`to_lanes`](crate::PartialSums::to_lanes) gives each real sum.
+    /// The number of `i64`s in which [`to_lanes`](crate::PartialSums::to_lanes) gives each real
+    /// sum.
     pub fn lane_count(&self) -> usize {
         self.bits().div_ceil(self.lane_width()) as usize + 2 * usize::from(self.has_infinities)
     }
@@ -84,8 +86,8 @@ impl SumExtent {
         Self { parts: 1, ..self.clone() }
     }
 
-    /// The lowest exponent of a bit of a term, one more than the highest, 1 if a term is not finite, the most terms in a sum,
-    /// and the number of parts.
+    /// The lowest exponent of a bit of a term, one more than the highest, 1 if a term is not
+    /// finite, the most terms in a sum, and the number of parts.
     pub(super) fn numbers(&self) -> [i64; 5] {
         let Self { places, has_infinities, terms, parts } = self;
         [

@@ -69,7 +69,8 @@ impl Lanes {
         body(&Total { lane: &lane, len, lowest, width })
     }
 
-    /// The bits of each total's two's complement that `grid` spans. With `has_sign`, the top one is the sign.
+    /// The bits of each total's two's complement that `grid` spans. With `has_sign`, the top one is
+    /// the sign.
     pub fn cut(&self, grid: Grid, has_sign: bool) -> Result<Self> {
         // Rounding up the number of lanes that are read leaves fewer kernels.
         let reach = (grid.end() - self.grid.lowest).max(1).cast_unsigned();
@@ -86,8 +87,8 @@ impl Lanes {
         Ok(Self { matrix: matrix?.store()?, grid })
     }
 
-    /// The float nearest to each total over `divisor`, which is from 1 to 2^63 - 1. The lanes must be the signed
-    /// [cut](Self::cut) into words. `infinities` has a row of flags for each sign.
+    /// The float nearest to each total over `divisor`, which is from 1 to 2^63 - 1. The lanes must
+    /// be the signed [cut](Self::cut) into words. `infinities` has a row of flags for each sign.
     pub fn rounded(
         &self,
         infinities: Option<&Strided>,

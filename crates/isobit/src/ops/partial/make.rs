@@ -18,7 +18,8 @@ pub(super) fn rounded_type(dtype: DType) -> DType {
     }
 }
 
-/// A real array as it is, or the real parts of a complex one and after them along the first axis the imaginary ones.
+/// A real array as it is, or the real parts of a complex one and after them along the first axis
+/// the imaginary ones.
 pub(super) fn real_parts(x: &AnyArray) -> Result<AnyArray> {
     if x.dtype() == x.dtype().part() {
         return Ok(x.clone());
@@ -33,15 +34,16 @@ fn in_three_axes(x: &AnyArray, lines: &Lines) -> Result<AnyArray> {
 }
 
 impl PartialSums {
-    /// The sums that [`Array::sum_axes`](crate::Array::sum_axes) would round. Those of integers do not wrap.
+    /// The sums that [`Array::sum_axes`](crate::Array::sum_axes) would round. Those of integers do
+    /// not wrap.
     pub fn along(x: &AnyArray, axes: impl Into<Axes>) -> Result<Self> {
         let lines = Lines::new(x.of_class("sum", Class::Summable)?.shape(), &axes.into())?;
         let terms = Terms(vec![real_parts(&in_three_axes(x, &lines)?)?]);
         terms.sums_of_lines(rounded_type(x.dtype()), lines.shape)
     }
 
-    /// `len` rows, each the sum of the rows of `values` that the vector `indices` sends there, as in
-    /// [`add_at_axis`](crate::Array::add_at_axis) along the first axis.
+    /// `len` rows, each the sum of the rows of `values` that the vector `indices` sends there, as
+    /// in [`add_at_axis`](crate::Array::add_at_axis) along the first axis.
     #[doc = example!(
         "let (values, keys) = (device.array(&[1e30f32, 5.0, 1.0, -1e30])?, device.array(&[2, 0, 2, 2])?);",
         "let sums = PartialSums::by_index(values.as_any(), keys.as_any(), 3)?;",
@@ -64,8 +66,8 @@ impl PartialSums {
         Terms(vec![real_parts(&in_three_axes(values, &lines)?)?]).sums(shape[0], results, &add)
     }
 
-    /// The sums that [`Array::vecdot_axes`](crate::Array::vecdot_axes) would round, for floats and complex numbers. The two
-    /// arrays are broadcast together.
+    /// The sums that [`Array::vecdot_axes`](crate::Array::vecdot_axes) would round, for floats and
+    /// complex numbers. The two arrays are broadcast together.
     #[doc = example!(
         "let a = device.array(&[3.0f32, 4.0])?;",
         "assert_eq!(PartialSums::of_products(a.as_any(), a.as_any(), 0)?.round()?.to_string(), \"25.0\");"

@@ -14,8 +14,8 @@ use crate::engine::{Elements, Lazy, Rearrange, Strided};
 impl PartialSums {
     /// The sums that [`Array::matmul_exact`](crate::Array::matmul_exact) would round.
     ///
-    /// Each operand is cut into slices of about 20 bits, and each pair of slices takes one product of `f64`s or `i64`s: 9 to 16
-    /// for ordinary data.
+    /// Each operand is cut into slices of about 20 bits, and each pair of slices takes one product
+    /// of `f64`s or `i64`s: 9 to 16 for ordinary data.
     #[doc = example!(
         "let x = device.array(&[1.0f32, 2.0, 3.0, 4.0])?.reshape([2, 2])?;",
         "let gram = PartialSums::of_matmul(x.t().as_any(), x.as_any())?;",
@@ -85,7 +85,8 @@ impl Slices {
     }
 }
 
-/// With its sign in place of each finite element, a product has the infinities and NaNs of the exact one.
+/// With its sign in place of each finite element, a product has the infinities and NaNs of the
+/// exact one.
 fn infinities_of_matmul(a: &AnyArray, b: &AnyArray) -> Result<Strided> {
     let signs = |x: &AnyArray| {
         let x = x.cast(DType::F32)?;

@@ -1,6 +1,7 @@
 //! Running sums that go on from partial ones.
 //!
-//! The earlier terms are written as a few floats with the same exact sum, which then stand in front of the array.
+//! The earlier terms are written as a few floats with the same exact sum, which then stand in front
+//! of the array.
 
 use isobit_core::recipe::lanes::{Term, unless_infinite};
 use isobit_core::trace::{Wide, Word};
@@ -19,7 +20,8 @@ fn format(dtype: DType) -> (u32, i32, i32) {
 }
 
 impl PartialSums {
-    /// Rows of floats that add up to the bits of each total's two's complement below the place `end`.
+    /// Rows of floats that add up to the bits of each total's two's complement below the place
+    /// `end`.
     fn floats_below(&self, end: i32) -> Result<Strided> {
         let dtype = self.dtype.part();
         let bits = (end - self.extent.places.start).max(0).cast_unsigned();
@@ -32,7 +34,8 @@ impl PartialSums {
         floats?.store()
     }
 
-    /// Rows of floats that add up to the rest: each is 0, or 2^`start` with either sign. There are at most `most`.
+    /// Rows of floats that add up to the rest: each is 0, or 2^`start` with either sign. There are
+    /// at most `most`.
     fn floats_from(&self, start: i32, most: usize) -> Result<Strided> {
         let counts = self.lanes.cut(Grid { lowest: start, width: 62, len: 1 }, true)?.matrix;
         let rows = if start < format(self.dtype.part()).2 || counts.len() == 0 {
@@ -51,9 +54,9 @@ impl PartialSums {
         floats?.store()
     }
 
-    /// The [`cumsum`](crate::Array::cumsum) of `rows` along their first axis, where these sums have the terms that come before.
-    /// Each row has their type and shape. It waits if they may have overflowed that type, and refuses sums of products that have
-    /// bits beyond its range.
+    /// The [`cumsum`](crate::Array::cumsum) of `rows` along their first axis, where these sums have
+    /// the terms that come before. Each row has their type and shape. It waits if they may have
+    /// overflowed that type, and refuses sums of products that have bits beyond its range.
     #[doc = example!(
         "let before = PartialSums::along(device.array(&[1e30f32, 1.0])?.as_any(), 0)?;",
         "let rows = device.array(&[-1e30f32, 2.0])?;",

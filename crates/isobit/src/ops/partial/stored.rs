@@ -36,7 +36,8 @@ fn next_count(bytes: &mut &[u8], what: &str, most: usize) -> Result<usize> {
 }
 
 impl PartialSums {
-    /// A form to store or send, which every later release reads. It waits. All numbers are little-endian.
+    /// A form to store or send, which every later release reads. It waits. All numbers are
+    /// little-endian.
     ///
     /// | Part | Holds |
     /// | --- | --- |

@@ -11,12 +11,13 @@ use crate::device::Device;
 use crate::element::require_type;
 use crate::engine::{Rearrange, Strided, mismatch};
 
-/// An array of exact sums that are not yet rounded, on a device. They merge in any order and any grouping, and then round to
-/// the bits that one device gives for all of the data.
+/// An array of exact sums that are not yet rounded, on a device. They merge in any order and any
+/// grouping, and then round to the bits that one device gives for all of the data.
 ///
-/// They are sums [along axes](Self::along), [by index](Self::by_index), or of [products](Self::of_products) and
-/// [matrix products](Self::of_matmul). All take as many bits as the terms of all span, so making them waits for the range of
-/// exponents, and one tiny or huge term widens every sum. For one sum on the host, there is [`ExactSum`](crate::ExactSum).
+/// They are sums [along axes](Self::along), [by index](Self::by_index), or of
+/// [products](Self::of_products) and [matrix products](Self::of_matmul). All take as many bits as
+/// the terms of all span, so making them waits for the range of exponents, and one tiny or huge
+/// term widens every sum. For one sum on the host, there is [`ExactSum`](crate::ExactSum).
 #[doc = example!(
     "let here = device.array(&[1e30f32, 2.0, 1.0, 2.0])?.reshape([2, 2])?;",
     "let there = Device::auto()?.array(&[-1e30f32, 2.0])?.reshape([1, 2])?;",
@@ -30,9 +31,11 @@ pub struct PartialSums {
     pub(super) dtype: DType,
     pub(super) shape: Vec<usize>,
     pub(super) extent: SumExtent,
-    /// The finite terms of each sum. The real parts of complex ones come before all imaginary parts.
+    /// The finite terms of each sum. The real parts of complex ones come before all imaginary
+    /// parts.
     pub(super) lanes: Lanes,
-    /// If the extent has infinities, two rows of `bool`s: whether each sum has met +infinity, and -infinity. A NaN is both.
+    /// If the extent has infinities, two rows of `bool`s: whether each sum has met +infinity, and
+    /// -infinity. A NaN is both.
     pub(super) infinities: Option<Strided>,
 }
 
@@ -91,8 +94,8 @@ impl PartialSums {
         self.round_over(1)
     }
 
-    /// Each sum over `divisor`, rounded once: with the number of terms, the mean. A divisor of 0 gives NaNs, as the mean of no
-    /// elements is one.
+    /// Each sum over `divisor`, rounded once: with the number of terms, the mean. A divisor of 0
+    /// gives NaNs, as the mean of no elements is one.
     #[doc = example!(
         "let sums = PartialSums::along(device.array(&[u64::MAX, u64::MAX])?.as_any(), 0)?;",
         "assert_eq!(sums.round_over(4)?.downcast::<f64>()?.item()?, 2f64.powi(63));"
@@ -108,11 +111,13 @@ impl PartialSums {
         joined(&AnyArray::new(parts), 0, self.dtype)?.reshape(&self.shape)
     }
 
-    /// A form that plain addition merges, element by element: `MPI_SUM` will do. `extent` is the [merged](SumExtent::merge) one
-    /// of all that will be added, and there are [so many](SumExtent::lane_count) rows.
+    /// A form that plain addition merges, element by element: `MPI_SUM` will do. `extent` is the
+    /// [merged](SumExtent::merge) one of all that will be added, and there are [so
+    /// many](SumExtent::lane_count) rows.
     ///
-    /// With up to 1,024 parts, two lanes hold 104 bits. So sums of `f32`s travel in four times their bytes while the bits of
-    /// their terms, and the logarithm of their number, span less than that.
+    /// With up to 1,024 parts, two lanes hold 104 bits. So sums of `f32`s travel in four times
+    /// their bytes while the bits of their terms, and the logarithm of their number, span less than
+    /// that.
     #[doc = example!(
         "let a = PartialSums::along(device.array(&[1e30f32, 1.0])?.as_any(), 0)?;",
         "let b = PartialSums::along(device.array(&[-1e30f32])?.as_any(), 0)?;",
@@ -136,8 +141,9 @@ impl PartialSums {
         AnyArray::concatenate([&finite, &flags], 0).map(Array::new)
     }
 
-    /// The sums with the type and shape of `like` that `lanes` hold, on the device of those. They are what [`to_lanes`](Self::to_lanes)
-    /// gave for `extent`, or a sum of such; that is not checked.
+    /// The sums with the type and shape of `like` that `lanes` hold, on the device of those. They
+    /// are what [`to_lanes`](Self::to_lanes) gave for `extent`, or a sum of such; that is not
+    /// checked.
     pub fn from_lanes(like: &Self, lanes: &Array<i64>, extent: &SumExtent) -> Result<Self> {
         let (matrix, wanted) = (lanes.any.stored()?, [extent.lane_count(), like.lanes.len()]);
         if matrix.shape() != wanted {

@@ -1,4 +1,5 @@
-//! The terms of partial sums. Each lane is a plain sum of integers: the shares that the terms have in it.
+//! The terms of partial sums. Each lane is a plain sum of integers: the shares that the terms have
+//! in it.
 
 use isobit_core::job::Fold;
 use isobit_core::recipe::lanes::{Term, infinities, infinities_of_product};
