@@ -5,15 +5,17 @@
 //!
 //! Allocating and freeing can wait for the device, so the lock is never held across either.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use isobit_core::{Error, Result, Usage};
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 /// The pool may always keep this much, and otherwise twice the most that was ever in use.
 const ALWAYS_KEPT: u64 = 256 << 20;
+/// The spare bytes of all blocks in use stay under the pool's limit over this.
+const SPARE_SHARE: usize = 16;
 
 /// Blocks of type `M`, which free themselves when dropped, by size class.
 pub struct Pool<M> {
@@ -24,8 +26,10 @@ pub struct Pool<M> {
 }
 
 struct State<M> {
-    free: FxHashMap<usize, Vec<M>>,
+    free: BTreeMap<usize, Vec<M>>,
     usage: Usage,
+    /// The sum of the leases' spare bytes.
+    spare: usize,
 }
 
 /// A block that goes back to its pool when dropped.
@@ -34,13 +38,15 @@ pub struct Lease<M> {
     /// `None` for a block that is not kept.
     class: Option<usize>,
     bytes: usize,
+    /// How far its class is above the one that was asked for.
+    spare: usize,
     pool: Arc<Pool<M>>,
 }
 
 impl<M> Pool<M> {
     /// An empty pool. One that is not `enabled` allocates exact sizes and keeps nothing.
     pub fn new(limit: usize, enabled: bool) -> Arc<Self> {
-        let state = State { free: FxHashMap::default(), usage: Usage::default() };
+        let state = State { free: BTreeMap::new(), usage: Usage::default(), spare: 0 };
         Arc::new(Self { state: Mutex::new(state), limit, enabled })
     }
 
@@ -56,39 +62,43 @@ impl<M> Pool<M> {
         let mut class = self.enabled.then_some(rounded.max(bytes));
 
         let size = class.unwrap_or(bytes);
-        let block = match self.take_kept(size, bytes) {
-            Some(block) => block,
-            None => {
-                let usage = self.usage();
-                if usage.pooled_bytes > ALWAYS_KEPT.max(2 * usage.peak_bytes) {
-                    self.clear();
-                }
-                let is_full = |tried: &Result<M>| matches!(tried, Err(Error::OutOfMemory { .. }));
-                let mut tried = allocate(size);
-                if is_full(&tried) {
-                    self.clear();
-                    tried = allocate(size);
-                }
-                if is_full(&tried) && size > bytes {
-                    (tried, class) = (allocate(bytes), None);
-                }
-                let block = tried?;
-                let mut state = self.state.lock();
-                state.usage.driver_allocations += 1;
-                state.count(bytes);
-                block
-            }
-        };
-        Ok(Lease { block: Some(block), class, bytes, pool: self.clone() })
+        if let Some(kept) = self.take_kept(size, bytes) {
+            return Ok(kept);
+        }
+        let usage = self.usage();
+        if usage.pooled_bytes > ALWAYS_KEPT.max(2 * usage.peak_bytes) {
+            self.clear();
+        }
+        let is_full = |tried: &Result<M>| matches!(tried, Err(Error::OutOfMemory { .. }));
+        let mut tried = allocate(size);
+        if is_full(&tried) {
+            self.clear();
+            tried = allocate(size);
+        }
+        if is_full(&tried) && size > bytes {
+            (tried, class) = (allocate(bytes), None);
+        }
+        let block = Some(tried?);
+        let mut state = self.state.lock();
+        state.usage.driver_allocations += 1;
+        state.count(bytes);
+        Ok(Lease { block, class, bytes, spare: 0, pool: self.clone() })
     }
 
-    /// A kept block of this class, if there is one, counted as `bytes` in use.
-    fn take_kept(&self, class: usize, bytes: usize) -> Option<M> {
+    /// The smallest kept block from the class `wanted` to twice that, counted as `bytes` in use.
+    ///
+    /// Without the larger ones, arrays that shrink or grow step by step, as a factorisation's do,
+    /// would each need a new block.
+    fn take_kept(self: &Arc<Self>, wanted: usize, bytes: usize) -> Option<Lease<M>> {
         let mut state = self.state.lock();
-        let block = state.free.get_mut(&class)?.pop()?;
+        let most_spare = wanted.min(self.limit / SPARE_SHARE - state.spare);
+        let mut classes = state.free.range_mut(wanted..=wanted.saturating_add(most_spare));
+        let (class, block) = classes.find_map(|(&class, blocks)| Some((class, blocks.pop()?)))?;
+        let spare = class - wanted;
         state.usage.pooled_bytes -= class as u64;
+        state.spare += spare;
         state.count(bytes);
-        Some(block)
+        Some(Lease { block: Some(block), class: Some(class), bytes, spare, pool: self.clone() })
     }
 
     /// Frees all kept blocks.
@@ -103,7 +113,7 @@ impl<M> Pool<M> {
     /// Counts a block from elsewhere as one of this device's. It is dropped with its lease.
     pub fn adopt(self: &Arc<Self>, block: M, bytes: usize) -> Lease<M> {
         self.state.lock().count(bytes);
-        Lease { block: Some(block), class: None, bytes, pool: self.clone() }
+        Lease { block: Some(block), class: None, bytes, spare: 0, pool: self.clone() }
     }
 
     /// Frees all kept blocks, and starts a new peak.
@@ -154,6 +164,7 @@ impl<M> Drop for Lease<M> {
     fn drop(&mut self) {
         let mut state = self.pool.state.lock();
         state.usage.live_bytes -= self.bytes as u64;
+        state.spare -= self.spare;
         if let Some(class) = self.class {
             state.usage.pooled_bytes += class as u64;
             state.free.entry(class).or_default().extend(self.block.take());
@@ -173,6 +184,25 @@ mod tests {
         assert_eq!(*pool.lease(74_000, allocate).unwrap(), 74_000);
         assert_eq!(pool.usage().pooled_bytes, 0);
         assert_eq!(pool.lease(76_000, allocate).err(), Some(full(76_000)));
+    }
+
+    #[test]
+    fn sizes_that_shrink_take_one_block_for_each_halving() {
+        let pool = Pool::new(1 << 30, true);
+        for bytes in (1..=64).rev().map(|step| step << 16) {
+            assert!((bytes..=2 * bytes).contains(&*pool.lease(bytes, Ok).unwrap()));
+        }
+        assert_eq!(pool.usage().driver_allocations, 6);
+    }
+
+    #[test]
+    fn larger_blocks_are_taken_only_while_little_memory_is_spare() {
+        let pool = Pool::new(SPARE_SHARE * 4096, true);
+        drop([(); 2].map(|()| pool.lease(8192, Ok).unwrap()));
+        let [first, second] = [(); 2].map(|()| pool.lease(4096, Ok).unwrap());
+        assert_eq!((*first, *second), (8192, 4096));
+        drop(first);
+        assert_eq!(*pool.lease(4096, Ok).unwrap(), 8192);
     }
 
     #[test]

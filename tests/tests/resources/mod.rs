@@ -19,6 +19,7 @@ pub fn trials(info: &DeviceInfo) -> Vec<Trial> {
     // The name, the test, whether it applies to this device, and whether it is heavy.
     let tests: [(&str, Test, bool, bool); _] = [
         ("resources/steady_loop", steady_loop, gpu, false),
+        ("resources/shrinking_arrays", shrinking_arrays, gpu, false),
         ("resources/scratch_memory", scratch_memory, gpu, false),
         ("resources/tree_levels", tree_levels, gpu, false),
         ("resources/lost_device", lost_device, wgpu, false),
@@ -85,6 +86,17 @@ fn steady_loop(device: &Device) -> Result<()> {
     assert_eq!((device.usage().kernels, device.usage().live_bytes), (before.kernels, 0));
     device.release_pool()?;
     assert_eq!(device.usage().pooled_bytes, 0);
+    Ok(())
+}
+
+/// Arrays that shrink step by step take the memory of those before them.
+fn shrinking_arrays(device: &Device) -> Result<()> {
+    drop(device.ones::<f32>([100_000])?);
+    let before = device.usage().driver_allocations;
+    for len in (60_000..100_000).rev().step_by(5000) {
+        assert_eq!(device.ones::<f32>([len])?.to_vec()?, vec![1.0; len]);
+    }
+    assert_eq!(device.usage().driver_allocations, before);
     Ok(())
 }
 
