@@ -20,17 +20,19 @@ use crate::recipe::estimate::DoubleLane;
 
 const MARGIN: f64 = two_to(-71);
 
-/// A subnormal result is left to the recipe.
+/// A subnormal result is rounded as its sum with the smallest normal number, which has the same last place.
 #[inline(always)]
 pub fn exp<L: DoubleLane>(x: Argument<Twofold<L>>) -> Rounded<L> {
     let e = Exponential::of(x.up_to(LARGEST));
-    let Rounded { bits, decided } = e.fraction().rounded_within(MARGIN);
+    let fraction = e.fraction();
+    let is_subnormal = fraction.key().shr(20).add(e.power).less_signed(1);
+    let smallest_normal = is_subnormal.select(L::from(1).sub(e.power).shl(20), 0);
+    let sum = Twofold::size_of(Bits::of_word(smallest_normal)).plus_smaller(fraction);
+    let Rounded { bits, decided } = sum.rounded_within(MARGIN);
     let biased = bits.high.shr(20).add(e.power);
-    let bits = Bits { high: bits.high.add(e.power.shl(20)), ..bits };
-    let result = Rounded { bits, decided: decided.and(L::from(0).less_signed(biased)) }
-        .except(L::from(2046).less_signed(biased), x.infinity(0))
-        .except(biased.less_signed(-53i32 as u32), Bits::of_word(0));
-    x.finish(result, x.is_nan())
+    let bits = Bits { high: bits.high.add(e.power.sub(is_subnormal).shl(20)), ..bits };
+    let result = Rounded { bits, decided: decided.and(L::from(0).less_signed(biased)) };
+    x.finish(result.except(L::from(2046).less_signed(biased), x.infinity(0)), x.is_nan())
 }
 
 #[inline(always)]
