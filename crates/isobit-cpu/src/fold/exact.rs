@@ -6,7 +6,7 @@ use bytemuck::cast_slice;
 use isobit_core::recipe::{INFINITY, SIGN};
 use isobit_core::{DotBins, F32Bins, F64Bins, NAN_F32};
 
-use super::accumulator::Element;
+use super::accumulator::{Element, OPEN};
 use super::{Folds, Rows};
 use crate::tasks::vectorized_floats;
 
@@ -182,7 +182,8 @@ impl<E: Exact> Folds for ExactLines<E> {
     }
 
     fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool {
-        out.iter_mut().zip(&self.sums).for_each(|(out, sum)| *out = sum.result(divisor));
+        let open = out.iter_mut().zip(&self.sums).filter(|(out, _)| **out == OPEN);
+        open.for_each(|(out, sum)| *out = sum.result(divisor));
         true
     }
 }
