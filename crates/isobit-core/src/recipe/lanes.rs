@@ -7,6 +7,7 @@ use super::convert::{INFINITY_F64, split_sign};
 use super::double::{self, nearest};
 use super::float::{INFINITY, Unpacked, magnitude};
 use super::long::Long;
+use crate::ir::Typed;
 use crate::trace::{Wide, Word, iterate};
 use crate::{DType, Kind, NAN_F32, NAN_F64};
 
@@ -24,8 +25,10 @@ pub struct Term {
 /// The bits of `size * 2^place` from `start` on, of which `width`, under 64, are kept.
 fn bits_of(size: Wide, place: Word, start: Word, width: Word) -> Wide {
     let (down, up) = (start - place, place - start);
-    let moved = Wide::select(down.less(64), size >> down, Wide::select(up.less(64), size << up, 0));
-    moved & ((Wide::from(1) << width) - 1)
+    let is_lowered = down.less(64);
+    let raised = Typed::Shl64.of(&[size, up.into()]);
+    let moved = Wide::select(is_lowered, Typed::Shr64.of(&[size, down.into()]), raised);
+    Wide::select(is_lowered | up.less(64), moved, 0) & ((Wide::from(1) << width) - 1)
 }
 
 /// Shifts a signed integer right, by under 64.
@@ -69,14 +72,14 @@ impl Term {
 
     /// What it adds to the lane that has `width` bits from the place `start` on.
     pub fn share(self, start: Word, width: Word) -> Wide {
-        bits_of(self.size, self.place, start, width).negate_if(self.is_negative)
+        let size = bits_of(self.size, self.place, start, width);
+        Wide::select(self.is_negative, Typed::Sub64.of(&[0.into(), size]), size)
     }
 
     /// The place of its lowest bit that is set, and that above its highest. It must not be 0.
     pub fn bounds(self) -> [Word; 2] {
-        let below = (self.size ^ u64::MAX) & (self.size - 1);
-        let trailing_zeros = below.low.count_ones() + below.high.count_ones();
-        [self.place + trailing_zeros, self.place + 64 - self.size.leading_zeros()]
+        let lowest = self.size & (Wide::from(0) - self.size);
+        [self.place + 63 - lowest.leading_zeros(), self.place + 64 - self.size.leading_zeros()]
     }
 
     /// The `f32` or `f64` nearest to it.

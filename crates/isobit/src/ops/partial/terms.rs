@@ -62,23 +62,31 @@ impl Terms {
         })
     }
 
-    /// The extent of sums of up to so many of them. It waits.
-    pub fn extent(&self, terms: usize) -> Result<SumExtent> {
-        // One reduction finds three maxima, each of which is 0 for a term that does not count.
-        let measures = self.rows(3, DType::U32, &|row, terms, [is_high, is_low]| {
+    /// The largest depth and height of a bit of a term, which are 0 if no term has one. A term
+    /// that is not finite has the height `of_infinities`. It waits.
+    fn reach(&self, of_infinities: u32) -> Result<[u32; 2]> {
+        let measures = self.rows(2, DType::U32, &|row, terms, [is_high, is_low]| {
             let measure = |term: &Term| {
                 let [lowest, end] = term.bounds();
                 term.size.is_zero().select(0, row.select(end + BIAS, Word::from(BIAS) - lowest))
             };
             let of_bits = terms.iter().map(measure).fold(Word::from(0), |most, one| most.max(one));
-            (row & 2).select(is_high | is_low, of_bits).into()
+            (row & (is_high | is_low)).select(Word::param(of_infinities), of_bits).into()
         })?;
         let axes = Vec::from_iter(1..measures.shape().len() as isize);
         let most = |rows: Lazy| Reduction::new(Fold::Max, DType::U32).run(&rows, axes.clone());
         let maxima = in_pieces(&measures, &most)?.read_all()?;
-        let [depth, height] = [maxima[0], maxima[1]].map(|most| most as i32 - BIAS as i32);
-        let places = if maxima[0] == 0 { 0..0 } else { -depth..height };
-        Ok(SumExtent { places, has_infinities: maxima[2] != 0, terms: terms as u64, parts: 1 })
+        Ok([maxima[0] as u32, maxima[1] as u32])
+    }
+
+    /// The extent of sums of up to so many of them. It waits.
+    pub fn extent(&self, terms: usize) -> Result<SumExtent> {
+        let reach = self.reach(u32::MAX)?;
+        let has_infinities = reach[1] == u32::MAX;
+        let reach = if has_infinities { self.reach(0)? } else { reach };
+        let [depth, height] = reach.map(|most| most as i32 - BIAS as i32);
+        let places = if reach[0] == 0 { 0..0 } else { -depth..height };
+        Ok(SumExtent { places, has_infinities, terms: terms as u64, parts: 1 })
     }
 
     /// The share of each term in each lane of `grid`.
