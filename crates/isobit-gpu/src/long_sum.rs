@@ -14,6 +14,9 @@ const COUNTS: usize = 2;
 /// The elements that a thread of a running sum takes. The most is no power of two, so that threads spread over
 /// the memory's channels.
 const SPANS: [usize; 2] = [64, 528];
+/// An array of up to `SMALL` elements takes as long as one of its threads does, so they take this few.
+const SHORT_SPAN: usize = 16;
+const SMALL: usize = 1 << 16;
 /// The most blocks that add to one line's totals, and the elements that make a thread of theirs worth starting.
 const MOST_BLOCKS: usize = 2000;
 const LEAST: usize = 32;
@@ -151,7 +154,10 @@ pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result
     let (len, lines) = (job.axis.len, job.axis.lines());
     let plan = |span: usize| Plan { gpu, job, capacity, parts: len.div_ceil(span), span };
     if !job.has_products() {
-        let span = (job.source.len() / capacity.threads).clamp(SPANS[0], SPANS[1]);
+        let span = match job.source.len() {
+            ..=SMALL if len >= 2 * SPANS[0] => SHORT_SPAN,
+            elements => (elements / capacity.threads).clamp(SPANS[0], SPANS[1]),
+        };
         // A line is cut only into parts that are long enough to repay their digits.
         let parts = (len / span).max(1);
         return plan(len.div_ceil(parts).next_multiple_of(16)).running_sums();
