@@ -12,7 +12,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! { "segments":
     Quick singles, Normal doubles, Normal other_types, Normal extremes, Normal sorts, Normal cumsums, Normal views,
-    Normal offsets, Normal wide_rows, Heavy huge,
+    Normal offsets, Normal wide_rows, Normal transposed, Heavy huge,
 }
 
 /// Values in segments, on the host and on the device.
@@ -122,6 +122,20 @@ fn wide_rows(check: &mut Check) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// Matrices that are large enough to be folded column by column.
+fn transposed(check: &mut Check) -> Outcome {
+    let mut sample = Sample::new(check, F32, Style::Wide, 9, 0)?;
+    sample.array = sample.array.t().copy()?.t();
+    sample.check_totals(check)?;
+
+    let sample = Sample::new(check, F32, Style::Spiked, 9, 1)?;
+    let (array, segments) = (sample.array.t().copy()?.t(), &sample.segments);
+    let maxima = sample.folds(&|group| group::extreme(group, F32, Greater));
+    check.same_bits("maxima", &array.segment_max(segments, None)?, &maxima)?;
+    let places = sample.folds(&|group| group::arg_extreme(group, F32, Less));
+    check.same_bits("places", &array.segment_argmin(segments)?, &places)
 }
 
 fn other_types(check: &mut Check) -> Outcome {

@@ -128,6 +128,11 @@ impl Lazy {
         self.bound.source()
     }
 
+    /// Whether it reads memory in another order than its own.
+    pub fn is_permuted(&self) -> bool {
+        self.bound.permuted_layout().is_some()
+    }
+
     /// Runs the program into a new row-major buffer.
     pub fn store(&self) -> Result<Strided> {
         if self.len() == 0 {

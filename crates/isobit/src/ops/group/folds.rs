@@ -1,7 +1,7 @@
 //! Sums, means and extremes of segments.
 
-use isobit_core::job::{Ending, GroupFold};
-use isobit_core::trace::Wide;
+use isobit_core::job::{Ending, GroupFold, MAX_ROWS};
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Kind, Result, Width};
 
 use super::segments::Segments;
@@ -10,6 +10,43 @@ use crate::element::{Class, Ordered, Summable, require_type};
 use crate::engine::{Lazy, Offsets, Operands, Rearrange, Strided, Terms, mismatch};
 use crate::expr::order::{End, from_key, key, key_type, rank};
 use crate::expr::{Value, cast};
+
+/// A transposed matrix is folded column by column from so many elements on, if its segments have
+/// this mean length.
+const LARGE_MATRIX: usize = 1 << 16;
+const LONG_SEGMENT: usize = 16;
+
+impl Segments {
+    /// The fold of each segment of the rows of `elements`.
+    fn fold(&self, fold: GroupFold, elements: Lazy, ending: Ending) -> Result<Strided> {
+        let (row, rows) = (elements.shape()[1..].to_vec(), self.span.len());
+        match row[..] {
+            [columns]
+                if elements.is_permuted()
+                    && (LARGE_MATRIX..MAX_ROWS).contains(&(rows * columns))
+                    && rows >= LONG_SEGMENT * self.len() =>
+            {
+                let in_turn = elements.narrow(0, self.span.start, rows)?.move_axis(1, 0)?;
+                let folds =
+                    self.repeated(columns)?.reduce(&Terms::of(fold, in_turn), ending, &[])?;
+                folds.reshape(&[columns, self.len()])?.move_axis(1, 0)?.copy()
+            }
+            _ => self.offsets.reduce(&Terms::of(fold, elements), ending, &row),
+        }
+    }
+
+    /// The offsets of so many copies of the segments, one after another from row 0 on.
+    fn repeated(&self, copies: usize) -> Result<Offsets> {
+        let [starts, _] = self.offsets.bounds()?;
+        let operands = Operands::over(&starts.device, &[copies + 1, self.len()]).coordinate(0)?;
+        let words = operands.input(&starts)?.compute(DType::U32, |x, _| {
+            let [first, rows] = [self.span.start, self.span.len()].map(|n| Word::param(n as u32));
+            (x[0].low * rows + x[1].low - first).into()
+        })?;
+        let words = words.store()?.flatten()?.narrow(0, 0, copies * self.len() + 1)?;
+        Ok(Offsets { words, longest: self.offsets.longest })
+    }
+}
 
 /// The fold that adds values of a type that is real.
 pub(super) fn sum_fold(dtype: DType) -> GroupFold {
@@ -58,11 +95,11 @@ fn means_of_halves(x: &AnyArray, offsets: &Offsets) -> Result<Strided> {
 }
 
 /// The sums or the means of one part.
-fn totals(x: &AnyArray, offsets: &Offsets, ending: Ending) -> Result<Strided> {
-    let (dtype, row) = (x.dtype(), &x.shape()[1..]);
+fn totals(x: &AnyArray, segments: &Segments, ending: Ending) -> Result<Strided> {
+    let (dtype, row, offsets) = (x.dtype(), &x.shape()[1..], &segments.offsets);
     let of_type = |to: DType| {
         let terms = x.lazy()?.then(to, |value| cast(value, dtype, to))?;
-        Ok(Strided { dtype: to, ..offsets.reduce(&Terms::of(sum_fold(to), terms), ending, row)? })
+        Ok(Strided { dtype: to, ..segments.fold(sum_fold(to), terms, ending)? })
     };
     match dtype.kind() {
         Kind::Complex32 => {
@@ -91,7 +128,7 @@ pub fn sums_in_type(x: &AnyArray, segments: &Segments) -> Result<AnyArray> {
 impl AnyArray {
     fn segment_totals(&self, op: &str, segments: &Segments, ending: Ending) -> Result<Self> {
         segments.rows_of(op, self.of_class(op, Class::Summable)?)?;
-        self.part_by_part(&|part, _| totals(part, &segments.offsets, ending).map(Self::new))
+        self.part_by_part(&|part, _| totals(part, segments, ending).map(Self::new))
     }
 
     /// The extremes of the segments, and of `start` if that is given.
@@ -114,7 +151,7 @@ impl AnyArray {
             segments.must_have_elements(op, ": give a start value")?;
         }
         let keys = self.lazy()?.then(key_type(dtype), |value| key(value, dtype, end))?;
-        let best = segments.offsets.reduce(&Terms::of(GroupFold::Max, keys), Ending::Total, row)?;
+        let best = segments.fold(GroupFold::Max, keys, Ending::Total)?;
         let extremes = operands.input(&best)?.compute(dtype, |x, _| {
             let best = x[x.len() - 1];
             let other = if start.is_some() { key(x[0], dtype, end) } else { 0.into() };
@@ -124,14 +161,11 @@ impl AnyArray {
     }
 
     fn segment_arg_extremes(&self, op: &str, segments: &Segments, end: End) -> Result<Self> {
-        let (row, dtype) =
-            (segments.rows_of(op, self.of_class(op, Class::Ordered)?)?, self.dtype());
+        segments.rows_of(op, self.of_class(op, Class::Ordered)?)?;
         segments.must_have_elements(op, "")?;
+        let dtype = self.dtype();
         let ranks = self.lazy()?.then(key_type(dtype), |value| rank(value, dtype, end))?;
-        segments
-            .offsets
-            .reduce(&Terms::of(GroupFold::ArgMax, ranks), Ending::Total, row)
-            .map(Self::new)
+        segments.fold(GroupFold::ArgMax, ranks, Ending::Total).map(Self::new)
     }
 
     /// As [`Array::segment_sum`].
