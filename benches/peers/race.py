@@ -1,9 +1,9 @@
 """Times isobit and its peers on this GPU, prints the ratios, and writes them to a JSON file.
 
-Run it from the bundle: python3 peers/race.py OUT.json
+Run it from the bundle: python3 peers/race.py OUT.json [STAGE...]
 
-It takes over five minutes. The file is written after each stage, so a run that is cut short keeps
-what it has measured.
+It takes over ten minutes. The file is written after each stage, so a run that is cut short keeps
+what it has measured. To finish such a run, name the stages that it lacks.
 """
 
 import json
@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,13 @@ INTEGER_TIER = ["sum/2^28", "add/8192", "sin/8192", "fused/8192", "matmul/1024"]
 DOUBLES = [f"{name}-f64/2^26" for name in ["add", "divide", "exp", "log", "sin", "dot", "cumsum"]]
 SLOW_DOUBLES = [*DOUBLES, "erf/2^26", "matmul-f64/1024", "matmul-exact/4096"]
 INTEGER_TIER += SLOW_DOUBLES
+CLOSURES = ["closure200/2^22", "closure20000/2^22"]
+EXACT_VARIANTS = ["", "/integers", "/ties", "/sparse", "/orthogonal", "/cancelling"]
+ON_CPU = [
+    *["sum/2^24", "sort/2^22", "sin/4096", "tanh/2^24", "matmul/1024", "matmul-f64/1024"],
+    *(f"matmul-exact/1024{variant}" for variant in EXACT_VARIANTS),
+    *["solve-f64/1024", "cholesky-f64/1024", "solve-batch/65536x16"],
+]
 
 
 def output(*command: str | Path, **variables: str) -> str:
@@ -42,9 +50,13 @@ def bench(device: str, *cases: str, **variables: str) -> dict[str, Any]:
 def peers(folder: Path) -> dict[str, dict[str, float]]:
     """The seconds of each peer on each case."""
     timer = folder / "nvidia"
-    output("nvcc", "-O3", "-std=c++17", "-arch=native", HERE / "nvidia.cu", "-lcublas", "-o", timer)
+    flags = ["-O3", "-std=c++17", "-arch=native"]
+    with ThreadPoolExecutor() as pool:
+        compiled = pool.submit(output, "nvcc", *flags, HERE / "nvidia.cu", "-lcublas", "-o", timer)
+        of_frameworks = output(sys.executable, HERE / "frameworks.py")
+        compiled.result()
     times: dict[str, dict[str, float]] = {}
-    for line in (output(timer) + output(sys.executable, HERE / "frameworks.py")).splitlines():
+    for line in (output(timer) + of_frameworks).splitlines():
         case, peer, seconds = line.split()
         times.setdefault(case, {})[peer] = float(seconds)
     return times
@@ -54,11 +66,11 @@ def first_results(folder: Path) -> dict[str, list[float]]:
     """The seconds of a process that makes one sum: with an empty kernel cache, and again."""
     numbers = folder / "numbers.csv"
     numbers.write_text("1,2,3\n")
+    caches = {"ISOBIT_CACHE": str(folder / "cache"), "__GL_SHADER_DISK_CACHE_PATH": str(folder)}
 
     def once(device: str) -> float:
         start = time.perf_counter()
-        cache = str(folder / "cache")
-        output(ISOBIT, "run", "sum", numbers, "--device", device, ISOBIT_CACHE=cache)
+        output(ISOBIT, "run", "sum", numbers, "--device", device, **caches)
         return time.perf_counter() - start
 
     return {device: [once(device), once(device)] for device in ["cuda", "wgpu"]}
@@ -71,9 +83,10 @@ def growth() -> list[str]:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) < 2:
         sys.exit(__doc__)
-    run: dict[str, Any] = {}
+    path, chosen = Path(sys.argv[1]), sys.argv[2:]
+    run: dict[str, Any] = json.loads(path.read_bytes()) if chosen and path.exists() else {}
     with tempfile.TemporaryDirectory() as folder:
         stages: dict[str, Callable[[], Any]] = {
             "devices": lambda: json.loads(output(ISOBIT, "devices", "--json")),
@@ -84,11 +97,17 @@ def main() -> None:
             "wgpu_integer": lambda: bench("wgpu", *INTEGER_TIER, ISOBIT_FORCE="integer"),
             "cuda_slow_f64": lambda: bench("cuda", *SLOW_DOUBLES, ISOBIT_FORCE="no-f64"),
             "growth": lambda: bench("cuda", *growth()),
+            "cuda_closures": lambda: bench("cuda", *CLOSURES),
+            "wgpu_closures": lambda: bench("wgpu", *CLOSURES),
+            "one_thread": lambda: bench("cpu", *ON_CPU, RAYON_NUM_THREADS="1"),
+            "two_threads": lambda: bench("cpu", *ON_CPU, RAYON_NUM_THREADS="2"),
         }
-        for name, stage in stages.items():
+        if unknown := [name for name in chosen if name not in stages]:
+            sys.exit(f"unknown stage {unknown[0]!r}: use one of these: {' '.join(stages)}")
+        for name in chosen or stages:
             start = time.perf_counter()
-            run[name] = stage()
-            Path(sys.argv[1]).write_text(json.dumps(run, separators=(",", ":")) + "\n")
+            run[name] = stages[name]()
+            path.write_text(json.dumps(run, separators=(",", ":")) + "\n")
             print(f"{name}: {time.perf_counter() - start:.0f} s", file=sys.stderr)
     print(table(run))
 

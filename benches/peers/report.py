@@ -166,10 +166,7 @@ def ms(seconds: float) -> str:
 
 
 def ratio(run: Run, backend: str, case: str) -> float:
-    """A backend that was timed in another run than the rest has the peers of that run."""
-    own = f"{backend}_peers"
-    peers = run[own if own in run else "peers"]
-    return float(min(peers[case].values()) / run[backend][case]["seconds"])
+    return float(min(run["peers"][case].values()) / run[backend][case]["seconds"])
 
 
 def share_of_peak(run: Run, result: dict[str, Any]) -> str:
@@ -180,8 +177,9 @@ def share_of_peak(run: Run, result: dict[str, Any]) -> str:
 
 
 def measured(run: Run) -> list[str]:
-    """The cases with a target that this run has timed. An older run lacks the newer cases."""
-    return [case for case in TARGETS if all(case in run[key] for key in ["peers", *BACKENDS])]
+    """The cases with a target that this run has timed on every side."""
+    sides = [run.get(key, {}) for key in ["peers", *BACKENDS]]
+    return [case for case in TARGETS if all(case in side for side in sides)]
 
 
 def fastest_peer(run: Run, case: str) -> tuple[str, float]:
@@ -287,6 +285,15 @@ def growth(run: Run) -> str:
     )
 
 
+def closures(run: Run) -> str:
+    rows = []
+    for case, how in zip(run["cuda_closures"], ["compiled", "interpreted"], strict=True):
+        results = [run[f"{backend}_closures"][case] for backend in BACKENDS]
+        rates = [f"{result['flops'] / result['seconds'] / 1e9:,.0f}" for result in results]
+        rows.append([f"`{case}`", how, *rates])
+    return markdown(["Case", "Is", "CUDA, GFLOP/s", "wgpu, GFLOP/s"], rows)
+
+
 def chart(path: Path, values: dict[str, list[float]], cases: list[str], label: str) -> None:
     """A bar for each case and backend, on a logarithmic scale."""
     from matplotlib import pyplot, ticker
@@ -338,6 +345,10 @@ def main() -> None:
         ),
         "slow": times(
             run, list(run["cuda_slow_f64"]), {"cuda": "Full rate", "cuda_slow_f64": "Forced"}
+        ),
+        "closures": closures(run),
+        "cpu": times(
+            run, list(run["one_thread"]), {"one_thread": "One thread", "two_threads": "Two"}
         ),
         "growth": growth(run),
         "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
