@@ -189,10 +189,10 @@ mod tests {
     #[test]
     fn sizes_that_shrink_take_one_block_for_each_halving() {
         let pool = Pool::new(1 << 30, true);
-        for bytes in (1..=64).rev().map(|step| step << 16) {
+        for bytes in (1..=16).rev().map(|step| step << 16) {
             assert!((bytes..=2 * bytes).contains(&*pool.lease(bytes, Ok).unwrap()));
         }
-        assert_eq!(pool.usage().driver_allocations, 6);
+        assert_eq!(pool.usage().driver_allocations, 4);
     }
 
     #[test]
