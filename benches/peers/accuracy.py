@@ -107,11 +107,17 @@ def wide_determinants(a: Matrix) -> Matrix:
 
 
 def determinant_ratio(a: Matrix) -> float:
-    """Our relative error over LAPACK's, on matrices that are scaled to a determinant near 1."""
+    """Our backward error over LAPACK's, on matrices that are scaled to a determinant near 1.
+
+    To first order, the least change of a matrix that explains a relative error of its determinant
+    has the norm of that error over the norm of its inverse.
+    """
     scales = np.exp(-np.linalg.slogdet(a.astype(complex))[1] / a.shape[1])
     scaled = (a * scales[:, None, None]).astype(a.dtype)
     exact = wide_determinants(scaled)
-    ours, theirs = (np.linalg.norm(run("det", scaled) / exact - 1) for run in (isobit, lapack))
+    conditions = norm(scaled) * norm(np.linalg.inv(scaled.astype(complex)))
+    relative = (run("det", scaled) / exact - 1 for run in (isobit, lapack))
+    ours, theirs = (np.linalg.norm(error / conditions) for error in relative)
     return float(ours / theirs)
 
 
