@@ -100,7 +100,6 @@ def main() -> None:
             "cuda_closures": lambda: bench("cuda", *CLOSURES),
             "wgpu_closures": lambda: bench("wgpu", *CLOSURES),
             "one_thread": lambda: bench("cpu", *ON_CPU, RAYON_NUM_THREADS="1"),
-            "two_threads": lambda: bench("cpu", *ON_CPU, RAYON_NUM_THREADS="2"),
         }
         if unknown := [name for name in chosen if name not in stages]:
             sys.exit(f"unknown stage {unknown[0]!r}: use one of these: {' '.join(stages)}")

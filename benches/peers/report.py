@@ -347,9 +347,7 @@ def main() -> None:
             run, list(run["cuda_slow_f64"]), {"cuda": "Full rate", "cuda_slow_f64": "Forced"}
         ),
         "closures": closures(run),
-        "cpu": times(
-            run, list(run["one_thread"]), {"one_thread": "One thread", "two_threads": "Two"}
-        ),
+        "cpu": times(run, list(run["one_thread"]), {"one_thread": "One thread"}),
         "growth": growth(run),
         "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
     }
