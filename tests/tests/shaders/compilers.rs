@@ -65,6 +65,15 @@ impl Compiler {
         }
     }
 
+    /// A number that grows as the time to compile the shader does. FXC inlines every call, and takes
+    /// about the square of what that gives.
+    pub fn cost(self, covered: &Covered) -> usize {
+        match self {
+            Self::Fxc => covered.statements.pow(2) + covered.shader.text.len(),
+            Self::Msl | Self::Tint | Self::Dxc => covered.shader.text.len(),
+        }
+    }
+
     /// Compiles one shader. The error names it, and quotes the compiler.
     pub fn compile(self, covered: &Covered) -> Result<(), String> {
         let kernel = &covered.shader.kernel;

@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use isobit_wgpu::Shader;
 use libtest_mimic::Failed;
 use naga::compact::{KeepUnused, compact};
+use naga::{Block, Module, Statement};
 
 use crate::devices::Templates;
 
@@ -60,6 +61,31 @@ pub struct Covered {
     /// The marks that the entry point reaches, and the entry point's own name.
     reached: BTreeSet<String>,
     pub workgroup_bytes: u32,
+    /// The statements of the entry point, once every call is inlined.
+    pub statements: usize,
+}
+
+/// The statements in `block`, where a call counts those of its function, which `of_functions` has.
+fn statements_in(block: &Block, of_functions: &[usize]) -> usize {
+    let inside = |block| statements_in(block, of_functions);
+    let count = |statement| match statement {
+        &Statement::Call { function, .. } => of_functions[function.index()],
+        Statement::Block(block) => inside(block),
+        Statement::If { accept, reject, .. } => inside(accept) + inside(reject),
+        Statement::Loop { body, continuing, .. } => inside(body) + inside(continuing),
+        Statement::Switch { cases, .. } => cases.iter().map(|case| inside(&case.body)).sum(),
+        _ => 1,
+    };
+    block.iter().map(count).sum()
+}
+
+/// The same for a module's one entry point. A function comes before those that call it.
+fn inlined_statements(module: &Module) -> usize {
+    let mut of_functions = Vec::new();
+    for (_, function) in module.functions.iter() {
+        of_functions.push(statements_in(&function.body, &of_functions));
+    }
+    statements_in(&module.entry_points[0].function.body, &of_functions)
 }
 
 /// The name of the function that `line` begins.
@@ -106,7 +132,8 @@ impl Covered {
             .filter(|variable| variable.space == naga::AddressSpace::WorkGroup)
             .map(|variable| module.types[variable.ty].inner.size(module.to_ctx()))
             .sum();
-        Ok(Self { shader: Shader { text, ..marked }, reached, workgroup_bytes })
+        let statements = inlined_statements(&module);
+        Ok(Self { shader: Shader { text, ..marked }, reached, workgroup_bytes, statements })
     }
 }
 
@@ -120,14 +147,17 @@ pub fn missed(shaders: &[Covered]) -> Vec<String> {
     marks
 }
 
-/// A few of `shaders` that reach all that they do together. Each choice adds the most for its length.
-pub fn covering_set<'a>(shaders: &[&'a Covered]) -> Vec<&'a Covered> {
+/// A few of `shaders` that reach all that they do together. Each choice adds the most for its cost.
+pub fn covering_set<'a>(
+    shaders: &[&'a Covered],
+    cost: impl Fn(&Covered) -> usize,
+) -> Vec<&'a Covered> {
     let mut left: BTreeSet<&String> = shaders.iter().flat_map(|shader| &shader.reached).collect();
     let mut chosen = Vec::new();
     while !left.is_empty() {
         let worth = |covered: &&&Covered| {
             let new = left.iter().filter(|&&mark| covered.reached.contains(mark)).count();
-            (new << 24) / covered.shader.text.len()
+            (new << 48) / cost(covered)
         };
         let best = *shaders.iter().max_by_key(worth).expect("some shader reaches what is left");
         left.retain(|&mark| !best.reached.contains(mark));

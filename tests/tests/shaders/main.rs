@@ -57,7 +57,7 @@ fn compile(compiler: Compiler, every: bool) -> Result<Completion, Failed> {
     let (mut chosen, exempt): (Vec<&Covered>, Vec<&Covered>) =
         shaders.iter().partition(|shader| compiler.can_meet(shader));
     if !every {
-        chosen = coverage::covering_set(&chosen);
+        chosen = coverage::covering_set(&chosen, |shader| compiler.cost(shader));
     }
     let failures: Vec<String> = chosen
         .par_iter()
