@@ -163,5 +163,14 @@ pub fn covering_set<'a>(
         left.retain(|&mark| !best.reached.contains(mark));
         chosen.push(best);
     }
+    // Later choices may reach all that an earlier one does. The dearest of those go first.
+    chosen.sort_by_key(|covered| cost(covered));
+    for index in (0..chosen.len()).rev() {
+        let covered = chosen.remove(index);
+        let is_reached = |mark| chosen.iter().any(|other| other.reached.contains(mark));
+        if !covered.reached.iter().all(is_reached) {
+            chosen.push(covered);
+        }
+    }
     chosen
 }
