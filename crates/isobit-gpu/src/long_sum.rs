@@ -14,7 +14,8 @@ const COUNTS: usize = 2;
 /// The elements that a thread of a running sum takes. The most is no power of two, so that threads spread over
 /// the memory's channels.
 const SPANS: [usize; 2] = [64, 528];
-/// An array of up to `SMALL` elements takes as long as one of its threads does, so they take this few.
+/// An array of up to `SMALL` elements takes as long as one of its threads does, so they take
+/// this few.
 const SHORT_SPAN: usize = 16;
 const SMALL: usize = 1 << 16;
 /// The most blocks that add to one line's totals, and the elements that make a thread of theirs worth starting.

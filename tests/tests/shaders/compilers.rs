@@ -65,8 +65,8 @@ impl Compiler {
         }
     }
 
-    /// A number that grows as the time to compile the shader does. FXC inlines every call, and takes
-    /// about the square of what that gives.
+    /// A number that grows as the time to compile the shader does. FXC inlines every call, and
+    /// takes about the square of what that gives.
     pub fn cost(self, covered: &Covered) -> usize {
         match self {
             Self::Fxc => covered.statements.pow(2) + covered.shader.text.len(),

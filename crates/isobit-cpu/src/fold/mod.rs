@@ -55,8 +55,8 @@ pub trait Folds: Any + Send + Sync {
     /// Takes the folds, of the same kind, of later parts of the same lines.
     fn append(&mut self, later: &dyn Folds);
 
-    /// Gives each line's result, and says whether all were decided. The exact way fills in only those that the way
-    /// before it has left [`OPEN`].
+    /// Gives each line's result, and says whether all were decided. The exact way fills in only
+    /// those that the way before it has left [`OPEN`].
     fn finish(&mut self, divisor: u64, out: &mut [u64]) -> bool;
 
     /// Whether every line's maximum is 1 by now. Only a maximum says so.

@@ -20,7 +20,8 @@ use crate::recipe::estimate::DoubleLane;
 
 const MARGIN: f64 = two_to(-71);
 
-/// A subnormal result is rounded as its sum with the smallest normal number, which has the same last place.
+/// A subnormal result is rounded as its sum with the smallest normal number, which has the same
+/// last place.
 #[inline(always)]
 pub fn exp<L: DoubleLane>(x: Argument<Twofold<L>>) -> Rounded<L> {
     let e = Exponential::of(x.up_to(LARGEST));
