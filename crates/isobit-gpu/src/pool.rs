@@ -87,8 +87,8 @@ impl<M> Pool<M> {
 
     /// The smallest kept block from the class `wanted` to twice that, counted as `bytes` in use.
     ///
-    /// Without the larger ones, arrays that shrink or grow step by step, as a factorisation's do,
-    /// would each need a new block.
+    /// Without the larger ones, arrays that shrink step by step, as a factorisation's do, would
+    /// each need a new block.
     fn take_kept(self: &Arc<Self>, wanted: usize, bytes: usize) -> Option<Lease<M>> {
         let mut state = self.state.lock();
         let most_spare = wanted.min(self.limit / SPARE_SHARE - state.spare);
