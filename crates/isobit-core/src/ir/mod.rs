@@ -7,6 +7,7 @@
 mod fold;
 mod function;
 mod levels;
+mod needed;
 mod program;
 mod step;
 mod typed;
@@ -15,6 +16,7 @@ mod word;
 pub use fold::Fold;
 pub use function::Function;
 pub use levels::FoldLevel;
+pub(crate) use needed::keep_needed;
 pub use program::Program;
 pub(crate) use program::Words;
 pub use step::Step;

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Replay, rewritten};
-use crate::ir::{Fold, Step};
+use crate::ir::{Fold, Step, keep_needed};
 use crate::trace::Word;
 use crate::{Program, Width};
 
@@ -94,7 +94,15 @@ fn after_stages(
 pub fn result_stage(program: &Program, words: Range<usize>) -> Arc<Program> {
     let width = |step: &Step| if let Step::Fold { width, .. } = *step { Some(width) } else { None };
     let widths: Vec<Width> = program.steps().iter().filter_map(width).collect();
-    rewritten(program, &widths, &|mut replay| replay.results()[words.clone()].to_vec())
+    if !widths.is_empty() {
+        return rewritten(program, &widths, &|mut replay| replay.results()[words.clone()].to_vec());
+    }
+    let (mut steps, mut results) =
+        (program.steps().to_vec(), program.result_steps()[words].to_vec());
+    keep_needed(&mut steps, &mut results);
+    let (inputs, tables) = (program.inputs().to_vec(), program.tables().to_vec());
+    Arc::new(Program::new(inputs, tables, steps, results, program.params()))
+        .with_halves(|input| program.is_half(input))
 }
 
 /// The steps of a row closure that are the same all along a row, and follow from its folds, as a program of their own.

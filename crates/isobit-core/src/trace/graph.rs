@@ -36,8 +36,6 @@ pub struct Graph {
     /// The steps that can be shared, and for each step whether it lies in a loop that has ended.
     known: Known,
     out_of_scope: Vec<bool>,
-    /// The later step that each variable or loop needs: its assignment, or its end.
-    closing: FxHashMap<u32, u32>,
     pub params: Vec<u32>,
     pub origins: Vec<Origin>,
     replayed_params: FxHashMap<Origin, u32>,
@@ -123,9 +121,6 @@ impl Graph {
         {
             return shared;
         }
-        if let Step::Assign([opening, ..]) | Step::End(opening) = step {
-            self.closing.insert(opening, index);
-        }
         self.count(weight(&step));
         self.steps.push(step);
         self.out_of_scope.push(false);
@@ -162,45 +157,6 @@ impl Graph {
     /// Puts the steps from `first` on out of reach of later ones.
     pub fn end_scope(&mut self, first: u32) {
         self.out_of_scope[first as usize..].fill(true);
-    }
-
-    /// For each step, whether `results` need it.
-    fn needed(&self, results: &[u32]) -> Vec<bool> {
-        let mut needed = vec![false; self.steps.len()];
-        let mut unvisited = Vec::with_capacity(self.steps.len());
-        unvisited.extend(results);
-        while let Some(index) = unvisited.pop() {
-            if std::mem::replace(&mut needed[index as usize], true) {
-                continue;
-            }
-            let step = &self.steps[index as usize];
-            for &argument in step.arguments() {
-                unvisited.push(argument);
-            }
-            if matches!(step, Step::Variable(_) | Step::Loop(_)) {
-                unvisited.extend(self.closing.get(&index));
-            }
-        }
-        needed
-    }
-
-    /// Takes the steps that `results` need. It renumbers `results` to match.
-    pub fn take_needed(&mut self, results: &mut [u32]) -> Vec<Step> {
-        let needed = self.needed(results);
-        let mut steps = std::mem::take(&mut self.steps);
-        if !needed.contains(&false) {
-            return steps;
-        }
-        let (mut kept, mut renumbered) = (0, Vec::with_capacity(steps.len()));
-        steps.retain_mut(|step| {
-            let is_needed = needed[renumbered.len()];
-            renumbered.push(kept);
-            kept += u32::from(is_needed);
-            step.indices_mut().iter_mut().for_each(|index| *index = renumbered[*index as usize]);
-            is_needed
-        });
-        results.iter_mut().for_each(|index| *index = renumbered[*index as usize]);
-        steps
     }
 }
 

@@ -14,7 +14,7 @@ use graph::{Graph, Origin, record, with_open};
 pub use steps::{Table, fail, iterate, row_len};
 pub use wide::Wide;
 
-use crate::ir::Step;
+use crate::ir::{Step, keep_needed};
 use crate::{Error, Node, Program, Result, Width};
 
 /// The most steps that a closure may run, each scalar and each word of an input included.
@@ -117,8 +117,8 @@ impl Signature {
         if let Some(failure) = graph.failure {
             return Err(failure);
         }
-        let steps = graph.take_needed(&mut results);
-        let Graph { tables, params, origins, captured, .. } = graph;
+        let Graph { mut steps, tables, params, origins, captured, .. } = graph;
+        keep_needed(&mut steps, &mut results);
         let program = Arc::new(Program::new(inputs, tables, steps, results, params.len()));
         Ok((Traced { program, params, origins }, captured))
     }
