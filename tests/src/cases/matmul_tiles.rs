@@ -12,7 +12,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul_tiles":
     Normal exact, Normal doubles, Normal integers, Heavy large_exact, Heavy large_doubles, Heavy large_integers,
-    Heavy short_exact,
+    Heavy short_exact, Normal short_rows,
 }
 
 /// The different lines of each operand.
@@ -152,6 +152,11 @@ fn doubles(check: &mut Check) -> Outcome {
 fn integers(check: &mut Check) -> Outcome {
     integer_product(check, DType::I8, [2, 35, 4201, 37], false)?;
     integer_product(check, DType::U64, [1, 35, 50, 37], false)
+}
+
+/// The CPU has a loop for each of these lengths of a row, but for the last.
+fn short_rows(check: &mut Check) -> Outcome {
+    (2..=9).try_for_each(|k| double_product(check, [2, 203, k, 1], false))
 }
 
 /// The batch, the rows, the inner dimension and the columns, for each size of tile, and for thin and deep products.

@@ -1,16 +1,18 @@
 //! Partial sums, of data that is cut into shards.
 
+use std::ops::Range;
+
 use isobit::DType::{Bf16, Complex32, Complex64, F32, F64, I8, I64, U64};
 use isobit::{AnyArray, DType, PartialSums, Result, SumExtent};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
-use crate::data::Style;
+use crate::data::{Random, Style};
 use crate::oracle::{exact, group, lines};
 
 cases! {
     "partial": Normal sums, Normal by_index, Normal products, Normal matmul, Normal running, Normal complex,
-    Quick stored, Normal compact, Heavy many_terms
+    Quick stored, Normal compact, Normal few_lanes, Heavy many_terms
 }
 
 const ROWS: usize = 90;
@@ -96,6 +98,38 @@ fn sums(check: &mut Check) -> Outcome {
             check.same("quotient", sums.round_over(divisor)?.downcast()?, &[expected])?;
         }
         check.same_bits("no divisor", &sums.round_over(0)?, &[0x7FC0_0000])?;
+    }
+    Ok(())
+}
+
+/// Sums that lie on or near ties and that cancel, in one to five lanes. Up to four have a rounding of their own.
+fn few_lanes(check: &mut Check) -> Outcome {
+    const COLUMNS: usize = 600;
+    for (dtype, precision, spans) in
+        [(F32, 24, [40, 100, 170, 230]), (F64, 53, [58, 110, 230, 280])]
+    {
+        for span in spans {
+            let column = |random: &mut Random| {
+                let power = |random: &mut Random, places: Range<i32>| {
+                    let place = places.start + random.below(places.len()) as i32;
+                    random.pick(&[-1.0, 1.0]) * 2f64.powi(place - span / 2)
+                };
+                let (top, passing) = (power(random, precision..span), power(random, 0..span));
+                let half_ulp = top * 2f64.powi(-precision) * random.pick(&[1.0, -0.5, 3.0]);
+                let nudge = power(random, 0..span - precision) * random.pick(&[0.0, 1.0]);
+                let kept = random.pick(&[0.0, 1.0, 1.0, 1.0]);
+                [passing, top * kept, half_ulp * kept, nudge, -passing]
+                    .map(|x| group::bits_of(x, dtype))
+            };
+            let columns = check.random.vec(COLUMNS, column);
+            let x = check.upload_bits(columns.as_flattened(), &[COLUMNS, 5], dtype)?;
+            let sums = Vec::from_iter(columns.iter().map(|column| group::sum(column, dtype)));
+            check.same_bits(
+                &format!("{dtype} over {span} bits"),
+                &PartialSums::along(&x, 1)?.round()?,
+                &sums,
+            )?;
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The operations that know more types than the word.
 
 use super::Function;
+use crate::recipe::lanes::on_host;
 use crate::recipe::philox;
 use crate::{DType, NAN_F32, NAN_F64, Width};
 
@@ -99,6 +100,10 @@ pub enum Typed {
     Key(DType, End),
     /// The same, with the two zeros tied.
     Rank(DType, End),
+    /// The [reach](crate::recipe::lanes::Term::reach) of a float toward this end. One that is not finite has the height `u32::MAX`.
+    Reach(DType, End),
+    /// The [share](crate::recipe::lanes::Term::share) of a float in the lane whose [code](crate::recipe::lanes::code) is the word `b`.
+    Share(DType),
     /// The result of the function's [recipe](Function::recipe).
     Call(Function),
     /// The result of its [recipe in `f64`](Function::recipe_f64). The whole powers have none.
@@ -134,6 +139,9 @@ impl Typed {
             Self::Round(_) => (&[Word], Word),
             Self::Extreme(_) => (&[Word, Word], Word),
             Self::Key(dtype, _) | Self::Rank(dtype, _) => (&of_type(dtype)[..1], dtype.width()),
+            Self::Reach(dtype, _) => (&of_type(dtype)[..1], Word),
+            Self::Share(DType::F64) => (&[Pair, Word], Pair),
+            Self::Share(_) => (&[Word, Word], Pair),
             Self::Call(function) => (&[Word, Word][..function.arity()], Word),
         }
     }
@@ -156,8 +164,8 @@ impl Typed {
             Self::Shl64 | Self::Shr64 => 9,
             Self::Key(..) | Self::Rank(..) => 7,
             Self::Extreme(_) => 12,
-            Self::Compare(..) | Self::Round(_) => 20,
-            Self::Convert(..) => 48,
+            Self::Compare(..) | Self::Round(_) | Self::Reach(..) => 20,
+            Self::Convert(..) | Self::Share(_) => 48,
             Self::Philox(_) => 110,
             Self::Div64 => 130,
             Self::NegF64 | Self::TameFma => 1,
@@ -218,6 +226,10 @@ impl Typed {
             Self::Rank(DType::F64, end) => key_of_f64(if x == 0.0 { 0 } else { a }, end),
             Self::Key(_, end) => key_of_f32(a as u32, end).into(),
             Self::Rank(_, end) => rank_of_f32(a as u32, end).into(),
+            Self::Reach(DType::F64, end) => on_host::double::reach(a, end).into(),
+            Self::Reach(_, end) => on_host::single::reach(a as u32, end).into(),
+            Self::Share(DType::F64) => on_host::double::share(a, b as u32),
+            Self::Share(_) => on_host::single::share(a as u32, b as u32),
             Self::Call(function) => function.apply(a as u32, b as u32).into(),
         }
     }

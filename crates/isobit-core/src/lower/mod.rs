@@ -122,13 +122,15 @@ impl<'a> Replay<'a> {
                 recipe::in_words(op, arguments.map(value))
             }
             Step::Typed(op, arguments) if (self.keeps)(&step) => op.of(&arguments.map(value)),
-            Step::Typed(Typed::CallF64(function), arguments) => {
+            Step::Typed(op, arguments) => {
                 let inputs = arguments.map(value);
-                let recipe = Replay::new(function.recipe_f64(), &inputs, &[], &[]);
+                let Some(program) = recipe::as_program(op) else {
+                    return recipe::in_words(op, inputs);
+                };
+                let recipe = Replay::new(program, &inputs, &[], &[]);
                 let words = Replay { keeps: self.keeps, ..recipe }.results();
                 Wide::new(words[0], words[1])
             }
-            Step::Typed(op, arguments) => recipe::in_words(op, arguments.map(value)),
             Step::Variable(source) | Step::Read(source) => value(source),
             // `run_loop` sees to these.
             Step::Loop(_) | Step::Assign(_) | Step::End(_) => 0.into(),

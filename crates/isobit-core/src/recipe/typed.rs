@@ -1,16 +1,33 @@
 //! Each typed operation as steps on words.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use super::convert::{INFINITY_F64, convert};
 use super::float::{is_nan, magnitude, round};
+use super::lanes::{Term, infinities, reach_of_all};
 use super::{double, order, philox};
 use crate::ir::{Relation, Typed};
 use crate::trace::{Wide, Word, trace};
 use crate::{DType, Program, Width};
 
-/// What [`Typed::apply`] gives, recorded with no typed step. The recipe of an `f64` function is a program of
-/// its own, which is lowered in its turn.
+/// The program that stands for `op`, if its recipe has typed steps itself. It gives a pair, and is lowered in its turn.
+pub fn as_program(op: Typed) -> Option<&'static Program> {
+    static SHARES: LazyLock<[Arc<Program>; 2]> = LazyLock::new(|| {
+        [DType::F32, DType::F64].map(|dtype| {
+            let body =
+                |x: &[Wide], _: &[_]| Term::of(x[0], dtype).share(x[1].low).words(Width::Pair);
+            let inputs = vec![Some(dtype.width()), Some(Width::Word)];
+            trace(inputs, Vec::new(), body).expect("it is within every limit").0
+        })
+    });
+    match op {
+        Typed::CallF64(function) => Some(function.recipe_f64()),
+        Typed::Share(dtype) => Some(&SHARES[usize::from(dtype == DType::F64)]),
+        _ => None,
+    }
+}
+
+/// What [`Typed::apply`] gives, recorded with no typed step, for an operation that has no [program](as_program).
 pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
     match op {
         Typed::Join => Wide::new(a.low, b.low),
@@ -31,7 +48,7 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::SqrtF64 => double::sqrt(a),
         Typed::NegF64 => a ^ 1 << 63,
         Typed::RoundF64(rounding) => double::round(a, rounding),
-        Typed::CallF64(_) => unreachable!("a call in `f64` is lowered through its recipe"),
+        Typed::CallF64(_) | Typed::Share(_) => unreachable!("it is lowered through its program"),
         Typed::RoundsSafely => {
             let past_margin = (a.low + Typed::TIE_OFFSET) & Typed::DROPPED_BITS;
             past_margin.greater(2 * Typed::TIE_MARGIN).into()
@@ -46,6 +63,9 @@ pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
         Typed::Extreme(end) => order::extreme(a.low, b.low, end).into(),
         Typed::Key(dtype, end) => order::key(a, dtype, end),
         Typed::Rank(dtype, end) => order::rank(a, dtype, end),
+        Typed::Reach(dtype, end) => {
+            reach_of_all(&[Term::of(a, dtype)], infinities(a, dtype), end).into()
+        }
         Typed::Call(function) => function.record_recipe(a.low, b.low).into(),
     }
 }
@@ -90,6 +110,7 @@ fn compare(a: Wide, b: Wide, dtype: DType, relation: Relation) -> Word {
 mod tests {
     use super::*;
     use crate::ir::{End, Rounding};
+    use crate::recipe::lanes::{BIAS, code, on_host};
 
     fn operations() -> Vec<Typed> {
         use DType::{F32, F64, I32, I64, U32, U64};
@@ -103,6 +124,7 @@ mod tests {
             all.extend([I32, U32, I64, U64].map(|integer| Convert(integer, float)));
             all.extend([End::Low, End::High].map(|end| Key(float, end)));
             all.extend([End::Low, End::High].map(|end| Rank(float, end)));
+            all.extend([Reach(float, End::Low), Reach(float, End::High), Share(float)]);
             let relations = [Relation::Less, Relation::LessEqual, Relation::Equal];
             all.extend(relations.map(|relation| Compare(float, relation)));
         }
@@ -141,6 +163,14 @@ mod tests {
                 let mut x = widths.map(|width| hostile(&mut state, width));
                 if op == Typed::FmaF64 && round % 3 == 0 {
                     x[2] = Typed::MulF64.apply(x[0], x[1], 0) ^ 1 << 63 ^ (round % 4);
+                } else if let Typed::Share(float) = op {
+                    // The lanes lie around the float's last bit.
+                    let place = match float {
+                        DType::F64 => on_host::double::split(x[0]).1 as i32,
+                        _ => on_host::single::split(x[0] as u32).1 as i32,
+                    };
+                    let start = place - BIAS as i32 + (round % 151) as i32 - 75;
+                    x[1] = code(start, 1 + round as u32 % 62).into();
                 } else if widths[0] == widths[1] && round % 5 == 0 {
                     x[1] = x[0] ^ (round & 1) << (8 * widths[0].bytes() - 1) ^ (round % 3);
                 }

@@ -175,7 +175,9 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
                 Call(function) => function::apply(function, out, arguments[0], arguments[1]),
                 CallF64(function) => double_function::apply(function, out, arguments[0], arguments[1]),
                 Philox(width) => philox::apply(width, out, arguments),
-                Convert(..) | Compare(..) | Key(..) | Rank(..) | TameFma => unreachable!("no program has {op:?}"),
+                Convert(..) | Compare(..) | Key(..) | Rank(..) | Reach(..) | Share(_) | TameFma => {
+                    unreachable!("no program has {op:?}")
+                }
             }
         };
     }
@@ -185,6 +187,8 @@ pub fn apply_typed(op: Typed, out: &mut [u32], arguments: [&[u32]; 3]) {
         RoundF64(Rounding::TiesEven) WholePart FloorsSafely Extreme(End::Low) Extreme(End::High)
         Key(F32, End::Low) Key(F32, End::High) Key(F64, End::Low) Key(F64, End::High)
         Rank(F32, End::Low) Rank(F32, End::High) Rank(F64, End::Low) Rank(F64, End::High)
+        Reach(F32, End::Low) Reach(F32, End::High) Reach(F64, End::Low) Reach(F64, End::High)
+        Share(F32) Share(F64)
         Convert(I32, F32) Convert(U32, F32) Convert(I64, F32) Convert(U64, F32) Convert(F64, F32)
         Convert(I32, F64) Convert(U32, F64) Convert(I64, F64) Convert(U64, F64) Convert(F32, F64)
         Convert(F32, I32) Convert(F32, U32) Convert(F32, I64) Convert(F32, U64)

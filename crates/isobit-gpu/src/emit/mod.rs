@@ -27,6 +27,7 @@ pub fn lowered(program: &Arc<Program>, target: Target) -> Arc<Program> {
     lower(program, |step| match (*step, target.language) {
         (Step::Typed(Typed::Call(function), _), _) => target.speeds_up(function),
         (Step::Typed(Typed::Extreme(_) | Typed::Key(..) | Typed::Rank(..), _), _) => false,
+        (Step::Typed(Typed::Reach(..) | Typed::Share(_), _), _) => false,
         (Step::Typed(op, _), _) if is_f64_arithmetic(op) || matches!(op, Typed::CallF64(_)) => true,
         (Step::Typed(Typed::TameFma, _), Language::Cuda) => false,
         (

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use isobit_core::{Error, Result};
+use isobit_core::{DType, Error, Result};
 
 /// The places of the bits of every product of two `f64`s.
 const ALL_PLACES: Range<i32> = -2148..2048;
@@ -68,6 +68,12 @@ impl SumExtent {
     /// The bits that the two's complement of any sum fits.
     pub(super) fn bits(&self) -> u32 {
         self.places.len() as u32 + growth(self.terms) + 1
+    }
+
+    /// Whether every finite sum is sure to round to 0 or to a normal `f32` or `f64`.
+    pub(super) fn is_normal(&self, dtype: DType) -> bool {
+        let highest = if dtype == DType::F64 { f64::MAX_EXP } else { f32::MAX_EXP } - 1;
+        self.places.start > -highest && self.places.start + self.bits() as i32 <= highest
     }
 
     /// The bits of a lane that leave room to add all parts.

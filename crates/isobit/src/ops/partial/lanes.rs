@@ -1,6 +1,6 @@
 //! Long integers on a device, as [lanes](isobit_core::recipe::lanes).
 
-use isobit_core::recipe::lanes::{Total, unless_infinite};
+use isobit_core::recipe::lanes::{Total, nearest_to_few, unless_infinite};
 use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{DType, Result, Width};
 
@@ -87,29 +87,52 @@ impl Lanes {
         Ok(Self { matrix: matrix?.store()?, grid })
     }
 
+    /// The floats that `finite` makes of `operands`, unless a total has met an infinity.
+    /// `infinities` has a row of flags for each sign.
+    fn floats(
+        mut operands: Operands,
+        infinities: Option<&Strided>,
+        dtype: DType,
+        finite: &dyn Fn(&[Wide], &[Table]) -> Wide,
+    ) -> Result<Strided> {
+        let Some(flags) = infinities else { return operands.compute(dtype, finite)?.store() };
+        for sign in 0..2 {
+            operands = operands.input(&flags.narrow(0, sign, 1)?.flatten()?)?;
+        }
+        let floats = operands.compute(dtype, |x, tables| {
+            let (own, flags) = x.split_last_chunk().expect("the flags are there");
+            unless_infinite(finite(own, tables), flags.map(|flag| flag.low), dtype)
+        });
+        floats?.store()
+    }
+
     /// The float nearest to each total over `divisor`, which is from 1 to 2^63 - 1. The lanes must
-    /// be the signed [cut](Self::cut) into words. `infinities` has a row of flags for each sign.
+    /// be the signed [cut](Self::cut) into words.
     pub fn rounded(
         &self,
         infinities: Option<&Strided>,
         divisor: u64,
         dtype: DType,
     ) -> Result<Strided> {
-        let mut operands = Operands::over(&self.matrix.device, &[self.len()]).flat_index()?;
-        if let Some(flags) = infinities {
-            for sign in 0..2 {
-                operands = operands.input(&flags.narrow(0, sign, 1)?.flatten()?)?;
-            }
-        }
-        let rounded = operands.table(&self.matrix)?.compute(dtype, |x, tables| {
+        let columns = Operands::over(&self.matrix.device, &[self.len()]).flat_index()?;
+        Self::floats(columns.table(&self.matrix)?, infinities, dtype, &|column, tables| {
             let divisor = (divisor != 1).then(|| Wide::param(divisor, Width::Pair));
-            let finite = self
-                .with_total(tables[0], x[0], self.grid.len, |total| total.rounded(divisor, dtype));
-            match x[1..] {
-                [high, low] => unless_infinite(finite, [high.low, low.low], dtype),
-                _ => finite,
-            }
-        });
-        rounded?.store()
+            self.with_total(tables[0], column[0], self.grid.len, |total| {
+                total.rounded(divisor, dtype)
+            })
+        })
+    }
+
+    /// The float nearest to each total, which must be 0 or a normal number. It needs no cut, and
+    /// has steps for each lane.
+    pub fn rounded_directly(&self, infinities: Option<&Strided>, dtype: DType) -> Result<Strided> {
+        let mut operands = Operands::over(&self.matrix.device, &[self.len()]);
+        for lane in 0..self.grid.len {
+            operands = operands.input(&self.matrix.narrow(0, lane, 1)?.flatten()?)?;
+        }
+        Self::floats(operands, infinities, dtype, &|lanes, _| {
+            let (lowest, width) = self.grid.lane(0.into());
+            nearest_to_few(lanes, lowest, width, dtype)
+        })
     }
 }

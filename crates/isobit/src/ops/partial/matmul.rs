@@ -93,5 +93,5 @@ fn infinities_of_matmul(a: &AnyArray, b: &AnyArray) -> Result<Strided> {
         x.is_finite()?.select(x.sign()?, &x)
     };
     let product = Terms(vec![signs(a)?.matmul(&signs(b)?)?.flatten()?]);
-    product.rows(2, DType::Bool, &|sign, _, [high, low]| sign.select(low, high).into())?.store()
+    product.infinities(DType::Bool)?.store()
 }

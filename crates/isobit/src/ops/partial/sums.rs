@@ -11,6 +11,9 @@ use crate::device::Device;
 use crate::element::require_type;
 use crate::engine::{Rearrange, Strided, mismatch};
 
+/// Up to this many lanes are rounded by a kernel for their number.
+const FEW_LANES: usize = 4;
+
 /// An array of exact sums that are not yet rounded, on a device. They merge in any order and any
 /// grouping, and then round to the bits that one device gives for all of the data.
 ///
@@ -106,8 +109,13 @@ impl PartialSums {
         let all_nan =
             (divisor == 0).then(|| Strided::full(self.device(), &[2, len], DType::Bool, 1));
         let infinities = all_nan.transpose()?.or(self.infinities.clone());
-        let words = self.spread(&self.extent, 32)?;
-        let parts = words.rounded(infinities.as_ref(), divisor.max(1) as u64, part)?;
+        let is_plain = self.lanes.grid.len <= FEW_LANES && self.extent.is_normal(part);
+        let parts = if is_plain && divisor == 1 {
+            self.lanes.rounded_directly(infinities.as_ref(), part)?
+        } else {
+            let words = self.spread(&self.extent, 32)?;
+            words.rounded(infinities.as_ref(), divisor.max(1) as u64, part)?
+        };
         joined(&AnyArray::new(parts), 0, self.dtype)?.reshape(&self.shape)
     }
 

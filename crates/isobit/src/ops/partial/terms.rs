@@ -1,10 +1,13 @@
 //! The terms of partial sums. Each lane is a plain sum of integers: the shares that the terms have
 //! in it.
 
+use isobit_core::ir::{End, Typed};
 use isobit_core::job::Fold;
-use isobit_core::recipe::lanes::{Term, infinities, infinities_of_product};
+use isobit_core::recipe::lanes::{
+    BIAS, Term, code, infinities, infinities_of_product, reach_of_all,
+};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Result};
+use isobit_core::{DType, Layout, Result, Width};
 
 use super::extent::{SumExtent, growth};
 use super::lanes::{Grid, Lanes};
@@ -14,13 +17,56 @@ use crate::element::Class;
 use crate::engine::{Lazy, Operands, Rearrange, Reduction, Strided};
 use crate::expr::Value;
 
-/// Makes every place positive.
-const BIAS: u32 = 1 << 12;
 /// The most elements that one kernel takes on every device.
 const MOST_ELEMENTS: usize = (1 << 31) - 1;
 
-/// A closure on a row's number, and on an element's terms and [`infinities`].
-type Row<'a> = &'a dyn Fn(Word, &[Term], [Word; 2]) -> Wide;
+/// What one element adds to a sum, inside a closure.
+enum Summand {
+    /// An `f32` or an `f64`. Those have steps of their own, which the CPU takes in one pass.
+    Float(Wide, DType),
+    /// The terms of an integer or of a product, and its [`infinities`].
+    Other(Vec<Term>, [Word; 2]),
+}
+
+impl Summand {
+    /// That of one element of this type, or of the product of two.
+    fn new(factors: &[Wide], stored: DType) -> Self {
+        let dtype = stored.widened();
+        let factor = |number: usize| Value::new(factors[number], stored).cast(dtype).bits;
+        if factors.len() == 2 {
+            let (a, b) = (factor(0), factor(1));
+            Self::Other(Term::product(a, b, dtype), infinities_of_product(a, b, dtype))
+        } else if Class::Integer.has(stored) {
+            Self::Other(vec![Term::of(factor(0), dtype)], [0.into(); 2])
+        } else {
+            Self::Float(factor(0), dtype)
+        }
+    }
+
+    fn infinities(&self) -> [Word; 2] {
+        match *self {
+            Self::Float(bits, dtype) => infinities(bits, dtype),
+            Self::Other(_, flags) => flags,
+        }
+    }
+
+    fn reach(&self, end: End) -> Word {
+        match self {
+            Self::Float(bits, dtype) => Typed::Reach(*dtype, end).of(&[*bits]).low,
+            Self::Other(terms, flags) => reach_of_all(terms, *flags, end),
+        }
+    }
+
+    /// What it adds to the lane with this [`code`].
+    fn share(&self, lane: Word) -> Wide {
+        match self {
+            Self::Float(bits, dtype) => Typed::Share(*dtype).of(&[*bits, lane.into()]),
+            Self::Other(terms, _) => {
+                terms.iter().fold(0.into(), |sum, term| sum + term.share(lane))
+            }
+        }
+    }
+}
 
 /// What `fold` makes of the rows, taking no more at a time than every device can.
 fn in_pieces(rows: &Lazy, fold: &dyn Fn(Lazy) -> Result<Strided>) -> Result<Strided> {
@@ -39,51 +85,60 @@ fn in_pieces(rows: &Lazy, fold: &dyn Fn(Lazy) -> Result<Strided>) -> Result<Stri
 pub struct Terms(pub Vec<AnyArray>);
 
 impl Terms {
-    /// What `body` makes of each element, in so many rows along a new first axis.
-    pub fn rows(&self, rows: usize, dtype: DType, body: Row<'_>) -> Result<Lazy> {
-        let (first, stored) = (&self.0[0], self.0[0].dtype());
-        let operands = Operands::over(first.device(), &[&[rows], first.shape()].concat());
-        let mut factors = self.0.iter().map(|factor| &factor.elements);
-        factors.try_fold(operands.coordinate(0)?, Operands::elements)?.compute(dtype, |x, _| {
-            let (row, widened) = (x[0].low, stored.widened());
-            let factor = |bits: Wide| Value::new(bits, stored).cast(widened).bits;
-            match x[1..] {
-                [a, b] => {
-                    let (a, b) = (factor(a), factor(b));
-                    body(row, &Term::product(a, b, widened), infinities_of_product(a, b, widened))
-                }
-                _ if Class::Integer.has(stored) => {
-                    body(row, &[Term::of(factor(x[1]), widened)], [0.into(); 2])
-                }
-                _ => {
-                    body(row, &[Term::of(factor(x[1]), widened)], infinities(factor(x[1]), widened))
-                }
-            }
+    /// `operands` with the factors after them.
+    fn after(&self, operands: Operands) -> Result<Operands> {
+        self.0.iter().map(|factor| &factor.elements).try_fold(operands, Operands::elements)
+    }
+
+    /// What `body` makes of each element, in `count` rows along a new first axis. It sees a number
+    /// for the row, which is `first` and then rises by `step`.
+    fn rows(
+        &self,
+        [count, first, step]: [usize; 3],
+        dtype: DType,
+        body: &dyn Fn(Word, Summand) -> Wide,
+    ) -> Result<Lazy> {
+        let x = &self.0[0];
+        let repeated = x.shape().iter().map(|&len| (len, 0));
+        let numbers = Layout::strided([(count, step as isize)].into_iter().chain(repeated), first)?;
+        let operands =
+            self.after(Operands::over(x.device(), numbers.shape()).position(&numbers)?)?;
+        operands
+            .compute(dtype, |values, _| body(values[0].low, Summand::new(&values[1..], x.dtype())))
+    }
+
+    /// Two rows: whether each element is +infinity, and whether it is -infinity. A NaN is both.
+    pub fn infinities(&self, dtype: DType) -> Result<Lazy> {
+        self.rows([2, 0, 1], dtype, &|row, summand| {
+            let [is_high, is_low] = summand.infinities();
+            row.select(is_low, is_high).into()
         })
     }
 
-    /// The largest depth and height of a bit of a term, which are 0 if no term has one. A term
-    /// that is not finite has the height `of_infinities`. It waits.
-    fn reach(&self, of_infinities: u32) -> Result<[u32; 2]> {
-        let measures = self.rows(2, DType::U32, &|row, terms, [is_high, is_low]| {
-            let measure = |term: &Term| {
-                let [lowest, end] = term.bounds();
-                term.size.is_zero().select(0, row.select(end + BIAS, Word::from(BIAS) - lowest))
-            };
-            let of_bits = terms.iter().map(measure).fold(Word::from(0), |most, one| most.max(one));
-            (row & (is_high | is_low)).select(Word::param(of_infinities), of_bits).into()
-        })?;
-        let axes = Vec::from_iter(1..measures.shape().len() as isize);
-        let most = |rows: Lazy| Reduction::new(Fold::Max, DType::U32).run(&rows, axes.clone());
-        let maxima = in_pieces(&measures, &most)?.read_all()?;
-        Ok([maxima[0] as u32, maxima[1] as u32])
+    /// The largest [depth and height](Term::reach), of all elements or only of the finite ones. It
+    /// waits.
+    fn reach(&self, is_of_finite: bool) -> Result<[u32; 2]> {
+        let x = &self.0[0];
+        let farthest = |factors: &[Wide]| {
+            let summand = Summand::new(factors, x.dtype());
+            let [depth, height] = [End::Low, End::High].map(|end| summand.reach(end));
+            let height =
+                if is_of_finite { height.equals(u32::MAX).select(0, height) } else { height };
+            let largest =
+                |reach: Word| Wide::from(reach).fold(Fold::Max, Width::Word, 1.into()).low;
+            vec![Wide::new(largest(depth), largest(height))]
+        };
+        let operands = self.after(Operands::over(x.device(), x.shape()))?;
+        let both =
+            operands.reduce_rows(&(..).into(), &[DType::U64], Box::new(farthest))?[0].read(0)?;
+        Ok([both as u32, (both >> 32) as u32])
     }
 
     /// The extent of sums of up to so many of them. It waits.
     pub fn extent(&self, terms: usize) -> Result<SumExtent> {
-        let reach = self.reach(u32::MAX)?;
+        let reach = self.reach(false)?;
         let has_infinities = reach[1] == u32::MAX;
-        let reach = if has_infinities { self.reach(0)? } else { reach };
+        let reach = if has_infinities { self.reach(true)? } else { reach };
         let [depth, height] = reach.map(|most| most as i32 - BIAS as i32);
         let places = if reach[0] == 0 { 0..0 } else { -depth..height };
         Ok(SumExtent { places, has_infinities, terms: terms as u64, parts: 1 })
@@ -91,11 +146,10 @@ impl Terms {
 
     /// The share of each term in each lane of `grid`.
     pub fn shares(&self, grid: Grid, dtype: DType) -> Result<Lazy> {
-        self.rows(grid.len, dtype, &|lane, terms, _| {
-            let (start, width) = grid.lane(lane);
-            let shares = terms.iter().map(|term| term.share(start, width));
-            let share = shares.fold(Wide::from(0), |sum, share| sum + share);
-            Value::new(share, DType::I64).cast(dtype).bits
+        let [first, second] =
+            [0, grid.width as i32].map(|above| code(grid.lowest + above, grid.width) as usize);
+        self.rows([grid.len, first, second - first], dtype, &|lane, summand| {
+            Value::new(summand.share(lane), DType::I64).cast(dtype).bits
         })
     }
 
@@ -110,11 +164,7 @@ impl Terms {
         let (places, width) = (&extent.places, 62 - growth(extent.terms));
         let grid = Grid::spanning(places.start, places.len() as u32, width);
         let lanes = Lanes::new(&in_pieces(&self.shares(grid, DType::I64)?, add)?, grid)?;
-        let flags = || {
-            let flag =
-                |sign: Word, _: &[Term], [high, low]: [Word; 2]| sign.select(low, high).into();
-            flags_of(&in_pieces(&self.rows(2, DType::I64, &flag)?, add)?)
-        };
+        let flags = || flags_of(&in_pieces(&self.infinities(DType::I64)?, add)?);
         let infinities = extent.has_infinities.then(flags).transpose()?;
         Ok(PartialSums { dtype, shape, extent, lanes, infinities })
     }
