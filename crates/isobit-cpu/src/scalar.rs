@@ -19,6 +19,8 @@ pub trait Scalar: Pod + Send + Sync {
     fn splat<S: Simd>(self, simd: S) -> Self::Vector<S>;
     /// A vector of the first values, with zeros after them.
     fn load<S: Simd>(simd: S, values: &[Self]) -> Self::Vector<S>;
+    /// Stores as many lanes as `out` has room for.
+    fn store<S: Simd>(simd: S, out: &mut [Self], values: Self::Vector<S>);
     /// [`fma`](Self::fma) of this with each lane.
     fn fma_lanes<S: Simd>(
         self,
@@ -77,7 +79,7 @@ pub trait Real:
 }
 
 macro_rules! vectors {
-    ($vector:ident, $splat:ident, $load:ident) => {
+    ($vector:ident, $splat:ident, $load:ident, $store:ident) => {
         type Vector<S: Simd> = S::$vector;
 
         #[inline(always)]
@@ -89,13 +91,18 @@ macro_rules! vectors {
         fn load<S: Simd>(simd: S, values: &[Self]) -> S::$vector {
             simd.$load(values)
         }
+
+        #[inline(always)]
+        fn store<S: Simd>(simd: S, out: &mut [Self], values: S::$vector) {
+            simd.$store(out, values)
+        }
     };
 }
 
 macro_rules! float {
-    ($type:ty, $nan:expr, $vector:ident, $splat:ident, $load:ident, $fma:ident) => {
+    ($type:ty, $nan:expr, $vector:ident, $splat:ident, $load:ident, $store:ident, $fma:ident) => {
         impl Scalar for $type {
-            vectors!($vector, $splat, $load);
+            vectors!($vector, $splat, $load, $store);
 
             const ZERO: Self = 0.0;
 
@@ -158,9 +165,9 @@ macro_rules! float {
 }
 
 macro_rules! integer {
-    ($type:ty, $vector:ident, $splat:ident, $load:ident, $mul:ident, $add:ident) => {
+    ($type:ty, $vector:ident, $splat:ident, $load:ident, $store:ident, $mul:ident, $add:ident) => {
         impl Scalar for $type {
-            vectors!($vector, $splat, $load);
+            vectors!($vector, $splat, $load, $store);
 
             const ZERO: Self = 0;
 
@@ -187,7 +194,7 @@ macro_rules! integer {
     };
 }
 
-float!(f32, NAN_F32, f32s, splat_f32s, partial_load_f32s, mul_add_f32s);
-float!(f64, NAN_F64, f64s, splat_f64s, partial_load_f64s, mul_add_f64s);
-integer!(u32, u32s, splat_u32s, partial_load_u32s, mul_u32s, add_u32s);
-integer!(u64, u64s, splat_u64s, partial_load_u64s, mul_u64s, add_u64s);
+float!(f32, NAN_F32, f32s, splat_f32s, partial_load_f32s, partial_store_f32s, mul_add_f32s);
+float!(f64, NAN_F64, f64s, splat_f64s, partial_load_f64s, partial_store_f64s, mul_add_f64s);
+integer!(u32, u32s, splat_u32s, partial_load_u32s, partial_store_u32s, mul_u32s, add_u32s);
+integer!(u64, u64s, splat_u64s, partial_load_u64s, partial_store_u64s, mul_u64s, add_u64s);

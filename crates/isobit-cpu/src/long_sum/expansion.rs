@@ -7,7 +7,7 @@ use super::digits::Digits;
 /// No sum of 2^40 terms below this overflows.
 const LARGEST: f64 = f64::from_bits((1023 + 980) << 52);
 /// The rounding error of a product from this up is an `f64`.
-const SMALLEST_PRODUCT: f64 = f64::from_bits((1023 - 960) << 52);
+pub const SMALLEST_PRODUCT: f64 = f64::from_bits((1023 - 960) << 52);
 /// The sums that [`Expansion::add_products`] keeps side by side.
 const LANES: usize = 16;
 

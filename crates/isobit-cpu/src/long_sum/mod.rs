@@ -7,6 +7,7 @@
 mod digits;
 mod estimate;
 mod expansion;
+mod sums;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -180,20 +181,29 @@ pub fn run(heap: &Arc<Heap>, job: &LongSum<'_>) -> Result<Buffer> {
     let estimator = (has_products && estimate::suits(job.axis))
         .then(|| Estimator::new(&walker.compiled, job.axis));
     in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| {
-        if let Some(estimator) = &estimator {
-            match share < len {
-                true => estimator.share_group(task, share, out),
-                false => estimator.whole_groups(task * groups, out),
-            }
-            if !float_mode::with_default(|| out.iter().any(|result| result.is_nan())) {
-                return;
+        let first = task * groups;
+        match &estimator {
+            Some(estimator) if share < len => estimator.share_group(task, share, out),
+            Some(estimator) => estimator.whole_groups(first, out),
+            None => {}
+        }
+        let is_open = |group: &[f64]| estimator.is_none() || group.iter().any(|sum| sum.is_nan());
+        let are_open =
+            float_mode::with_default(|| Vec::from_iter(out.chunks(results).map(is_open)));
+        let mut end = 0;
+        for run in are_open.chunk_by(|a, b| a == b) {
+            let start = end;
+            end += run.len();
+            let (rows, out) = (
+                (first + start) * len..(first + end) * len,
+                &mut out[start * results..end * results],
+            );
+            match run[0] {
+                true if share < len => walker.share_group(task, share, out),
+                true => walker.walk(rows, &mut walker.zeros(), stores, out),
+                false => {}
             }
         }
-        if share < len {
-            return walker.share_group(task, share, out);
-        }
-        let first = task * groups * len;
-        walker.walk(first..first + out.len() / results * len, &mut walker.zeros(), stores, out);
     });
     Ok(buffer)
 }

@@ -3,7 +3,9 @@
 use std::any::TypeId;
 use std::ops::Range;
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::job::Matrix;
+use pulp::Simd;
 
 use crate::scalar::Scalar;
 use crate::scratch::Scratch;
@@ -82,7 +84,7 @@ impl<'a, T: Scalar> Block<'a, T> {
     pub fn of_singles(self) -> Option<Block<'a, f32>> {
         let Self { a, b, m, n, depth, is_first } = self;
         let side = |Side { data, row_stride, col_stride }: Side<'a, T>| Side {
-            data: bytemuck::cast_slice(data),
+            data: cast_slice(data),
             row_stride,
             col_stride,
         };
@@ -105,6 +107,19 @@ pub fn add_sums<T: Scalar>(totals: &mut [T], sums: &[T], is_first: bool) {
     }
 }
 
+/// The same for a vector of sums, of which those past the end of `totals` are dropped.
+#[inline(always)]
+pub fn add_vector<T: Scalar, S: Simd>(
+    simd: S,
+    totals: &mut [T],
+    sums: T::Vector<S>,
+    is_first: bool,
+) {
+    let mut vector = [if is_first { T::ZERO.splat(simd) } else { T::load(simd, totals) }];
+    add_sums::<T>(cast_slice_mut(&mut vector), cast_slice(&[sums]), false);
+    T::store(simd, totals, vector[0]);
+}
+
 /// Cuts `cols` of a matrix with rows of `n` into strips of `width`, each a list of its rows.
 pub fn column_strips<T>(
     matrix: &mut [T],
@@ -124,5 +139,5 @@ pub fn column_strips<T>(
 
 /// Lends `len` elements, aligned to a cache line, with any contents.
 pub fn with_scratch<T: Scalar>(len: usize, body: impl FnOnce(&mut [T])) {
-    body(bytemuck::cast_slice_mut(Scratch::new(len * size_of::<T>() / 4).words_mut()));
+    body(cast_slice_mut(Scratch::new(len * size_of::<T>() / 4).words_mut()));
 }

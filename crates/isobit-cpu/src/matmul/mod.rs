@@ -10,6 +10,7 @@ mod direct;
 mod exact;
 mod packed;
 mod parts;
+mod short_rows;
 mod small;
 mod thin;
 
@@ -56,7 +57,9 @@ impl<T: Scalar> Plan<T> {
         let is_small =
             (m * n).saturating_mul(k) <= small::MOST_TERMS || (m <= small::ROWS && n <= narrow);
 
-        if is_small && b.col_stride == 1 && n > 2 {
+        if n == 1 && short_rows::LENGTHS.contains(&k) && (a.row_stride, a.col_stride) == (k, 1) {
+            plain(short_rows::multiply)
+        } else if is_small && b.col_stride == 1 && n > 2 {
             plain(small::add)
         } else if m <= thin::MOST_ROWS && b.col_stride == 1 && is_long(n) {
             plain(thin::add_few_rows)

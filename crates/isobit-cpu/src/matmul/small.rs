@@ -1,11 +1,10 @@
 //! Small products, and narrow ones of a few rows. Each row of `b` must be contiguous. Nothing is packed, since that
 //! would cost more than the product.
 
-use bytemuck::cast_slice;
 use isobit_core::float_mode;
 use pulp::{Arch, Simd, WithSimd};
 
-use super::block::{Block, add_sums};
+use super::block::{Block, add_vector};
 use crate::scalar::Scalar;
 
 /// The rows whose chains run side by side.
@@ -46,11 +45,7 @@ impl<T: Scalar> WithSimd for Product<'_, T> {
                     }
                 }
                 for (row, sums) in (top..m).zip(sums) {
-                    add_sums(
-                        &mut self.out[row * n + left..][..cols],
-                        cast_slice(&[sums]),
-                        is_first,
-                    );
+                    add_vector(simd, &mut self.out[row * n + left..][..cols], sums, is_first);
                 }
             }
         }

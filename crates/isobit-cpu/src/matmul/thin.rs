@@ -8,9 +8,10 @@ use isobit_core::float_mode;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::along_rows::add_along_rows;
-use super::block::{Block, Side, add_sums, column_strips, with_scratch};
+use super::block::{Block, Side, add_sums, add_vector, column_strips, with_scratch};
 use crate::scalar::Scalar;
-use crate::tasks::{in_parallel_chunks, vectorized_floats};
+use crate::scratch::Scratch;
+use crate::tasks::in_parallel_chunks;
 
 /// The widest result, in vectors, for which [`add_few_columns`] beats packing.
 pub const MOST_VECTORS: usize = 4;
@@ -90,7 +91,7 @@ impl<T: Scalar> WithSimd for Tiles<'_, T> {
                     }
                 }
                 for (out, sums) in out.chunks_mut(n).zip(sums) {
-                    add_sums(&mut out[panel * T::lanes::<S>()..], cast_slice(&[sums]), is_first);
+                    add_vector(simd, &mut out[panel * T::lanes::<S>()..], sums, is_first);
                 }
             }
         }
@@ -100,48 +101,70 @@ impl<T: Scalar> WithSimd for Tiles<'_, T> {
 /// Adds the block's product to `out`. The rows of `b` must be neighbours in memory, so that lanes run
 /// across them. Nothing is packed.
 pub fn add_few_rows<T: Scalar>(block: Block<'_, T>, out: &mut [T]) {
-    let Block { a, b, m, n, depth, is_first } = block;
+    let Block { b, m, n, depth, .. } = block;
     let width = (TASK_SUMS / m).next_multiple_of(SHORTEST_RUN);
     let mut strips = column_strips(out, n, 0..n, width);
     in_parallel_chunks(&mut strips, 1, cost(m, width, depth), &|index, strip| {
-        let (b, out) = (b.starting_at(index * width, 0), &mut strip[0]);
-        let cols = out[0].len();
-        with_scratch(m * cols, |sums| {
-            vectorized_floats(
-                #[inline(always)]
-                || {
-                    sums.fill(T::ZERO);
-                    let grouped = depth - depth % STEPS;
-                    for first in (0..grouped).step_by(STEPS) {
-                        take_steps::<T, STEPS>(a, b, first, sums, cols);
-                    }
-                    for first in grouped..depth {
-                        take_steps::<T, 1>(a, b, first, sums, cols);
-                    }
-                    for (out, sums) in out.iter_mut().zip(sums.chunks(cols)) {
-                        add_sums(out, sums, is_first);
-                    }
-                },
-            );
-        });
+        let block = Block { b: b.starting_at(index * width, 0), n: strip[0][0].len(), ..block };
+        float_mode::with_default(|| Arch::new().dispatch(Strip { block, out: &mut strip[0] }));
     });
 }
 
-/// Takes `COUNT` steps, from `first` on, of the chains in `sums`, whose rows have `cols` elements.
+/// Adds the product of a block of few rows to those rows of the result.
+struct Strip<'a, 'b, T> {
+    block: Block<'a, T>,
+    out: &'a mut [&'b mut [T]],
+}
+
+impl<T: Scalar> WithSimd for Strip<'_, '_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Block { m, n, depth, is_first, .. } = self.block;
+        let padded = n.next_multiple_of(T::lanes::<S>());
+        let mut scratch = Scratch::new(m * padded * size_of::<T>() / 4);
+        let sums: &mut [T] = cast_slice_mut(scratch.words_mut());
+        sums.fill(T::ZERO);
+        let grouped = depth - depth % STEPS;
+        for first in (0..grouped).step_by(STEPS) {
+            take_steps::<T, S, STEPS>(simd, self.block, first, cast_slice_mut(sums));
+        }
+        for first in grouped..depth {
+            take_steps::<T, S, 1>(simd, self.block, first, cast_slice_mut(sums));
+        }
+        for (out, sums) in self.out.iter_mut().zip(sums.chunks(padded)) {
+            add_sums(out, sums, is_first);
+        }
+    }
+}
+
+/// Takes `COUNT` steps, from `first` on, of the chains in `sums`, which has whole vectors for each row.
 #[inline(always)]
-fn take_steps<T: Scalar, const COUNT: usize>(
-    a: Side<'_, T>,
-    b: Side<'_, T>,
+fn take_steps<T: Scalar, S: Simd, const COUNT: usize>(
+    simd: S,
+    Block { a, b, n, .. }: Block<'_, T>,
     first: usize,
-    sums: &mut [T],
-    cols: usize,
+    sums: &mut [T::Vector<S>],
 ) {
-    let runs: [&[T]; COUNT] = array::from_fn(|step| &b.starting_at(0, first + step).data[..cols]);
-    for (row, sums) in sums.chunks_exact_mut(cols).enumerate() {
+    let whole = n / T::lanes::<S>();
+    let (mut runs, mut ends): ([&[T::Vector<S>]; COUNT], _) =
+        ([&[]; COUNT], [T::ZERO.splat(simd); COUNT]);
+    for step in 0..COUNT {
+        let (run, end) = b.starting_at(0, first + step).data[..n].split_at(whole * T::lanes::<S>());
+        (runs[step], ends[step]) = (&cast_slice(run)[..whole], T::load(simd, end));
+    }
+    for (row, sums) in sums.chunks_exact_mut(n.div_ceil(T::lanes::<S>())).enumerate() {
         let factors: [T; COUNT] = array::from_fn(|step| a.starting_at(row, first + step).data[0]);
-        for col in 0..cols {
+        let (sums, last) = sums.split_at_mut(whole);
+        for vector in 0..whole {
             for (factor, run) in factors.iter().zip(runs) {
-                sums[col] = factor.fma(run[col], sums[col]);
+                sums[vector] = factor.fma_lanes(simd, run[vector], sums[vector]);
+            }
+        }
+        if let [last] = last {
+            for (factor, end) in factors.iter().zip(ends) {
+                *last = factor.fma_lanes(simd, end, *last);
             }
         }
     }
