@@ -247,7 +247,7 @@ impl Backend for CudaBackend {
     }
 
     fn settle(&self, job: &Checked<Settle<'_>>, product: &mut Buffer) -> Result<bool> {
-        settle::run(self, &job.product, product, usize::MAX)
+        settle::run(self, &job.product, product, settle::Limits::CUDA)
     }
 
     fn factor_any(

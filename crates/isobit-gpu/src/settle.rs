@@ -10,27 +10,41 @@ use crate::launcher::{Argument, Launch, Launcher};
 const SPAN: usize = 2048;
 /// The blocks that share the open elements out evenly.
 const BLOCKS: usize = 2048;
+/// A block sums an element alone, so from this many terms on it takes all the threads that it can have.
+const LONG_LINE: usize = 1 << 15;
 /// The instructions of one term, and those that a thread spends on an element beside its terms.
 const TERM_WORK: usize = 64;
 const ELEMENT_WORK: usize = 512;
 
+/// The most that a device allows.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    /// The rounds of one thread's loops.
+    pub rounds: usize,
+    /// The threads in a block.
+    pub threads: usize,
+}
+
+impl Limits {
+    /// Those of every GPU that CUDA runs on.
+    pub const CUDA: Self = Self { rounds: usize::MAX, threads: 1024 };
+}
+
 /// [`Backend::settle`](isobit_core::Backend::settle) for a checked job. It declines if a thread's loops could run for
-/// more than `most_rounds`.
-pub fn run(
-    gpu: &impl Launcher,
-    job: &Matmul<'_>,
-    product: &Buffer,
-    most_rounds: usize,
-) -> Result<bool> {
+/// too long.
+pub fn run(gpu: &impl Launcher, job: &Matmul<'_>, product: &Buffer, most: Limits) -> Result<bool> {
     let Matmul { a, b, batch, m, n, k } = *job;
     let len = batch * m * n;
     product.must_hold(len, 4)?;
-    let threads = (k / 16).next_power_of_two().clamp(64, 256);
+    let threads = match k {
+        LONG_LINE.. => 1 << most.threads.min(1024).ilog2(),
+        _ => (k / 16).next_power_of_two().clamp(64, 256),
+    };
     let rounds_each = k / threads + 256;
-    if rounds_each > most_rounds {
+    if rounds_each > most.rounds {
         return Ok(false);
     }
-    let span = len.div_ceil(BLOCKS).min(SPAN).min(most_rounds / rounds_each);
+    let span = len.div_ceil(BLOCKS).min(SPAN).min(most.rounds / rounds_each);
     let launch = Launch {
         kernel: Kernel::new("linalg/settle", "settle")
             .with("THREADS", threads as u32)

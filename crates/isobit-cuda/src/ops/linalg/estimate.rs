@@ -114,5 +114,5 @@ pub fn exact_product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffe
         // SAFETY: the operands are checked, `measures` has their lines, and `out` has room for the result.
         unsafe { gpu.launch(&kernel, ring.grid(batch), None, &arguments) }?;
     }
-    Ok(settle::run(gpu, job, &out, usize::MAX)?.then_some(out))
+    Ok(settle::run(gpu, job, &out, settle::Limits::CUDA)?.then_some(out))
 }

@@ -2,7 +2,7 @@
 
 use isobit_core::job::Fold;
 use isobit_core::trace::Wide;
-use isobit_core::{Kind, MAX_RANK, Result};
+use isobit_core::{DeviceKind, Kind, MAX_RANK, Result};
 
 use crate::array::{AnyArray, AnyOperand, Array};
 use crate::element::{Class, Number, require_type};
@@ -40,10 +40,13 @@ fn complex_dot(a: &AnyArray, b: &AnyArray, lines: &Lines) -> Result<AnyArray> {
         )?
         .reshape(&lines.shape);
     }
-    let new_axis = lines.folded.start;
+    // A GPU reads an element once if its two terms are neighbours. The CPU needs long runs more.
+    let is_cpu = a.device().info().kind == DeviceKind::Cpu;
+    let new_axis = if is_cpu { lines.folded.start } else { lines.folded.end };
     let twice = |z: &AnyArray| z.edit_axes(|axes| axes.insert(new_axis, (2, 0)));
     let (a, b) = (twice(a)?, twice(b)?);
-    let folded: Vec<isize> = (new_axis..=lines.folded.end).map(|axis| axis as isize).collect();
+    let folded: Vec<isize> =
+        (lines.folded.start..=lines.folded.end).map(|axis| axis as isize).collect();
     let doubled = Lines::new(a.shape(), &folded.into())?;
     let part = |is_imag: bool| {
         let operands =

@@ -1,5 +1,6 @@
 //! The ways to combine values into the places that indices name. None depends on the order of the values.
 
+use isobit_core::ir::Typed;
 use isobit_core::job::{Combine, Ending, Fold, GroupFold};
 use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{DType, Kind, Result, Size, Width};
@@ -95,8 +96,10 @@ impl Update<'_> {
     /// Where one of `operands` goes in an array of this packed shape.
     fn position(&self, shape: &[usize], x: &[Wide]) -> Wide {
         let (place, exists) = self.indices.resolve(x[1]);
-        let position =
-            if shape[0] * shape[2] == 1 { place } else { x[0] + place * param(shape[2]) };
+        let position = match shape[0] * shape[2] {
+            1 => place,
+            _ => Typed::Add64.of(&[x[0], Typed::Mul64.of(&[place, param(shape[2])])]),
+        };
         Wide::select(exists, position, u64::MAX)
     }
 

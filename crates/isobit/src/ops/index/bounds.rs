@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use isobit_core::ir::Typed;
 use isobit_core::job::{Fold, Slices, Stored};
 use isobit_core::recipe::split_sign;
 use isobit_core::trace::{Table, Wide, Word};
@@ -174,8 +175,13 @@ impl Indices {
                 (Wide::select(negative & (rest.is_zero() ^ 1), len - rest, rest), 1.into())
             }
             _ => {
+                // The CPU would otherwise split a pair into words.
+                let from_end = match self.array.dtype.width() {
+                    Width::Pair => Typed::Add64.of(&[index, len]),
+                    Width::Byte | Width::Word => index + len,
+                };
                 let place =
-                    if self.from_end { Wide::select(negative, index + len, index) } else { index };
+                    if self.from_end { Wide::select(negative, from_end, index) } else { index };
                 (place, place.less(len))
             }
         }

@@ -3,15 +3,15 @@
 use std::f64::consts::{LN_2, SQRT_2};
 
 use isobit_core::job::Products;
-use isobit_core::trace::Word;
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
 use super::composed::{by_place, constant};
 use super::matrices::Matrices;
-use crate::array::{AnyArray, AnyOperand};
-use crate::engine::{Rearrange, param};
+use crate::array::AnyArray;
+use crate::engine::{Elements, Operands, Rearrange, param};
 use crate::expr::{Value, arithmetic, complex};
-use crate::ops::map::{apply, look_up};
+use crate::ops::map::look_up;
 
 /// Two levels of a `prod`. So many numbers near 1 have a product in the range of an `f32`.
 const CHUNK: usize = Products::BLOCK.pow(2);
@@ -48,8 +48,10 @@ fn inversions(rows: &AnyArray) -> Result<AnyArray> {
 fn scaled_products(factors: &AnyArray) -> Result<AnyArray> {
     let (&[batch, len], dtype) =
         (factors.shape().first_chunk().expect("it is a matrix"), factors.dtype());
-    let ones =
-        constant(factors.device(), &[batch, len.div_ceil(CHUNK).max(1), len.min(CHUNK)], 1, dtype)?;
+    if len <= CHUNK {
+        return factors.then(dtype, &|x| split_power(x).0)?.prod(1)?.insert_axis(1);
+    }
+    let ones = constant(factors.device(), &[batch, len.div_ceil(CHUNK), CHUNK], 1, dtype)?;
     let scaled = by_place(&[&ones], dtype, &|one, place| {
         let index = (place[1] << CHUNK.ilog2()) + place[2];
         one[0].except(index.less(param(len)), split_power(look_up(factors, &[place[0], index])).0)
@@ -57,73 +59,92 @@ fn scaled_products(factors: &AnyArray) -> Result<AnyArray> {
     scaled.prod(2)
 }
 
+/// For each row, a pair: the number of its zeros in the low word, and in the high one the sum of
+/// the exponents that [`split_power`] takes out.
+fn tallies(factors: &AnyArray) -> Result<AnyArray> {
+    let of_one = |x: Value| Value::new(Wide::new(x.is_zero(), split_power(x).1), DType::U64);
+    factors.then(DType::U64, &of_one)?.sum(1)
+}
+
 /// The determinants of a batch, in pieces.
 struct Determinants {
     products: AnyArray,
-    is_singular: AnyArray,
     inversions: AnyArray,
-    exponents: AnyArray,
+    tallies: AnyArray,
 }
 
 impl Determinants {
     fn new(op: &str, a: &AnyArray) -> Result<Self> {
         let (factors, rows) = Matrices::square(op, a)?.factored(false)?;
-        let exponents_of = |x: &AnyArray| {
-            x.then(DType::I32, &|x| Value::new(split_power(x).1, DType::I32))?.sum(1)
-        };
         let pivots = factors.stack.diagonal()?;
-        let (mut products, mut exponents) = (scaled_products(&pivots)?, exponents_of(&pivots)?);
+        let (mut products, mut totals) = (scaled_products(&pivots)?, tallies(&pivots)?);
         while products.shape()[1] > 1 {
-            exponents = (&exponents + &exponents_of(&products)?)?;
+            totals = (&totals + &tallies(&products)?)?;
             products = scaled_products(&products)?;
         }
-        let is_singular = pivots.then(DType::Bool, &|pivot| pivot.is_zero().into())?.any(1)?;
         Ok(Self {
             products: products.reshape(&factors.batch)?,
-            is_singular: is_singular.reshape(&factors.batch)?,
             inversions: inversions(&rows)?.reshape(&factors.batch)?,
-            exponents: exponents.reshape(&factors.batch)?,
+            tallies: totals.reshape(&factors.batch)?,
         })
     }
 
-    /// What `body` makes of each: a number near 1 or +0, and the exponent of a power of two that multiplies it.
-    fn map(&self, dtype: DType, body: &dyn Fn(Value, Word) -> Value) -> Result<AnyArray> {
-        let pieces = [&self.products, &self.is_singular, &self.inversions, &self.exponents];
-        apply("det", &pieces.map(AnyOperand::argument), dtype, &|pieces| {
-            let &[product, is_singular, inversions, exponent] = pieces else {
-                unreachable!("each piece has a value")
-            };
-            let (scaled, rest) = split_power(product.except(inversions.bits.low & 1, -product));
+    /// The values of these types that `body` makes of each: a number near 1 or +0, and the exponent
+    /// of a power of two that multiplies it.
+    fn map<const N: usize>(
+        &self,
+        dtypes: [DType; N],
+        body: &dyn Fn(Value, Word) -> [Value; N],
+    ) -> Result<[AnyArray; N]> {
+        let pieces = [&self.inversions, &self.tallies, &self.products].map(|piece| &piece.elements);
+        let values = |x: &[Wide]| {
+            let (inversions, Wide { low: zeros, high: exponent }) = (x[0].low, x[1]);
+            let product = Value::next(&mut x[2..].iter().copied(), self.products.dtype());
+            let (scaled, rest) = split_power(product.except(inversions & 1, -product));
             // The pivots after one that is 0 have been divided by it, and mean nothing.
-            let is_singular = is_singular.bits.low;
-            body(
-                scaled.except(is_singular, scaled.zero()),
-                is_singular.select(0, exponent.bits.low + rest),
-            )
-        })
+            let is_singular = zeros.is_nonzero();
+            let scaled = scaled.except(is_singular, scaled.zero());
+            let values = body(scaled, is_singular.select(0, exponent + rest));
+            values.into_iter().flat_map(Value::stored_parts).collect()
+        };
+        let stored_types = Vec::from_iter(dtypes.into_iter().flat_map(Elements::stored_types));
+        let stored =
+            Operands::broadcasting("det", &pieces)?.store_many(&stored_types, Box::new(values))?;
+        let stored = &mut stored.into_iter();
+        Ok(dtypes.map(|dtype| AnyArray::of(Elements::of_stored(stored, dtype))))
     }
+}
+
+/// The number of size 1 that has the direction of `x`, or 0.
+fn sign(x: Value) -> Value {
+    match x.is_complex() {
+        true => (x / arithmetic::abs(x)).except(x.is_zero(), x.zero()),
+        false => arithmetic::sign(x),
+    }
+}
+
+/// The logarithm of the size of `x` times 2 to this power, where `x` is near 1.
+fn logarithm(x: Value, exponent: Word) -> Value {
+    // With a size on either side of 1, the two terms do not cancel.
+    let size = arithmetic::abs(x);
+    let is_halved = size.greater(SQRT_2);
+    let exponent = Value::new(exponent + is_halved, DType::I32).cast(size.dtype);
+    exponent.fma(LN_2, size.except(is_halved, size * 0.5).log())
 }
 
 impl AnyArray {
     /// As [`Array::det`](crate::Array::det).
     pub fn det(&self) -> Result<Self> {
-        Determinants::new("det", self)?.map(self.dtype(), &times_power)
+        let pieces = Determinants::new("det", self)?;
+        let [determinants] =
+            pieces.map([self.dtype()], &|x, exponent| [times_power(x, exponent)])?;
+        Ok(determinants)
     }
 
     /// As [`Array::slogdet`](crate::Array::slogdet).
     pub fn slogdet(&self) -> Result<(Self, Self)> {
-        let (determinants, dtype) = (Determinants::new("slogdet", self)?, self.dtype());
-        let signs = determinants.map(dtype, &|x, _| match x.is_complex() {
-            true => (x / arithmetic::abs(x)).except(x.is_zero(), x.zero()),
-            false => arithmetic::sign(x),
-        })?;
-        let logarithms = determinants.map(dtype.part(), &|x, exponent| {
-            // With a size on either side of 1, the two terms do not cancel.
-            let size = arithmetic::abs(x);
-            let is_halved = size.greater(SQRT_2);
-            let exponent = Value::new(exponent + is_halved, DType::I32).cast(size.dtype);
-            exponent.fma(LN_2, size.except(is_halved, size * 0.5).log())
-        })?;
-        Ok((signs, logarithms))
+        let (pieces, dtypes) =
+            (Determinants::new("slogdet", self)?, [self.dtype(), self.dtype().part()]);
+        pieces.map(dtypes, &|x, exponent| [sign(x), logarithm(x, exponent)]).map(Into::into)
     }
 }

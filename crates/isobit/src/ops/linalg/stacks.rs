@@ -208,28 +208,38 @@ fn offer_parts(a: &[Strided; 2], b: &[Strided; 2], batch: &[usize]) -> Result<Op
     Ok(Some(Elements::of_parts(stored(real)?, stored(imag)?)))
 }
 
-/// As [`from_parts`], for the separate parts of `Complex64`s. Each part of the result is a product of its own.
-fn from_separate_parts(
-    a: [Strided; 2],
-    [real, imag]: [Strided; 2],
-    batch: &[usize],
-) -> Result<Elements> {
-    let a_parts = in_turn(&a[0], &a[1], 1)?;
+/// As [`from_parts`], for the separate parts of `Complex64`s. The parts of the result are made side by side, or else one
+/// by one if that would pass the device's limit on an array.
+fn from_separate_parts(a: [Strided; 2], b: [Strided; 2], batch: &[usize]) -> Result<Elements> {
+    let ([a_real, a_imag], [real, imag]) = (of_one_shape(a)?, of_one_shape(b)?);
+    let ((a_batch, [m, k]), (b_batch, [_, n])) = (split_sides(&a_real), split_sides(&real));
+    let a_parts = in_turn(&[&a_real, &a_imag], 1)?.reshape(&[a_batch, &[m, 2 * k]].concat())?;
     let negated = AnyArray::new(imag.clone()).then(DType::F64, &|x| -x)?.stored()?;
-    let part =
-        |b_parts: Strided| stacks(&a_parts, &b_parts, batch, Sums::InBlocks).map(Elements::Stored);
-    Ok(Elements::of_parts(part(in_turn(&real, &negated, 2)?)?, part(in_turn(&imag, &real, 2)?)?))
+    let product = |rows: &[&Strided]| {
+        let shape = [b_batch, &[2 * k, rows.len() / 2 * n]].concat();
+        stacks(&a_parts, &in_turn(rows, n)?.reshape(&shape)?, batch, Sums::InBlocks)
+    };
+    let largest = (batch.iter().product::<usize>() * m * n).max(2 * real.len());
+    let parts =
+        if largest as u64 <= real.device.info().max_array_bytes / DType::Complex64.bytes() as u64 {
+            let both = product(&[&real, &imag, &negated, &real])?;
+            [both.narrow(batch.len() + 1, 0, n)?, both.narrow(batch.len() + 1, n, n)?]
+        } else {
+            [product(&[&real, &negated])?, product(&[&imag, &real])?]
+        };
+    Ok(Elements::of_stored(&mut parts.into_iter(), DType::Complex64))
 }
 
-/// Two arrays of `f64`s, whose places take turns along the axis that is `from_end` before the end.
-fn in_turn(first: &Strided, second: &Strided, from_end: usize) -> Result<Strided> {
-    let mut shape = broadcast("matmul", first.shape(), second.shape())?;
-    let axis = shape.len() - from_end;
-    let (outer, inner) = (shape[..=axis].iter().product(), shape[axis + 1..].iter().product());
-    let spread = |x: &Strided| x.broadcast(&shape)?.reshape(&[outer, inner]).map(AnyArray::new);
-    let both = AnyArray::concatenate([&spread(first)?, &spread(second)?], 1)?;
-    shape[axis] *= 2;
-    both.stored()?.reshape(&shape)
+/// Both parts, broadcast together.
+fn of_one_shape([real, imag]: [Strided; 2]) -> Result<[Strided; 2]> {
+    let shape = broadcast("matmul", real.shape(), imag.shape())?;
+    Ok([real.broadcast(&shape)?, imag.broadcast(&shape)?])
+}
+
+/// A matrix in whose rows arrays of one shape take turns, with `run` elements each.
+fn in_turn(arrays: &[&Strided], run: usize) -> Result<Strided> {
+    let runs = arrays.iter().map(|x| x.reshape(&[x.len() / run, run]).map(AnyArray::new));
+    AnyArray::concatenate(&runs.collect::<Result<Vec<_>>>()?, 1)?.stored()
 }
 
 /// The rows of a stack of bytes as words of `dtype`, with zeros after their ends.

@@ -16,7 +16,7 @@ mod inputs;
 mod lookup;
 mod operators;
 
-pub(crate) use apply::{apply, arrays_of, describe, values_of};
+pub(crate) use apply::{arrays_of, describe, values_of};
 pub use closure::{fuse, map, map_many, map_rows, reduce_rows};
 pub use complex::{ComplexArray, ComplexExpr};
 pub use elementwise::Elementwise;
