@@ -53,26 +53,50 @@ fn is_forced_on_gpus(name: &str) -> bool {
     .any(|family| name.starts_with(family))
 }
 
-/// SwiftShader takes from 15 seconds to minutes over each of these. The other devices run them.
-const SLOW_ON_SWIFTSHADER: [&str; 18] = [
+/// SwiftShader takes from 10 seconds to minutes over each of these. The other devices run them.
+const SLOW_ON_SWIFTSHADER: [&str; 42] = [
     "closures/live_values",
     "closures/scalars",
     "closures/sinks",
     "complex_functions/doubles",
-    "differential/81",
+    "complex_functions/singles",
     "differential/100",
     "differential/102",
+    "differential/81",
+    "differential/83",
+    "differential/87",
+    "direct/top_k",
     "double_closures/complex",
     "double_sums/statistics",
+    "edge/long_inputs",
+    "fourier/double_blocks",
     "fourier/double_options",
+    "fourier/every_double_length",
+    "fourier/every_single_length",
     "fourier/long_lines",
     "fourier/single_options",
     "fourier/two_large_primes",
+    "kth/other_types",
+    "loops/many_rounds",
     "matmul/complex_layouts",
+    "partial/complex",
+    "partial/sums",
+    "plain_sums/integers",
+    "properties/views",
+    "real_functions/compositions",
+    "real_functions/singles",
+    "resources/no_waits",
+    "resources/row_scratch",
     "segments/views",
+    "solve/orders",
     "solve/tall_pivots",
     "solve/updates",
+    "sort/lengths",
     "sort/long",
+    "sort/long_pairs",
+    "sort/long_rows",
+    "sort/rows_f64",
+    "sort/shared_tops",
 ];
 
 /// A software adapter compiles slowly, so it runs only the quick cases by default. The others get the kind
