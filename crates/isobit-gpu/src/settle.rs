@@ -37,7 +37,7 @@ pub fn run(gpu: &impl Launcher, job: &Matmul<'_>, product: &Buffer, most: Limits
     let len = batch * m * n;
     product.must_hold(len, 4)?;
     let threads = match k {
-        LONG_LINE.. => 1 << most.threads.min(1024).ilog2(),
+        LONG_LINE.. => 1 << most.threads.ilog2(),
         _ => (k / 16).next_power_of_two().clamp(64, 256),
     };
     let rounds_each = k / threads + 256;

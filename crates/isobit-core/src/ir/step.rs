@@ -88,7 +88,10 @@ impl Hash for Step {
             Self::Word(Node::Param(index)) => (33, [index, 0, 0]),
             Self::Word(node) => return node.hash(state),
             Self::Constant(bits) => return bits.hash(state),
-            Self::Typed(op, arguments) => return (op, arguments).hash(state),
+            Self::Typed(op, arguments) => {
+                op.hash(state);
+                (35, arguments)
+            }
             Self::Loop(rounds) => (34, [rounds, 0, 0]),
             _ => return self.arguments().hash(state),
         };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use isobit_core::trace::Wide;
-use isobit_core::{DType, Error, Layout, Result};
+use isobit_core::{DType, Error, Layout, MAX_RANK, Result};
 
 use super::lazy::Lazy;
 use super::operands::Operands;
@@ -46,19 +46,27 @@ impl Elements {
     /// The elements as the host would hold them, once they are [packed](Strided::packed). `Complex64`s come as a
     /// matrix of `f64`s with two columns.
     pub fn interleaved(&self) -> Result<Strided> {
-        let Self::Parts(parts) = self else { return self.stored() };
-        let [real, imag] = self
-            .part_by_part(&|part, _| part.stored()?.flatten().map(Self::Stored))?
-            .both_stored()?;
-        let (len, stride) = (real.len(), real.layout.strides()[0]);
-        let are_neighbours =
-            imag.layout.offset() == real.layout.offset() + 1 && imag.layout.strides() == [stride];
-        if are_neighbours && Arc::ptr_eq(&real.buffer, &imag.buffer) {
-            return real.with_axes([(len, stride), (2, 1)], real.layout.offset());
+        let Self::Parts(_) = self else { return self.stored() };
+        let (mut parts, len) = (self.both_stored()?, self.shape().iter().product());
+        if let [Some(real), Some(imag)] = parts.each_ref().map(|part| part.reshaped_view(&[len])) {
+            let (offset, stride) = (real.layout.offset(), real.layout.strides()[0]);
+            let are_neighbours =
+                imag.layout.offset() == offset + 1 && imag.layout.strides() == [stride];
+            if are_neighbours && Arc::ptr_eq(&real.buffer, &imag.buffer) {
+                return real.with_axes([(len, stride), (2, 1)], offset);
+            }
         }
-        let operands = Operands::over(parts[0].device(), &[len, 2]).coordinate(1)?;
-        let operands = operands.input(&real.insert_axis(1)?)?.input(&imag.insert_axis(1)?)?;
-        operands.compute(DType::F64, |x, _| Wide::select(x[0].low, x[2], x[1]))?.store()
+        if self.shape().len() == MAX_RANK {
+            parts = [parts[0].flatten()?, parts[1].flatten()?];
+        }
+        let rank = parts[0].rank();
+        let mut operands =
+            Operands::over(self.device(), &[parts[0].shape(), &[2]].concat()).coordinate(rank)?;
+        for part in &parts {
+            operands = operands.input(&part.insert_axis(rank)?)?;
+        }
+        let both = operands.compute(DType::F64, |x, _| Wide::select(x[0].low, x[2], x[1]))?;
+        both.store()?.reshape(&[len, 2])
     }
 
     fn both_stored(&self) -> Result<[Strided; 2]> {

@@ -123,6 +123,9 @@ impl Block {
 /// The blocks whose product is `Q`, and the transpose of `R`. The matrices are not empty.
 pub fn factor(mut rest: AnyArray) -> Result<(Vec<Block>, AnyArray)> {
     let [batch, cols, rows] = sides(&rest);
+    if cols <= rows.min(PANEL) {
+        return Block::new(rest).map(|(block, corner)| (vec![block], corner));
+    }
     let (zero, steps) = (AnyArray::zeros(rest.device(), [], rest.dtype())?, rows.min(cols));
     let (mut blocks, mut strips) = (Vec::new(), Vec::new());
     for first in (0..steps).step_by(PANEL) {

@@ -112,7 +112,10 @@ impl Factors {
             strips.push(top.copy()?);
             rest = below;
         }
-        let projected = AnyArray::concatenate(&strips, 2)?.move_axis(1, 2)?;
+        let projected = match strips.len() {
+            1 => strips.remove(0).move_axis(1, 2)?,
+            _ => AnyArray::concatenate(&strips, 2)?.move_axis(1, 2)?,
+        };
         let x = substitute(&self.lower.move_axis(1, 2)?, projected, Triangle::Upper, false)?;
         by_place(&[&x, &exponents.move_axis(1, 2)?, &self.exponents], x.dtype(), &|values, _| {
             times_power(values[0], values[1].bits.low - values[2].bits.low)
