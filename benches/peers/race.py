@@ -27,12 +27,12 @@ DOUBLES = [f"{name}-f64/2^26" for name in ["add", "divide", "exp", "log", "sin",
 SLOW_DOUBLES = [*DOUBLES, "erf/2^26", "matmul-f64/1024", "matmul-exact/4096"]
 INTEGER_TIER += SLOW_DOUBLES
 CLOSURES = ["closure200/2^22", "closure20000/2^22"]
-EXACT_VARIANTS = ["", "/integers", "/ties", "/sparse", "/orthogonal", "/cancelling"]
-ON_CPU = [
+EXACT_VARIANTS = ["integers", "ties", "sparse", "orthogonal", "cancelling"]
+ON_THREADS = [
     *["sum/2^24", "sort/2^22", "sin/4096", "tanh/2^24", "matmul/1024", "matmul-f64/1024"],
-    *(f"matmul-exact/1024{variant}" for variant in EXACT_VARIANTS),
-    *["solve-f64/1024", "cholesky-f64/1024", "solve-batch/65536x16"],
+    *["matmul-exact/1024", "solve-f64/1024", "cholesky-f64/1024", "solve-batch/65536x16"],
 ]
+ON_CPU = [*ON_THREADS, *(f"matmul-exact/1024/{variant}" for variant in EXACT_VARIANTS)]
 
 
 def output(*command: str | Path, **variables: str) -> str:
@@ -100,6 +100,7 @@ def main() -> None:
             "cuda_closures": lambda: bench("cuda", *CLOSURES),
             "wgpu_closures": lambda: bench("wgpu", *CLOSURES),
             "one_thread": lambda: bench("cpu", *ON_CPU, RAYON_NUM_THREADS="1"),
+            "two_threads": lambda: bench("cpu", *ON_THREADS, RAYON_NUM_THREADS="2"),
         }
         if unknown := [name for name in chosen if name not in stages]:
             sys.exit(f"unknown stage {unknown[0]!r}: use one of these: {' '.join(stages)}")

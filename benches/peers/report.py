@@ -271,7 +271,10 @@ def headline(run: Run, sweeps: dict[str, list[Result]]) -> str:
 
 
 def times(run: Run, cases: list[str], columns: dict[str, str]) -> str:
-    rows = [[f"`{case}`", *(ms(run[key][case]["seconds"]) for key in columns)] for case in cases]
+    def cell(stage: str, case: str) -> str:
+        return ms(run[stage][case]["seconds"]) if case in run[stage] else ""
+
+    rows = [[f"`{case}`", *(cell(stage, case) for stage in columns)] for case in cases]
     return markdown(["Case", *(f"{title}, ms" for title in columns.values())], rows)
 
 
@@ -347,7 +350,9 @@ def main() -> None:
             run, list(run["cuda_slow_f64"]), {"cuda": "Full rate", "cuda_slow_f64": "Forced"}
         ),
         "closures": closures(run),
-        "cpu": times(run, list(run["one_thread"]), {"one_thread": "One thread"}),
+        "cpu": times(
+            run, list(run["one_thread"]), {"one_thread": "One thread", "two_threads": "Two"}
+        ),
         "growth": growth(run),
         "first": markdown(["Backend", "Cold, s", "Warm, s"], starts),
     }
