@@ -10,7 +10,8 @@ use crate::launcher::{Argument, Launch, Launcher};
 const SPAN: usize = 2048;
 /// The blocks that share the open elements out evenly.
 const BLOCKS: usize = 2048;
-/// A block sums an element alone, so from this many terms on it takes all the threads that it can have.
+/// A block sums an element alone, so from this many terms on it takes all the threads that it can
+/// have.
 const LONG_LINE: usize = 1 << 15;
 /// The instructions of one term, and those that a thread spends on an element beside its terms.
 const TERM_WORK: usize = 64;

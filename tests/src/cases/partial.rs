@@ -102,7 +102,8 @@ fn sums(check: &mut Check) -> Outcome {
     Ok(())
 }
 
-/// Sums that lie on or near ties and that cancel, in one to five lanes. Up to four have a rounding of their own.
+/// Sums that lie on or near ties and that cancel, in one to five lanes. Up to four have a rounding
+/// of their own.
 fn few_lanes(check: &mut Check) -> Outcome {
     const COLUMNS: usize = 600;
     for (dtype, precision, spans) in

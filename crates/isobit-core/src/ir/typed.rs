@@ -100,9 +100,11 @@ pub enum Typed {
     Key(DType, End),
     /// The same, with the two zeros tied.
     Rank(DType, End),
-    /// The [reach](crate::recipe::lanes::Term::reach) of a float toward this end. One that is not finite has the height `u32::MAX`.
+    /// The [reach](crate::recipe::lanes::Term::reach) of a float toward this end. One that is not
+    /// finite has the height `u32::MAX`.
     Reach(DType, End),
-    /// The [share](crate::recipe::lanes::Term::share) of a float in the lane whose [code](crate::recipe::lanes::code) is the word `b`.
+    /// The [share](crate::recipe::lanes::Term::share) of a float in the lane whose
+    /// [code](crate::recipe::lanes::code) is the word `b`.
     Share(DType),
     /// The result of the function's [recipe](Function::recipe).
     Call(Function),

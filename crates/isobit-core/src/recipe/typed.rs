@@ -10,7 +10,8 @@ use crate::ir::{Relation, Typed};
 use crate::trace::{Wide, Word, trace};
 use crate::{DType, Program, Width};
 
-/// The program that stands for `op`, if its recipe has typed steps itself. It gives a pair, and is lowered in its turn.
+/// The program that stands for `op`, if its recipe has typed steps itself. It gives a pair, and is
+/// lowered in its turn.
 pub fn as_program(op: Typed) -> Option<&'static Program> {
     static SHARES: LazyLock<[Arc<Program>; 2]> = LazyLock::new(|| {
         [DType::F32, DType::F64].map(|dtype| {
@@ -27,7 +28,8 @@ pub fn as_program(op: Typed) -> Option<&'static Program> {
     }
 }
 
-/// What [`Typed::apply`] gives, recorded with no typed step, for an operation that has no [program](as_program).
+/// What [`Typed::apply`] gives, recorded with no typed step, for an operation that has no
+/// [program](as_program).
 pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
     match op {
         Typed::Join => Wide::new(a.low, b.low),

@@ -151,7 +151,8 @@ impl Sums {
         }
     }
 
-    /// Writes the result of each column, or a NaN where it is undecided. No error has met more than `steps` additions.
+    /// Writes the result of each column, or a NaN where it is undecided. No error has met more than
+    /// `steps` additions.
     #[inline(always)]
     pub fn round(&self, steps: usize, out: &mut [f64]) {
         let [sums, errors, sizes] = &self.0;

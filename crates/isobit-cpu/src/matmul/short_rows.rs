@@ -1,5 +1,5 @@
-//! A packed matrix of short rows times a vector. With the length of a row known, the compiler unrolls each chain and
-//! sets neighbouring rows side by side.
+//! A packed matrix of short rows times a vector. With the length of a row known, the compiler
+//! unrolls each chain and sets neighbouring rows side by side.
 
 use super::block::Block;
 use crate::scalar::Scalar;

@@ -139,7 +139,8 @@ impl<T: Scalar> WithSimd for Strip<'_, '_, T> {
     }
 }
 
-/// Takes `COUNT` steps, from `first` on, of the chains in `sums`, which has whole vectors for each row.
+/// Takes `COUNT` steps, from `first` on, of the chains in `sums`, which has whole vectors for each
+/// row.
 #[inline(always)]
 fn take_steps<T: Scalar, S: Simd, const COUNT: usize>(
     simd: S,

@@ -1,7 +1,7 @@
 //! Long integers in lanes, which hold sums that are not yet rounded.
 //!
-//! A lane is a signed integer of 64 bits that counts some power of two, and a total is the sum of its lanes. A *place* is
-//! the exponent of such a power, as a signed word.
+//! A lane is a signed integer of 64 bits that counts some power of two, and a total is the sum of
+//! its lanes. A *place* is the exponent of such a power, as a signed word.
 
 pub(crate) mod on_host;
 mod total;
@@ -86,8 +86,8 @@ impl Term {
         Wide::select(self.is_negative, Typed::Sub64.of(&[0.into(), size]), size)
     }
 
-    /// Its *depth*, which is [`BIAS`] less the place of its lowest bit that is set, or its *height*, which is `BIAS` plus
-    /// the place above its highest. Both are 0 for a term of 0.
+    /// Its *depth*, which is [`BIAS`] less the place of its lowest bit that is set, or its
+    /// *height*, which is `BIAS` plus the place above its highest. Both are 0 for a term of 0.
     pub fn reach(self, end: End) -> Word {
         let lowest_bit = self.size & (Wide::from(0) - self.size);
         let reach = match end {
@@ -103,8 +103,8 @@ impl Term {
     }
 }
 
-/// The farthest [reach](Term::reach) of the terms of an element. With either of its [`infinities`], its height is
-/// `u32::MAX`.
+/// The farthest [reach](Term::reach) of the terms of an element. With either of its [`infinities`],
+/// its height is `u32::MAX`.
 pub fn reach_of_all(terms: &[Term], [is_high, is_low]: [Word; 2], end: End) -> Word {
     let farthest = terms.iter().fold(Word::from(0), |farthest, term| farthest.max(term.reach(end)));
     if end == End::High { (is_high | is_low).select(u32::MAX, farthest) } else { farthest }

@@ -1,5 +1,6 @@
-//! The definitions of [`Typed::Reach`](crate::ir::Typed::Reach) and [`Typed::Share`](crate::ir::Typed::Share). They have no
-//! branches, so that a loop over them runs in SIMD lanes.
+//! The definitions of [`Typed::Reach`](crate::ir::Typed::Reach) and
+//! [`Typed::Share`](crate::ir::Typed::Share). They have no branches, so that a loop over them runs
+//! in SIMD lanes.
 
 use super::{BIAS, WIDTH_BITS};
 use crate::ir::End;
@@ -14,7 +15,8 @@ macro_rules! definitions {
             /// The exponent field of an infinity.
             const INFINITE: $bits = 2 * <$float>::MAX_EXP as $bits - 1;
 
-            /// The significand, which is 0 unless the float is finite, and the place of its last bit plus [`BIAS`].
+            /// The significand, which is 0 unless the float is finite, and the place of its last
+            /// bit plus [`BIAS`].
             #[inline(always)]
             pub fn split(bits: $bits) -> ($bits, $bits) {
                 let (exponent, unit) = (bits >> FRACTION_BITS & INFINITE, 1 << FRACTION_BITS);
@@ -41,8 +43,10 @@ macro_rules! definitions {
                 let (size, lane) = (u64::from(size), u64::from(lane));
                 let up = u64::from(place).wrapping_sub(lane >> WIDTH_BITS);
                 let down = up.wrapping_neg();
-                let moved = if up < 64 { size << up } else { 0 } | if down < 64 { size >> down } else { 0 };
-                let kept = moved & ((1 << (lane & ((1 << WIDTH_BITS) - 1))) - 1);
+                let raised = if up < 64 { size << up } else { 0 };
+                let lowered = if down < 64 { size >> down } else { 0 };
+                let width = lane & ((1 << WIDTH_BITS) - 1);
+                let kept = (raised | lowered) & ((1 << width) - 1);
                 if bits.cast_signed() < 0 { kept.wrapping_neg() } else { kept }
             }
         }

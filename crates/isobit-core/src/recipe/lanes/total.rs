@@ -17,8 +17,9 @@ fn shifted_up(x: Wide, count: Word) -> Wide {
     Typed::Shl64.of(&[x, count.into()])
 }
 
-/// The `f32` or `f64` nearest to the total of some lanes, which start at the place `lowest` and are `width` apart. It must
-/// be 0 or a normal number. There is no loop, so this suits only a few lanes.
+/// The `f32` or `f64` nearest to the total of some lanes, which start at the place `lowest` and are
+/// `width` apart. It must be 0 or a normal number. There is no loop, so this suits only a few
+/// lanes.
 pub fn nearest_to_few(lanes: &[Wide], lowest: Word, width: Word, dtype: DType) -> Wide {
     // After the carries, only the top lane has a sign.
     let (mut top, mut digits) = (lanes[0], Vec::new());
@@ -27,7 +28,8 @@ pub fn nearest_to_few(lanes: &[Wide], lowest: Word, width: Word, dtype: DType) -
         top = Typed::Add64.of(&[lane, shifted_down(top, width)]);
     }
 
-    // The top lane takes in the bits below it for as long as it has room, and is then rounded to odd.
+    // The top lane takes in the bits below it for as long as it has room, and is then rounded to
+    // odd.
     let (mut place, mut is_inexact) = (lowest, Word::from(0));
     for &digit in digits.iter().rev() {
         let fill = top.high.sar(31);
@@ -59,7 +61,8 @@ pub struct Total<'a> {
 }
 
 impl Total<'_> {
-    /// The `width` bits from the place `start` on of its two's complement. With `is_last`, the top one is a sign.
+    /// The `width` bits from the place `start` on of its two's complement. With `is_last`, the top
+    /// one is a sign.
     pub fn bits(&self, start: Word, width: Word, is_last: Word) -> Wide {
         let state = iterate(self.len, vec![0.into(); 4], |state, number| {
             let (carry, kept) = (Wide::new(state[0], state[1]), Wide::new(state[2], state[3]));
@@ -73,13 +76,14 @@ impl Total<'_> {
         Wide::select(is_last, shifted_down(kept << spare, spare), kept)
     }
 
-    /// The `f32` or `f64` nearest to the total, or to its quotient by a divisor that is not 0. The lanes must be the words
-    /// of its two's complement.
+    /// The `f32` or `f64` nearest to the total, or to its quotient by a divisor that is not 0. The
+    /// lanes must be the words of its two's complement.
     pub fn rounded(&self, divisor: Option<Wide>, dtype: DType) -> Wide {
         let is_negative = (self.lane)(Word::from(self.len as u32 - 1)).high >> 31;
 
-        // `recent` has the last four words of the size, and whether any earlier one is not 0. `leading` is a copy of that
-        // from when the highest word that is not 0 came, after that word and its number.
+        // `recent` has the last four words of the size, and whether any earlier one is not 0.
+        // `leading` is a copy of that from when the highest word that is not 0 came, after that
+        // word and its number.
         let mut start = vec![Word::from(0); 13];
         start[0] = is_negative;
         let state = iterate(self.len, start, |state, number| {
@@ -114,15 +118,18 @@ impl Total<'_> {
     }
 }
 
-/// `size * 2^(exponent - 127)` over a divisor from 1 to 2^63 - 1, by long division. `size` has its top bit set, unless it is 0.
+/// `size * 2^(exponent - 127)` over a divisor from 1 to 2^63 - 1, by long division. `size` has its
+/// top bit set, unless it is 0.
 fn quotient(size: Long, exponent: Word, divisor: Wide) -> Unpacked {
-    // The divisor gets 63 bits and the first remainder 62, so no step overflows and the quotient has 63 or 64.
+    // The divisor gets 63 bits and the first remainder 62, so no step overflows and the quotient
+    // has 63 or 64.
     let shift = divisor.leading_zeros() - 1;
     let divisor = divisor << shift;
     let (first, rest) = (size.high >> 2, size.high << 62 | size.low >> 2);
     let start = vec![first.low, first.high, rest.low, rest.high];
     let state = iterate(64, start, |state, _| {
-        // The bits of the dividend leave `rest` at its top, as those of the quotient enter at its bottom.
+        // The bits of the dividend leave `rest` at its top, as those of the quotient enter at its
+        // bottom.
         let (remainder, rest) = (Wide::new(state[0], state[1]), Wide::new(state[2], state[3]));
         let doubled = remainder << 1 | rest.high >> 31;
         let fits = doubled.less(divisor) ^ 1;

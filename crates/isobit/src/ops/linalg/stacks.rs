@@ -208,8 +208,8 @@ fn offer_parts(a: &[Strided; 2], b: &[Strided; 2], batch: &[usize]) -> Result<Op
     Ok(Some(Elements::of_parts(stored(real)?, stored(imag)?)))
 }
 
-/// As [`from_parts`], for the separate parts of `Complex64`s. The parts of the result are made side by side, or else one
-/// by one if that would pass the device's limit on an array.
+/// As [`from_parts`], for the separate parts of `Complex64`s. The parts of the result are made side
+/// by side, or else one by one if that would pass the device's limit on an array.
 fn from_separate_parts(a: [Strided; 2], b: [Strided; 2], batch: &[usize]) -> Result<Elements> {
     let ([a_real, a_imag], [real, imag]) = (of_one_shape(a)?, of_one_shape(b)?);
     let ((a_batch, [m, k]), (b_batch, [_, n])) = (split_sides(&a_real), split_sides(&real));
