@@ -24,7 +24,8 @@ pub use convert::split_sign;
 pub use float::{INFINITY, ONE, SIGN, is_nan, magnitude};
 pub use function::{atan2, hypot, pow, powi, tanh};
 pub use roots::root_of_unity;
-pub use typed::{as_program, in_words, soft_f64};
+pub(crate) use typed::as_program;
+pub use typed::{in_words, soft_f64};
 
 use crate::Op;
 

@@ -29,7 +29,7 @@ pub fn as_program(op: Typed) -> Option<&'static Program> {
 }
 
 /// What [`Typed::apply`] gives, recorded with no typed step, for an operation that has no
-/// [program](as_program).
+/// `as_program`.
 pub fn in_words(op: Typed, [a, b, c]: [Wide; 3]) -> Wide {
     match op {
         Typed::Join => Wide::new(a.low, b.low),
