@@ -253,6 +253,31 @@ pub trait Backend: Any + Send + Sync {
         Ok(None)
     }
 
+    /// As `long_sum` of products, where the factors and the results are `Complex32`s, and the first factor is
+    /// conjugated. `None` declines, and each part is then a real dot product.
+    #[doc(hidden)]
+    fn complex_dot(&self, job: &Checked<crate::job::LongSum<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Sums floats with no rounding. `None` declines, and reductions of integers then do.
+    #[doc(hidden)]
+    fn sum_in_lanes(
+        &self,
+        job: &Checked<crate::job::SumInLanes<'_>>,
+    ) -> Result<Option<crate::job::LaneSums>> {
+        let _ = job;
+        Ok(None)
+    }
+
+    /// Rounds such sums. `None` declines, and maps then do.
+    #[doc(hidden)]
+    fn round_lanes(&self, job: &Checked<crate::job::RoundLanes<'_>>) -> Result<Option<Buffer>> {
+        let _ = job;
+        Ok(None)
+    }
+
     /// Multiplies matrices of other terms than `matmul`'s. `None` declines, and maps or reductions then do.
     #[doc(hidden)]
     fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {

@@ -1,5 +1,7 @@
 //! Finishing and storing the results of a reduction or a scan.
 
+use std::sync::Arc;
+
 use isobit_core::{Program, Width};
 
 use crate::interpret::{Compiled, Elements, Evaluator};
@@ -23,7 +25,7 @@ pub struct Finisher<'a> {
 
 impl<'a> Finish<'a> {
     /// For `len` results.
-    pub fn new(program: &Program, len: usize, width: Width, target: Target<'a>) -> Self {
+    pub fn new(program: &Arc<Program>, len: usize, width: Width, target: Target<'a>) -> Self {
         Self { compiled: Compiled::function(program, len, width), target }
     }
 

@@ -20,6 +20,7 @@ mod map;
 mod matmul;
 mod memory;
 mod nth;
+mod partial;
 mod products;
 mod rearrange;
 mod reduce;
@@ -51,6 +52,7 @@ use isobit_core::job::{
     FactorAny, LongSum, MatmulAny, MatmulParts, Products, Reflect, SubstituteAny,
 };
 use isobit_core::job::{Fourier, ReduceSegments, ScatterSum, Select, Transformed};
+use isobit_core::job::{LaneSums, RoundLanes, SumInLanes};
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DType, DeviceInfo, DeviceKind, Result, Source, Usage, Width,
 };
@@ -219,6 +221,18 @@ impl Backend for CpuBackend {
         long_sum::run(self.launch(), job).map(Some)
     }
 
+    fn complex_dot(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {
+        job.has_products().then(|| reduce::complex_dot(self.launch(), job)).transpose()
+    }
+
+    fn sum_in_lanes(&self, job: &Checked<SumInLanes<'_>>) -> Result<Option<LaneSums>> {
+        partial::sum(self.launch(), job)
+    }
+
+    fn round_lanes(&self, job: &Checked<RoundLanes<'_>>) -> Result<Option<Buffer>> {
+        partial::round(self.launch(), job)
+    }
+
     fn reduce_segments(
         &self,
         job: &Checked<ReduceSegments<'_>>,
@@ -238,7 +252,7 @@ impl Backend for CpuBackend {
 
     fn select(&self, job: &Checked<Select<'_>>) -> Result<Option<Buffer>> {
         /// Shorter rows are sorted as fast, and in less memory than their results take.
-        const SHORTEST: usize = 17;
+        const SHORTEST: usize = 12;
         (job.len >= SHORTEST).then(|| nth::select(self.launch(), job)).transpose()
     }
 

@@ -55,6 +55,7 @@ fn compile<'a>(
 ) -> Result<(Compiled<'a>, Method, u32)> {
     let are_long_runs = axis.inner == 1 && axis.len >= LONG;
     let mut method = match (fold, source.program().result_steps()) {
+        (Fold::Dot, [_, _, _, _]) => Method::quick(fold, 2, is_scan).with_factors(Factors::Complex),
         (Fold::Dot, [left, right, ..]) if left == right => Method::quick(fold, 1, is_scan),
         // These are multiplied with no pass that pairs their factors.
         (Fold::Dot, _) if are_long_runs => {
@@ -64,8 +65,9 @@ fn compile<'a>(
         (_, results) => Method::quick(fold, results.len(), is_scan),
     };
     let elements = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
-    let wanted = [elements, Wanted { word: 1, ..elements }];
-    let wanted = if method.factors == Factors::Each { &wanted } else { &wanted[..1] };
+    let wanted = [elements, Wanted { word: method.width.words(), ..elements }];
+    let has_factors = matches!(method.factors, Factors::Each | Factors::Complex);
+    let wanted = if has_factors { &wanted } else { &wanted[..1] };
     let mut compiled = match axis.inner {
         1 => Compiled::by_rows_of(source, wanted, axis.len)?,
         inner => Compiled::by_columns(source, wanted, axis.len, inner)?,
@@ -162,7 +164,7 @@ impl<'a> Lines<'a> {
             let elements = evaluator.memory(0);
             let factors = match self.method.factors {
                 Factors::Same => elements,
-                Factors::Each => evaluator.memory(1),
+                Factors::Each | Factors::Complex => evaluator.memory(1),
                 Factors::Scales => bytemuck::bytes_of(&self.scale),
             };
             if !visit(block, Rows { elements, factors, first, rows: count, cols: bundle.cols }) {

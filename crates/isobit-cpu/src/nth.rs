@@ -1,31 +1,95 @@
-//! The keys at a place in each row's sorted order, by the standard library's selection.
+//! The keys at a place in each row's sorted order: by bisection in a row that fits the cache, and else by
+//! the standard library's selection.
 
+use std::hint::select_unpredictable;
 use std::sync::Arc;
 
-use bytemuck::{Pod, cast_slice};
+use bytemuck::cast_slice;
 use isobit_core::job::Select;
 use isobit_core::{Buffer, Result, Width};
 
+use crate::fold::Element;
 use crate::interpret::{Compiled, Wanted};
 use crate::memory::{Heap, view_mut};
-use crate::tasks::{in_parallel_chunks, task_count};
+use crate::scalar::Scalar;
+use crate::tasks::{in_parallel_chunks, task_count, vectorized};
 use crate::walk::Block;
 
-/// The result for one row, whose keys it rearranges.
-fn select_in<K: Copy + Ord + Into<u64>>(keys: &mut [K], job: &Select<'_>) -> [u64; Select::PAIRS] {
-    let (before, &mut key, after) = keys.select_nth_unstable(job.place);
-    let next = after.iter().copied().min().unwrap_or(key);
-    let largest = after.iter().copied().max().unwrap_or(key);
-    let ties = before.iter().filter(|&&other| other == key).count();
-    let has_largest = largest.into() == u64::MAX >> (64 - job.key_bits);
-    [key.into(), next.into(), ties as u64 | u64::from(has_largest) << 32]
+/// The most bytes in a row that is read many times over.
+const BISECTED_BYTES: usize = 128 << 10;
+/// A row is padded to a multiple of this.
+const LANES: usize = 16;
+/// After so many halvings, the bounds move to the nearest keys. That ends a search among few values.
+const HALVINGS: usize = 6;
+
+/// How many keys are at most `limit`. A row that is bisected has fewer than 2^32.
+#[inline(always)]
+fn count_up_to<K: Element>(keys: &[K], limit: K) -> usize {
+    keys.iter().fold(0u32, |count, &key| count.wrapping_add((key <= limit).into())) as usize
 }
 
-fn select_keys<K: Pod + Ord + Into<u64>>(
-    heap: &Arc<Heap>,
-    job: &Select<'_>,
-    width: Width,
-) -> Result<Buffer> {
+/// The least key from `low` up, and the largest up to `high`.
+#[inline(always)]
+fn nearest_keys<K: Element>(keys: &[K], low: K, high: K) -> [K; 2] {
+    let (mut least, mut largest) = (K::truncated(u64::MAX), K::zeroed());
+    for &key in keys {
+        least = least.min(if key >= low { key } else { K::truncated(u64::MAX) });
+        largest = largest.max(if key <= high { key } else { K::zeroed() });
+    }
+    [least, largest]
+}
+
+/// The key at `place`, the key after it, how many keys are below the first, and the largest key.
+#[inline(always)]
+fn bisect<K: Element>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
+    let (len, [least, largest]) =
+        (keys.len(), nearest_keys(keys, K::zeroed(), K::truncated(u64::MAX)));
+    // More of the largest key change nothing, and leave no loop a remainder.
+    keys.resize(len.next_multiple_of(LANES), largest);
+    // The wanted key lies from `low` to `high`, as do those with the places `below..end`.
+    let (mut low, mut high, mut below, mut end) = (least.into(), largest.into(), 0, keys.len());
+    while low < high {
+        for _ in 0..HALVINGS {
+            let middle: u64 = low + (high - low) / 2;
+            let count = count_up_to(keys, K::truncated(middle));
+            let is_lower = count > place;
+            low = select_unpredictable(is_lower, low, middle.wrapping_add(1));
+            high = select_unpredictable(is_lower, middle, high);
+            below = select_unpredictable(is_lower, below, count);
+            end = select_unpredictable(is_lower, count, end);
+        }
+        [low, high] = nearest_keys(keys, K::truncated(low), K::truncated(high)).map(Into::into);
+    }
+    let key = K::truncated(low);
+    let is_repeated = place + 1 < end || key == largest;
+    let next = if is_repeated { key } else { nearest_keys(keys, K::truncated(low + 1), key)[0] };
+    (key, next, below, largest)
+}
+
+/// The same by rearranging the keys.
+fn partition<K: Element>(keys: &mut [K], place: usize) -> (K, K, usize, K) {
+    let (before, &mut key, after) = keys.select_nth_unstable(place);
+    let next = after.iter().copied().min().unwrap_or(key);
+    let largest = after.iter().copied().max().unwrap_or(key);
+    (key, next, before.iter().filter(|&&other| other < key).count(), largest)
+}
+
+/// The result for one row, whose keys it may rearrange and add to.
+fn select_in<K: Element>(keys: &mut Vec<K>, job: &Select<'_>) -> [u64; Select::PAIRS] {
+    // With narrower vectors, bisection gains nothing.
+    let suits = size_of_val(&keys[..]) <= BISECTED_BYTES && u32::host_lanes() >= 2 * size_of::<K>();
+    let (key, next, below, largest) = match suits {
+        true => vectorized(
+            #[inline(always)]
+            || bisect(keys, job.place),
+        ),
+        false => partition(keys, job.place),
+    };
+    let has_largest = largest.into() == u64::MAX >> (64 - job.key_bits);
+    [key.into(), next.into(), (job.place - below) as u64 | u64::from(has_largest) << 32]
+}
+
+fn select_keys<K: Element>(heap: &Arc<Heap>, job: &Select<'_>, width: Width) -> Result<Buffer> {
     let compiled = Compiled::new(job.source, &[Wanted::low(width)])?;
     let mut buffer = heap.alloc(8 * Select::PAIRS * job.rows)?;
     let out = &mut view_mut::<[u64; Select::PAIRS]>(&mut buffer)?[..job.rows];

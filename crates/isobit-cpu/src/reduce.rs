@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use isobit_core::job::{Axis, Reduce};
+use isobit_core::job::{Axis, Fold, LongSum, Reduce};
+use isobit_core::trace::Traced;
 use isobit_core::{Buffer, F32Bins, F64Bins, Result, Source, Width};
 
 use crate::finish::Finish;
@@ -25,6 +26,15 @@ pub fn reduce(heap: &Arc<Heap>, job: &Reduce<'_>) -> Result<Buffer> {
         return Ok(permuted);
     }
     map(heap, &stored_source(&permuted, results, job.width)?, job.width)
+}
+
+/// The dot product of each line of `Complex32`s, as a reduction whose elements have four words.
+pub fn complex_dot(
+    heap: &Arc<Heap>,
+    &LongSum { source, axis, .. }: &LongSum<'_>,
+) -> Result<Buffer> {
+    let (width, finish) = (Width::Pair, &Traced::copy(Width::Pair).program);
+    reduce(heap, &Reduce { source, axis, fold: Fold::Dot, divisor: 1, finish, width, tree: false })
 }
 
 /// Runs the job on these lines, which are its own in some order.

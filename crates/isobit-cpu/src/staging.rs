@@ -73,7 +73,7 @@ impl<'a> Staging<'a> {
         let operands = source.operands().iter().zip(source.program().input_sizes()).enumerate();
         let transposed: ArrayVec<_, MOST_INPUTS> = operands
             .filter_map(|(number, (operand, size))| Some((number, operand, size?)))
-            .filter(|(_, operand, _)| is_transposed(&operand.layout))
+            .filter(|(_, operand, _)| is_worth_gathering(&operand.layout))
             .take(MOST_INPUTS)
             .collect();
         let Some(&(_, leader, _)) = transposed.first().filter(|_| source.len() >= FEWEST_ELEMENTS)
@@ -197,6 +197,12 @@ impl<'a> Staging<'a> {
             }
         }
     }
+}
+
+/// Whether a layout is transposed, unless its rows are long and take every second element. Those are
+/// read with vectors as they lie.
+fn is_worth_gathering(layout: &Layout) -> bool {
+    is_transposed(layout) && !matches!(layout.axes().next_back(), Some((LONG_ROW.., 2)))
 }
 
 /// The first axis of the columns. The rows have the nearest axis, and take on later ones until a column

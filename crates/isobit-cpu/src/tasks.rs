@@ -53,6 +53,12 @@ pub fn in_parallel_chunks<T: Send>(
     items.par_chunks_mut(share * len).with_max_len(1).enumerate().for_each(run_task);
 }
 
+/// Runs `steps`, which shares out work on this many elements in several rounds, on a thread of the
+/// pool. From outside it, each round would wait for one thread to wake and then another.
+pub fn among_threads(elements: usize, steps: &mut (dyn FnMut() + Send)) {
+    if task_count(elements) == 1 { steps() } else { rayon::scope(|_| steps()) }
+}
+
 /// Runs `body`, which must be `#[inline(always)]`, with the host's widest vectors and its `fma`.
 ///
 /// The bound matters: any other kind of closure is called through a shim that is not inlined, and

@@ -114,7 +114,7 @@ pub struct ScatterSum<'a> {
     pub places: usize,
     /// So many neighbours in the source go to neighbours in the target.
     pub run: usize,
-    /// `Add`, `SumF32` or `SumF64`.
+    /// `Add`, `SumF32` or `SumF64`. With `Max`, the largest stands for the sum.
     pub fold: GroupFold,
 }
 
@@ -126,7 +126,8 @@ impl<'a> ScatterSum<'a> {
         run: usize,
         fold: GroupFold,
     ) -> Result<Checked<Self>> {
-        let is_sum = matches!(fold, GroupFold::Add | GroupFold::SumF32 | GroupFold::SumF64);
+        use GroupFold::{Add, Max, SumF32, SumF64};
+        let is_sum = matches!(fold, Add | Max | SumF32 | SumF64);
         let has_values = source.program().result_words() == 2 + fold.width().words();
         require(is_sum && has_values, "there must be values to add")?;
         require(!source.is_empty() && places > 0, "there must be values and places")?;

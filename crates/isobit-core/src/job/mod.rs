@@ -5,6 +5,7 @@ mod fold;
 mod fourier;
 mod group;
 mod join;
+mod lanes;
 mod linear;
 mod linear_any;
 mod map;
@@ -24,6 +25,8 @@ pub use fourier::{Finish, Fourier, Stage, Transformed};
 pub use group::{Ending, GroupFold, MAX_ROWS, ReduceSegments, ScatterSum, Select};
 #[doc(hidden)]
 pub use join::{Join, Part};
+#[doc(hidden)]
+pub use lanes::{LaneSums, RoundLanes, SumInLanes};
 #[doc(hidden)]
 pub use linear::ComplexMatmul;
 pub use linear::{Factor, MATMUL_BLOCK, Matmul, Matrix, PANEL, Substitute};

@@ -4,7 +4,7 @@ use std::ops::BitAnd;
 
 use bytemuck::Pod;
 
-use super::lanes::NARROW;
+use super::lanes::{LONG, NARROW};
 
 /// A byte, a word or a pair.
 pub trait Element: Pod + Default + Ord + BitAnd<Output = Self> + Into<u64> + Send + Sync {
@@ -38,6 +38,8 @@ pub trait Accumulator: Copy + Send + Sync + 'static {
     const SCANS: bool = false;
     /// With fewer columns than this, long ones are faster alone than a row at a time.
     const FEWEST_COLUMNS: usize = NARROW;
+    /// From this length on, a segment is faster as a run than an element at a time.
+    const SHORTEST_RUN: usize = LONG;
 
     fn from_fields(fields: [u64; 3]) -> Self;
 

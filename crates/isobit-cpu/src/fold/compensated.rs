@@ -10,11 +10,14 @@ use bytemuck::cast_slice;
 use isobit_core::NAN_F32;
 
 use super::accumulator::{Accumulator, Element, OPEN};
-use super::extraction::sum_of_doubles;
+use super::extraction::{sum_cut_twice, sum_of_doubles};
+use super::lanes::LONG;
 use super::plain::{Bounded, ROUNDOFF, combined, sum_if_narrow};
 
 /// Independent sums along one run. They fill two of the widest vectors.
 const LANES: usize = 16;
+/// Two cuts keep over 80 bits of a run of so many `f64`s.
+const CUT_TWICE: usize = 256;
 
 /// The rounded sum and its error, which add up to the exact sum unless one is not finite (Knuth's TwoSum).
 #[inline(always)]
@@ -123,7 +126,7 @@ impl<K: Terms> Sum<K> {
     }
 
     #[inline(always)]
-    fn plus(self, term: f64) -> Self {
+    pub fn plus(self, term: f64) -> Self {
         let (high, error) = two_sum(self.high, term);
         let (low, dropped) = two_sum(self.low, error);
         Self::new(high, low, self.lost + dropped.abs())
@@ -197,6 +200,7 @@ impl<K: Terms> Accumulator for Sum<K> {
     const FIELDS: usize = 3;
     const IS_ROUNDED: bool = true;
     const SCANS: bool = K::IS_WORD;
+    const SHORTEST_RUN: usize = if K::IS_SINGLE { LONG } else { 16 };
 
     #[inline(always)]
     fn from_fields([high, low, lost]: [u64; 3]) -> Self {
@@ -220,6 +224,9 @@ impl<K: Terms> Accumulator for Sum<K> {
         }
         if K::IS_ROUGH {
             return self.append(Self::of(sum_of_doubles(cast_slice(values), None)));
+        }
+        if !K::IS_SINGLE && values.len() <= CUT_TWICE {
+            return self.append(Self::of(sum_cut_twice(cast_slice(values))));
         }
         if K::IS_WORD
             && let Some(sum) = sum_if_narrow(cast_slice(values))

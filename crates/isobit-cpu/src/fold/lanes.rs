@@ -13,6 +13,8 @@ use crate::tasks::vectorized_floats;
 pub const NARROW: usize = 8;
 /// From this length on, a column is worth folding alone.
 pub const LONG: usize = 48;
+/// From this many rows on, float sums are faster kept in registers than taken a row at a time.
+const FEW_ROWS: usize = 4;
 /// The most elements that an accumulator takes as one run.
 pub const RUN: usize = 2048;
 
@@ -189,7 +191,7 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
         let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
         for col in abreast..cols {
             let mut state = get::<A>(&fields, first_line + col);
-            if group.len() >= LONG * cols {
+            if group.len() >= A::SHORTEST_RUN * cols {
                 let column = gather_column(group, col, cols, &mut self.gathered);
                 state = Self::take_run(state, column, first_row);
             } else {
@@ -284,6 +286,16 @@ impl<A: Accumulator, T: Element> Folds for Lanes<A, T> {
         let values = &cast_slice(shape.elements)[..shape.rows * self.fields[0].len()];
         if shape.cols < A::FEWEST_COLUMNS && shape.rows >= LONG {
             self.take_columns(values, shape);
+        } else if shape.cols >= NARROW && shape.rows >= FEW_ROWS && A::IS_ROUNDED {
+            vectorized_floats(
+                #[inline(always)]
+                || {
+                    let groups = values.chunks_exact(shape.rows * shape.cols);
+                    for (first_line, group) in (0..).step_by(shape.cols).zip(groups) {
+                        self.take_group(first_line, group, shape.cols, shape.first);
+                    }
+                },
+            );
         } else if shape.cols >= NARROW {
             Self::take_rows(&mut self.fields, values, shape);
         } else {

@@ -5,11 +5,13 @@
 
 mod accumulator;
 mod compensated;
+mod complex;
 mod exact;
 mod extraction;
 mod factors;
 mod lanes;
 mod maxima;
+mod places;
 mod plain;
 mod rough;
 
@@ -18,12 +20,14 @@ use std::any::Any;
 pub use accumulator::{Accumulator, Element, FirstLargest, Largest, OPEN, Total};
 pub use compensated::{Dot, Sum, SumF32, SumF64, Terms};
 use compensated::{RoughDot, RoughSumF64};
+use complex::ComplexDots;
 use exact::{ExactLines, Running};
 use factors::FactorsAsPairs;
 use isobit_core::job::Fold;
 use isobit_core::{DotBins, F32Bins, F64Bins, Width};
-pub use lanes::{LONG, Lanes, NARROW};
+pub use lanes::{LONG, Lanes, NARROW, gather_column, side_by_side};
 use maxima::Maxima;
+pub use places::{FloatBits, Splitter, WIDEST_PIECE, places_of};
 pub use plain::combined;
 use plain::{Elements, Products, ScaledSquares, Squares};
 use rough::RoughSums;
@@ -82,6 +86,8 @@ pub enum Factors {
     Each,
     /// The squares of the elements after each is multiplied by its line's scale. Each line is a range of a block.
     Scales,
+    /// The elements are pairs instead: each is a `Complex32`, whose conjugate meets its own factor.
+    Complex,
 }
 
 /// A way to fold.
@@ -143,6 +149,9 @@ impl Method {
             Box::<F>::default()
         }
         let (is_rough, is_exact) = (self.care == Care::Rough, self.care == Care::Exact);
+        if self.factors == Factors::Complex {
+            return Box::new(ComplexDots::new(self.with_factors(Factors::Same)));
+        }
         match (self.fold, self.width) {
             (Fold::SumF32, _) if is_exact && self.is_scan => new::<ExactLines<Running>>(),
             (Fold::SumF32, _) if is_exact => new::<ExactLines<F32Bins>>(),
@@ -150,7 +159,7 @@ impl Method {
             (Fold::SumF32, _) if is_rough => new::<RoughSums<Elements>>(),
             (Fold::SumF64, _) if is_rough => new::<Lanes<RoughSumF64, u64>>(),
             (Fold::Dot, Width::Word) if is_rough => match self.factors {
-                Factors::Same => new::<RoughSums<Squares>>(),
+                Factors::Same | Factors::Complex => new::<RoughSums<Squares>>(),
                 Factors::Each => new::<RoughSums<Products>>(),
                 Factors::Scales => new::<RoughSums<ScaledSquares>>(),
             },

@@ -178,6 +178,7 @@ pub fn sum_of_run<K: Kind>(values: &[u32], factors: &[u32], space: &mut Vec<f64>
         let of_squares = |sum: f64| (sum, sum);
         let (sum, size) = match kind {
             Factors::Each => sum_of_products(values, factors),
+            Factors::Complex => unreachable!("each part has a real fold"),
             Factors::Same => of_squares(sum_in_lanes(values, add_square)),
             Factors::Scales => {
                 let scale = f32::from_bits(factors[0]);

@@ -1,5 +1,7 @@
 //! Sums at computed places, with a total for each place.
 
+use std::hint::select_unpredictable;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::job::{GroupFold, ScatterSum};
 use isobit_core::{Buffer, Result, Width, float_mode};
@@ -7,7 +9,10 @@ use rayon::prelude::*;
 
 use super::float_sum::{ExactF32, ExactF64};
 use super::total::Total;
-use crate::fold::{Accumulator, Element, OPEN, Sum, SumF32, SumF64, Terms};
+use crate::fold::{
+    Accumulator, Element, FloatBits, OPEN, Splitter, Sum, SumF32, SumF64, Terms, WIDEST_PIECE,
+    places_of,
+};
 use crate::interpret::{Compiled, Wanted};
 use crate::memory::view_mut;
 use crate::tasks::{task_count, vectorized_floats};
@@ -19,6 +24,8 @@ const ELEMENTS_A_PLACE: usize = 64;
 const PLACE_BYTES: usize = size_of::<SumF64>() + size_of::<usize>();
 /// The sums that are rounded together.
 const CHUNK: usize = 256;
+/// Values that take up to so many passes are worth making twice, to find their range first.
+const FEW_PASSES: usize = 6;
 
 /// The positions and the values.
 struct Sent<'a> {
@@ -63,20 +70,104 @@ impl Sent<'_> {
         self.job.source.len() / (ELEMENTS_A_PLACE * self.job.places)
     }
 
-    fn add_integers(&self, target: &mut [u64]) {
+    /// Combines integers into `target`, by an operation that 0 does not change.
+    fn combine(&self, target: &mut [u64], combined: impl Fn(u64, u64) -> u64 + Sync) {
         let take = |totals: &mut [u64], positions: &[u64], values: &[u64]| {
             for (&position, &value) in positions.iter().zip(values) {
                 if let Some(total) = at(totals, position) {
-                    *total = total.wrapping_add(value);
+                    *total = combined(*total, value);
                 }
             }
         };
         for totals in self.totals(self.most_tasks(), (0, target.len()), take) {
-            target.iter_mut().zip(totals).for_each(|(old, total)| *old = old.wrapping_add(total));
+            target.iter_mut().zip(totals).for_each(|(old, total)| *old = combined(*old, total));
         }
     }
 
-    /// Adds compensated sums to `target`. It gives the places whose rounding is open, which it leaves as they were.
+    /// Adds floats to `target`. It gives the places whose rounding is open, which it leaves as they
+    /// were.
+    fn add_floats<K: Terms, V: FloatBits>(
+        &self,
+        empty: Sum<K>,
+        target: &mut [V],
+    ) -> Result<Vec<usize>> {
+        let (source, width) = (self.job.source, self.job.fold.width());
+        let values = Compiled::new(source, &[Wanted { word: 2, ..Wanted::low(width) }])?;
+        let is_cheap = values.passes() <= FEW_PASSES;
+        let Some(places) = is_cheap.then(|| places_of::<V>(&values, source.len())).flatten() else {
+            return Ok(self.add_compensated(empty, target));
+        };
+        // An `f64` holds every sum of pieces that have so many places.
+        let widest = WIDEST_PIECE.min(52 - source.len().next_power_of_two().ilog2());
+        let splitter = |count: usize, number: usize| {
+            Splitter::at(places.start + (places.len() * number / count) as i32)
+        };
+        Ok(match places.len().div_ceil(widest as usize) {
+            ..=2 => self.add_pieces([1, 0].map(|number| splitter(2, number)), empty, target),
+            3..=4 => self.add_pieces([3, 2, 1, 0].map(|number| splitter(4, number)), empty, target),
+            _ => self.add_compensated(empty, target),
+        })
+    }
+
+    /// As `add_floats`, with a plain sum for each of the `N` pieces of a value, from the highest down.
+    fn add_pieces<K: Terms, V: FloatBits, const N: usize>(
+        &self,
+        splitters: [Splitter; N],
+        empty: Sum<K>,
+        target: &mut [V],
+    ) -> Vec<usize> {
+        // No piece is -0, so only a place that gets no value keeps that.
+        let mut parts = self.totals(
+            self.most_tasks(),
+            ([-0.0; N], target.len()),
+            #[inline(always)]
+            |sums: &mut [[f64; N]], positions: &[u64], values: &[V]| {
+                let mut pieces = [[0.0; N]; CHUNK / 4];
+                let runs = positions.chunks(pieces.len()).zip(values.chunks(pieces.len()));
+                for (positions, values) in runs {
+                    for (pieces, value) in pieces.iter_mut().zip(values) {
+                        let mut rest = value.value();
+                        for (piece, splitter) in pieces.iter_mut().zip(splitters) {
+                            *piece = splitter.piece(rest);
+                            rest -= *piece;
+                        }
+                    }
+                    for (&position, &pieces) in positions.iter().zip(&pieces) {
+                        if let Some(sums) = at(sums, position) {
+                            *sums = added(*sums, pieces);
+                        }
+                    }
+                }
+            },
+        );
+        let mut totals = parts.swap_remove(0);
+        float_mode::with_default(|| {
+            for part in parts {
+                totals.iter_mut().zip(part).for_each(|(total, own)| *total = added(*total, own));
+            }
+        });
+        round_onto(
+            &totals,
+            target,
+            #[inline(always)]
+            |pieces| {
+                let mut sum = Sum::<K>::of([pieces[0], 0.0, 0.0]);
+                sum = sum.plus(pieces[1]);
+                if let [_, _, third, fourth] = pieces[..] {
+                    sum = sum.plus(third).plus(fourth);
+                }
+                let [high, low, lost] = sum.fields();
+                let has_terms = pieces[0].to_bits() != (-0f64).to_bits();
+                Sum::<K>::from_fields([
+                    high,
+                    low,
+                    select_unpredictable(has_terms, lost, empty.fields()[2]),
+                ])
+            },
+        )
+    }
+
+    /// As `add_floats`, with a compensated sum for each place.
     fn add_compensated<K: Terms, V: Element>(&self, empty: Sum<K>, target: &mut [V]) -> Vec<usize> {
         let parts = self.totals(
             self.most_tasks(),
@@ -92,15 +183,12 @@ impl Sent<'_> {
         );
         let sums =
             float_mode::with_default(|| parts.into_iter().reduce(merged)).unwrap_or_default();
-        let (mut open, mut are_open) = (Vec::new(), [false; CHUNK]);
-        for (chunk, (sums, target)) in sums.chunks(CHUNK).zip(target.chunks_mut(CHUNK)).enumerate()
-        {
-            if !round_onto(sums, target, &mut are_open) {
-                let places = (chunk * CHUNK..).zip(&are_open[..sums.len()]);
-                open.extend(places.filter_map(|(place, is_open)| is_open.then_some(place)));
-            }
-        }
-        open
+        round_onto(
+            &sums,
+            target,
+            #[inline(always)]
+            |sum| sum,
+        )
     }
 
     /// Adds exact sums to these places of `target`, in as many passes as the memory needs. A sum takes up to `bytes`.
@@ -149,25 +237,63 @@ fn merged<K: Terms>(mut sums: Vec<Sum<K>>, others: Vec<Sum<K>>) -> Vec<Sum<K>> {
     sums
 }
 
-/// Adds each sum that has terms to its place, unless its result is open. It says whether none was.
-fn round_onto<K: Terms, V: Element>(
-    sums: &[Sum<K>],
+#[inline(always)]
+fn added<const N: usize>(mut sums: [f64; N], terms: [f64; N]) -> [f64; N] {
+    for lane in 0..N {
+        sums[lane] += terms[lane];
+    }
+    sums
+}
+
+/// Adds the sum of each total that has terms to its place. It gives the places whose rounding is
+/// open, which it leaves as they were.
+fn round_onto<T: Copy, K: Terms, V: Element>(
+    totals: &[T],
     target: &mut [V],
-    are_open: &mut [bool],
+    sum_of: impl Fn(T) -> Sum<K>,
+) -> Vec<usize> {
+    let (mut open, mut are_open) = (Vec::new(), [false; CHUNK]);
+    for (chunk, (totals, target)) in totals.chunks(CHUNK).zip(target.chunks_mut(CHUNK)).enumerate()
+    {
+        let any_open = vectorized_floats(
+            #[inline(always)]
+            || round_chunk(totals, target, &mut are_open, &sum_of),
+        );
+        if any_open {
+            let places = (chunk * CHUNK..).zip(&are_open[..totals.len()]);
+            open.extend(places.filter_map(|(place, is_open)| is_open.then_some(place)));
+        }
+    }
+    open
+}
+
+/// The same for one chunk. It says whether any place is open.
+#[inline(always)]
+fn round_chunk<T: Copy, K: Terms, V: Element>(
+    totals: &[T],
+    target: &mut [V],
+    are_open: &mut [bool; CHUNK],
+    sum_of: &impl Fn(T) -> Sum<K>,
 ) -> bool {
-    vectorized_floats(
-        #[inline(always)]
-        || {
-            let mut any_open = false;
-            for ((sum, place), is_open) in sums.iter().zip(target).zip(are_open) {
-                let rounded = sum.take((*place).into(), 0).result();
-                *is_open = sum.has_terms() & (rounded == OPEN);
-                *place = if sum.has_terms() & !*is_open { V::truncated(rounded) } else { *place };
-                any_open |= *is_open;
-            }
-            !any_open
-        },
-    )
+    // The compiler makes vectors of these loops only while each is simple.
+    let len = totals.len().min(target.len()).min(CHUNK);
+    let [highs, lows, losses] = &mut [[0; CHUNK]; 3];
+    for at in 0..len {
+        [highs[at], lows[at], losses[at]] = sum_of(totals[at]).fields();
+    }
+    let sum = |high: u64, at: usize| Sum::<K>::from_fields([high, lows[at], losses[at]]);
+    for at in 0..len {
+        highs[at] = sum(highs[at], at).take(target[at].into(), 0).result();
+    }
+    let mut any_open = false;
+    for at in 0..len {
+        let (rounded, has_terms) = (highs[at], sum(0, at).has_terms());
+        are_open[at] = has_terms & (rounded == OPEN);
+        let is_new = has_terms & (rounded != OPEN);
+        target[at] = select_unpredictable(is_new, V::truncated(rounded), target[at]);
+        any_open |= are_open[at];
+    }
+    any_open
 }
 
 /// Declines if a total for each place would take too much memory.
@@ -182,15 +308,16 @@ pub fn scatter_sum(job: &ScatterSum<'_>, target: &mut Buffer) -> Result<bool> {
     let sent = Sent { job, compiled: Compiled::new(job.source, &wanted)? };
     match job.fold {
         GroupFold::SumF32 => {
-            let open = sent.add_compensated(SumF32::WITHOUT_TERMS, target);
+            let open = sent.add_floats(SumF32::WITHOUT_TERMS, target)?;
             sent.add_exactly::<ExactF32>(&open, ExactF32::MOST_BYTES, target);
         }
         GroupFold::SumF64 => {
             let target: &mut [u64] = cast_slice_mut(target);
-            let open = sent.add_compensated(SumF64::WITHOUT_TERMS, target);
+            let open = sent.add_floats(SumF64::WITHOUT_TERMS, target)?;
             sent.add_exactly::<ExactF64>(&open, ExactF64::MOST_BYTES, target);
         }
-        _ => sent.add_integers(cast_slice_mut(target)),
+        GroupFold::Max => sent.combine(cast_slice_mut(target), u64::max),
+        _ => sent.combine(cast_slice_mut(target), u64::wrapping_add),
     }
     Ok(true)
 }

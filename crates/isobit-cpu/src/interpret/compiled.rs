@@ -1,11 +1,14 @@
 //! A program bound to its inputs.
 
-use isobit_core::{Op, Program, Result, Source, Width, float_mode};
+use std::sync::Arc;
+
+use isobit_core::{Op, Program, Result, Source, Width};
 
 use super::evaluate::Evaluator;
 use super::load::{Elements, Input};
+use super::recent::code_of;
 use super::registers::Code;
-use super::translate::{Known, Translation, Varies, Wanted};
+use super::translate::{Known, Varies, Wanted};
 use crate::walk::Walk;
 
 /// Blocks shrink so that a thread's registers stay within this many elements, down to the 32 elements
@@ -32,7 +35,7 @@ pub enum RowOrder {
 
 /// A source with its steps turned into instructions. Threads share it.
 pub struct Compiled<'a> {
-    pub(super) code: Code,
+    pub(super) code: Arc<Code>,
     pub(super) inputs: Vec<Input<'a>>,
     pub(super) tables: Vec<Elements<'a>>,
     /// The number of elements.
@@ -102,7 +105,7 @@ impl<'a> Compiled<'a> {
     }
 
     /// A program of one input, whose elements come with each block, up to `len` at a time.
-    pub fn function(program: &Program, len: usize, width: Width) -> Self {
+    pub fn function(program: &Arc<Program>, len: usize, width: Width) -> Self {
         Self::unbound(program, Known::default(), len, &[Wanted::low(width)])
     }
 
@@ -142,13 +145,12 @@ impl<'a> Compiled<'a> {
     }
 
     pub(super) fn unbound(
-        program: &Program,
+        program: &Arc<Program>,
         known: Known<'_>,
         len: usize,
         wanted: &[Wanted],
     ) -> Self {
-        let mut code =
-            Code::new(&float_mode::with_default(|| Translation::new(program, known, wanted)));
+        let mut code = code_of(program, known, wanted);
         let is_small = code.registers <= FEW_REGISTERS
             && !code.body.iter().any(|placed| placed.instruction.is_pair);
         let longest = if is_small { 2 * USUAL_BLOCK } else { USUAL_BLOCK };
@@ -157,7 +159,7 @@ impl<'a> Compiled<'a> {
         let block = if is_in_bytes { 4 << most.ilog2() } else { 1 << most.ilog2() };
         // A register of bytes keeps only the low byte anyway.
         if is_in_bytes && code.last_scalar(Op::And) == Some(0xFF) {
-            code.drop_last_step();
+            Arc::make_mut(&mut code).drop_last_step();
         }
         let (inputs, tables, row_order) = (Vec::new(), Vec::new(), RowOrder::InTurn);
         Self { code, inputs, tables, len, row_len: 1, row_order, block, is_in_bytes }
@@ -186,7 +188,7 @@ impl<'a> Compiled<'a> {
 
     /// If the last step is `op` with a scalar, this leaves it to the caller and gives the scalar.
     pub fn take_last_step(&mut self, op: Op) -> Option<u32> {
-        self.code.last_scalar(op).inspect(|_| self.code.drop_last_step())
+        self.code.last_scalar(op).inspect(|_| Arc::make_mut(&mut self.code).drop_last_step())
     }
 
     /// This with no more than `most` elements in a block.
@@ -197,6 +199,11 @@ impl<'a> Compiled<'a> {
     /// The most elements in a block.
     pub fn block(&self) -> usize {
         self.block
+    }
+
+    /// The number of passes over each block.
+    pub fn passes(&self) -> usize {
+        self.code.body.len()
     }
 
     pub fn row_len(&self) -> usize {

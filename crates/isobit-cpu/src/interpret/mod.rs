@@ -16,6 +16,7 @@ mod load;
 mod loops;
 mod pass;
 mod philox;
+mod recent;
 mod recipe;
 mod registers;
 mod simplify;

@@ -1,6 +1,6 @@
 //! The recipe of a function, in the forms that run it on one element and on a block.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use isobit_core::ir::Function;
 use isobit_core::{Node, Op, Width};
@@ -77,6 +77,7 @@ pub fn compiled_recipe(function: Function) -> &'static Compiled<'static> {
     const BLOCK: usize = 256;
     static RECIPES: [OnceLock<Compiled<'static>>; Function::ALL.len()] =
         [const { OnceLock::new() }; Function::ALL.len()];
-    let compile = || Compiled::function(function.recipe(), BLOCK, Width::Word).with_block(BLOCK);
+    let recipe = || Arc::new(function.recipe().clone());
+    let compile = || Compiled::function(&recipe(), BLOCK, Width::Word).with_block(BLOCK);
     RECIPES[function as usize].get_or_init(compile)
 }

@@ -28,6 +28,7 @@ pub struct Placed {
 }
 
 /// A program that is ready to run.
+#[derive(Clone)]
 pub struct Code {
     /// The scalars that are filled once.
     pub prologue: Vec<Placed>,

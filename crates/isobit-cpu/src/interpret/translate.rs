@@ -12,7 +12,7 @@ use super::join::Joined;
 use super::load::Elements;
 
 /// A result that the caller reads.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Wanted {
     /// Its low word, among the program's result words. A word that the program lacks is 0.
     pub word: usize,
@@ -41,7 +41,7 @@ impl Wanted {
 }
 
 /// How often the value of an input changes.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Varies {
     ByElement,
     ByRow,
@@ -68,6 +68,8 @@ pub struct Translation {
     pub instructions: Vec<Instruction>,
     /// The instruction that gives each wanted result.
     pub results: Vec<u32>,
+    /// Whether a scalar among them is an element of a table.
+    pub has_read_table: bool,
     pub(super) joined: Vec<Joined>,
     pub(super) has_long_rows: bool,
     /// A bit for each of the first inputs, which is 1 if its elements are pairs.
@@ -88,6 +90,7 @@ impl Translation {
             results,
             pair_inputs,
             steady_inputs: known.steady_inputs,
+            has_read_table: false,
             joined: Vec::new(),
             has_long_rows: known.has_long_rows,
         };
@@ -231,6 +234,7 @@ impl Translation {
                 if let (Some(table), Some(position), Some(0)) =
                     (known.tables.get(table as usize), self.known(of(low)), self.known(of(high)))
                 {
+                    self.has_read_table = true;
                     let element = table.get(position as usize).unwrap_or(0);
                     return self.scalar(element >> (32 * word) & 0xFFFF_FFFF, false);
                 }

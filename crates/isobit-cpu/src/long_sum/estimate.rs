@@ -12,6 +12,7 @@ use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
 use super::sums::Sums;
+use crate::fold::side_by_side;
 use crate::interpret::Compiled;
 use crate::walk::Block;
 
@@ -19,12 +20,8 @@ use crate::walk::Block;
 const LANES: usize = 256;
 /// A sum takes at least this many terms before it is merged with another.
 const FEWEST_TERMS: usize = 4;
-/// With fewer elements in a group, ending it costs more than the lanes save.
-const FEWEST_ELEMENTS: usize = 16;
-
-pub fn suits(axis: Axis) -> bool {
-    axis.len * axis.inner >= FEWEST_ELEMENTS
-}
+/// Groups with fewer elements than this are set side by side, since ending each would cost more.
+const FEWEST_ELEMENTS: usize = 32;
 
 /// The products of a source, and the number of sums that each column has. That is a power of two.
 pub struct Estimator<'a> {
@@ -59,6 +56,10 @@ impl<'a> Estimator<'a> {
     /// Writes the results of whole groups, from the one with this number on.
     pub fn whole_groups(&self, first: usize, out: &mut [f64]) {
         let (Axis { len, inner, .. }, steps) = (self.axis, self.steps(1));
+        if len * inner < FEWEST_ELEMENTS {
+            let groups = SmallGroups { estimator: self, first, out };
+            return float_mode::with_default(|| Arch::new().dispatch(groups));
+        }
         let mut groups = out.chunks_mut(inner);
         self.walk(
             first * len..(first + groups.len()) * len,
@@ -127,6 +128,36 @@ impl<End: FnMut(&Sums)> WithSimd for Walk<'_, End> {
                     left = run_rows * inner;
                 }
             }
+        }
+    }
+}
+
+/// The arguments of [`Estimator::whole_groups`], where a lane takes a whole line.
+struct SmallGroups<'a> {
+    estimator: &'a Estimator<'a>,
+    first: usize,
+    out: &'a mut [f64],
+}
+
+impl WithSimd for SmallGroups<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Estimator { compiled, axis: Axis { len, inner, .. }, .. } = *self.estimator;
+        let (groups, mut evaluator) = (compiled.block() / (len * inner), compiled.evaluator());
+        let mut sums = Sums::new(self.out.len().min(groups * inner));
+        let (mut a, mut b) = (Vec::new(), Vec::new());
+        for (first, out) in (self.first..).step_by(groups).zip(self.out.chunks_mut(groups * inner))
+        {
+            evaluator.evaluate(Block::linear(first * len * inner, out.len() * len), &[]);
+            side_by_side(evaluator.pairs(0), len, inner, &mut a);
+            side_by_side(evaluator.pairs(1), len, inner, &mut b);
+            for (a, b) in a.chunks(out.len()).zip(b.chunks(out.len())) {
+                sums.add(simd, 0, cast_slice(a), cast_slice(b));
+            }
+            sums.round(len + 4, out);
+            sums.clear();
         }
     }
 }

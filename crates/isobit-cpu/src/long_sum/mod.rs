@@ -178,8 +178,7 @@ pub fn run(heap: &Arc<Heap>, job: &LongSum<'_>) -> Result<Buffer> {
     let tasks = task_count(job.source.len());
     let share = len.div_ceil(tasks.div_ceil(outer)).max(FEWEST_ROWS);
     let groups = if share < len { 1 } else { outer.div_ceil(tasks) };
-    let estimator = (has_products && estimate::suits(job.axis))
-        .then(|| Estimator::new(&walker.compiled, job.axis));
+    let estimator = has_products.then(|| Estimator::new(&walker.compiled, job.axis));
     in_parallel_chunks(out, groups * results, groups * len * inner, &|task, out| {
         let first = task * groups;
         match &estimator {

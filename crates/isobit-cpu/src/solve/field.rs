@@ -13,7 +13,7 @@ pub trait Field: Pod + Send + Sync {
 
     /// `change` of each part.
     fn each(self, change: impl Fn(Self::Part) -> Self::Part) -> Self;
-    /// This less `l * u`, by `fma`.
+    /// This less `l * u`, by `fma`. A NaN may be any.
     fn less_term(self, l: Self, u: Self) -> Self;
     /// This and `l * u`, by `fma`. A NaN may be any.
     fn with_term(self, l: Self, u: Self) -> Self;
@@ -42,7 +42,7 @@ macro_rules! real {
 
             #[inline(always)]
             fn less_term(self, l: Self, u: Self) -> Self {
-                (-l).mul_add(u, self).canonical()
+                (-l).mul_add(u, self)
             }
 
             #[inline(always)]
@@ -125,7 +125,7 @@ impl<R: Real> Field for [R; 2] {
     fn less_term(self, l: Self, u: Self) -> Self {
         let real = l[1].fma(u[1], (-l[0]).fma(u[0], self[0]));
         let imag = (-l[1]).fma(u[0], (-l[0]).fma(u[1], self[1]));
-        [real.canonical(), imag.canonical()]
+        [real, imag]
     }
 
     #[inline(always)]
@@ -182,13 +182,5 @@ impl<R: Real> Field for [R; 2] {
     #[inline(always)]
     fn met_by_part(self, number: usize) -> Self {
         if number == 0 { self } else { [-self[1], self[0]] }
-    }
-}
-
-/// Subtracts `factor * terms` from `row`, one term from each element.
-#[inline(always)]
-pub fn eliminate<T: Field>(row: &mut [T], factor: T, terms: &[T]) {
-    for (x, &term) in row.iter_mut().zip(terms) {
-        *x = x.less_term(factor, term);
     }
 }

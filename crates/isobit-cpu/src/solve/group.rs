@@ -8,6 +8,7 @@ use isobit_core::float_mode;
 use isobit_core::job::PANEL;
 use pulp::{Arch, Simd, WithSimd};
 
+use super::eliminate::Runs;
 use super::field::Field;
 use crate::matmul::with_scratch;
 use crate::scalar::{Real, Scalar};
@@ -27,7 +28,7 @@ pub type Factors<'a, T> = &'a (dyn Fn(usize, &[T]) -> [T; PANEL] + Sync);
 /// An update of the columns from `first_col` on.
 #[derive(Clone, Copy)]
 pub struct Group<'a, T> {
-    /// The length of a row, of the panel and below it.
+    /// The length of a row below the panel.
     pub row_len: usize,
     pub first_col: usize,
     /// Whether the columns that lie right of the diagonal may be left out.
@@ -36,8 +37,9 @@ pub struct Group<'a, T> {
 }
 
 impl<T: Field> Group<'_, T> {
-    /// Subtracts from each of `rows` the sum of its factors times the rows of `panel`.
-    pub fn subtract(self, panel: &[T], rows: &mut [T]) {
+    /// Subtracts from each of `rows` the sum of its factors times the rows of `panel`, which
+    /// start at the first column.
+    pub fn subtract(self, panel: Runs<'_, T>, rows: &mut [T]) {
         if rows.is_empty() {
             return;
         }
@@ -51,7 +53,7 @@ impl<T: Field> Group<'_, T> {
                 // The spare lanes of the last strip are multiplied too, and leftover subnormals there would be slow.
                 packed[cols / width * width * depth..].fill(T::zeroed());
                 for step in 0..depth {
-                    let row = &panel[step / T::PARTS * self.row_len + self.first_col..][..cols];
+                    let row = &panel.elements[step / T::PARTS * panel.stride..][..cols];
                     for (strip, run) in
                         packed.chunks_exact_mut(width * depth).zip(row.chunks(width))
                     {

@@ -1,5 +1,6 @@
 //! Factorisations and triangular solves, one panel at a time as their recipes describe.
 
+mod eliminate;
 mod factor;
 mod field;
 mod group;

@@ -3,10 +3,11 @@
 use isobit_core::job::{PANEL, Substitute};
 use isobit_core::{Buffer, Result};
 
-use super::field::{Field, eliminate};
+use super::eliminate::{Runs, eliminate_row};
+use super::field::Field;
 use super::group::Group;
 use crate::memory::{view, view_mut};
-use crate::tasks::{in_parallel_chunks, vectorized_floats};
+use crate::tasks::{among_threads, in_parallel_chunks, vectorized_floats};
 
 /// Solves for each triangle of a batch.
 pub fn each<T: Field>(job: &Substitute<'_>, batch: usize, sides: &mut Buffer) -> Result<()> {
@@ -14,7 +15,8 @@ pub fn each<T: Field>(job: &Substitute<'_>, batch: usize, sides: &mut Buffer) ->
     sides.must_hold(batch * len, size_of::<T>())?;
     let sides = &mut view_mut::<T>(sides)?[..batch * len];
     in_parallel_chunks(sides, len, len * job.n, &|matrix, x| {
-        substitute(job, &data[matrix * job.triangle.batch_stride..], x);
+        let triangle = &data[matrix * job.triangle.batch_stride..];
+        among_threads(len * job.n / 16, &mut || substitute(job, triangle, x));
     });
     Ok(())
 }
@@ -41,20 +43,24 @@ fn substitute<T: Field>(job: &Substitute<'_>, data: &[T], x: &mut [T]) {
         vectorized_floats(
             #[inline(always)]
             || {
-                for k in first..end {
-                    let (solved, rest) = panel[(k - first) * cols..].split_at_mut(cols);
-                    let pivot = t(k, k);
-                    for x in &mut *solved {
-                        *x = if unit { x.each(|part| part) } else { x.over(pivot) };
+                let mut own_factors = [T::zeroed(); PANEL];
+                for i in first..end {
+                    let own_factors = &mut own_factors[..i - first];
+                    for (k, factor) in (first..).zip(&mut *own_factors) {
+                        *factor = t(i, k);
                     }
-                    for (i, row) in (k + 1..).zip(rest.chunks_exact_mut(cols)) {
-                        eliminate(row, t(i, k), solved);
+                    let (solved, row) = panel.split_at_mut((i - first) * cols);
+                    let (row, pivot) = (&mut row[..cols], t(i, i));
+                    eliminate_row(row, own_factors, Runs { elements: solved, stride: cols });
+                    for x in row {
+                        *x = if unit { x.each(|part| part) } else { x.over(pivot) };
                     }
                 }
             },
         );
         let factors = &|i: usize, _: &[T]| factors(end + i, first);
-        Group { row_len: cols, first_col: 0, is_lower: false, factors }.subtract(panel, below);
+        let update = Group { row_len: cols, first_col: 0, is_lower: false, factors };
+        update.subtract(Runs { elements: panel, stride: cols }, below);
     }
     if upper {
         x.reverse();

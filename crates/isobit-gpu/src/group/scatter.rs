@@ -61,6 +61,9 @@ pub fn scatter_sum(
     capacity: Capacity,
 ) -> Result<bool> {
     target.must_hold(job.places, job.fold.width().bytes())?;
+    if job.fold == GroupFold::Max {
+        return Ok(false);
+    }
     let (len, spacing) = (job.source.len(), spacing_of(job, capacity));
     let cells = job.places * (cells_of(job.fold, spacing) + 1);
     let most_bytes = job.scratch_bytes().min(gpu.info().max_array_bytes as usize / 2);

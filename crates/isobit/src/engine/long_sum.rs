@@ -6,6 +6,7 @@ use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{Buffer, DType, Error, Result, Width};
 
 use super::fold::Reduction;
+use super::kept::kept_trace;
 use super::lazy::{Bound, Lazy};
 use super::lines::Lines;
 use super::operands::Operands;
@@ -86,6 +87,21 @@ impl Lazy {
 }
 
 impl Operands {
+    /// Each line's dot product of two values that are `Complex32`s, if the backend makes those itself.
+    pub fn complex_dot(self, lines: &Lines) -> Result<Option<Strided>> {
+        let operands = self.keeping_trace(kept_trace("complex dot", []));
+        let bound = operands.bind_all(&[DType::Complex32; 2], &|x| x.to_vec())?;
+        if bound.len() == 0 {
+            return Ok(None);
+        }
+        let factors = Lazy { bound: bound.into(), dtype: DType::Complex32 };
+        let (factors, Lines { axis, .. }) = factors.along_memory(lines, false)?;
+        let (source, device) = (factors.source()?, factors.device());
+        let job = LongSum::new(&source, axis)?;
+        let sums = device.run("complex_dot", source.len(), |on| on.complex_dot(&job))?;
+        sums.map(|sums| Strided::new(device, sums, &lines.shape, DType::Complex32)).transpose()
+    }
+
     /// Each line's exact sum of the products of the two floats of type `dtype` that `factors` gives.
     pub fn dot(
         self,

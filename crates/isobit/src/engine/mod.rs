@@ -5,6 +5,7 @@ mod elements;
 mod fold;
 mod gather;
 mod halves;
+mod kept;
 mod lazy;
 mod lines;
 mod long_sum;
@@ -22,6 +23,7 @@ pub use fold::{Reduction, first_true};
 pub use gather::{
     gather, gather_along, gather_axis, line_starts, param, position_on, taken_shape, write,
 };
+pub use kept::kept_trace;
 pub use lazy::Lazy;
 pub use lines::{Axes, Lines};
 pub use marks::Marks;

@@ -9,16 +9,28 @@ use isobit_core::trace::{Table, Traced, Wide, Word};
 use isobit_core::{DType, Error, Layout, Program, Result, Size};
 
 use super::elements::Elements;
+use super::kept::kept_trace;
 use super::lazy::{Bound, Input, Lazy, Memory};
 use super::operands::Operands;
 use super::shape::{Rearrange, must_reshape};
 use super::strided::Strided;
 use crate::device::Device;
 
+/// The bits of each element of `N` bytes.
+fn extended<const N: usize>(bytes: &[u8]) -> Vec<u64> {
+    let bits =
+        |element: &[u8; N]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+    bytes.as_chunks().0.iter().map(bits).collect()
+}
+
 impl Strided {
     pub fn full(device: &Device, shape: &[usize], dtype: DType, bits: u64) -> Result<Self> {
         let value = |_: &[Wide], _: &[_]| Wide::param(bits, dtype.width());
-        Operands::over(device, shape).flat_index()?.compute(dtype, value)?.store()
+        let mut operands = Operands::over(device, shape).flat_index()?;
+        if bits == 0 {
+            operands = operands.keeping_trace(kept_trace("zero bits", [dtype.width() as usize]));
+        }
+        operands.compute(dtype, value)?.store()
     }
 
     pub fn lazy(&self) -> Result<Lazy> {
@@ -92,9 +104,12 @@ impl Strided {
         let size = self.dtype.bytes();
         let mut bytes = vec![0; self.len() * size];
         self.download(&mut bytes)?;
-        let extended =
-            |element: &[u8]| element.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-        Ok(bytes.chunks(size).map(extended).collect())
+        Ok(match size {
+            1 => extended::<1>(&bytes),
+            2 => extended::<2>(&bytes),
+            4 => extended::<4>(&bytes),
+            _ => extended::<8>(&bytes),
+        })
     }
 
     /// Runs `new`, whose input 0 is this array and which has its shape, in place if it can. It says

@@ -34,6 +34,9 @@ fn indices(
 }
 
 fn full(device: &Device, shape: &[usize], bits: [u64; 2], dtype: DType) -> Result<AnyArray> {
+    if bits == [0; 2] && dtype != DType::Complex64 {
+        return Strided::full(device, shape, dtype, 0).map(AnyArray::new);
+    }
     computed(Operands::over(device, shape).flat_index()?, dtype, &|_| Value::param(bits, dtype))?
         .copy()
 }

@@ -11,6 +11,8 @@ use crate::tasks::{TASK, in_parallel_chunks, vectorized_floats};
 
 /// The lines that are widened together, so that a transposed operand is read in whole cache lines.
 const BAND: usize = 16;
+/// So many values of each line in a band are widened before the next line's.
+const STRETCH: usize = 64;
 /// The sums that run side by side.
 const LANES: usize = 16;
 
@@ -88,10 +90,17 @@ fn widen(data: &[f32], from: Matrix<'_>, depth: usize, out: &mut [f64]) {
         }
         return;
     }
-    for first in (0..depth).step_by(BAND) {
+    for first in (0..depth).step_by(STRETCH) {
         for (row, out) in out.chunks_exact_mut(depth).enumerate() {
-            for (col, out) in (first..first + BAND).zip(&mut out[first..]) {
-                *out = data[row * from.row_stride + col * from.col_stride].into();
+            let out = &mut out[first..depth.min(first + STRETCH)];
+            let data = &data[row * from.row_stride + first * from.col_stride..];
+            let (groups, rest) = out.as_chunks_mut::<4>();
+            let read = |col: usize| data[col * from.col_stride];
+            for (col, group) in (0..).step_by(4).zip(&mut *groups) {
+                *group = [read(col), read(col + 1), read(col + 2), read(col + 3)].map(f64::from);
+            }
+            for (col, out) in (4 * groups.len()..).zip(rest) {
+                *out = read(col).into();
             }
         }
     }
@@ -120,11 +129,22 @@ impl Measure {
         }
     }
 
-    /// The norm, and the span: the norm over the lowest bit that any value has. The span of zeros is a NaN.
+    /// A bound on the norm, and the span: that bound over the lowest bit that any value has.
     #[inline(always)]
     pub fn sizes(self) -> [f64; 2] {
-        let norm = self.squares.sqrt();
-        [norm, norm / f64::from(f32::from_bits(self.below_grain.wrapping_add(1)))]
+        const ONE: u64 = 1f64.to_bits();
+        // Halving the bits gives a tangent of the square root, which is at most 7% above it.
+        let root = f64::from_bits(self.squares.to_bits().wrapping_add(ONE) >> 1);
+        let norm = if self.squares == 0.0 { 0.0 } else { root };
+        let grain = f64::from(f32::from_bits(self.below_grain.wrapping_add(1)));
+        [norm, norm * f64::from_bits((2 * ONE).wrapping_sub(grain.to_bits()))]
+    }
+
+    /// That of the values of both.
+    #[inline(always)]
+    pub fn merged(self, other: Self) -> Self {
+        let below_grain = self.below_grain.min(other.below_grain);
+        Self { squares: self.squares + other.squares, below_grain }
     }
 }
 
@@ -186,10 +206,15 @@ impl<'a> View<'a> {
     }
 
     #[inline(always)]
+    pub fn values_of(self, number: usize) -> &'a [f64] {
+        &self.values[number * self.depth..][..self.depth]
+    }
+
+    #[inline(always)]
     pub fn line(self, number: usize) -> Line<'a> {
         let words = self.depth.div_ceil(64);
         Line {
-            values: &self.values[number * self.depth..][..self.depth],
+            values: self.values_of(number),
             marks: &self.marks[number * words..][..words],
             norm: self.sizes[number][0],
         }

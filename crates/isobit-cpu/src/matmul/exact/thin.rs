@@ -1,6 +1,6 @@
 //! An exact product with a short side. The lines of the other operand are SIMD lanes, and are widened a tile at a time.
 
-use std::array;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -18,6 +18,8 @@ use crate::tasks::in_parallel_chunks;
 /// The lines in a tile. They fill [`VECTORS`] of the widest vectors.
 const LANES: usize = 32;
 const VECTORS: usize = 4;
+/// A few long lines take fewer lanes, and each then has this many of its steps side by side.
+const FOLD: usize = 4;
 /// The terms of each line in a tile, which stays in the first cache level.
 const DEPTH: usize = 64;
 /// The longest short side for which this beats widening both operands whole.
@@ -37,7 +39,10 @@ pub fn suits(&Matmul { a, b, batch, m, n, k }: &Matmul<'_>) -> bool {
     // Threads do not share a line, which the other kernels can do.
     let has_work_for_all = batch * long.div_ceil(LANES) >= rayon::current_num_threads();
     let is_brief = (m * n).saturating_mul(k) <= TASK_TERMS;
-    short <= MOST_LINES && long >= LANES / 4 && (has_work_for_all || is_brief || short <= NARROW)
+    if long < LANES / FOLD {
+        return short > 1 && k >= DEPTH && (has_work_for_all || is_brief);
+    }
+    short <= MOST_LINES && (has_work_for_all || is_brief || short <= NARROW)
 }
 
 /// The results of some long lines, with all the short ones.
@@ -63,53 +68,60 @@ struct Task<'a, 'b, 'c> {
 #[repr(C, align(64))]
 struct Across<T>([T; LANES]);
 
-/// Copies the first `count` lines to a tile. The other lanes keep what they have.
+/// Copies the first `count` lines to steps of `WIDTH` lanes. The other lanes get any values.
 #[inline(always)]
-fn gather(lines: Side<'_, f32>, count: usize, tile: &mut [Across<f32>]) {
-    if lines.col_stride == 1 && tile.len() >= LANES / 2 {
-        for lane in 0..count {
-            let line = lines.row(lane, tile.len());
-            tile.iter_mut().zip(line).for_each(|(step, &x)| step.0[lane] = x);
+fn gather<const WIDTH: usize>(lines: Side<'_, f32>, count: usize, steps: &mut [[f32; WIDTH]]) {
+    if lines.row_stride == 1 {
+        for (step, out) in steps.iter_mut().enumerate() {
+            let from = &lines.data[step * lines.col_stride..];
+            match from.first_chunk() {
+                Some(whole) => *out = *whole,
+                None => out[..count].copy_from_slice(&from[..count]),
+            }
         }
-        return;
-    }
-    for (step, Across(out)) in tile.iter_mut().enumerate() {
-        let from = lines.starting_at(0, step).data;
-        if lines.row_stride == 1 {
-            out[..count].copy_from_slice(&from[..count]);
-            continue;
+    } else if lines.col_stride == 1 && steps.len() >= LANES / 2 {
+        for lane in 0..count.min(WIDTH) {
+            let line = lines.row(lane, steps.len());
+            steps.iter_mut().zip(line).for_each(|(step, &x)| step[lane] = x);
         }
-        for (lane, out) in out[..count].iter_mut().enumerate() {
-            *out = from[lane * lines.row_stride];
+    } else {
+        for (step, out) in steps.iter_mut().enumerate() {
+            let from = &lines.data[step * lines.col_stride..];
+            for (lane, out) in out[..count].iter_mut().enumerate() {
+                *out = from[lane * lines.row_stride];
+            }
         }
     }
 }
 
-/// Adds the products of a tile with `N` short lines to their sums.
+/// Adds the products of a tile with `N` short lines to their sums. A step has `WIDTH` lanes.
 #[inline(always)]
-fn add_tile<S: Simd, const N: usize>(
+fn add_tile<S: Simd, const N: usize, const WIDTH: usize>(
     simd: S,
     tile: &[Across<f64>],
     short: [&[f64]; N],
     totals: &mut [Across<f64>],
 ) {
+    let fold = LANES / WIDTH;
+    let short = short.map(|line| &line[..tile.len() * fold]);
     for first in (0..LANES).step_by(VECTORS * S::F64_LANES) {
         let lanes = first..first + VECTORS * S::F64_LANES;
         let mut sums = [[simd.splat_f64s(0.0); VECTORS]; N];
-        for (step, Across(values)) in tile.iter().enumerate() {
+        for (row, Across(values)) in tile.iter().enumerate() {
             let values: &[S::f64s] = cast_slice(&values[lanes.clone()]);
             for line in 0..N {
-                let factor = simd.splat_f64s(short[line][step]);
+                let factors = &short[line][row * fold..][..fold];
                 for vector in 0..VECTORS {
+                    let factor = simd.splat_f64s(factors[(first + vector * S::F64_LANES) / WIDTH]);
                     sums[line][vector] =
                         simd.mul_add_e_f64s(values[vector], factor, sums[line][vector]);
                 }
             }
         }
-        for (Across(totals), sums) in totals.iter_mut().zip(sums) {
-            let totals: &mut [S::f64s] = cast_slice_mut(&mut totals[lanes.clone()]);
-            for (total, sum) in totals.iter_mut().zip(sums) {
-                *total = simd.add_f64s(*total, sum);
+        for line in 0..N {
+            let totals: &mut [S::f64s] = cast_slice_mut(&mut totals[line].0[lanes.clone()]);
+            for vector in 0..VECTORS {
+                totals[vector] = simd.add_f64s(totals[vector], sums[line][vector]);
             }
         }
     }
@@ -117,26 +129,42 @@ fn add_tile<S: Simd, const N: usize>(
 
 /// The space of a task.
 struct Band {
-    gathered: Vec<Across<f32>>,
+    gathered: Vec<[f32; LANES]>,
     tile: Vec<Across<f64>>,
     /// For each short line, its sums with the band's lines, and their roundings.
     sums: Vec<Across<f64>>,
     results: Vec<Across<f32>>,
-    norms: [f64; LANES],
-    spans: [f64; LANES],
+    /// The fields of each line's [`Measure`].
+    squares: [f64; LANES],
+    below_grains: [u32; LANES],
+}
+
+impl Band {
+    #[inline(always)]
+    fn measure(&self, lane: usize) -> Measure {
+        Measure { squares: self.squares[lane], below_grain: self.below_grains[lane] }
+    }
 }
 
 impl Task<'_, '_, '_> {
-    /// Makes the sums and the sizes of the `count` long lines from `first` on.
+    /// Takes these steps of the `count` long lines from `first` on, in `WIDTH` lanes each. The steps
+    /// fill whole rows of a tile.
     #[inline(always)]
-    fn sum<S: Simd>(&self, simd: S, first: usize, count: usize, band: &mut Band) {
-        let (mut squares, mut below_grains) = ([0.0; LANES], [Measure::EMPTY.below_grain; LANES]);
-        band.sums.fill(Across([0.0; LANES]));
-        for start in (0..self.short.depth).step_by(DEPTH) {
-            let depth = DEPTH.min(self.short.depth - start);
-            gather(self.long.starting_at(first, start), count, &mut band.gathered[..depth]);
-            let tile = &mut band.tile[..depth];
-            for (Across(wide), Across(values)) in tile.iter_mut().zip(&band.gathered) {
+    fn add_steps<S: Simd, const WIDTH: usize>(
+        &self,
+        simd: S,
+        (first, count): (usize, usize),
+        steps: Range<usize>,
+        band: &mut Band,
+    ) {
+        let (mut squares, mut below_grains) = (band.squares, band.below_grains);
+        for start in steps.clone().step_by(DEPTH * LANES / WIDTH) {
+            let end = steps.end.min(start + DEPTH * LANES / WIDTH);
+            let rows = (end - start) * WIDTH / LANES;
+            let gathered = cast_slice_mut::<_, f32>(&mut band.gathered[..rows]);
+            gather::<WIDTH>(self.long.starting_at(first, start), count, gathered.as_chunks_mut().0);
+            let tile = &mut band.tile[..rows];
+            for (Across(wide), values) in tile.iter_mut().zip(&band.gathered) {
                 for lane in 0..LANES {
                     let own = Measure { squares: squares[lane], below_grain: below_grains[lane] };
                     Measure { squares: squares[lane], below_grain: below_grains[lane] } =
@@ -144,32 +172,55 @@ impl Task<'_, '_, '_> {
                     wide[lane] = values[lane].into();
                 }
             }
-            let terms = |line: usize| &self.short.line(line).values[start..start + depth];
+            let terms = |line: usize| &self.short.values_of(line)[start..end];
             for (line, sums) in (self.first_short..).step_by(3).zip(band.sums.chunks_mut(3)) {
                 match sums.len() {
-                    1 => add_tile(simd, tile, [terms(line)], sums),
-                    2 => add_tile(simd, tile, [terms(line), terms(line + 1)], sums),
-                    _ => add_tile::<S, 3>(simd, tile, array::from_fn(|at| terms(line + at)), sums),
+                    1 => add_tile::<S, 1, WIDTH>(simd, tile, [terms(line)], sums),
+                    2 => add_tile::<S, 2, WIDTH>(simd, tile, [terms(line), terms(line + 1)], sums),
+                    _ => {
+                        let lines = [terms(line), terms(line + 1), terms(line + 2)];
+                        add_tile::<S, 3, WIDTH>(simd, tile, lines, sums);
+                    }
                 }
             }
         }
-        for lane in 0..LANES {
-            let measure = Measure { squares: squares[lane], below_grain: below_grains[lane] };
-            [band.norms[lane], band.spans[lane]] = measure.sizes();
+        (band.squares, band.below_grains) = (squares, below_grains);
+    }
+
+    /// Makes the sums and the measures of the `count` long lines from `first` on.
+    #[inline(always)]
+    fn sum<S: Simd>(&self, simd: S, first: usize, count: usize, band: &mut Band) {
+        const WIDTH: usize = LANES / FOLD;
+        (band.squares, band.below_grains) = ([0.0; LANES], [Measure::EMPTY.below_grain; LANES]);
+        band.sums.fill(Across([0.0; LANES]));
+        let (depth, mut done) = (self.short.depth, 0);
+        if count <= WIDTH && depth >= DEPTH {
+            done = depth - depth % FOLD;
+            self.add_steps::<S, WIDTH>(simd, (first, count), 0..done, band);
+            for lane in WIDTH..LANES {
+                let own = lane % WIDTH;
+                Measure { squares: band.squares[own], below_grain: band.below_grains[own] } =
+                    band.measure(own).merged(band.measure(lane));
+                band.sums.iter_mut().for_each(|Across(sums)| sums[own] += sums[lane]);
+            }
         }
+        self.add_steps::<S, LANES>(simd, (first, count), done..depth, band);
     }
 
     /// Rounds the sums of those lines.
     #[inline(always)]
     fn round(&self, first: usize, count: usize, band: &mut Band) {
         let depth = self.short.depth;
-        let additions = depth.min(DEPTH) + depth.div_ceil(DEPTH);
-        let mut are_open = [0u32; LANES];
+        let additions = depth.min(DEPTH) + depth.div_ceil(DEPTH) + FOLD;
+        let (mut norms, mut spans, mut are_open) = ([0.0; LANES], [0.0; LANES], [0u32; LANES]);
+        for lane in 0..LANES {
+            [norms[lane], spans[lane]] = band.measure(lane).sizes();
+        }
         let lines =
             band.results.iter_mut().zip(&band.sums).zip(&self.short.sizes[self.first_short..]);
         for ((Across(results), Across(sums)), &sizes) in lines {
             for lane in 0..LANES {
-                let own_sizes = [band.norms[lane], band.spans[lane]];
+                let own_sizes = [norms[lane], spans[lane]];
                 results[lane] = rounded(sums[lane], additions, own_sizes, sizes);
                 are_open[lane] |= u32::from(results[lane].is_nan());
             }
@@ -183,7 +234,7 @@ impl Task<'_, '_, '_> {
             values.clear();
             values.extend((0..depth).map(|step| f64::from(from.data[step * from.col_stride])));
             mark(&values, &mut marks);
-            let own = Line { values: &values, marks: &marks, norm: band.norms[lane] };
+            let own = Line { values: &values, marks: &marks, norm: norms[lane] };
             for (line, (results, sums)) in band.results.iter_mut().zip(&band.sums).enumerate() {
                 if results.0[lane].is_nan() {
                     let other = self.short.line(self.first_short + line);
@@ -197,12 +248,13 @@ impl Task<'_, '_, '_> {
     fn store(&mut self, first: usize, count: usize, band: &Band) {
         for (line, Across(results)) in band.results.iter().enumerate() {
             match &mut self.results {
-                Results::Columns(rows) => {
-                    rows[line][first..][..count].copy_from_slice(&results[..count])
-                }
+                Results::Columns(rows) => match rows[line][first..][..count].first_chunk_mut() {
+                    Some(whole) => *whole = *results,
+                    None => rows[line][first..][..count].copy_from_slice(&results[..count]),
+                },
                 Results::Rows(out) => {
                     let rows = out[first * self.short_count..].chunks_exact_mut(self.short_count);
-                    rows.zip(results).for_each(|(row, &result)| row[line] = result);
+                    rows.zip(&results[..count]).for_each(|(row, &result)| row[line] = result);
                 }
             }
         }
@@ -220,26 +272,33 @@ impl WithSimd for Task<'_, '_, '_> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         let depth = self.short.depth.min(DEPTH);
         let mut band = Band {
-            gathered: vec![Across([0.0; LANES]); depth],
+            gathered: vec![[0.0; LANES]; depth],
             tile: vec![Across([0.0; LANES]); depth],
             sums: vec![Across([0.0; LANES]); self.short_count],
             results: vec![Across([0.0; LANES]); self.short_count],
-            norms: [0.0; LANES],
-            spans: [0.0; LANES],
+            squares: [0.0; LANES],
+            below_grains: [0; LANES],
         };
-        for first in (0..self.count).step_by(LANES) {
-            let count = LANES.min(self.count - first);
+        let mut first = 0;
+        while first < self.count {
+            let left = self.count - first;
+            let is_folded = left <= LANES / 2 && self.short.depth >= DEPTH;
+            let count = left.min(if is_folded { LANES / FOLD } else { LANES });
             self.sum(simd, first, count, &mut band);
             self.round(first, count, &mut band);
             self.store(first, count, &band);
+            first += count;
         }
     }
 }
 
 pub fn multiply(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
     let &Matmul { a, b, batch, m, n, k } = job;
-    let (long, short) = if m >= n { (a, b.transposed()) } else { (b.transposed(), a) };
-    let short_count = m.min(n);
+    // Of two short sides, the one whose lines are neighbours in memory is quicker to put in lanes.
+    let is_by_layout = m.max(n) <= LANES / 2 && (a.row_stride == 1) != (b.col_stride == 1);
+    let are_rows_long = if is_by_layout && m.min(n) > 1 { a.row_stride == 1 } else { m >= n };
+    let (long, short, short_count) =
+        if are_rows_long { (a, b.transposed(), n) } else { (b.transposed(), a, m) };
     let widened = Lines::new(heap, short, [batch, short_count, k])?;
     let (data, short) = (view(long.buffer)?, View::new(&widened, k)?);
     let line_terms = (short_count + TERMS_AN_ELEMENT) * k;
@@ -253,7 +312,7 @@ pub fn multiply(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
                 let first_short = matrix * widened.batch_step;
                 Task { long, count, short, first_short, short_count, results }.run();
             };
-            if m >= n {
+            if are_rows_long {
                 return in_parallel_chunks(out, share * n, cost(share), &|task, out| {
                     run(task, out.len() / n, Results::Rows(out));
                 });

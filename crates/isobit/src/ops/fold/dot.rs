@@ -2,7 +2,7 @@
 
 use isobit_core::job::Fold;
 use isobit_core::trace::Wide;
-use isobit_core::{DeviceKind, Kind, MAX_RANK, Result};
+use isobit_core::{DType, DeviceKind, Kind, MAX_RANK, Result};
 
 use crate::array::{AnyArray, AnyOperand, Array};
 use crate::element::{Class, Number, require_type};
@@ -13,14 +13,17 @@ use crate::ops::map::{describe, values_of};
 /// The dot product of each line of two arrays of one shape and type.
 fn dot(a: &AnyArray, b: &AnyArray, lines: &Lines) -> Result<AnyArray> {
     let dtype = a.dtype();
+    let operands = || Operands::broadcasting("dot", &[&a.elements, &b.elements]);
+    if dtype == DType::Complex32
+        && let Some(sums) = operands()?.complex_dot(lines)?
+    {
+        return Ok(AnyArray::new(sums));
+    }
     let sums = match dtype.kind() {
         Kind::Complex32 | Kind::Complex64 => {
             return complex_dot(&lines.arrange(a)?, &lines.arrange(b)?, lines);
         }
-        Kind::F32 | Kind::F64 => {
-            Operands::broadcasting("dot", &[&a.elements, &b.elements])?
-                .dot(lines, dtype, |x| [x[0], x[1]])
-        }
+        Kind::F32 | Kind::F64 => operands()?.dot(lines, dtype, |x| [x[0], x[1]]),
         Kind::Bool | Kind::Unsigned | Kind::Signed | Kind::Half => {
             let products = describe("dot", &[a.argument(), b.argument()], dtype, &|x| x[0] * x[1])?;
             Reduction::new(Fold::Add, dtype).along(&products.lazy()?, lines)

@@ -3,12 +3,12 @@
 use isobit_core::ir::Typed;
 use isobit_core::job::{Combine, Ending, Fold, GroupFold};
 use isobit_core::trace::{Table, Wide, Word};
-use isobit_core::{DType, Kind, Result, Size, Width};
+use isobit_core::{DType, DeviceKind, Kind, Result, Size, Width};
 
 use super::folds::{parts_of, sum_fold};
 use crate::engine::{
-    Elements, Lazy, Offsets, Operands, Rearrange, Strided, Terms, gather, line_starts, param,
-    position_on,
+    Elements, Lazy, Offsets, Operands, Rearrange, Strided, Terms, gather, kept_trace, line_starts,
+    param, position_on,
 };
 use crate::expr::integer::truncated;
 use crate::expr::order::{End, extreme, from_key, key, key_type};
@@ -103,6 +103,15 @@ impl Update<'_> {
         Wide::select(exists, position, u64::MAX)
     }
 
+    /// As `position`, for a primitive that skips every position past the array's end.
+    fn position_or_past(&self, shape: &[usize], x: &[Wide]) -> Wide {
+        if shape[0] * shape[2] == 1 {
+            self.indices.resolve(x[1]).0
+        } else {
+            self.position(shape, x)
+        }
+    }
+
     /// Combines a word of each value into `words`.
     fn scatter(
         &self,
@@ -128,41 +137,54 @@ impl Update<'_> {
     fn add_exactly(&self, target: &mut Strided) -> Result<bool> {
         let (operands, shape) = (self.operands(target, &self.values)?, target.shape().to_vec());
         operands.scatter_sum(target, sum_fold(target.dtype), shape[2], |x| {
-            (self.position(&shape, x), x[2])
+            (self.position_or_past(&shape, x), x[2])
         })
     }
 
-    /// Finds each place's largest key. For 64 bits, that is its high word, and then the low word that goes with it.
-    fn raise(&self, target: &mut Strided, end: End) -> Result<()> {
-        let (dtype, is_pair) = (target.dtype, target.dtype.width() == Width::Pair);
-        let zeros = || Strided::full(&target.device, target.shape(), DType::U32, 0);
-        let stored = Update { values: Elements::Stored(self.values.stored()?), ..*self };
-        let mut tops = zeros()?;
-        stored.scatter(&mut tops, Combine::Max, &|value| {
-            key(value, dtype, end).word(is_pair.into()).into()
-        })?;
-        let mut operands = Operands::of(target)?.input(&tops)?;
-        if is_pair {
-            let mut lows = zeros()?;
-            self.operands(target, &stored.values)?.table(&tops)?.scatter(
-                &mut lows,
-                Combine::Max,
-                |x, tables| {
-                    let (position, key) = (self.position(target.shape(), x), key(x[2], dtype, end));
-                    (
-                        Wide::select(
-                            tables[0].get(position).low.equals(key.high),
-                            position,
-                            u64::MAX,
-                        ),
-                        key.low.into(),
-                    )
-                },
-            )?;
-            operands = operands.input(&lows)?;
+    /// Each place's largest key as one array, if the backend finds those in one pass.
+    fn largest_keys(&self, target: &Strided, end: End) -> Result<Option<Strided>> {
+        let (dtype, shape) = (target.dtype, target.shape());
+        if dtype.width() != Width::Pair {
+            let mut keys = Strided::full(&target.device, shape, DType::U32, 0)?;
+            self.scatter(&mut keys, Combine::Max, &|value| key(value, dtype, end).low.into())?;
+            return Ok(Some(keys));
         }
-        let raised = operands.compute(dtype, |x, _| {
-            let (old, best) = (x[0], if is_pair { Wide::new(x[2].low, x[1].low) } else { x[1] });
+        if target.device.info().kind != DeviceKind::Cpu {
+            return Ok(None);
+        }
+        let mut keys = Strided::full(&target.device, shape, DType::U64, 0)?;
+        let sent = |x: &[Wide]| (self.position_or_past(shape, x), key(x[2], dtype, end));
+        let operands = self.operands(target, &self.values)?;
+        Ok(operands.scatter_sum(&mut keys, GroupFold::Max, shape[2], sent)?.then_some(keys))
+    }
+
+    /// The low and high words of each place's largest key of 64 bits. The high word is found first.
+    fn largest_words(&self, target: &Strided, end: End) -> Result<[Strided; 2]> {
+        let (dtype, shape) = (target.dtype, target.shape());
+        let zeros = || Strided::full(&target.device, shape, DType::U32, 0);
+        let stored = Update { values: Elements::Stored(self.values.stored()?), ..*self };
+        let (mut lows, mut highs) = (zeros()?, zeros()?);
+        stored.scatter(&mut highs, Combine::Max, &|value| key(value, dtype, end).high.into())?;
+        let operands = self.operands(target, &stored.values)?.table(&highs)?;
+        operands.scatter(&mut lows, Combine::Max, |x, tables| {
+            let (position, key) = (self.position(shape, x), key(x[2], dtype, end));
+            let is_highest = tables[0].get(position).low.equals(key.high);
+            (Wide::select(is_highest, position, u64::MAX), key.low.into())
+        })?;
+        Ok([lows, highs])
+    }
+
+    /// Moves each place to the value of its largest key, if that is nearer `end`.
+    fn raise(&self, target: &mut Strided, end: End) -> Result<()> {
+        let keys = match self.largest_keys(target, end)? {
+            Some(keys) => vec![keys],
+            None => self.largest_words(target, end)?.into(),
+        };
+        let dtype = target.dtype;
+        let place = kept_trace("raise", [dtype as usize, end as usize, keys.len()]);
+        let operands = keys.iter().try_fold(Operands::of(target)?, Operands::input)?;
+        let raised = operands.keeping_trace(place).compute(dtype, |x, _| {
+            let (old, best) = (x[0], x.get(2).map_or(x[1], |high| Wide::new(x[1].low, high.low)));
             // No float has the key 0, and an integer that has it changes nothing.
             Wide::select(best.is_zero(), old, extreme(old, from_key(best, dtype, end), dtype, end))
         })?;

@@ -33,6 +33,9 @@ pub struct Segments {
     pub(super) classes: Arc<OnceLock<Vec<LengthClass>>>,
 }
 
+/// Reading back this many offsets costs less than a launch that checks them.
+const FEW_OFFSETS: usize = 1024;
+
 /// An offset in 64 bits, where a negative one is past any limit.
 fn widened(offset: Wide, dtype: DType) -> Wide {
     cast(offset, dtype, DType::U64)
@@ -72,6 +75,35 @@ fn fault_of(offsets: &Strided, [starts, ends]: [&Strided; 2]) -> Result<Error> {
     Ok(Error::InvalidArgument(why))
 }
 
+/// The longest and the shortest length, and the largest and the least offset. Lengths wrap, and
+/// offsets are [`widened`]. It waits.
+fn reduced_extremes([starts, ends]: [&Strided; 2]) -> Result<[u64; 4]> {
+    // One reduction finds all. A least one is the largest with its bits flipped.
+    let operands = Operands::over(&starts.device, &[4, starts.len()]).coordinate(0)?;
+    let measures = operands.input(starts)?.input(ends)?.compute(DType::U64, |x, _| {
+        let [start, end] = [x[1], x[2]].map(|offset| widened(offset, starts.dtype));
+        let last = Wide::select(start.less(end), end, start);
+        let (is_of_rows, is_least) = (x[0].low & 2, x[0].low & 1);
+        let measure = Wide::select(is_of_rows, Wide::select(is_least, start, last), end - start);
+        Wide::select(is_least, measure ^ u64::MAX, measure)
+    })?;
+    let extremes = Reduction::new(Fold::Max, DType::U64).run(&measures, 1)?.read_all()?;
+    Ok([extremes[0], !extremes[1], extremes[2], !extremes[3]])
+}
+
+/// The same, from a copy of the offsets on the host.
+fn read_extremes(offsets: &Strided) -> Result<[u64; 4]> {
+    let (mut all, spare_bits) = (offsets.read_all()?, 64 - 8 * offsets.dtype.bytes());
+    if offsets.dtype.kind() == Kind::Signed {
+        let extended =
+            |bits: u64| ((bits << spare_bits).cast_signed() >> spare_bits).cast_unsigned();
+        all.iter_mut().for_each(|bits| *bits = extended(*bits));
+    }
+    let lengths = || all.windows(2).map(|ends| ends[1].wrapping_sub(ends[0]));
+    let ends = [all.iter().max().copied(), all.iter().min().copied()];
+    Ok([lengths().max(), lengths().min(), ends[0], ends[1]].map(|extreme| extreme.unwrap_or(0)))
+}
+
 impl Segments {
     /// The segments between `n + 1` offsets. It waits to check them: one that is negative or below the one before is an
     /// error that names its place.
@@ -94,19 +126,10 @@ impl Segments {
         let starts = offsets.narrow(0, 0, count.max(1))?;
         let ends = offsets.narrow(0, count.min(1), count.max(1))?;
 
-        // One reduction finds four extremes. A least one is the largest with its bits flipped.
-        let operands = Operands::over(&offsets.device, &[4, starts.len()]).coordinate(0)?;
-        let measures = operands.input(&starts)?.input(&ends)?.compute(DType::U64, |x, _| {
-            let [start, end] = [x[1], x[2]].map(|offset| widened(offset, offsets.dtype));
-            let last = Wide::select(start.less(end), end, start);
-            let (is_of_rows, is_least) = (x[0].low & 2, x[0].low & 1);
-            let measure =
-                Wide::select(is_of_rows, Wide::select(is_least, start, last), end - start);
-            Wide::select(is_least, measure ^ u64::MAX, measure)
-        })?;
-        let extremes = Reduction::new(Fold::Max, DType::U64).run(&measures, 1)?.read_all()?;
-        let [longest, shortest, end, start] =
-            [extremes[0], !extremes[1], extremes[2], !extremes[3]];
+        let [longest, shortest, end, start] = match count {
+            ..FEW_OFFSETS => read_extremes(&offsets)?,
+            _ => reduced_extremes([&starts, &ends])?,
+        };
         if longest.max(end) > MAX_ROWS as u64 {
             return Err(fault_of(&offsets, [&starts, &ends])?);
         }

@@ -6,10 +6,10 @@ use isobit_core::job::Products;
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
-use super::composed::{by_place, constant};
+use super::composed::{by_place, by_place_once, constant};
 use super::matrices::Matrices;
 use crate::array::AnyArray;
-use crate::engine::{Elements, Operands, Rearrange, param};
+use crate::engine::{Elements, Operands, Rearrange, kept_trace, param};
 use crate::expr::{Value, arithmetic, complex};
 use crate::ops::map::look_up;
 
@@ -38,7 +38,7 @@ pub fn times_power(x: Value, exponent: Word) -> Value {
 
 /// The number of pairs of rows that are out of order. It is odd where the number of exchanges is.
 fn inversions(rows: &AnyArray) -> Result<AnyArray> {
-    let is_inverted = by_place(&[rows, &rows.move_axis(1, 2)?], DType::U32, &|rows, place| {
+    let is_inverted = by_place_once(&[rows, &rows.move_axis(1, 2)?], DType::U32, |rows, place| {
         rows[0].with(place[1].low.less(place[2].low) & rows[1].bits.low.less(rows[0].bits.low))
     })?;
     is_inverted.sum([1, 2])
@@ -49,7 +49,9 @@ fn scaled_products(factors: &AnyArray) -> Result<AnyArray> {
     let (&[batch, len], dtype) =
         (factors.shape().first_chunk().expect("it is a matrix"), factors.dtype());
     if len <= CHUNK {
-        return factors.then(dtype, &|x| split_power(x).0)?.prod(1)?.insert_axis(1);
+        return by_place_once(&[factors], dtype, |x, _| split_power(x[0]).0)?
+            .prod(1)?
+            .insert_axis(1);
     }
     let ones = constant(factors.device(), &[batch, len.div_ceil(CHUNK), CHUNK], 1, dtype)?;
     let scaled = by_place(&[&ones], dtype, &|one, place| {
@@ -62,8 +64,10 @@ fn scaled_products(factors: &AnyArray) -> Result<AnyArray> {
 /// For each row, a pair: the number of its zeros in the low word, and in the high one the sum of
 /// the exponents that [`split_power`] takes out.
 fn tallies(factors: &AnyArray) -> Result<AnyArray> {
-    let of_one = |x: Value| Value::new(Wide::new(x.is_zero(), split_power(x).1), DType::U64);
-    factors.then(DType::U64, &of_one)?.sum(1)
+    let each = by_place_once(&[factors], DType::U64, |x, _| {
+        Value::new(Wide::new(x[0].is_zero(), split_power(x[0]).1), DType::U64)
+    })?;
+    each.sum(1)
 }
 
 /// The determinants of a batch, in pieces.
@@ -94,7 +98,7 @@ impl Determinants {
     fn map<const N: usize>(
         &self,
         dtypes: [DType; N],
-        body: &dyn Fn(Value, Word) -> [Value; N],
+        body: fn(Value, Word) -> [Value; N],
     ) -> Result<[AnyArray; N]> {
         let pieces = [&self.inversions, &self.tallies, &self.products].map(|piece| &piece.elements);
         let values = |x: &[Wide]| {
@@ -108,8 +112,9 @@ impl Determinants {
             values.into_iter().flat_map(Value::stored_parts).collect()
         };
         let stored_types = Vec::from_iter(dtypes.into_iter().flat_map(Elements::stored_types));
-        let stored =
-            Operands::broadcasting("det", &pieces)?.store_many(&stored_types, Box::new(values))?;
+        let place = kept_trace("determinants", [body as usize, self.products.dtype() as usize]);
+        let operands = Operands::broadcasting("det", &pieces)?.keeping_trace(place);
+        let stored = operands.store_many(&stored_types, Box::new(values))?;
         let stored = &mut stored.into_iter();
         Ok(dtypes.map(|dtype| AnyArray::of(Elements::of_stored(stored, dtype))))
     }
@@ -137,7 +142,7 @@ impl AnyArray {
     pub fn det(&self) -> Result<Self> {
         let pieces = Determinants::new("det", self)?;
         let [determinants] =
-            pieces.map([self.dtype()], &|x, exponent| [times_power(x, exponent)])?;
+            pieces.map([self.dtype()], |x, exponent| [times_power(x, exponent)])?;
         Ok(determinants)
     }
 
@@ -145,6 +150,6 @@ impl AnyArray {
     pub fn slogdet(&self) -> Result<(Self, Self)> {
         let (pieces, dtypes) =
             (Determinants::new("slogdet", self)?, [self.dtype(), self.dtype().part()]);
-        pieces.map(dtypes, &|x, exponent| [sign(x), logarithm(x, exponent)]).map(Into::into)
+        pieces.map(dtypes, |x, exponent| [sign(x), logarithm(x, exponent)]).map(Into::into)
     }
 }

@@ -4,11 +4,11 @@
 
 use isobit_core::Result;
 use isobit_core::job::{PANEL, Reflect};
-use isobit_core::trace::Word;
+use isobit_core::trace::{Wide, Word};
 
 use super::composed::elimination::{conj, split};
 use super::composed::reflections::{self, Reflection};
-use super::composed::{by_place, constant, sides};
+use super::composed::{by_place, by_place_once, constant, sides};
 use super::factor::{Triangle, substitute, writable};
 use crate::array::AnyArray;
 use crate::engine::{Rearrange, Strided, param};
@@ -63,37 +63,46 @@ fn reflected(panel: AnyArray) -> Result<[AnyArray; 2]> {
     ])
 }
 
+/// An element, its row's reflection, and whether it is on the diagonal and before it. The values are the element,
+/// and its row's `alpha` and sum of squares.
+fn in_panel(values: &[Value], place: &[Wide]) -> (Value, Reflection, [Word; 2]) {
+    let position = [place[2].equals(place[1]), place[2].less(place[1])];
+    (values[0], Reflection::new(values[1], values[2]), position)
+}
+
+/// An element of the transpose of `V`, from that of the reflected panel.
+fn vector_element(values: &[Value], place: &[Wide]) -> Value {
+    let (own, Reflection { is_skipped, gap, .. }, [is_diagonal, is_before]) =
+        in_panel(values, place);
+    own.except(is_diagonal, gap).except(is_before | is_skipped, own.zero())
+}
+
+/// An element of the transpose of `R`, likewise.
+fn corner_element(values: &[Value], place: &[Wide]) -> Value {
+    let (own, Reflection { beta, .. }, [is_diagonal, is_before]) = in_panel(values, place);
+    own.zero().except(is_before, own).except(is_diagonal, beta.cast(own.dtype))
+}
+
+/// An element of `S`, from that of `V^H V`.
+fn upper_element(values: &[Value], place: &[Wide]) -> Value {
+    let (own, Reflection { is_skipped, beta, gap }, [is_diagonal, _]) = in_panel(values, place);
+    let one = own.constant(1.0).cast(own.dtype);
+    own.except(is_diagonal, (conj(gap) * -beta).except(is_skipped, one))
+}
+
 impl Block {
     /// Factors a panel, and also gives the transpose of its square of `R`.
     fn new(panel: AnyArray) -> Result<(Self, AnyArray)> {
         let ([_, width, _], dtype) = (sides(&panel), panel.dtype());
         let [panel, squares] = reflected(panel)?;
         let alphas = panel.diagonal()?.insert_axis(2)?;
-        // What `body` makes of each element, its row's reflection, and whether it is on the diagonal or before it.
-        let each = |x: &AnyArray, body: &dyn Fn(Value, Reflection, [Word; 2]) -> Value| {
-            by_place(&[x, &alphas, &squares], dtype, &|values, place| {
-                let position = [place[2].equals(place[1]), place[2].less(place[1])];
-                body(values[0], Reflection::new(values[1], values[2]), position)
-            })?
-            .copy()
+        let each = |x: &AnyArray, body: fn(&[Value], &[Wide]) -> Value| {
+            by_place_once(&[x, &alphas, &squares], dtype, body)?.copy()
         };
-        let vectors = each(&panel, &|own, reflection, [is_diagonal, is_before]| {
-            own.except(is_diagonal, reflection.gap)
-                .except(is_before | reflection.is_skipped, own.zero())
-        })?;
-        let corner =
-            each(&panel.narrow(2, 0, width)?, &|own, reflection, [is_diagonal, is_before]| {
-                own.zero().except(is_before, own).except(is_diagonal, reflection.beta.cast(dtype))
-            })?;
+        let vectors = each(&panel, vector_element)?;
+        let corner = each(&panel.narrow(2, 0, width)?, corner_element)?;
         let adjoint = conjugated(&vectors)?;
-        let upper =
-            each(&products_of_rows(&adjoint, &vectors)?, &|own, reflection, [is_diagonal, _]| {
-                let Reflection { is_skipped, beta, gap } = reflection;
-                own.except(
-                    is_diagonal,
-                    (conj(gap) * -beta).except(is_skipped, own.constant(1.0).cast(dtype)),
-                )
-            })?;
+        let upper = each(&products_of_rows(&adjoint, &vectors)?, upper_element)?;
         Ok((Self { vectors, adjoint, upper }, corner))
     }
 

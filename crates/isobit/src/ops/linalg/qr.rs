@@ -4,7 +4,7 @@ use isobit_core::trace::Word;
 use isobit_core::{DType, Error, Result};
 
 use super::composed::elimination::split;
-use super::composed::{by_place, sides};
+use super::composed::{by_place, by_place_once, sides};
 use super::determinant::times_power;
 use super::factor::{Triangle, substitute};
 use super::householder::{self, Block, conjugated};
@@ -22,7 +22,7 @@ fn scaled_columns(stack: &AnyArray) -> Result<[AnyArray; 2]> {
         .then(DType::U32, &|x| Value::new(complex::exponent(x), DType::U32))?
         .max(1)?
         .insert_axis(2)?;
-    let scaled = by_place(&[&stack.move_axis(1, 2)?, &biased], stack.dtype(), &|values, _| {
+    let scaled = by_place_once(&[&stack.move_axis(1, 2)?, &biased], stack.dtype(), |values, _| {
         values[0] * values[0].power_of_two(Word::from(2 * values[0].bias()) - values[1].bits.low)
     })?;
     Ok([scaled.copy()?, biased])
@@ -51,7 +51,7 @@ impl Factors {
     /// That of the matrices as they were given.
     fn r(&self) -> Result<AnyArray> {
         let (upper, exponents) = (self.lower.move_axis(1, 2)?, self.exponents.move_axis(1, 2)?);
-        by_place(&[&upper, &exponents], upper.dtype(), &|values, _| {
+        by_place_once(&[&upper, &exponents], upper.dtype(), |values, _| {
             values[0] * values[0].power_of_two(values[1].bits.low)
         })?
         .copy()
@@ -63,17 +63,19 @@ impl Factors {
     /// a small column that is the difference of two large ones.
     fn must_have_full_rank(&self, matrices: &Matrices) -> Result<()> {
         let (dtype, [_, lines, _]) = (self.lower.dtype(), sides(&self.lower));
-        let row_norms =
-            |x: &AnyArray| x.then(dtype.part(), &arithmetic::abs)?.norm(2)?.insert_axis(2);
+        let row_norms = |x: &AnyArray| match dtype == dtype.part() {
+            true => x.norm(2)?.insert_axis(2),
+            false => x.then(dtype.part(), &arithmetic::abs)?.norm(2)?.insert_axis(2),
+        };
         let norms = row_norms(&self.lower)?;
         let diagonal =
-            by_place(&[&norms.broadcast(self.lower.shape())?], dtype, &|norm, place| {
-                norm[0].zero().except(place[1].equals(place[2]), norm[0]).cast(dtype)
+            by_place_once(&[&norms.broadcast(self.lower.shape())?], dtype, |norm, place| {
+                norm[0].zero().except(place[1].equals(place[2]), norm[0])
             })?;
         let inverse = substitute(&self.lower, diagonal, Triangle::Lower, false)?;
         let total = norms.sum(1)?.insert_axis(2)?;
         let is_dependent =
-            by_place(&[&row_norms(&inverse)?, &total], DType::Bool, &|values, _| {
+            by_place_once(&[&row_norms(&inverse)?, &total], DType::Bool, |values, _| {
                 let epsilon = values[0].by_type(f32::EPSILON.into(), f64::EPSILON);
                 let is_moderate =
                     (values[0] * epsilon).less_equal(values[0].constant(1.0 / ROUNDINGS));
@@ -117,9 +119,11 @@ impl Factors {
             _ => AnyArray::concatenate(&strips, 2)?.move_axis(1, 2)?,
         };
         let x = substitute(&self.lower.move_axis(1, 2)?, projected, Triangle::Upper, false)?;
-        by_place(&[&x, &exponents.move_axis(1, 2)?, &self.exponents], x.dtype(), &|values, _| {
-            times_power(values[0], values[1].bits.low - values[2].bits.low)
-        })?
+        by_place_once(
+            &[&x, &exponents.move_axis(1, 2)?, &self.exponents],
+            x.dtype(),
+            |values, _| times_power(values[0], values[1].bits.low - values[2].bits.low),
+        )?
         .copy()
     }
 }

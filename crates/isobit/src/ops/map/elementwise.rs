@@ -1,20 +1,14 @@
 //! An elementwise function or operator as a run-time value.
 
-use std::sync::OnceLock;
-
-use isobit_core::trace::Traced;
 use isobit_core::{DType, Error, Result};
 
 use super::apply::{arrays_of, store};
 use crate::array::{AnyArray, AnyOperand, Argument};
-use crate::engine::Operands;
+use crate::engine::{Operands, kept_trace};
 use crate::expr::Value;
 
 /// The most arguments that a function has.
 const MAX_ARITY: usize = 3;
-
-/// A function's trace for each type of its first argument. Some have thousands of steps.
-type Traces = [OnceLock<Traced>; DType::ALL.len()];
 
 /// An elementwise function or operator.
 pub struct Elementwise {
@@ -23,7 +17,6 @@ pub struct Elementwise {
     /// The type of the result, given the function's name and the type of each argument.
     dtype: fn(&'static str, &[DType]) -> Result<DType>,
     pub(super) steps: fn(&[Value]) -> Value,
-    traces: Option<Traces>,
 }
 
 impl Elementwise {
@@ -33,19 +26,7 @@ impl Elementwise {
         dtype: fn(&'static str, &[DType]) -> Result<DType>,
         steps: fn(&[Value]) -> Value,
     ) -> Self {
-        Self { name, arity, dtype, steps, traces: None }
-    }
-
-    /// As [`new`](Self::new), for a function that is traced once for each type. The type of its first
-    /// argument must decide all others.
-    pub(super) const fn traced_once(
-        name: &'static str,
-        arity: usize,
-        dtype: fn(&'static str, &[DType]) -> Result<DType>,
-        steps: fn(&[Value]) -> Value,
-    ) -> Self {
-        let traces = Some([const { OnceLock::new() }; DType::ALL.len()]);
-        Self { name, arity, dtype, steps, traces }
+        Self { name, arity, dtype, steps }
     }
 
     /// The type of the result for arguments of these types, or why the function does not take them.
@@ -76,10 +57,10 @@ impl Elementwise {
         let arrays = arrays_of(arguments);
         let mut operands = Operands::broadcasting(self.name, &arrays)?;
         // A scalar's value is part of the trace.
-        if let Some(traces) = &self.traces
-            && arrays.len() == arguments.len()
-        {
-            operands = operands.keeping_trace(&traces[types[0] as usize]);
+        if arrays.len() == arguments.len() {
+            let [first, second, third, _] = types.map(|dtype| dtype as usize);
+            let form = [std::ptr::from_ref(self).addr(), first, second, third];
+            operands = operands.keeping_trace(kept_trace("elementwise", form));
         }
         store(operands, arguments, dtype, &self.steps)
     }

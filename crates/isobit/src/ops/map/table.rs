@@ -90,7 +90,7 @@ macro_rules! functions {
 
                 const ARITY: usize = [stringify!($x) $(, stringify!($arg))*].len();
                 static FUNCTION: super::Elementwise =
-                    super::Elementwise::traced_once(stringify!($name), ARITY, dtype, steps);
+                    super::Elementwise::new(stringify!($name), ARITY, dtype, steps);
                 &FUNCTION
             }
         }

@@ -110,7 +110,11 @@ impl PartialSums {
             (divisor == 0).then(|| Strided::full(self.device(), &[2, len], DType::Bool, 1));
         let infinities = all_nan.transpose()?.or(self.infinities.clone());
         let is_plain = self.lanes.grid.len <= FEW_LANES && self.extent.is_normal(part);
-        let parts = if is_plain && divisor == 1 {
+        let is_finite_sum = divisor == 1 && infinities.is_none();
+        let offered = if is_finite_sum { self.lanes.rounded_by_backend(part)? } else { None };
+        let parts = if let Some(parts) = offered {
+            parts
+        } else if is_plain && divisor == 1 {
             self.lanes.rounded_directly(infinities.as_ref(), part)?
         } else {
             let words = self.spread(&self.extent, 32)?;

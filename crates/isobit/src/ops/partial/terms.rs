@@ -2,7 +2,7 @@
 //! in it.
 
 use isobit_core::ir::{End, Typed};
-use isobit_core::job::Fold;
+use isobit_core::job::{Fold, LaneSums, SumInLanes};
 use isobit_core::recipe::lanes::{
     BIAS, Term, code, infinities, infinities_of_product, reach_of_all,
 };
@@ -14,7 +14,7 @@ use super::lanes::{Grid, Lanes};
 use super::sums::{PartialSums, flags_of};
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Lazy, Operands, Rearrange, Reduction, Strided};
+use crate::engine::{Lazy, Lines, Operands, Rearrange, Reduction, Strided};
 use crate::expr::Value;
 
 /// The most elements that one kernel takes on every device.
@@ -169,8 +169,32 @@ impl Terms {
         Ok(PartialSums { dtype, shape, extent, lanes, infinities })
     }
 
+    /// The extent and the lanes of their sums along the middle one of three axes, if they are floats
+    /// that the backend sums itself.
+    fn offer(&self) -> Result<Option<(SumExtent, Lanes)>> {
+        let x = &self.0[0];
+        if self.0.len() > 1 || x.is_empty() || !matches!(x.dtype(), DType::F32 | DType::F64) {
+            return Ok(None);
+        }
+        let lines = Lines::new(x.shape(), &1.into())?;
+        let (floats, Lines { axis, .. }) = x.lazy()?.along_memory(&lines, false)?;
+        let source = floats.source()?;
+        let job = SumInLanes::new(&source, axis)?;
+        let sums = x.device().run("sum_in_lanes", x.len(), |on| on.sum_in_lanes(&job))?;
+        let Some(LaneSums { places, width, lanes }) = sums else { return Ok(None) };
+        x.device().report_deferred()?;
+
+        let grid = Grid::spanning(places.start, places.len() as u32, width);
+        let matrix = Strided::new(x.device(), lanes, &[grid.len, axis.lines()], DType::I64)?;
+        let extent = SumExtent { places, has_infinities: false, terms: axis.len as u64, parts: 1 };
+        Ok(Some((extent, Lanes { matrix, grid })))
+    }
+
     /// Their sums along the middle one of three axes.
     pub fn sums_of_lines(&self, dtype: DType, shape: Vec<usize>) -> Result<PartialSums> {
+        if let Some((extent, lanes)) = self.offer()? {
+            return Ok(PartialSums { dtype, shape, extent, lanes, infinities: None });
+        }
         let add = |rows: Lazy| Reduction::new(Fold::Add, DType::I64).run(&rows, 2);
         self.sums(self.0[0].shape()[1], (dtype, shape), &add)
     }

@@ -6,12 +6,14 @@ pub mod elimination;
 pub mod products;
 pub mod reflections;
 
-use isobit_core::trace::{Wide, Word, iterate};
+use std::sync::OnceLock;
+
+use isobit_core::trace::{Traced, Wide, Word, iterate};
 use isobit_core::{DType, Result};
 
 use crate::array::AnyArray;
 use crate::device::Device;
-use crate::engine::{Operands, param};
+use crate::engine::{Operands, kept_trace, param};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
@@ -44,9 +46,31 @@ pub fn by_place(
     dtype: DType,
     body: &dyn Fn(&[Value], &[Wide]) -> Value,
 ) -> Result<AnyArray> {
+    with_places(arrays, dtype, None, body)
+}
+
+/// As [`by_place`], for a `body` that captures nothing. It is traced once for each form.
+pub fn by_place_once(
+    arrays: &[&AnyArray],
+    dtype: DType,
+    body: fn(&[Value], &[Wide]) -> Value,
+) -> Result<AnyArray> {
+    let rank = arrays.iter().map(|array| array.rank()).max().unwrap_or(0);
+    let types =
+        arrays.iter().fold(1, |code, array| code * DType::ALL.len() + array.dtype() as usize);
+    let place = kept_trace("by place", [body as usize, dtype as usize, rank, types]);
+    with_places(arrays, dtype, Some(place), &body)
+}
+
+fn with_places(
+    arrays: &[&AnyArray],
+    dtype: DType,
+    kept: Option<&'static OnceLock<Traced>>,
+    body: &dyn Fn(&[Value], &[Wide]) -> Value,
+) -> Result<AnyArray> {
     let operands = broadcast(arrays)?;
     let operands = (0..operands.shape().len()).try_fold(operands, Operands::coordinate)?;
-    computed(operands, dtype, &|inputs| {
+    computed(kept.into_iter().fold(operands, Operands::keeping_trace), dtype, &|inputs| {
         let (values, place) = split(arrays, inputs);
         body(&values, place)
     })

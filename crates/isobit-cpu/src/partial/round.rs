@@ -1,0 +1,78 @@
+//! Rounding the totals of lanes, as compensated sums.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use isobit_core::job::RoundLanes;
+use isobit_core::{Buffer, Result, Width};
+
+use crate::fold::{Accumulator, Element, OPEN, Sum, SumF32, SumF64, Terms};
+use crate::memory::{Heap, view};
+use crate::tasks::{in_parallel_chunks, vectorized_floats};
+
+/// The totals that are rounded together.
+const CHUNK: usize = 128;
+
+/// Rounds the totals from column `first` on. It says whether all were decided.
+#[inline(always)]
+fn round_chunk<K: Terms, V: Element>(
+    job: &RoundLanes<'_>,
+    (lanes, first): (&[i64], usize),
+    zero: Sum<K>,
+    out: &mut [V],
+) -> bool {
+    let mut fields = zero.fields().map(|field| [field; CHUNK]);
+    let [highs, lows, losses] = &mut fields;
+    let len = out.len().min(CHUNK);
+    for number in (0..job.shape[0]).rev() {
+        let place = job.lowest + (number as u32 * job.width) as i32;
+        let [unit, upper_unit] =
+            [0, 32].map(|up| f64::from_bits(((place + up + 1023) as u64) << 52));
+        for (at, &lane) in lanes[number * job.shape[1] + first..][..len].iter().enumerate() {
+            let upper = f64::from((lane >> 32) as i32) * upper_unit;
+            let lower = f64::from(lane as u32) * unit;
+            let sum = Sum::<K>::from_fields([highs[at], lows[at], losses[at]]);
+            [highs[at], lows[at], losses[at]] = sum.plus(upper).plus(lower).fields();
+        }
+    }
+    let mut any_open = false;
+    for (at, out) in out[..len].iter_mut().enumerate() {
+        let rounded = Sum::<K>::from_fields([highs[at], lows[at], losses[at]]).result();
+        *out = V::truncated(rounded);
+        any_open |= rounded == OPEN;
+    }
+    !any_open
+}
+
+fn round_to<K: Terms, V: Element>(
+    heap: &Arc<Heap>,
+    job: &RoundLanes<'_>,
+    zero: Sum<K>,
+) -> Result<Option<Buffer>> {
+    let ([count, len], is_open) = (job.shape, AtomicBool::new(false));
+    let lanes = &view::<i64>(job.lanes)?[..count * len];
+    let floats = heap.overwrite(len, |out: &mut [V]| {
+        in_parallel_chunks(out, CHUNK, 4 * count * CHUNK, &|chunk, out| {
+            let is_decided = vectorized_floats(
+                #[inline(always)]
+                || round_chunk(job, (lanes, chunk * CHUNK), zero, out),
+            );
+            if !is_decided {
+                is_open.store(true, Relaxed);
+            }
+        });
+    })?;
+    Ok((!is_open.into_inner()).then_some(floats))
+}
+
+/// Declines if a total is very near a tie, or if the lanes pass the range of normal `f64`s.
+pub fn round(heap: &Arc<Heap>, job: &RoundLanes<'_>) -> Result<Option<Buffer>> {
+    let end = i64::from(job.lowest) + job.shape[0] as i64 * i64::from(job.width) + 64;
+    if job.lowest < f64::MIN_EXP || end >= f64::MAX_EXP.into() {
+        return Ok(None);
+    }
+    match job.result {
+        Width::Pair => round_to::<_, u64>(heap, job, SumF64::WITHOUT_TERMS),
+        Width::Word | Width::Byte => round_to::<_, u32>(heap, job, SumF32::WITHOUT_TERMS),
+    }
+}
