@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use isobit_core::job::{Axis, Fold};
-use isobit_core::{Op, Result, Source, Width};
+use isobit_core::{Op, Result, Size, Source, Width};
 use rayon::prelude::*;
 
 use crate::fold::{Factors, Folds, LONG, Method, Rows};
@@ -64,7 +64,8 @@ fn compile<'a>(
         (Fold::Dot, _) => Method::quick(fold, 2, is_scan),
         (_, results) => Method::quick(fold, results.len(), is_scan),
     };
-    let elements = Wanted { allows_bytes: method.takes_bytes(), ..Wanted::low(method.width) };
+    let elements =
+        Wanted { narrow: method.takes_bytes().then_some(Size::Byte), ..Wanted::low(method.width) };
     let wanted = [elements, Wanted { word: method.width.words(), ..elements }];
     let has_factors = matches!(method.factors, Factors::Each | Factors::Complex);
     let wanted = if has_factors { &wanted } else { &wanted[..1] };
@@ -72,7 +73,7 @@ fn compile<'a>(
         1 => Compiled::by_rows_of(source, wanted, axis.len)?,
         inner => Compiled::by_columns(source, wanted, axis.len, inner)?,
     };
-    if compiled.is_in_bytes() {
+    if compiled.narrow().is_some() {
         method.width = Width::Byte;
     }
 

@@ -108,7 +108,8 @@ fn map_in_order(heap: &Arc<Heap>, source: &Source<'_>, width: Width) -> Result<B
 }
 
 pub fn map_many(heap: &Arc<Heap>, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
-    let wanted: Vec<Wanted> = job.outputs.iter().map(Wanted::of).collect();
+    let narrowed = |output: &Output| Wanted::of(output).narrowed(output.size);
+    let wanted: Vec<Wanted> = job.outputs.iter().map(narrowed).collect();
     let alloc = |output: &Output| heap.alloc(job.source.len() * output.size.bytes());
     let mut buffers = job.outputs.iter().map(alloc).collect::<Result<Vec<_>>>()?;
     let mut targets = Vec::new();
@@ -123,7 +124,7 @@ pub fn map_many(heap: &Arc<Heap>, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
 pub fn update(job: &Update<'_>, target: &mut Buffer) -> Result<()> {
     let (len, width) = (job.source.len(), job.width);
     target.must_hold(len, width.bytes())?;
-    let wanted = Wanted { allows_bytes: width == Width::Byte, ..Wanted::low(width) };
+    let wanted = Wanted::low(width).narrowed(width);
     let compiled = Compiled::new(job.source, &[wanted])?;
     let block = compiled.block();
     let share = len.div_ceil(task_count(len)).next_multiple_of(block);

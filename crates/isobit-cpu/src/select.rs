@@ -14,7 +14,7 @@ use crate::walk::Block;
 
 pub fn mark(heap: &Arc<Heap>, source: &Source<'_>) -> Result<Buffer> {
     let (compiled, len) =
-        (Compiled::new(source, &[Wanted::low(Width::Word).or_bytes()])?, source.len());
+        (Compiled::new(source, &[Wanted::low(Width::Word).narrowed(Width::Byte)])?, source.len());
     // The length of a block is a multiple of 32.
     let block = compiled.block();
     let share = len.div_ceil(task_count(len)).max(1).next_multiple_of(block);

@@ -39,7 +39,7 @@ impl<'a> Target<'a> {
 
     /// What is stored of a result whose low word is this one.
     pub fn wanted(&self, word: usize) -> Wanted {
-        Wanted { word, allows_bytes: self.size == Size::Byte, ..Wanted::low(self.size.width()) }
+        Wanted { word, ..Wanted::low(self.size.width()) }.narrowed(self.size)
     }
 
     /// Evaluates a block of a program that has one result, and stores that.
@@ -54,7 +54,8 @@ impl<'a> Target<'a> {
         given: Given<'_>,
         runs: &mut Vec<Run>,
     ) {
-        if let Some(range) = self.walk.packed_range(block).filter(|_| self.size != Size::Half) {
+        let is_direct = self.size != Size::Half || evaluator.narrow().is_some();
+        if let Some(range) = self.walk.packed_range(block).filter(|_| is_direct) {
             let size = self.size.bytes();
             // SAFETY: a walk gives only its own positions, which lie in the buffer. The caller vouches
             // that no other thread uses them.
@@ -68,16 +69,22 @@ impl<'a> Target<'a> {
         }
         evaluator.evaluate(block, given);
         self.walk.runs(block, runs);
-        match evaluator.bytes() {
-            Some(bytes) if self.size == Size::Byte => vectorized(
-                #[inline(always)]
-                // SAFETY: the size is that of a byte, the runs are this walk's, and the caller vouches
-                // for the rest.
-                || unsafe { self.store_runs(runs, bytes, |byte| byte) },
-            ),
+        let Some(size) = evaluator.narrow() else {
             // SAFETY: the runs are this walk's, and the caller vouches for the rest.
-            _ => unsafe { self.store_words(runs, evaluator.result(0)) },
-        }
+            return unsafe { self.store_words(runs, evaluator.result(0)) };
+        };
+        assert_eq!(size, self.size, "a narrow result has the size of its target");
+        vectorized(
+            #[inline(always)]
+            // SAFETY: the types have the target's size, the runs are this walk's, and the caller
+            // vouches for the rest.
+            || unsafe {
+                match size {
+                    Size::Byte => self.store_runs(runs, evaluator.memory(0), |byte| byte),
+                    _ => self.store_runs(runs, cast_slice(evaluator.memory(0)), |half: u16| half),
+                }
+            },
+        );
     }
 
     /// Stores the elements of `block`, which `words` holds as a register does. `runs` is scratch space.

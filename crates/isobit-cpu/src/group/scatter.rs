@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::job::{GroupFold, ScatterSum};
-use isobit_core::{Buffer, Result, Width, float_mode};
+use isobit_core::{Buffer, Result, Source, Width, float_mode};
 use rayon::prelude::*;
 
 use super::float_sum::{ExactF32, ExactF64};
@@ -15,6 +15,7 @@ use crate::fold::{
 };
 use crate::interpret::{Compiled, Wanted};
 use crate::memory::view_mut;
+use crate::rearrange::{Order, permuted_source};
 use crate::tasks::{task_count, vectorized_floats};
 use crate::walk::Block;
 
@@ -26,10 +27,14 @@ const PLACE_BYTES: usize = size_of::<SumF64>() + size_of::<usize>();
 const CHUNK: usize = 256;
 /// Values that take up to so many passes are worth making twice, to find their range first.
 const FEW_PASSES: usize = 6;
+/// Rows of up to so many values are sent a column at a time.
+const SHORT_ROW: usize = 4;
 
 /// The positions and the values.
 struct Sent<'a> {
     job: &'a ScatterSum<'a>,
+    /// That of the job, in any order.
+    source: &'a Source<'a>,
     compiled: Compiled<'a>,
 }
 
@@ -91,7 +96,7 @@ impl Sent<'_> {
         empty: Sum<K>,
         target: &mut [V],
     ) -> Result<Vec<usize>> {
-        let (source, width) = (self.job.source, self.job.fold.width());
+        let (source, width) = (self.source, self.job.fold.width());
         let values = Compiled::new(source, &[Wanted { word: 2, ..Wanted::low(width) }])?;
         let is_cheap = values.passes() <= FEW_PASSES;
         let Some(places) = is_cheap.then(|| places_of::<V>(&values, source.len())).flatten() else {
@@ -296,6 +301,14 @@ fn round_chunk<T: Copy, K: Terms, V: Element>(
     any_open
 }
 
+/// The source with its last axis first, if that is short. Its indices are then read in long runs.
+fn with_short_rows_first<'a>(source: &'a Source<'a>) -> Result<Option<Source<'a>>> {
+    let last = source.shape().len() - 1;
+    let order = Order::from_iter([last].into_iter().chain(0..last));
+    let is_short = last > 0 && source.shape()[last] <= SHORT_ROW;
+    is_short.then(|| permuted_source(source, &order)).transpose()
+}
+
 /// Declines if a total for each place would take too much memory.
 pub fn scatter_sum(job: &ScatterSum<'_>, target: &mut Buffer) -> Result<bool> {
     let width = job.fold.width();
@@ -305,7 +318,9 @@ pub fn scatter_sum(job: &ScatterSum<'_>, target: &mut Buffer) -> Result<bool> {
     }
     let target = &mut view_mut::<u32>(target)?[..job.places * width.words()];
     let wanted = [Wanted::low(Width::Pair), Wanted { word: 2, ..Wanted::low(width) }];
-    let sent = Sent { job, compiled: Compiled::new(job.source, &wanted)? };
+    let turned = with_short_rows_first(job.source)?;
+    let source = turned.as_ref().unwrap_or(job.source);
+    let sent = Sent { job, source, compiled: Compiled::new(source, &wanted)? };
     match job.fold {
         GroupFold::SumF32 => {
             let open = sent.add_floats(SumF32::WITHOUT_TERMS, target)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use isobit_core::{Op, Program, Result, Source, Width};
+use isobit_core::{Op, Program, Result, Size, Source, Width};
 
 use super::evaluate::Evaluator;
 use super::load::{Elements, Input};
@@ -44,7 +44,6 @@ pub struct Compiled<'a> {
     pub(super) row_len: usize,
     pub(super) row_order: RowOrder,
     block: usize,
-    is_in_bytes: bool,
 }
 
 impl<'a> Compiled<'a> {
@@ -150,19 +149,14 @@ impl<'a> Compiled<'a> {
         len: usize,
         wanted: &[Wanted],
     ) -> Self {
-        let mut code = code_of(program, known, wanted);
+        let code = code_of(program, known, wanted);
         let is_small = code.registers <= FEW_REGISTERS
             && !code.body.iter().any(|placed| placed.instruction.is_pair);
         let longest = if is_small { 2 * USUAL_BLOCK } else { USUAL_BLOCK };
         let most = (REGISTER_ELEMENTS / code.registers).clamp(SHORTEST_BLOCK, longest);
-        let is_in_bytes = code.fits_bytes && matches!(wanted, [Wanted { allows_bytes: true, .. }]);
-        let block = if is_in_bytes { 4 << most.ilog2() } else { 1 << most.ilog2() };
-        // A register of bytes keeps only the low byte anyway.
-        if is_in_bytes && code.last_scalar(Op::And) == Some(0xFF) {
-            Arc::make_mut(&mut code).drop_last_step();
-        }
+        let block = code.narrow.map_or(1, |size| size_of::<u32>() / size.bytes()) << most.ilog2();
         let (inputs, tables, row_order) = (Vec::new(), Vec::new(), RowOrder::InTurn);
-        Self { code, inputs, tables, len, row_len: 1, row_order, block, is_in_bytes }
+        Self { code, inputs, tables, len, row_len: 1, row_order, block }
     }
 
     /// A row closure with blocks of at least `fewest_rows` whole rows, if their registers fit the cache.
@@ -210,9 +204,9 @@ impl<'a> Compiled<'a> {
         self.row_len
     }
 
-    /// Whether its registers hold bytes, as its one result then does.
-    pub fn is_in_bytes(&self) -> bool {
-        self.is_in_bytes
+    /// The size of the elements in its registers and in its one result, if that is under a word.
+    pub fn narrow(&self) -> Option<Size> {
+        self.code.narrow
     }
 
     /// Whether the first result is sure to be 0 or 1.

@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use isobit_core::float_mode;
+use isobit_core::{Size, float_mode};
 
-use super::bytes;
 use super::compiled::{Compiled, SHORTEST_BLOCK};
 use super::instruction::Action;
 use super::load::Elements;
+use super::narrow;
 use super::pass::{Held, Pass};
 use super::registers::Placed;
 use crate::fold::RowFolder;
@@ -46,14 +46,20 @@ impl<'a> Evaluator<'a> {
         let len = compiled.block().min(compiled.len);
         // Each register has room for pairs, and starts a cache line. A spare line keeps the registers
         // from sharing the sets of the cache. The shortest blocks go without, as they have the most registers.
-        let words = if compiled.is_in_bytes() { len.div_ceil(4) } else { 2 * len };
+        let words = compiled.narrow().map_or(2 * len, |size| (len * size.bytes()).div_ceil(4));
         let slot =
             (words + usize::from(len > SHORTEST_BLOCK)).next_multiple_of(Scratch::LINE_WORDS);
         let mut space = Scratch::new(slot * compiled.code.registers);
         for scalar in &compiled.code.prologue {
             let out = &mut space.words_mut()[scalar.target as usize * slot..];
-            if compiled.is_in_bytes() {
-                bytes::apply(scalar.instruction.action, cast_slice_mut(&mut out[..slot]), [&[]; 3]);
+            if let Some(size) = compiled.narrow() {
+                let unread = [cast_slice::<u32, _>(&[]); 3];
+                narrow::apply(
+                    size,
+                    scalar.instruction.action,
+                    cast_slice_mut(&mut out[..slot]),
+                    unread,
+                );
             } else {
                 let words = scalar.instruction.words(len, len.div_ceil(compiled.row_len));
                 fill(scalar, &mut out[..words]);
@@ -74,9 +80,9 @@ impl<'a> Evaluator<'a> {
     /// The bytes that the values of an instruction take in this block.
     #[inline(always)]
     fn size(&self, placed: &Placed) -> usize {
-        match self.compiled.is_in_bytes() {
-            true => self.len,
-            false => 4 * placed.instruction.words(self.len, self.rows),
+        match self.compiled.narrow() {
+            Some(size) => self.len * size.bytes(),
+            None => 4 * placed.instruction.words(self.len, self.rows),
         }
     }
 
@@ -91,7 +97,7 @@ impl<'a> Evaluator<'a> {
         &memory[..self.size(result)]
     }
 
-    /// The words of the wanted result with this number, unless the program runs on bytes.
+    /// The words of the wanted result with this number, unless the registers are narrow.
     pub fn result(&self, number: usize) -> &[u32] {
         cast_slice(self.memory(number))
     }
@@ -101,9 +107,14 @@ impl<'a> Evaluator<'a> {
         cast_slice(self.memory(number))
     }
 
-    /// The result, if the program [runs on bytes](Compiled::is_in_bytes).
+    /// As [`Compiled::narrow`].
+    pub fn narrow(&self) -> Option<Size> {
+        self.compiled.narrow()
+    }
+
+    /// The result, if the program runs on bytes.
     pub fn bytes(&self) -> Option<&[u8]> {
-        self.compiled.is_in_bytes().then(|| self.memory(0))
+        (self.narrow() == Some(Size::Byte)).then(|| self.memory(0))
     }
 
     /// Evaluates a block.
@@ -119,7 +130,7 @@ impl<'a> Evaluator<'a> {
     /// Evaluates a block of a program that has one result, and writes the low bytes of each value to
     /// `out`, which they fill. Where it can, the last instruction does so itself, which saves a pass.
     pub fn evaluate_into(&mut self, block: Block, given: Given<'_>, out: &mut [u8]) {
-        let is_narrowed = out.len() == block.len() && !self.compiled.is_in_bytes();
+        let is_narrowed = out.len() == block.len() && self.narrow().is_none();
         if self.compiled.code.ends_in_result() && !is_narrowed {
             return float_mode::with_default(|| self.run_body(block, given, Some(out), false));
         }
@@ -131,7 +142,7 @@ impl<'a> Evaluator<'a> {
     pub fn copy_result(&self, out: &mut [u8]) {
         match self.memory(0) {
             memory if memory.len() == out.len() => copy(out, memory),
-            words => bytes::narrow(cast_slice(words), out),
+            words => narrow::to_bytes(cast_slice(words), out),
         }
     }
 
@@ -171,7 +182,7 @@ impl<'a> Evaluator<'a> {
     /// Runs one instruction. It writes to `instead` if that is given, and else to its register.
     #[inline(always)]
     fn run(&mut self, placed: &Placed, block: Block, given: Given<'_>, instead: Option<&mut [u8]>) {
-        let (size, slot, is_in_bytes) = (self.size(placed), self.slot, self.compiled.is_in_bytes());
+        let (size, slot, narrow) = (self.size(placed), self.slot, self.narrow());
         let (instruction, target) = (&placed.instruction, placed.target as usize);
         let (before, rest) = cast_slice_mut(self.space.words_mut()).split_at_mut(target * slot);
         let (out, after) = rest.split_at_mut(slot);
@@ -205,8 +216,11 @@ impl<'a> Evaluator<'a> {
         let first = arguments[0];
         let second = if instruction.arity > 1 { arguments[1] } else { first };
         let third = if instruction.arity > 2 { arguments[2] } else { first };
+        self.held[target] = Held::InRegister;
+        if let Some(size) = narrow {
+            return narrow::apply(size, instruction.action, out, [first, second, third]);
+        }
         match instruction.action {
-            action if is_in_bytes => bytes::apply(action, out, [first, second, third]),
             Action::Scalar(_) | Action::Loop => fill(placed, cast_slice_mut(out)),
             Action::Copy => out.copy_from_slice(&first[..size]),
             Action::Assign => out.copy_from_slice(&second[..size]),
@@ -219,6 +233,5 @@ impl<'a> Evaluator<'a> {
                 pass.compute(cast_slice_mut(out), words, &mut self.folder);
             }
         }
-        self.held[target] = Held::InRegister;
     }
 }

@@ -75,11 +75,6 @@ impl Instruction {
         u32::MAX.unbounded_shr(self.leading_zeros.into())
     }
 
-    /// Whether its value is sure to fit a byte.
-    pub fn is_byte(&self) -> bool {
-        self.possible_bits() <= 0xFF
-    }
-
     /// The words that it takes for `len` elements in `rows` rows.
     #[inline(always)]
     pub fn words(&self, len: usize, rows: usize) -> usize {

@@ -189,12 +189,12 @@ impl<'a> Elements<'a> {
 
     /// The memory of all elements, if it is already what a register of `part` would hold.
     #[inline(always)]
-    pub fn as_register(self, part: Part, is_in_bytes: bool) -> Option<&'a [u8]> {
+    pub fn as_register(self, part: Part, narrow: Option<Size>) -> Option<&'a [u8]> {
         let fits = match self {
-            Self::Bytes(_) => is_in_bytes,
+            Self::Bytes(_) | Self::Halves(_) => narrow.is_some(),
             Self::Words(_) => true,
             Self::Pairs(_) => part == Part::Whole,
-            Self::Halves(_) | Self::Positions => false,
+            Self::Positions => false,
         };
         fits.then(|| self.memory())
     }
@@ -274,8 +274,8 @@ impl<'a> Input<'a> {
 
     /// The memory of a block, if it is already what a register of `part` would hold.
     #[inline(always)]
-    pub fn in_place(&self, block: Block, part: Part, is_in_bytes: bool) -> Option<&'a [u8]> {
-        self.elements.slice(self.walk.packed_range(block)?).as_register(part, is_in_bytes)
+    pub fn in_place(&self, block: Block, part: Part, narrow: Option<Size>) -> Option<&'a [u8]> {
+        self.elements.slice(self.walk.packed_range(block)?).as_register(part, narrow)
     }
 
     /// Reads `part` of a block into `out`.
@@ -286,15 +286,18 @@ impl<'a> Input<'a> {
         repeat(out, once.len() << usize::from(part == Part::Whole));
     }
 
-    /// As `read`, for an input of bytes and a register of bytes.
-    pub fn read_bytes(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) {
+    /// As `read`, for an input of bytes or halves and a register of the same.
+    pub fn read_narrow(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) {
         let once = self.short_period(block).map_or(block, |len| Block::linear(block.first, len));
         self.walk.runs(once, runs);
         vectorized(
             #[inline(always)]
-            || copy_runs(runs, self.elements.memory(), out, |byte| byte),
+            || match self.elements {
+                Elements::Halves(data) => copy_runs(runs, data, cast_slice_mut(out), |half| half),
+                bytes => copy_runs(runs, bytes.memory(), out, |byte| byte),
+            },
         );
-        repeat(out, once.len());
+        repeat(out, out.len() / block.len() * once.len());
     }
 
     /// The length of a pattern that repeats within `block`, and so is worth reading only once.

@@ -1,9 +1,8 @@
 //! Runs a program over cache-sized blocks, one instruction at a time, so that each is a SIMD loop.
 //!
 //! A register holds one value for each element of a block, as a slice of words. A pair takes two, and
-//! a program that needs only bytes has four to a word.
+//! a program that needs only bytes or halves has four or two to a word.
 
-mod bytes;
 mod compiled;
 mod double_function;
 mod evaluate;
@@ -14,6 +13,7 @@ mod interleaved;
 mod join;
 mod load;
 mod loops;
+mod narrow;
 mod pass;
 mod philox;
 mod recent;

@@ -46,11 +46,11 @@ impl<'a> Pass<'a, '_> {
             true => Block::linear(block.first / self.compiled.row_len, self.rows),
             false => block,
         };
-        let is_in_bytes = self.compiled.is_in_bytes();
-        match input.in_place(block, part, is_in_bytes) {
+        let narrow = self.compiled.narrow();
+        match input.in_place(block, part, narrow) {
             Some(memory) if must_write => copy(out, memory),
             Some(memory) => return Held::InMemory(memory),
-            None if is_in_bytes => input.read_bytes(block, out, runs),
+            None if narrow.is_some() => input.read_narrow(block, out, runs),
             None => input.read(block, part, cast_slice_mut(out), runs),
         }
         Held::InRegister
@@ -66,7 +66,7 @@ impl<'a> Pass<'a, '_> {
         must_write: bool,
         out: &mut [u8],
     ) -> Held<'a> {
-        match elements.as_register(part, self.compiled.is_in_bytes()) {
+        match elements.as_register(part, self.compiled.narrow()) {
             Some(memory) if must_write || self.placed.is_result => copy(out, memory),
             Some(_) => return Held::Given(input),
             None => elements.load(&[Run::packed(self.len)], part, cast_slice_mut(out)),

@@ -53,7 +53,8 @@ pub fn code_of(program: &Arc<Program>, known: Known<'_>, wanted: &[Wanted]) -> A
     }
 
     let translation = float_mode::with_default(|| Translation::new(program, known, wanted));
-    let code = Arc::new(Code::new(&translation));
+    let narrow = if let [only] = wanted { only.narrow } else { None };
+    let code = Arc::new(Code::new(&translation, narrow));
     if program.steps().len() <= MOST_STEPS && !translation.has_read_table {
         let entry = Entry {
             program: program.clone(),

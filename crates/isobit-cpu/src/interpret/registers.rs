@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use isobit_core::Op;
+use isobit_core::{Op, Size};
 
-use super::bytes::needs_only_bytes;
 use super::instruction::{Action, Instruction};
+use super::narrow::{mask_of, needs_only};
 use super::translate::Translation;
 
 /// How many of a program's scalars keep a register, which is filled once. Later ones are filled for
@@ -36,8 +36,8 @@ pub struct Code {
     /// The instruction that gives each wanted result.
     pub results: Vec<Placed>,
     pub registers: usize,
-    /// Whether it can run on registers of bytes.
-    pub fits_bytes: bool,
+    /// The size of the elements in its registers, where that is under a word.
+    pub narrow: Option<Size>,
 }
 
 /// The last read of a result, which is the caller's.
@@ -88,7 +88,8 @@ fn needs(Translation { instructions, results, .. }: &Translation) -> Vec<Need> {
 }
 
 impl Code {
-    pub fn new(translation: &Translation) -> Self {
+    /// Its registers are `narrow` if they can be.
+    pub fn new(translation: &Translation, mut narrow: Option<Size>) -> Self {
         let instructions = &translation.instructions;
         let needs = needs(translation);
         let needed = needs.iter().filter(|need| need.last_read.is_some()).count();
@@ -97,13 +98,13 @@ impl Code {
         let (mut registers, mut steady, mut free) = (0, 0, Vec::new());
         // The registers in use, each with the instruction after which it is free. The earliest is on top.
         let mut busy = BinaryHeap::new();
-        let mut fits_bytes =
-            translation.results.iter().all(|&result| instructions[result as usize].is_byte());
+        let first_result = instructions[translation.results[0] as usize];
+        narrow = narrow.filter(|&size| first_result.possible_bits() <= mask_of(size));
 
         for (number, need) in needs.into_iter().enumerate() {
             let Some(last_read) = need.last_read else { continue };
             let mut instruction = instructions[number];
-            fits_bytes = fits_bytes && needs_only_bytes(&instruction, instructions);
+            narrow = narrow.filter(|&size| needs_only(size, &instruction, instructions));
             let reads_pair = instructions[instruction.arguments[0] as usize].is_pair;
             instruction.arguments = instruction.arguments.map(|read| register_of[read as usize]);
             let is_scalar = matches!(instruction.action, Action::Scalar(_));
@@ -149,7 +150,12 @@ impl Code {
             is_result: true,
         };
         let results = translation.results.iter().map(placed).collect();
-        Self { prologue, body, results, registers: registers as usize, fits_bytes }
+        let mut code = Self { prologue, body, results, registers: registers as usize, narrow };
+        // A narrow register keeps only the low bits anyway.
+        if narrow.is_some() && code.last_scalar(Op::And) == narrow.map(mask_of) {
+            code.drop_last_step();
+        }
+        code
     }
 
     /// The scalar of the step that makes the one result, if that is `op` with a scalar.

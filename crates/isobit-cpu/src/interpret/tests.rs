@@ -1,12 +1,11 @@
 //! Random programs give what their steps define, however they are translated.
 
-use isobit_core::Op;
 use isobit_core::ir::Typed;
 use isobit_core::trace::{Wide, Word, iterate, trace};
+use isobit_core::{Op, Size, Width};
 
-use isobit_core::Width;
-
-use super::translate::Known;
+use super::narrow::mask_of;
+use super::translate::{Known, Varies};
 use super::{Compiled, Elements, Wanted};
 use crate::walk::Block;
 
@@ -86,41 +85,88 @@ fn a_simplified_program_gives_what_its_steps_define() {
     }
 }
 
-#[test]
-fn a_program_on_bytes_gives_what_its_steps_define() {
+/// Checks random programs on `memory`, whose elements have this size. It gives how many ran on
+/// narrow registers.
+fn check_narrow_programs(size: Size, memory: &[u8]) -> usize {
     use Op::*;
-    let elements: Vec<u8> = (0..=255).chain([7]).collect();
-    let (mut random, mut on_bytes) = (Random(2), 0);
+    let (elements, mask) = (Elements::of_bytes(memory, size), mask_of(size));
+    let len = memory.len() / size.bytes();
+    let scalars = [0, 1, mask - 55, mask, mask + 1, mask + 45, u32::MAX];
+    let (mut random, mut narrow) = (Random(2), 0);
     for round in 0..20_000 {
-        let (program, params) = trace(vec![Some(Width::Byte)], Vec::new(), |x, _| {
-            let mut values = vec![x[0].low, (x[0].low * 37) & 0xFF];
+        let (program, params) = trace(vec![Some(size.width())], Vec::new(), |x, _| {
+            let mut values = vec![x[0].low, (x[0].low * 37) & mask];
             for _ in 0..=round % 5 {
                 let op =
                     random.pick(&[Add, Sub, Mul, And, Or, Xor, Eq, Less, Min, Max, Select, Shr]);
-                let scalar = Word::param(random.pick(&[0, 1, 200, 255, 256, 300, u32::MAX]));
+                let scalar = Word::param(random.pick(&scalars));
                 let (last, other) = (values[values.len() - 1], random.pick(&values));
                 let [a, b] = random.pick(&[[last, other], [last, scalar], [scalar, last]]);
                 let c = if op == Select { random.pick(&values) } else { a };
-                values.push(Word::apply(op, [a, b, c]) & random.pick(&[0xFF, u32::MAX]));
+                values.push(Word::apply(op, [a, b, c]) & random.pick(&[mask, u32::MAX]));
             }
             vec![values[values.len() - 1]]
         })
         .unwrap();
+        let program = program.with_halves(|_| size == Size::Half);
         let known = Known { params: &params, ..Known::default() };
-        let wanted = [Wanted::low(Width::Word).or_bytes()];
-        let compiled = Compiled::unbound(&program, known, elements.len(), &wanted);
-        let mut evaluator = compiled.evaluator();
-        evaluator.evaluate(Block::linear(0, elements.len()), &[Some(Elements::Bytes(&elements))]);
-        let Some(bytes) = evaluator.bytes() else { continue };
+        let wanted = [Wanted::low(Width::Word).narrowed(size)];
+        let compiled = Compiled::unbound(&program, known, len, &wanted);
+        if compiled.narrow().is_none() {
+            continue;
+        }
 
-        on_bytes += 1;
-        let got: Vec<u128> = bytes.iter().map(|&byte| byte.into()).collect();
-        let defined = |&x: &u8| program.evaluate(&params, |_| x.into(), |_, _| 0);
-        assert_eq!(
-            got,
-            Vec::from_iter(elements.iter().map(defined)),
-            "{program:?} with {params:?}"
-        );
+        narrow += 1;
+        let mut evaluator = compiled.evaluator();
+        evaluator.evaluate(Block::linear(0, len), &[Some(elements)]);
+        let results = Elements::of_bytes(evaluator.memory(0), size);
+        for at in 0..len {
+            let defined = program.evaluate(&params, |_| elements.get(at).unwrap(), |_, _| 0);
+            assert_eq!(
+                results.get(at).map(u128::from),
+                Some(defined),
+                "{program:?} with {params:?}"
+            );
+        }
     }
-    assert!(on_bytes > 5000, "only {on_bytes} programs ran on bytes");
+    narrow
+}
+
+#[test]
+fn a_program_on_narrow_registers_gives_what_its_steps_define() {
+    let bytes: Vec<u8> = (0..=255).chain([7]).collect();
+    let halves: Vec<u16> = (0..=u16::MAX).step_by(771).chain([1, 255, 256, 65480]).collect();
+    for (size, memory) in [(Size::Byte, &bytes[..]), (Size::Half, bytemuck::cast_slice(&halves))] {
+        let narrow = check_narrow_programs(size, memory);
+        assert!(narrow > 5000, "only {narrow} programs ran on elements of {size:?}");
+    }
+}
+
+#[test]
+fn a_program_that_runs_again_sees_its_new_scalars() {
+    let (program, _) = trace(vec![Some(Width::Word)], vec![Width::Word], |x, tables| {
+        vec![x[0].low + Word::param(0) * tables[0].get(Wide::from(1)).low]
+    })
+    .unwrap();
+    for [input, param, element] in [[1, 2, 3], [4, 2, 3], [4, 5, 3], [4, 5, 6], [1, 2, 3]] {
+        let (inputs, table) = ([Varies::Never(input.into())], [0, element]);
+        let tables = [Elements::Words(&table)];
+        let known =
+            Known { params: &[param], inputs: &inputs, tables: &tables, ..Known::default() };
+        let compiled = Compiled::unbound(&program, known, 1, &[Wanted::low(Width::Word)]);
+        let mut evaluator = compiled.evaluator();
+        evaluator.evaluate(Block::linear(0, 1), &[]);
+        assert_eq!(evaluator.result(0), [input + param * element]);
+    }
+
+    let (program, _) =
+        trace(vec![Some(Width::Word)], Vec::new(), |x, _| vec![x[0].low + Word::param(0)]).unwrap();
+    for [input, param] in (0..3000).map(|round| [round % 50, round % 37]) {
+        let inputs = [Varies::Never(input.into())];
+        let known = Known { params: &[param], inputs: &inputs, ..Known::default() };
+        let compiled = Compiled::unbound(&program, known, 1, &[Wanted::low(Width::Word)]);
+        let mut evaluator = compiled.evaluator();
+        evaluator.evaluate(Block::linear(0, 1), &[]);
+        assert_eq!(evaluator.result(0), [input + param]);
+    }
 }

@@ -5,7 +5,7 @@
 
 use isobit_core::ir::{Fold, Step, Typed};
 use isobit_core::job::Output;
-use isobit_core::{Node, Op, Program, Width};
+use isobit_core::{Node, Op, Program, Size, Width};
 
 use super::instruction::{Action, Instruction, Part};
 use super::join::Joined;
@@ -19,14 +19,14 @@ pub struct Wanted {
     pub is_pair: bool,
     /// Whether one value is wanted for each row.
     pub per_row: bool,
-    /// Whether the caller can take it as bytes, if the whole program can run on those.
-    pub allows_bytes: bool,
+    /// A size under a word at which the caller can take it, if the whole program can run on that.
+    pub narrow: Option<Size>,
 }
 
 impl Wanted {
     /// The low `width` of each element.
     pub fn low(width: Width) -> Self {
-        Self { word: 0, is_pair: width == Width::Pair, per_row: false, allows_bytes: false }
+        Self { word: 0, is_pair: width == Width::Pair, per_row: false, narrow: None }
     }
 
     /// One of several outputs.
@@ -34,9 +34,9 @@ impl Wanted {
         Self { word: output.words.start, ..Self::low(output.size.width()) }
     }
 
-    /// This, as bytes if it can be.
-    pub fn or_bytes(self) -> Self {
-        Self { allows_bytes: true, ..self }
+    /// This, in elements of `size` if that is under a word and it can be.
+    pub fn narrowed(self, size: impl Into<Size>) -> Self {
+        Self { narrow: Some(size.into()).filter(|size| size.bytes() < size_of::<u32>()), ..self }
     }
 }
 
@@ -227,6 +227,8 @@ impl Translation {
                 };
                 if program.inputs()[input as usize] == Some(Width::Byte) {
                     self.instructions[loaded as usize].leading_zeros = 24;
+                } else if program.is_half(input as usize) {
+                    self.instructions[loaded as usize].leading_zeros = 16;
                 }
                 loaded
             }

@@ -149,9 +149,8 @@ fn lu_square<T: Field, const N: usize>(a: &mut [T], n: usize, first: usize, orde
     for j in 0..side {
         let size = |i: &usize| rows[*i][j].pivot_size();
         let pivot = (j..side).rev().max_by_key(size).unwrap_or(j);
-        let top = rows[pivot];
-        rows[pivot] = rows[j];
-        rows[j] = top;
+        rows.swap(j, pivot);
+        let top = rows[j];
         match first {
             0 => order.swap(j, pivot),
             _ => exchange(a, n, [first + j, first + pivot], order),

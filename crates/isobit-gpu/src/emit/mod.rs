@@ -5,6 +5,7 @@
 
 mod cost;
 mod function;
+mod guards;
 mod rows;
 mod statement;
 
@@ -66,8 +67,13 @@ pub fn statements(
 ) -> (String, Vec<String>) {
     let printer = Printer::new(program, language, arithmetic);
     let input = |input: u32| format!("x[{input}]");
-    let lines = (0..program.steps().len())
-        .map(|index| format!("    {}\n", printer.statement(index, &input)));
+    // Quick steps have no branch.
+    let guards = if arithmetic == Arithmetic::Exact { guards::guards(program) } else { Vec::new() };
+    let line = |index: usize| match guards.get(index).filter(|tests| !tests.is_empty()) {
+        Some(tests) => printer.guarded_call(index, tests),
+        None => printer.statement(index, &input),
+    };
+    let lines = (0..program.steps().len()).map(|index| format!("    {}\n", line(index)));
     (lines.collect(), program.result_steps().iter().map(|step| format!("v{step}")).collect())
 }
 

@@ -6,6 +6,7 @@ use isobit_core::ir::{Fold, Function, Step, Typed};
 use isobit_core::recipe::{ELEMENTARY, SIGN};
 use isobit_core::{DType, Node, Op, Program};
 
+use super::guards::Test;
 use super::{draws, is_f64_arithmetic};
 
 /// The language to write.
@@ -121,15 +122,39 @@ impl<'a> Printer<'a> {
         format!("{declare} v{index} = {value};")
     }
 
+    /// `function` of the arguments of step `index`.
+    fn call(&self, index: usize, function: &str) -> String {
+        let arguments = self.program.steps()[index].arguments().iter();
+        format!(
+            "{function}({})",
+            Vec::from_iter(arguments.map(|step| format!("v{step}"))).join(", ")
+        )
+    }
+
+    /// Step `index`, which calls a function. It is 0 unless all `tests` hold.
+    pub fn guarded_call(&self, index: usize, tests: &[Test]) -> String {
+        let test =
+            |&(step, is_set): &Test| format!("v{step} {} 0u", if is_set { "!=" } else { "==" });
+        let condition = Vec::from_iter(tests.iter().map(test)).join(" && ");
+        let step = self.program.steps()[index];
+        let function = match step {
+            Step::Word(Node::Op(op, _)) => format!("op_{}", name_of(op)),
+            Step::Typed(op, _) => self.typed_name(index, op),
+            _ => unreachable!("{step:?} is no call"),
+        };
+        let call = self.call(index, &function);
+        if self.language == Language::Cuda {
+            return self.declaration(index, &format!("{condition} ? {call} : 0"));
+        }
+        let zero = if step.is_pair() { "vec2(0u)" } else { "0u" };
+        format!("var v{index} = {zero}; if {condition} {{ v{index} = {call}; }}")
+    }
+
     /// Step `index`, which is no fold. `input` names the word pair that an input's element is in.
     pub fn statement(&self, index: usize, input: &dyn Fn(u32) -> String) -> String {
         let is_cuda = self.language == Language::Cuda;
         let step = self.program.steps()[index];
-        let call = |function: String| {
-            let arguments: Vec<String> =
-                step.arguments().iter().map(|step| format!("v{step}")).collect();
-            format!("{function}({})", arguments.join(", "))
-        };
+        let call = |function: String| self.call(index, &function);
         let part = |word: u32| if word == 0 { 'x' } else { 'y' };
         let mutable = if is_cuda { "u32" } else { "var" };
         let value = match step {

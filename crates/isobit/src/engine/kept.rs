@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::{OnceLock, PoisonError, RwLock};
 
+use isobit_core::DType;
 use isobit_core::trace::Traced;
 
 /// The most numbers that tell the forms of one closure apart.
-const MOST_NUMBERS: usize = 8;
+const MOST_NUMBERS: usize = 4;
 
 type Key = ([usize; MOST_NUMBERS], &'static str);
 
@@ -26,4 +27,9 @@ pub fn kept_trace<const N: usize>(
     }
     let mut places = PLACES.write().unwrap_or_else(PoisonError::into_inner);
     places.entry(key).or_insert_with(|| Box::leak(Box::default()))
+}
+
+/// One number for a list of a few types.
+pub fn code_of_types(types: impl Iterator<Item = DType>) -> usize {
+    types.fold(1, |code, dtype| code * DType::ALL.len() + dtype as usize)
 }

@@ -82,7 +82,8 @@ impl Operands {
     /// Has the closure traced only once, if its values are plain inputs. Every closure that is kept in one place must
     /// record the same steps on inputs of the same types, and capture no table.
     pub fn keeping_trace(self, place: &'static OnceLock<Traced>) -> Self {
-        let is_plain = self.values.iter().all(|value| matches!(value, Value::Input(_)));
+        let is_own_input = |(number, value): (usize, &Value)| matches!(*value, Value::Input(input) if input == number);
+        let is_plain = self.values.iter().enumerate().all(is_own_input);
         Self { kept: is_plain.then_some(place), ..self }
     }
 
@@ -142,7 +143,13 @@ impl Operands {
         for table in &lazy.bound.tables {
             tables.push(share(&mut self.tables, earlier_tables, table.clone()));
         }
-        self.values.push(Value::Fused { traced: lazy.bound.traced.clone(), inputs, tables });
+        let traced = &lazy.bound.traced;
+        self.values.push(
+            match Arc::ptr_eq(&traced.program, &Traced::copy(lazy.dtype.width()).program) {
+                true => Value::Input(inputs[0]),
+                false => Value::Fused { traced: traced.clone(), inputs, tables },
+            },
+        );
         Ok(self)
     }
 

@@ -68,6 +68,13 @@ pub fn atan<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
     x.finish_through_zero(result.times_sign(x.bits.high), x.is_nan())
 }
 
+/// The size of `x`, or an ordinary one if that is above 1. A GPU's roots and quotients take a slow way
+/// for a NaN.
+#[inline(always)]
+fn size_up_to_one<N: Number>(x: Argument<N>) -> N {
+    N::of(0.5).provided(x.is_above(1.0), x.size)
+}
+
 /// `sqrt(1 - x^2)`.
 #[inline(always)]
 fn other_side<N: Number>(x: N) -> N {
@@ -76,11 +83,13 @@ fn other_side<N: Number>(x: N) -> N {
 
 #[inline(always)]
 pub fn asin<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
-    let result = angle(x.size, other_side(x.size), 0.into()).rounded();
+    let size = size_up_to_one(x);
+    let result = angle(size, other_side(size), 0.into()).rounded();
     x.finish_through_zero(result.times_sign(x.bits.high), x.is_above(1.0))
 }
 
 #[inline(always)]
 pub fn acos<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
-    x.finish(angle(other_side(x.size), x.size, x.is_negative()).rounded(), x.is_above(1.0))
+    let size = size_up_to_one(x);
+    x.finish(angle(other_side(size), size, x.is_negative()).rounded(), x.is_above(1.0))
 }

@@ -125,6 +125,8 @@ pub fn asinh<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
 #[inline(always)]
 pub fn acosh<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
     let (size, excess) = without_excess(x);
+    // A GPU takes a slow way for the root of a negative number.
+    let size = N::of(2.0).provided(x.is_below(1.0), size);
     let less_one = size - N::of(1.0);
     let t = less_one + (less_one * (size + N::of(1.0))).sqrt();
     let result = Logarithm::of_one_plus(t).times_two_to(excess).value().rounded();

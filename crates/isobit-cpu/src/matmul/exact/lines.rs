@@ -106,6 +106,15 @@ fn widen(data: &[f32], from: Matrix<'_>, depth: usize, out: &mut [f64]) {
     }
 }
 
+/// One less than the bits of the largest power of two that divides `x`. That of 0 is the largest word.
+#[inline(always)]
+pub fn below_grain(x: f32) -> u32 {
+    const FRACTION: u32 = (1 << 23) - 1;
+    let bits = x.abs().to_bits();
+    let without_lowest = if bits & FRACTION == 0 { 0 } else { bits & bits.wrapping_sub(1) };
+    (x.abs() - f32::from_bits(without_lowest)).to_bits().wrapping_sub(1)
+}
+
 /// What is known of the values of a line so far.
 #[derive(Clone, Copy)]
 pub struct Measure {
@@ -119,14 +128,8 @@ impl Measure {
 
     #[inline(always)]
     pub fn with(self, x: f32) -> Self {
-        const FRACTION: u32 = (1 << 23) - 1;
-        let bits = x.abs().to_bits();
-        let without_lowest = if bits & FRACTION == 0 { 0 } else { bits & bits.wrapping_sub(1) };
-        let lowest = x.abs() - f32::from_bits(without_lowest);
-        Self {
-            squares: self.squares + f64::from(x) * f64::from(x),
-            below_grain: self.below_grain.min(lowest.to_bits().wrapping_sub(1)),
-        }
+        let squares = f64::from(x) * f64::from(x);
+        self.merged(Self { squares, below_grain: below_grain(x) })
     }
 
     /// A bound on the norm, and the span: that bound over the lowest bit that any value has.

@@ -13,12 +13,25 @@ const EXACT_SPAN: f64 = (1u64 << 52) as f64;
 /// The bits of an `f64` below its exponent.
 const FRACTION: u64 = (1 << 52) - 1;
 
+/// The doubt of a sum whose terms have met up to `additions` additions, where one of its lines has this
+/// norm and the other has the norm 1.
+#[inline(always)]
+pub fn doubt(additions: usize, norm: f64) -> f64 {
+    // Each end of the bound is rounded too.
+    (additions + 2) as f64 * ROUNDING * norm
+}
+
+/// The roundings of the least and the largest number within `doubt` of `sum`.
+#[inline(always)]
+pub fn ends(sum: f64, doubt: f64) -> [f32; 2] {
+    [(sum - doubt) as f32, (sum + doubt) as f32]
+}
+
 /// The rounding of a `sum` whose terms have met up to `additions` additions, or a NaN if that is open. Its two lines
 /// have these norms and spans.
 #[inline(always)]
 pub fn rounded(sum: f64, additions: usize, [norm, span]: [f64; 2], other: [f64; 2]) -> f32 {
-    // Each end of the bound is rounded too.
-    let doubt = (additions + 2) as f64 * ROUNDING * norm * other[0];
+    let doubt = doubt(additions, norm) * other[0];
     decided(sum, if span * other[1] < EXACT_SPAN { 0.0 } else { doubt })
 }
 
@@ -36,7 +49,7 @@ pub fn settled(sum: f64, a: Line<'_>, b: Line<'_>) -> f32 {
 /// The `f32` that every number within `doubt` of `sum` rounds to, or a NaN if there is none.
 #[inline(always)]
 fn decided(sum: f64, doubt: f64) -> f32 {
-    let (below, above) = ((sum - doubt) as f32, (sum + doubt) as f32);
+    let [below, above] = ends(sum, doubt);
     if below.to_bits() == above.to_bits() { above } else { f32::NAN }
 }
 

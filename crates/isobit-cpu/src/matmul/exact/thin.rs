@@ -9,8 +9,8 @@ use isobit_core::{Buffer, Result, float_mode};
 use pulp::{Arch, Simd, WithSimd};
 
 use super::NARROW;
-use super::lines::{Line, Lines, Measure, View, mark};
-use super::rounding::{rounded, settled};
+use super::lines::{Line, Lines, Measure, View, below_grain, mark};
+use super::rounding::{doubt, ends, rounded, settled};
 use crate::matmul::block::{Side, column_strips};
 use crate::memory::{Heap, view};
 use crate::tasks::in_parallel_chunks;
@@ -22,6 +22,10 @@ const VECTORS: usize = 4;
 const FOLD: usize = 4;
 /// The terms of each line in a tile, which stays in the first cache level.
 const DEPTH: usize = 64;
+/// Lines up to this depth are first rounded by their norms alone.
+const QUICK_DEPTH: usize = 256;
+/// Where that fails, the band and those after it, so many in all, measure their grains.
+const CAREFUL_BANDS: usize = 16;
 /// The longest short side for which this beats widening both operands whole.
 const MOST_LINES: usize = 96;
 /// About how many terms are handed to a thread at a time.
@@ -137,6 +141,8 @@ struct Band {
     /// The fields of each line's [`Measure`].
     squares: [f64; LANES],
     below_grains: [u32; LANES],
+    /// Whether the grains are measured. Only data of few bits has a use for them.
+    has_grains: bool,
 }
 
 impl Band {
@@ -166,10 +172,15 @@ impl Task<'_, '_, '_> {
             let tile = &mut band.tile[..rows];
             for (Across(wide), values) in tile.iter_mut().zip(&band.gathered) {
                 for lane in 0..LANES {
-                    let own = Measure { squares: squares[lane], below_grain: below_grains[lane] };
-                    Measure { squares: squares[lane], below_grain: below_grains[lane] } =
-                        own.with(values[lane]);
                     wide[lane] = values[lane].into();
+                    squares[lane] += wide[lane] * wide[lane];
+                }
+            }
+            if band.has_grains {
+                for values in &band.gathered[..rows] {
+                    for lane in 0..LANES {
+                        below_grains[lane] = below_grains[lane].min(below_grain(values[lane]));
+                    }
                 }
             }
             let terms = |line: usize| &self.short.values_of(line)[start..end];
@@ -207,11 +218,35 @@ impl Task<'_, '_, '_> {
         self.add_steps::<S, LANES>(simd, (first, count), done..depth, band);
     }
 
+    /// The most additions that a term meets.
+    fn additions(&self) -> usize {
+        self.short.depth.min(DEPTH) + self.short.depth.div_ceil(DEPTH) + FOLD
+    }
+
+    /// Rounds the sums of `count` lines with no regard to their grains. It says whether all were decided.
+    #[inline(always)]
+    fn round_by_norms(&self, count: usize, band: &mut Band) -> bool {
+        let (mut doubts, mut differences) = ([0.0; LANES], [0; LANES]);
+        for (lane, own) in doubts.iter_mut().enumerate() {
+            *own = doubt(self.additions(), band.measure(lane).sizes()[0]);
+        }
+        let lines =
+            band.results.iter_mut().zip(&band.sums).zip(&self.short.sizes[self.first_short..]);
+        for ((Across(results), Across(sums)), &[norm, _]) in lines {
+            for lane in 0..LANES {
+                let [below, above] = ends(sums[lane], doubts[lane] * norm);
+                results[lane] = above;
+                differences[lane] |= (below - above).to_bits() | below.to_bits() ^ above.to_bits();
+            }
+        }
+        differences == [0; LANES] || differences[..count].iter().all(|&bits| bits == 0)
+    }
+
     /// Rounds the sums of those lines.
     #[inline(always)]
     fn round(&self, first: usize, count: usize, band: &mut Band) {
         let depth = self.short.depth;
-        let additions = depth.min(DEPTH) + depth.div_ceil(DEPTH) + FOLD;
+        let additions = self.additions();
         let (mut norms, mut spans, mut are_open) = ([0.0; LANES], [0.0; LANES], [0u32; LANES]);
         for lane in 0..LANES {
             [norms[lane], spans[lane]] = band.measure(lane).sizes();
@@ -278,14 +313,24 @@ impl WithSimd for Task<'_, '_, '_> {
             results: vec![Across([0.0; LANES]); self.short_count],
             squares: [0.0; LANES],
             below_grains: [0; LANES],
+            has_grains: false,
         };
+        // A deep line is too much work to sum twice, and is likelier to be left open.
+        let mut careful_bands = if self.short.depth > QUICK_DEPTH { usize::MAX } else { 0 };
         let mut first = 0;
         while first < self.count {
             let left = self.count - first;
             let is_folded = left <= LANES / 2 && self.short.depth >= DEPTH;
             let count = left.min(if is_folded { LANES / FOLD } else { LANES });
+            band.has_grains = careful_bands > 0;
             self.sum(simd, first, count, &mut band);
-            self.round(first, count, &mut band);
+            if band.has_grains {
+                self.round(first, count, &mut band);
+                careful_bands -= 1;
+            } else if !self.round_by_norms(count, &mut band) {
+                careful_bands = CAREFUL_BANDS;
+                continue;
+            }
             self.store(first, count, &band);
             first += count;
         }

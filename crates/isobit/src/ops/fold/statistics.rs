@@ -7,7 +7,7 @@ use isobit_core::{DType, NAN_F32, NAN_F64, Result, Width, float_mode};
 
 use crate::array::{AnyArray, Array};
 use crate::element::Class;
-use crate::engine::{Axes, Lines, Operands, Strided};
+use crate::engine::{Axes, Lines, Operands, Strided, kept_trace};
 use crate::expr::Value;
 
 /// The degrees of freedom that [`Array::var`] and [`Array::std`] take from the count. NumPy's
@@ -148,15 +148,20 @@ impl AnyArray {
         let axes = axes.into();
         let lines = Lines::new(self.of_class("norm", Class::FLOAT)?.shape(), &axes)?;
         let squares = |x: Value| x.row_squares_over(1.into());
-        self.reduce_floats("norm", &axes, &|x| {
+        let (dtype, takes_shortcuts) = (self.dtype(), self.takes_shortcuts(&lines));
+        let norm = |values: &[Wide]| {
+            let x = Value::new(values[0], dtype);
             let scale = Scale::of(x);
             let scaled = scale.divide(x);
-            let total = match self.takes_shortcuts(&lines) {
+            let total = match takes_shortcuts {
                 true => scale.shortcut(x, squares(x), 2, || squares(scaled)),
                 false => squares(scaled),
             };
-            total.sqrt() * scale.0
-        })
+            vec![(total.sqrt() * scale.0).bits]
+        };
+        let place = kept_trace("norm", [dtype as usize, takes_shortcuts.into()]);
+        let operands = Operands::broadcasting("norm", &[&self.elements])?.keeping_trace(place);
+        Ok(Self::new(operands.reduce_lines(&lines, &[dtype], Box::new(norm))?.remove(0)))
     }
 }
 

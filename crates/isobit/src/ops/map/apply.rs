@@ -4,7 +4,7 @@ use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
 use crate::array::{AnyArray, AnyOperand, Argument};
-use crate::engine::{Elements, Operands};
+use crate::engine::{Elements, Operands, code_of_types, kept_trace};
 use crate::expr::Value;
 
 /// The arrays among `arguments`.
@@ -47,6 +47,25 @@ pub fn apply(
     body: &dyn Fn(&[Value]) -> Value,
 ) -> Result<AnyArray> {
     store(Operands::broadcasting(op, &arrays_of(arguments))?, arguments, dtype, body)
+}
+
+/// As [`apply`], where `body` always takes the same steps on the same types. `function` is an address
+/// that tells it from all others.
+pub(super) fn apply_function(
+    (op, function): (&'static str, usize),
+    arguments: &[Argument<'_>],
+    dtype: DType,
+    body: &dyn Fn(&[Value]) -> Value,
+) -> Result<AnyArray> {
+    let arrays = arrays_of(arguments);
+    let mut operands = Operands::broadcasting(op, &arrays)?;
+    // A scalar's value is part of the trace.
+    if arrays.len() == arguments.len() {
+        let types = code_of_types(arguments.iter().map(|argument| argument.dtype()));
+        operands =
+            operands.keeping_trace(kept_trace("function", [function, types, dtype as usize]));
+    }
+    store(operands, arguments, dtype, body)
 }
 
 /// Runs `body` on the `operands`, which are the arrays among the arguments.

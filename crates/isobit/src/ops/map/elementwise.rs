@@ -2,9 +2,8 @@
 
 use isobit_core::{DType, Error, Result};
 
-use super::apply::{arrays_of, store};
+use super::apply::apply_function;
 use crate::array::{AnyArray, AnyOperand, Argument};
-use crate::engine::{Operands, kept_trace};
 use crate::expr::Value;
 
 /// The most arguments that a function has.
@@ -53,15 +52,6 @@ impl Elementwise {
             *place = argument.dtype();
         }
         let dtype = self.dtype(&types[..arguments.len().min(MAX_ARITY + 1)])?;
-
-        let arrays = arrays_of(arguments);
-        let mut operands = Operands::broadcasting(self.name, &arrays)?;
-        // A scalar's value is part of the trace.
-        if arrays.len() == arguments.len() {
-            let [first, second, third, _] = types.map(|dtype| dtype as usize);
-            let form = [std::ptr::from_ref(self).addr(), first, second, third];
-            operands = operands.keeping_trace(kept_trace("elementwise", form));
-        }
-        store(operands, arguments, dtype, &self.steps)
+        apply_function((self.name, self.steps as usize), arguments, dtype, &self.steps)
     }
 }

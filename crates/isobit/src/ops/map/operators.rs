@@ -7,7 +7,7 @@ use num_complex::Complex32;
 #[cfg(feature = "f64")]
 use num_complex::Complex64;
 
-use super::apply::{apply, describe};
+use super::apply::{apply, apply_function, describe};
 use super::elementwise::Elementwise;
 use crate::array::{AnyArray, AnyOperand, Argument, Array, Fused, Operand};
 use crate::element::{Bits, Class, Integer, Number, Promote, require_type};
@@ -39,7 +39,8 @@ impl Binary {
 
     fn run(self, a: Argument<'_>, b: Argument<'_>) -> Result<AnyArray> {
         let dtype = self.dtype(a.dtype(), b.dtype())?;
-        apply(self.name, &[a, b], dtype, &|x| (self.steps)(x[0], x[1]))
+        let function = (self.name, self.steps as usize);
+        apply_function(function, &[a, b], dtype, &|x| (self.steps)(x[0], x[1]))
     }
 
     fn assign(self, target: &mut AnyArray, other: Argument<'_>) -> Result<()> {

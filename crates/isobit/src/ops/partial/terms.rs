@@ -14,7 +14,7 @@ use super::lanes::{Grid, Lanes};
 use super::sums::{PartialSums, flags_of};
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Lazy, Lines, Operands, Rearrange, Reduction, Strided};
+use crate::engine::{Lazy, Lines, Operands, Rearrange, Reduction, Strided, kept_trace};
 use crate::expr::Value;
 
 /// The most elements that one kernel takes on every device.
@@ -85,15 +85,18 @@ fn in_pieces(rows: &Lazy, fold: &dyn Fn(Lazy) -> Result<Strided>) -> Result<Stri
 pub struct Terms(pub Vec<AnyArray>);
 
 impl Terms {
-    /// `operands` with the factors after them.
-    fn after(&self, operands: Operands) -> Result<Operands> {
-        self.0.iter().map(|factor| &factor.elements).try_fold(operands, Operands::elements)
+    /// `operands` with the factors after them, for the closure that has this name and form.
+    fn after(&self, operands: Operands, (name, form): (&'static str, usize)) -> Result<Operands> {
+        let mut factors = self.0.iter().map(|factor| &factor.elements);
+        let place = kept_trace(name, [form, self.0.len(), self.0[0].dtype() as usize]);
+        Ok(factors.try_fold(operands, Operands::elements)?.keeping_trace(place))
     }
 
     /// What `body` makes of each element, in `count` rows along a new first axis. It sees a number
-    /// for the row, which is `first` and then rises by `step`.
+    /// for the row, which is `first` and then rises by `step`. Its `name` and `dtype` decide its steps.
     fn rows(
         &self,
+        name: &'static str,
         [count, first, step]: [usize; 3],
         dtype: DType,
         body: &dyn Fn(Word, Summand) -> Wide,
@@ -101,15 +104,17 @@ impl Terms {
         let x = &self.0[0];
         let repeated = x.shape().iter().map(|&len| (len, 0));
         let numbers = Layout::strided([(count, step as isize)].into_iter().chain(repeated), first)?;
-        let operands =
-            self.after(Operands::over(x.device(), numbers.shape()).position(&numbers)?)?;
+        let operands = self.after(
+            Operands::over(x.device(), numbers.shape()).position(&numbers)?,
+            (name, dtype as usize),
+        )?;
         operands
             .compute(dtype, |values, _| body(values[0].low, Summand::new(&values[1..], x.dtype())))
     }
 
     /// Two rows: whether each element is +infinity, and whether it is -infinity. A NaN is both.
     pub fn infinities(&self, dtype: DType) -> Result<Lazy> {
-        self.rows([2, 0, 1], dtype, &|row, summand| {
+        self.rows("infinities", [2, 0, 1], dtype, &|row, summand| {
             let [is_high, is_low] = summand.infinities();
             row.select(is_low, is_high).into()
         })
@@ -128,7 +133,8 @@ impl Terms {
                 |reach: Word| Wide::from(reach).fold(Fold::Max, Width::Word, 1.into()).low;
             vec![Wide::new(largest(depth), largest(height))]
         };
-        let operands = self.after(Operands::over(x.device(), x.shape()))?;
+        let operands =
+            self.after(Operands::over(x.device(), x.shape()), ("reach", is_of_finite.into()))?;
         let both =
             operands.reduce_rows(&(..).into(), &[DType::U64], Box::new(farthest))?[0].read(0)?;
         Ok([both as u32, (both >> 32) as u32])
@@ -148,7 +154,7 @@ impl Terms {
     pub fn shares(&self, grid: Grid, dtype: DType) -> Result<Lazy> {
         let [first, second] =
             [0, grid.width as i32].map(|above| code(grid.lowest + above, grid.width) as usize);
-        self.rows([grid.len, first, second - first], dtype, &|lane, summand| {
+        self.rows("shares", [grid.len, first, second - first], dtype, &|lane, summand| {
             Value::new(summand.share(lane), DType::I64).cast(dtype).bits
         })
     }

@@ -13,7 +13,7 @@ use isobit_core::{DType, Result};
 
 use crate::array::AnyArray;
 use crate::device::Device;
-use crate::engine::{Operands, kept_trace, param};
+use crate::engine::{Operands, code_of_types, kept_trace, param};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
@@ -56,8 +56,7 @@ pub fn by_place_once(
     body: fn(&[Value], &[Wide]) -> Value,
 ) -> Result<AnyArray> {
     let rank = arrays.iter().map(|array| array.rank()).max().unwrap_or(0);
-    let types =
-        arrays.iter().fold(1, |code, array| code * DType::ALL.len() + array.dtype() as usize);
+    let types = code_of_types(arrays.iter().map(|array| array.dtype()));
     let place = kept_trace("by place", [body as usize, dtype as usize, rank, types]);
     with_places(arrays, dtype, Some(place), &body)
 }
