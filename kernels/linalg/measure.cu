@@ -1,7 +1,8 @@
-// Measures the lines of both operands of a correctly rounded product, which are contiguous. A warp takes a line.
+// Measures the lines of both operands of a correctly rounded product, which are contiguous. A few lanes take a line.
 //
 // Parameters:
 //   THREADS  Threads in a block.
+//   LANES    The lanes that share a line: a power of two, up to a warp.
 //   RUN      The floats in one load: 1 or 4.
 //   ELEMENT  ELEMENT_F32.
 #include "fold/rounding.cuh"
@@ -22,8 +23,8 @@ KERNEL(THREADS) measure(ARGUMENTS) {
     constexpr u32 IN_FLIGHT = 8;
     wait_for_previous_kernel();
     if (thread_index() == 0) *args.undecided = 0;
-    const u64 number = thread_index() / WARP;
-    if (number >= args.lines_of_a + args.lines_of_b) return;
+    // Lanes past the end repeat the last line, since all of a warp must shuffle.
+    const u64 number = min(thread_index() / LANES, args.lines_of_a + args.lines_of_b - 1);
     const bool is_of_a = number < args.lines_of_a;
     const Operand<f32>& operand = is_of_a ? args.a : args.b;
     const u64 line = is_of_a ? number : number - args.lines_of_a;
@@ -35,11 +36,11 @@ KERNEL(THREADS) measure(ARGUMENTS) {
     // The place of the lowest bit that is set, where that of 2^-149 is 2.
     u32 lowest = 300;
     #pragma unroll 1
-    for (u32 first = threadIdx.x % WARP * RUN; first < (u32)args.k; first += IN_FLIGHT * WARP * RUN) {
+    for (u32 first = threadIdx.x % LANES * RUN; first < (u32)args.k; first += IN_FLIGHT * LANES * RUN) {
         Pack<RUN> held[IN_FLIGHT] = {};
         #pragma unroll
         for (u32 i = 0; i < IN_FLIGHT; i++) {
-            const u32 place = first + i * WARP * RUN;
+            const u32 place = first + i * LANES * RUN;
             if (place < (u32)args.k) held[i] = *(const Pack<RUN>*)(start + place);
         }
         #pragma unroll
@@ -50,10 +51,11 @@ KERNEL(THREADS) measure(ARGUMENTS) {
         }
     }
     #pragma unroll
-    for (u32 distance = 1; distance < WARP; distance *= 2) {
+    for (u32 distance = 1; distance < LANES; distance *= 2) {
         squares += shuffle_xor(squares, distance);
         lowest = min(lowest, shuffle_xor(lowest, distance));
     }
     const f64 norm = __dsqrt_rn(squares);
-    if (threadIdx.x % WARP == 0) args.lines[number] = {norm, norm * real((u64)(1023 + 151 - lowest) << 52)};
+    if (thread_index() != number * LANES) return;
+    args.lines[number] = {norm, norm * real((u64)(1023 + 151 - lowest) << 52)};
 }

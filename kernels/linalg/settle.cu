@@ -4,11 +4,16 @@
 // digits of 16 bits, which go to bins that stand 16 bits apart. Each lane has a column of bins.
 //
 // Parameters:
-//   THREADS  Threads in a block: 64 or more.
-//   SPAN     The most elements in a block's span.
+//   THREADS    Threads in a block: 64 or more.
+//   SPAN       The most elements in a block's span.
+//   F64_LANES  So many lanes first try each open element as a compensated sum: 0, or a power of two up to a warp.
+#include "fold/compensated.cuh"
 #include "fold/rounding.cuh"
 
 constexpr u32 OPEN = ~0u;
+// No span has this place.
+constexpr u16 SETTLED = 0xFFFF;
+constexpr u32 LANES = F64_LANES > 0 ? F64_LANES : 1;
 // The last bin of the largest product is the 35th, and the others take the carries.
 constexpr u32 BINS = 38;
 // The terms in one round, after which the bins are emptied. A bin has room for 2^15.
@@ -21,6 +26,14 @@ struct Arguments {
     u64 m, n, k, len, span;
     const u32 *a, *b;
     u32* out;
+
+    // The lines whose product is the element with this index.
+    DEVICE void find_lines(u64 index, const u32*& x, const u32*& y) const {
+        const u64 line = divide(index, n);
+        const u64 batch = divide(line, m);
+        x = a + a_offset + batch * a_batch_stride + (line - batch * m) * a_row_stride;
+        y = b + b_offset + batch * b_batch_stride + (index - line * n) * b_row_stride;
+    }
 };
 
 struct Bins {
@@ -92,6 +105,48 @@ DEVICE void add_terms(Bins& bins, const u32* x, const u32* y, u32 first, u32 end
     }
 }
 
+// The element with this index as a compensated sum, or UNDECIDED. All lanes of a warp call it.
+DEVICE u64 try_doubles(const Arguments& args, u64 index) {
+    constexpr u32 IN_FLIGHT = 8;
+    const u32 *x, *y;
+    args.find_lines(index, x, y);
+    Compensated<FOLD_DOT> sum;
+    #pragma unroll 1
+    for (u32 term = threadIdx.x % LANES; term < (u32)args.k; term += IN_FLIGHT * LANES) {
+        uint2 held[IN_FLIGHT] = {};
+        #pragma unroll
+        for (u32 i = 0; i < IN_FLIGHT; i++) {
+            const u32 at = term + i * LANES;
+            if (at < (u32)args.k) held[i] = make_uint2(read_input(x + at), read_input(y + at));
+        }
+        #pragma unroll
+        for (u32 i = 0; i < IN_FLIGHT; i++) sum.add(held[i]);
+    }
+    #pragma unroll
+    for (u32 distance = 1; distance < LANES; distance *= 2) sum.merge(shuffle_xor(sum, distance));
+    return sum.nearest(1);
+}
+
+// Tries the `count` places that are `open` in the span from `first` on. Those that it decides become SETTLED. It says
+// whether this thread has left any.
+DEVICE bool try_all(const Arguments& args, u64 first, u16* open, u32 count) {
+    bool has_left_any = false;
+    #pragma unroll 1
+    for (u32 start = 0; start < count; start += THREADS / LANES) {
+        const u32 turn = start + threadIdx.x / LANES;
+        // A whole warp past the end has nothing to do, and other lanes there take the span's first element.
+        if (turn - threadIdx.x % WARP / LANES >= count) break;
+        const u64 index = first + (turn < count ? open[turn] : 0);
+        const u64 bits = try_doubles(args, index);
+        if (turn >= count || threadIdx.x % LANES > 0) continue;
+        has_left_any |= bits == UNDECIDED;
+        if (bits == UNDECIDED) continue;
+        args.out[index] = bits;
+        open[turn] = SETTLED;
+    }
+    return has_left_any;
+}
+
 KERNEL(THREADS) settle(ARGUMENTS) {
     __shared__ Bins bins;
     __shared__ u16 open[SPAN];
@@ -113,17 +168,15 @@ KERNEL(THREADS) settle(ARGUMENTS) {
     }
     __syncthreads();
     if (count == 0) return;
+    if (F64_LANES > 0 && !__syncthreads_or(try_all(args, first, open, count))) return;
     for (u32 word = threadIdx.x; word < sizeof(Bins) / 4; word += THREADS) ((u32*)&bins)[word] = 0;
 
     #pragma unroll 1
     for (u32 turn = 0; turn < count; turn++) {
+        if (open[turn] == SETTLED) continue;
         const u64 index = first + open[turn];
-        const u64 line = divide(index, args.n);
-        const u64 batch = divide(line, args.m);
-        const u64 row = line - batch * args.m;
-        const u64 col = index - line * args.n;
-        const u32* const x = args.a + args.a_offset + batch * args.a_batch_stride + row * args.a_row_stride;
-        const u32* const y = args.b + args.b_offset + batch * args.b_batch_stride + col * args.b_row_stride;
+        const u32 *x, *y;
+        args.find_lines(index, x, y);
         #pragma unroll 1
         for (u32 done = 0; done < (u32)args.k; done += ROUND) {
             __syncthreads();

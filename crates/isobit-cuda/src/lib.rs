@@ -247,7 +247,7 @@ impl Backend for CudaBackend {
     }
 
     fn settle(&self, job: &Checked<Settle<'_>>, product: &mut Buffer) -> Result<bool> {
-        settle::run(self, &job.product, product, settle::Limits::CUDA)
+        settle::run(self, &job.product, product, settle::Limits::of_cuda(self.hardware.fast_f64))
     }
 
     fn factor_any(

@@ -13,6 +13,8 @@ const BLOCKS: usize = 2048;
 /// A block sums an element alone, so from this many terms on it takes all the threads that it can
 /// have.
 const LONG_LINE: usize = 1 << 15;
+/// Up to this many terms, a warp or less sums an element sooner than a block does.
+const LONGEST_TRIED: usize = 2048;
 /// The instructions of one term, and those that a thread spends on an element beside its terms.
 const TERM_WORK: usize = 64;
 const ELEMENT_WORK: usize = 512;
@@ -24,11 +26,15 @@ pub struct Limits {
     pub rounds: usize,
     /// The threads in a block.
     pub threads: usize,
+    /// Whether its kernel can try compensated sums first, and those are fast.
+    pub tries_doubles: bool,
 }
 
 impl Limits {
-    /// Those of every GPU that CUDA runs on.
-    pub const CUDA: Self = Self { rounds: usize::MAX, threads: 1024 };
+    /// Those of a GPU that CUDA runs on.
+    pub fn of_cuda(has_fast_f64: bool) -> Self {
+        Self { rounds: usize::MAX, threads: 1024, tries_doubles: has_fast_f64 }
+    }
 }
 
 /// [`Backend::settle`](isobit_core::Backend::settle) for a checked job. It declines if a thread's loops could run for
@@ -46,9 +52,12 @@ pub fn run(gpu: &impl Launcher, job: &Matmul<'_>, product: &Buffer, most: Limits
         return Ok(false);
     }
     let span = len.div_ceil(BLOCKS).min(SPAN).min(most.rounds / rounds_each);
+    let is_tried = most.tries_doubles && k <= LONGEST_TRIED;
+    let lanes = if is_tried { k.div_ceil(16).next_power_of_two().min(32) } else { 0 };
     let launch = Launch {
         kernel: Kernel::new("linalg/settle", "settle")
             .with("THREADS", threads as u32)
+            .with("F64_LANES", lanes as u32)
             .with("SPAN", SPAN as u32)
             .with("LAUNCHED_EARLY", true),
         source: None,

@@ -273,7 +273,8 @@ impl Backend for WgpuBackend {
     fn settle(&self, job: &Checked<Settle<'_>>, product: &mut Buffer) -> Result<bool> {
         // lavapipe ends a thread's loops after 65,535 rounds, and longer ones could outlast a GPU's watchdog.
         let threads = self.limits.max_compute_invocations_per_workgroup.min(512) as usize;
-        settle::run(self, &job.product, product, settle::Limits { rounds: 60_000, threads })
+        let limits = settle::Limits { rounds: 60_000, threads, tries_doubles: false };
+        settle::run(self, &job.product, product, limits)
     }
 
     fn factor_any(

@@ -1,7 +1,10 @@
 //! The code of the functions that a program calls, and which of their fast paths a device takes.
 
+use std::sync::Arc;
+
 use isobit_core::Program;
 use isobit_core::ir::{Function, Step, Typed};
+use isobit_core::lower::lower;
 use isobit_core::recipe::soft_f64;
 
 use super::body;
@@ -97,6 +100,12 @@ fn paths(
     }
 }
 
+/// A recipe with only the steps that a language has. WGSL has no sums or products of 64 bits.
+fn for_language(recipe: &Program, language: Language) -> Arc<Program> {
+    let is_on_pairs = |step: &Step| matches!(step, Step::Typed(Typed::Add64 | Typed::Mul64, _));
+    lower(&Arc::new(recipe.clone()), |step| language == Language::Cuda || !is_on_pairs(step))
+}
+
 /// The code of each function that any of `programs` calls.
 pub fn functions(programs: &[&Program], target: Target) -> Vec<FunctionCode> {
     let code = |op: Typed| {
@@ -104,7 +113,7 @@ pub fn functions(programs: &[&Program], target: Target) -> Vec<FunctionCode> {
         FunctionCode {
             op,
             name: function_name(op),
-            recipe: body(recipe, target.language, forms[0]),
+            recipe: body(&for_language(recipe, target.language), target.language, forms[0]),
             fast_path: fast_path.map(|program| body(program, target.language, forms[1])),
         }
     };

@@ -21,6 +21,8 @@ pub trait DoubleLane: Lane {
     fn of_words(low: Self, high: Self) -> Self::Double;
     /// `yes` where this is not 0, and otherwise `no`.
     fn select_double(self, yes: Self::Double, no: Self::Double) -> Self::Double;
+    /// The low and high words of `a * b + c + d`.
+    fn multiply_add(a: Self, b: Self, c: Self, d: Self) -> (Self, Self);
     /// Runs `body` on `state` and the number of each round.
     fn iterate(rounds: usize, state: &mut [Self], body: impl Fn(&mut [Self], Self));
 
@@ -67,6 +69,12 @@ impl DoubleLane for u32 {
         std::hint::select_unpredictable(self != 0, yes, no)
     }
 
+    #[inline(always)]
+    fn multiply_add(a: Self, b: Self, c: Self, d: Self) -> (Self, Self) {
+        let sum = u64::from(a) * u64::from(b) + u64::from(c) + u64::from(d);
+        (sum as u32, (sum >> 32) as u32)
+    }
+
     fn iterate(rounds: usize, state: &mut [Self], body: impl Fn(&mut [Self], Self)) {
         (0..rounds as u32).for_each(|round| body(state, round));
     }
@@ -99,6 +107,13 @@ impl DoubleLane for Word {
 
     fn select_double(self, yes: Wide, no: Wide) -> Wide {
         Wide::select(self, yes, no)
+    }
+
+    /// CUDA takes these steps on pairs in fewer instructions than those on words.
+    fn multiply_add(a: Self, b: Self, c: Self, d: Self) -> (Self, Self) {
+        let plus = |sum: Wide, term: Self| Typed::Add64.of(&[sum, term.into()]);
+        let sum = plus(plus(Typed::Mul64.of(&[a.into(), b.into()]), c), d);
+        (sum.low, sum.high)
     }
 
     fn iterate(rounds: usize, state: &mut [Self], body: impl Fn(&mut [Self], Self)) {

@@ -1,6 +1,6 @@
 //! `sin` and `cos`, and the reduction of an angle of any size.
 
-use super::fixed::{Fixed, INFINITY, NAN, Parts, Series, WORDS, multiply_add, window};
+use super::fixed::{Fixed, INFINITY, NAN, Parts, Series, WORDS, window};
 use crate::recipe::estimate::DoubleLane;
 use crate::recipe::real::Bits;
 
@@ -74,7 +74,7 @@ impl<L: DoubleLane> Angle<L> {
             let mut carry = L::from(0);
             for place in row..USED {
                 (product[place], carry) =
-                    multiply_add(word, factor[place - row], product[place], carry);
+                    L::multiply_add(word, factor[place - row], product[place], carry);
             }
         }
 

@@ -30,14 +30,6 @@ impl<L: DoubleLane> Parts<L> {
     }
 }
 
-/// The low and high words of `a * b + c + d`.
-#[inline(always)]
-pub fn multiply_add<L: DoubleLane>(a: L, b: L, c: L, d: L) -> (L, L) {
-    let partial = a.mul_low(b).add(c);
-    let low = partial.add(d);
-    (low, a.mul_high(b).add(partial.less(c)).add(low.less(d)))
-}
-
 /// `N` words from bit `first` on, of an integer whose words are `words` and then zeros. `first` must be below
 /// `32 << LEVELS`.
 pub fn window<L: DoubleLane, const N: usize, const LEVELS: u32>(words: &[L], first: L) -> [L; N] {
@@ -152,7 +144,7 @@ impl<L: DoubleLane> Fixed<L> {
         let mut carry = L::from(0);
         Self(self.0.map(|word| {
             let low;
-            (low, carry) = multiply_add(word, factor, carry, 0.into());
+            (low, carry) = L::multiply_add(word, factor, carry, 0.into());
             low
         }))
     }
@@ -164,7 +156,7 @@ impl<L: DoubleLane> Fixed<L> {
             let first = WORDS - 1 - row;
             let mut carry = factor.mul_high(other.0[first]);
             for (place, &word) in other.0[first + 1..].iter().enumerate() {
-                (sum[place], carry) = multiply_add(factor, word, sum[place], carry);
+                (sum[place], carry) = L::multiply_add(factor, word, sum[place], carry);
             }
             sum[row] = carry;
         }

@@ -56,9 +56,13 @@ fn measure(gpu: &CudaBackend, job: &Matmul<'_>, [a, b]: [Operand; 2]) -> Result<
     let measures = gpu.alloc(LINE_BYTES * (lines + 1))?;
     let is_aligned =
         |operand: Operand| operand.is_aligned(operand.row_stride | job.k as i64, Element::F32);
+    let run: usize = if is_aligned(a) && is_aligned(b) { 4 } else { 1 };
+    // A lane has eight loads in flight.
+    let lanes = job.k.div_ceil(8 * run).next_power_of_two().clamp(2, 32);
     let kernel = Kernel::new("linalg/measure", "measure")
         .with("THREADS", THREADS)
-        .with("RUN", if is_aligned(a) && is_aligned(b) { 4u32 } else { 1 })
+        .with("LANES", lanes as u32)
+        .with("RUN", run as u32)
         .with("ELEMENT", Element::F32)
         .with(LAUNCHED_EARLY, true);
     let arguments = MeasureArguments {
@@ -71,7 +75,7 @@ fn measure(gpu: &CudaBackend, job: &Matmul<'_>, [a, b]: [Operand; 2]) -> Result<
         lines_of_b: counts[1] as u64,
     };
     // SAFETY: the operands are checked and their lines contiguous, and `measures` has room for all and the counter.
-    unsafe { gpu.launch(&kernel, Grid::covering(32 * lines, THREADS), None, &arguments) }?;
+    unsafe { gpu.launch(&kernel, Grid::covering(lanes * lines, THREADS), None, &arguments) }?;
     Ok(measures)
 }
 
@@ -114,5 +118,5 @@ pub fn exact_product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffe
         // SAFETY: the operands are checked, `measures` has their lines, and `out` has room for the result.
         unsafe { gpu.launch(&kernel, ring.grid(batch), None, &arguments) }?;
     }
-    Ok(settle::run(gpu, job, &out, settle::Limits::CUDA)?.then_some(out))
+    Ok(settle::run(gpu, job, &out, settle::Limits::of_cuda(true))?.then_some(out))
 }
