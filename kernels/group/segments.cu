@@ -1,7 +1,7 @@
 // Folds each column of each segment of rows.
 //
-// In `fold_segments`, a thread takes one column of one segment. It folds up to `span` rows itself. A longer segment
-// has been folded into totals by `fold_shares`, where each multiple of `span` among its rows gives it one more thread
+// In `fold_segments`, a thread or a few take one column of one segment, of up to `span` rows. A longer segment has been
+// folded into totals by `fold_shares`, where each multiple of `span` among its rows gives it `split` more threads
 // and one more total. So no thread has much more to do than another, whatever the lengths are.
 //
 // Parameters:
@@ -9,7 +9,7 @@
 //   FOLD       The fold.
 //   ENDING     What is stored: ENDING_MEAN, ENDING_ONTO, or else the fold itself.
 //   OUT_BYTES  The size of a result: 4 or 8.
-//   F64_LANES  Unless it is 0, so many threads first sum a short segment together, in f64s.
+//   F64_LANES  Unless it is 0, so many threads first sum a segment together, in f64s.
 #include "fold/compensated.cuh"
 #include "group/share.cuh"
 #include "group/sums.cuh"
@@ -24,6 +24,7 @@ struct Arguments {
     u64 lines;
     // Which word of a maximum `fold_shares` finds.
     u64 round;
+    u64 split;
     const u32* offsets;
     i64* totals;
     void* out;
@@ -41,18 +42,19 @@ DEVICE Share whole_segment(const Arguments& args, u32 segment, u32 column) {
 // The threads and the totals of a long segment.
 struct Team {
     u32 first, size;
-    u32 first_line, width;
+    u32 first_line, width, split;
 
     DEVICE Team(const Arguments& args, const Share& segment) {
         const u32 span = args.span;
         first = (segment.start + span - 1) / span;
         size = (segment.end + span - 1) / span - first;
         width = args.width;
+        split = args.split;
         first_line = first * width + segment.column - args.first_column;
     }
 
     // A large team uses several totals, so that its threads wait less for each other.
-    DEVICE u32 spread() const { return IS_MAXIMUM ? 1 : min(size / 4096 + 1, 32u); }
+    DEVICE u32 spread() const { return IS_MAXIMUM ? 1 : min(size * split / 4096 + 1, 32u); }
     DEVICE u32 line(u32 number) const { return first_line + number * width; }
 };
 
@@ -100,15 +102,48 @@ DEVICE u32 segment_at(const Arguments& args, u32 row) {
     return segment;
 }
 
+// Adds a sum to a total.
+__device__ __noinline__ void deposit(Totals totals, u32 line, ShortSum sum) {
+    u32 below = 0;
+    const auto add_word = [&](u32 word, u32 i) {
+        const i64 size = __funnelshift_l(below, word, sum.base);
+        if (size != 0) totals.add(line, sum.base / 32 + i, sum.sign() ? -size : size);
+        below = word;
+    };
+    sum.each_word(add_word);
+    add_word(0, ShortSum::WORDS);
+}
+
+// Adds the floats of a share to a total. A term that is far from those before it starts a new sum.
+DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line) {
+    ShortSum sum;
+    u32 flags = 0;
+    share.walk(source, [&](uint4 element, u32) {
+        const Addend term(element);
+        if (term.is_special) {
+            flags |= infinities_of(element);
+            return;
+        }
+        if (sum.misses(term)) {
+            deposit(totals, line, sum);
+            sum = ShortSum();
+        }
+        sum.add(term);
+    });
+    deposit(totals, line, sum);
+    if (flags) totals.flag(line, flags);
+}
+
 KERNEL(THREADS) fold_shares(ARGUMENTS) {
-    if (thread_index() >= args.lines) return;
-    const u32 number = (u32)thread_index() / (u32)args.width;
+    if (thread_index() >= args.lines * args.split) return;
+    const u32 member = (u32)thread_index() / (u32)args.width;
+    const u32 number = member / (u32)args.split;
     const u32 row = number * args.span;
     Share share = whole_segment(args, segment_at(args, row), (u32)thread_index() % (u32)args.width);
     if (share.len() <= args.span || row - share.start >= share.len()) return;
     const Team team(args, share);
-    share.lane = number - team.first;
-    share.lanes = team.size;
+    share.lane = member - team.first * team.split;
+    share.lanes = team.size * team.split;
     const Totals totals = {args.totals, (u32)args.lines};
     const u32 line = team.line(share.lane % team.spread());
 
@@ -123,20 +158,7 @@ KERNEL(THREADS) fold_shares(ARGUMENTS) {
             if (round == args.round || best.words[round] != found) return;
         }
     } else {
-        const ShortSum first_try = short_sum(source, share);
-        LongSum sum;
-        if (first_try.is_wide) {
-            add_slowly(source, share, sum);
-        } else {
-            sum.add(first_try);
-        }
-        if (sum.flags) totals.flag(line, sum.flags);
-        #pragma unroll 1
-        for (u32 limb = 0; limb < LIMBS; limb++) {
-            // The spare limb joins the last.
-            const i64 amount = sum.limbs[limb] + (limb + 1 == LIMBS ? (u64)sum.limbs[LIMBS] << 32 : 0);
-            if (amount != 0) totals.add(line, limb, amount);
-        }
+        deposit_floats(source, share, totals, line);
     }
 }
 
@@ -145,19 +167,81 @@ DEVICE bool is_shared(const Arguments& args, const Share& segment) {
 }
 DEVICE u32 divisor_of(const Share& segment) { return ENDING == ENDING_MEAN ? max(segment.len(), 1u) : 1; }
 
-// The sum of a short segment and of `old`, or UNDECIDED. All threads must call it, and the first lane gets the result.
-DEVICE u64 sum_in_f64(const Source& source, const Arguments& args, Share share, uint4 old) {
-    const bool is_long = is_shared(args, share);
-    share.lanes = F64_LANES;
-    share.lane = threadIdx.x % max(F64_LANES, 1);
-    Compensated<FOLD> sum;
-    if (!is_long && share.len() > 0) {
-        share.walk(source, [&](uint4 element, u32) { sum.add(make_uint2(element.x, element.y)); });
+constexpr bool HAS_DOUBLES = FOLD == FOLD_SUM_F64 || FOLD == FOLD_DOT_F64;
+using Estimate = Compensated<HAS_DOUBLES ? FOLD_SUM_F64 : FOLD>;
+
+// Adds an element. It says whether the estimate holds it.
+DEVICE bool add_to(Estimate& sum, uint4 element) {
+    if (FOLD != FOLD_DOT_F64) {
+        sum.add(make_uint2(element.x, element.y));
+        return true;
+    }
+    const f64 a = real(join(element.x, element.y));
+    const f64 b = real(join(element.z, element.w));
+    const f64 product = __dmul_rn(a, b);
+    sum.add_term(product);
+    sum.add_term(__fma_rn(a, b, -product));
+    // The rounding error of a product in this range is an f64.
+    return fabs(product) < 0x1p980 && (fabs(product) >= 0x1p-960 || a == 0.0 || b == 0.0);
+}
+
+// Adds this lane's cells of the totals of a long segment of f64s. It says whether the estimate holds them.
+DEVICE bool add_totals(Estimate& sum, const Arguments& args, const Share& share) {
+    // The power of two that the first cell counts.
+    constexpr i32 LOWEST = FOLD == FOLD_DOT_F64 ? -2150 : -1075;
+    const Totals totals = {args.totals, (u32)args.lines};
+    const Team team(args, share);
+    bool is_held = true;
+    #pragma unroll 1
+    for (u32 i = 0; i < team.spread(); i++) {
+        is_held &= (totals.cell(team.line(i), CELLS) & ~TOUCHED) == 0;
+        #pragma unroll 1
+        for (u32 first = share.lane; first < CELLS; first += 8 * share.lanes) {
+            i64 amounts[8];
+            #pragma unroll
+            for (u32 j = 0; j < 8; j++) {
+                const u32 limb = first + j * share.lanes;
+                amounts[j] = limb < CELLS ? totals.cell(team.line(i), limb) : 0;
+            }
+            #pragma unroll
+            for (u32 j = 0; j < 8; j++) {
+                if (amounts[j] == 0) continue;
+                const i32 power = LOWEST + 32 * (i32)(first + j * share.lanes);
+                is_held &= power > -1000 && power < 900;
+                const f64 unit = real((u64)(power + 1023) << 52);
+                sum.add_term((f64)(i32)(amounts[j] >> 32) * 0x1p32 * unit);
+                sum.add_term((f64)(u32)amounts[j] * unit);
+            }
+        }
+    }
+    return is_held;
+}
+
+// The sum of a lane's segment and of `old`, or UNDECIDED. All threads must call it, and the first lane gets the result.
+DEVICE u64 sum_in_f64(const Source& source, const Arguments& args, const Share& share, uint4 old) {
+    Estimate sum;
+    bool is_held = true;
+    if (is_shared(args, share)) {
+        is_held = HAS_DOUBLES && add_totals(sum, args, share);
+    } else if (share.len() > 0) {
+        share.walk(source, [&](uint4 element, u32) { is_held &= add_to(sum, element); });
     }
     #pragma unroll
-    for (u32 distance = 1; distance < F64_LANES; distance *= 2) sum.merge(shuffle_xor(sum, distance));
+    for (u32 distance = 1; distance < F64_LANES; distance *= 2) {
+        sum.merge(shuffle_xor(sum, distance));
+        if (HAS_DOUBLES) is_held &= shuffle_xor((u32)is_held, distance);
+    }
     if (ENDING == ENDING_ONTO) sum.add(make_uint2(old.x, old.y));
-    return is_long || share.lane > 0 ? UNDECIDED : sum.nearest(divisor_of(share));
+    return !is_held || share.lane > 0 ? UNDECIDED : sum.nearest(divisor_of(share));
+}
+
+// The same in integers, for a short segment that is too long for one thread. The lanes of any other get UNDECIDED.
+DEVICE u64 sum_in_lanes(const Source& source, const Share& share, uint4 old, bool is_wanted) {
+    LongSum sum;
+    if (is_wanted) add_slowly(source, share, sum);
+    sum.merge_lanes(F64_LANES);
+    if (ENDING == ENDING_ONTO) sum.add(old);
+    return is_wanted ? sum.nearest(divisor_of(share)) : UNDECIDED;
 }
 
 // The fold of a segment that is not empty, and of `old`.
@@ -210,7 +294,17 @@ KERNEL(THREADS) fold_segments(ARGUMENTS) {
     const u32 at = BY_FOURS ? own : own / width * segment.columns + segment.column;
     const bool is_owner = thread_index() == (u64)own * LANES;
     const uint4 old = ENDING == ENDING_ONTO && is_owner ? element_at(args.out, at) : uint4{};
-    u64 result = F64_LANES ? sum_in_f64(source, args, segment, old) : UNDECIDED;
+    Share share = segment;
+    share.lanes = LANES;
+    share.lane = threadIdx.x % LANES;
+    u64 result = F64_LANES ? sum_in_f64(source, args, share, old) : UNDECIDED;
+    if (LANES > 4) {
+        const bool is_open = is_owner && result == UNDECIDED && !is_shared(args, segment);
+        const u32 open_lanes = __ballot_sync(ALL_LANES, is_open);
+        const bool is_wanted = open_lanes >> (threadIdx.x % WARP - share.lane) & 1;
+        const u64 exact = open_lanes ? sum_in_lanes(source, share, old, is_wanted) : UNDECIDED;
+        if (is_wanted) result = exact;
+    }
     if (!is_owner || (ENDING == ENDING_ONTO && segment.len() == 0)) return;
     if (segment.len() == 0) {
         result = ENDING != ENDING_MEAN ? 0 : OUT_BYTES == 4 ? NAN_BITS : 0x7FF8ull << 48;

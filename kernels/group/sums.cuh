@@ -46,6 +46,8 @@ struct Addend {
         size[2] = high;
         size[3] = high >> 32;
     }
+
+    DEVICE bool is_zero() const { return (size[0] | size[1] | size[2] | size[3]) == 0; }
 };
 
 // The flags of a special element.
@@ -68,11 +70,15 @@ struct ShortSum {
     u32 base = NO_BASE;
     bool is_wide = false;
 
+    // Whether a finite term is too far from those so far.
+    DEVICE bool misses(const Addend& term) const {
+        return !term.is_zero() & (base != NO_BASE) & (term.shift - base >= REACH);
+    }
+
     DEVICE void add(const Addend& term) {
-        const bool is_zero = (term.size[0] | term.size[1] | term.size[2] | term.size[3]) == 0;
-        if (base == NO_BASE && !is_zero) base = max(term.shift, REACH / 2) - REACH / 2;
+        is_wide |= term.is_special | misses(term);
+        if (base == NO_BASE && !term.is_zero()) base = max(term.shift, REACH / 2) - REACH / 2;
         const u32 offset = term.shift - base;
-        is_wide |= term.is_special | (!is_zero & (offset >= REACH));
 
         u64 carry = term.sign & 1;
         u32 previous = 0;
@@ -142,6 +148,16 @@ struct LongSum {
 
     DEVICE void add(const ShortSum& sum) {
         sum.each_word([&](u32 word, u32 i) { add_word(word, sum.base + 32 * i, sum.sign()); });
+    }
+
+    // Adds the sums of each `lanes` neighbours in a warp, all of whose threads must call it.
+    DEVICE void merge_lanes(u32 lanes) {
+        #pragma unroll 1
+        for (u32 distance = 1; distance < lanes; distance *= 2) {
+            flags |= shuffle_xor(flags, distance);
+            #pragma unroll 4
+            for (u32 i = 0; i <= LIMBS; i++) limbs[i] += shuffle_xor(limbs[i], distance);
+        }
     }
 
     DEVICE u64 nearest(u32 divisor) const {

@@ -100,6 +100,7 @@ impl CudaBackend {
         group::Capacity {
             cell_words: 2,
             has_fast_f64: self.hardware.fast_f64,
+            splits_spans: true,
             spares_shared_memory: false,
         }
     }

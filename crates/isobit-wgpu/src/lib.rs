@@ -40,8 +40,12 @@ use crate::ops::{
 use crate::runtime::launch::MAX_ELEMENTS;
 use crate::runtime::{adapter, health, memory, pace, pipeline, queue, serial, transfer};
 
-const FOR_GROUPS: group::Capacity =
-    group::Capacity { cell_words: 1, has_fast_f64: false, spares_shared_memory: true };
+const FOR_GROUPS: group::Capacity = group::Capacity {
+    cell_words: 1,
+    has_fast_f64: false,
+    splits_spans: false,
+    spares_shared_memory: true,
+};
 
 /// A wgpu device.
 pub struct WgpuBackend {

@@ -8,7 +8,7 @@ use crate::data::{Draw, Random, Sample};
 use crate::oracle::{argsort, exact, lines};
 
 cases! { "matmul_exact":
-    Normal hostile, Normal near_ties, Normal any_order, Normal halves, Normal thin, Heavy large,
+    Normal hostile, Normal near_ties, Normal any_order, Normal halves, Normal thin, Normal deep_and_small, Heavy large,
 }
 
 fn oracle(a: &[f32], b: &[f32], [k, n]: [usize; 2]) -> Vec<f32> {
@@ -85,14 +85,24 @@ fn any_order(check: &mut Check) -> Outcome {
     check.same("padded in front", a.matmul_exact(&b)?, &expected)
 }
 
-/// One short side, which is either operand's, and each order of the other in memory. Some sums are ties or zeros.
+/// One short side, which is either operand's.
 fn thin(check: &mut Check) -> Outcome {
+    in_each_order(check, &[[70, 3, 1], [45, 150, 5], [2, 20, 75], [98, 4, 100]])
+}
+
+/// Two short sides, which fill only some of the CPU's lanes.
+fn deep_and_small(check: &mut Check) -> Outcome {
+    in_each_order(check, &[[4, 301, 4], [3, 1030, 11], [13, 66, 2]])
+}
+
+/// Products of these sizes, with each order of the operands in memory. Some sums are ties or zeros.
+fn in_each_order(check: &mut Check, sizes: &[[usize; 3]]) -> Outcome {
     let draw = |random: &mut Random| match random.below(4) {
         0 => random.scaled(100..150),
         1 => random.pick(&[1.0, f32::EPSILON / 2.0]),
         _ => 0.0,
     };
-    for [m, k, n] in [[70, 3, 1], [45, 150, 5], [2, 20, 75], [98, 4, 100]] {
+    for &[m, k, n] in sizes {
         let ((x, a), (y, b)) = (check.drawn(&[2, m, k], draw)?, check.drawn(&[k, n], draw)?);
         let expected = oracle(&x, &y, [k, n]);
         check.same("by rows", a.matmul_exact(&b)?, &expected)?;

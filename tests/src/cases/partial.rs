@@ -12,7 +12,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! {
     "partial": Normal sums, Normal by_index, Normal products, Normal matmul, Normal running, Normal complex,
-    Quick stored, Normal compact, Normal few_lanes, Heavy many_terms
+    Quick stored, Normal compact, Normal few_lanes, Normal layouts, Heavy many_terms
 }
 
 const ROWS: usize = 90;
@@ -54,6 +54,22 @@ fn same_both_ways(
 ) -> Outcome {
     check.same_bits(what, &merged(shards)?.round()?, expected)?;
     check.same_bits(what, &added(shards)?.round()?, expected)
+}
+
+/// Long lines, short ones, and narrow and wide columns, whose exponents span from one lane to many.
+fn layouts(check: &mut Check) -> Outcome {
+    for span in [0, 60, 110, 160, 260] {
+        for shape in [[1, 3000, 1], [1, 70, 5], [1, 3, 1100], [200, 3, 1]] {
+            let values = check.random.vec(shape.iter().product(), |random| {
+                f64::from(random.uniform()) * 2f64.powi(random.below(span + 1) as i32 - 100)
+            });
+            let bits = Vec::from_iter(values.iter().map(|value| value.to_bits()));
+            let sums = Vec::from_iter(lines(&bits, shape).iter().map(|line| group::sum(line, F64)));
+            let partial = PartialSums::along(&check.untyped(&values)?.reshape(shape)?, 1)?;
+            check.same_bits(&format!("{shape:?} over {span} bits"), &partial.round()?, &sums)?;
+        }
+    }
+    Ok(())
 }
 
 fn sums(check: &mut Check) -> Outcome {

@@ -12,7 +12,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! { "segments":
     Quick singles, Normal doubles, Normal other_types, Normal extremes, Normal sorts, Normal cumsums, Normal views,
-    Normal offsets, Normal wide_rows, Normal transposed, Heavy huge,
+    Normal offsets, Normal wide_rows, Normal transposed, Normal few_long, Heavy huge,
 }
 
 /// Values in segments, on the host and on the device.
@@ -112,6 +112,18 @@ fn singles(check: &mut Check) -> Outcome {
 
 fn doubles(check: &mut Check) -> Outcome {
     floats(check, F64)
+}
+
+/// So few segments that a GPU gives each a quarter of a warp, or a whole one.
+fn few_long(check: &mut Check) -> Outcome {
+    for offsets in [vec![0, 700, 701, 701, 2100, 4200], (0..20).map(|n| n * n * 2).collect()] {
+        for (dtype, inner) in [(F32, 1), (F64, 1), (F64, 3)] {
+            for style in Style::ALL {
+                Sample::of(check, dtype, style, inner, offsets.clone())?.check_totals(check)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Rows that fill SIMD lanes, with columns left over, and rows that are longer than one of the CPU's blocks.

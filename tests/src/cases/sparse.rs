@@ -13,7 +13,7 @@ use crate::oracle::{exact, group};
 cases! {
     "sparse":
     Quick singles, Normal doubles, Normal integers, Normal complex,
-    Normal construction, Normal hub, Heavy stencil
+    Normal construction, Normal hub, Normal long_rows, Heavy stencil
 }
 
 const SHAPE: [usize; 2] = [200, 900];
@@ -99,6 +99,28 @@ fn singles(check: &mut Check) -> Outcome {
 
 fn doubles(check: &mut Check) -> Outcome {
     Style::ALL.iter().try_for_each(|&style| against_oracle(check, F64, style))
+}
+
+/// Rows that a warp shares, and one that is too long for that. With a vector of ones, some cancel.
+fn long_rows(check: &mut Check) -> Outcome {
+    const OFFSETS: [u32; 5] = [0, 1900, 2200, 2200, 3400];
+    let len = OFFSETS[4] as usize;
+    let offsets = check.untyped(&OFFSETS)?;
+    let columns = check.untyped(&Vec::from_iter(0..OFFSETS[4]))?;
+    let ones = vec![1f64.to_bits(); len];
+    for style in Style::ALL {
+        let (values, on_device) = check.styled(&[len], F64, style)?;
+        let matrix = AnyCsr::from_parts([4, len], &offsets, &columns, &on_device)?;
+        let vectors =
+            [check.styled(&[len], F64, style)?, (ones.clone(), check.untyped(&vec![1f64; len])?)];
+        for (bits, vector) in vectors {
+            let pairs = Vec::from_iter(values.iter().zip(bits).map(|(&value, met)| [value, met]));
+            let of_row = |ends: &[u32]| dot(&pairs[ends[0] as usize..ends[1] as usize], F64);
+            let expected = Vec::from_iter(OFFSETS.windows(2).map(of_row));
+            check.same_bits(&format!("{style:?}"), &matrix.matmul(&vector)?, &expected)?;
+        }
+    }
+    Ok(())
 }
 
 fn integers(check: &mut Check) -> Outcome {

@@ -73,18 +73,22 @@ impl<T: Field> Panel<T> {
         }
     }
 
-    /// Gives the matrix back what [`load`](Self::load) took.
+    /// Gives the matrix back these columns in the same rows.
     #[inline(always)]
-    fn store(&self, a: &mut [T], n: usize, columns: Range<usize>) {
-        for i in columns.start..n {
+    fn store_square(&self, a: &mut [T], n: usize, columns: Range<usize>) {
+        for i in columns.clone() {
             self.read_row(i, &mut a[i * n..][columns.clone()]);
         }
     }
-}
 
-/// The elements of `row` in the panel that starts at `first`.
-fn panel_of<T: Field>(row: &[T], first: usize) -> [T; PANEL] {
-    *row[first..].first_chunk().expect("only the last panel is short")
+    /// Writes its elements of row `i`, after `change`, to the start of `row`. It also gives them.
+    #[inline(always)]
+    fn store_row(&self, i: usize, row: &mut [T], change: impl Fn(T) -> T) -> [T; PANEL] {
+        let own = row.first_chunk_mut().expect("only the last panel is short");
+        self.read_row(i, own);
+        *own = own.map(change);
+        *own
+    }
 }
 
 fn lu<T: Field>(a: &mut [T], n: usize, panel: &mut Panel<T>, order: &mut [u32]) {
@@ -103,12 +107,12 @@ fn lu<T: Field>(a: &mut [T], n: usize, panel: &mut Panel<T>, order: &mut [u32]) 
                     let pivot = lu_column(panel, n, first, j);
                     exchange(a, n, [j, pivot], order);
                 }
-                panel.store(a, n, first..end);
+                panel.store_square(a, n, first..end);
                 finish_rows(&mut a[first * n..end * n], n, first..end);
             },
         );
         let (rows, below) = a[first * n..].split_at_mut((end - first) * n);
-        let factors = &|_, row: &[T]| panel_of(row, first);
+        let factors = &|i: usize, row: &mut [T]| panel.store_row(end + i, &mut row[first..], |x| x);
         let update = Group { row_len: n, first_col: end, is_lower: false, factors };
         update.subtract(Runs { elements: &rows[end..], stride: n }, below);
     }
@@ -234,14 +238,15 @@ fn cholesky<T: Field>(a: &mut [T], n: usize, panel: &mut Panel<T>) {
                 for j in first..end {
                     cholesky_column(panel, n, first, j);
                 }
-                panel.store(a, n, first..end);
+                panel.store_square(a, n, first..end);
                 // The conjugates of the columns are the `u` of the recipe.
                 for column in panel.elements.chunks_exact_mut(panel.stride) {
                     column[end..n].iter_mut().for_each(|x| *x = x.conj());
                 }
             },
         );
-        let factors = &|_, row: &[T]| panel_of(row, first);
+        let factors =
+            &|i: usize, row: &mut [T]| panel.store_row(end + i, &mut row[first..], T::conj);
         let update = Group { row_len: n, first_col: end, is_lower: true, factors };
         let u = Runs { elements: &panel.elements[end..], stride: panel.stride };
         update.subtract(u, &mut a[end * n..]);

@@ -22,8 +22,8 @@ const TASK_ROWS: usize = 8 * TILE_ROWS;
 /// Updating a part takes about as long as copying this many elements.
 const COST: usize = PANEL / 8;
 
-/// The factors of the row that has this number and these elements.
-pub type Factors<'a, T> = &'a (dyn Fn(usize, &[T]) -> [T; PANEL] + Sync);
+/// The factors of the row that has this number. It may also write them to the row, left of the first column.
+pub type Factors<'a, T> = &'a (dyn Fn(usize, &mut [T]) -> [T; PANEL] + Sync);
 
 /// An update of the columns from `first_col` on.
 #[derive(Clone, Copy)]
@@ -100,7 +100,7 @@ impl<T: Field> WithSimd for Tiles<'_, T> {
             (first_row..).step_by(TILE_ROWS).zip(rows.chunks_mut(TILE_ROWS * row_len))
         {
             for (number, (own, row)) in
-                (top..).zip(tile_factors.iter_mut().zip(rows.chunks(row_len)))
+                (top..).zip(tile_factors.iter_mut().zip(rows.chunks_mut(row_len)))
             {
                 *own = factors(number, row);
             }

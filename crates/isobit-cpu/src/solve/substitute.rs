@@ -58,7 +58,7 @@ fn substitute<T: Field>(job: &Substitute<'_>, data: &[T], x: &mut [T]) {
                 }
             },
         );
-        let factors = &|i: usize, _: &[T]| factors(end + i, first);
+        let factors = &|i: usize, _: &mut [T]| factors(end + i, first);
         let update = Group { row_len: cols, first_col: 0, is_lower: false, factors };
         update.subtract(Runs { elements: panel, stride: cols }, below);
     }

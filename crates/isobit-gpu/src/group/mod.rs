@@ -25,6 +25,8 @@ pub struct Capacity {
     pub cell_words: usize,
     /// Whether a short segment is first summed in `f64`s, by several threads.
     pub has_fast_f64: bool,
+    /// Whether several threads can take the rows for which a long segment has one total.
+    pub splits_spans: bool,
     /// Whether a block's shared memory keeps other blocks from running.
     pub spares_shared_memory: bool,
 }

@@ -10,6 +10,10 @@ use crate::launcher::{Argument, Launch, Launcher, zeros};
 
 /// No thread takes a longer segment alone. A sum in registers has room for four times as many terms.
 const LONGEST_ALONE: usize = 255;
+/// Many lanes take up to so many rows each of a short segment.
+const ROWS_A_LANE: usize = 48;
+/// A thread with fewer rows of a long segment would spend its time on atomics.
+const FEWEST_ROWS: usize = 24;
 /// The threads that fill a device.
 const THREADS_TO_FILL: usize = 1 << 18;
 const WARP: usize = 32;
@@ -20,35 +24,69 @@ fn total_bytes(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
     4 * capacity.cell_words * (limbs(job.fold) + 1)
 }
 
-/// The longest segment that one thread takes, where some are shared. There is a total for every so many rows, so it
-/// must be long enough for those to take little memory.
-fn span_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
-    // A few times the mean keeps the threads of a warp about as busy as each other, unless they share a segment anyway.
-    let balanced = if job.columns < WARP { 4 * job.rows / job.segments } else { usize::MAX };
-    let least = (total_bytes(job, capacity) / job.fold.width().bytes()).max(32);
-    balanced.min(job.source.len() / THREADS_TO_FILL).max(least).min(LONGEST_ALONE)
+/// How threads share the rows.
+#[derive(Clone, Copy)]
+struct Plan {
+    /// The threads that take one short segment of `f64` sums together, or 0 if a thread sums it in integers.
+    lanes: usize,
+    /// The longest segment that is short, where some are shared. There is a total for every so many rows, so it
+    /// must be long enough for those to take little memory.
+    span: usize,
+    /// The threads for every `span` rows of a long segment.
+    split: usize,
+    /// The totals of each column, which is 0 if no segment is long.
+    shares: usize,
 }
 
-/// The threads that take one short segment of `f64` sums together, or 0 if a thread sums it in integers.
 fn lanes_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
-    match job.fold {
-        GroupFold::SumF32 | GroupFold::SumF64 | GroupFold::Dot if capacity.has_fast_f64 => {
-            let mean = if job.columns == 1 { job.rows / job.segments } else { 0 };
-            1 << (mean / 6).clamp(1, 4).ilog2()
-        }
-        _ => 0,
+    let is_float_sum = !matches!(job.fold, GroupFold::Add | GroupFold::Max | GroupFold::ArgMax);
+    if !is_float_sum || !capacity.has_fast_f64 {
+        return 0;
+    }
+    let mean = job.rows / job.segments;
+    // More than a few lanes cost instructions, so they serve only a device that would be idle.
+    let idle = if job.columns < WARP { THREADS_TO_FILL / job.results() } else { 0 };
+    match idle.min(mean / 4) {
+        WARP.. => WARP,
+        8.. => 8,
+        _ if job.fold == GroupFold::DotF64 && idle < 8 => 0,
+        _ if job.columns > 1 => 1,
+        _ => 1 << (mean / 6).clamp(1, 4).ilog2(),
     }
 }
 
-/// Folds the columns of one strip. Each has `shares` totals, which is 0 if no segment is long.
+impl Plan {
+    fn new(job: &ReduceSegments<'_>, capacity: Capacity) -> Self {
+        let (lanes, filling) = (lanes_of(job, capacity), job.source.len() / THREADS_TO_FILL);
+        // A few times the mean keeps the threads of a warp about as busy as each other, unless they share a segment anyway.
+        let balanced = if job.columns < WARP { 4 * job.rows / job.segments } else { usize::MAX };
+        let least = (total_bytes(job, capacity) / job.fold.width().bytes()).max(32);
+        let alone = balanced.min(filling).max(least).min(LONGEST_ALONE);
+        let span = if lanes > 4 { ROWS_A_LANE * lanes } else { alone };
+
+        let rows_each =
+            if capacity.splits_spans { filling.clamp(FEWEST_ROWS, alone) } else { span };
+        // Sharing takes two more launches, which no short segment repays.
+        let is_shared = job.longest > span.max(LONGEST_ALONE / 2);
+        Self {
+            lanes,
+            span,
+            split: (span / rows_each).max(span.div_ceil(LONGEST_ALONE)),
+            shares: if is_shared { job.rows.div_ceil(span) } else { 0 },
+        }
+    }
+}
+
+/// Folds the columns of one strip.
 fn fold_strip(
     gpu: &impl Launcher,
     job: &ReduceSegments<'_>,
     results: &Buffer,
     capacity: Capacity,
-    (strip, shares): (Range<usize>, usize),
+    (strip, plan): (Range<usize>, Plan),
 ) -> Result<()> {
-    let (lines, lanes) = (shares * strip.len(), lanes_of(job, capacity));
+    let Plan { lanes, span, split, shares } = plan;
+    let lines = shares * strip.len();
     let (cells, remedy) = (lines * (limbs(job.fold) + 1), "work in smaller pieces");
     Error::limit(
         "the size of a fold of segments",
@@ -72,9 +110,10 @@ fn fold_strip(
                 ("segments", Argument::Number(job.segments)),
                 ("first_column", Argument::Number(strip.start)),
                 ("width", Argument::Number(strip.len())),
-                ("span", Argument::Number(span_of(job, capacity))),
+                ("span", Argument::Number(span)),
                 ("lines", Argument::Number(lines)),
                 ("round", Argument::Number(round)),
+                ("split", Argument::Number(split)),
                 ("offsets", Argument::Buffer(Some(job.offsets))),
                 ("totals", Argument::Buffer(totals.as_ref())),
                 ("out", Argument::Buffer(Some(results))),
@@ -94,7 +133,7 @@ fn fold_strip(
         _ => 0..1,
     };
     for round in rounds.filter(|_| lines > 0) {
-        launch("fold_shares", lines, round)?;
+        launch("fold_shares", lines * split, round)?;
     }
     launch("fold_segments", job.segments * strip.len() * lanes.max(1), 0)
 }
@@ -107,10 +146,7 @@ pub fn reduce_segments(
     capacity: Capacity,
 ) -> Result<()> {
     results.must_hold(job.results(), job.fold.width().bytes())?;
-    let span = span_of(job, capacity);
-    // Sharing takes two more launches, which no short segment repays.
-    let shares =
-        if job.longest > span.max(LONGEST_ALONE / 2) { job.rows.div_ceil(span) } else { 0 };
+    let plan @ Plan { shares, .. } = Plan::new(job, capacity);
     // A source that gathers may have far more elements than its operands, so the totals serve a strip of columns at a time.
     let most_bytes =
         results.bytes().max(LEAST_SCRATCH).min(gpu.info().max_array_bytes as usize / 2);
@@ -120,7 +156,7 @@ pub fn reduce_segments(
         fitting => fitting.max(1),
     };
     for first in (0..job.columns).step_by(width) {
-        fold_strip(gpu, job, results, capacity, (first..job.columns.min(first + width), shares))?;
+        fold_strip(gpu, job, results, capacity, (first..job.columns.min(first + width), plan))?;
     }
     Ok(())
 }

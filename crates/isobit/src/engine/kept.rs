@@ -1,35 +1,78 @@
-//! Places for the traces of closures that always record the same steps.
+//! The traces that a thread has made of isobit's own closures. Tracing one anew is much of what a
+//! small call costs.
 
-use std::collections::BTreeMap;
-use std::sync::{OnceLock, PoisonError, RwLock};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
 
-use isobit_core::DType;
 use isobit_core::trace::Traced;
+use isobit_core::{Program, Result};
 
-/// The most numbers that tell the forms of one closure apart.
-const MOST_NUMBERS: usize = 4;
+/// The most steps that a thread's traces and their keys hold. Past that, it forgets them all.
+const MOST_STEPS: usize = 1 << 18;
+/// What a trace counts as beside its steps.
+const OVERHEAD_STEPS: usize = 64;
 
-type Key = ([usize; MOST_NUMBERS], &'static str);
-
-static PLACES: RwLock<BTreeMap<Key, &OnceLock<Traced>>> = RwLock::new(BTreeMap::new());
-
-/// The place that [`Operands::keeping_trace`](super::Operands::keeping_trace) takes, for the closure
-/// with this name. The numbers of its `form` must decide its steps and the types of its inputs.
-/// No place is ever freed, so there must be few forms.
-pub fn kept_trace<const N: usize>(
+/// All that decides a trace.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
     name: &'static str,
-    form: [usize; N],
-) -> &'static OnceLock<Traced> {
-    let mut key = ([0; MOST_NUMBERS], name);
-    key.0[..N].copy_from_slice(&form);
-    if let Some(place) = PLACES.read().unwrap_or_else(PoisonError::into_inner).get(&key) {
-        return place;
-    }
-    let mut places = PLACES.write().unwrap_or_else(PoisonError::into_inner);
-    places.entry(key).or_insert_with(|| Box::leak(Box::default()))
+    numbers: Vec<usize>,
+    programs: Vec<Arc<Program>>,
 }
 
-/// One number for a list of a few types.
-pub fn code_of_types(types: impl Iterator<Item = DType>) -> usize {
-    types.fold(1, |code, dtype| code * DType::ALL.len() + dtype as usize)
+impl Key {
+    pub fn new(name: &'static str, form: &[usize]) -> Self {
+        let mut key = Self { name, numbers: Vec::with_capacity(32), programs: Vec::new() };
+        key.add_list(form.iter().copied());
+        key
+    }
+
+    /// Adds a list, which cannot be mistaken for a part of another.
+    pub fn add_list(&mut self, numbers: impl ExactSizeIterator<Item = usize>) {
+        self.numbers.push(numbers.len());
+        self.numbers.extend(numbers);
+    }
+
+    /// Adds a program with its parameters.
+    pub fn add_trace(&mut self, traced: &Traced) {
+        self.programs.push(traced.program.clone());
+        self.add_list(traced.params.iter().map(|&param| param as usize));
+    }
+}
+
+#[derive(Default)]
+struct Kept {
+    traces: HashMap<Key, Traced>,
+    steps: usize,
+}
+
+impl Kept {
+    fn insert(&mut self, key: Key, traced: &Traced) {
+        let programs = key.programs.iter().chain([&traced.program]);
+        let steps = OVERHEAD_STEPS + programs.map(|program| program.steps().len()).sum::<usize>();
+        if steps > MOST_STEPS / 8 {
+            return;
+        }
+        if self.steps + steps > MOST_STEPS {
+            *self = Self::default();
+        }
+        self.steps += steps;
+        self.traces.insert(key, traced.clone());
+    }
+}
+
+thread_local! {
+    static KEPT: RefCell<Kept> = RefCell::default();
+}
+
+/// The trace that this thread has kept under `key`, or else the one that `make` gives.
+pub fn kept_or(key: Key, make: impl FnOnce() -> Result<Traced>) -> Result<Traced> {
+    // A thread that is ending may have dropped its traces already.
+    if let Ok(Some(traced)) = KEPT.try_with(|kept| kept.borrow().traces.get(&key).cloned()) {
+        return Ok(traced);
+    }
+    let traced = make()?;
+    let _ = KEPT.try_with(|kept| kept.borrow_mut().insert(key, &traced));
+    Ok(traced)
 }

@@ -6,7 +6,6 @@ use isobit_core::trace::{Table, Wide, Word};
 use isobit_core::{Buffer, DType, Error, Result, Width};
 
 use super::fold::Reduction;
-use super::kept::kept_trace;
 use super::lazy::{Bound, Lazy};
 use super::lines::Lines;
 use super::operands::Operands;
@@ -89,7 +88,7 @@ impl Lazy {
 impl Operands {
     /// Each line's dot product of two values that are `Complex32`s, if the backend makes those itself.
     pub fn complex_dot(self, lines: &Lines) -> Result<Option<Strided>> {
-        let operands = self.keeping_trace(kept_trace("complex dot", []));
+        let operands = self.recurring("complex dot", &[]);
         let bound = operands.bind_all(&[DType::Complex32; 2], &|x| x.to_vec())?;
         if bound.len() == 0 {
             return Ok(None);

@@ -23,7 +23,6 @@ pub use fold::{Reduction, first_true};
 pub use gather::{
     gather, gather_along, gather_axis, line_starts, param, position_on, taken_shape, write,
 };
-pub use kept::{code_of_types, kept_trace};
 pub use lazy::Lazy;
 pub use lines::{Axes, Lines};
 pub use marks::Marks;

@@ -1,6 +1,6 @@
 //! Gathering a program's operands, and tracing a closure over them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use isobit_core::job::{Combine, Scatter};
 use isobit_core::lower::result_stage;
@@ -9,6 +9,7 @@ use isobit_core::{Backend, Buffer, Checked, DType, Error, Layout, Result, Size, 
 
 use super::elements::Elements;
 use super::halves::byte_of_each;
+use super::kept::{Key, kept_or};
 use super::lazy::{Bound, Input, Lazy, Memory};
 use super::shape::broadcast;
 use super::strided::Strided;
@@ -35,8 +36,8 @@ pub struct Operands {
     visible_tables: Vec<usize>,
     inputs: Vec<Input>,
     tables: Vec<Memory>,
-    /// Where the closure's trace is kept, if it is always the same.
-    kept: Option<&'static OnceLock<Traced>>,
+    /// What the closure is known by, if its trace is kept.
+    key: Option<Key>,
 }
 
 /// The place of `item` in `list`: among its first `earlier` items, or else at its end.
@@ -75,16 +76,15 @@ impl Operands {
             visible_tables: Vec::new(),
             inputs: Vec::new(),
             tables: Vec::new(),
-            kept: None,
+            key: None,
         }
     }
 
-    /// Has the closure traced only once, if its values are plain inputs. Every closure that is kept in one place must
-    /// record the same steps on inputs of the same types, and capture no table.
-    pub fn keeping_trace(self, place: &'static OnceLock<Traced>) -> Self {
-        let is_own_input = |(number, value): (usize, &Value)| matches!(*value, Value::Input(input) if input == number);
-        let is_plain = self.values.iter().enumerate().all(is_own_input);
-        Self { kept: is_plain.then_some(place), ..self }
+    /// Has the closure's trace kept for its next call. With its `name`, the numbers of its `form`
+    /// must decide its steps and its scalars, and it must capture no table. The sizes of its operands
+    /// and the programs of fused ones are told apart anyway, but their types are not.
+    pub fn recurring(self, name: &'static str, form: &[usize]) -> Self {
+        Self { key: Some(Key::new(name, form)), ..self }
     }
 
     pub fn of(array: &Strided) -> Result<Self> {
@@ -143,13 +143,7 @@ impl Operands {
         for table in &lazy.bound.tables {
             tables.push(share(&mut self.tables, earlier_tables, table.clone()));
         }
-        let traced = &lazy.bound.traced;
-        self.values.push(
-            match Arc::ptr_eq(&traced.program, &Traced::copy(lazy.dtype.width()).program) {
-                true => Value::Input(inputs[0]),
-                false => Value::Fused { traced: traced.clone(), inputs, tables },
-            },
-        );
+        self.values.push(Value::Fused { traced: lazy.bound.traced.clone(), inputs, tables });
         Ok(self)
     }
 
@@ -199,15 +193,34 @@ impl Operands {
         ))
     }
 
-    /// Traces `body`, which may fold rows of `row_len` elements if that is given.
-    pub(super) fn bind(self, row_len: Option<usize>, body: WordBody<'_>) -> Result<Bound> {
+    /// `key` with all else that decides a closure's trace.
+    fn completed(&self, mut key: Key, row_len: Option<usize>) -> Key {
+        let bytes = |memory: &Memory| memory.size.bytes();
+        key.add_list(row_len.into_iter());
+        key.add_list(self.inputs.iter().map(|input| input.memory.as_ref().map_or(0, bytes)));
+        key.add_list(self.tables.iter().map(bytes));
+        key.add_list(self.visible_tables.iter().copied());
+        for value in &self.values {
+            match value {
+                Value::Input(input) => key.add_list([0, *input].into_iter()),
+                Value::Bytes(input) => key.add_list([1, *input].into_iter()),
+                Value::Fused { traced, inputs, tables } => {
+                    key.add_list([2].into_iter());
+                    key.add_list(inputs.iter().copied());
+                    key.add_list(tables.iter().copied());
+                    key.add_trace(traced);
+                }
+            }
+        }
+        key
+    }
+
+    /// Traces `body`, and adds the tables that it captures.
+    fn trace(&mut self, row_len: Option<usize>, body: WordBody<'_>) -> Result<Traced> {
         fn pick<T: Copy>(all: &[T], places: &[usize]) -> Vec<T> {
             places.iter().map(|&place| all[place]).collect()
         }
-        let Self { device, values, visible_tables, inputs, mut tables, kept, .. } = self;
-        if let Some(traced) = kept.and_then(OnceLock::get) {
-            return Ok(Bound { device, inputs, tables, traced: traced.clone() });
-        }
+        let Self { device, values, visible_tables, inputs, tables, .. } = self;
         let width = |input: &Input| input.memory.as_ref().map(|memory| memory.size.width());
         let signature = Signature {
             inputs: inputs.iter().map(width).collect(),
@@ -238,9 +251,16 @@ impl Operands {
             device.must_be(&owner.0)?;
             tables.push(owner.1);
         }
-        if let Some(kept) = kept {
-            kept.get_or_init(|| traced.clone());
-        }
+        Ok(traced)
+    }
+
+    /// Binds `body`, which may fold rows of `row_len` elements if that is given.
+    pub(super) fn bind(mut self, row_len: Option<usize>, body: WordBody<'_>) -> Result<Bound> {
+        let traced = match self.key.take() {
+            Some(key) => kept_or(self.completed(key, row_len), || self.trace(row_len, body))?,
+            None => self.trace(row_len, body)?,
+        };
+        let Self { device, inputs, tables, .. } = self;
         Ok(Bound { device, inputs, tables, traced })
     }
 
@@ -258,19 +278,25 @@ impl Operands {
     pub fn compute_parts(
         self,
         dtype: DType,
-        body: impl FnOnce(&[Wide]) -> [Wide; 2],
+        body: impl FnOnce(&[Wide], &[Table]) -> [Wide; 2],
     ) -> Result<Elements> {
         if dtype != DType::Complex64 {
-            return self.compute(dtype, |x, _| body(x)[0]).map(Elements::Fused);
+            return self.compute(dtype, |x, tables| body(x, tables)[0]).map(Elements::Fused);
         }
-        let words = |x: &[Wide], _: &[Table]| {
-            body(x).iter().flat_map(|part| part.words(Width::Pair)).collect()
+        let words = |x: &[Wide], tables: &[Table]| {
+            body(x, tables).iter().flat_map(|part| part.words(Width::Pair)).collect()
         };
+        let is_recurring = self.key.is_some();
         let bound = self.bind(None, Box::new(words))?;
-        let part = |words| {
-            Elements::Fused(bound.running(result_stage(&bound.traced.program, words), DType::F64))
+        let part = |first: usize| -> Result<Elements> {
+            let whole = &bound.traced;
+            let stage = || Ok(whole.with_program(result_stage(&whole.program, first..first + 2)));
+            let mut key = Key::new("part", &[first]);
+            key.add_trace(whole);
+            let traced = if is_recurring { kept_or(key, stage)? } else { stage()? };
+            Ok(Elements::Fused(bound.running(traced.program, DType::F64)))
         };
-        Ok(Elements::of_parts(part(0..2), part(2..4)))
+        Ok(Elements::of_parts(part(0)?, part(2)?))
     }
 
     /// Combines a value into `target`'s buffer for each element. `body` gives the position and

@@ -9,7 +9,6 @@ use isobit_core::trace::{Table, Traced, Wide, Word};
 use isobit_core::{DType, Error, Layout, Program, Result, Size};
 
 use super::elements::Elements;
-use super::kept::kept_trace;
 use super::lazy::{Bound, Input, Lazy, Memory};
 use super::operands::Operands;
 use super::shape::{Rearrange, must_reshape};
@@ -28,7 +27,7 @@ impl Strided {
         let value = |_: &[Wide], _: &[_]| Wide::param(bits, dtype.width());
         let mut operands = Operands::over(device, shape).flat_index()?;
         if bits == 0 {
-            operands = operands.keeping_trace(kept_trace("zero bits", [dtype.width() as usize]));
+            operands = operands.recurring("zero bits", &[dtype.width() as usize]);
         }
         operands.compute(dtype, value)?.store()
     }

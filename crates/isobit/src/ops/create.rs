@@ -15,7 +15,7 @@ pub(super) fn computed(
     dtype: DType,
     body: &dyn Fn(&[Wide]) -> Value,
 ) -> Result<AnyArray> {
-    operands.compute_parts(dtype, |values| body(values).cast(dtype).stored()).map(AnyArray::of)
+    operands.compute_parts(dtype, |values, _| body(values).cast(dtype).stored()).map(AnyArray::of)
 }
 
 /// Each element's index along `axis`, or with `None` its row-major index, cast to `dtype`.

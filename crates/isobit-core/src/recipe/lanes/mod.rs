@@ -26,11 +26,6 @@ pub fn code(start: i32, width: u32) -> u32 {
     BIAS.wrapping_add_signed(start) << WIDTH_BITS | width
 }
 
-/// The place and the width of the lane with this [`code`].
-pub fn decode(lane: Word) -> (Word, Word) {
-    ((lane >> WIDTH_BITS) - BIAS, lane & ((1 << WIDTH_BITS) - 1))
-}
-
 /// The number `size * 2^place`, or its negation.
 #[derive(Clone, Copy)]
 pub struct Term {
@@ -86,7 +81,7 @@ impl Term {
 
     /// What it adds to the lane with this [`code`].
     pub fn share(self, lane: Word) -> Wide {
-        let (start, width) = decode(lane);
+        let (start, width) = ((lane >> WIDTH_BITS) - BIAS, lane & ((1 << WIDTH_BITS) - 1));
         let size = bits_of(self.size, self.place, start, width);
         Wide::select(self.is_negative, Typed::Sub64.of(&[0.into(), size]), size)
     }

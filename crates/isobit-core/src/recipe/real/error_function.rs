@@ -8,9 +8,16 @@ use crate::recipe::estimate::DoubleLane;
 /// `erfc(x)` as a number and a power of two, for an `x` from 0 to the end of its polynomial.
 #[inline(always)]
 fn complement<L: DoubleLane, N: Number<Lane = L>>(x: N) -> (N, L) {
-    let t = (x - N::of(3.0)) / (x + N::of(4.0));
     let decay = Exponential::of(-x.squared());
-    let value = t.uneven_polynomial(&ERFC) * decay.fraction() / (x.scaled(1.into()) + N::of(1.0));
+    let (above, below) = (x - N::of(3.0), x + N::of(4.0));
+    let divisor = x.scaled(1.into()) + N::of(1.0);
+    // A fast path need not round as the recipe does, so one inverse serves both quotients.
+    let value = if N::IS_ROUGH {
+        let inverse = N::of(1.0) / (below * divisor);
+        (above * divisor * inverse).uneven_polynomial(&ERFC) * decay.fraction() * (below * inverse)
+    } else {
+        (above / below).uneven_polynomial(&ERFC) * decay.fraction() / divisor
+    };
     (value, decay.power)
 }
 
@@ -33,7 +40,8 @@ pub fn erf<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
 pub fn erfc<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
     // At the first bound the result is 0, and at minus the second it is 2.
     let size = x.size_up_to(if N::SERVES_F64 { 28.0 } else { 11.0 });
-    let (value, power) = complement(x.size_up_to(7.0).provided(x.is_negative(), size));
+    let size = if N::IS_ROUGH { size } else { x.size_up_to(7.0).provided(x.is_negative(), size) };
+    let (value, power) = complement(size);
     let reflected = N::of(2.0).plus_smaller(-value.scaled(power));
     let result = reflected.provided(x.is_negative(), value);
     x.finish(result.rounded_with_underflow(x.is_negative().select(0, power)), x.is_nan())

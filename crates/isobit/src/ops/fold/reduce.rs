@@ -7,7 +7,7 @@ use isobit_core::{DType, Error, Kind, Result, Width};
 use super::integer_mean;
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Axes, Lazy, Lines, Reduction, Strided, kept_trace, must_index};
+use crate::engine::{Axes, Lazy, Lines, Reduction, Strided, must_index};
 use crate::expr::order::{self, End, key_type};
 use crate::expr::{Value, cast, is_nonzero};
 
@@ -75,7 +75,7 @@ fn must_have_elements(op: &'static str, lines: &Lines) -> Result<()> {
 
 fn extreme(x: &Lazy, lines: &Lines, end: End) -> Result<Strided> {
     must_have_elements(if end == End::High { "max" } else { "min" }, lines)?;
-    let operands = x.operands()?.keeping_trace(kept_trace("key", [x.dtype as usize, end as usize]));
+    let operands = x.operands()?.recurring("key", &[x.dtype as usize, end as usize]);
     let keys =
         operands.compute(key_type(x.dtype), |values, _| order::key(values[0], x.dtype, end))?;
     let value = |key| order::from_key(key, x.dtype, end);

@@ -7,7 +7,7 @@ use isobit_core::{DType, NAN_F32, NAN_F64, Result, Width, float_mode};
 
 use crate::array::{AnyArray, Array};
 use crate::element::Class;
-use crate::engine::{Axes, Lines, Operands, Strided, kept_trace};
+use crate::engine::{Axes, Lines, Operands, Strided};
 use crate::expr::Value;
 
 /// The degrees of freedom that [`Array::var`] and [`Array::std`] take from the count. NumPy's
@@ -159,8 +159,8 @@ impl AnyArray {
             };
             vec![(total.sqrt() * scale.0).bits]
         };
-        let place = kept_trace("norm", [dtype as usize, takes_shortcuts.into()]);
-        let operands = Operands::broadcasting("norm", &[&self.elements])?.keeping_trace(place);
+        let form = [dtype as usize, takes_shortcuts.into()];
+        let operands = Operands::broadcasting("norm", &[&self.elements])?.recurring("norm", &form);
         Ok(Self::new(operands.reduce_lines(&lines, &[dtype], Box::new(norm))?.remove(0)))
     }
 }

@@ -7,8 +7,8 @@ use isobit_core::{DType, DeviceKind, Kind, Result, Size, Width};
 
 use super::folds::{parts_of, sum_fold};
 use crate::engine::{
-    Elements, Lazy, Offsets, Operands, Rearrange, Strided, Terms, gather, kept_trace, line_starts,
-    param, position_on,
+    Elements, Lazy, Offsets, Operands, Rearrange, Strided, Terms, gather, line_starts, param,
+    position_on,
 };
 use crate::expr::integer::truncated;
 use crate::expr::order::{End, extreme, from_key, key, key_type};
@@ -181,13 +181,20 @@ impl Update<'_> {
             None => self.largest_words(target, end)?.into(),
         };
         let dtype = target.dtype;
-        let place = kept_trace("raise", [dtype as usize, end as usize, keys.len()]);
         let operands = keys.iter().try_fold(Operands::of(target)?, Operands::input)?;
-        let raised = operands.keeping_trace(place).compute(dtype, |x, _| {
-            let (old, best) = (x[0], x.get(2).map_or(x[1], |high| Wide::new(x[1].low, high.low)));
-            // No float has the key 0, and an integer that has it changes nothing.
-            Wide::select(best.is_zero(), old, extreme(old, from_key(best, dtype, end), dtype, end))
-        })?;
+        let raised = operands.recurring("raise", &[dtype as usize, end as usize]).compute(
+            dtype,
+            |x, _| {
+                let (old, best) =
+                    (x[0], x.get(2).map_or(x[1], |high| Wide::new(x[1].low, high.low)));
+                // No float has the key 0, and an integer that has it changes nothing.
+                Wide::select(
+                    best.is_zero(),
+                    old,
+                    extreme(old, from_key(best, dtype, end), dtype, end),
+                )
+            },
+        )?;
         *target = raised.store()?;
         Ok(())
     }

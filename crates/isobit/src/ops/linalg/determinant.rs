@@ -9,7 +9,7 @@ use isobit_core::{DType, Result};
 use super::composed::{by_place, by_place_once, constant};
 use super::matrices::Matrices;
 use crate::array::AnyArray;
-use crate::engine::{Elements, Operands, Rearrange, kept_trace, param};
+use crate::engine::{Elements, Operands, Rearrange, param};
 use crate::expr::{Value, arithmetic, complex};
 use crate::ops::map::look_up;
 
@@ -112,8 +112,8 @@ impl Determinants {
             values.into_iter().flat_map(Value::stored_parts).collect()
         };
         let stored_types = Vec::from_iter(dtypes.into_iter().flat_map(Elements::stored_types));
-        let place = kept_trace("determinants", [body as usize, self.products.dtype() as usize]);
-        let operands = Operands::broadcasting("det", &pieces)?.keeping_trace(place);
+        let form = [body as usize, self.products.dtype() as usize];
+        let operands = Operands::broadcasting("det", &pieces)?.recurring("determinants", &form);
         let stored = operands.store_many(&stored_types, Box::new(values))?;
         let stored = &mut stored.into_iter();
         Ok(dtypes.map(|dtype| AnyArray::of(Elements::of_stored(stored, dtype))))

@@ -4,7 +4,7 @@ use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
 use crate::array::{AnyArray, AnyOperand, Argument};
-use crate::engine::{Elements, Operands, code_of_types, kept_trace};
+use crate::engine::{Elements, Operands};
 use crate::expr::Value;
 
 /// The arrays among `arguments`.
@@ -35,7 +35,7 @@ pub fn describe(
 ) -> Result<AnyArray> {
     let operands = Operands::broadcasting(op, &arrays_of(arguments))?;
     operands
-        .compute_parts(dtype, |elements| body(&values_of(arguments, elements)).stored())
+        .compute_parts(dtype, |elements, _| body(&values_of(arguments, elements)).stored())
         .map(AnyArray::of)
 }
 
@@ -61,9 +61,9 @@ pub(super) fn apply_function(
     let mut operands = Operands::broadcasting(op, &arrays)?;
     // A scalar's value is part of the trace.
     if arrays.len() == arguments.len() {
-        let types = code_of_types(arguments.iter().map(|argument| argument.dtype()));
-        operands =
-            operands.keeping_trace(kept_trace("function", [function, types, dtype as usize]));
+        let types = arguments.iter().map(|argument| argument.dtype()).chain([dtype]);
+        let form = Vec::from_iter(types.map(|dtype| dtype as usize).chain([function]));
+        operands = operands.recurring("function", &form);
     }
     store(operands, arguments, dtype, body)
 }

@@ -59,7 +59,7 @@ impl<I: Sealed<F, Expr<R>>, F, R: Element> Inputs<F, R> for I {
     fn fuse(self, body: F) -> Result<Fused<R>> {
         let operands = Operands::broadcasting("map", &I::elements_of(&self))?;
         let elements = operands
-            .compute_parts(R::DTYPE, |values| I::call_closure(body, values).value.stored())?;
+            .compute_parts(R::DTYPE, |values, _| I::call_closure(body, values).value.stored())?;
         Ok(Fused::new(AnyArray::of(elements)))
     }
 }

@@ -1,11 +1,11 @@
 //! Long integers on a device, as [lanes](isobit_core::recipe::lanes).
 
 use isobit_core::job::RoundLanes;
-use isobit_core::recipe::lanes::{Total, code, decode, nearest_to_few, unless_infinite};
+use isobit_core::recipe::lanes::{Total, nearest_to_few, unless_infinite};
 use isobit_core::trace::{Table, Wide, Word};
-use isobit_core::{DType, Layout, Result, Width};
+use isobit_core::{DType, Result, Width};
 
-use crate::engine::{Operands, Rearrange, Strided, kept_trace, param};
+use crate::engine::{Operands, Rearrange, Strided, param};
 
 /// The places of some lanes.
 #[derive(Clone, Copy)]
@@ -139,18 +139,14 @@ impl Lanes {
     /// The float nearest to each total, which must be 0 or a normal number. It needs no cut, and
     /// has steps for each lane.
     pub fn rounded_directly(&self, infinities: Option<&Strided>, dtype: DType) -> Result<Strided> {
-        // The grid comes as a position, so that the trace is the same for all grids.
-        let first_lane = code(self.grid.lowest, self.grid.width) as usize;
-        let everywhere = Layout::strided([(self.len(), 0)], first_lane)?;
-        let mut operands =
-            Operands::over(&self.matrix.device, &[self.len()]).position(&everywhere)?;
+        let mut operands = Operands::over(&self.matrix.device, &[self.len()]);
         for lane in 0..self.grid.len {
             operands = operands.input(&self.matrix.narrow(0, lane, 1)?.flatten()?)?;
         }
-        let form = [self.grid.len, dtype as usize, infinities.is_some().into()];
-        let operands = operands.keeping_trace(kept_trace("round lanes", form));
-        Self::floats(operands, infinities, dtype, &|x, _| {
-            let ((lowest, width), lanes) = (decode(x[0].low), &x[1..]);
+        let Grid { lowest, width, len } = self.grid;
+        let form = [lowest as usize, width as usize, len, dtype as usize];
+        Self::floats(operands.recurring("round lanes", &form), infinities, dtype, &|lanes, _| {
+            let (lowest, width) = self.grid.lane(0.into());
             nearest_to_few(lanes, lowest, width, dtype)
         })
     }

@@ -14,7 +14,7 @@ use super::lanes::{Grid, Lanes};
 use super::sums::{PartialSums, flags_of};
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Lazy, Lines, Operands, Rearrange, Reduction, Strided, kept_trace};
+use crate::engine::{Lazy, Lines, Operands, Rearrange, Reduction, Strided};
 use crate::expr::Value;
 
 /// The most elements that one kernel takes on every device.
@@ -88,8 +88,8 @@ impl Terms {
     /// `operands` with the factors after them, for the closure that has this name and form.
     fn after(&self, operands: Operands, (name, form): (&'static str, usize)) -> Result<Operands> {
         let mut factors = self.0.iter().map(|factor| &factor.elements);
-        let place = kept_trace(name, [form, self.0.len(), self.0[0].dtype() as usize]);
-        Ok(factors.try_fold(operands, Operands::elements)?.keeping_trace(place))
+        let form = [form, self.0[0].dtype() as usize];
+        Ok(factors.try_fold(operands, Operands::elements)?.recurring(name, &form))
     }
 
     /// What `body` makes of each element, in `count` rows along a new first axis. It sees a number

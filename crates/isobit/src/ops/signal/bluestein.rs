@@ -5,7 +5,7 @@ use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
 use super::composed::as_complex;
-use super::lines::remade;
+use super::lines::{Line, Recipe, remade};
 use super::options::Scaling;
 use super::stages::Partial;
 use super::tables::{Roots, complex_of, kept, times};
@@ -14,8 +14,7 @@ use crate::device::Device;
 use crate::engine::{Operands, Rearrange, param};
 use crate::expr::{Value, arithmetic};
 use crate::ops::create::computed;
-use crate::ops::linalg::composed::{by_place, each};
-use crate::ops::map::look_up;
+use crate::ops::linalg::composed::{by_place, each_once};
 
 /// The prime factors of `len` that are above [`Stage::LARGEST`], from the largest.
 fn large_factors(len: usize) -> Vec<usize> {
@@ -56,9 +55,11 @@ fn filter(device: &Device, len: usize, part: DType) -> Result<AnyArray> {
     let (padded, dtype) = (padded_len(len), complex_of(part));
     kept(device, ("filter", len, dtype), padded, &|| {
         let chirp = chirp(device, len, DType::F64)?;
-        let both_ways = |index: Word| index.min(Word::param(padded as u32) - index);
-        let wrapped =
-            remade(&chirp, 0, padded, chirp.dtype(), &|index, line| line(both_ways(index)))?;
+        let body = &|index: Word, lines: &[Line<'_>]| {
+            lines[0](index.min(Word::param(padded as u32) - index))
+        };
+        let both_ways = Recipe { name: "both ways", dtype: chirp.dtype(), factors: None, body };
+        let wrapped = remade(&chirp, 0, padded, both_ways)?;
         let scale = Scaling::Forward.factor(padded, false, DType::F64);
         let finish = Finish { scale, conjugates: false, kept: padded, is_real: false };
         Partial::new(wrapped, 0, true).through_stages(finish)?.flatten()?.cast(dtype)
@@ -72,12 +73,14 @@ fn by_convolution(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     let (padded, dtype) = (padded_len(len), complex_of(part));
     let unscaled = |conjugates, kept| Finish { scale: 1.0, conjugates, kept, is_real: false };
     let times_each_line = |lines: AnyArray, factors: &AnyArray| {
-        each(&[&lines, &factors.insert_axis(1)?], dtype, &|x| times(x[0], x[1]))
+        each_once(&[&lines, &factors.insert_axis(1)?], dtype, |x| times(x[0], x[1]))
     };
 
-    let signal = remade(block, 1, padded, dtype, &|index, line| {
-        times(as_complex(line(index), conjugates), look_up(&chirp, &[index.into()]))
-    })?;
+    let body = &|index: Word, lines: &[Line<'_>]| {
+        times(as_complex(lines[0](index), conjugates), lines[1](index))
+    };
+    let name = if conjugates { "conjugates times a chirp" } else { "times a chirp" };
+    let signal = remade(block, 1, padded, Recipe { name, dtype, factors: Some(&chirp), body })?;
     let spectrum = Partial::new(signal, 1, false).through_stages(unscaled(false, padded))?;
     let filtered = Partial::new(times_each_line(spectrum, &filter)?, 1, true);
     times_each_line(filtered.through_stages(unscaled(true, len))?, &chirp)

@@ -1,9 +1,6 @@
 //! Running the stages of a transform, in as few passes over memory as the backend needs.
 
-use std::sync::OnceLock;
-
 use isobit_core::job::{Axis, Finish, Fourier, Stage};
-use isobit_core::trace::Traced;
 use isobit_core::{DType, Result};
 
 use super::composed;
@@ -11,9 +8,6 @@ use super::tables::{complex_of, twiddles};
 use crate::array::AnyArray;
 use crate::engine::{Elements, Operands, Strided};
 use crate::expr::Value;
-
-/// For each type, the program that gives both parts of an element.
-static PARTS: [OnceLock<Traced>; DType::ALL.len()] = [const { OnceLock::new() }; DType::ALL.len()];
 
 /// Lines on their way through a transform.
 pub struct Partial {
@@ -45,7 +39,7 @@ impl Partial {
         let part = dtype.part();
         let operands = Operands::over(device, elements.shape()).elements(&elements.elements)?;
         let bound =
-            operands.keeping_trace(&PARTS[dtype as usize]).bind_all(&[part; 2], &|values| {
+            operands.recurring("parts", &[dtype as usize]).bind_all(&[part; 2], &|values| {
                 let element = Value::next(&mut values.iter().copied(), dtype);
                 element.parts().map(|part| part.bits).to_vec()
             })?;

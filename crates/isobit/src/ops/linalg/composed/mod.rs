@@ -6,14 +6,12 @@ pub mod elimination;
 pub mod products;
 pub mod reflections;
 
-use std::sync::OnceLock;
-
-use isobit_core::trace::{Traced, Wide, Word, iterate};
+use isobit_core::trace::{Wide, Word, iterate};
 use isobit_core::{DType, Result};
 
 use crate::array::AnyArray;
 use crate::device::Device;
-use crate::engine::{Operands, code_of_types, kept_trace, param};
+use crate::engine::{Operands, param};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
@@ -46,30 +44,44 @@ pub fn by_place(
     dtype: DType,
     body: &dyn Fn(&[Value], &[Wide]) -> Value,
 ) -> Result<AnyArray> {
-    with_places(arrays, dtype, None, body)
+    with_places(broadcast(arrays)?, arrays, dtype, body)
 }
 
-/// As [`by_place`], for a `body` that captures nothing. It is traced once for each form.
+/// The operands of the closure at this address, whose steps depend only on the types.
+fn recurring(arrays: &[&AnyArray], dtype: DType, closure: usize) -> Result<Operands> {
+    let types = arrays.iter().map(|array| array.dtype()).chain([dtype]);
+    let form = Vec::from_iter(types.map(|dtype| dtype as usize).chain([closure]));
+    Ok(broadcast(arrays)?.recurring("composed", &form))
+}
+
+/// As [`each`], for a `body` that captures nothing. Its trace is kept.
+pub fn each_once(
+    arrays: &[&AnyArray],
+    dtype: DType,
+    body: fn(&[Value]) -> Value,
+) -> Result<AnyArray> {
+    computed(recurring(arrays, dtype, body as usize)?, dtype, &|inputs| {
+        body(&split(arrays, inputs).0)
+    })
+}
+
+/// As [`by_place`], likewise.
 pub fn by_place_once(
     arrays: &[&AnyArray],
     dtype: DType,
     body: fn(&[Value], &[Wide]) -> Value,
 ) -> Result<AnyArray> {
-    let rank = arrays.iter().map(|array| array.rank()).max().unwrap_or(0);
-    let types = code_of_types(arrays.iter().map(|array| array.dtype()));
-    let place = kept_trace("by place", [body as usize, dtype as usize, rank, types]);
-    with_places(arrays, dtype, Some(place), &body)
+    with_places(recurring(arrays, dtype, body as usize)?, arrays, dtype, &body)
 }
 
 fn with_places(
+    operands: Operands,
     arrays: &[&AnyArray],
     dtype: DType,
-    kept: Option<&'static OnceLock<Traced>>,
     body: &dyn Fn(&[Value], &[Wide]) -> Value,
 ) -> Result<AnyArray> {
-    let operands = broadcast(arrays)?;
     let operands = (0..operands.shape().len()).try_fold(operands, Operands::coordinate)?;
-    computed(kept.into_iter().fold(operands, Operands::keeping_trace), dtype, &|inputs| {
+    computed(operands, dtype, &|inputs| {
         let (values, place) = split(arrays, inputs);
         body(&values, place)
     })
