@@ -166,7 +166,8 @@ impl Elements {
         if !matches!(self, Self::Parts(_)) {
             return self.lazy()?.store().map(Self::Stored);
         }
-        let operands = Operands::over(self.device(), self.shape()).elements(self)?;
+        let operands =
+            Operands::over(self.device(), self.shape()).elements(self)?.recurring("copy", &[]);
         Ok(Self::of_stored(
             &mut operands.store_many(&[DType::F64; 2], Box::new(<[_]>::to_vec))?.into_iter(),
             self.dtype(),

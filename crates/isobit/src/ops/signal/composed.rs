@@ -6,8 +6,9 @@ use isobit_core::trace::{Wide, Word};
 
 use super::tables::{complex_of, root, times};
 use crate::array::AnyArray;
-use crate::engine::Rearrange;
+use crate::engine::{Operands, Rearrange};
 use crate::expr::Value;
+use crate::ops::create::computed;
 use crate::ops::linalg::composed::elimination::{conj, with_term};
 use crate::ops::linalg::composed::{by_place, each, in_steps, sides};
 use crate::ops::map::look_up;
@@ -25,14 +26,17 @@ pub fn packed(x: &AnyArray, conjugates: bool) -> Result<AnyArray> {
 
 /// The results of the transforms in an `outer x len x inner` block, or of their conjugates.
 pub fn finish(lines: &AnyArray, conjugates: bool, finish: Finish) -> Result<AnyArray> {
-    let part = lines.dtype().part();
-    let scaled = |x: &[Value]| {
-        let z = as_complex(x[0], conjugates != finish.conjugates);
+    let (lines, part) = (lines.narrow(1, 0, finish.kept)?, lines.dtype().part());
+    let conjugates = conjugates != finish.conjugates;
+    let scaled = |stored: &[Wide]| {
+        let z = as_complex(Value::next(&mut stored.iter().copied(), lines.dtype()), conjugates);
         let result = z.each(|part| part.fma(part.scalar(finish.scale), 0.0));
         if finish.is_real { result.parts()[0] } else { result }
     };
-    let dtype = if finish.is_real { part } else { complex_of(part) };
-    each(&[&lines.narrow(1, 0, finish.kept)?], dtype, &scaled)?.copy()
+    let [low, high] = [0, 32].map(|shift| (finish.scale.to_bits() >> shift) as u32 as usize);
+    let form = [lines.dtype() as usize, conjugates.into(), finish.is_real.into(), low, high];
+    let operands = Operands::broadcasting("fft", &[&lines.elements])?.recurring("finish", &form);
+    computed(operands, if finish.is_real { part } else { complex_of(part) }, &scaled)?.copy()
 }
 
 fn number(value: usize) -> Word {
