@@ -114,24 +114,43 @@ __device__ __noinline__ void deposit(Totals totals, u32 line, ShortSum sum) {
     add_word(0, ShortSum::WORDS);
 }
 
-// Adds the floats of a share to a total. A term that is far from those before it starts a new sum.
+// Adds the floats of a share from row `first` on to a total, whatever their range.
+DEVICE void deposit_slowly(const Source& source, const Share& share, u32 first, Totals totals, u32 line) {
+    LongSum sum;
+    share.walk_slowly(source, [&](uint4 element, u32 row) {
+        if (row >= first) sum.add(element);
+    });
+    if (sum.flags) totals.flag(line, sum.flags);
+    #pragma unroll 1
+    for (u32 limb = 0; limb < LIMBS; limb++) {
+        // The spare limb joins the last.
+        const i64 amount = sum.limbs[limb] + (limb + 1 == LIMBS ? (u64)sum.limbs[LIMBS] << 32 : 0);
+        if (amount != 0) totals.add(line, limb, amount);
+    }
+}
+
+// Adds the floats of a share to a total. A term that is far from those before it starts a new sum. As each sum takes
+// several atomics, the rows after a few such terms go the slow way, and so do those from a special term on.
 DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line) {
+    constexpr u32 MOST_SUMS = 16;
+    constexpr u32 NO_ROW = ~0u;
     ShortSum sum;
-    u32 flags = 0;
-    share.walk(source, [&](uint4 element, u32) {
+    u32 sums = 1;
+    u32 first_slow = NO_ROW;
+    share.walk(source, [&](uint4 element, u32 row) {
         const Addend term(element);
-        if (term.is_special) {
-            flags |= infinities_of(element);
-            return;
-        }
-        if (sum.misses(term)) {
+        const bool is_far = sum.misses(term);
+        if (term.is_special || (is_far && sums == MOST_SUMS)) first_slow = min(first_slow, row);
+        if (first_slow != NO_ROW) return;
+        if (is_far) {
             deposit(totals, line, sum);
             sum = ShortSum();
+            sums++;
         }
         sum.add(term);
     });
     deposit(totals, line, sum);
-    if (flags) totals.flag(line, flags);
+    if (first_slow != NO_ROW) deposit_slowly(source, share, first_slow, totals, line);
 }
 
 KERNEL(THREADS) fold_shares(ARGUMENTS) {

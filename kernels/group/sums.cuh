@@ -146,10 +146,6 @@ struct LongSum {
         for (u32 i = 0; i < SIZE_WORDS; i++) add_word(term.size[i], term.shift + 32 * i, term.sign);
     }
 
-    DEVICE void add(const ShortSum& sum) {
-        sum.each_word([&](u32 word, u32 i) { add_word(word, sum.base + 32 * i, sum.sign()); });
-    }
-
     // Adds the sums of each `lanes` neighbours in a warp, all of whose threads must call it.
     DEVICE void merge_lanes(u32 lanes) {
         #pragma unroll 1

@@ -19,6 +19,11 @@ use crate::walk::{Block, Run};
 /// For each of the first inputs, its elements in one block if the caller has them in order.
 pub type Given<'a> = &'a [Option<Elements<'a>>];
 
+/// An argument that is not read. Even an empty slice must be aligned for its type.
+fn nothing() -> &'static [u8] {
+    cast_slice::<u64, _>(&[])
+}
+
 fn fill(scalar: &Placed, out: &mut [u32]) {
     match scalar.instruction.action {
         Action::Scalar(value) if scalar.instruction.is_pair => cast_slice_mut(out).fill(value),
@@ -53,12 +58,11 @@ impl<'a> Evaluator<'a> {
         for scalar in &compiled.code.prologue {
             let out = &mut space.words_mut()[scalar.target as usize * slot..];
             if let Some(size) = compiled.narrow() {
-                let unread = [cast_slice::<u32, _>(&[]); 3];
                 narrow::apply(
                     size,
                     scalar.instruction.action,
                     cast_slice_mut(&mut out[..slot]),
-                    unread,
+                    [nothing(); 3],
                 );
             } else {
                 let words = scalar.instruction.words(len, len.div_ceil(compiled.row_len));
@@ -199,7 +203,7 @@ impl<'a> Evaluator<'a> {
         }
         // Only the steps of a loop have their target among their arguments, and they do not read that one.
         // An argument's slice may be longer than its values.
-        let mut arguments: [&[u8]; 3] = [&[]; 3];
+        let mut arguments = [nothing(); 3];
         for (argument, &register) in arguments.iter_mut().zip(instruction.reads()) {
             let register = register as usize;
             *argument = match self.held[register] {
@@ -207,7 +211,7 @@ impl<'a> Evaluator<'a> {
                 Held::Given(input) => given[input as usize].map_or(&[], Elements::memory),
                 Held::InRegister => match register.cmp(&target) {
                     Ordering::Less => &before[register * slot..],
-                    Ordering::Equal => &[],
+                    Ordering::Equal => nothing(),
                     Ordering::Greater => &after[(register - target - 1) * slot..],
                 },
             };

@@ -170,3 +170,20 @@ fn a_program_that_runs_again_sees_its_new_scalars() {
         assert_eq!(evaluator.result(0), [input + param]);
     }
 }
+
+#[test]
+fn narrow_registers_take_more_scalars_than_stay_resident() {
+    let (program, params) = trace(vec![Some(Width::Word)], Vec::new(), |x, _| {
+        let chosen =
+            |other: Word, number: u32| x[0].low.equals(number).select(1000 + number, other);
+        vec![(1..=300).fold(x[0].low, chosen)]
+    })
+    .unwrap();
+    let (program, elements) = (program.with_halves(|_| true), [0, 7, 300, 301]);
+    let known = Known { params: &params, ..Known::default() };
+    let wanted = [Wanted::low(Width::Word).narrowed(Size::Half)];
+    let compiled = Compiled::unbound(&program, known, elements.len(), &wanted);
+    let mut evaluator = compiled.evaluator();
+    evaluator.evaluate(Block::linear(0, elements.len()), &[Some(Elements::Halves(&elements))]);
+    assert_eq!(bytemuck::cast_slice::<_, u16>(evaluator.memory(0)), [0, 1007, 1300, 301]);
+}

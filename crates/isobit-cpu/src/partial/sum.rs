@@ -11,6 +11,7 @@ use isobit_core::{Buffer, Result};
 use crate::fold::{
     FloatBits, LONG, NARROW, Rows, Splitter, WIDEST_PIECE, gather_column, places_of, side_by_side,
 };
+use crate::interpret::{Compiled, Wanted};
 use crate::lines::Lines;
 use crate::memory::Heap;
 use crate::tasks::{in_parallel, vectorized_floats};
@@ -187,7 +188,8 @@ fn sum_floats<V: FloatBits>(
     fold: Fold,
 ) -> Result<Option<LaneSums>> {
     let lines = Lines::new(job.source, job.axis, fold, false)?;
-    let Some(places) = places_of::<V>(&lines.compiled, job.source.len()) else { return Ok(None) };
+    let floats = Compiled::new(job.source, &[Wanted::low(lines.method.width)])?;
+    let Some(places) = places_of::<V>(&floats, job.source.len()) else { return Ok(None) };
     // A count may be the whole power of its width, and a lane must stay under 2^62.
     let width = WIDEST_PIECE.min(61 - job.axis.len.next_power_of_two().ilog2());
     let sum = match places.len().div_ceil(width as usize) {
