@@ -31,6 +31,7 @@ EXACT_VARIANTS = ["integers", "ties", "sparse", "orthogonal", "cancelling"]
 ON_THREADS = [
     *["sum/2^24", "sort/2^22", "sin/4096", "tanh/2^24", "matmul/1024", "matmul-f64/1024"],
     *["matmul-exact/1024", "solve-f64/1024", "cholesky-f64/1024", "solve-batch/65536x16"],
+    *["solve-f64/3072", "cholesky-f64/3072"],
 ]
 ON_CPU = [*ON_THREADS, *(f"matmul-exact/1024/{variant}" for variant in EXACT_VARIANTS)]
 

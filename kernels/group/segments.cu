@@ -102,12 +102,12 @@ DEVICE u32 segment_at(const Arguments& args, u32 row) {
     return segment;
 }
 
-// Adds a sum to a total.
+// Adds a sum to a total. No cell overflows, as a total gets under 2^28 rows, so no atomic is waited for.
 __device__ __noinline__ void deposit(Totals totals, u32 line, ShortSum sum) {
     u32 below = 0;
     const auto add_word = [&](u32 word, u32 i) {
         const i64 size = __funnelshift_l(below, word, sum.base);
-        if (size != 0) totals.add(line, sum.base / 32 + i, sum.sign() ? -size : size);
+        if (size != 0) atomicAdd((u64*)&totals.cell(line, sum.base / 32 + i), sum.sign() ? -size : size);
         below = word;
     };
     sum.each_word(add_word);

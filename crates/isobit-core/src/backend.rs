@@ -253,8 +253,8 @@ pub trait Backend: Any + Send + Sync {
         Ok(None)
     }
 
-    /// As `long_sum` of products, where the factors and the results are `Complex32`s, and the first factor is
-    /// conjugated. `None` declines, and each part is then a real dot product.
+    /// As `long_sum` of products, where the factors and the results are `Complex32`s, and the first
+    /// factor is conjugated. `None` declines, and each part is then a real dot product.
     #[doc(hidden)]
     fn complex_dot(&self, job: &Checked<crate::job::LongSum<'_>>) -> Result<Option<Buffer>> {
         let _ = job;

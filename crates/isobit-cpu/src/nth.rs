@@ -1,5 +1,5 @@
-//! The keys at a place in each row's sorted order: by bisection in a row that fits the cache, and else by
-//! the standard library's selection.
+//! The keys at a place in each row's sorted order: by bisection in a row that fits the cache, and
+//! else by the standard library's selection.
 
 use std::hint::select_unpredictable;
 use std::sync::Arc;
@@ -19,7 +19,8 @@ use crate::walk::Block;
 const BISECTED_BYTES: usize = 128 << 10;
 /// A row is padded to a multiple of this.
 const LANES: usize = 16;
-/// After so many halvings, the bounds move to the nearest keys. That ends a search among few values.
+/// After so many halvings, the bounds move to the nearest keys. That ends a search among few
+/// values.
 const HALVINGS: usize = 6;
 
 /// How many keys are at most `limit`. A row that is bisected has fewer than 2^32.

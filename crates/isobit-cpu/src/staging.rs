@@ -199,8 +199,8 @@ impl<'a> Staging<'a> {
     }
 }
 
-/// Whether a layout is transposed, unless its rows are long and take every second element. Those are
-/// read with vectors as they lie.
+/// Whether a layout is transposed, unless its rows are long and take every second element. Those
+/// are read with vectors as they lie.
 fn is_worth_gathering(layout: &Layout) -> bool {
     is_transposed(layout) && !matches!(layout.axes().next_back(), Some((LONG_ROW.., 2)))
 }

@@ -1,5 +1,5 @@
-//! Dot products of `Complex32`s, in which the first factor is conjugated. Each part is a real one of
-//! twice the length.
+//! Dot products of `Complex32`s, in which the first factor is conjugated. Each part is a real one
+//! of twice the length.
 
 use std::any::Any;
 

@@ -63,8 +63,8 @@ fn place_of(bits: u64) -> i32 {
     }
 }
 
-/// The places of all bits of the `len` floats that a program with no rows gives: `0..0` if all are 0. It is
-/// `None` if one is not finite, or is near to overflowing.
+/// The places of all bits of the `len` floats that a program with no rows gives: `0..0` if all are
+/// 0. It is `None` if one is not finite, or is near to overflowing.
 pub fn places_of<V: FloatBits>(compiled: &Compiled<'_>, len: usize) -> Option<Range<i32>> {
     let (block, all) = (compiled.block(), Mutex::new((0, u64::MAX)));
     in_parallel(len.div_ceil(block), block, &|blocks| {

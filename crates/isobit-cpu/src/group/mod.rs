@@ -3,6 +3,7 @@
 //! A float sum is tried as a compensated one. Where that leaves a rounding open, it is made again in integers.
 
 mod float_sum;
+mod round_onto;
 mod scatter;
 mod segment_folds;
 mod segments;

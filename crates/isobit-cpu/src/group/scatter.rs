@@ -8,10 +8,10 @@ use isobit_core::{Buffer, Result, Source, Width, float_mode};
 use rayon::prelude::*;
 
 use super::float_sum::{ExactF32, ExactF64};
+use super::round_onto::round_onto;
 use super::total::Total;
 use crate::fold::{
-    Accumulator, Element, FloatBits, OPEN, Splitter, Sum, SumF32, SumF64, Terms, WIDEST_PIECE,
-    places_of,
+    Accumulator, Element, FloatBits, Splitter, Sum, SumF32, SumF64, Terms, WIDEST_PIECE, places_of,
 };
 use crate::interpret::{Compiled, Wanted};
 use crate::memory::view_mut;
@@ -23,8 +23,8 @@ use crate::walk::Block;
 const ELEMENTS_A_PLACE: usize = 64;
 /// The bytes for each place: those of a compensated sum, and of its number if its rounding is open.
 const PLACE_BYTES: usize = size_of::<SumF64>() + size_of::<usize>();
-/// The sums that are rounded together.
-const CHUNK: usize = 256;
+/// So many values are cut into pieces together.
+const RUN: usize = 64;
 /// Values that take up to so many passes are worth making twice, to find their range first.
 const FEW_PASSES: usize = 6;
 /// Rows of up to so many values are sent a column at a time.
@@ -114,7 +114,8 @@ impl Sent<'_> {
         })
     }
 
-    /// As `add_floats`, with a plain sum for each of the `N` pieces of a value, from the highest down.
+    /// As `add_floats`, with a plain sum for each of the `N` pieces of a value, from the highest
+    /// down.
     fn add_pieces<K: Terms, V: FloatBits, const N: usize>(
         &self,
         splitters: [Splitter; N],
@@ -127,7 +128,7 @@ impl Sent<'_> {
             ([-0.0; N], target.len()),
             #[inline(always)]
             |sums: &mut [[f64; N]], positions: &[u64], values: &[V]| {
-                let mut pieces = [[0.0; N]; CHUNK / 4];
+                let mut pieces = [[0.0; N]; RUN];
                 let runs = positions.chunks(pieces.len()).zip(values.chunks(pieces.len()));
                 for (positions, values) in runs {
                     for (pieces, value) in pieces.iter_mut().zip(values) {
@@ -248,57 +249,6 @@ fn added<const N: usize>(mut sums: [f64; N], terms: [f64; N]) -> [f64; N] {
         sums[lane] += terms[lane];
     }
     sums
-}
-
-/// Adds the sum of each total that has terms to its place. It gives the places whose rounding is
-/// open, which it leaves as they were.
-fn round_onto<T: Copy, K: Terms, V: Element>(
-    totals: &[T],
-    target: &mut [V],
-    sum_of: impl Fn(T) -> Sum<K>,
-) -> Vec<usize> {
-    let (mut open, mut are_open) = (Vec::new(), [false; CHUNK]);
-    for (chunk, (totals, target)) in totals.chunks(CHUNK).zip(target.chunks_mut(CHUNK)).enumerate()
-    {
-        let any_open = vectorized_floats(
-            #[inline(always)]
-            || round_chunk(totals, target, &mut are_open, &sum_of),
-        );
-        if any_open {
-            let places = (chunk * CHUNK..).zip(&are_open[..totals.len()]);
-            open.extend(places.filter_map(|(place, is_open)| is_open.then_some(place)));
-        }
-    }
-    open
-}
-
-/// The same for one chunk. It says whether any place is open.
-#[inline(always)]
-fn round_chunk<T: Copy, K: Terms, V: Element>(
-    totals: &[T],
-    target: &mut [V],
-    are_open: &mut [bool; CHUNK],
-    sum_of: &impl Fn(T) -> Sum<K>,
-) -> bool {
-    // The compiler makes vectors of these loops only while each is simple.
-    let len = totals.len().min(target.len()).min(CHUNK);
-    let [highs, lows, losses] = &mut [[0; CHUNK]; 3];
-    for at in 0..len {
-        [highs[at], lows[at], losses[at]] = sum_of(totals[at]).fields();
-    }
-    let sum = |high: u64, at: usize| Sum::<K>::from_fields([high, lows[at], losses[at]]);
-    for at in 0..len {
-        highs[at] = sum(highs[at], at).take(target[at].into(), 0).result();
-    }
-    let mut any_open = false;
-    for at in 0..len {
-        let (rounded, has_terms) = (highs[at], sum(0, at).has_terms());
-        are_open[at] = has_terms & (rounded == OPEN);
-        let is_new = has_terms & (rounded != OPEN);
-        target[at] = select_unpredictable(is_new, V::truncated(rounded), target[at]);
-        any_open |= are_open[at];
-    }
-    any_open
 }
 
 /// The source with its last axis first, if that is short. Its indices are then read in long runs.

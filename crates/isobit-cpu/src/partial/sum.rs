@@ -1,5 +1,5 @@
-//! Sums of floats in `N` lanes. One pass finds the places of their bits, and another cuts each float
-//! into an integer for each lane.
+//! Sums of floats in `N` lanes. One pass finds the places of their bits, and another cuts each
+//! float into an integer for each lane.
 
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};

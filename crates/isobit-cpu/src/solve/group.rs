@@ -22,7 +22,8 @@ const TASK_ROWS: usize = 8 * TILE_ROWS;
 /// Updating a part takes about as long as copying this many elements.
 const COST: usize = PANEL / 8;
 
-/// The factors of the row that has this number. It may also write them to the row, left of the first column.
+/// The factors of the row that has this number. It may also write them to the row, left of the
+/// first column.
 pub type Factors<'a, T> = &'a (dyn Fn(usize, &mut [T]) -> [T; PANEL] + Sync);
 
 /// An update of the columns from `first_col` on.

@@ -27,10 +27,11 @@ fn total_bytes(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
 /// How threads share the rows.
 #[derive(Clone, Copy)]
 struct Plan {
-    /// The threads that take one short segment of `f64` sums together, or 0 if a thread sums it in integers.
+    /// The threads that take one short segment of `f64` sums together, or 0 if a thread sums it in
+    /// integers.
     lanes: usize,
-    /// The longest segment that is short, where some are shared. There is a total for every so many rows, so it
-    /// must be long enough for those to take little memory.
+    /// The longest segment that is short, where some are shared. There is a total for every so many
+    /// rows, so it must be long enough for those to take little memory.
     span: usize,
     /// The threads for every `span` rows of a long segment.
     split: usize,
@@ -58,7 +59,8 @@ fn lanes_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
 impl Plan {
     fn new(job: &ReduceSegments<'_>, capacity: Capacity) -> Self {
         let (lanes, filling) = (lanes_of(job, capacity), job.source.len() / THREADS_TO_FILL);
-        // A few times the mean keeps the threads of a warp about as busy as each other, unless they share a segment anyway.
+        // A few times the mean keeps the threads of a warp about as busy as each other, unless they
+        // share a segment anyway.
         let balanced = if job.columns < WARP { 4 * job.rows / job.segments } else { usize::MAX };
         let least = (total_bytes(job, capacity) / job.fold.width().bytes()).max(32);
         let alone = balanced.min(filling).max(least).min(LONGEST_ALONE);

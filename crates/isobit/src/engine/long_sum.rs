@@ -86,7 +86,8 @@ impl Lazy {
 }
 
 impl Operands {
-    /// Each line's dot product of two values that are `Complex32`s, if the backend makes those itself.
+    /// Each line's dot product of two values that are `Complex32`s, if the backend makes those
+    /// itself.
     pub fn complex_dot(self, lines: &Lines) -> Result<Option<Strided>> {
         let operands = self.recurring("complex dot", &[]);
         let bound = operands.bind_all(&[DType::Complex32; 2], &|x| x.to_vec())?;

@@ -68,8 +68,8 @@ pub fn atan<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
     x.finish_through_zero(result.times_sign(x.bits.high), x.is_nan())
 }
 
-/// The size of `x`, or an ordinary one if that is above 1. A GPU's roots and quotients take a slow way
-/// for a NaN.
+/// The size of `x`, or an ordinary one if that is above 1. A GPU's roots and quotients take a slow
+/// way for a NaN.
 #[inline(always)]
 fn size_up_to_one<N: Number>(x: Argument<N>) -> N {
     N::of(0.5).provided(x.is_above(1.0), x.size)

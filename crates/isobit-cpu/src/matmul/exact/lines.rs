@@ -106,7 +106,8 @@ fn widen(data: &[f32], from: Matrix<'_>, depth: usize, out: &mut [f64]) {
     }
 }
 
-/// One less than the bits of the largest power of two that divides `x`. That of 0 is the largest word.
+/// One less than the bits of the largest power of two that divides `x`. That of 0 is the largest
+/// word.
 #[inline(always)]
 pub fn below_grain(x: f32) -> u32 {
     const FRACTION: u32 = (1 << 23) - 1;

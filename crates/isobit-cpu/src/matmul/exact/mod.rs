@@ -7,6 +7,7 @@
 mod lines;
 mod rounding;
 mod thin;
+mod tile;
 
 use std::sync::Arc;
 

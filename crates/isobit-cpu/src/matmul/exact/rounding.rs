@@ -13,8 +13,8 @@ const EXACT_SPAN: f64 = (1u64 << 52) as f64;
 /// The bits of an `f64` below its exponent.
 const FRACTION: u64 = (1 << 52) - 1;
 
-/// The doubt of a sum whose terms have met up to `additions` additions, where one of its lines has this
-/// norm and the other has the norm 1.
+/// The doubt of a sum whose terms have met up to `additions` additions, where one of its lines has
+/// this norm and the other has the norm 1.
 #[inline(always)]
 pub fn doubt(additions: usize, norm: f64) -> f64 {
     // Each end of the bound is rounded too.

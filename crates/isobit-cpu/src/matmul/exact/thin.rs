@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use isobit_core::job::Matmul;
 use isobit_core::{Buffer, Result, float_mode};
 use pulp::{Arch, Simd, WithSimd};
@@ -11,13 +11,11 @@ use pulp::{Arch, Simd, WithSimd};
 use super::NARROW;
 use super::lines::{Line, Lines, Measure, View, below_grain, mark};
 use super::rounding::{doubt, ends, rounded, settled};
+use super::tile::{Across, LANES, add_tile, gather};
 use crate::matmul::block::{Side, column_strips};
 use crate::memory::{Heap, view};
 use crate::tasks::in_parallel_chunks;
 
-/// The lines in a tile. They fill [`VECTORS`] of the widest vectors.
-const LANES: usize = 32;
-const VECTORS: usize = 4;
 /// A few long lines take fewer lanes, and each then has this many of its steps side by side.
 const FOLD: usize = 4;
 /// The terms of each line in a tile, which stays in the first cache level.
@@ -67,70 +65,6 @@ struct Task<'a, 'b, 'c> {
     results: Results<'b, 'c>,
 }
 
-/// A value for each line of a tile.
-#[derive(Clone, Copy)]
-#[repr(C, align(64))]
-struct Across<T>([T; LANES]);
-
-/// Copies the first `count` lines to steps of `WIDTH` lanes. The other lanes get any values.
-#[inline(always)]
-fn gather<const WIDTH: usize>(lines: Side<'_, f32>, count: usize, steps: &mut [[f32; WIDTH]]) {
-    if lines.row_stride == 1 {
-        for (step, out) in steps.iter_mut().enumerate() {
-            let from = &lines.data[step * lines.col_stride..];
-            match from.first_chunk() {
-                Some(whole) => *out = *whole,
-                None => out[..count].copy_from_slice(&from[..count]),
-            }
-        }
-    } else if lines.col_stride == 1 && steps.len() >= LANES / 2 {
-        for lane in 0..count.min(WIDTH) {
-            let line = lines.row(lane, steps.len());
-            steps.iter_mut().zip(line).for_each(|(step, &x)| step[lane] = x);
-        }
-    } else {
-        for (step, out) in steps.iter_mut().enumerate() {
-            let from = &lines.data[step * lines.col_stride..];
-            for (lane, out) in out[..count].iter_mut().enumerate() {
-                *out = from[lane * lines.row_stride];
-            }
-        }
-    }
-}
-
-/// Adds the products of a tile with `N` short lines to their sums. A step has `WIDTH` lanes.
-#[inline(always)]
-fn add_tile<S: Simd, const N: usize, const WIDTH: usize>(
-    simd: S,
-    tile: &[Across<f64>],
-    short: [&[f64]; N],
-    totals: &mut [Across<f64>],
-) {
-    let fold = LANES / WIDTH;
-    let short = short.map(|line| &line[..tile.len() * fold]);
-    for first in (0..LANES).step_by(VECTORS * S::F64_LANES) {
-        let lanes = first..first + VECTORS * S::F64_LANES;
-        let mut sums = [[simd.splat_f64s(0.0); VECTORS]; N];
-        for (row, Across(values)) in tile.iter().enumerate() {
-            let values: &[S::f64s] = cast_slice(&values[lanes.clone()]);
-            for line in 0..N {
-                let factors = &short[line][row * fold..][..fold];
-                for vector in 0..VECTORS {
-                    let factor = simd.splat_f64s(factors[(first + vector * S::F64_LANES) / WIDTH]);
-                    sums[line][vector] =
-                        simd.mul_add_e_f64s(values[vector], factor, sums[line][vector]);
-                }
-            }
-        }
-        for line in 0..N {
-            let totals: &mut [S::f64s] = cast_slice_mut(&mut totals[line].0[lanes.clone()]);
-            for vector in 0..VECTORS {
-                totals[vector] = simd.add_f64s(totals[vector], sums[line][vector]);
-            }
-        }
-    }
-}
-
 /// The space of a task.
 struct Band {
     gathered: Vec<[f32; LANES]>,
@@ -153,8 +87,8 @@ impl Band {
 }
 
 impl Task<'_, '_, '_> {
-    /// Takes these steps of the `count` long lines from `first` on, in `WIDTH` lanes each. The steps
-    /// fill whole rows of a tile.
+    /// Takes these steps of the `count` long lines from `first` on, in `WIDTH` lanes each. The
+    /// steps fill whole rows of a tile.
     #[inline(always)]
     fn add_steps<S: Simd, const WIDTH: usize>(
         &self,
@@ -223,7 +157,8 @@ impl Task<'_, '_, '_> {
         self.short.depth.min(DEPTH) + self.short.depth.div_ceil(DEPTH) + FOLD
     }
 
-    /// Rounds the sums of `count` lines with no regard to their grains. It says whether all were decided.
+    /// Rounds the sums of `count` lines with no regard to their grains. It says whether all were
+    /// decided.
     #[inline(always)]
     fn round_by_norms(&self, count: usize, band: &mut Band) -> bool {
         let (mut doubts, mut differences) = ([0.0; LANES], [0; LANES]);

@@ -63,8 +63,8 @@ fn reflected(panel: AnyArray) -> Result<[AnyArray; 2]> {
     ])
 }
 
-/// An element, its row's reflection, and whether it is on the diagonal and before it. The values are the element,
-/// and its row's `alpha` and sum of squares.
+/// An element, its row's reflection, and whether it is on the diagonal and before it. The values
+/// are the element, and its row's `alpha` and sum of squares.
 fn in_panel(values: &[Value], place: &[Wide]) -> (Value, Reflection, [Word; 2]) {
     let position = [place[2].equals(place[1]), place[2].less(place[1])];
     (values[0], Reflection::new(values[1], values[2]), position)

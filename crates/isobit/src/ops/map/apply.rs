@@ -49,8 +49,8 @@ pub fn apply(
     store(Operands::broadcasting(op, &arrays_of(arguments))?, arguments, dtype, body)
 }
 
-/// As [`apply`], where `body` always takes the same steps on the same types. `function` is an address
-/// that tells it from all others.
+/// As [`apply`], where `body` always takes the same steps on the same types. `function` is an
+/// address that tells it from all others.
 pub(super) fn apply_function(
     (op, function): (&'static str, usize),
     arguments: &[Argument<'_>],

@@ -93,7 +93,8 @@ impl Terms {
     }
 
     /// What `body` makes of each element, in `count` rows along a new first axis. It sees a number
-    /// for the row, which is `first` and then rises by `step`. Its `name` and `dtype` decide its steps.
+    /// for the row, which is `first` and then rises by `step`. Its `name` and `dtype` decide its
+    /// steps.
     fn rows(
         &self,
         name: &'static str,
@@ -175,8 +176,8 @@ impl Terms {
         Ok(PartialSums { dtype, shape, extent, lanes, infinities })
     }
 
-    /// The extent and the lanes of their sums along the middle one of three axes, if they are floats
-    /// that the backend sums itself.
+    /// The extent and the lanes of their sums along the middle one of three axes, if they are
+    /// floats that the backend sums itself.
     fn offer(&self) -> Result<Option<(SumExtent, Lanes)>> {
         let x = &self.0[0];
         if self.0.len() > 1 || x.is_empty() || !matches!(x.dtype(), DType::F32 | DType::F64) {
