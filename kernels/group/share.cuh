@@ -5,6 +5,16 @@
 #pragma once
 #include "common/source.cuh"
 
+// The same element, of which the compiler knows nothing. NVRTC 13.0 can take exponential time over a loop whose branches
+// depend on a long chain of integer products.
+DEVICE uint4 hidden(uint4 element) {
+    asm("" : "+r"(element.x));
+    asm("" : "+r"(element.y));
+    asm("" : "+r"(element.z));
+    asm("" : "+r"(element.w));
+    return element;
+}
+
 // One column of the rows from `start` up to `end`, of which this thread is lane `lane` of `lanes`. A visitor gets an
 // element, and its row within the segment.
 struct Share {
@@ -42,7 +52,7 @@ struct Share {
             #pragma unroll
             for (u32 j = 0; j < 4; j++) {
                 const u32 within = row + j * gap() - start;
-                if (within < len()) visit(elements[j], within);
+                if (within < len()) visit(hidden(elements[j]), within);
             }
         }
     }
@@ -54,7 +64,8 @@ struct Share {
             #pragma unroll 1
             for (u32 j = 0; j < 4; j++) {
                 const u32 within = row + j * gap() - start;
-                if (within < len()) visit(evaluate(source, load_row(source, start + within)), within);
+                if (within >= len()) continue;
+                visit(hidden(evaluate(source, load_row(source, start + within))), within);
             }
         }
     }
