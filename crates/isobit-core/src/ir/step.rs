@@ -78,7 +78,7 @@ impl Step {
     }
 }
 
-/// Every call of an operation traces its steps anew, so the usual ones are hashed as two words.
+/// Many calls trace their steps anew, so the usual ones are hashed as two words.
 impl Hash for Step {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {

@@ -1,5 +1,5 @@
-//! Finding a step that has been recorded already. Every call of an operation traces its steps anew, so this is
-//! much of what a small call costs.
+//! Finding a step that has been recorded already. Many calls trace their steps anew, so this is
+//! much of what a small one costs.
 
 use std::hash::BuildHasher;
 
