@@ -1,10 +1,13 @@
 //! Factorisations and triangular solves, one panel at a time as their recipes describe.
 
+mod bands;
 mod eliminate;
 mod factor;
 mod field;
 mod group;
+mod panel;
 mod reflect;
+mod small;
 mod substitute;
 
 use std::sync::Arc;
