@@ -7,6 +7,7 @@
 //   THREADS  Threads in a block.
 //   ELEMENT  ELEMENT_F32 or ELEMENT_F64.
 //   UPPER    Whether the factors are in `levels`, and not in `factors`.
+//   HAS_OUT  Whether there is an `out`.
 #include "linalg/element.cuh"
 
 constexpr u32 FACTORS = 8;
@@ -32,16 +33,16 @@ struct Block {
     // The product of each prefix. Ones pad the block.
     Element products[FACTORS];
 
-    DEVICE Block(const Arguments& args) {
-        const u64 blocks = (args.len + FACTORS - 1) / FACTORS;
-        const u64 row = divide(thread_index(), args.inner);
-        column = thread_index() - row * args.inner;
+    // The block with this `index`, in the level that has lines of `len` from `start` on.
+    DEVICE Block(const Arguments& args, u64 len, u64 start, u64 index) {
+        const u64 blocks = (len + FACTORS - 1) / FACTORS;
+        const u64 row = divide(index, args.inner);
+        column = index - row * args.inner;
         group = divide(row, blocks);
         number = row - group * blocks;
-        first = (group * args.len + number * FACTORS) * args.inner + column;
-        count = group < args.outer ? min(args.len - number * FACTORS, (u64)FACTORS) : 0;
-        multiply((UPPER ? args.levels : args.factors) + args.factors_start + first, args.inner, count,
-                 products);
+        first = (group * len + number * FACTORS) * args.inner + column;
+        count = group < args.outer ? min(len - number * FACTORS, (u64)FACTORS) : 0;
+        multiply((UPPER ? args.levels : args.factors) + start + first, args.inner, count, products);
     }
 
     static DEVICE void multiply(const Element* first, u64 step, u32 count, Element (&products)[FACTORS]) {
@@ -53,13 +54,31 @@ struct Block {
 };
 
 KERNEL(THREADS) multiply_blocks(ARGUMENTS) {
-    const Block block(args);
+    const Block block(args, args.len, args.factors_start, thread_index());
     if (block.count) args.levels[args.levels_start + thread_index()] = canonical(block.products[FACTORS - 1]);
+}
+
+// One block of threads makes all further levels. With HAS_OUT, the last has one element for each line and goes there.
+KERNEL(THREADS) multiply_levels(ARGUMENTS) {
+    u64 from = args.factors_start;
+    u64 to = args.levels_start;
+    #pragma unroll 1
+    for (u32 len = args.len; len > (HAS_OUT ? 1 : FACTORS); len = (len + FACTORS - 1) / FACTORS) {
+        const u32 count = args.outer * ((len + FACTORS - 1) / FACTORS) * args.inner;
+        Element* const level = len > FACTORS ? args.levels + to : args.out;
+        #pragma unroll 1
+        for (u32 index = threadIdx.x; index < count; index += THREADS) {
+            level[index] = canonical(Block(args, len, from, index).products[FACTORS - 1]);
+        }
+        __syncthreads();
+        from = to;
+        to += count;
+    }
 }
 
 // At each higher level, a prefix is multiplied by the product of the whole blocks before it in theirs.
 KERNEL(THREADS) multiply_prefixes(ARGUMENTS) {
-    Block block(args);
+    Block block(args, args.len, args.factors_start, thread_index());
     if (block.count == 0) return;
     const Element* level = args.levels;
     u64 len = args.len;

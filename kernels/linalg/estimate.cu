@@ -7,17 +7,14 @@
 //
 // Parameters:
 //   REFINES  Whether the entry point is `refine`, whose tiles are others than those of `estimate`.
-#include "fold/compensated.cuh"
+#include "linalg/doubt.cuh"
 #include "linalg/line.cuh"
 #include "linalg/stages.cuh"
 
 // The columns of the inner dimension between two samples of the peak.
 constexpr u32 SEGMENT = 64;
-// The error of an addition over its result, with room for the errors of the norms and of the bound itself.
-constexpr f64 ROUNDING = 0x1.01p-53;
 // Multiples of a power of two add up exactly while they stay below this many of it, with the same room.
 constexpr f64 EXACT_SPREAD = 0x1.FEp52;
-constexpr u32 OPEN = (u32)UNDECIDED;
 
 struct Arguments {
     Operand<f32> a, b;
@@ -42,28 +39,19 @@ struct Arguments {
     }
 };
 
-// The largest size that a lane's sums have had when they were sampled.
-struct Peak {
-    // High words order as f32s do. Those that are NaNs as f32s come from sums that are not finite, and are passed over.
-    f32 high = 0.0f;
+// The peak of all of a lane's sums.
+struct LanePeak {
+    Peak peak;
 
     DEVICE void sample(const Sums& sums) {
-        for_each_index(sums,
-                       [&](u32 i, u32 j) { high = fmaxf(high, fabsf(real(split(bits_of(sums[i][j])).y))); });
+        for_each_index(sums, [&](u32 i, u32 j) { peak.sample(sums[i][j]); });
     }
 
     // The most that a sum is off, if it has `count` terms, `between` of them in a segment, whose sizes add up to `sizes`.
     DEVICE f64 doubt(f64 count, f64 between, f64 sizes) const {
-        const f64 peak = real(join(~0u, bits_of(high)));
-        return ROUNDING * fmin(count * sizes, count * peak + between * sizes);
+        return ROUNDING * fmin(count * sizes, count * peak.size() + between * sizes);
     }
 };
-
-// The bits of the f32 that everything within `doubt` of `sum` rounds to, or OPEN.
-DEVICE u32 decided(f64 sum, f64 doubt) {
-    const u32 above = bits_of((f32)__dadd_ru(sum, doubt));
-    return doubt == 0.0 || above == bits_of((f32)__dadd_rd(sum, -doubt)) ? above : OPEN;
-}
 
 #if !REFINES
 KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
@@ -71,7 +59,7 @@ KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
     wait_for_previous_kernel();
     Sums sums;
     for_each_index(sums, [&](u32 i, u32 j) { sums[i][j] = CHAIN_START; });
-    Peak peak;
+    LanePeak peak;
     Pipeline pipeline(args.a, args.b, tile, tile.round, 0, args.k);
     #pragma unroll 1
     for (i32 left = args.k; left > 0; left -= SEGMENT) {
@@ -93,8 +81,7 @@ KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
             const f64 sum = sums[i][j];
             const bool is_exact = sum == CHAIN_START || row.spread * cols[j].spread < EXACT_SPREAD;
             const f64 doubt = is_exact ? 0.0 : peak.doubt((u32)args.k, SEGMENT, row.norm * cols[j].norm);
-            // Finite terms cannot overflow, so a sum that is not finite is right.
-            results[0][j] = fabs(sum) < 0x1p1000 ? decided(sum, doubt) : result((f32)sum);
+            results[0][j] = decided_or_infinite(sum, doubt);
             open += results[0][j] == OPEN && tile.row(i) < out.rows && tile.col(j) < out.cols;
         }
         out.store(tile, i, 1, results);
@@ -142,7 +129,7 @@ KERNEL(THREADS, RESIDENT) refine(ARGUMENTS) {
         multiply(high.a, high.b, exact);
         multiply(low.a, x.b, rest);
     };
-    Peak peak;
+    LanePeak peak;
     Pipeline pipeline(args.a, args.b, tile, tile.round, 0, args.k);
     #pragma unroll 1
     for (u32 done = 0; done < (u32)args.k; done += DEPTH) {

@@ -7,6 +7,7 @@
 //   THREADS  Threads in a workgroup.
 //   ELEMENT  ELEMENT_F32 or ELEMENT_F64.
 //   UPPER    Whether the factors are in `levels`, and not in `factors`.
+//   HAS_OUT  Whether there is an `out`.
 # include "common/common"
 # include "linalg/field"
 
@@ -25,21 +26,22 @@ struct Args { outer: u32, len: u32, inner: u32, factors_start: u32, levels_start
 // Its group of lines, its column, its number in the line, the position of its first factor, and how many it has.
 struct Block { group: u32, column: u32, number: u32, first: u32, count: u32 }
 
-fn block_of(index: u32) -> Block {
-    let blocks = div_ceil(args.len, FACTORS);
+// The block with this `index`, in a level that has lines of `len`.
+fn block_of(len: u32, index: u32) -> Block {
+    let blocks = div_ceil(len, FACTORS);
     let group = index / args.inner / blocks;
     let column = index % args.inner;
     let number = index / args.inner % blocks;
-    let first = (group * args.len + number * FACTORS) * args.inner + column;
-    return Block(group, column, number, first, min(args.len - number * FACTORS, FACTORS));
+    let first = (group * len + number * FACTORS) * args.inner + column;
+    return Block(group, column, number, first, min(len - number * FACTORS, FACTORS));
 }
 
 // The product of each prefix of the thread's block. The last is repeated after a short block.
 var<private> products: array<Element, FACTORS>;
 
-fn multiply_own(block: Block) {
+fn multiply_own(start: u32, block: Block) {
 # for i in range(8)
-    let factor${i} = ${"levels" if UPPER else "factors"}[args.factors_start + block.first + min(${i}u, block.count - 1u) * args.inner];
+    let factor${i} = ${"levels" if UPPER else "factors"}[start + block.first + min(${i}u, block.count - 1u) * args.inner];
 # endfor
     products[0] = canonical(factor0);
 # for i in range(1, 8)
@@ -48,17 +50,36 @@ fn multiply_own(block: Block) {
 }
 
 @compute @workgroup_size(THREADS) fn multiply_blocks(thread: Thread, group: Group) {
-    let block = block_of(index_of(thread, group));
+    let block = block_of(args.len, index_of(thread, group));
     if block.group >= args.outer { return; }
-    multiply_own(block);
+    multiply_own(args.factors_start, block);
     levels[args.levels_start + index_of(thread, group)] = products[FACTORS - 1u];
+}
+
+// One workgroup makes all further levels. With HAS_OUT, the last has one element for each line and goes there.
+@compute @workgroup_size(THREADS) fn multiply_levels(thread: Thread) {
+    var start = args.factors_start;
+    var next = args.levels_start;
+    for (var len = args.len; len > ${1 if HAS_OUT else 8}u; len = div_ceil(len, FACTORS)) {
+        let count = args.outer * div_ceil(len, FACTORS) * args.inner;
+        for (var index = thread.id; index < count; index += THREADS) {
+            multiply_own(start, block_of(len, index));
+            if len > FACTORS { levels[next + index] = products[FACTORS - 1u]; }
+# if HAS_OUT
+            if len <= FACTORS { out[index] = products[FACTORS - 1u]; }
+# endif
+        }
+        storageBarrier();
+        start = next;
+        next += count;
+    }
 }
 
 // At each higher level, a prefix is multiplied by the product of the whole blocks before it in theirs.
 @compute @workgroup_size(THREADS) fn multiply_prefixes(thread: Thread, group: Group) {
-    let block = block_of(index_of(thread, group));
+    let block = block_of(args.len, index_of(thread, group));
     if block.group >= args.outer { return; }
-    multiply_own(block);
+    multiply_own(args.factors_start, block);
     var level = 0u;
     var len = args.len;
     for (var place = block.number; place > 0u; place /= FACTORS) {

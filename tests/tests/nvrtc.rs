@@ -11,14 +11,20 @@ use isobit::backend::job::{Find, Positions};
 use isobit::backend::{Backend, Width};
 use isobit::{
     AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Ladder, LadderKernel,
-    Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows, s,
+    PartialSums, Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows,
+    s,
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// Only a GPU with full-rate `f64` runs these.
-const NEED_FAST_F64: [&str; 4] =
-    ["fold/stream.cu", "fold/scan_floats.cu", "linalg/measure.cu", "linalg/estimate.cu"];
+const NEED_FAST_F64: [&str; 5] = [
+    "fold/stream.cu",
+    "fold/scan_floats.cu",
+    "linalg/exact.cu",
+    "linalg/measure.cu",
+    "linalg/estimate.cu",
+];
 
 fn elementwise(device: &Device) -> Result<()> {
     let (a, n) = (device.zeros::<f32>([100, 100])?, device.zeros::<i64>([100, 100])?);
@@ -60,6 +66,7 @@ fn folds(device: &Device) -> Result<()> {
     n.cumsum()?;
     n.cumsum_axis(1)?;
     wide.cummax()?;
+    PartialSums::along(wide.as_any(), 0)?;
     Ok(())
 }
 
@@ -158,6 +165,7 @@ fn further_linear(device: &Device) -> Result<()> {
     }
     let a = device.zeros::<f32>([2048, 2048])?;
     a.matmul_exact(&a)?;
+    a.slice(s![..30])?.matmul_exact(&a.slice(s![.., ..100])?)?;
     a.reshape([1 << 20, 4])?.qr()?;
     a.reshape([16, 1 << 18])?.matmul_exact(&a.reshape([1 << 18, 16])?)?;
     for (dtype, n) in

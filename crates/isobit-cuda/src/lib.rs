@@ -15,10 +15,10 @@ use std::sync::{Arc, OnceLock};
 pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
-    Axis, ComplexMatmul, Factor, FactorAny, Find, Fourier, Join, Ladder, LongSum, MapMany, MapRows,
-    Matmul, MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect, Scan, Scatter,
-    ScatterSum, Select, Settle, Sort, SortAny, Sorted, StreamRows, Substitute, SubstituteAny,
-    Terms, Transformed, Update,
+    Axis, ComplexMatmul, Factor, FactorAny, Find, Fourier, Join, Ladder, LaneSums, LongSum,
+    MapMany, MapRows, Matmul, MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect,
+    Scan, Scatter, ScatterSum, Select, Settle, Sort, SortAny, Sorted, StreamRows, Substitute,
+    SubstituteAny, SumInLanes, Terms, Transformed, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -32,7 +32,7 @@ use isobit_gpu::{
 };
 
 use crate::codegen::compile::{Compiler, Target};
-use crate::ops::{classic, find, fold, join, linalg, map, order, scan, stream};
+use crate::ops::{classic, find, fold, join, lanes, linalg, map, order, scan, stream};
 use crate::runtime::driver::{self, Driver, Hardware};
 use crate::runtime::{foreign, launch, memory, transfer};
 
@@ -324,6 +324,10 @@ impl Backend for CudaBackend {
         width: Width,
     ) -> Result<Option<[Buffer; 2]>> {
         find::few(self, job, most, width).map(Some)
+    }
+
+    fn sum_in_lanes(&self, job: &Checked<SumInLanes<'_>>) -> Result<Option<LaneSums>> {
+        lanes::sum_in_lanes(self, job)
     }
 
     fn long_sum(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {

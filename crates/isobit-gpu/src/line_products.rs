@@ -1,4 +1,5 @@
-//! The launches of `prod` and `cumprod` of real floats: one for each level of blocks.
+//! The launches of `prod` and `cumprod` of real floats: one for each large level of blocks, and one
+//! for all small ones.
 
 use isobit_core::job::{Axis, Products};
 use isobit_core::{Buffer, DType, Result};
@@ -6,7 +7,9 @@ use isobit_core::{Buffer, DType, Result};
 use crate::launcher::{Argument, Launch, Launcher};
 use crate::{Element, Kernel};
 
-const THREADS: usize = 128;
+const THREADS: usize = 256;
+/// One block of threads takes a level of up to this many factors, and all after it.
+const FEW_FACTORS: usize = 8192;
 /// The most instructions for one factor, with those of all higher levels, where they multiply in integers.
 const FACTOR_WORK: u64 = 2000;
 
@@ -32,11 +35,13 @@ unsafe fn launch(
     let Axis { outer, inner, .. } = job.axis;
     // WGSL cannot bind one buffer twice.
     let is_upper = levels.is_some_and(|levels| std::ptr::eq(levels, factors.buffer));
+    let threads = job.axis.lines() * factors.len.div_ceil(Products::BLOCK);
     let launch = Launch {
         kernel: Kernel::new("fold/products", entry)
             .with("THREADS", THREADS as u32)
             .with("ELEMENT", Element::of_float(job.dtype))
-            .with("UPPER", is_upper),
+            .with("UPPER", is_upper)
+            .with("HAS_OUT", out.is_some()),
         source: None,
         arguments: &[
             ("outer", Argument::Number(outer)),
@@ -48,10 +53,10 @@ unsafe fn launch(
             ("levels", Argument::Buffer(levels)),
             ("out", Argument::Buffer(out)),
         ],
-        blocks: (job.axis.lines() * factors.len.div_ceil(Products::BLOCK)).div_ceil(THREADS),
+        blocks: if entry == "multiply_levels" { 1 } else { threads.div_ceil(THREADS) },
         work: Some((job.axis.lines() * factors.len) as u64 * FACTOR_WORK),
     };
-    // SAFETY: the caller vouches for the buffers, and each thread takes one block of the level.
+    // SAFETY: the caller vouches for the buffers, and the threads take each block of the level.
     unsafe { gpu.queue(launch) }
 }
 
@@ -67,21 +72,31 @@ pub fn run(gpu: &impl Launcher, job: &Products<'_>) -> Result<Option<Buffer>> {
         .then(|| gpu.alloc(bytes * lines * lens.iter().sum::<usize>()))
         .transpose()?;
 
+    let out = gpu.alloc(bytes * lines * if job.is_running { job.axis.len } else { 1 })?;
+    let totals = Some(&out).filter(|_| !job.is_running);
+
     let first = Level { len: job.axis.len, buffer: job.factors, start: 0 };
-    let (mut last, mut start) = (first, 0);
+    let (mut last, mut start, mut has_totals) = (first, 0, false);
     for (&len, buffer) in lens.iter().zip(levels.iter().cycle()) {
+        if start > 0 && lines * last.len <= FEW_FACTORS {
+            // SAFETY: `last` is in `levels`, which has room for the others after it.
+            unsafe { launch(gpu, job, "multiply_levels", last, (Some(buffer), start), totals) }?;
+            has_totals = true;
+            break;
+        }
         // SAFETY: the factors are checked, and `levels` has room for each level in turn.
         unsafe { launch(gpu, job, "multiply_blocks", last, (Some(buffer), start), None) }?;
         last = Level { len, buffer, start };
         start += lines * len;
     }
-    let out = gpu.alloc(bytes * lines * if job.is_running { job.axis.len } else { 1 })?;
-    // SAFETY: all levels have been made. The last has one block for each line, and `out` has room for the result.
+    // SAFETY: all levels have been made, and `out` has room for the result. Unless the totals are
+    // there, the last level has one block for each line.
     unsafe {
-        match job.is_running {
-            true => launch(gpu, job, "multiply_prefixes", first, (levels.as_ref(), 0), Some(&out)),
-            false => launch(gpu, job, "multiply_blocks", last, (Some(&out), 0), None),
+        if job.is_running {
+            launch(gpu, job, "multiply_prefixes", first, (levels.as_ref(), 0), Some(&out))?;
+        } else if !has_totals {
+            launch(gpu, job, "multiply_blocks", last, (totals, 0), None)?;
         }
-    }?;
+    }
     Ok(Some(out))
 }

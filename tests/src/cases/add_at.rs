@@ -13,6 +13,7 @@ use crate::oracle::{exact, group, lines};
 cases! { "add_at":
     Quick singles, Normal doubles, Normal integers, Normal complex, Normal extremes, Normal untouched, Normal carries,
     Normal any_order, Normal indices, Normal weighted, Heavy hot_place, Heavy many_places, Heavy many_untouched,
+    Heavy sorted,
 }
 
 /// Each is `outer`, the places, the indices and `inner`. They have few places, many, more than indices, and far more.
@@ -97,6 +98,14 @@ fn singles(check: &mut Check) -> Outcome {
 
 fn doubles(check: &mut Check) -> Outcome {
     floats(check, F64)
+}
+
+/// So many places that a GPU has no room for their totals.
+fn sorted(check: &mut Check) -> Outcome {
+    against_oracle(check, F32, Style::Wide, [1, 400_000, 410_000, 1], None)?;
+    against_oracle(check, F32, Style::Spiked, [1, 400_000, 50_000, 1], None)?;
+    against_oracle(check, F64, Style::Wide, [2, 12_000, 13_000, 3], None)?;
+    against_oracle(check, F64, Style::Cancelling, [1, 70_000, 80_000, 1], None)
 }
 
 fn integers(check: &mut Check) -> Outcome {

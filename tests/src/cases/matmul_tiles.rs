@@ -12,7 +12,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul_tiles":
     Normal exact, Normal doubles, Normal integers, Heavy large_exact, Heavy large_doubles, Heavy large_integers,
-    Heavy short_exact, Normal short_rows,
+    Heavy short_exact, Heavy small_exact, Normal short_rows,
 }
 
 /// The different lines of each operand.
@@ -174,9 +174,23 @@ const SHAPES: [[usize; 4]; 11] = [
     [1, 3000, 3, 2000],
 ];
 
-/// Many sums of a few terms, which a GPU that is fast at `f64` estimates in one map.
+/// Many sums of a few terms.
 fn short_exact(check: &mut Check) -> Outcome {
     let shapes = [[2, 900, 4, 600], [1, 300_000, 15, 2], [1, 70, 9, 7000]];
+    shapes.into_iter().try_for_each(|shape| exact_product(check, shape, true))
+}
+
+/// Sizes that CUDA takes in one launch, with tiles of several shapes.
+fn small_exact(check: &mut Check) -> Outcome {
+    let shapes = [
+        [1, 30, 930, 930],
+        [1, 103, 32, 4757],
+        [1, 9001, 40, 13],
+        [1, 3, 17, 30_000],
+        [2, 9, 4096, 8],
+        [1, 257, 300, 255],
+        [40, 33, 1, 35],
+    ];
     shapes.into_iter().try_for_each(|shape| exact_product(check, shape, true))
 }
 

@@ -12,7 +12,8 @@ use crate::oracle::{exact, group, lines};
 
 cases! {
     "partial": Normal sums, Normal by_index, Normal products, Normal matmul, Normal running, Normal complex,
-    Quick stored, Normal compact, Normal few_lanes, Normal layouts, Heavy many_terms
+    Quick stored, Normal compact, Normal few_lanes, Normal layouts, Heavy many_terms,
+    Heavy large_layouts
 }
 
 const ROWS: usize = 90;
@@ -58,8 +59,17 @@ fn same_both_ways(
 
 /// Long lines, short ones, and narrow and wide columns, whose exponents span from one lane to many.
 fn layouts(check: &mut Check) -> Outcome {
+    in_layouts(check, &[[1, 3000, 1], [1, 70, 5], [1, 3, 1100], [200, 3, 1]])
+}
+
+/// Lines that several blocks share, and too many lines to have room for lanes that they may not need.
+fn large_layouts(check: &mut Check) -> Outcome {
+    in_layouts(check, &[[1, 200_003, 1], [3, 20_000, 3], [1, 2, 110_000], [110_000, 2, 1]])
+}
+
+fn in_layouts(check: &mut Check, shapes: &[[usize; 3]]) -> Outcome {
     for span in [0, 60, 110, 160, 260] {
-        for shape in [[1, 3000, 1], [1, 70, 5], [1, 3, 1100], [200, 3, 1]] {
+        for &shape in shapes {
             let values = check.random.vec(shape.iter().product(), |random| {
                 f64::from(random.uniform()) * 2f64.powi(random.below(span + 1) as i32 - 100)
             });

@@ -100,6 +100,10 @@ impl Launch {
         Self { plan, axis, fold, resident }
     }
 
+    pub fn argument(&self) -> PlanArgument {
+        PlanArgument::new(self.axis, self.plan)
+    }
+
     /// Room for the state of each span, if lines are split.
     pub fn partials(&self, gpu: &CudaBackend) -> Result<Option<Buffer>> {
         let bytes = self.axis.lines() * self.plan.splits * describe(self.fold).1 * 4;
@@ -128,14 +132,13 @@ impl Launch {
         divisor: u64,
         [out, partials]: [Address; 2],
     ) -> Result<()> {
-        let Self { plan, axis, .. } = self;
         let bound =
             gpu.bind(if name == "scan" { "fold/scan" } else { "fold/reduce" }, name, source)?;
         // Blocks that start early spread unevenly, unless their bins cap how many fit.
         let early = name != "scan" && self.fold == Fold::SumF32;
         let kernel = configure(bound.kernel()).with(LAUNCHED_EARLY, early);
-        let grid = Grid::new(plan.blocks(), THREADS);
-        let plan = PlanArgument::new(*axis, *plan);
+        let grid = Grid::new(self.plan.blocks(), THREADS);
+        let plan = self.argument();
         let arguments =
             FoldArguments { plan, divisor, out, partials, tickets: gpu.tickets.address };
         // SAFETY: the plan covers exactly the source; the caller vouches for the rest.

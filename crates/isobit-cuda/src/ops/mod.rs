@@ -5,6 +5,7 @@ pub mod find;
 pub mod fold;
 pub mod interpret;
 pub mod join;
+pub mod lanes;
 pub mod linalg;
 pub mod map;
 pub mod order;

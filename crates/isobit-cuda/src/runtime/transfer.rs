@@ -150,50 +150,56 @@ pub fn upload(gpu: &CudaBackend, data: &[u8]) -> Result<Buffer> {
     Ok(buffer)
 }
 
-/// Reads through read.cu. The host spins on the flag for a while, and then waits in the driver,
-/// which also reports a fault.
-fn read_tiny(gpu: &CudaBackend, pinned: &mut Pinned, address: u64, out: &mut [u8]) -> Result<()> {
-    let flag_at = pinned.idle()?[TINY as usize..].as_mut_ptr();
-    // SAFETY: the word is aligned and inside the pinned memory, and only the kernel shares it.
-    let flag = unsafe { AtomicU32::from_ptr(flag_at.cast()) };
-    flag.store(0, Ordering::SeqCst);
-    let arguments = ReadArguments {
-        from: address,
-        len: out.len() as u64,
-        to: pinned.data as Address,
-        flag: flag_at as Address,
+/// Takes a few bytes that a kernel stores in pinned memory. `launch` is given the address of those,
+/// and that of a word which the kernel then sets to 1. The host spins on that flag for a while, and
+/// then waits in the driver, which also reports a fault.
+pub fn receive(
+    gpu: &CudaBackend,
+    out: &mut [u8],
+    launch: impl FnOnce([Address; 2]) -> Result<()>,
+) -> Result<()> {
+    let Some(driver) = &gpu.driver else {
+        out.fill(0);
+        return launch([0; 2]);
     };
-    // SAFETY: the caller checked the range, and the device sees pinned memory at its host address.
-    unsafe { gpu.launch(&read_kernel(), Grid::new(1, READ_THREADS), None, &arguments) }?;
-    let start = Instant::now();
-    while flag.load(Ordering::Acquire) == 0 && start.elapsed() < SPIN {
-        std::hint::spin_loop();
-    }
-    if flag.load(Ordering::Acquire) == 0 {
-        pinned.queue(|_, _| sys::CUresult::CUDA_SUCCESS)?;
-    }
-    out.copy_from_slice(&pinned.idle()?[..out.len()]);
-    Ok(())
+    gpu.staging.with(driver, out.len(), |[pinned, _]| {
+        let flag_at = pinned.idle()?[TINY as usize..].as_mut_ptr();
+        // SAFETY: the word is aligned and inside the pinned memory, and only the kernel shares it.
+        let flag = unsafe { AtomicU32::from_ptr(flag_at.cast()) };
+        flag.store(0, Ordering::SeqCst);
+        // The device sees pinned memory at its host address.
+        launch([pinned.data as Address, flag_at as Address])?;
+        let start = Instant::now();
+        while flag.load(Ordering::Acquire) == 0 && start.elapsed() < SPIN {
+            std::hint::spin_loop();
+        }
+        if flag.load(Ordering::Acquire) == 0 {
+            pinned.queue(|_, _| sys::CUresult::CUDA_SUCCESS)?;
+        }
+        out.copy_from_slice(&pinned.idle()?[..out.len()]);
+        Ok(())
+    })
 }
 
-fn read_kernel() -> Kernel {
-    Kernel::new("runtime/read", "read_back")
-        .with("THREADS", READ_THREADS)
-        .with(LAUNCHED_EARLY, true)
+/// Reads through read.cu.
+fn read_tiny(gpu: &CudaBackend, from: Address, out: &mut [u8]) -> Result<()> {
+    let len = out.len() as u64;
+    receive(gpu, out, |[to, flag]| {
+        let kernel = Kernel::new("runtime/read", "read_back")
+            .with("THREADS", READ_THREADS)
+            .with(LAUNCHED_EARLY, true);
+        let arguments = ReadArguments { from, len, to, flag };
+        // SAFETY: the caller checked the range, which fits the pinned memory if there is a driver.
+        unsafe { gpu.launch(&kernel, Grid::new(1, READ_THREADS), None, &arguments) }
+    })
 }
 
 pub fn download(gpu: &CudaBackend, buffer: &Buffer, offset: usize, out: &mut [u8]) -> Result<()> {
     buffer.must_hold(offset.saturating_add(out.len()), 1)?;
     let (address, len) = (gpu.address(buffer)? + offset as u64, out.len());
-    let Some(driver) = &gpu.driver else {
-        out.fill(0);
-        let arguments = ReadArguments { from: 0, len: 0, to: 0, flag: 0 };
-        // SAFETY: with no driver, a launch only compiles.
-        return unsafe { gpu.launch(&read_kernel(), Grid::new(1, READ_THREADS), None, &arguments) };
+    let Some(driver) = gpu.driver.as_ref().filter(|_| len > TINY as usize) else {
+        return read_tiny(gpu, address, out);
     };
-    if len <= TINY as usize {
-        return gpu.staging.with(driver, len, |pair| read_tiny(gpu, &mut pair[0], address, out));
-    }
     gpu.staging.with(driver, len, |pair| {
         let request = |pair: &mut [Pinned; 2], index: usize| {
             let (from, size) =

@@ -63,11 +63,14 @@ fn cells_of(fold: GroupFold, spacing: usize) -> usize {
     if spacing == LIMB_BITS { limbs(fold) } else { HIGHEST_SHIFT / spacing + 1 }
 }
 
+/// `kernel` with the constants of one thread's exact sums.
+pub fn summing(kernel: Kernel, fold: GroupFold) -> Kernel {
+    kernel.with("FOLD", number_of(fold)).with("LIMBS", limbs(fold) as u32)
+}
+
 fn kernel(file: &'static str, entry: &'static str, fold: GroupFold, spacing: usize) -> Kernel {
-    Kernel::new(file, entry)
+    summing(Kernel::new(file, entry), fold)
         .with("THREADS", THREADS as u32)
-        .with("FOLD", number_of(fold))
-        .with("LIMBS", limbs(fold) as u32)
         .with("SPACING", spacing as u32)
         .with("CELLS", cells_of(fold, spacing) as u32)
         .with("OUT_BYTES", fold.width().bytes() as u32)

@@ -80,11 +80,11 @@ fn measure(gpu: &CudaBackend, job: &Matmul<'_>, [a, b]: [Operand; 2]) -> Result<
 }
 
 /// It declines lines that are not contiguous, a thin result, and a deep one that would leave the device idle.
-pub fn exact_product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffer>> {
+pub fn product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffer>> {
     let Matmul { batch, m, n, k, .. } = *job;
     let is_thin = m.min(n) <= 2 || m * n < 64;
     let is_deep = k > 4096 && batch * m * n < 2048 * gpu.hardware.multiprocessors;
-    if !gpu.hardware.fast_f64 || !Settle::can_read(job) || is_thin || is_deep {
+    if !Settle::can_read(job) || is_thin || is_deep {
         return Ok(None);
     }
     let [a, b] = Operand::both(gpu, job, Element::F32)?;

@@ -1,6 +1,7 @@
 //! Launches of the kernels in linalg/.
 
 mod estimate;
+mod exact;
 mod factor;
 mod operand;
 mod pivot;

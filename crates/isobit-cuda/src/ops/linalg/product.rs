@@ -7,7 +7,7 @@ use isobit_core::{Backend, Buffer, Result};
 use isobit_gpu::product::{Direct, PARTIAL_BYTES, Product};
 use isobit_gpu::{Element, Kernel};
 
-use super::estimate::exact_product;
+use super::exact::exact_product;
 use super::operand::{MatmulArguments, Operand};
 use super::probe::on_cores;
 use super::ring::Ring;

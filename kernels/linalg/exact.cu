@@ -1,0 +1,229 @@
+// The correctly rounded product of f32s in one launch, at any strides. It suits short sums and small products, where
+// measuring the lines and looking for open elements would cost more than the sums do.
+//
+// A block takes a tile, and tries three ways in turn. An f64 sum decides nearly every element: only its additions
+// round, each by at most 2^-53 of its peak. A compensated sum decides nearly all others, and integers the rest.
+//
+// Parameters:
+//   THREADS    Threads in a block.
+//   RESIDENT   The blocks that must fit on one multiprocessor.
+//   TILE_M     The rows of a tile: a power of two from 4 to THREADS.
+//   TILE_N     The same for its columns.
+//   DEPTH      The columns of the inner dimension in one slice: a power of two, up to THREADS.
+//   A_ALONG_K  Whether neighbouring threads read `a` along the inner dimension.
+//   B_ALONG_K  The same for `b`.
+//   FOLD       FOLD_DOT.
+//   LIMBS      As in sums.cuh.
+#include "group/sums.cuh"
+#include "linalg/doubt.cuh"
+#include "linalg/operand.cuh"
+
+// A thread has a square of sums with this side.
+constexpr u32 ITEMS = 4;
+constexpr u32 ACROSS = TILE_N / ITEMS;
+// So many neighbouring threads share the terms of one square.
+constexpr u32 SPLIT = THREADS * ITEMS * ITEMS / (TILE_M * TILE_N);
+static_assert(SPLIT >= 1 && SPLIT <= WARP && SPLIT <= DEPTH, "a square is shared within a warp");
+
+struct Arguments {
+    Operand<f32> a, b;
+    u32* out;
+    u64 k;
+};
+
+// The padding puts neighbouring columns of the inner dimension in different banks.
+template <u32 ROWS> struct __align__(16) Slice {
+    f64 at[DEPTH][ROWS + 2];
+};
+
+// Carries slices of ROWS lines to shared memory, through registers. Zeros stand past the edges.
+template <u32 ROWS, bool ALONG_K> struct Loader {
+    static constexpr u32 FAST = ALONG_K ? DEPTH : ROWS;
+    static constexpr u32 SLOW = ALONG_K ? ROWS : DEPTH;
+    // The block covers so many runs of FAST elements at once.
+    static constexpr u32 DOWN = THREADS / FAST;
+    static constexpr u32 COUNT = (SLOW + DOWN - 1) / DOWN;
+
+    const Operand<f32>& operand;
+    const f32* start;
+    i32 rows;
+    f32 held[COUNT];
+    // The lowest bit of all that this thread has carried.
+    u32 lowest = NO_BIT;
+
+    DEVICE Loader(const Operand<f32>& operand, u32 batch, u32 first_row)
+        : operand(operand),
+          start(operand.data + batch * operand.batch_stride + first_row * operand.row_stride),
+          rows(min((u32)operand.rows - first_row, ROWS)) {}
+
+    static DEVICE i32 row(u32 i) { return ALONG_K ? threadIdx.x / FAST + i * DOWN : threadIdx.x % FAST; }
+    static DEVICE i32 col(u32 i) { return ALONG_K ? threadIdx.x % FAST : threadIdx.x / FAST + i * DOWN; }
+
+    // Loads the slice from column `first` on, of `k`.
+    DEVICE void fetch(i32 first, i32 k) {
+        const f32* from = start + row(0) * operand.row_stride + (first + col(0)) * operand.col_stride;
+        const i32 cols = min(k - first, (i32)DEPTH);
+        #pragma unroll
+        for (u32 i = 0; i < COUNT; i++) {
+            held[i] = row(i) < rows && col(i) < cols ? read_input(from) : 0.0f;
+            from += DOWN * (ALONG_K ? operand.row_stride : operand.col_stride);
+        }
+    }
+
+    DEVICE void put(Slice<ROWS>& slice) {
+        #pragma unroll
+        for (u32 i = 0; i < COUNT; i++) {
+            lowest = min(lowest, lowest_bit(bits_of(held[i])));
+            if (DOWN <= SLOW || threadIdx.x < FAST * SLOW) slice.at[col(i)][row(i)] = held[i];
+        }
+    }
+};
+
+// A block's tile, and a thread's square in it.
+struct Tile {
+    const Arguments& args;
+    u32 batch, top, left;
+
+    // The tiles that run together share the lines of the operand that has more.
+    DEVICE Tile(const Arguments& args) : args(args) {
+        const u32 down = ((u32)args.a.rows + TILE_M - 1) / TILE_M;
+        const u32 across = ((u32)args.b.rows + TILE_N - 1) / TILE_N;
+        batch = blockIdx.x / (down * across);
+        const u32 number = blockIdx.x % (down * across);
+        top = (down < across ? number % down : number / across) * TILE_M;
+        left = (down < across ? number / down : number % across) * TILE_N;
+    }
+
+    static DEVICE u32 lane() { return threadIdx.x % SPLIT; }
+    // Columns are dealt out in turn, so that neighbouring squares touch neighbouring ones.
+    static DEVICE u32 row(u32 i) { return threadIdx.x / SPLIT / ACROSS * ITEMS + i; }
+    static DEVICE u32 col(u32 j) { return threadIdx.x / SPLIT % ACROSS + j * ACROSS; }
+
+    DEVICE void store(u32 i, u32 j, u32 bits) const {
+        if (top + row(i) >= (u32)args.a.rows || left + col(j) >= (u32)args.b.rows) return;
+        args.out[(batch * args.a.rows + top + row(i)) * args.b.rows + left + col(j)] = bits;
+    }
+
+    // Stores an element unless it is open, and then gives its bit among those of the square.
+    DEVICE u32 store_or_mark(u32 i, u32 j, u32 bits) const {
+        if (bits != OPEN && lane() == 0) store(i, j, bits);
+        return (bits == OPEN) << (i * ITEMS + j);
+    }
+};
+
+__shared__ Slice<TILE_M> slice_a;
+__shared__ Slice<TILE_N> slice_b;
+
+// Calls `use(a, b)` on the tile's factors, for each of this thread's columns of the inner dimension. It gives the
+// lowest bits that this thread has carried. All threads of the block must call it.
+template <class Use> DEVICE uint2 each_term(const Tile& tile, Use use) {
+    const i32 k = tile.args.k;
+    Loader<TILE_M, A_ALONG_K> a(tile.args.a, tile.batch, tile.top);
+    Loader<TILE_N, B_ALONG_K> b(tile.args.b, tile.batch, tile.left);
+    a.fetch(0, k);
+    b.fetch(0, k);
+    #pragma unroll 1
+    for (i32 first = 0; first < k; first += DEPTH) {
+        __syncthreads();
+        a.put(slice_a);
+        b.put(slice_b);
+        __syncthreads();
+        if (first + (i32)DEPTH < k) {
+            a.fetch(first + DEPTH, k);
+            b.fetch(first + DEPTH, k);
+        }
+        const i32 cols = min(k - first, (i32)DEPTH);
+        #pragma unroll 2
+        for (i32 col = Tile::lane(); col < cols; col += SPLIT) use(slice_a.at[col], slice_b.at[col]);
+    }
+    return make_uint2(a.lowest, b.lowest);
+}
+
+// The size below which sums of the tile's products are exact, given each thread's lowest bits.
+DEVICE f64 exact_limit(uint2 own) {
+    __shared__ u32 of_warps[THREADS / WARP];
+    u32 both = own.x << 16 | own.y;
+    #pragma unroll
+    for (u32 distance = 1; distance < WARP; distance *= 2) both = __vminu2(both, shuffle_xor(both, distance));
+    if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = both;
+    __syncthreads();
+    #pragma unroll
+    for (u32 warp = 0; warp < THREADS / WARP; warp++) both = __vminu2(both, of_warps[warp]);
+    return real((u64)(1023 + 53 + (both >> 16) + (u16)both - 2 * BIT_OF_ONE) << 52);
+}
+
+// Stores what f64 sums decide of the square, and gives a bit for each other element.
+DEVICE u32 try_doubles(const Tile& tile) {
+    f64 sums[ITEMS * ITEMS] = {};
+    Peak peaks[ITEMS * ITEMS];
+    const f64 limit = exact_limit(each_term(tile, [&](const f64* a, const f64* b) {
+        #pragma unroll
+        for (u32 e = 0; e < ITEMS * ITEMS; e++) {
+            sums[e] = __fma_rn(a[Tile::row(e / ITEMS)], b[Tile::col(e % ITEMS)], sums[e]);
+            peaks[e].sample(sums[e]);
+        }
+    }));
+
+    const f64 error = ROUNDING * ((u32)tile.args.k + SPLIT);
+    u32 open = 0;
+    #pragma unroll
+    for (u32 e = 0; e < ITEMS * ITEMS; e++) {
+        #pragma unroll
+        for (u32 distance = 1; distance < SPLIT; distance *= 2) {
+            sums[e] += shuffle_xor(sums[e], distance);
+            peaks[e].high = fmaxf(peaks[e].high, shuffle_xor(peaks[e].high, distance));
+            peaks[e].sample(sums[e]);
+        }
+        const f64 doubt = peaks[e].size() < limit ? 0.0 : error * peaks[e].size();
+        open |= tile.store_or_mark(e / ITEMS, e % ITEMS, decided_or_infinite(sums[e], doubt));
+    }
+    return open;
+}
+
+// The same for the `open` elements in row `i` of the square, with compensated sums.
+DEVICE u32 try_compensated(const Tile& tile, u32 i, u32 open) {
+    Compensated<FOLD_DOT> sums[ITEMS];
+    each_term(tile, [&](const f64* a, const f64* b) {
+        if (!open) return;
+        #pragma unroll
+        for (u32 j = 0; j < ITEMS; j++) sums[j].add_term(a[Tile::row(i)] * b[Tile::col(j)]);
+    });
+    u32 left = 0;
+    #pragma unroll
+    for (u32 j = 0; j < ITEMS; j++) {
+        #pragma unroll 1
+        for (u32 distance = 1; distance < SPLIT; distance *= 2) sums[j].merge(shuffle_xor(sums[j], distance));
+        if (open >> j & 1) left |= tile.store_or_mark(i, j, sums[j].nearest(1));
+    }
+    return left;
+}
+
+// Works out one element in integers. Those past the edges are sums of zeros, which are never open.
+DEVICE void settle(const Tile& tile, u32 i, u32 j) {
+    const auto& [a, b, out, k] = tile.args;
+    const u32* x = (const u32*)a.data + tile.batch * a.batch_stride + (tile.top + Tile::row(i)) * a.row_stride;
+    const u32* y = (const u32*)b.data + tile.batch * b.batch_stride + (tile.left + Tile::col(j)) * b.row_stride;
+    LongSum sum;
+    #pragma unroll 2
+    for (u32 term = 0; term < (u32)k; term++) {
+        sum.add(make_uint4(read_input(x + term * a.col_stride), read_input(y + term * b.col_stride), 0, 0));
+    }
+    tile.store(i, j, sum.nearest(1));
+}
+
+KERNEL(THREADS, RESIDENT) exact(ARGUMENTS) {
+    const Tile tile(args);
+    const u32 open = try_doubles(tile);
+    if (!__syncthreads_or(open)) return;
+
+    u32 left = 0;
+    #pragma unroll 1
+    for (u32 i = 0; i < ITEMS; i++) {
+        const u32 in_row = open >> i * ITEMS & ((1 << ITEMS) - 1);
+        if (__syncthreads_or(in_row)) left |= try_compensated(tile, i, in_row);
+    }
+    #pragma unroll 1
+    for (u32 e = Tile::lane(); e < ITEMS * ITEMS; e += SPLIT) {
+        if (left >> e & 1) settle(tile, e / ITEMS, e % ITEMS);
+    }
+}
