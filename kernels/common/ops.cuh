@@ -52,6 +52,22 @@ DEVICE u32 result(u32 x) { return x; }
 DEVICE u64 result(i64 x) { return x; }
 DEVICE u64 result(u64 x) { return x; }
 
+// Of some floats, the least value of a bit that is set. It is infinite if there is none.
+template <class Bits> struct LowestBit {
+    static constexpr bool IS_WIDE = sizeof(Bits) == 8;
+    static constexpr Bits FRACTION = ((Bits)1 << (IS_WIDE ? 52 : 23)) - 1;
+    // One less than its bits, so that zeros do not count.
+    Bits below = (~(Bits)0 >> 1) - FRACTION - 1;
+
+    DEVICE void take(Bits bits) {
+        const Bits size = bits << 1 >> 1;
+        const Bits others = size & FRACTION ? size & (size - 1) : 0;
+        below = min(below, bits_of(real(size) - real(others)) - 1);
+    }
+
+    DEVICE Bits bits() const { return below + 1; }
+};
+
 DEVICE u32 bare_float_add(u32 a, u32 b) { return bits_of(__fadd_rn(real(a), real(b))); }
 DEVICE u32 bare_float_mul(u32 a, u32 b) { return bits_of(__fmul_rn(real(a), real(b))); }
 DEVICE u32 bare_float_div(u32 a, u32 b) { return bits_of(__fdiv_rn(real(a), real(b))); }
@@ -77,6 +93,25 @@ DEVICE u64 bare_u32_to_f64(u32 a) { return bits_of(__dadd_rn(real(join(a, 0x4330
 // Within 2^-21, for operands and results from 2^-100 to 2^100.
 DEVICE u32 rough_float_div(u32 a, u32 b) { return bits_of(__fdividef(real(a), real(b))); }
 DEVICE u32 rough_sqrt(u32 a) { return bits_of(__fmul_rn(real(a), rsqrtf(real(a)))); }
+
+// Within 2^-51, with no branch, for operands and results from 2^-500 to 2^500. `a` may also be 0. The hardware's first
+// guess is good to 2^-19, and one step cubes its error.
+DEVICE u64 rough_div_f64(u64 a, u64 b) {
+    f64 inverse;
+    asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(real(b)));
+    const f64 error = __fma_rn(-real(b), inverse, 1.0);
+    const f64 guess = __dmul_rn(real(a), inverse);
+    return bits_of(__fma_rn(guess, __fma_rn(error, error, error), guess));
+}
+
+DEVICE u64 rough_sqrt_f64(u64 a) {
+    constexpr u32 TINY = (1023 - 600) << 20;
+    f64 inverse;
+    asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(real(join(0, max(split(a).y, TINY)))));
+    const f64 guess = __dmul_rn(real(a), inverse);
+    const f64 error = __fma_rn(-guess, inverse, 1.0);
+    return bits_of(__fma_rn(__dmul_rn(guess, error), __fma_rn(error, 0.375, 0.5), guess));
+}
 
 // The floor of an f64 that is rounded to 14 bits after the point, and whether any of those is set.
 DEVICE u64 fixed_point(u64 a) { return bare_add_f64(a, bits_of(0x1p38)); }

@@ -8,6 +8,7 @@
 //   THREADS      Threads in a block.
 //   RESIDENT     The blocks that must fit on one multiprocessor.
 //   TERM         FOLD_SUM_F32 or FOLD_SUM_F64.
+//   FEW_DIGITS   Up to this many digits are cut with f64 arithmetic and kept in registers. It is 0 where that is slow.
 //   MOST_DIGITS  The most digits of a sum.
 //   MEASURES     Whether the entry point is `measure`.
 //   FOLD         FOLD_ADD.
@@ -54,66 +55,110 @@ struct Arguments {
     volatile u32* flag;
 };
 
+#if TERM == FOLD_SUM_F32
+typedef u32 Bits;
+constexpr i32 SHIFT_OF_ONE = 150;
+#else
+typedef u64 Bits;
+constexpr i32 SHIFT_OF_ONE = 1075;
+#endif
+
+DEVICE Bits bits_at(const Source& source, const Elements& x) {
+    const uint2 value = value_of(source, x);
+    return join(value.x, value.y);
+}
+
 #if MEASURES
+// The place above the highest bit of a float that is not 0.
+DEVICE u32 height_of(Bits bits) {
+    const Term term = term_of<TERM>(split(bits));
+    return term.flags ? Reach::NOWHERE : term.shift + 64 - __clzll(term.size);
+}
+
 KERNEL(THREADS, RESIDENT) measure(ARGUMENTS) {
-    Reach reach = {};
+    LowestBit<Bits> lowest;
+    Bits largest = 0;
     Share(args.plan).each(source, [&](const Elements& x, u32) {
-        const Term term = term_of<TERM>(value_of(source, x));
-        const bool is_word = TERM == FOLD_SUM_F32;
-        const u32 below = (is_word ? __ffs(term.size) : __ffsll(term.size)) - 1;
-        const u32 above = is_word ? 32 - __clz(term.size) : 64 - __clzll(term.size);
-        const u32 height = term.flags ? Reach::NOWHERE : term.shift + above;
-        if (term.size) reach.merge({Reach::NOWHERE - term.shift - below, height});
+        const Bits bits = bits_at(source, x);
+        lowest.take(bits);
+        largest = max(largest, bits << 1 >> 1);
     });
+    Reach reach = {};
+    if (largest) reach = {Reach::NOWHERE + 1 - height_of(lowest.bits()), height_of(largest)};
     reach = reach.of_block();
     if (threadIdx.x == 0) args.reaches[blockIdx.x] = reach;
     for (u64 at = thread_index(); at < args.cleared; at += gridDim.x * THREADS) args.out[at] = 0;
 }
 
 #else
-// Shifts by any count. PTX defines those past 63, and C++ does not.
-DEVICE i64 shifted_up(i64 x, u32 count) {
-    asm("shl.b64 %0, %0, %1;" : "+l"(x) : "r"(count));
-    return x;
+// Stores one digit of each line's sum, given this thread's share. All threads of the block must call it.
+DEVICE void store_digit(const Arguments& args, const Share& share, u32 digit, u64 sum) {
+    State state = {{split(sum).x, split(sum).y}};
+    merge_lanes(state, share);
+    if (!share.leads()) return;
+    u64* const total = args.out + digit * args.plan.lines + share.line;
+    if (args.plan.splits > 1) atomicAdd(total, pair(state, 0));
+    else *total = pair(state, 0);
 }
 
-DEVICE i64 shifted_down(i64 x, u32 count) {
-    asm("shr.s64 %0, %0, %1;" : "+l"(x) : "r"(count));
-    return x;
-}
-
-// Adds up the digits of each float's two's complement. Only the top one has a sign.
-template <u32 DIGITS> DEVICE void add_digits(const Source& source, const Arguments& args, i32 lowest) {
+// Rump's extraction: adding a splitter rounds a float to a multiple of one power of two, and the bits of the sum count
+// that power.
+template <u32 DIGITS> DEVICE void add_few(const Source& source, const Arguments& args, i32 lowest) {
+    f64 splitters[DIGITS];
+    #pragma unroll
+    for (u32 digit = 0; digit < DIGITS; digit++) {
+        const i32 place = lowest - SHIFT_OF_ONE + (i32)(digit * args.width);
+        splitters[digit] = real(join(0, (place + 1075) << 20 | 1 << 19));
+    }
     const Share share(args.plan);
-    const i32 width = args.width;
-    const u64 mask = (1ull << width) - 1;
     u64 sums[DIGITS] = {};
     share.each(source, [&](const Elements& x, u32) {
-        const Term term = term_of<TERM>(value_of(source, x));
-        const i64 value = term.negative ? -term.size : term.size;
+        f64 rest = real(bits_at(source, x));
         #pragma unroll
-        for (u32 digit = 0; digit < DIGITS; digit++) {
-            const i32 up = (i32)term.shift - (lowest + (i32)digit * width);
-            const u64 bits = up >= 0 ? shifted_up(value, up) : shifted_down(value, -up);
-            sums[digit] += digit + 1 == DIGITS ? bits : bits & mask;
+        for (i32 digit = DIGITS - 1; digit >= 0; digit--) {
+            const f64 sum = rest + splitters[digit];
+            sums[digit] += bits_of(sum) - bits_of(splitters[digit]);
+            rest -= sum - splitters[digit];
         }
     });
     #pragma unroll
-    for (u32 digit = 0; digit < DIGITS; digit++) {
-        State state = {{split(sums[digit]).x, split(sums[digit]).y}};
-        merge_lanes(state, share);
-        if (!share.leads()) continue;
-        u64* const total = args.out + digit * args.plan.lines + share.line;
-        if (args.plan.splits > 1) atomicAdd(total, pair(state, 0));
-        else *total = pair(state, 0);
-    }
+    for (u32 digit = 0; digit < DIGITS; digit++) store_digit(args, share, digit, sums[digit]);
 }
 
-// Calls `add_digits` for the fewest digits, from DIGITS up, that hold so many bits. With too many, it does nothing.
-template <u32 DIGITS> DEVICE void add_fewest(const Source& source, const Arguments& args, i32 lowest, i32 bits) {
-    if (DIGITS > args.rows) return;
-    if (bits <= (i32)(DIGITS * args.width)) return add_digits<DIGITS>(source, args, lowest);
-    if constexpr (DIGITS < MOST_DIGITS) add_fewest<DIGITS + 1>(source, args, lowest, bits);
+// Any number of digits, in integers and in local memory. A float meets only those that its own bits lie in.
+DEVICE void add_many(const Source& source, const Arguments& args, i32 lowest, u32 digits) {
+    const Share share(args.plan);
+    const u32 width = args.width;
+    const u32 reciprocal = ~0u / width + 1;
+    u64 sums[MOST_DIGITS];
+    for (u32 digit = 0; digit < digits; digit++) sums[digit] = 0;
+    share.singly<4>(source, [&](const Elements& x, u32) {
+        const Term term = term_of<TERM>(value_of(source, x));
+        if (term.size == 0) return;
+        // No bit is set below the lowest place.
+        const u64 size = term.size >> max(lowest - (i32)term.shift, 0);
+        const u32 up = max((i32)term.shift - lowest, 0);
+        u32 digit = __umulhi(up, reciprocal);
+        const u32 offset = up - digit * width;
+        const u64 mask = (1ull << width) - 1;
+        const auto add = [&](u64 piece) { sums[digit++] += term.negative ? -piece : piece; };
+        add(size << offset & mask);
+        #pragma unroll 1
+        for (u64 rest = size >> (width - offset); rest != 0; rest >>= width) add(rest & mask);
+    });
+    #pragma unroll 1
+    for (u32 digit = 0; digit < digits; digit++) store_digit(args, share, digit, sums[digit]);
+}
+
+// Calls `add_few` for this many digits, if they are from DIGITS to FEW_DIGITS. It says whether they are.
+template <u32 DIGITS> DEVICE bool add_if_few(const Source& source, const Arguments& args, i32 lowest, u32 digits) {
+    if constexpr (DIGITS > FEW_DIGITS) {
+        return false;
+    } else {
+        if (digits > DIGITS) return add_if_few<DIGITS + 1>(source, args, lowest, digits);
+        add_few<DIGITS>(source, args, lowest);
+        return true;
+    }
 }
 
 KERNEL(THREADS, RESIDENT) add_up(ARGUMENTS) {
@@ -126,7 +171,12 @@ KERNEL(THREADS, RESIDENT) add_up(ARGUMENTS) {
         __threadfence_system();
         *args.flag = 1;
     }
-    const i32 lowest = Reach::NOWHERE - reach.depth;
-    add_fewest<1>(source, args, lowest, (i32)reach.height - lowest);
+    // No splitter overflows for floats whose bits lie below this place.
+    constexpr u32 HIGHEST_SPLIT = SHIFT_OF_ONE + 960;
+    const i32 lowest = reach.depth ? Reach::NOWHERE - reach.depth : SHIFT_OF_ONE;
+    const u32 digits = reach.depth ? (reach.height - lowest - 1) / (u32)args.width + 1 : 1;
+    if (reach.height == Reach::NOWHERE || digits > args.rows) return;
+    if (reach.height <= HIGHEST_SPLIT && add_if_few<1>(source, args, lowest, digits)) return;
+    add_many(source, args, lowest, digits);
 }
 #endif

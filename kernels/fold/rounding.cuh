@@ -13,11 +13,6 @@ DEVICE u32 exponent(u32 bits) { return max(bits >> 23 & 0xFF, 1u); }
 DEVICE u32 significand(u32 bits) { return (bits & ~SIGN) - ((exponent(bits) - 1) << 23); }
 DEVICE i32 with_sign(u32 size, u32 sign_word) { return (i32)sign_word < 0 ? -(i32)size : size; }
 
-// The place of an f32's lowest bit that is set, or NO_BIT, which is above all others.
-constexpr u32 BIT_OF_ONE = 151;
-constexpr u32 NO_BIT = 300;
-DEVICE u32 lowest_bit(u32 bits) { return bits << 1 ? exponent(bits) + __ffs(bits | 1 << 23) : NO_BIT; }
-
 DEVICE u32 flags_of(u32 bits) {
     if ((bits & ~SIGN) < INFINITY_BITS) return 0;
     return (bits != (INFINITY_BITS | SIGN)) * PLUS_INFINITY | (bits != INFINITY_BITS) * MINUS_INFINITY;

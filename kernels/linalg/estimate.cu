@@ -53,6 +53,12 @@ struct LanePeak {
     }
 };
 
+// The bits of the f32 that everything within `doubt` of `sum` rounds to, or OPEN.
+DEVICE u32 decided(f64 sum, f64 doubt) {
+    const u32 above = bits_of((f32)__dadd_ru(sum, doubt));
+    return doubt == 0.0 || above == bits_of((f32)__dadd_rd(sum, -doubt)) ? above : OPEN;
+}
+
 #if !REFINES
 KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
     const Tile tile(args.a.rows, args.b.rows);
@@ -81,7 +87,8 @@ KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
             const f64 sum = sums[i][j];
             const bool is_exact = sum == CHAIN_START || row.spread * cols[j].spread < EXACT_SPREAD;
             const f64 doubt = is_exact ? 0.0 : peak.doubt((u32)args.k, SEGMENT, row.norm * cols[j].norm);
-            results[0][j] = decided_or_infinite(sum, doubt);
+            // Finite terms cannot overflow, so a sum that is not finite is right.
+            results[0][j] = fabs(sum) < 0x1p1000 ? decided(sum, doubt) : result((f32)sum);
             open += results[0][j] == OPEN && tile.row(i) < out.rows && tile.col(j) < out.cols;
         }
         out.store(tile, i, 1, results);

@@ -48,8 +48,8 @@ template <u32 ROWS, bool ALONG_K> struct Loader {
     const f32* start;
     i32 rows;
     f32 held[COUNT];
-    // The lowest bit of all that this thread has carried.
-    u32 lowest = NO_BIT;
+    // That of all that this thread has carried.
+    LowestBit<u32> lowest;
 
     DEVICE Loader(const Operand<f32>& operand, u32 batch, u32 first_row)
         : operand(operand),
@@ -73,7 +73,7 @@ template <u32 ROWS, bool ALONG_K> struct Loader {
     DEVICE void put(Slice<ROWS>& slice) {
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
-            lowest = min(lowest, lowest_bit(bits_of(held[i])));
+            lowest.take(bits_of(held[i]));
             if (DOWN <= SLOW || threadIdx.x < FAST * SLOW) slice.at[col(i)][row(i)] = held[i];
         }
     }
@@ -89,9 +89,11 @@ struct Tile {
         const u32 down = ((u32)args.a.rows + TILE_M - 1) / TILE_M;
         const u32 across = ((u32)args.b.rows + TILE_N - 1) / TILE_N;
         batch = blockIdx.x / (down * across);
-        const u32 number = blockIdx.x % (down * across);
-        top = (down < across ? number % down : number / across) * TILE_M;
-        left = (down < across ? number / down : number % across) * TILE_N;
+        const u32 number = blockIdx.x - batch * down * across;
+        const u32 slow = number / min(down, across);
+        const u32 fast = number - slow * min(down, across);
+        top = (down < across ? fast : slow) * TILE_M;
+        left = (down < across ? slow : fast) * TILE_N;
     }
 
     static DEVICE u32 lane() { return threadIdx.x % SPLIT; }
@@ -99,15 +101,13 @@ struct Tile {
     static DEVICE u32 row(u32 i) { return threadIdx.x / SPLIT / ACROSS * ITEMS + i; }
     static DEVICE u32 col(u32 j) { return threadIdx.x / SPLIT % ACROSS + j * ACROSS; }
 
-    DEVICE void store(u32 i, u32 j, u32 bits) const {
-        if (top + row(i) >= (u32)args.a.rows || left + col(j) >= (u32)args.b.rows) return;
-        args.out[(batch * args.a.rows + top + row(i)) * args.b.rows + left + col(j)] = bits;
+    // The first element in row `i` of the square.
+    DEVICE u32* results(u32 i) const {
+        return args.out + (batch * args.a.rows + top + row(0)) * args.b.rows + left + col(0) + i * args.b.rows;
     }
 
-    // Stores an element unless it is open, and then gives its bit among those of the square.
-    DEVICE u32 store_or_mark(u32 i, u32 j, u32 bits) const {
-        if (bits != OPEN && lane() == 0) store(i, j, bits);
-        return (bits == OPEN) << (i * ITEMS + j);
+    DEVICE void store(u32 i, u32 j, u32 bits) const {
+        if (top + row(i) < (u32)args.a.rows && left + col(j) < (u32)args.b.rows) results(i)[j * ACROSS] = bits;
     }
 };
 
@@ -136,27 +136,28 @@ template <class Use> DEVICE uint2 each_term(const Tile& tile, Use use) {
         #pragma unroll 2
         for (i32 col = Tile::lane(); col < cols; col += SPLIT) use(slice_a.at[col], slice_b.at[col]);
     }
-    return make_uint2(a.lowest, b.lowest);
+    return make_uint2(a.lowest.bits(), b.lowest.bits());
 }
 
-// The size below which sums of the tile's products are exact, given each thread's lowest bits.
-DEVICE f64 exact_limit(uint2 own) {
+// The high word of the size below which sums of the tile's products are exact, given each thread's lowest bits.
+DEVICE u32 exact_limit(uint2 own) {
     __shared__ u32 of_warps[THREADS / WARP];
-    u32 both = own.x << 16 | own.y;
+    // Only a subnormal loses anything with its low half, and becomes 0.
+    u32 both = (own.x & 0xFFFF0000) | own.y >> 16;
     #pragma unroll
     for (u32 distance = 1; distance < WARP; distance *= 2) both = __vminu2(both, shuffle_xor(both, distance));
     if (threadIdx.x % WARP == 0) of_warps[threadIdx.x / WARP] = both;
     __syncthreads();
     #pragma unroll
     for (u32 warp = 0; warp < THREADS / WARP; warp++) both = __vminu2(both, of_warps[warp]);
-    return real((u64)(1023 + 53 + (both >> 16) + (u16)both - 2 * BIT_OF_ONE) << 52);
+    return split(bits_of(0x1p53 * real(both & 0xFFFF0000) * real(both << 16))).y;
 }
 
-// Stores what f64 sums decide of the square, and gives a bit for each other element.
+// Stores the square as f64 sums round it, and gives a bit for each element that they leave open.
 DEVICE u32 try_doubles(const Tile& tile) {
     f64 sums[ITEMS * ITEMS] = {};
     Peak peaks[ITEMS * ITEMS];
-    const f64 limit = exact_limit(each_term(tile, [&](const f64* a, const f64* b) {
+    const u32 limit = exact_limit(each_term(tile, [&](const f64* a, const f64* b) {
         #pragma unroll
         for (u32 e = 0; e < ITEMS * ITEMS; e++) {
             sums[e] = __fma_rn(a[Tile::row(e / ITEMS)], b[Tile::col(e % ITEMS)], sums[e]);
@@ -164,7 +165,8 @@ DEVICE u32 try_doubles(const Tile& tile) {
         }
     }));
 
-    const f64 error = ROUNDING * ((u32)tile.args.k + SPLIT);
+    // One more addition stands for the rounding of the bound's two ends.
+    const f64 error = ROUNDING * ((u32)tile.args.k + SPLIT + 1);
     u32 open = 0;
     #pragma unroll
     for (u32 e = 0; e < ITEMS * ITEMS; e++) {
@@ -174,8 +176,12 @@ DEVICE u32 try_doubles(const Tile& tile) {
             peaks[e].high = fmaxf(peaks[e].high, shuffle_xor(peaks[e].high, distance));
             peaks[e].sample(sums[e]);
         }
-        const f64 doubt = peaks[e].size() < limit ? 0.0 : error * peaks[e].size();
-        open |= tile.store_or_mark(e / ITEMS, e % ITEMS, decided_or_infinite(sums[e], doubt));
+        const u32 high = bits_of(peaks[e].high);
+        const f64 peak = real(join(0, high < limit ? 0 : high + 1));
+        // Finite terms cannot overflow, so a sum that is not finite is right, and both ends are that.
+        const u32 below = result((f32)__fma_rn(peak, -error, sums[e]));
+        open |= (below != result((f32)__fma_rn(peak, error, sums[e]))) << e;
+        if (Tile::lane() == 0) tile.store(e / ITEMS, e % ITEMS, below);
     }
     return open;
 }
@@ -193,12 +199,15 @@ DEVICE u32 try_compensated(const Tile& tile, u32 i, u32 open) {
     for (u32 j = 0; j < ITEMS; j++) {
         #pragma unroll 1
         for (u32 distance = 1; distance < SPLIT; distance *= 2) sums[j].merge(shuffle_xor(sums[j], distance));
-        if (open >> j & 1) left |= tile.store_or_mark(i, j, sums[j].nearest(1));
+        if ((open >> j & 1) == 0) continue;
+        const u32 bits = sums[j].nearest(1);
+        if (bits == OPEN) left |= 1 << (i * ITEMS + j);
+        else if (Tile::lane() == 0) tile.store(i, j, bits);
     }
     return left;
 }
 
-// Works out one element in integers. Those past the edges are sums of zeros, which are never open.
+// Works out one element in integers. Those past the edges are sums of zeros, which a compensated sum decides.
 DEVICE void settle(const Tile& tile, u32 i, u32 j) {
     const auto& [a, b, out, k] = tile.args;
     const u32* x = (const u32*)a.data + tile.batch * a.batch_stride + (tile.top + Tile::row(i)) * a.row_stride;

@@ -33,7 +33,8 @@ KERNEL(THREADS) measure(ARGUMENTS) {
         operand.data + batch * operand.batch_stride + (line - batch * operand.rows) * operand.row_stride;
 
     f64 squares = 0.0;
-    u32 lowest = NO_BIT;
+    // The place of the lowest bit that is set, where that of 2^-149 is 2.
+    u32 lowest = 300;
     #pragma unroll 1
     for (u32 first = threadIdx.x % LANES * RUN; first < (u32)args.k; first += IN_FLIGHT * LANES * RUN) {
         Pack<RUN> held[IN_FLIGHT] = {};
@@ -46,7 +47,7 @@ KERNEL(THREADS) measure(ARGUMENTS) {
         for (u32 e = 0; e < IN_FLIGHT * RUN; e++) {
             const f32 x = held[e / RUN].at[e % RUN];
             squares = __fma_rn(x, x, squares);
-            lowest = min(lowest, lowest_bit(bits_of(x)));
+            if (x != 0.0f) lowest = min(lowest, exponent(bits_of(x)) + __ffs(bits_of(x) | 1 << 23));
         }
     }
     #pragma unroll
@@ -56,5 +57,5 @@ KERNEL(THREADS) measure(ARGUMENTS) {
     }
     const f64 norm = __dsqrt_rn(squares);
     if (thread_index() != number * LANES) return;
-    args.lines[number] = {norm, norm * real((u64)(1023 + BIT_OF_ONE - lowest) << 52)};
+    args.lines[number] = {norm, norm * real((u64)(1023 + 151 - lowest) << 52)};
 }

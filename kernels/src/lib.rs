@@ -11,7 +11,7 @@ pub const FILES: &[(&str, &str)] = files! {
     "map/interpret.cu" "map/join.cu" "map/map.cu" "map/scatter.cu" "map/tiles.cu" "map/transpose.cu"
     "map/many.cu" "map/row.cuh" "map/row_sum.cuh" "map/rows.cu" "map/scatter_in_order.cu"
     "fold/exact.cuh" "fold/fold.cuh" "fold/lanes.cu" "fold/lines.cuh" "fold/merge.cuh" "fold/reduce.cu"
-    "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
+    "fold/round_lanes.cu" "fold/rounding.cuh" "fold/scan.cu" "fold/scan_line.cu"
     "fold/compensated.cuh" "fold/limbs.cuh" "fold/rounds.cuh" "fold/share.cuh" "fold/stream.cu"
     "fold/scan_compensated.cuh" "fold/scan_floats.cu" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
     "fold/digits.cuh" "fold/expansion.cuh" "fold/long_sum.cu" "fold/products.cu"

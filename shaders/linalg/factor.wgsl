@@ -10,7 +10,7 @@
 //   FUSED     Whether the float unit's fma may be used, as it rounds only once.
 # include "common/common"
 # include "linalg/step"
-# set QUICK = FUSED and ELEMENT == ELEMENT_F32
+# set QUICK = FUSED and not WIDE
 
 var<workgroup> tile: array<array<Element, PANEL + 1u>, PANEL>;
 
@@ -19,11 +19,24 @@ var<workgroup> outside: atomic<u32>;
 
 # if QUICK
   # include "linalg/moderate"
+
+alias Floats = ${"vec2<f32>" if COMPLEX else "f32"};
+fn is_moderate_element(x: Element) -> bool { return moderate(${"x.xyxy" if COMPLEX else "vec4(x)"}); }
+
+// As `reduced`, on the float unit with no guards.
+fn quickly_reduced(x: Floats, l: Element, u: Element) -> Floats {
+  # if COMPLEX
+    let real_first = fma(vec2(-real(l.x)), bitcast<Floats>(u), x);
+    return fma(vec2(real(l.y), -real(l.y)), bitcast<Floats>(u.yx), real_first);
+  # else
+    return fma(-real(l), real(u), x);
+  # endif
+}
 # endif
 
 fn watch(x: Element) {
 # if QUICK
-    if !moderate(vec4(x)) { atomicStore(&outside, 1u); }
+    if !is_moderate_element(x) { atomicStore(&outside, 1u); }
 # endif
 }
 
@@ -63,27 +76,38 @@ var<workgroup> largest: array<array<atomic<u32>, 2>, PANEL>;
 var<workgroup> pivot_row: array<atomic<u32>, PANEL>;
 var<workgroup> chosen: array<Element, PANEL>;
 
-// Element (i, j) of the panel, once it has lost the terms of the `j` columns before it.
-fn reduced_in_panel(i: u32, j: u32) -> Element {
-    var x = scratch[panel_index(i, j)];
-# if QUICK
-    if atomicLoad(&outside) == 0u && moderate(vec4(x)) {
-        var fast = real(x);
-        for (var k = 0u; k < j; k += 8u) {
-  # for n in range(8)
-            let l${n} = scratch[panel_index(i, min(k + ${n}u, j))];
-  # endfor
-  # for n in range(8)
-            if k + ${n}u < j { fast = fma(-real(l${n}), real(tile[k + ${n}u][j]), fast); }
-  # endfor
+// An element `x` of column `col`, once it has lost its first `count` terms. Their factors are those of row `i` of the
+// panel, or of the chosen row. Each is loaded ahead of its turn.
+# for name, factor in [["in_panel", "scratch[panel_index(i, place)]"], ["in_chosen", "chosen[place]"]]
+fn factor_${name}(i: u32, place: u32) -> Element { return ${factor}; }
+
+fn reduced_${name}(x: Element, i: u32, col: u32, count: u32) -> Element {
+  # if QUICK
+    // Only -0 can lead to -0, and its sign is not left to the float unit.
+    if atomicLoad(&outside) == 0u && is_moderate_element(x) && all(vec2(x) != vec2(SIGN)) {
+        var fast = bitcast<Floats>(x);
+        for (var k = 0u; k < count; k += 8u) {
+    # for n in range(8)
+            let l${n} = factor_${name}(i, min(k + ${n}u, count));
+    # endfor
+    # for n in range(8)
+            if k + ${n}u < count { fast = quickly_reduced(fast, l${n}, tile[k + ${n}u][col]); }
+    # endfor
         }
-        // Only -0 can lead to -0, and its sign is not left to the float unit.
-        if x != SIGN { return without_negative_zero(fenced(fast)); }
+        let bits = bitcast<Element>(fast) ^ Element(launch.zero);
+        return select(bits, Element(), bits == Element(SIGN));
     }
-# endif
-    for (var k = 0u; k < j; k++) { x = reduced(x, scratch[panel_index(i, k)], tile[k][j]); }
-    return x;
+  # endif
+    var rest = x;
+    var next = factor_${name}(i, 0u);
+    for (var k = 0u; k < count; k++) {
+        let l = next;
+        next = factor_${name}(i, k + 1u);
+        rest = reduced(rest, l, tile[k][col]);
+    }
+    return rest;
 }
+# endfor
 
 // Factors the panel in scratch memory with one workgroup, in Crout's order: a column is reduced
 // only when its turn comes. `tile` holds the finished rows of u.
@@ -112,7 +136,7 @@ fn reduced_in_panel(i: u32, j: u32) -> Element {
                 watch(l);
             }
             if j == args.cols { continue; }
-            let x = reduced_in_panel(i, j);
+            let x = reduced_in_panel(scratch[panel_index(i, j)], i, j, j);
             scratch[panel_index(i, j)] = x;
             let size = pivot_size(x);
             if less64(best.xy, size) || best.z == ALL { best = vec3(size, i); }
@@ -138,8 +162,7 @@ fn reduced_in_panel(i: u32, j: u32) -> Element {
         }
         workgroupBarrier();
         if t < args.cols {
-            var x = chosen[t];
-            for (var k = 0u; k < j && t > j; k++) { x = reduced(x, chosen[k], tile[k][t]); }
+            let x = reduced_in_chosen(chosen[t], 0u, t, select(0u, j, t > j));
             tile[j][t] = x;
             watch(x);
             // The first row of u has met no arithmetic, so it may hold any NaN.

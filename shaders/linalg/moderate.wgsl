@@ -4,8 +4,8 @@
 const LOWEST_MODERATE = 87u;
 const HIGHEST_MODERATE = 180u;
 
-// Whether each value is zero or has a biased exponent in that range. A sum of 32 products of such values
-// is a multiple of 2^-126, so never subnormal, and is at most 2^113.
+// Whether each value is zero or has a biased exponent in that range. A sum of 64 products of such values
+// is a multiple of 2^-126, so never subnormal, and is at most 2^114.
 fn moderate(x: vec4<u32>) -> bool {
     let exponents = (x >> vec4(23u)) & vec4(0xFFu);
     let in_range = exponents - LOWEST_MODERATE <= vec4(HIGHEST_MODERATE - LOWEST_MODERATE);

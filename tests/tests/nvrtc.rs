@@ -66,7 +66,7 @@ fn folds(device: &Device) -> Result<()> {
     n.cumsum()?;
     n.cumsum_axis(1)?;
     wide.cummax()?;
-    PartialSums::along(wide.as_any(), 0)?;
+    PartialSums::along(wide.as_any(), 0)?.round()?;
     Ok(())
 }
 

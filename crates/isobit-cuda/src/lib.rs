@@ -17,8 +17,8 @@ use cudarc::driver::CudaStream;
 use isobit_core::job::{
     Axis, ComplexMatmul, Factor, FactorAny, Find, Fourier, Join, Ladder, LaneSums, LongSum,
     MapMany, MapRows, Matmul, MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect,
-    Scan, Scatter, ScatterSum, Select, Settle, Sort, SortAny, Sorted, StreamRows, Substitute,
-    SubstituteAny, SumInLanes, Terms, Transformed, Update,
+    RoundLanes, Scan, Scatter, ScatterSum, Select, Settle, Sort, SortAny, Sorted, StreamRows,
+    Substitute, SubstituteAny, SumInLanes, Terms, Transformed, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -328,6 +328,10 @@ impl Backend for CudaBackend {
 
     fn sum_in_lanes(&self, job: &Checked<SumInLanes<'_>>) -> Result<Option<LaneSums>> {
         lanes::sum_in_lanes(self, job)
+    }
+
+    fn round_lanes(&self, job: &Checked<RoundLanes<'_>>) -> Result<Option<Buffer>> {
+        lanes::round_lanes(self, job).map(Some)
     }
 
     fn long_sum(&self, job: &Checked<LongSum<'_>>) -> Result<Option<Buffer>> {

@@ -48,7 +48,7 @@ pub trait Launcher: Backend {
 }
 
 /// A buffer of `words` zeros.
-pub(crate) fn zeros(gpu: &dyn Backend, words: usize) -> Result<Buffer> {
+pub fn zeros(gpu: &dyn Backend, words: usize) -> Result<Buffer> {
     let (program, _) = trace(vec![None], Vec::new(), |_, _| vec![0.into()])?;
     let operand = Operand { buffer: None, layout: Layout::contiguous(&[words])? };
     gpu.map(&Source::new(&program, &[], &[words], vec![operand], Vec::new())?, Width::Word)

@@ -5,7 +5,7 @@
 use super::digits::Digits;
 
 /// No sum of 2^40 terms below this overflows.
-const LARGEST: f64 = f64::from_bits((1023 + 980) << 52);
+pub const LARGEST: f64 = f64::from_bits((1023 + 980) << 52);
 /// The rounding error of a product from this up is an `f64`.
 pub const SMALLEST_PRODUCT: f64 = f64::from_bits((1023 - 960) << 52);
 /// The sums that [`Expansion::add_products`] keeps side by side.
@@ -28,6 +28,13 @@ pub fn is_moderate(a: f64, b: f64) -> bool {
     (size < LARGEST) & ((size >= SMALLEST_PRODUCT) | (a == 0.0) | (b == 0.0))
 }
 
+/// The roundings of the least and the largest number that lies within about `rest` of `high + middle`.
+#[inline(always)]
+pub fn nearest(high: f64, middle: f64, rest: f64) -> [f64; 2] {
+    let doubt = if rest == 0.0 { 0.0 } else { 2.0 * rest + f64::EPSILON * middle.abs() };
+    [high + (middle - doubt), high + (middle + doubt)]
+}
+
 #[derive(Clone, Default)]
 pub struct Expansion {
     parts: [f64; 3],
@@ -37,6 +44,17 @@ pub struct Expansion {
 }
 
 impl Expansion {
+    /// The three parts, and about the size of all else.
+    #[inline(always)]
+    pub fn fields(&self) -> [f64; 4] {
+        [self.parts[0], self.parts[1], self.parts[2], self.spilled]
+    }
+
+    #[inline(always)]
+    pub fn set_parts(&mut self, parts: [f64; 3]) {
+        self.parts = parts;
+    }
+
     #[cold]
     fn spill(&mut self, term: f64) {
         self.digits.get_or_insert_default().add(term);
@@ -45,7 +63,7 @@ impl Expansion {
 
     /// Adds a term to the parts from `first` on.
     #[inline(always)]
-    fn add_from(&mut self, first: usize, mut term: f64) {
+    pub fn add_from(&mut self, first: usize, mut term: f64) {
         self.parts[first..].iter_mut().for_each(|part| term = absorb(part, term));
         if term != 0.0 {
             self.spill(term);
@@ -109,9 +127,7 @@ impl Expansion {
     #[inline(always)]
     pub fn rounded(&mut self) -> f64 {
         let [high, middle, low] = self.parts;
-        let rest = low.abs() + self.spilled;
-        let doubt = if rest == 0.0 { 0.0 } else { 2.0 * rest + f64::EPSILON * middle.abs() };
-        let (below, above) = (high + (middle - doubt), high + (middle + doubt));
+        let [below, above] = nearest(high, middle, low.abs() + self.spilled);
         if below == above { above } else { self.rounded_exactly() }
     }
 

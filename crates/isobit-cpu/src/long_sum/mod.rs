@@ -7,6 +7,7 @@
 mod digits;
 mod estimate;
 mod expansion;
+mod prefixes;
 mod sums;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ use estimate::Estimator;
 pub use expansion::{Expansion, absorb, is_moderate};
 use isobit_core::job::{Axis, LongSum};
 use isobit_core::{Buffer, Result, Width, float_mode};
+use prefixes::{Columns, along_line};
 use rayon::prelude::*;
 
 use crate::interpret::{Compiled, Wanted};
@@ -44,14 +46,17 @@ struct Walker<'a> {
 }
 
 impl Walker<'_> {
-    fn zeros(&self) -> Vec<Expansion> {
-        vec![Expansion::default(); self.axis.inner]
-    }
-
-    /// Adds the elements of these rows to `sums`. Unless it stores nothing, the sums start afresh after a group's last row.
-    fn walk(&self, rows: Range<usize>, sums: &mut [Expansion], stores: Stores, out: &mut [f64]) {
+    /// Adds the elements of these rows to `sums`, which are 0 past those that are given. Unless it
+    /// stores nothing, the sums start afresh after a group's last row, and are of no use afterwards.
+    fn walk(&self, rows: Range<usize>, sums: &mut Vec<Expansion>, stores: Stores, out: &mut [f64]) {
         let Axis { len, inner, .. } = self.axis;
-        let (mut evaluator, mut out) = (self.compiled.evaluator(), out.iter_mut());
+        let (mut evaluator, mut out) = (self.compiled.evaluator(), out);
+        let mut columns = None;
+        if stores == Stores::Prefixes && inner >= Columns::FEWEST {
+            columns = Some(Columns::new(std::mem::take(sums), inner));
+        } else {
+            sums.resize_with(inner, Expansion::default);
+        }
         let (mut col, mut row, end) = (0, rows.start % len, rows.end * inner);
         for first in (rows.start * inner..end).step_by(self.compiled.block()) {
             evaluator.evaluate(Block::linear(first, self.compiled.block().min(end - first)), &[]);
@@ -63,12 +68,15 @@ impl Walker<'_> {
                     while !a.is_empty() {
                         // A run ends with its line, or with its row if that has several columns.
                         let count = a.len().min(if inner == 1 { len - row } else { inner - col });
-                        self.take_run(
-                            [&a[..count], &b[..count]],
-                            &mut sums[col..],
-                            stores,
-                            &mut out,
-                        );
+                        let own = if stores == Stores::Prefixes { ..count } else { ..0 };
+                        let (terms, own) =
+                            (&a[..count], out.split_off_mut(own).unwrap_or_default());
+                        match &mut columns {
+                            Some(columns) => columns.add_row(col, terms, own),
+                            None => {
+                                self.take_run([terms, &b[..count]], &mut sums[col..], stores, own)
+                            }
+                        }
                         (a, b) = (&a[count..], &b[count..]);
                         (row, col) = match col + count {
                             _ if inner == 1 => (row + count, 0),
@@ -78,6 +86,7 @@ impl Walker<'_> {
                         if row == len && stores != Stores::Nothing {
                             row = 0;
                             end_lines(sums, stores, &mut out);
+                            columns.iter_mut().for_each(Columns::clear);
                         }
                     }
                 },
@@ -91,7 +100,7 @@ impl Walker<'_> {
         [a, b]: [&[f64]; 2],
         sums: &mut [Expansion],
         stores: Stores,
-        out: &mut Results<'_>,
+        out: &mut [f64],
     ) {
         match (self.has_products, stores, self.axis.inner) {
             (true, _, 1) => sums[0].add_products(a, b),
@@ -100,15 +109,7 @@ impl Walker<'_> {
                     sum.add_product(a, b);
                 }
             }
-            (false, Stores::Prefixes, 1) => {
-                // A sum of its own can stay in registers.
-                let mut sum = std::mem::take(&mut sums[0]);
-                for (&term, out) in a.iter().zip(out) {
-                    sum.add(term);
-                    *out = sum.rounded();
-                }
-                sums[0] = sum;
-            }
+            (false, Stores::Prefixes, 1) => along_line(&mut sums[0], a, out),
             (false, Stores::Prefixes, _) => {
                 for ((sum, &term), out) in sums.iter_mut().zip(a).zip(out) {
                     sum.add(term);
@@ -126,13 +127,13 @@ impl Walker<'_> {
         let rows =
             |part: usize| group * len + part * share..group * len + len.min((part + 1) * share);
         let total_of = |part: usize| {
-            let mut sums = self.zeros();
+            let mut sums = Vec::new();
             self.walk(rows(part), &mut sums, Stores::Nothing, &mut []);
             sums
         };
         let mut parts: Vec<Vec<Expansion>> =
             (0..len.div_ceil(share)).into_par_iter().with_max_len(1).map(total_of).collect();
-        let mut total = self.zeros();
+        let mut total = vec![Expansion::default(); inner];
         float_mode::with_default(|| {
             for part in &mut parts {
                 let own = std::mem::replace(part, total.clone());
@@ -141,7 +142,7 @@ impl Walker<'_> {
         });
         if self.has_products {
             return float_mode::with_default(|| {
-                end_lines(&mut total, Stores::Totals, &mut out.iter_mut())
+                end_lines(&mut total, Stores::Totals, &mut { out })
             });
         }
         let tasks = parts
@@ -155,12 +156,12 @@ impl Walker<'_> {
     }
 }
 
-type Results<'a> = std::slice::IterMut<'a, f64>;
-
+/// Starts the sums afresh. Their totals, if those are stored, take the first places of `out`.
 #[inline(always)]
-fn end_lines(sums: &mut [Expansion], stores: Stores, out: &mut Results<'_>) {
+fn end_lines(sums: &mut [Expansion], stores: Stores, out: &mut &mut [f64]) {
     if stores == Stores::Totals {
-        sums.iter_mut().zip(out).for_each(|(sum, out)| *out = sum.rounded());
+        let totals = out.split_off_mut(..sums.len()).unwrap_or_default();
+        sums.iter_mut().zip(totals).for_each(|(sum, out)| *out = sum.rounded());
     }
     sums.fill_with(Expansion::default);
 }
@@ -199,7 +200,7 @@ pub fn run(heap: &Arc<Heap>, job: &LongSum<'_>) -> Result<Buffer> {
             );
             match run[0] {
                 true if share < len => walker.share_group(task, share, out),
-                true => walker.walk(rows, &mut walker.zeros(), stores, out),
+                true => walker.walk(rows, &mut Vec::new(), stores, out),
                 false => {}
             }
         }

@@ -13,6 +13,26 @@ use crate::tasks::{in_parallel_chunks, vectorized_floats};
 /// The totals that are rounded together.
 const CHUNK: usize = 128;
 
+/// A lane that is smaller than this is one `f64`.
+const NARROW_LANE: i64 = 1 << 51;
+
+/// Such a lane's value. Only the widest vectors have an instruction for it.
+#[inline(always)]
+fn as_float(lane: i64) -> f64 {
+    const OFFSET: f64 = (3 * NARROW_LANE) as f64;
+    f64::from_bits(OFFSET.to_bits().wrapping_add_signed(lane)) - OFFSET
+}
+
+/// Adds a term for each lane of a row to the sum that has these fields.
+#[inline(always)]
+fn add_row<K: Terms>(fields: &mut [[u64; CHUNK]; 3], row: &[i64], term: impl Fn(i64) -> f64) {
+    let [highs, lows, losses] = fields;
+    for (at, &lane) in row.iter().enumerate().take(CHUNK) {
+        let sum = Sum::<K>::from_fields([highs[at], lows[at], losses[at]]);
+        [highs[at], lows[at], losses[at]] = sum.plus(term(lane)).fields();
+    }
+}
+
 /// Rounds the totals from column `first` on. It says whether all were decided.
 #[inline(always)]
 fn round_chunk<K: Terms, V: Element>(
@@ -21,20 +41,27 @@ fn round_chunk<K: Terms, V: Element>(
     zero: Sum<K>,
     out: &mut [V],
 ) -> bool {
-    let mut fields = zero.fields().map(|field| [field; CHUNK]);
-    let [highs, lows, losses] = &mut fields;
+    let fields = &mut zero.fields().map(|field| [field; CHUNK]);
     let len = out.len().min(CHUNK);
     for number in (0..job.shape[0]).rev() {
         let place = job.lowest + (number as u32 * job.width) as i32;
         let [unit, upper_unit] =
             [0, 32].map(|up| f64::from_bits(((place + up + 1023) as u64) << 52));
-        for (at, &lane) in lanes[number * job.shape[1] + first..][..len].iter().enumerate() {
-            let upper = f64::from((lane >> 32) as i32) * upper_unit;
-            let lower = f64::from(lane as u32) * unit;
-            let sum = Sum::<K>::from_fields([highs[at], lows[at], losses[at]]);
-            [highs[at], lows[at], losses[at]] = sum.plus(upper).plus(lower).fields();
+        let row = &lanes[number * job.shape[1] + first..][..len];
+        let sizes = row.iter().fold(0, |bits, &lane| bits | lane.wrapping_add(NARROW_LANE));
+        if sizes as u64 >= 2 * NARROW_LANE as u64 {
+            add_row::<K>(fields, row, |lane| f64::from((lane >> 32) as i32) * upper_unit);
+            add_row::<K>(fields, row, |lane| f64::from(lane as u32) * unit);
+        } else if number + 1 == job.shape[0] {
+            fields[0]
+                .iter_mut()
+                .zip(row)
+                .for_each(|(high, &lane)| *high = (as_float(lane) * unit).to_bits());
+        } else {
+            add_row::<K>(fields, row, |lane| as_float(lane) * unit);
         }
     }
+    let [highs, lows, losses] = fields;
     let mut any_open = false;
     for (at, out) in out[..len].iter_mut().enumerate() {
         let rounded = Sum::<K>::from_fields([highs[at], lows[at], losses[at]]).result();

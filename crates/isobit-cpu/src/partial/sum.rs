@@ -4,7 +4,7 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::job::{Fold, LaneSums, SumInLanes};
 use isobit_core::{Buffer, Result};
 
@@ -13,7 +13,8 @@ use crate::fold::{
 };
 use crate::interpret::{Compiled, Wanted};
 use crate::lines::Lines;
-use crate::memory::Heap;
+use crate::memory::{Heap, copy};
+use crate::scratch::Scratch;
 use crate::tasks::{in_parallel, vectorized_floats};
 
 /// One thread's sums, for one bundle of lines at a time.
@@ -21,7 +22,7 @@ struct Sums<V, const N: usize> {
     /// That of each lane, from the lowest up.
     splitters: [Splitter; N],
     /// For each lane, its sum in each line.
-    lanes: [Vec<u64>; N],
+    lanes: [Scratch; N],
     /// Elements that have been rearranged.
     gathered: Vec<V>,
 }
@@ -103,7 +104,8 @@ impl<V: FloatBits, const N: usize> Sums<V, N> {
     #[inline(always)]
     fn take(&mut self, Rows { elements, rows, mut cols, .. }: Rows<'_>) {
         let (mut values, splitters): (&[V], _) = (cast_slice(elements), self.splitters);
-        let mut lanes = self.lanes.each_mut().map(Vec::as_mut_slice);
+        let mut lanes: [&mut [u64]; N] =
+            self.lanes.each_mut().map(|lane| cast_slice_mut(lane.words_mut()));
         if cols < NARROW && rows >= LONG {
             for (number, group) in values.chunks_exact(rows * cols).enumerate() {
                 for col in 0..cols {
@@ -150,20 +152,23 @@ fn sum_lines<V: FloatBits, const N: usize>(
 ) -> Result<Buffer> {
     let splitter = |lane: usize| Splitter::at(places.start + (lane as u32 * width) as i32);
     let (parts, columns) = (lines.parts(), lines.axis.lines());
-    heap.fill(N.saturating_mul(columns), |out: &mut [u64]| {
+    let most_lines = lines.bundle_size() / lines.axis.len;
+    heap.overwrite(N.saturating_mul(columns), |out: &mut [u64]| {
+        if parts.len() > 1 {
+            out.fill(0);
+        }
         let (out, size) = (Mutex::new(out), lines.bundle_size().div_ceil(parts.len()));
         in_parallel(lines.bundle_count() * parts.len(), size, &|tasks| {
             let mut evaluator = lines.compiled.evaluator();
             let mut sums = Sums::<V, N> {
                 splitters: std::array::from_fn(splitter),
-                lanes: std::array::from_fn(|_| Vec::new()),
+                lanes: std::array::from_fn(|_| Scratch::new(2 * most_lines)),
                 gathered: Vec::new(),
             };
             for task in tasks {
                 let (bundle, rows) = (lines.bundle(task / parts.len()), &parts[task % parts.len()]);
                 for lane in &mut sums.lanes {
-                    lane.clear();
-                    lane.resize(bundle.lines(), 0);
+                    lane.words_mut().fill(0);
                 }
                 lines.each_block(&mut evaluator, bundle, rows.clone(), &mut |_, block| {
                     vectorized_floats(
@@ -174,7 +179,13 @@ fn sum_lines<V: FloatBits, const N: usize>(
                 });
                 let mut out = out.lock().unwrap_or_else(PoisonError::into_inner);
                 for (lane, row) in sums.lanes.iter().zip(out.chunks_mut(columns)) {
-                    let totals = row[lines.first_line(bundle)..].iter_mut().zip(lane);
+                    let lane: &[u64] = &cast_slice(lane.words())[..bundle.lines()];
+                    let totals = &mut row[lines.first_line(bundle)..][..lane.len()];
+                    if parts.len() == 1 {
+                        copy(totals, lane);
+                        continue;
+                    }
+                    let totals = totals.iter_mut().zip(lane);
                     totals.for_each(|(total, &sum)| *total = total.wrapping_add(sum));
                 }
             }
@@ -191,9 +202,12 @@ fn sum_floats<V: FloatBits>(
     let floats = Compiled::new(job.source, &[Wanted::low(lines.method.width)])?;
     let Some(places) = places_of::<V>(&floats, job.source.len()) else { return Ok(None) };
     // A count may be the whole power of its width, and a lane must stay under 2^62.
-    let width = WIDEST_PIECE.min(61 - job.axis.len.next_power_of_two().ilog2());
-    let sum = match places.len().div_ceil(width as usize) {
-        0 | 1 => sum_lines::<V, 1>,
+    let widest = WIDEST_PIECE.min(61 - job.axis.len.next_power_of_two().ilog2());
+    let count = places.len().div_ceil(widest as usize).max(1);
+    // Narrow lanes are rounded sooner.
+    let width = places.len().div_ceil(count).max(widest as usize / 2) as u32;
+    let sum = match count {
+        1 => sum_lines::<V, 1>,
         2 => sum_lines::<V, 2>,
         3 => sum_lines::<V, 3>,
         4 => sum_lines::<V, 4>,

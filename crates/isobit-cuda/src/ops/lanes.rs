@@ -1,8 +1,10 @@
-//! Launches of lanes.cu, which sums floats with no rounding.
+//! Launches of lanes.cu, which sums floats with no rounding, and of round_lanes.cu.
 
-use isobit_core::job::{Axis, Fold, LaneSums, SumInLanes};
+use isobit_core::job::{Axis, Fold, LaneSums, RoundLanes, SumInLanes};
 use isobit_core::{Backend, Buffer, Result, Width};
+use isobit_gpu::Kernel;
 use isobit_gpu::fold::describe;
+use isobit_gpu::launcher::zeros;
 
 use super::fold::{Launch, PlanArgument, THREADS};
 use crate::CudaBackend;
@@ -13,11 +15,15 @@ use crate::runtime::transfer::receive;
 const RESIDENT: u32 = 3;
 /// The elements that make a thread worth starting.
 const LEAST: usize = 16;
-const MOST_LANES: usize = 5;
+/// The most lanes that a thread keeps in registers, and the most that it keeps.
+const FEW_LANES: usize = 5;
+const MOST_LANES: usize = 72;
+/// The widest lane that an `f64` cuts.
+const WIDEST: u32 = 50;
 /// The `Reach` of lanes.cu: its size, and its `NOWHERE`.
 const REACH_BYTES: usize = 8;
 const NOWHERE: i32 = 1 << 12;
-/// Room for the most lanes is taken before their number is known, if that is no more than this many
+/// Room for a few lanes is taken before their number is known, if that is no more than this many
 /// bytes, or than one for each element.
 const FREE_BYTES: usize = 4 << 20;
 
@@ -35,12 +41,22 @@ arguments! {
     }
 }
 
+arguments! {
+    struct RoundArguments { lanes: Address, rows: u64, len: u64, base: i64, width: u64, out: Address }
+}
+
+/// The fold whose terms are floats of this width, and the `shift` of such a term that counts ones.
+fn terms_of(width: Width) -> (u32, i32) {
+    let (fold, shift) =
+        if width == Width::Pair { (Fold::SumF64, 1075) } else { (Fold::SumF32, 150) };
+    (describe(fold).0, shift)
+}
+
 /// The launches of one job.
 struct Sums<'a> {
     gpu: &'a CudaBackend,
     job: &'a SumInLanes<'a>,
-    /// The fold whose terms the floats are.
-    term: Fold,
+    floats: Width,
     width: u32,
     measuring: Launch,
     adding: Launch,
@@ -55,10 +71,10 @@ impl<'a> Sums<'a> {
         Ok(Self {
             gpu,
             job,
-            term: if is_single { Fold::SumF32 } else { Fold::SumF64 },
+            floats: if is_single { Width::Word } else { Width::Pair },
             // The top lane of a float may be the whole power of its width, and a sum must stay
             // under 2^62.
-            width: 61 - job.axis.len.next_power_of_two().ilog2(),
+            width: WIDEST.min(61 - job.axis.len.next_power_of_two().ilog2()),
             reaches: gpu.alloc(REACH_BYTES * measuring.plan.blocks())?,
             measuring,
             adding: plan(job.axis),
@@ -77,7 +93,8 @@ impl<'a> Sums<'a> {
         let bound = self.gpu.bind("fold/lanes", entry, self.job.source)?;
         let kernel = launch
             .configure(bound.kernel(), Width::Pair)
-            .with("TERM", describe(self.term).0)
+            .with("TERM", terms_of(self.floats).0)
+            .with("FEW_DIGITS", if self.gpu.hardware.fast_f64 { FEW_LANES as u32 } else { 0 })
             .with("MOST_DIGITS", MOST_LANES as u32)
             .with("MEASURES", report.is_none());
         let only_reports = report.is_some() && out.is_none();
@@ -116,26 +133,45 @@ impl<'a> Sums<'a> {
 /// Declines if an element is not finite, or if the lanes are too many.
 pub fn sum_in_lanes(gpu: &CudaBackend, job: &SumInLanes<'_>) -> Result<Option<LaneSums>> {
     let sums = Sums::new(gpu, job)?;
-    let most_bytes = sums.bytes(MOST_LANES);
-    let is_spared = sums.is_split() || most_bytes <= job.source.len().max(FREE_BYTES);
-    let early = is_spared.then(|| gpu.alloc(most_bytes)).transpose()?;
+    let few_bytes = sums.bytes(FEW_LANES);
+    let is_spared = few_bytes <= job.source.len().max(FREE_BYTES);
+    let early = is_spared.then(|| gpu.alloc(few_bytes)).transpose()?;
     sums.launch(early.as_ref(), None)?;
     let [depth, height] = sums.add_up(early.as_ref())?;
 
-    let shift_of_one = if sums.term == Fold::SumF32 { 150 } else { 1075 };
+    let (_, shift_of_one) = terms_of(sums.floats);
     let places =
         if depth == 0 { 0..0 } else { NOWHERE - depth - shift_of_one..height - shift_of_one };
     let count = places.len().div_ceil(sums.width as usize).max(1);
     if height == NOWHERE || count > MOST_LANES {
         return Ok(None);
     }
-    let lanes = match early {
+    let lanes = match early.filter(|_| count <= FEW_LANES) {
         Some(lanes) => lanes,
         None => {
-            let lanes = gpu.alloc(sums.bytes(count))?;
+            let bytes = sums.bytes(count);
+            let lanes = if sums.is_split() { zeros(gpu, bytes / 4)? } else { gpu.alloc(bytes)? };
             sums.add_up(Some(&lanes))?;
             lanes
         }
     };
     Ok(Some(LaneSums { places, width: sums.width, lanes }))
+}
+
+pub fn round_lanes(gpu: &CudaBackend, job: &RoundLanes<'_>) -> Result<Buffer> {
+    let ([rows, len], (term, shift_of_one)) = (job.shape, terms_of(job.result));
+    let kernel =
+        Kernel::new("fold/round_lanes", "round_lanes").with("THREADS", THREADS).with("TERM", term);
+    let out = gpu.alloc(len * job.result.bytes())?;
+    let arguments = RoundArguments {
+        lanes: gpu.address(job.lanes)?,
+        rows: rows as u64,
+        len: len as u64,
+        base: i64::from(job.lowest) + i64::from(shift_of_one),
+        width: job.width.into(),
+        out: gpu.address(&out)?,
+    };
+    // SAFETY: the matrix is checked, and `out` has a float for each of its columns.
+    unsafe { gpu.launch(&kernel, Grid::covering(len, THREADS), None, &arguments) }?;
+    Ok(out)
 }

@@ -87,8 +87,11 @@ fn paths(
 ) -> (&'static Program, Option<&'static Program>, [Arithmetic; 2]) {
     match op {
         Typed::Call(function) => {
-            let form =
-                if function.is_generic() { Arithmetic::Fenced } else { Arithmetic::Estimate };
+            let form = match (function.is_generic(), target.language) {
+                (false, _) => Arithmetic::Estimate,
+                (true, Language::Cuda) => Arithmetic::Rough,
+                (true, Language::Wgsl) => Arithmetic::Fenced,
+            };
             let fast_path = target.speeds_up(function).then(|| function.fast_path());
             (function.recipe(), fast_path, [Arithmetic::Exact, form])
         }

@@ -30,6 +30,9 @@ pub enum Arithmetic {
     Estimate,
     /// `fenced_*`, for the `f64` steps of a function. They are exact but for the bits of a NaN and the sign of a zero.
     Fenced,
+    /// As `Fenced`, but quotients and roots are `rough_*`, for the fast path of a generic `f32`
+    /// function. It is CUDA's alone.
+    Rough,
 }
 
 /// The name of the function that a call runs.
@@ -156,6 +159,7 @@ impl<'a> Printer<'a> {
         let step = self.program.steps()[index];
         let call = |function: String| self.call(index, &function);
         let part = |word: u32| if word == 0 { 'x' } else { 'y' };
+        let is_function = matches!(self.arithmetic, Arithmetic::Fenced | Arithmetic::Rough);
         let mutable = if is_cuda { "u32" } else { "var" };
         let value = match step {
             Step::Word(Node::Input { input: number, word }) => {
@@ -174,9 +178,7 @@ impl<'a> Printer<'a> {
                 call(format!("{}_{}", self.prefix(index, op), name_of(op)))
             }
             // An instruction has room only for the high word of an `f64`.
-            Step::Constant(bits)
-                if is_cuda && self.arithmetic == Arithmetic::Fenced && bits as u32 != 0 =>
-            {
+            Step::Constant(bits) if is_cuda && is_function && bits as u32 != 0 => {
                 format!("in_constant_memory<{bits:#x}ull>")
             }
             Step::Constant(bits) if is_cuda => format!("{bits:#x}ull"),
@@ -219,7 +221,9 @@ impl<'a> Printer<'a> {
 
     fn typed_name(&self, index: usize, op: Typed) -> String {
         let prefix = match (self.arithmetic, self.language) {
-            (Arithmetic::Estimate, _) | (Arithmetic::Fenced, Language::Cuda) => "bare",
+            (Arithmetic::Rough, _) if matches!(op, Typed::DivF64 | Typed::SqrtF64) => "rough",
+            (Arithmetic::Estimate | Arithmetic::Rough, _)
+            | (Arithmetic::Fenced, Language::Cuda) => "bare",
             (Arithmetic::Fenced, Language::Wgsl) => "fenced",
             (_, Language::Cuda) if op == Typed::NegF64 || !self.nan_bits_matter[index] => "bare",
             _ => "op",

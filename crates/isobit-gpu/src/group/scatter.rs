@@ -85,8 +85,9 @@ pub fn scatter_sum(
         busy_cells > SMALL_CACHE && (job.places <= FEW_PLACES || !capacity.spares_shared_memory);
     let slots = if is_large { LARGE_CACHE } else { SMALL_CACHE };
     let copies = 1 << (slots / (2 * busy_cells)).clamp(1, 32).ilog2();
-    let fewest = 8 * THREADS;
-    let per_block = (len / 1024).clamp(fewest, 16 * fewest).next_multiple_of(fewest);
+    // A block repays its cache only where many values meet there.
+    let fewest = if busy_cells <= slots { 8 * THREADS } else { 2 * THREADS };
+    let per_block = (len / 1024).clamp(fewest, 128 * THREADS).next_multiple_of(fewest);
     let (lines, totals) =
         (("lines", Argument::Number(job.places)), ("totals", Argument::Buffer(Some(&totals))));
     let depositing = Launch {

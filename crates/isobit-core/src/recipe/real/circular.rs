@@ -1,9 +1,7 @@
 //! The tangent, and the inverse circular functions.
 
 use super::coefficients::{ATAN, COS, SIN};
-use super::number::{
-    Argument, Bits, INFINITE_KEY, Number, QUARTER_PI, QuarterTurns, Rounded, two_to,
-};
+use super::number::{Argument, Bits, Number, QUARTER_PI, QuarterTurns, Rounded, two_to};
 use super::plain::Plain;
 use super::twofold::Twofold;
 use crate::recipe::estimate::DoubleLane;
@@ -13,8 +11,8 @@ use crate::recipe::multiword::Angle;
 #[inline(always)]
 pub fn sine_and_cosine<N: Number>(r: N) -> (N, N) {
     let square = r.squared();
-    let sine = r.plus_smaller(r * square * square.polynomial(&SIN));
-    (sine, N::of(1.0).plus_smaller(square * square.polynomial(&COS)))
+    let sine = r.plus_smaller_product(r * square, square.polynomial(&SIN));
+    (sine, N::of(1.0).plus_smaller_product(square, square.polynomial(&COS)))
 }
 
 #[inline(always)]
@@ -26,7 +24,7 @@ pub fn tan<L: DoubleLane, N: Number<Lane = L>>(
     let is_odd = turns.count.and(1);
     let ratio = (-cosine).provided(is_odd, sine) / sine.provided(is_odd, cosine);
     let result = ratio.rounded().times_sign(x.bits.high).provided(turns.is_valid);
-    x.finish_through_zero(result, x.key.greater(INFINITE_KEY - 1))
+    x.finish_through_zero(result, x.is_not_finite())
 }
 
 /// The recipe of `tan` in `f64`. An angle that is too large for `f64` steps is reduced in integers.
@@ -56,7 +54,7 @@ pub fn angle<L: DoubleLane, N: Number<Lane = L>>(y: N, x: N, is_reflected: L) ->
     let numerator = y.provided(is_flat, (-x).provided(is_steep, y - x));
     let u = numerator / x.provided(is_flat, y.provided(is_steep, y + x));
     let square = u.squared();
-    let rest = u.plus_smaller(u * square * square.polynomial(&ATAN));
+    let rest = u.plus_smaller_product(u * square, square.polynomial(&ATAN));
     let eighths = is_flat.select(0, is_steep.add(1));
     let eighths = is_reflected.select(L::from(4).sub(eighths), eighths);
     (N::integer(eighths) * N::constant(QUARTER_PI)).plus_smaller(rest.negated_if(is_reflected))

@@ -13,7 +13,7 @@
 use super::coefficients::{COS, SIN};
 use super::exponential::{Exponential, LARGEST};
 use super::logarithm::{Logarithm, with_special_values};
-use super::number::{Argument, Bits, INFINITE_KEY, Number, Rounded, two_to};
+use super::number::{Argument, Bits, Number, Rounded, two_to};
 use super::plain::Plain;
 use super::twofold::Twofold;
 use crate::recipe::estimate::DoubleLane;
@@ -68,10 +68,10 @@ fn shifted_sine<L: DoubleLane>(x: Argument<Twofold<L>>, turn: u32) -> Rounded<L>
 #[inline(always)]
 pub fn sin<L: DoubleLane>(x: Argument<Twofold<L>>) -> Rounded<L> {
     let result = shifted_sine(x, 0).times_sign(x.bits.high);
-    x.finish_through_zero(result, x.key.greater(INFINITE_KEY - 1))
+    x.finish_through_zero(result, x.is_not_finite())
 }
 
 #[inline(always)]
 pub fn cos<L: DoubleLane>(x: Argument<Twofold<L>>) -> Rounded<L> {
-    x.finish(shifted_sine(x, 1), x.key.greater(INFINITE_KEY - 1))
+    x.finish(shifted_sine(x, 1), x.is_not_finite())
 }

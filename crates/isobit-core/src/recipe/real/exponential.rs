@@ -29,7 +29,7 @@ impl<L: DoubleLane, N: Number<Lane = L>> Exponential<N> {
     /// `2^power * e^r`, for an `r` up to 0.347 in size.
     #[inline(always)]
     fn reduced(power: L, r: N) -> Self {
-        Self { power, excess: r.plus_smaller(r.squared() * r.polynomial(&EXP)) }
+        Self { power, excess: r.plus_smaller_product(r.squared(), r.polynomial(&EXP)) }
     }
 
     /// This over `2^power`.

@@ -29,6 +29,11 @@ impl<L: DoubleLane, N: Number<Lane = L>> Logarithm<N> {
     fn reduced(power: L, t: N) -> Self {
         let s = t / N::of(2.0).plus_smaller(t);
         let square = s.squared();
+        if N::IS_ROUGH {
+            let twice = s + s;
+            let rest = twice.plus_smaller_product(twice * square, square.polynomial(&ATANH));
+            return Self { power, rest };
+        }
         let series = (square * square.polynomial(&ATANH)).scaled(1.into());
         Self { power, rest: t.plus_smaller(-(s * t.plus_smaller(-series))) }
     }
@@ -94,9 +99,12 @@ pub fn log10<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
 }
 
 /// The size of `x` over a power of two that leaves it below 2^81, and that power. A 1 beside so large a number
-/// changes no logarithm.
+/// changes no logarithm. A rough number has room for the square of any `f32`.
 #[inline(always)]
 fn without_excess<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> (N, L) {
+    if N::IS_ROUGH {
+        return (x.size, 0.into());
+    }
     let excess = x.key.shr(20).max(1023 + 80).sub(1023 + 80);
     (x.size.scaled(L::from(0).sub(excess)), excess)
 }

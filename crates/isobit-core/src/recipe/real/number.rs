@@ -172,6 +172,7 @@ pub trait Number:
         self.rounded()
     }
 
+    /// The nearest float, where that is 0 or normal for every argument that is not special.
     #[inline(always)]
     fn rounded(self) -> Rounded<Self::Lane> {
         self.rounded_scaled(0.into())
@@ -186,6 +187,12 @@ pub trait Number:
     #[inline(always)]
     fn plus_smaller(self, other: Self) -> Self {
         self + other
+    }
+
+    /// The same for the product of two numbers.
+    #[inline(always)]
+    fn plus_smaller_product(self, a: Self, b: Self) -> Self {
+        self.plus_smaller(a * b)
     }
 
     #[inline(always)]
@@ -207,7 +214,7 @@ pub struct Argument<N: Number> {
     /// Its absolute value.
     pub size: N,
     /// The high word of that as an `f64`, with the last bit set if any bit of the low word is. It is only roughly
-    /// so for a subnormal `f32`.
+    /// so for a subnormal `f32`. A rough number has the bits of the `f32` here.
     pub key: N::Lane,
 }
 
@@ -217,6 +224,8 @@ impl<L: DoubleLane, N: Number<Lane = L>> Argument<N> {
         let size = bits.high.and(!SIGN);
         let key = if N::SERVES_F64 {
             size.or(bits.low.min(1))
+        } else if N::IS_ROUGH {
+            size
         } else {
             let is_finite = size.less(f32::INFINITY.to_bits());
             let bias = is_finite.select(size.select((1023 - 127) << 20, 0), (2047 - 255) << 20);
@@ -225,26 +234,38 @@ impl<L: DoubleLane, N: Number<Lane = L>> Argument<N> {
         Self { bits, size: N::size_of(bits), key }
     }
 
+    /// The key of an argument with this size.
+    #[inline(always)]
+    fn key_of(size: f64) -> u32 {
+        if N::IS_ROUGH { (size as f32).to_bits() } else { key_of(size) }
+    }
+
     /// 1 if its size is below `bound`, which has no more than 20 significant bits.
     #[inline(always)]
     pub fn is_below(self, bound: f64) -> L {
-        self.key.less(key_of(bound))
+        self.key.less(Self::key_of(bound))
     }
 
     /// 1 if its size is above such a bound, or it is a NaN.
     #[inline(always)]
     pub fn is_above(self, bound: f64) -> L {
-        self.key.greater(key_of(bound))
+        self.key.greater(Self::key_of(bound))
     }
 
     #[inline(always)]
     pub fn has_size(self, size: f64) -> L {
-        self.key.equals(key_of(size))
+        self.key.equals(Self::key_of(size))
     }
 
     #[inline(always)]
     pub fn is_nan(self) -> L {
-        self.key.greater(INFINITE_KEY)
+        self.is_above(f64::INFINITY)
+    }
+
+    /// 1 if it is infinite or a NaN.
+    #[inline(always)]
+    pub fn is_not_finite(self) -> L {
+        self.key.greater(Self::key_of(f64::INFINITY) - 1)
     }
 
     /// 1 if its sign is set.
@@ -289,6 +310,10 @@ impl<L: DoubleLane, N: Number<Lane = L>> Argument<N> {
     /// 1 unless it is a subnormal that `size` does not hold.
     #[inline(always)]
     pub fn is_held(self) -> L {
-        if N::IS_ROUGH { self.key.sub(1).greater(key_of(two_to(-126)) - 2) } else { 1.into() }
+        if N::IS_ROUGH {
+            self.key.sub(1).greater(f32::MIN_POSITIVE.to_bits() - 2)
+        } else {
+            1.into()
+        }
     }
 }

@@ -28,17 +28,23 @@ impl<L: DoubleLane> Plain<L> {
         Self(L::fma(self.0, factor.0, term.0))
     }
 
-    /// The `f32` nearest to `self * 2^power`, which is decided if it is normal and far from a tie, and its biased exponent.
+    /// The `f32` nearest to `self * 2^power`, if that is normal. It is decided if it is far from a
+    /// tie.
     #[inline(always)]
-    fn as_normal(self, power: L) -> (Rounded<L>, L) {
+    fn unchecked(self, power: L) -> Rounded<L> {
         let [low, high] = L::words(self.0);
-        let shift = power.sub(EXTRA_BIAS);
-        let biased = high.shl(1).shr(21).add(shift);
-        let truncated = high.shl(3).or(low.shr(29)).add(shift.shl(23));
+        let truncated = high.shl(3).or(low.shr(29)).add(power.sub(EXTRA_BIAS).shl(23));
         let size = truncated.add(low.shr(28).and(1));
         let past_margin = low.add(Typed::TIE_OFFSET).and(Typed::DROPPED_BITS);
-        let is_safe = past_margin.greater(2 * Typed::TIE_MARGIN).and(biased.within(1, 254));
-        (Rounded { bits: Bits::of_word(size.or(high.and(SIGN))), decided: is_safe }, biased)
+        let decided = past_margin.greater(2 * Typed::TIE_MARGIN);
+        Rounded { bits: Bits::of_word(size.or(high.and(SIGN))), decided }
+    }
+
+    /// The same, which is decided only if it is normal, and its biased exponent.
+    #[inline(always)]
+    fn as_normal(self, power: L) -> (Rounded<L>, L) {
+        let biased = self.key().shl(1).shr(21).add(power.sub(EXTRA_BIAS));
+        (self.unchecked(power).provided(biased.within(1, 254)), biased)
     }
 
     /// The polynomial with these coefficients, the lowest first.
@@ -167,12 +173,23 @@ impl<L: DoubleLane> Number for Plain<L> {
         let value = self.scaled(power.add(2000).max(1700).min(2300).sub(2000));
         let is_subnormal = value.key().less(key_of(two_to(-126)));
         let Rounded { bits, decided } =
-            (value + Self::of(two_to(-126))).provided(is_subnormal, value).rounded();
+            (value + Self::of(two_to(-126))).provided(is_subnormal, value).rounded_scaled(0.into());
         Rounded { bits: Bits::of_word(bits.high.sub(is_subnormal.shl(23))), decided }
     }
 
     #[inline(always)]
     fn rounded_in_range(self) -> Rounded<L> {
         self.as_normal(0.into()).0
+    }
+
+    #[inline(always)]
+    fn rounded(self) -> Rounded<L> {
+        let Rounded { bits, decided } = self.unchecked(0.into());
+        Rounded { bits: Bits::of_word(self.key().and(!SIGN).select(bits.high, 0)), decided }
+    }
+
+    #[inline(always)]
+    fn plus_smaller_product(self, a: Self, b: Self) -> Self {
+        a.fma(b, self)
     }
 }

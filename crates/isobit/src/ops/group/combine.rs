@@ -53,7 +53,7 @@ impl Update<'_> {
         let is_sparse = target.shape()[1] / PLACES_PER_INDEX > self.indices.array.len();
         let is_float = !matches!(target.dtype.kind(), Kind::Signed | Kind::Unsigned);
         match (self.how, target.dtype.size()) {
-            _ if target.dtype == DType::Complex32 => self.add_parts(target),
+            _ if target.dtype == DType::Complex32 => self.add_complex(target),
             (Combination::Sum, Size::Word) if !is_float => {
                 self.scatter(target, Combine::Add, &|value| value)
             }
@@ -66,6 +66,25 @@ impl Update<'_> {
             (Combination::Sum, _) => self.by_runs(target),
             (Combination::Extreme(end), _) => self.raise(target, end),
         }
+    }
+
+    /// Adds `Complex32`s. The CPU is slow at positions in rows of two, so where it has more single
+    /// values than places, it takes each part alone.
+    fn add_complex(&self, target: &mut Strided) -> Result<()> {
+        let is_cpu = target.device.info().kind == DeviceKind::Cpu;
+        if !is_cpu || target.shape()[2] > 1 || self.values.shape()[1] < target.shape()[1] {
+            return self.add_parts(target);
+        }
+        let (old, values) = (target.lazy()?, self.values.lazy()?);
+        let added = |part: fn(Wide) -> Wide| {
+            let mut sums = old.then(DType::F32, part)?.store()?;
+            let values = Elements::Fused(values.then(DType::F32, part)?);
+            Update { values, ..*self }.apply(&mut sums).map(|()| sums)
+        };
+        let (real, imag) = (added(|z| z.low.into())?, added(|z| z.high.into())?);
+        let both = real.lazy()?.zip(&imag, DType::Complex32, |x, y| Wide::new(x.low, y.low))?;
+        *target = both.store()?;
+        Ok(())
     }
 
     /// Adds `Complex32`s as twice as many `f32`s.

@@ -12,7 +12,7 @@ use crate::element::require_type;
 use crate::engine::{Rearrange, Strided, mismatch};
 
 /// Up to this many lanes are rounded by a kernel for their number.
-const FEW_LANES: usize = 5;
+const FEW_LANES: usize = 4;
 
 /// An array of exact sums that are not yet rounded, on a device. They merge in any order and any
 /// grouping, and then round to the bits that one device gives for all of the data.
