@@ -1,8 +1,8 @@
 // Folds each column of each segment of rows.
 //
 // In `fold_segments`, a thread or a few take one column of one segment, of up to `span` rows. A longer segment has been
-// folded into totals by `fold_shares`, where each multiple of `span` among its rows gives it `split` more threads
-// and one more total. So no thread has much more to do than another, whatever the lengths are.
+// folded into totals by `fold_shares`, where each multiple of `span` among its rows gives it `split` more threads.
+// So no thread has much more to do than another, whatever the lengths are.
 //
 // Parameters:
 //   THREADS    Threads in a block.
@@ -22,6 +22,8 @@ struct Arguments {
     u64 span;
     // The number of totals. With none, no segment is long.
     u64 lines;
+    // The totals of each column of each segment. With 0, each multiple of `span` has one instead.
+    u64 each;
     // Which word of a maximum `fold_shares` finds.
     u64 round;
     u64 split;
@@ -36,13 +38,13 @@ constexpr bool IS_MAXIMUM = FOLD == FOLD_MAX || FOLD == FOLD_ARG_MAX;
 DEVICE Share whole_segment(const Arguments& args, u32 segment, u32 column) {
     const u32 end = min(read_input(args.offsets + segment + 1), (u32)args.rows);
     const u32 start = min(read_input(args.offsets + segment), end);
-    return {start, end, (u32)args.first_column + column, (u32)args.columns, 0, 1};
+    return {start, end, (u32)args.first_column + column, (u32)args.columns, 0, 1, segment};
 }
 
 // The threads and the totals of a long segment.
 struct Team {
     u32 first, size;
-    u32 first_line, width, split;
+    u32 first_line, width, split, most_totals;
 
     DEVICE Team(const Arguments& args, const Share& segment) {
         const u32 span = args.span;
@@ -50,11 +52,13 @@ struct Team {
         size = (segment.end + span - 1) / span - first;
         width = args.width;
         split = args.split;
-        first_line = first * width + segment.column - args.first_column;
+        const u32 each = args.each;
+        first_line = (each ? segment.number * each : first) * width + segment.column - args.first_column;
+        most_totals = each ? each : WARP;
     }
 
     // A large team uses several totals, so that its threads wait less for each other.
-    DEVICE u32 spread() const { return IS_MAXIMUM ? 1 : min(size * split / 4096 + 1, 32u); }
+    DEVICE u32 spread() const { return IS_MAXIMUM ? 1 : min(size * split / 4096 + 1, most_totals); }
     DEVICE u32 line(u32 number) const { return first_line + number * width; }
 };
 
@@ -154,9 +158,9 @@ DEVICE void deposit_floats(const Source& source, const Share& share, Totals tota
 }
 
 KERNEL(THREADS) fold_shares(ARGUMENTS) {
-    if (thread_index() >= args.lines * args.split) return;
     const u32 member = (u32)thread_index() / (u32)args.width;
     const u32 number = member / (u32)args.split;
+    if (number * args.span >= args.rows) return;
     const u32 row = number * args.span;
     Share share = whole_segment(args, segment_at(args, row), (u32)thread_index() % (u32)args.width);
     if (share.len() <= args.span || row - share.start >= share.len()) return;

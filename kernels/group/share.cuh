@@ -21,6 +21,8 @@ struct Share {
     u32 start, end;
     u32 column, columns;
     u32 lane, lanes;
+    // That of the segment.
+    u32 number;
 
     DEVICE u32 len() const { return end - start; }
     DEVICE u32 first_row() const { return BY_FOURS ? start / 4 * 4 + 4 * lane : start + lane; }

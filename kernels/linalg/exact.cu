@@ -179,9 +179,10 @@ DEVICE u32 try_doubles(const Tile& tile) {
         const u32 high = bits_of(peaks[e].high);
         const f64 peak = real(join(0, high < limit ? 0 : high + 1));
         // Finite terms cannot overflow, so a sum that is not finite is right, and both ends are that.
-        const u32 below = result((f32)__fma_rn(peak, -error, sums[e]));
-        open |= (below != result((f32)__fma_rn(peak, error, sums[e]))) << e;
-        if (Tile::lane() == 0) tile.store(e / ITEMS, e % ITEMS, below);
+        const f32 below = __fma_rn(peak, -error, sums[e]);
+        const f32 above = __fma_rn(peak, error, sums[e]);
+        open |= (bits_of(below) != bits_of(above)) << e;
+        if (Tile::lane() == 0) tile.store(e / ITEMS, e % ITEMS, result(below));
     }
     return open;
 }

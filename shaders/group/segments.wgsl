@@ -1,8 +1,8 @@
 // Folds each column of each segment of rows.
 //
 // In `fold_segments`, a thread takes one column of one segment. It folds up to `span` rows itself. A longer segment
-// has been folded into totals by `fold_shares`, where each multiple of `span` among its rows gives it one more thread
-// and one more total. So no thread has much more to do than another, whatever the lengths are.
+// has been folded into totals by `fold_shares`, where each multiple of `span` among its rows gives it one more thread.
+// So no thread has much more to do than another, whatever the lengths are.
 //
 // Parameters:
 //   ENTRY      The name of the entry point that is being compiled.
@@ -15,9 +15,20 @@
 # include "common/common"
 # include "common/source"
 
-// A dispatch takes a strip of `width` columns. `lines` is the number of totals; with none, no segment is long. `round`
-// says which word of a maximum `fold_shares` finds.
-struct Args { rows: u32, columns: u32, segments: u32, first_column: u32, width: u32, span: u32, lines: u32, round: u32 }
+// A dispatch takes a strip of `width` columns. `lines` is the number of totals; with none, no segment is long. Each
+// column of each segment has `each` of them, or with 0 each multiple of `span` has one. `round` says which word of a
+// maximum `fold_shares` finds.
+struct Args {
+    rows: u32,
+    columns: u32,
+    segments: u32,
+    first_column: u32,
+    width: u32,
+    span: u32,
+    lines: u32,
+    each: u32,
+    round: u32,
+}
 @bind var<uniform> args: Args;
 @bind var<storage, read> offsets: array<u32>;
 # include "group/totals"
@@ -27,7 +38,7 @@ struct Args { rows: u32, columns: u32, segments: u32, first_column: u32, width: 
 // `column` counts from the start of the strip.
 fn whole_segment(segment: u32, column: u32) -> Share {
     let end = min(offsets[segment + 1u], args.rows);
-    return Share(min(offsets[segment], end), end, args.first_column + column, 0u, 1u);
+    return Share(min(offsets[segment], end), end, args.first_column + column, 0u, 1u, segment);
 }
 
 fn is_long(segment: Share) -> bool { return args.lines > 0u && len_of(segment) > args.span; }
@@ -37,9 +48,14 @@ fn first_of_team(segment: Share) -> u32 { return div_ceil(segment.start, args.sp
 fn team_size(segment: Share) -> u32 { return div_ceil(segment.end, args.span) - first_of_team(segment); }
 
 // A large team uses several totals, so that its threads wait less for each other.
-fn spread(segment: Share) -> u32 { return min(team_size(segment) / 4096u + 1u, ${1 if IS_MAXIMUM else 32}u); }
+fn spread(segment: Share) -> u32 {
+    let most = ${"1u" if IS_MAXIMUM else "select(args.each, 32u, args.each == 0u)"};
+    return min(team_size(segment) / 4096u + 1u, most);
+}
+
 fn line_of(share: Share, number: u32) -> u32 {
-    return (first_of_team(share) + number) * args.width + share.column - args.first_column;
+    let first = select(share.number * args.each, first_of_team(share), args.each == 0u);
+    return (first + number) * args.width + share.column - args.first_column;
 }
 
 // Each kind of fold has `add_share`, which folds a share into a total, and `result_of`, which gives the fold of a
@@ -151,8 +167,8 @@ fn segment_at(row: u32) -> u32 {
 
 @compute @workgroup_size(THREADS) fn fold_shares(thread: Thread, group: Group) {
     let own = index_of(thread, group);
-    if own >= args.lines { return; }
     let number = own / args.width;
+    if number >= div_ceil(args.rows, args.span) { return; }
     let row = number * args.span;
     var share = whole_segment(segment_at(row), own % args.width);
     if !is_long(share) || row - share.start >= len_of(share) { return; }

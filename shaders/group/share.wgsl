@@ -4,8 +4,9 @@
 //   BY_FOURS      Whether there is one column. Rows are then read, and dealt out, in aligned groups of four.
 //   LONG_PROGRAM  Whether the source's program is too long to be unrolled.
 
-// One column of the rows from `start` up to `end`, of which this thread is lane `lane` of `lanes`.
-struct Share { start: u32, end: u32, column: u32, lane: u32, lanes: u32 }
+// One column of the rows from `start` up to `end`, of which this thread is lane `lane` of `lanes`. `number` is that
+// of the segment.
+struct Share { start: u32, end: u32, column: u32, lane: u32, lanes: u32, number: u32 }
 
 fn len_of(share: Share) -> u32 { return share.end - share.start; }
 fn element_at(share: Share, row: u32) -> vec4<u32> { return evaluate(load_one(row * args.columns + share.column)); }

@@ -327,6 +327,9 @@ impl Backend for CudaBackend {
     }
 
     fn sum_in_lanes(&self, job: &Checked<SumInLanes<'_>>) -> Result<Option<LaneSums>> {
+        if self.stores_before_folding(job.source) {
+            return Ok(None);
+        }
         lanes::sum_in_lanes(self, job)
     }
 

@@ -15,9 +15,10 @@ const COUNTS: usize = 2;
 /// the memory's channels.
 const SPANS: [usize; 2] = [64, 528];
 /// An array of up to `SMALL` elements takes as long as one of its threads does, so they take
-/// this few.
+/// this few. One of up to `MIDDLING` elements takes twice as many.
 const SHORT_SPAN: usize = 16;
 const SMALL: usize = 1 << 16;
+const MIDDLING: usize = 1 << 19;
 /// The most blocks that add to one line's totals, and the elements that make a thread of theirs worth starting.
 const MOST_BLOCKS: usize = 2000;
 const LEAST: usize = 32;
@@ -157,6 +158,7 @@ pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result
     if !job.has_products() {
         let span = match job.source.len() {
             ..=SMALL if len >= 2 * SPANS[0] => SHORT_SPAN,
+            ..=MIDDLING if len >= 2 * SPANS[0] => 2 * SHORT_SPAN,
             elements => (elements / capacity.threads).clamp(SPANS[0], SPANS[1]),
         };
         // A line is cut only into parts that are long enough to repay their digits.

@@ -24,7 +24,7 @@ const WIDEST: u32 = 50;
 const REACH_BYTES: usize = 8;
 const NOWHERE: i32 = 1 << 12;
 /// Room for a few lanes is taken before their number is known, if that is no more than this many
-/// bytes, or than one for each element.
+/// bytes, or than one for every four elements.
 const FREE_BYTES: usize = 4 << 20;
 
 arguments! {
@@ -134,7 +134,7 @@ impl<'a> Sums<'a> {
 pub fn sum_in_lanes(gpu: &CudaBackend, job: &SumInLanes<'_>) -> Result<Option<LaneSums>> {
     let sums = Sums::new(gpu, job)?;
     let few_bytes = sums.bytes(FEW_LANES);
-    let is_spared = few_bytes <= job.source.len().max(FREE_BYTES);
+    let is_spared = few_bytes <= (job.source.len() / 4).max(FREE_BYTES);
     let early = is_spared.then(|| gpu.alloc(few_bytes)).transpose()?;
     sums.launch(early.as_ref(), None)?;
     let [depth, height] = sums.add_up(early.as_ref())?;

@@ -17,6 +17,10 @@ const FEWEST_ROWS: usize = 24;
 /// The threads that fill a device.
 const THREADS_TO_FILL: usize = 1 << 18;
 const WARP: usize = 32;
+/// A long segment has one more total for every so many threads, up to `WARP` totals.
+const THREADS_A_TOTAL: usize = 4096;
+/// The cells in a cache line. Atomics on one line wait for each other.
+const LINE_CELLS: usize = 16;
 /// The totals may take this much memory, or as much as the results do.
 const LEAST_SCRATCH: usize = 32 << 20;
 
@@ -35,8 +39,10 @@ struct Plan {
     span: usize,
     /// The threads for every `span` rows of a long segment.
     split: usize,
-    /// The totals of each column, which is 0 if no segment is long.
+    /// The multiples of `span` among the rows, or 0 if no segment is long.
     shares: usize,
+    /// The totals that each column of each segment has. With 0, each share has one instead.
+    each: usize,
 }
 
 fn lanes_of(job: &ReduceSegments<'_>, capacity: Capacity) -> usize {
@@ -70,12 +76,22 @@ impl Plan {
             if capacity.splits_spans { filling.clamp(FEWEST_ROWS, alone) } else { span };
         // Sharing takes two more launches, which no short segment repays.
         let is_shared = job.longest > span.max(LONGEST_ALONE / 2);
+        let shares = if is_shared { job.rows.div_ceil(span) } else { 0 };
+        let split = (span / rows_each).max(span.div_ceil(LONGEST_ALONE));
+        let spread = (job.longest.div_ceil(span) * split / THREADS_A_TOTAL + 1).min(WARP);
+        let each = spread.max(LINE_CELLS.div_ceil(job.columns));
         Self {
             lanes,
             span,
-            split: (span / rows_each).max(span.div_ceil(LONGEST_ALONE)),
-            shares: if is_shared { job.rows.div_ceil(span) } else { 0 },
+            split,
+            shares,
+            each: if job.segments * each < shares { each } else { 0 },
         }
+    }
+
+    /// The totals of each column.
+    fn totals(self, job: &ReduceSegments<'_>) -> usize {
+        if self.each == 0 { self.shares } else { job.segments * self.each }
     }
 }
 
@@ -87,12 +103,12 @@ fn fold_strip(
     capacity: Capacity,
     (strip, plan): (Range<usize>, Plan),
 ) -> Result<()> {
-    let Plan { lanes, span, split, shares } = plan;
-    let lines = shares * strip.len();
+    let Plan { lanes, span, split, shares, each } = plan;
+    let lines = plan.totals(job) * strip.len();
     let (cells, remedy) = (lines * (limbs(job.fold) + 1), "work in smaller pieces");
     Error::limit(
         "the size of a fold of segments",
-        cells.max(job.results()),
+        cells.max(job.results()).max(shares * strip.len() * split),
         MOST_CELLS as u64,
         remedy,
     )?;
@@ -114,6 +130,7 @@ fn fold_strip(
                 ("width", Argument::Number(strip.len())),
                 ("span", Argument::Number(span)),
                 ("lines", Argument::Number(lines)),
+                ("each", Argument::Number(each)),
                 ("round", Argument::Number(round)),
                 ("split", Argument::Number(split)),
                 ("offsets", Argument::Buffer(Some(job.offsets))),
@@ -124,7 +141,7 @@ fn fold_strip(
             work: None,
         };
         // SAFETY: the source, the offsets and the results are checked, the strip lies within the columns, the kernels
-        // hold each offset within the rows, and there is a total for each share.
+        // hold each offset within the rows, and there are totals for each share or for each segment.
         unsafe { gpu.queue(launch) }
     };
     // A maximum is found a word at a time: the high one, the low one, and then the index.
@@ -135,7 +152,7 @@ fn fold_strip(
         _ => 0..1,
     };
     for round in rounds.filter(|_| lines > 0) {
-        launch("fold_shares", lines * split, round)?;
+        launch("fold_shares", shares * strip.len() * split, round)?;
     }
     launch("fold_segments", job.segments * strip.len() * lanes.max(1), 0)
 }
@@ -148,12 +165,14 @@ pub fn reduce_segments(
     capacity: Capacity,
 ) -> Result<()> {
     results.must_hold(job.results(), job.fold.width().bytes())?;
-    let plan @ Plan { shares, .. } = Plan::new(job, capacity);
+    let plan = Plan::new(job, capacity);
     // A source that gathers may have far more elements than its operands, so the totals serve a strip of columns at a time.
     let most_bytes =
         results.bytes().max(LEAST_SCRATCH).min(gpu.info().max_array_bytes as usize / 2);
-    let width = match most_bytes / (shares * total_bytes(job, capacity)).max(1) {
-        fitting if shares == 0 || fitting >= job.columns => job.columns,
+    let most_columns = MOST_CELLS / (plan.shares * plan.split).max(1);
+    let fitting = most_bytes / (plan.totals(job) * total_bytes(job, capacity)).max(1);
+    let width = match fitting.min(most_columns) {
+        fitting if plan.shares == 0 || fitting >= job.columns => job.columns,
         fitting @ WARP.. => fitting - fitting % WARP,
         fitting => fitting.max(1),
     };

@@ -184,7 +184,8 @@ pub fn nextafter(x: Value, goal: Value) -> Value {
 }
 
 pub fn logaddexp(a: Value, b: Value) -> Value {
-    let (larger, mut distance) = (a.maximum(b), (a - b).abs());
+    // A plain comparison costs less than `maximum`, and any NaN shows in the distance.
+    let (larger, mut distance) = (a.except(a.less(b), b), (a - b).abs());
     if a.is_double() {
         // A subnormal `exp` is slow, and changes no sum with a number of this size.
         distance =
@@ -205,11 +206,13 @@ pub fn sigmoid(x: Value) -> Value {
 pub fn gelu(x: Value) -> Value {
     /// Past this, the result is `x` or 0.
     const SATURATED: f64 = 40.0;
-    let depth = (-x).maximum(-SATURATED).minimum(SATURATED);
+    // Plain comparisons cost less than `maximum`, and they too leave a NaN a NaN.
+    let raised = x.except(x.less(-SATURATED), -SATURATED);
+    let depth = -raised.except(x.greater(SATURATED), SATURATED);
     let [high, low] = x.split(ROOT_OF_HALF);
     let t = depth.times(ROOT_OF_HALF);
     let lost = depth.fma(low, depth.fma(high, -t));
     let tail = t.call(Function::Erfc);
-    let tail = (t.maximum(0.0) * lost * -2.0).fma(tail, tail);
-    x.maximum(-SATURATED) * 0.5 * tail
+    let tail = (t.except(t.less(0.0), 0.0) * lost * -2.0).fma(tail, tail);
+    raised * 0.5 * tail
 }

@@ -170,11 +170,12 @@ impl<L: DoubleLane> Number for Plain<L> {
     /// A subnormal rounds as its sum with the least normal number does.
     #[inline(always)]
     fn rounded_with_underflow(self, power: L) -> Rounded<L> {
-        let value = self.scaled(power.add(2000).max(1700).min(2300).sub(2000));
+        // At these powers the result is 0 and infinite, and its exponent still fits a word.
+        let value = self.scaled(power.add(2000).max(2000 - 300).min(2000 + 130).sub(2000));
         let is_subnormal = value.key().less(key_of(two_to(-126)));
-        let Rounded { bits, decided } =
-            (value + Self::of(two_to(-126))).provided(is_subnormal, value).rounded_scaled(0.into());
-        Rounded { bits: Bits::of_word(bits.high.sub(is_subnormal.shl(23))), decided }
+        let normal = (value + Self::of(two_to(-126))).provided(is_subnormal, value);
+        let Rounded { bits, decided } = normal.unchecked(0.into());
+        Rounded { bits: Bits::of_word(bits.high.sub(is_subnormal.shl(23)).min(INFINITY)), decided }
     }
 
     #[inline(always)]
