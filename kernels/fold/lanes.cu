@@ -8,7 +8,7 @@
 //   THREADS      Threads in a block.
 //   RESIDENT     The blocks that must fit on one multiprocessor.
 //   TERM         FOLD_SUM_F32 or FOLD_SUM_F64.
-//   FEW_DIGITS   Up to this many digits are cut with f64 arithmetic and kept in registers. It is 0 where that is slow.
+//   FEW_DIGITS   Up to this many top digits are cut with f64 arithmetic and kept in registers. It is 0 where that is slow.
 //   MOST_DIGITS  The most digits of a sum.
 //   MEASURES     Whether the entry point is `measure`.
 //   FOLD         FOLD_ADD.
@@ -101,64 +101,94 @@ DEVICE void store_digit(const Arguments& args, const Share& share, u32 digit, u6
     else *total = pair(state, 0);
 }
 
-// Rump's extraction: adding a splitter rounds a float to a multiple of one power of two, and the bits of the sum count
-// that power.
-template <u32 DIGITS> DEVICE void add_few(const Source& source, const Arguments& args, i32 lowest) {
-    f64 splitters[DIGITS];
-    #pragma unroll
-    for (u32 digit = 0; digit < DIGITS; digit++) {
-        const i32 place = lowest - SHIFT_OF_ONE + (i32)(digit * args.width);
-        splitters[digit] = real(join(0, (place + 1075) << 20 | 1 << 19));
+// Any number of one thread's digits, in integers and in local memory. A float meets only those that its own bits lie in.
+struct Digits {
+    u64 sums[MOST_DIGITS];
+    u32 count, width, reciprocal;
+
+    DEVICE Digits(u32 count, u32 width) : count(count), width(width), reciprocal(~0u / width + 1) {
+        for (u32 digit = 0; digit < count; digit++) sums[digit] = 0;
     }
-    const Share share(args.plan);
+
+    // `lowest` is the `shift` at which the first digit starts. No bit is set below it.
+    DEVICE void add(const Term& term, i32 lowest) {
+        if (term.size == 0) return;
+        const u64 size = term.size >> max(lowest - (i32)term.shift, 0);
+        const u32 up = max((i32)term.shift - lowest, 0);
+        u32 digit = __umulhi(up, reciprocal);
+        const u32 offset = up - digit * width;
+        const u64 mask = (1ull << width) - 1;
+        const auto add_piece = [&](u64 piece) { sums[digit++] += term.negative ? -piece : piece; };
+        add_piece(size << offset & mask);
+        #pragma unroll 1
+        for (u64 rest = size >> (width - offset); rest != 0; rest >>= width) add_piece(rest & mask);
+    }
+
+    DEVICE void store(const Arguments& args, const Share& share) const {
+        #pragma unroll 1
+        for (u32 digit = 0; digit < count; digit++) store_digit(args, share, digit, sums[digit]);
+    }
+};
+
+// The top DIGITS digits, in registers, by Rump's extraction. Adding a splitter rounds a float to a multiple of one power
+// of two, and the bits of the sum count that power.
+template <u32 DIGITS> struct TopDigits {
+    f64 splitters[DIGITS];
     u64 sums[DIGITS] = {};
-    share.each(source, [&](const Elements& x, u32) {
-        f64 rest = real(bits_at(source, x));
+    // The number of the lowest of them.
+    u32 first;
+
+    DEVICE TopDigits(u32 first, u32 width, i32 lowest) : first(first) {
+        #pragma unroll
+        for (u32 digit = 0; digit < DIGITS; digit++) {
+            const i32 place = lowest - SHIFT_OF_ONE + (i32)((first + digit) * width);
+            splitters[digit] = real(join(0, (place + 1075) << 20 | 1 << 19));
+        }
+    }
+
+    // It gives what is left for lower digits.
+    DEVICE f64 add(f64 rest) {
         #pragma unroll
         for (i32 digit = DIGITS - 1; digit >= 0; digit--) {
             const f64 sum = rest + splitters[digit];
             sums[digit] += bits_of(sum) - bits_of(splitters[digit]);
             rest -= sum - splitters[digit];
         }
-    });
-    #pragma unroll
-    for (u32 digit = 0; digit < DIGITS; digit++) store_digit(args, share, digit, sums[digit]);
-}
-
-// Any number of digits, in integers and in local memory. A float meets only those that its own bits lie in.
-DEVICE void add_many(const Source& source, const Arguments& args, i32 lowest, u32 digits) {
-    const Share share(args.plan);
-    const u32 width = args.width;
-    const u32 reciprocal = ~0u / width + 1;
-    u64 sums[MOST_DIGITS];
-    for (u32 digit = 0; digit < digits; digit++) sums[digit] = 0;
-    share.singly<4>(source, [&](const Elements& x, u32) {
-        const Term term = term_of<TERM>(value_of(source, x));
-        if (term.size == 0) return;
-        // No bit is set below the lowest place.
-        const u64 size = term.size >> max(lowest - (i32)term.shift, 0);
-        const u32 up = max((i32)term.shift - lowest, 0);
-        u32 digit = __umulhi(up, reciprocal);
-        const u32 offset = up - digit * width;
-        const u64 mask = (1ull << width) - 1;
-        const auto add = [&](u64 piece) { sums[digit++] += term.negative ? -piece : piece; };
-        add(size << offset & mask);
-        #pragma unroll 1
-        for (u64 rest = size >> (width - offset); rest != 0; rest >>= width) add(rest & mask);
-    });
-    #pragma unroll 1
-    for (u32 digit = 0; digit < digits; digit++) store_digit(args, share, digit, sums[digit]);
-}
-
-// Calls `add_few` for this many digits, if they are from DIGITS to FEW_DIGITS. It says whether they are.
-template <u32 DIGITS> DEVICE bool add_if_few(const Source& source, const Arguments& args, i32 lowest, u32 digits) {
-    if constexpr (DIGITS > FEW_DIGITS) {
-        return false;
-    } else {
-        if (digits > DIGITS) return add_if_few<DIGITS + 1>(source, args, lowest, digits);
-        add_few<DIGITS>(source, args, lowest);
-        return true;
+        return rest;
     }
+
+    DEVICE void store(const Arguments& args, const Share& share) const {
+        #pragma unroll
+        for (u32 digit = 0; digit < DIGITS; digit++) store_digit(args, share, first + digit, sums[digit]);
+    }
+};
+
+// Makes sums of this many digits, which is DIGITS or more. A few tiny terms leave the others at full speed.
+template <u32 DIGITS> DEVICE void add_floats(const Source& source, const Arguments& args, i32 lowest, u32 count) {
+    const Share share(args.plan);
+    if (count == DIGITS) {
+        TopDigits<DIGITS> top(0, args.width, lowest);
+        share.each(source, [&](const Elements& x, u32) { top.add(real(bits_at(source, x))); });
+        top.store(args, share);
+    } else if constexpr (DIGITS < FEW_DIGITS) {
+        add_floats<DIGITS + 1>(source, args, lowest, count);
+    } else {
+        TopDigits<DIGITS> top(count - DIGITS, args.width, lowest);
+        Digits lower(count - DIGITS, args.width);
+        share.singly<8>(source, [&](const Elements& x, u32) {
+            const f64 rest = top.add(real(bits_at(source, x)));
+            if (rest != 0.0) lower.add(term_of<FOLD_SUM_F64>(split(bits_of(rest))), lowest - SHIFT_OF_ONE + 1075);
+        });
+        top.store(args, share);
+        lower.store(args, share);
+    }
+}
+
+DEVICE void add_integers(const Source& source, const Arguments& args, i32 lowest, u32 count) {
+    const Share share(args.plan);
+    Digits digits(count, args.width);
+    share.singly<4>(source, [&](const Elements& x, u32) { digits.add(term_of<TERM>(value_of(source, x)), lowest); });
+    digits.store(args, share);
 }
 
 KERNEL(THREADS, RESIDENT) add_up(ARGUMENTS) {
@@ -176,7 +206,9 @@ KERNEL(THREADS, RESIDENT) add_up(ARGUMENTS) {
     const i32 lowest = reach.depth ? Reach::NOWHERE - reach.depth : SHIFT_OF_ONE;
     const u32 digits = reach.depth ? (reach.height - lowest - 1) / (u32)args.width + 1 : 1;
     if (reach.height == Reach::NOWHERE || digits > args.rows) return;
-    if (reach.height <= HIGHEST_SPLIT && add_if_few<1>(source, args, lowest, digits)) return;
-    add_many(source, args, lowest, digits);
+#if FEW_DIGITS
+    if (reach.height <= HIGHEST_SPLIT) return add_floats<1>(source, args, lowest, digits);
+#endif
+    add_integers(source, args, lowest, digits);
 }
 #endif

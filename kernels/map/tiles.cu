@@ -22,59 +22,93 @@ struct Arguments {
 
 constexpr u32 ITEMS = HEIGHT * WIDTH / THREADS;
 constexpr u32 BATCH = IN_FLIGHT > 1 && ITEMS > 4 ? 8 : 4;
+// The threads cover so many rows at once, or one row in so many turns.
+constexpr u32 DOWN = (THREADS + WIDTH - 1) / WIDTH;
+constexpr u32 ACROSS = (WIDTH + THREADS - 1) / THREADS;
 // The threads of a warp write to different banks, however few rows they share.
 constexpr u32 PITCH = WIDTH + (HEIGHT < WARP ? WARP / HEIGHT : 1);
 
+#if RANK
+typedef u32 Index;
+DEVICE u32 quotient(u32 a, u32 b) { return a / b; }
+#else
+typedef u64 Index;
+DEVICE u64 quotient(u64 a, u64 b) { return divide(a, b); }
+#endif
+
 // The index of a row's first element.
-DEVICE u64 start_of(const Arguments& args, u64 row) {
-    const u64 rest = divide(row, args.low_len);
-    const u64 high = divide(rest, args.middle_len);
-    const u64 low = row - rest * args.low_len;
-    const u64 middle = rest - high * args.middle_len;
+DEVICE Index start_of(const Arguments& args, Index row) {
+    const Index rest = quotient(row, args.low_len);
+    const Index high = quotient(rest, args.middle_len);
+    const Index low = row - rest * args.low_len;
+    const Index middle = rest - high * args.middle_len;
     return low * args.low_step + middle * args.middle_step + high * args.high_step;
 }
 
-// Calls `visit` with each word of `x` that is staged, and its number among those.
-template <class Visit> DEVICE void each_staged(Elements& x, Visit visit) {
-    u32 word = 0;
+// Calls `visit` with the number of each input that is staged, and its number among those.
+template <class Visit> DEVICE void each_staged(Visit visit) {
+    u32 number = 0;
     #pragma unroll
     for (u32 input = 0; input < INPUTS && input < 32; input++) {
-        if ((STAGED >> input & 1) == 0) continue;
-        visit(x.of[input].x, word++);
-        if (input_bytes(input) == 8) visit(x.of[input].y, word++);
+        if (STAGED >> input & 1) visit(input, number++);
     }
 }
 
+// Calls `visit` with each word of `x` that is staged, and its number among those.
+template <class Visit> DEVICE void each_staged_word(Elements& x, Visit visit) {
+    u32 word = 0;
+    each_staged([&](u32 input, u32) {
+        visit(x.of[input].x, word++);
+        if (input_bytes(input) == 8) visit(x.of[input].y, word++);
+    });
+}
+
+constexpr __device__ u32 count_ones(u32 bits) { return bits ? bits % 2 + count_ones(bits / 2) : 0; }
+
 KERNEL(THREADS) map_tiles(ARGUMENTS) {
     __shared__ u32 tile[WORDS][HEIGHT][PITCH];
-    __shared__ u64 starts[HEIGHT];
+    __shared__ Index starts[HEIGHT];
+    // In each staged input, how far each column lies from the first element of its row.
+    __shared__ Position distances[count_ones(STAGED)][WIDTH];
     const u32 across = (args.cols + WIDTH - 1) / WIDTH;
-    const u64 left = (u64)(blockIdx.x % across) * WIDTH;
-    const u64 top = (u64)(blockIdx.x / across) * HEIGHT;
-    const u32 height = min(args.rows - top, (u64)HEIGHT);
-    const u32 width = min(args.cols - left, (u64)WIDTH);
+    const Index left = (Index)(blockIdx.x % across) * WIDTH;
+    const Index top = (Index)(blockIdx.x / across) * HEIGHT;
+    const u32 height = min((Index)args.rows - top, (Index)HEIGHT);
+    const u32 width = min((Index)args.cols - left, (Index)WIDTH);
 
-    // Reads past an edge are moved onto it, so that none needs a branch. The compiler drops the loads of
-    // the inputs that each half does not use.
+    // Reads past an edge are moved onto it, so that none needs a branch.
+    Position at[INPUTS];
+    #pragma unroll 1
+    for (u32 col = threadIdx.x; col < WIDTH; col += THREADS) {
+        locate(source, left + min(col, width - 1), at);
+        each_staged([&](u32 input, u32 number) { distances[number][col] = at[input] - source.inputs[input].offset; });
+    }
     const u32 own_row = threadIdx.x % HEIGHT;
-    const u64 start = start_of(args, top + min(own_row, height - 1)) + left;
-    if (threadIdx.x < HEIGHT) starts[own_row] = start;
+    const Index start = start_of(args, top + min(own_row, height - 1));
+    if (threadIdx.x < HEIGHT) starts[own_row] = start + left;
+    locate(source, start, at);
+    __syncthreads();
+
+    const auto carried = [](u32 i) { return threadIdx.x / HEIGHT + i * (THREADS / HEIGHT); };
     Elements held[ITEMS];
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
-        held[i] = load_one(source, start + min((i * THREADS + threadIdx.x) / HEIGHT, width - 1));
+        each_staged([&](u32 input, u32 number) {
+            const Position position = at[input] + distances[number][carried(i)];
+            held[i].of[input] = load(source.inputs[input].data, input_bytes(input), position);
+        });
     }
     #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) {
-        const u32 col = (i * THREADS + threadIdx.x) / HEIGHT;
-        each_staged(held[i], [&](u32 value, u32 word) { tile[word][own_row][col] = value; });
+        each_staged_word(held[i], [&](u32 value, u32 word) { tile[word][own_row][carried(i)] = value; });
     }
     __syncthreads();
 
     #pragma unroll 1
     for (u32 done = 0; done < ITEMS; done += BATCH) {
-        const auto row_of = [&](u32 i) { return ((done + i) * THREADS + threadIdx.x) / WIDTH; };
-        const auto col_of = [&](u32 i) { return ((done + i) * THREADS + threadIdx.x) % WIDTH; };
+        const auto row_of = [&](u32 i) { return threadIdx.x / WIDTH + (done + i) / ACROSS * DOWN; };
+        const auto col_of = [&](u32 i) { return threadIdx.x % WIDTH + (done + i) % ACROSS * THREADS; };
+        // The compiler drops the loads of the staged inputs.
         Elements x[BATCH];
         #pragma unroll
         for (u32 i = 0; i < BATCH; i++)
@@ -82,7 +116,7 @@ KERNEL(THREADS) map_tiles(ARGUMENTS) {
         #pragma unroll
         for (u32 i = 0; i < BATCH; i++) {
             if (row_of(i) >= height || col_of(i) >= width) continue;
-            each_staged(x[i], [&](u32& value, u32 word) { value = tile[word][row_of(i)][col_of(i)]; });
+            each_staged_word(x[i], [&](u32& value, u32 word) { value = tile[word][row_of(i)][col_of(i)]; });
             store(args.out, OUT_BYTES, starts[row_of(i)] + col_of(i), value_of(source, x[i]));
         }
     }

@@ -4,7 +4,8 @@
 // infinities and signed zeros, sums and products go there. A quotient or a root from there stands only if its
 // remainder shows it to be the nearest. As for f32, an unknown zero keeps the compiler from rewriting any of them.
 //
-// A `fenced_` operation is a step of a function, which needs neither the canonical NaN nor the sign of a zero.
+// A `fenced_` operation is a step of a function, which needs neither the canonical NaN nor the sign of a zero. A
+// `loose_` one is exact, but may give any NaN.
 //
 // Parameters:
 //   EXACT_F64       Whether the float unit is used.
@@ -76,16 +77,21 @@ fn fenced_${name}(${parameters}) -> vec2<u32> {
   # endif
 }
 
-fn op_${name}(${parameters}) -> vec2<u32> {
+fn loose_${name}(${parameters}) -> vec2<u32> {
   # if EXACT_F64 and not is_checked
-    return canonical_f64(fenced_${name}(
+    return fenced_${name}(
     # for operand in names
         veiled(${operand}, ${loop.index}u),
     # endfor
-    ));
+    );
   # else
     return fenced_${name}(${names | list | join(", ")});
   # endif
+}
+
+fn op_${name}(${parameters}) -> vec2<u32> {
+    let result = loose_${name}(${names | list | join(", ")});
+    return ${"canonical_f64(result)" if EXACT_F64 and not is_checked else "result"};
 }
 # endfor
 

@@ -10,7 +10,7 @@ use crate::data::{Random, pairs};
 use crate::oracle::exact::{Sum, dot_f64};
 use crate::oracle::{canonical_f64, map_lines, reduce_lines};
 
-cases! { "double_closures": Normal unfused_steps, Normal rows, Normal complex, Normal interpreted }
+cases! { "double_closures": Normal unfused_steps, Normal rows, Normal complex, Normal interpreted, Normal nan_words }
 
 /// A compiler must neither fuse a product with a sum nor regroup sums.
 fn unfused_steps(check: &mut Check) -> Outcome {
@@ -24,6 +24,17 @@ fn unfused_steps(check: &mut Check) -> Outcome {
     let (x, a) = check.drawn(&[500], Random::uniform_f64)?;
     let orbit = map(&a, |a| iterate(200, a, |x, _| 1.0 - 1.9 * x * x))?;
     check.each("a chaotic map", orbit, &x, |x| (0..200).fold(x, |x, _| 1.0 - 1.9 * x * x))
+}
+
+/// An `f32` NaN has its canonical bits even where only `f64` arithmetic reads them.
+fn nan_words(check: &mut Check) -> Outcome {
+    let x = [-1.0f32, 4.0, -2.0, 9.0];
+    let word = |x: Expr<f32>| x.sqrt().to_bits().cast::<u64>();
+    let doubled = map(&check.upload(&x, &[4])?, |x| Expr::<f64>::from_bits(word(x) << 32) * 2.0)?;
+    let root = |x: f32| if x < 0.0 { 0x7FC0_0000 } else { u64::from(x.sqrt().to_bits()) };
+    check.each("the high word", doubled, &x, |x| f64::from_bits(root(x) << 32) * 2.0)?;
+    let sums = map(&check.upload(&x, &[4])?, |x| Expr::<f64>::from_bits(word(x)) + 0.0)?;
+    check.each("the low word", sums, &x, |x| f64::from_bits(root(x)))
 }
 
 fn rows(check: &mut Check) -> Outcome {

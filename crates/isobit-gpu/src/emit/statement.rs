@@ -21,7 +21,8 @@ pub enum Language {
 /// Which form of each float operation is called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
-    /// `op_*`, which is right for any operands. CUDA leaves a NaN as it is where no bit of it is read.
+    /// `op_*`, which is right for any operands. Where no bit of a NaN is read, CUDA leaves it as it
+    /// is with `bare_*`, and so does WGSL for an `f64` with `loose_*`.
     Exact,
     /// `quick_*`, which has no branch, and notes a doubt where it may be wrong. It is WGSL's alone.
     Quick,
@@ -69,6 +70,7 @@ fn nan_bits_matter(program: &Program) -> Vec<bool> {
         |step: u32, value: u32| steps[step as usize] == Step::Word(Node::Const(value));
     for (index, step) in steps.iter().enumerate().rev() {
         for (place, &argument) in step.arguments().iter().enumerate() {
+            let is_joined = matches!(steps[argument as usize], Step::Typed(Typed::Join, _));
             let is_read = match *step {
                 Step::Word(Node::Op(op, _)) if is_arithmetic(op) || ELEMENTARY.contains(&op) => {
                     false
@@ -83,12 +85,12 @@ fn nan_bits_matter(program: &Program) -> Vec<bool> {
                 Step::Typed(Typed::Call(function), _) => {
                     place == 1 && matches!(function, Function::Powi | Function::SmallPowi)
                 }
-                Step::Typed(Typed::CallF64(_), _) => false,
-                Step::Typed(op, _) if is_f64_arithmetic(op) => false,
+                // A NaN that is only one word of an `f64` is read as bits.
+                Step::Typed(Typed::NegF64, _) => is_joined || matters[index],
+                Step::Typed(Typed::CallF64(_), _) => is_joined,
+                Step::Typed(op, _) if is_f64_arithmetic(op) => is_joined,
                 Step::Fold { fold: Fold::SumF32, .. } => false,
-                Step::Fold { fold: Fold::Dot, .. } => {
-                    !matches!(steps[argument as usize], Step::Typed(Typed::Join, _))
-                }
+                Step::Fold { fold: Fold::Dot, .. } => !is_joined,
                 Step::Typed(Typed::Join, _) => matters[index],
                 _ => true,
             };
@@ -226,6 +228,8 @@ impl<'a> Printer<'a> {
             | (Arithmetic::Fenced, Language::Cuda) => "bare",
             (Arithmetic::Fenced, Language::Wgsl) => "fenced",
             (_, Language::Cuda) if op == Typed::NegF64 || !self.nan_bits_matter[index] => "bare",
+            (_, Language::Wgsl) if op == Typed::NegF64 => "fenced",
+            (_, Language::Wgsl) if !self.nan_bits_matter[index] => "loose",
             _ => "op",
         };
         match op {
