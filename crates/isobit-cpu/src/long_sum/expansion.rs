@@ -28,6 +28,20 @@ pub fn is_moderate(a: f64, b: f64) -> bool {
     (size < LARGEST) & ((size >= SMALLEST_PRODUCT) | (a == 0.0) | (b == 0.0))
 }
 
+/// Adds a product to the three parts of each of `N` sums. It says whether they have held all.
+#[inline(always)]
+pub fn add_in_lanes<const N: usize>(parts: &mut [[f64; N]; 3], a: &[f64; N], b: &[f64; N]) -> bool {
+    let ([high, middle, low], mut is_held) = (parts, true);
+    for lane in 0..N {
+        let product = a[lane] * b[lane];
+        let first = absorb(&mut middle[lane], absorb(&mut high[lane], product));
+        let second = absorb(&mut middle[lane], a[lane].mul_add(b[lane], -product));
+        let left = absorb(&mut low[lane], first).abs() + absorb(&mut low[lane], second).abs();
+        is_held &= (left == 0.0) & is_moderate(a[lane], b[lane]);
+    }
+    is_held
+}
+
 /// The roundings of the least and the largest number that lies within about `rest` of `high + middle`.
 #[inline(always)]
 pub fn nearest(high: f64, middle: f64, rest: f64) -> [f64; 2] {
@@ -92,17 +106,9 @@ impl Expansion {
         let grouped = if a.len() < 4 * LANES { 0 } else { a.len() - a.len() % LANES };
         let mut parts = [[0.0; LANES]; 3];
         for (a, b) in a[..grouped].as_chunks::<LANES>().0.iter().zip(b.as_chunks::<LANES>().0) {
-            let ([mut high, mut middle, mut low], mut is_held) = (parts, true);
-            for lane in 0..LANES {
-                let product = a[lane] * b[lane];
-                let first = absorb(&mut middle[lane], absorb(&mut high[lane], product));
-                let second = absorb(&mut middle[lane], a[lane].mul_add(b[lane], -product));
-                let left =
-                    absorb(&mut low[lane], first).abs() + absorb(&mut low[lane], second).abs();
-                is_held &= (left == 0.0) & is_moderate(a[lane], b[lane]);
-            }
-            if is_held {
-                parts = [high, middle, low];
+            let mut next = parts;
+            if add_in_lanes(&mut next, a, b) {
+                parts = next;
             } else {
                 a.iter().zip(b).for_each(|(&a, &b)| self.add_product(a, b));
             }

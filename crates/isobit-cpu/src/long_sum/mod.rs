@@ -4,6 +4,7 @@
 //! share their rows. A running sum then goes over them twice: first for each task's total, and then from the total of
 //! all before. A dot product is first [estimated](estimate), which decides nearly all.
 
+mod columns;
 mod digits;
 mod estimate;
 mod expansion;
@@ -14,11 +15,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::cast_slice;
+use columns::Columns;
 use estimate::Estimator;
 pub use expansion::{Expansion, absorb, is_moderate};
 use isobit_core::job::{Axis, LongSum};
 use isobit_core::{Buffer, Result, Width, float_mode};
-use prefixes::{Columns, along_line};
+use prefixes::along_line;
 use rayon::prelude::*;
 
 use crate::interpret::{Compiled, Wanted};
@@ -52,7 +54,7 @@ impl Walker<'_> {
         let Axis { len, inner, .. } = self.axis;
         let (mut evaluator, mut out) = (self.compiled.evaluator(), out);
         let mut columns = None;
-        if stores == Stores::Prefixes && inner >= Columns::FEWEST {
+        if stores != Stores::Nothing && inner >= Columns::FEWEST {
             columns = Some(Columns::new(std::mem::take(sums), inner));
         } else {
             sums.resize_with(inner, Expansion::default);
@@ -72,7 +74,10 @@ impl Walker<'_> {
                         let (terms, own) =
                             (&a[..count], out.split_off_mut(own).unwrap_or_default());
                         match &mut columns {
-                            Some(columns) => columns.add_row(col, terms, own),
+                            Some(columns) if self.has_products => {
+                                columns.add_products(col, terms, &b[..count])
+                            }
+                            Some(columns) => columns.add_terms(col, terms, own),
                             None => {
                                 self.take_run([terms, &b[..count]], &mut sums[col..], stores, own)
                             }
@@ -85,8 +90,9 @@ impl Walker<'_> {
                         };
                         if row == len && stores != Stores::Nothing {
                             row = 0;
-                            end_lines(sums, stores, &mut out);
-                            columns.iter_mut().for_each(Columns::clear);
+                            let totals = if stores == Stores::Totals { ..inner } else { ..0 };
+                            let totals = out.split_off_mut(totals).unwrap_or_default();
+                            end_lines(sums, columns.as_mut(), totals);
                         }
                     }
                 },
@@ -141,9 +147,7 @@ impl Walker<'_> {
             }
         });
         if self.has_products {
-            return float_mode::with_default(|| {
-                end_lines(&mut total, Stores::Totals, &mut { out })
-            });
+            return float_mode::with_default(|| end_lines(&mut total, None, out));
         }
         let tasks = parts
             .into_par_iter()
@@ -156,13 +160,14 @@ impl Walker<'_> {
     }
 }
 
-/// Starts the sums afresh. Their totals, if those are stored, take the first places of `out`.
+/// Writes as many `totals` as there is room for, and starts the sums afresh.
 #[inline(always)]
-fn end_lines(sums: &mut [Expansion], stores: Stores, out: &mut &mut [f64]) {
-    if stores == Stores::Totals {
-        let totals = out.split_off_mut(..sums.len()).unwrap_or_default();
-        sums.iter_mut().zip(totals).for_each(|(sum, out)| *out = sum.rounded());
+fn end_lines(sums: &mut [Expansion], columns: Option<&mut Columns>, totals: &mut [f64]) {
+    if let Some(columns) = columns {
+        columns.round(totals);
+        return columns.clear();
     }
+    sums.iter_mut().zip(totals).for_each(|(sum, out)| *out = sum.rounded());
     sums.fill_with(Expansion::default);
 }
 

@@ -1,4 +1,4 @@
-//! Running sums of `f64`s in SIMD lanes. Wherever the three parts of an [`Expansion`] do not decide
+//! The running sum of one line of `f64`s, in SIMD lanes. Wherever the three parts of an [`Expansion`] do not decide
 //! a result, that sum takes its own steps instead.
 
 use super::expansion::{Expansion, LARGEST, absorb, nearest};
@@ -6,8 +6,6 @@ use super::expansion::{Expansion, LARGEST, absorb, nearest};
 /// The terms of one line that are taken together. They are few, so that the processor runs the
 /// chain of one part beside that of the next.
 const CHUNK: usize = 32;
-/// The columns that are taken together.
-const LANES: usize = 16;
 
 /// Each of the sums that `start` has before a term, and then the last.
 #[inline(always)]
@@ -76,90 +74,4 @@ pub fn along_line(sum: &mut Expansion, terms: &[f64], out: &mut [f64]) {
     }
     one_by_one(&mut own, rest, out_rest);
     *sum = own;
-}
-
-/// The running sums of some columns.
-pub struct Columns {
-    /// Their [fields](Expansion::fields), each side by side.
-    fields: [Vec<f64>; 4],
-    /// The first sums, with parts that are out of date. The others have nothing but their parts.
-    sums: Vec<Expansion>,
-}
-
-impl Columns {
-    /// Fewer would not fill a vector.
-    pub const FEWEST: usize = LANES / 2;
-
-    /// `count` sums, which are 0 past those that are given.
-    pub fn new(sums: Vec<Expansion>, count: usize) -> Self {
-        let field = |number: usize| {
-            let mut field = vec![0.0; count];
-            field.iter_mut().zip(&sums).for_each(|(value, sum)| *value = sum.fields()[number]);
-            field
-        };
-        Self { fields: std::array::from_fn(field), sums }
-    }
-
-    pub fn clear(&mut self) {
-        self.fields.iter_mut().for_each(|field| field.fill(0.0));
-        self.sums.clear();
-    }
-
-    /// Adds a term to each of `N` sums from column `first` on, and writes their results. If one is
-    /// open, it says so and changes no sum.
-    #[inline(always)]
-    fn try_lanes<const N: usize>(&mut self, first: usize, terms: &[f64], out: &mut [f64]) -> bool {
-        let load = |values: &[f64]| *values.first_chunk::<N>().expect("there are so many");
-        let [highs, middles, lows, spills] = &mut self.fields;
-        let (mut high, mut middle) = (load(&highs[first..]), load(&middles[first..]));
-        let (mut low, spilled) = (load(&lows[first..]), load(&spills[first..]));
-        let (terms, mut results, mut is_decided) = (load(terms), [0.0; N], true);
-        for lane in 0..N {
-            let passed = absorb(&mut middle[lane], absorb(&mut high[lane], terms[lane]));
-            let left = absorb(&mut low[lane], passed);
-            let [below, above] = nearest(high[lane], middle[lane], low[lane].abs() + spilled[lane]);
-            results[lane] = above;
-            is_decided &= (below == above) & (left == 0.0) & (terms[lane].abs() < LARGEST);
-        }
-        if is_decided {
-            highs[first..][..N].copy_from_slice(&high);
-            middles[first..][..N].copy_from_slice(&middle);
-            lows[first..][..N].copy_from_slice(&low);
-            out[..N].copy_from_slice(&results);
-        }
-        is_decided
-    }
-
-    /// Adds a term to each sum from column `first` on, and writes their results.
-    #[inline(always)]
-    pub fn add_row(&mut self, first: usize, terms: &[f64], out: &mut [f64]) {
-        let mut done = 0;
-        while done < terms.len() {
-            let (col, terms, out) = (first + done, &terms[done..], &mut out[done..]);
-            let (count, is_decided) = match terms.len() {
-                LANES.. => (LANES, self.try_lanes::<LANES>(col, terms, out)),
-                Self::FEWEST.. => {
-                    (Self::FEWEST, self.try_lanes::<{ Self::FEWEST }>(col, terms, out))
-                }
-                _ => (1, self.try_lanes::<1>(col, terms, out)),
-            };
-            if !is_decided {
-                self.add_singly(col, &terms[..count], out);
-            }
-            done += count;
-        }
-    }
-
-    #[inline(never)]
-    fn add_singly(&mut self, first: usize, terms: &[f64], out: &mut [f64]) {
-        let Self { fields, sums } = self;
-        sums.resize_with(sums.len().max(first + terms.len()), Expansion::default);
-        for (col, (&term, out)) in (first..).zip(terms.iter().zip(out)) {
-            let sum = &mut sums[col];
-            sum.set_parts([fields[0][col], fields[1][col], fields[2][col]]);
-            sum.add(term);
-            *out = sum.rounded();
-            fields.iter_mut().zip(sum.fields()).for_each(|(field, value)| field[col] = value);
-        }
-    }
 }
