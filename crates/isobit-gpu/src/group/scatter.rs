@@ -13,8 +13,6 @@ const SMALL_CACHE: usize = 509;
 const LARGE_CACHE: usize = 2459;
 /// Past this many places, threads seldom meet at a cell in memory.
 const FEW_PLACES: usize = 4096;
-/// Totals of this size are cleared and read in less time than the launches of a sort take.
-const FREE_BYTES: usize = 16 << 20;
 /// The most instructions that a thread spends on a cell, when it reads and rounds a total.
 const CELL_WORK: usize = 64;
 
@@ -68,8 +66,7 @@ pub fn scatter_sum(
     }
     let (len, spacing) = (job.source.len(), spacing_of(job, capacity));
     let cells = job.places * (cells_of(job.fold, spacing) + 1);
-    let most_bytes =
-        job.scratch_bytes().max(FREE_BYTES).min(gpu.info().max_array_bytes as usize / 2);
+    let most_bytes = job.scratch_bytes().min(gpu.info().max_array_bytes as usize / 2);
     // Sorting the few indices of long runs costs less than an atomic for each value.
     let has_long_runs = job.run >= 8 && job.places > FEW_PLACES && len >= 1 << 20;
     if cells > MOST_CELLS || 4 * capacity.cell_words * cells > most_bytes || has_long_runs {
