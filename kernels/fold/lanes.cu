@@ -164,7 +164,8 @@ template <u32 DIGITS> struct TopDigits {
 };
 
 // Makes sums of this many digits, which is DIGITS or more. A few tiny terms leave the others at full speed.
-template <u32 DIGITS> DEVICE void add_floats(const Source& source, const Arguments& args, i32 lowest, u32 count) {
+template <u32 DIGITS>
+DEVICE void add_floats(const Source& source, const Arguments& args, i32 lowest, u32 count) {
     const Share share(args.plan);
     if (count == DIGITS) {
         TopDigits<DIGITS> top(0, args.width, lowest);
@@ -177,7 +178,8 @@ template <u32 DIGITS> DEVICE void add_floats(const Source& source, const Argumen
         Digits lower(count - DIGITS, args.width);
         share.singly<8>(source, [&](const Elements& x, u32) {
             const f64 rest = top.add(real(bits_at(source, x)));
-            if (rest != 0.0) lower.add(term_of<FOLD_SUM_F64>(split(bits_of(rest))), lowest - SHIFT_OF_ONE + 1075);
+            if (rest != 0.0)
+                lower.add(term_of<FOLD_SUM_F64>(split(bits_of(rest))), lowest - SHIFT_OF_ONE + 1075);
         });
         top.store(args, share);
         lower.store(args, share);
@@ -187,7 +189,8 @@ template <u32 DIGITS> DEVICE void add_floats(const Source& source, const Argumen
 DEVICE void add_integers(const Source& source, const Arguments& args, i32 lowest, u32 count) {
     const Share share(args.plan);
     Digits digits(count, args.width);
-    share.singly<4>(source, [&](const Elements& x, u32) { digits.add(term_of<TERM>(value_of(source, x)), lowest); });
+    share.singly<4>(source,
+                    [&](const Elements& x, u32) { digits.add(term_of<TERM>(value_of(source, x)), lowest); });
     digits.store(args, share);
 }
 

@@ -103,11 +103,13 @@ struct Tile {
 
     // The first element in row `i` of the square.
     DEVICE u32* results(u32 i) const {
-        return args.out + (batch * args.a.rows + top + row(0)) * args.b.rows + left + col(0) + i * args.b.rows;
+        return args.out + (batch * args.a.rows + top + row(0)) * args.b.rows + left + col(0)
+               + i * args.b.rows;
     }
 
     DEVICE void store(u32 i, u32 j, u32 bits) const {
-        if (top + row(i) < (u32)args.a.rows && left + col(j) < (u32)args.b.rows) results(i)[j * ACROSS] = bits;
+        if (top + row(i) < (u32)args.a.rows && left + col(j) < (u32)args.b.rows)
+            results(i)[j * ACROSS] = bits;
     }
 };
 
@@ -211,8 +213,10 @@ DEVICE u32 try_compensated(const Tile& tile, u32 i, u32 open) {
 // Works out one element in integers. Those past the edges are sums of zeros, which a compensated sum decides.
 DEVICE void settle(const Tile& tile, u32 i, u32 j) {
     const auto& [a, b, out, k] = tile.args;
-    const u32* x = (const u32*)a.data + tile.batch * a.batch_stride + (tile.top + Tile::row(i)) * a.row_stride;
-    const u32* y = (const u32*)b.data + tile.batch * b.batch_stride + (tile.left + Tile::col(j)) * b.row_stride;
+    const u32* x =
+        (const u32*)a.data + tile.batch * a.batch_stride + (tile.top + Tile::row(i)) * a.row_stride;
+    const u32* y =
+        (const u32*)b.data + tile.batch * b.batch_stride + (tile.left + Tile::col(j)) * b.row_stride;
     LongSum sum;
     #pragma unroll 2
     for (u32 term = 0; term < (u32)k; term++) {

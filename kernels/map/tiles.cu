@@ -81,7 +81,8 @@ KERNEL(THREADS) map_tiles(ARGUMENTS) {
     #pragma unroll 1
     for (u32 col = threadIdx.x; col < WIDTH; col += THREADS) {
         locate(source, left + min(col, width - 1), at);
-        each_staged([&](u32 input, u32 number) { distances[number][col] = at[input] - source.inputs[input].offset; });
+        each_staged(
+            [&](u32 input, u32 number) { distances[number][col] = at[input] - source.inputs[input].offset; });
     }
     const u32 own_row = threadIdx.x % HEIGHT;
     const Index start = start_of(args, top + min(own_row, height - 1));

@@ -38,6 +38,35 @@ fn is_within_half_a_gap(remainder: f64, factor: vec2<u32>, value: vec2<u32>) -> 
     let bits = fenced_double(remainder);
     return less64(vec2(bits.x, magnitude(bits.y)), bound);
 }
+
+// The fast path of an f32 function may be off by a few ULPs, so the compiler is free to regroup its polynomials.
+fn rough_fma_f64(a: vec2<u32>, b: vec2<u32>, c: vec2<u32>) -> vec2<u32> {
+    let bits = bitcast<u64>(fma(double(a), double(b), double(c)));
+    return vec2(u32(bits), u32(bits >> 32u));
+}
+
+// An f32 as an f64 of 21 bits, with `shift` added to its high word.
+fn as_guess(x: f32, shift: u32) -> f64 { return double(vec2(0u, (bitcast<u32>(x) >> 3u) + (896u << 20u) + shift)); }
+
+// Within 2^-51, with no branch, for operands and results from 2^-500 to 2^500. `a` may also be 0. A first guess in f32
+// is good to 2^-19, and one step cubes its error.
+fn rough_div_f64(a: vec2<u32>, b: vec2<u32>) -> vec2<u32> {
+    let fraction = real(((b.y << 3u) & 0x7FFFFFu) | 0x3F800000u);
+    let inverse = as_guess(1.0 / fraction, (1023u << 20u) - (b.y & 0xFFF00000u));
+    let error = double(fenced_double(fma(-double(b), inverse, 1.0lf)));
+    let guess = double(a) * inverse;
+    return fenced_double(fma(guess, fma(error, error, error), guess));
+}
+
+fn rough_sqrt_f64(a: vec2<u32>) -> vec2<u32> {
+    // An even power of two leaves a number from 1 to 4.
+    let unbiased = max(a.y, (1023u - 600u) << 20u) - (1023u << 20u);
+    let fraction = real(((unbiased & 0x1FFFFFu) << 3u) + 0x3F800000u);
+    let inverse = as_guess(inverseSqrt(fraction), 0u - (bitcast<u32>(bitcast<i32>(unbiased) >> 21u) << 20u));
+    let guess = double(fenced_double(double(a) * inverse));
+    let error = double(fenced_double(fma(-guess, inverse, 1.0lf)));
+    return fenced_double(fma(guess * error, fma(error, 0.375lf, 0.5lf), guess));
+}
 # endif
 
 # for name, parameters, arguments, recipe, _ in F64_ARITHMETIC

@@ -10,7 +10,9 @@ use crate::data::{Random, pairs};
 use crate::oracle::exact::{Sum, dot_f64};
 use crate::oracle::{canonical_f64, map_lines, reduce_lines};
 
-cases! { "double_closures": Normal unfused_steps, Normal rows, Normal complex, Normal interpreted, Normal nan_words }
+cases! { "double_closures":
+    Normal unfused_steps, Normal rows, Normal complex, Normal interpreted, Normal nan_words,
+}
 
 /// A compiler must neither fuse a product with a sum nor regroup sums.
 fn unfused_steps(check: &mut Check) -> Outcome {

@@ -62,7 +62,8 @@ fn layouts(check: &mut Check) -> Outcome {
     in_layouts(check, &[[1, 3000, 1], [1, 70, 5], [1, 3, 1100], [200, 3, 1]])
 }
 
-/// Lines that several blocks share, and too many lines to have room for lanes that they may not need.
+/// Lines that several blocks share, and too many lines to have room for lanes that they may not
+/// need.
 fn large_layouts(check: &mut Check) -> Outcome {
     in_layouts(check, &[[1, 200_003, 1], [3, 20_000, 3], [1, 2, 110_000], [110_000, 2, 1]])
 }

@@ -145,7 +145,7 @@ fn further_types(device: &Device) -> Result<()> {
         (AnyArray::zeros(device, [300, 300], DType::F64)?, device.zeros::<f16>([300, 300])?);
     (&wide.fma(&wide, &wide)? / (&wide * (&wide + wide.sqrt()?.floor()?)?)?)?;
     wide.exp()?.atan()?.remainder(&wide)?;
-    half.cast::<f32>()?.erf()?.cast::<f16>()?.t().copy()?;
+    half.cast::<f32>()?.erf()?.asin()?.cast::<f16>()?.t().copy()?;
     half.sum()?;
     half.slice(s![.., 1..])?.max_axis(0)?;
     wide.dot(&wide)?;
@@ -159,6 +159,7 @@ fn further_types(device: &Device) -> Result<()> {
     wide.cumsum(Some(0))?;
     wide.reshape([9000, 10])?.vecdot(&wide.reshape([9000, 10])?, 0)?;
     wide.cumprod(None)?;
+    wide.prod(..)?;
     // Its steps are too many to compile.
     let z = wide.complex(&wide)?;
     z.pow(&z)?;

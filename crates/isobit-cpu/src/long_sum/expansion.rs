@@ -42,7 +42,8 @@ pub fn add_in_lanes<const N: usize>(parts: &mut [[f64; N]; 3], a: &[f64; N], b: 
     is_held
 }
 
-/// The roundings of the least and the largest number that lies within about `rest` of `high + middle`.
+/// The roundings of the least and the largest number that lies within about `rest` of `high +
+/// middle`.
 #[inline(always)]
 pub fn nearest(high: f64, middle: f64, rest: f64) -> [f64; 2] {
     let doubt = if rest == 0.0 { 0.0 } else { 2.0 * rest + f64::EPSILON * middle.abs() };

@@ -49,7 +49,8 @@ struct Walker<'a> {
 
 impl Walker<'_> {
     /// Adds the elements of these rows to `sums`, which are 0 past those that are given. Unless it
-    /// stores nothing, the sums start afresh after a group's last row, and are of no use afterwards.
+    /// stores nothing, the sums start afresh after a group's last row, and are of no use
+    /// afterwards.
     fn walk(&self, rows: Range<usize>, sums: &mut Vec<Expansion>, stores: Stores, out: &mut [f64]) {
         let Axis { len, inner, .. } = self.axis;
         let (mut evaluator, mut out) = (self.compiled.evaluator(), out);

@@ -1,5 +1,5 @@
-//! The running sum of one line of `f64`s, in SIMD lanes. Wherever the three parts of an [`Expansion`] do not decide
-//! a result, that sum takes its own steps instead.
+//! The running sum of one line of `f64`s, in SIMD lanes. Wherever the three parts of an
+//! [`Expansion`] do not decide a result, that sum takes its own steps instead.
 
 use super::expansion::{Expansion, LARGEST, absorb, nearest};
 

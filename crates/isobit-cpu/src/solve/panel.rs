@@ -8,7 +8,8 @@ use super::eliminate::{Runs, eliminate_column};
 use super::field::Field;
 use crate::scalar::Real;
 
-/// The columns of a panel from its first diagonal element down, each with its elements side by side.
+/// The columns of a panel from its first diagonal element down, each with its elements side by
+/// side.
 pub struct Panel<'a, T> {
     elements: &'a mut [T],
     /// The distance between columns.

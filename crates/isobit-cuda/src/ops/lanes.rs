@@ -42,7 +42,14 @@ arguments! {
 }
 
 arguments! {
-    struct RoundArguments { lanes: Address, rows: u64, len: u64, base: i64, width: u64, out: Address }
+    struct RoundArguments {
+        lanes: Address,
+        rows: u64,
+        len: u64,
+        base: i64,
+        width: u64,
+        out: Address,
+    }
 }
 
 /// The fold whose terms are floats of this width, and the `shift` of such a term that counts ones.

@@ -87,11 +87,7 @@ fn paths(
 ) -> (&'static Program, Option<&'static Program>, [Arithmetic; 2]) {
     match op {
         Typed::Call(function) => {
-            let form = match (function.is_generic(), target.language) {
-                (false, _) => Arithmetic::Estimate,
-                (true, Language::Cuda) => Arithmetic::Rough,
-                (true, Language::Wgsl) => Arithmetic::Fenced,
-            };
+            let form = if function.is_generic() { Arithmetic::Rough } else { Arithmetic::Estimate };
             let fast_path = target.speeds_up(function).then(|| function.fast_path());
             (function.recipe(), fast_path, [Arithmetic::Exact, form])
         }
@@ -129,7 +125,7 @@ pub fn soft_f64_functions(programs: &[&Program], target: Target) -> Vec<Function
     for op in calls(programs) {
         let (recipe, fast_path, forms) = paths(op, target);
         all.extend(
-            fast_path.filter(|_| forms[1] == Arithmetic::Fenced).into_iter().chain([recipe]),
+            fast_path.filter(|_| forms[1] != Arithmetic::Estimate).into_iter().chain([recipe]),
         );
     }
     let steps = || all.iter().flat_map(|program| program.steps());

@@ -31,8 +31,8 @@ pub enum Arithmetic {
     Estimate,
     /// `fenced_*`, for the `f64` steps of a function. They are exact but for the bits of a NaN and the sign of a zero.
     Fenced,
-    /// As `Fenced`, but quotients and roots are `rough_*`, for the fast path of a generic `f32`
-    /// function. It is CUDA's alone.
+    /// As `Fenced`, for the fast path of a generic `f32` function, which may be off by a few ULPs.
+    /// Quotients and roots are `rough_*`, and so in WGSL are the steps of a polynomial.
     Rough,
 }
 
@@ -221,9 +221,18 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// Whether step `index` is an `fma` whose term is a constant, as in Horner's rule.
+    fn adds_constant(&self, index: usize) -> bool {
+        let steps = self.program.steps();
+        let Step::Typed(Typed::FmaF64, [.., term]) = steps[index] else { return false };
+        matches!(steps[term as usize], Step::Constant(_))
+    }
+
     fn typed_name(&self, index: usize, op: Typed) -> String {
         let prefix = match (self.arithmetic, self.language) {
             (Arithmetic::Rough, _) if matches!(op, Typed::DivF64 | Typed::SqrtF64) => "rough",
+            (Arithmetic::Rough, Language::Wgsl) if self.adds_constant(index) => "rough",
+            (Arithmetic::Rough, Language::Wgsl) => "fenced",
             (Arithmetic::Estimate | Arithmetic::Rough, _)
             | (Arithmetic::Fenced, Language::Cuda) => "bare",
             (Arithmetic::Fenced, Language::Wgsl) => "fenced",

@@ -140,8 +140,9 @@ fn fold_strip(
             blocks: threads.div_ceil(THREADS),
             work: None,
         };
-        // SAFETY: the source, the offsets and the results are checked, the strip lies within the columns, the kernels
-        // hold each offset within the rows, and there are totals for each share or for each segment.
+        // SAFETY: the source, the offsets and the results are checked, the strip lies within the
+        // columns, the kernels hold each offset within the rows, and there are totals for each
+        // share or for each segment.
         unsafe { gpu.queue(launch) }
     };
     // A maximum is found a word at a time: the high one, the low one, and then the index.
