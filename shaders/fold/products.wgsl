@@ -62,12 +62,16 @@ fn multiply_own(start: u32, block: Block) {
     var next = args.levels_start;
     for (var len = args.len; len > ${1 if HAS_OUT else 8}u; len = div_ceil(len, FACTORS)) {
         let count = args.outer * div_ceil(len, FACTORS) * args.inner;
-        for (var index = thread.id; index < count; index += THREADS) {
-            multiply_own(start, block_of(len, index));
-            if len > FACTORS { levels[next + index] = products[FACTORS - 1u]; }
+        // Every thread takes as many rounds, or FXC refuses the barrier.
+        for (var first = 0u; first < count; first += THREADS) {
+            let index = first + thread.id;
+            if index < count {
+                multiply_own(start, block_of(len, index));
+                if len > FACTORS { levels[next + index] = products[FACTORS - 1u]; }
 # if HAS_OUT
-            if len <= FACTORS { out[index] = products[FACTORS - 1u]; }
+                if len <= FACTORS { out[index] = products[FACTORS - 1u]; }
 # endif
+            }
         }
         storageBarrier();
         start = next;
