@@ -1,4 +1,5 @@
-//! Launches of measure.cu and estimate.cu, which make a correctly rounded product on a GPU that is fast at `f64`.
+//! Launches of measure.cu and estimate.cu, which make a large correctly rounded product on a GPU
+//! that is fast at `f64`.
 
 use isobit_core::job::{Matmul, Settle};
 use isobit_core::{Backend, Buffer, Result};
