@@ -47,7 +47,7 @@ impl Program {
     #[doc(hidden)]
     pub fn with_halves(self: Arc<Self>, is_half: impl Fn(usize) -> bool) -> Arc<Self> {
         let halves: Vec<usize> = (0..self.inputs.len()).filter(|&input| is_half(input)).collect();
-        if halves == self.halves {
+        if halves.iter().eq(&self.halves) {
             self
         } else {
             Arc::new(Self { halves, ..Arc::unwrap_or_clone(self) })
@@ -207,11 +207,13 @@ impl Program {
     }
 }
 
+// Lists of integers that are usually empty are compared as iterators. For slices, `==` calls `memcmp`, which
+// with AVX-512 is very slow on the dangling address of an empty one.
 impl PartialEq for Program {
     fn eq(&self, other: &Self) -> bool {
         self.fingerprint == other.fingerprint
             && self.inputs == other.inputs
-            && self.halves == other.halves
+            && self.halves.iter().eq(&other.halves)
             && self.tables == other.tables
             && self.steps == other.steps
             && self.result_steps == other.result_steps

@@ -26,9 +26,10 @@ struct Entry {
 }
 
 impl Entry {
+    /// The parameters are compared as iterators, since `memcmp` is very slow on an empty slice with AVX-512.
     fn is_for(&self, program: &Arc<Program>, known: Known<'_>, wanted: &[Wanted]) -> bool {
         self.program == *program
-            && self.params == known.params
+            && self.params.iter().eq(known.params)
             && self.inputs == known.inputs
             && self.of_blocks == (known.has_long_rows, known.steady_inputs)
             && self.wanted == wanted
