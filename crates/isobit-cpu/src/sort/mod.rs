@@ -1,20 +1,24 @@
-//! Stable sorts: a radix sort, which threads share if there is one long row, and comparisons for short rows.
+//! Stable sorts: a radix sort, which first cuts one long row into buckets, and comparisons for short rows.
 
+mod buckets;
 mod few;
 mod radix;
+mod rank;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
 use bytemuck::{Pod, bytes_of, cast_slice, cast_slice_mut, pod_read_unaligned};
 use isobit_core::job::{KeyOrder, Payload, Sort, Sorted};
 use isobit_core::{Buffer, Result};
-use rayon::prelude::*;
 
-use self::few::FewRanks;
-use self::radix::{Rank, RankRange, pass, sort_row, sort_ties};
+use self::buckets::{copy_in_parallel, sort_long_row};
+use self::radix::sort_row;
+use self::rank::Rank;
 use crate::memory::{Heap, view, view_mut};
 use crate::scratch::Scratch;
-use crate::tasks::{TASK, in_parallel_chunks, task_count};
+use crate::tasks::{TASK, in_parallel_chunks};
 
 /// The sign bit of a 64-bit key.
 const SIGN: u64 = 1 << 63;
@@ -23,9 +27,13 @@ pub fn sort(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     // One copy for each order, so that the rank is a few instructions with no branch.
     let flip = if job.descending { u32::MAX } else { 0 };
     match job.order {
-        KeyOrder::Unsigned => sort_by::<_, 2>(heap, job, |key| KeyOrder::Unsigned.rank(key) ^ flip),
-        KeyOrder::Signed => sort_by::<_, 2>(heap, job, |key| KeyOrder::Signed.rank(key) ^ flip),
-        KeyOrder::Float => sort_by::<_, 2>(heap, job, |key| rank_of_f32(key) ^ flip),
+        KeyOrder::Unsigned => {
+            sort_by::<_, 2>(heap, job, move |key| KeyOrder::Unsigned.rank(key) ^ flip)
+        }
+        KeyOrder::Signed => {
+            sort_by::<_, 2>(heap, job, move |key| KeyOrder::Signed.rank(key) ^ flip)
+        }
+        KeyOrder::Float => sort_by::<_, 2>(heap, job, move |key| rank_of_f32(key) ^ flip),
     }
 }
 
@@ -33,10 +41,10 @@ pub fn sort(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
 pub fn sort_pairs(heap: &Arc<Heap>, job: &Sort<'_>) -> Result<Sorted> {
     let flip = if job.descending { u64::MAX } else { 0 };
     match job.order {
-        KeyOrder::Float => sort_by::<_, 3>(heap, job, |key| rank_of_f64(key) ^ flip),
+        KeyOrder::Float => sort_by::<_, 3>(heap, job, move |key| rank_of_f64(key) ^ flip),
         KeyOrder::Unsigned | KeyOrder::Signed => {
             let flip = flip ^ if job.order == KeyOrder::Signed { SIGN } else { 0 };
-            sort_by::<u64, 3>(heap, job, |key| key ^ flip)
+            sort_by::<u64, 3>(heap, job, move |key| key ^ flip)
         }
     }
 }
@@ -62,7 +70,7 @@ fn rank_of_f32(key: u32) -> u32 {
 fn sort_by<K: Rank, const WORDS: usize>(
     heap: &Arc<Heap>,
     job: &Sort<'_>,
-    rank: impl Fn(K) -> K + Sync,
+    rank: impl Fn(K) -> K + Copy + Send + Sync,
 ) -> Result<Sorted>
 where
     [u32; WORDS]: Pod,
@@ -71,7 +79,7 @@ where
     let keys = &view::<K>(job.keys)?[..total];
     let values = match job.payload {
         Payload::None => {
-            let copy = heap.overwrite(total, |out| out.copy_from_slice(keys))?;
+            let copy = heap.overwrite(total, |out| copy_in_parallel(out, keys))?;
             return Ok(Sorted { keys: sort_rows(heap, job, copy, rank)?, payload: None });
         }
         Payload::Index => None,
@@ -100,7 +108,7 @@ where
             }
         });
     })?;
-    let records = sort_rows(heap, job, records, |record| rank(key_of(record)))?;
+    let records = sort_rows(heap, job, records, move |record| rank(key_of(record)))?;
     let records = view::<[u32; WORDS]>(&records)?;
     Ok(Sorted {
         keys: field(heap, records, key_of)?,
@@ -125,7 +133,7 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
     heap: &Arc<Heap>,
     job: &Sort<'_>,
     mut items: Buffer,
-    rank: impl Fn(T) -> R + Sync,
+    rank: impl Fn(T) -> R + Copy + Send + Sync,
 ) -> Result<Buffer> {
     let &Sort { rows, len, key_bytes, .. } = job;
     if rows > 1 || len <= Sort::MAX_ROW {
@@ -134,58 +142,12 @@ fn sort_rows<T: Pod + Send + Sync, R: Rank>(
         in_parallel_chunks(view_mut::<T>(&mut items)?, share, share, &|_, items| {
             let mut spare = Scratch::new(len * size_of::<T>() / 4);
             for row in items.chunks_mut(len) {
-                sort_row(row, cast_slice_mut(spare.words_mut()), key_bytes, &rank);
+                sort_row(row, cast_slice_mut(spare.words_mut()), key_bytes, rank);
             }
         });
         return Ok(items);
     }
     let mut spare = heap.alloc(items.bytes())?;
-    if task_count(len) == 1 {
-        sort_row(view_mut(&mut items)?, view_mut(&mut spare)?, key_bytes, &rank);
-        return Ok(items);
-    }
-    let ranges = view::<T>(&items)?.par_chunks(TASK).map(|items| RankRange::of(items, &rank));
-    let range = ranges.reduce(|| RankRange::EMPTY, RankRange::union);
-    if range.bytes() > 1
-        && let Some(few) = FewRanks::of(view::<T>(&items)?.iter().map(|&item| rank(item).into()))
-    {
-        let is_moved =
-            pass(view(&items)?, view_mut(&mut spare)?, |item| few.digit(rank(item).into()));
-        return Ok(if is_moved { spare } else { items });
-    }
-    let bytes = range.telling_bytes(view(&items)?, &rank);
-    for byte in bytes.clone() {
-        if pass(view(&items)?, view_mut(&mut spare)?, |item| range.digit(rank(item), byte)) {
-            std::mem::swap(&mut items, &mut spare);
-        }
-    }
-    if bytes.start > 0 {
-        share_ties(view_mut(&mut items)?, view_mut(&mut spare)?, range, bytes.start, &rank);
-    }
-    Ok(items)
-}
-
-/// As [`sort_ties`], with the row cut between runs until each part is the work of one task.
-fn share_ties<T: Copy + Send, R: Rank>(
-    row: &mut [T],
-    spare: &mut [T],
-    range: RankRange<R>,
-    byte: usize,
-    rank: &(impl Fn(T) -> R + Sync),
-) {
-    let digits = |&item: &T| range.digits_from(rank(item), byte);
-    let middle = digits(&row[row.len() / 2]);
-    let cut = match row.partition_point(|item| digits(item) < middle) {
-        0 => row.partition_point(|item| digits(item) <= middle),
-        start => start,
-    };
-    if row.len() <= TASK || cut == row.len() {
-        return sort_ties(row, spare, range, byte, rank);
-    }
-    let ((before, after), (spare_before, spare_after)) =
-        (row.split_at_mut(cut), spare.split_at_mut(cut));
-    rayon::join(
-        || share_ties(before, spare_before, range, byte, rank),
-        || share_ties(after, spare_after, range, byte, rank),
-    );
+    let is_in_spare = sort_long_row(view_mut(&mut items)?, view_mut(&mut spare)?, key_bytes, rank);
+    Ok(if is_in_spare { spare } else { items })
 }
