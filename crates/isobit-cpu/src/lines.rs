@@ -15,6 +15,10 @@ use crate::walk::Block;
 
 /// A search for a true element starts with a block of this length, since it often ends early.
 const FIRST_LOOK: usize = 128;
+/// From so many real products on, a line of a dot product is faster alone than beside others.
+const SHORTEST_DOT: usize = 16;
+/// A group of so many flags is searched alone, so that it can end early.
+const LONG_SEARCH: usize = 2048;
 
 /// Neighbouring lines that are folded together: all those of a few short groups, or a band of columns of one.
 #[derive(Clone, Copy)]
@@ -53,12 +57,15 @@ fn compile<'a>(
     fold: Fold,
     is_scan: bool,
 ) -> Result<(Compiled<'a>, Method, u32)> {
-    let are_long_runs = axis.inner == 1 && axis.len >= LONG;
+    let has_runs_of = |len: usize| axis.inner == 1 && axis.len >= len;
     let mut method = match (fold, source.program().result_steps()) {
+        (Fold::Dot, [_, _, _, _]) if has_runs_of(SHORTEST_DOT / 2) => {
+            Method::quick(fold, 2, is_scan).with_factors(Factors::ComplexRuns)
+        }
         (Fold::Dot, [_, _, _, _]) => Method::quick(fold, 2, is_scan).with_factors(Factors::Complex),
         (Fold::Dot, [left, right, ..]) if left == right => Method::quick(fold, 1, is_scan),
         // These are multiplied with no pass that pairs their factors.
-        (Fold::Dot, _) if are_long_runs => {
+        (Fold::Dot, _) if has_runs_of(SHORTEST_DOT) => {
             Method::quick(fold, 1, is_scan).with_factors(Factors::Each)
         }
         (Fold::Dot, _) => Method::quick(fold, 2, is_scan),
@@ -67,7 +74,8 @@ fn compile<'a>(
     let elements =
         Wanted { narrow: method.takes_bytes().then_some(Size::Byte), ..Wanted::low(method.width) };
     let wanted = [elements, Wanted { word: method.width.words(), ..elements }];
-    let has_factors = matches!(method.factors, Factors::Each | Factors::Complex);
+    let has_factors =
+        matches!(method.factors, Factors::Each | Factors::Complex | Factors::ComplexRuns);
     let wanted = if has_factors { &wanted } else { &wanted[..1] };
     let mut compiled = match axis.inner {
         1 => Compiled::by_rows_of(source, wanted, axis.len)?,
@@ -83,7 +91,7 @@ fn compile<'a>(
         (Fold::Max, Width::Word) if !is_scan => {
             method.mask = compiled.take_last_step(Op::And).unwrap_or(u32::MAX);
         }
-        (Fold::Dot, Width::Word) if are_long_runs && axis.outer == 1 => {
+        (Fold::Dot, Width::Word) if has_runs_of(LONG) && axis.outer == 1 => {
             if let Some(scalar) = compiled.take_last_step(Op::FloatMul) {
                 (method.factors, scale) = (Factors::Scales, scalar);
             }
@@ -93,11 +101,17 @@ fn compile<'a>(
     Ok((compiled, method, scale))
 }
 
+/// Whether this is the maximum of flags, which the first 1 settles.
+fn can_end_early(method: Method, compiled: &Compiled<'_>) -> bool {
+    method.fold == Fold::Max && !method.is_scan && compiled.gives_flags()
+}
+
 impl<'a> Lines<'a> {
     pub fn new(source: &'a Source<'a>, axis: Axis, fold: Fold, is_scan: bool) -> Result<Self> {
         let (compiled, method, scale) = compile(source, axis, fold, is_scan)?;
         let block = compiled.block();
-        let groups = (block / (axis.len * axis.inner)).max(1);
+        let is_search = can_end_early(method, &compiled) && axis.len * axis.inner >= LONG_SEARCH;
+        let groups = if is_search { 1 } else { (block / (axis.len * axis.inner)).max(1) };
         let cols = axis.inner.div_ceil(axis.inner.div_ceil(block));
         // Bands of whole vectors leave no elements to be taken alone.
         let cols = cols.next_multiple_of(32).min(axis.inner);
@@ -150,7 +164,7 @@ impl<'a> Lines<'a> {
         visit: &mut dyn FnMut(Block, Rows<'_>) -> bool,
     ) -> bool {
         let Axis { len, inner, .. } = self.axis;
-        let is_short_first = self.can_end_early() && bundle.groups == 1;
+        let is_short_first = can_end_early(self.method, &self.compiled) && bundle.groups == 1;
         let mut count =
             if is_short_first { self.rows.min(FIRST_LOOK.div_ceil(inner)) } else { self.rows };
         let (mut first, mut last_count) = (rows.start, 0);
@@ -165,7 +179,7 @@ impl<'a> Lines<'a> {
             let elements = evaluator.memory(0);
             let factors = match self.method.factors {
                 Factors::Same => elements,
-                Factors::Each | Factors::Complex => evaluator.memory(1),
+                Factors::Each | Factors::Complex | Factors::ComplexRuns => evaluator.memory(1),
                 Factors::Scales => bytemuck::bytes_of(&self.scale),
             };
             if !visit(block, Rows { elements, factors, first, rows: count, cols: bundle.cols }) {
@@ -174,11 +188,6 @@ impl<'a> Lines<'a> {
             (first, last_count, count) = (first + count, count, self.rows);
         }
         true
-    }
-
-    /// Whether this is the maximum of flags, which the first 1 settles.
-    fn can_end_early(&self) -> bool {
-        self.method.fold == Fold::Max && !self.method.is_scan && self.compiled.gives_flags()
     }
 
     /// Sets `folds` to the folds of these rows of a bundle.
@@ -192,7 +201,7 @@ impl<'a> Lines<'a> {
         folds.reset(bundle.lines());
         self.each_block(evaluator, bundle, rows, &mut |_, rows| {
             folds.take(rows);
-            !(self.can_end_early() && folds.are_all_one())
+            !(can_end_early(self.method, &self.compiled) && folds.are_all_one())
         });
     }
 

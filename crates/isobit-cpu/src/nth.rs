@@ -1,7 +1,7 @@
-//! The keys at a place in each row's sorted order: by bisection in a row that fits the cache, and
-//! else by the standard library's selection.
+//! The keys at a place in each row's sorted order: by counting in a short row, by bisection in one
+//! that fits the cache, and else by the standard library's selection.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 use std::sync::Arc;
 
 use bytemuck::cast_slice;
@@ -67,6 +67,34 @@ fn bisect<K: Element>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
     (key, next, below, largest)
 }
 
+/// The same for at most `N` keys, by counting how many lie below each.
+#[inline(always)]
+fn by_counting<K: Element, const N: usize>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
+    let len = keys.len();
+    // A spare key either has all real ones below it, and so is past every place, or equals the largest of them.
+    keys.resize(N, K::truncated(u64::MAX));
+    let lanes: &[K; N] = keys.first_chunk().expect("the row was padded");
+    let mut counts = [K::zeroed(); N];
+    for &other in &lanes[..len] {
+        for (count, &key) in counts.iter_mut().zip(lanes) {
+            *count = K::truncated((*count).into().wrapping_add((other < key).into()));
+        }
+    }
+    // If the compiler sees how the counts are used, it makes scalars of them, also in the loop above.
+    let counts = black_box(counts);
+    let [own, after, last] =
+        [place, (place + 1).min(len - 1), len - 1].map(|x| K::truncated(x as u64));
+    let [mut found, mut next, mut below, mut largest] = [K::zeroed(); 4];
+    for (&count, &key) in counts.iter().zip(lanes) {
+        let kept = |limit: K, value: K| select_unpredictable(count <= limit, value, K::zeroed());
+        found = found.max(kept(own, key));
+        next = next.max(kept(after, key));
+        below = below.max(kept(own, count));
+        largest = largest.max(kept(last, key));
+    }
+    (found, next, below.into() as usize, largest)
+}
+
 /// The same by rearranging the keys.
 fn partition<K: Element>(keys: &mut [K], place: usize) -> (K, K, usize, K) {
     let (before, &mut key, after) = keys.select_nth_unstable(place);
@@ -82,7 +110,12 @@ fn select_in<K: Element>(keys: &mut Vec<K>, job: &Select<'_>) -> [u64; Select::P
     let (key, next, below, largest) = match suits {
         true => vectorized(
             #[inline(always)]
-            || bisect(keys, job.place),
+            || match keys.len() {
+                ..=16 => by_counting::<K, 16>(keys, job.place),
+                17..=32 => by_counting::<K, 32>(keys, job.place),
+                33..=64 => by_counting::<K, 64>(keys, job.place),
+                _ => bisect(keys, job.place),
+            },
         ),
         false => partition(keys, job.place),
     };

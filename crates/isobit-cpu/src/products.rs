@@ -8,7 +8,7 @@ use isobit_core::{Buffer, DType, Result, float_mode};
 
 use crate::memory::{Heap, view, view_mut};
 use crate::scalar::Real;
-use crate::tasks::{TASK, in_parallel_chunks};
+use crate::tasks::{TASK, in_parallel_chunks, vectorized_floats};
 
 const BLOCK: usize = Products::BLOCK;
 /// Shorter rows would fill little of a vector.
@@ -112,19 +112,25 @@ fn next_level<T: Pod + Sync + Into<R>, R: Number>(
         |run: &[T]| run[1..].iter().fold(run[0].into(), |product: R, &x| product.times(x.into()));
     heap.overwrite(axis.lines() * above(axis).len, |out: &mut [R]| {
         in_parallel_chunks(out, share * inner, share * inner * BLOCK, &|task, out| {
-            float_mode::with_default(|| {
-                for (out, block) in out.chunks_exact_mut(inner).zip(blocks_from(axis, task * share))
-                {
-                    let run = &x[block.first_row * inner..][..block.rows * inner];
-                    match out {
-                        // A block of a known length needs no loop.
-                        [only] if run.len() == BLOCK => *only = product(&run[..BLOCK]).finished(),
-                        [only] => *only = product(run).finished(),
-                        _ if inner < FEWEST_COLS => multiply_columns(run, out),
-                        _ => multiply_rows(run, out),
+            vectorized_floats(
+                #[inline(always)]
+                || {
+                    for (out, block) in
+                        out.chunks_exact_mut(inner).zip(blocks_from(axis, task * share))
+                    {
+                        let run = &x[block.first_row * inner..][..block.rows * inner];
+                        match out {
+                            // A block of a known length needs no loop.
+                            [only] if run.len() == BLOCK => {
+                                *only = product(&run[..BLOCK]).finished()
+                            }
+                            [only] => *only = product(run).finished(),
+                            _ if inner < FEWEST_COLS => multiply_columns(run, out),
+                            _ => multiply_rows(run, out),
+                        }
                     }
-                }
-            });
+                },
+            );
         });
     })
 }

@@ -8,7 +8,7 @@ use crate::check::{Check, refused};
 use crate::data::Style;
 use crate::oracle::{exact, group, lines};
 
-cases! { "kth": Quick singles, Normal other_types, Normal quantiles, Normal errors, Heavy long_rows }
+cases! { "kth": Quick singles, Normal other_types, Normal short_rows, Normal quantiles, Normal errors, Heavy long_rows }
 
 fn median(sorted: &[u64], dtype: DType) -> u64 {
     let (len, result_type) = (sorted.len(), group::mean_type(dtype));
@@ -69,6 +69,16 @@ fn other_types(check: &mut Check) -> Outcome {
         &array.t().median(..)?,
         &[median(&group::sorted(&halves, U32, false), U32)],
     )
+}
+
+/// The lengths at which the CPU pads a row differently. Hostile keys include the largest, with which it pads.
+fn short_rows(check: &mut Check) -> Outcome {
+    for len in [2, 16, 17, 32, 33, 64, 65] {
+        for dtype in [F32, I64] {
+            against_oracle(check, dtype, Style::Hostile, [40, len, 1])?;
+        }
+    }
+    Ok(())
 }
 
 fn quantiles(check: &mut Check) -> Outcome {

@@ -12,6 +12,7 @@ use crate::oracle::lines;
 cases! { "matmul_types":
     Normal doubles, Normal complex, Normal integers, Normal shapes,
     Normal complex_vectors = vectors::<[f64; 2]>, Normal complex32_vectors = vectors::<[f32; 2]>,
+    Normal tall_complex,
 }
 
 /// A batch of two times one matrix, which is a transposed view.
@@ -42,8 +43,23 @@ fn complex(check: &mut Check) -> Outcome {
 /// One matrix and a few vectors, on either side. The longest has three blocks.
 fn vectors<T: Field>(check: &mut Check) -> Outcome {
     let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
-    for ([m, k, n], draw) in [([7, 1100, 1], uniform), ([3, 512, 5], uniform), ([9, 2, 2], hostile)]
-    {
+    by_rows_and_columns::<T>(
+        check,
+        &[([7, 1100, 1], uniform), ([3, 512, 5], uniform), ([9, 2, 2], hostile)],
+    )
+}
+
+/// Rows enough for the CPU to take as lanes, in several bands. With up to two threads, also in several blocks.
+fn tall_complex(check: &mut Check) -> Outcome {
+    let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
+    by_rows_and_columns::<[f64; 2]>(
+        check,
+        &[([257, 520, 1], uniform), ([33, 5, 2], uniform), ([260, 2, 3], hostile)],
+    )
+}
+
+fn by_rows_and_columns<T: Field>(check: &mut Check, shapes: &[([usize; 3], Draw<f64>)]) -> Outcome {
+    for &([m, k, n], draw) in shapes {
         let mut drawn =
             |len: usize| check.random.vec(len, |random| T::of_parts([draw(random), draw(random)]));
         let (x, y) = (drawn(m * k), drawn(k * n));

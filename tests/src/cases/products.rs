@@ -6,11 +6,11 @@ use isobit::{Complex32, Ordered};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
-use crate::data::{Random, Sample};
-use crate::oracle::exact::Sum;
+use crate::data::{Draw, Random, Sample};
+use crate::oracle::exact::{Sum, dot};
 use crate::oracle::{self, canonical, is_nan, map_lines, reduce_lines};
 
-cases! { "products": Normal floats, Normal integers, Normal many_tasks, Normal skipping_nans }
+cases! { "products": Normal floats, Normal integers, Normal many_tasks, Normal skipping_nans, Normal dots_of_rows, Normal one_exact_row }
 
 const BLOCKS: [[usize; 3]; 5] = [[2, 0, 3], [3, 1, 2], [5, 8, 1], [2, 65, 3], [1, 1100, 1]];
 
@@ -88,6 +88,51 @@ fn many_tasks(check: &mut Check) -> Outcome {
         check.same("cumprod", a.cumprod_axis(1)?, &map_lines(&x, block, running))?;
     }
     Ok(())
+}
+
+/// Rows on both sides of a vector's length, and one that is longer than a block of the CPU.
+fn dots_of_rows(check: &mut Check) -> Outcome {
+    let draws: [Draw<f32>; 2] = [Random::uniform, f32::hostile];
+    for len in [7, 8, 15, 16, 17, 31, 1100] {
+        for draw in draws {
+            let ((x, a), (y, b)) = (check.drawn(&[9, len], draw)?, check.drawn(&[9, len], draw)?);
+            let dots = Vec::from_iter(x.chunks(len).zip(y.chunks(len)).map(|(x, y)| dot(x, y)));
+            check.same("f32", a.vecdot_axis(&b, 1)?, &dots)?;
+
+            let draw = |random: &mut Random| Complex32::new(draw(random), draw(random));
+            let ((x, a), (y, b)) = (check.drawn(&[9, len], draw)?, check.drawn(&[9, len], draw)?);
+            let dots =
+                Vec::from_iter(x.chunks(len).zip(y.chunks(len)).map(|(x, y)| complex_dot(x, y)));
+            check.same("complex", a.as_any().vecdot(b.as_any(), 1)?.downcast()?, &dots)?;
+        }
+    }
+    Ok(())
+}
+
+/// One long row times a few columns.
+fn one_exact_row(check: &mut Check) -> Outcome {
+    let draws: [Draw<f32>; 2] = [Random::uniform, f32::hostile];
+    for ([k, n], draw) in [[1001, 2], [67, 7]].into_iter().zip(draws) {
+        let ((x, a), (y, b)) = (check.drawn(&[1, k], draw)?, check.drawn(&[k, n], draw)?);
+        check.same(
+            "row",
+            a.matmul_exact(&b)?,
+            &reduce_lines(&y, [1, k, n], |column| dot(&x, column)),
+        )?;
+    }
+    Ok(())
+}
+
+/// The sum of the conjugate of each `x` times its `y`, with each part rounded once.
+fn complex_dot(x: &[Complex32], y: &[Complex32]) -> Complex32 {
+    let terms = |numbers: &[Complex32], of: fn(&Complex32) -> [f32; 2]| {
+        Vec::from_iter(numbers.iter().flat_map(of))
+    };
+    let parts = terms(x, |x| [x.re, x.im]);
+    Complex32::new(
+        dot(&parts, &terms(y, |y| [y.re, y.im])),
+        dot(&parts, &terms(y, |y| [y.im, -y.re])),
+    )
 }
 
 fn numbers<T: Ordered>(line: &[T]) -> Vec<T> {

@@ -5,7 +5,7 @@ use std::any::Any;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
-use super::{Folds, Method, OPEN, Rows};
+use super::{Factors, Folds, Method, OPEN, Rows};
 use crate::scratch::Scratch;
 use crate::tasks::vectorized;
 
@@ -17,12 +17,28 @@ pub struct ComplexDots {
     parts: [Box<dyn Folds>; 2],
     /// The results of each part.
     results: [Vec<u64>; 2],
+    /// Whether the parts take runs of words and their factors, instead of pairs of factors.
+    takes_runs: bool,
 }
 
 impl ComplexDots {
     /// `real` is the way to make each part.
     pub fn new(real: Method) -> Self {
-        Self { parts: [real.start(), real.start()], results: Default::default() }
+        let takes_runs = real.factors == Factors::Each;
+        Self { parts: [real.start(), real.start()], results: Default::default(), takes_runs }
+    }
+
+    /// The real part is the dot product of the words as they lie. The imaginary one is that with each
+    /// factor times `-i`, which is written to `turned`.
+    fn take_runs(&mut self, rows: Rows<'_>, turned: &mut [u64]) {
+        let factors: &[u64] = cast_slice(rows.factors);
+        vectorized(
+            #[inline(always)]
+            || pair_up(turned, [factors; 2], |z, _| (z ^ SIGN).rotate_left(32)),
+        );
+        let words = Rows { first: 2 * rows.first, rows: 2 * rows.rows, ..rows };
+        self.parts[0].take(words);
+        self.parts[1].take(Rows { factors: cast_slice(turned), ..words });
     }
 }
 
@@ -41,6 +57,9 @@ impl Folds for ComplexDots {
         let numbers = [cast_slice(rows.elements), cast_slice(rows.factors)];
         let mut space = Scratch::new(rows.elements.len() / size_of::<u32>());
         let terms = cast_slice_mut(space.words_mut());
+        if self.takes_runs {
+            return self.take_runs(rows, terms);
+        }
         for number in 0..4 {
             vectorized(
                 #[inline(always)]

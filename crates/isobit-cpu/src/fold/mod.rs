@@ -88,6 +88,8 @@ pub enum Factors {
     Scales,
     /// The elements are pairs instead: each is a `Complex32`, whose conjugate meets its own factor.
     Complex,
+    /// As `Complex`, where each line is a range of a block.
+    ComplexRuns,
 }
 
 /// A way to fold.
@@ -149,8 +151,15 @@ impl Method {
             Box::<F>::default()
         }
         let (is_rough, is_exact) = (self.care == Care::Rough, self.care == Care::Exact);
-        if self.factors == Factors::Complex {
-            return Box::new(ComplexDots::new(self.with_factors(Factors::Same)));
+        match self.factors {
+            Factors::Complex => {
+                return Box::new(ComplexDots::new(self.with_factors(Factors::Same)));
+            }
+            Factors::ComplexRuns => {
+                let real = Self { width: Width::Word, factors: Factors::Each, ..self };
+                return Box::new(ComplexDots::new(real));
+            }
+            Factors::Same | Factors::Each | Factors::Scales => {}
         }
         match (self.fold, self.width) {
             (Fold::SumF32, _) if is_exact && self.is_scan => new::<ExactLines<Running>>(),
@@ -159,9 +168,9 @@ impl Method {
             (Fold::SumF32, _) if is_rough => new::<RoughSums<Elements>>(),
             (Fold::SumF64, _) if is_rough => new::<Lanes<RoughSumF64, u64>>(),
             (Fold::Dot, Width::Word) if is_rough => match self.factors {
-                Factors::Same | Factors::Complex => new::<RoughSums<Squares>>(),
                 Factors::Each => new::<RoughSums<Products>>(),
                 Factors::Scales => new::<RoughSums<ScaledSquares>>(),
+                _ => new::<RoughSums<Squares>>(),
             },
             (Fold::Dot, Width::Word) => Box::new(FactorsAsPairs::new(
                 Self { width: Width::Pair, ..self }.start(),

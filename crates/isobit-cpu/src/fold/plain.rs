@@ -1,5 +1,6 @@
 //! The sum of a run of `f32`s, or of their products, in plain `f64`s with a bound on what those lose.
 
+use std::array;
 use std::hint::black_box;
 
 use super::Factors;
@@ -8,6 +9,8 @@ use super::lanes::RUN;
 
 /// Independent sums along one run. They hide the latency of an addition.
 const LANES: usize = 16;
+/// The `LANES` masks from place `n` on keep the last `n` words of a group.
+static TAIL_MASKS: &[u32] = [[0; LANES], [u32::MAX; LANES]].as_flattened();
 /// The most that one addition loses, as a part of its result.
 pub const ROUNDOFF: f64 = f64::EPSILON / 2.0;
 
@@ -124,6 +127,23 @@ fn sum_of_products(values: &[u32], factors: &[u32]) -> (f64, f64) {
     let (mut sums, mut sizes) = ([0.0; LANES], [0.0; LANES]);
     let (groups, rest) = values.as_chunks::<LANES>();
     let (factor_groups, rest_of_factors) = factors.as_chunks::<LANES>();
+    if let (Some(last), Some(last_factors)) =
+        (values.last_chunk::<LANES>(), factors.last_chunk::<LANES>())
+    {
+        // The rest is taken first, as the end of a group that overlaps the last whole one.
+        let masks = &TAIL_MASKS[rest.len()..][..LANES];
+        for lane in 0..LANES {
+            sums[lane] =
+                widened(last[lane] & masks[lane]) * widened(last_factors[lane] & masks[lane]);
+            sizes[lane] = sums[lane].abs();
+        }
+    } else {
+        for (&value, &factor) in rest.iter().zip(rest_of_factors) {
+            let product = widened(value) * widened(factor);
+            sums[0] += product;
+            sizes[0] += product.abs();
+        }
+    }
     for (group, factors) in groups.iter().zip(factor_groups) {
         for lane in 0..LANES {
             let product = widened(group[lane]) * widened(factors[lane]);
@@ -132,24 +152,15 @@ fn sum_of_products(values: &[u32], factors: &[u32]) -> (f64, f64) {
         }
     }
     // As in `sum_in_lanes`, this keeps the lanes in vectors.
-    let (mut sum, mut size) = (combined(black_box(sums)), combined(black_box(sizes)));
-    for (&value, &factor) in rest.iter().zip(rest_of_factors) {
-        let product = widened(value) * widened(factor);
-        sum += product;
-        size += product.abs();
-    }
-    (sum, size)
+    (combined(black_box(sums)), combined(black_box(sizes)))
 }
 
 /// The sum of the lanes, by halves.
 #[inline(always)]
-pub fn combined(mut lanes: [f64; LANES]) -> f64 {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            lanes[lane] += lanes[lane + half];
-        }
-    }
-    lanes[0]
+pub fn combined(lanes: [f64; LANES]) -> f64 {
+    let eight: [f64; 8] = array::from_fn(|lane| lanes[lane] + lanes[lane + 8]);
+    let four: [f64; 4] = array::from_fn(|lane| eight[lane] + eight[lane + 4]);
+    (four[0] + four[2]) + (four[1] + four[3])
 }
 
 /// A sum as a high part, a low part, and a bound on what those lose.
@@ -178,7 +189,7 @@ pub fn sum_of_run<K: Kind>(values: &[u32], factors: &[u32], space: &mut Vec<f64>
         let of_squares = |sum: f64| (sum, sum);
         let (sum, size) = match kind {
             Factors::Each => sum_of_products(values, factors),
-            Factors::Complex => unreachable!("each part has a real fold"),
+            Factors::Complex | Factors::ComplexRuns => unreachable!("each part has a real fold"),
             Factors::Same => of_squares(sum_in_lanes(values, add_square)),
             Factors::Scales => {
                 let scale = f32::from_bits(factors[0]);

@@ -26,9 +26,20 @@ const FEWEST_ROWS: usize = 256;
 /// Makes the folds of no lines.
 type Start = fn() -> Box<dyn SegmentFolds>;
 
+/// The width in which a fold takes its elements.
+fn width_of_elements(job: &ReduceSegments<'_>) -> Width {
+    match (job.fold, job.source.program().result_words()) {
+        (GroupFold::SumF32, _) | (GroupFold::Max | GroupFold::ArgMax, 1) => Width::Word,
+        _ => Width::Pair,
+    }
+}
+
 /// The ways to make a fold, in the order in which they are tried. The last decides every result.
-fn attempts(fold: GroupFold) -> &'static [Start] {
-    match fold {
+fn attempts(job: &ReduceSegments<'_>) -> &'static [Start] {
+    let are_words = width_of_elements(job) == Width::Word;
+    match job.fold {
+        GroupFold::Max if are_words => &[InLanes::<Largest, u32>::start],
+        GroupFold::ArgMax if are_words => &[InLanes::<FirstLargest, u32>::start],
         GroupFold::Add => &[InLanes::<Total, u64>::start],
         GroupFold::Max => &[InLanes::<Largest, u64>::start],
         GroupFold::ArgMax => &[InLanes::<FirstLargest, u64>::start],
@@ -164,7 +175,7 @@ impl Folder<'_> {
         let most_segments = if band < columns { 1 } else { (BATCH_LINES / columns).max(1) };
         let mut space = Space {
             evaluator: self.compiled.evaluator(),
-            folds: attempts(self.job.fold).iter().map(|&start| (start, start())).collect(),
+            folds: attempts(self.job).iter().map(|&start| (start, start())).collect(),
             old: Vec::new(),
             divisors: Vec::new(),
             results: Vec::new(),
@@ -202,7 +213,7 @@ impl Folder<'_> {
 pub fn reduce_segments(job: &ReduceSegments<'_>, results: &mut Buffer) -> Result<()> {
     results.must_hold(job.results(), job.fold.width().bytes())?;
     let out = &mut view_mut::<u32>(results)?[..job.results() * job.fold.width().words()];
-    let width = if job.fold == GroupFold::SumF32 { Width::Word } else { Width::Pair };
+    let width = width_of_elements(job);
     let wanted = [0, 2].map(|word| Wanted { word, ..Wanted::low(width) });
     let compiled =
         Compiled::new(job.source, &wanted[..1 + usize::from(job.fold == GroupFold::DotF64)])?;

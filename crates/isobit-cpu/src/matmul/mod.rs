@@ -12,6 +12,7 @@ mod packed;
 mod parts;
 mod short_rows;
 mod small;
+mod tall_parts;
 mod thin;
 
 use std::sync::Arc;

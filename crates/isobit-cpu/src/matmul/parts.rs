@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use isobit_core::job::{MATMUL_BLOCK, Matmul, MatmulParts, Matrix};
+use isobit_core::job::{Matmul, MatmulParts, Matrix};
 use isobit_core::{Buffer, Result, float_mode};
 
 use super::block::Side;
 use super::direct::wraps;
+use super::tall_parts::{self, BLOCK};
 use crate::memory::{Heap, view};
 use crate::scalar::Real;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
@@ -17,8 +18,6 @@ const MOST_LINES: usize = 3;
 const MOST_RESULTS: usize = 8;
 /// The results whose chains run side by side: enough to hide the latency of `fma`.
 const ABREAST: usize = 4;
-/// The complex terms in a block. Each is two real ones.
-const BLOCK: usize = MATMUL_BLOCK / 2;
 /// About how many terms are handed to a thread at a time.
 const TASK_TERMS: usize = 1 << 14;
 
@@ -122,6 +121,9 @@ pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Optio
     };
     let a = [side(job.real.a)?, side(job.imag.a)?];
     let b = [side(job.real.b.transposed())?, side(job.imag.b.transposed())?];
+    if n <= MOST_LINES && tall_parts::suits(a, m, k) {
+        return tall_parts::multiply(heap, a, b, [m, n, k]).map(Some);
+    }
     let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
     let part = |part: usize| totals::<f64>(heap, view(&sums)?, 2 * m * n, [part, 2]);
     Ok(Some([part(0)?, part(1)?]))

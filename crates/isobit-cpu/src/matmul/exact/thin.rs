@@ -42,7 +42,7 @@ pub fn suits(&Matmul { a, b, batch, m, n, k }: &Matmul<'_>) -> bool {
     let has_work_for_all = batch * long.div_ceil(LANES) >= rayon::current_num_threads();
     let is_brief = (m * n).saturating_mul(k) <= TASK_TERMS;
     if long < LANES / FOLD {
-        return short > 1 && k >= DEPTH && (has_work_for_all || is_brief);
+        return long > 1 && k >= DEPTH && (has_work_for_all || is_brief);
     }
     short <= MOST_LINES && (has_work_for_all || is_brief || short <= NARROW)
 }
