@@ -136,7 +136,9 @@ pub fn case(operation: &'static Operation, seeds: [u64; 2], largest_bytes: usize
         view => view,
     };
     if view == View::Stepped && 2 * bytes > largest_bytes && right_shape.is_empty() {
-        shape[rank - 1] = shape[rank - 1].div_ceil(2);
+        // The view's buffer is twice its size. A batch is halved by its matrices, which must stay square.
+        let halved = if operation.form == Form::Squares { 0 } else { rank - 1 };
+        shape[halved] = shape[halved].div_ceil(2);
     }
     let axis = match operation.form {
         Form::WholeOrAxis if rank == 1 || random.below(3) == 0 => None,
@@ -174,5 +176,24 @@ pub fn case(operation: &'static Operation, seeds: [u64; 2], largest_bytes: usize
         second,
         axis: axis.map(|axis| axis as isize),
         count: if operation.largest_count > 0 { count } else { 0 },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sweep::operations::OPERATIONS;
+
+    #[test]
+    fn a_batch_of_squares_is_square_in_every_view() {
+        let mut stepped = 0;
+        for operation in OPERATIONS.iter().filter(|operation| operation.form == Form::Squares) {
+            for seed in 0..200 {
+                let first = case(operation, [seed, 0], 2 * SMALLEST_BYTES).first;
+                assert_eq!(first.shape[1], first.shape[2], "{} at seed {seed}", operation.name);
+                stepped += usize::from(first.view == View::Stepped);
+            }
+        }
+        assert!(stepped > 0);
     }
 }
