@@ -200,7 +200,7 @@ impl<K: Terms> Accumulator for Sum<K> {
     const FIELDS: usize = 3;
     const IS_ROUNDED: bool = true;
     const SCANS: bool = K::IS_WORD;
-    const SHORTEST_RUN: usize = if K::IS_SINGLE { LONG } else { 16 };
+    const SHORTEST_RUN: usize = if K::IS_SINGLE && !K::IS_WORD { LONG } else { 16 };
 
     #[inline(always)]
     fn from_fields([high, low, lost]: [u64; 3]) -> Self {

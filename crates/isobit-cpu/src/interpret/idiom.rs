@@ -5,7 +5,7 @@ use isobit_core::ir::{End, Step, Typed};
 use isobit_core::recipe::{INFINITY, SIGN};
 use isobit_core::{DType, Node, Op};
 
-use super::instruction::Action;
+use super::instruction::{Action, Instruction};
 use super::translate::Translation;
 use crate::scalar::Real;
 use crate::tasks::vectorized;
@@ -24,6 +24,9 @@ pub enum Idiom {
     Abs64,
     /// The second of two `f64`s if its key at this end is the larger, and else the first.
     Nearer(End),
+    /// The key of a float at this end, or 0 for a NaN.
+    NumberKey32(End),
+    NumberKey64(End),
     /// The product of complex numbers, from four rounded products and two rounded sums.
     ComplexProduct,
 }
@@ -31,11 +34,11 @@ pub enum Idiom {
 impl Idiom {
     /// Whether it gives 0 or 1.
     pub fn is_test(self) -> bool {
-        self != Self::Abs32 && !self.gives_pair()
+        !matches!(self, Self::Abs32 | Self::NumberKey32(_)) && !self.gives_pair()
     }
 
     fn gives_pair(self) -> bool {
-        matches!(self, Self::Abs64 | Self::Nearer(_) | Self::ComplexProduct)
+        matches!(self, Self::Abs64 | Self::Nearer(_) | Self::NumberKey64(_) | Self::ComplexProduct)
     }
 
     /// Runs it. An argument may be longer than the result.
@@ -70,6 +73,30 @@ impl Idiom {
                     #[inline(always)]
                     |a, b| nearer(a, b, End::High),
                 ),
+                Self::NumberKey32(End::Low) => each(
+                    out,
+                    [a, a],
+                    #[inline(always)]
+                    |a, _| number_key32(a, End::Low),
+                ),
+                Self::NumberKey32(End::High) => each(
+                    out,
+                    [a, a],
+                    #[inline(always)]
+                    |a, _| number_key32(a, End::High),
+                ),
+                Self::NumberKey64(End::Low) => each(
+                    out,
+                    [a, a],
+                    #[inline(always)]
+                    |a, _| number_key64(a, End::Low),
+                ),
+                Self::NumberKey64(End::High) => each(
+                    out,
+                    [a, a],
+                    #[inline(always)]
+                    |a, _| number_key64(a, End::High),
+                ),
                 Self::ComplexProduct => each(
                     out,
                     [a, b],
@@ -87,6 +114,18 @@ impl Idiom {
 fn nearer(a: u64, b: u64, end: End) -> u64 {
     let key = Typed::Key(DType::F64, end);
     if key.apply(a, 0, 0) < key.apply(b, 0, 0) { b } else { a }
+}
+
+#[inline(always)]
+fn number_key32(x: f32, end: End) -> u32 {
+    let key = Typed::Key(DType::F32, end).apply(x.to_bits().into(), 0, 0);
+    if x.is_nan() { 0 } else { key as u32 }
+}
+
+#[inline(always)]
+fn number_key64(x: f64, end: End) -> u64 {
+    let key = Typed::Key(DType::F64, end).apply(x.to_bits(), 0, 0);
+    if x.is_nan() { 0 } else { key }
 }
 
 /// The arguments of a step, if it is this operation.
@@ -166,7 +205,7 @@ impl Translation {
             Op::Select => {
                 let tests_sign = self.operand_beside(a, Op::Shr, 31) == Some(c);
                 let is_abs = tests_sign && self.is_negation(b, Action::Word(Op::Sub), c);
-                is_abs.then(|| self.idiom(Idiom::Abs32, &[c]))
+                if is_abs { Some(self.idiom(Idiom::Abs32, &[c])) } else { self.number_key(a, b, c) }
             }
             _ => None,
         }
@@ -186,7 +225,20 @@ impl Translation {
         {
             return self.idiom(Idiom::Nearer(end), &[no, yes]);
         }
-        self.compute(Action::SelectPair, &[condition, yes, no], true)
+        self.number_key(condition, yes, no)
+            .unwrap_or_else(|| self.compute(Action::SelectPair, &[condition, yes, no], true))
+    }
+
+    /// The instruction for a choice, if that gives 0 for a NaN and else the same float's key.
+    fn number_key(&mut self, condition: u32, yes: u32, no: u32) -> Option<u32> {
+        let Instruction { action, arguments: [float, ..], .. } = self.at(no);
+        let (test, idiom) = match action {
+            Action::Typed(Typed::Key(DType::F32, end)) => (Idiom::IsNan32, Idiom::NumberKey32(end)),
+            Action::Typed(Typed::Key(DType::F64, end)) => (Idiom::IsNan64, Idiom::NumberKey64(end)),
+            _ => return None,
+        };
+        let tests_float = self.arguments(condition, Action::Idiom(test)) == Some([float; 2]);
+        (tests_float && self.known(yes) == Some(0)).then(|| self.idiom(idiom, &[float]))
     }
 
     /// The pair of two words, if they are the parts of the product of two pairs.
