@@ -10,7 +10,10 @@ use crate::data::{Draw, Random, Sample};
 use crate::oracle::exact::{Sum, dot};
 use crate::oracle::{self, canonical, is_nan, map_lines, reduce_lines};
 
-cases! { "products": Normal floats, Normal integers, Normal many_tasks, Normal skipping_nans, Normal dots_of_rows, Normal one_exact_row }
+cases! { "products":
+    Normal floats, Normal integers, Normal many_tasks, Normal skipping_nans,
+    Normal dots_of_rows, Normal one_exact_row,
+}
 
 const BLOCKS: [[usize; 3]; 5] = [[2, 0, 3], [3, 1, 2], [5, 8, 1], [2, 65, 3], [1, 1100, 1]];
 
@@ -95,44 +98,44 @@ fn dots_of_rows(check: &mut Check) -> Outcome {
     let draws: [Draw<f32>; 2] = [Random::uniform, f32::hostile];
     for len in [7, 8, 15, 16, 17, 31, 1100] {
         for draw in draws {
-            let ((x, a), (y, b)) = (check.drawn(&[9, len], draw)?, check.drawn(&[9, len], draw)?);
-            let dots = Vec::from_iter(x.chunks(len).zip(y.chunks(len)).map(|(x, y)| dot(x, y)));
-            check.same("f32", a.vecdot_axis(&b, 1)?, &dots)?;
+            let (x, a) = check.drawn(&[9, len], draw)?;
+            let (y, b) = check.drawn(&[9, len], draw)?;
+            check.same("f32", a.vecdot_axis(&b, 1)?, &by_rows(&x, &y, len, dot))?;
 
             let draw = |random: &mut Random| Complex32::new(draw(random), draw(random));
-            let ((x, a), (y, b)) = (check.drawn(&[9, len], draw)?, check.drawn(&[9, len], draw)?);
-            let dots =
-                Vec::from_iter(x.chunks(len).zip(y.chunks(len)).map(|(x, y)| complex_dot(x, y)));
-            check.same("complex", a.as_any().vecdot(b.as_any(), 1)?.downcast()?, &dots)?;
+            let (x, a) = check.drawn(&[9, len], draw)?;
+            let (y, b) = check.drawn(&[9, len], draw)?;
+            let dots = a.as_any().vecdot(b.as_any(), 1)?;
+            check.same("complex", dots.downcast()?, &by_rows(&x, &y, len, complex_dot))?;
         }
     }
     Ok(())
+}
+
+/// The `dot` of each row of `x` with the same row of `y`.
+fn by_rows<T>(x: &[T], y: &[T], len: usize, dot: fn(&[T], &[T]) -> T) -> Vec<T> {
+    let rows = x.chunks(len).zip(y.chunks(len));
+    rows.map(|(x, y)| dot(x, y)).collect()
 }
 
 /// One long row times a few columns.
 fn one_exact_row(check: &mut Check) -> Outcome {
     let draws: [Draw<f32>; 2] = [Random::uniform, f32::hostile];
     for ([k, n], draw) in [[1001, 2], [67, 7]].into_iter().zip(draws) {
-        let ((x, a), (y, b)) = (check.drawn(&[1, k], draw)?, check.drawn(&[k, n], draw)?);
-        check.same(
-            "row",
-            a.matmul_exact(&b)?,
-            &reduce_lines(&y, [1, k, n], |column| dot(&x, column)),
-        )?;
+        let (x, a) = check.drawn(&[1, k], draw)?;
+        let (y, b) = check.drawn(&[k, n], draw)?;
+        let expected = reduce_lines(&y, [1, k, n], |column| dot(&x, column));
+        check.same("row", a.matmul_exact(&b)?, &expected)?;
     }
     Ok(())
 }
 
 /// The sum of the conjugate of each `x` times its `y`, with each part rounded once.
 fn complex_dot(x: &[Complex32], y: &[Complex32]) -> Complex32 {
-    let terms = |numbers: &[Complex32], of: fn(&Complex32) -> [f32; 2]| {
-        Vec::from_iter(numbers.iter().flat_map(of))
-    };
-    let parts = terms(x, |x| [x.re, x.im]);
-    Complex32::new(
-        dot(&parts, &terms(y, |y| [y.re, y.im])),
-        dot(&parts, &terms(y, |y| [y.im, -y.re])),
-    )
+    let x_parts = Vec::from_iter(x.iter().flat_map(|x| [x.re, x.im]));
+    let y_parts = Vec::from_iter(y.iter().flat_map(|y| [y.re, y.im]));
+    let y_turned = Vec::from_iter(y.iter().flat_map(|y| [y.im, -y.re]));
+    Complex32::new(dot(&x_parts, &y_parts), dot(&x_parts, &y_turned))
 }
 
 fn numbers<T: Ordered>(line: &[T]) -> Vec<T> {

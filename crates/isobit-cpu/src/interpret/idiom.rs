@@ -73,29 +73,17 @@ impl Idiom {
                     #[inline(always)]
                     |a, b| nearer(a, b, End::High),
                 ),
-                Self::NumberKey32(End::Low) => each(
+                Self::NumberKey32(end) => each(
                     out,
                     [a, a],
                     #[inline(always)]
-                    |a, _| number_key32(a, End::Low),
+                    move |a, _| number_key32(a, end),
                 ),
-                Self::NumberKey32(End::High) => each(
+                Self::NumberKey64(end) => each(
                     out,
                     [a, a],
                     #[inline(always)]
-                    |a, _| number_key32(a, End::High),
-                ),
-                Self::NumberKey64(End::Low) => each(
-                    out,
-                    [a, a],
-                    #[inline(always)]
-                    |a, _| number_key64(a, End::Low),
-                ),
-                Self::NumberKey64(End::High) => each(
-                    out,
-                    [a, a],
-                    #[inline(always)]
-                    |a, _| number_key64(a, End::High),
+                    move |a, _| number_key64(a, end),
                 ),
                 Self::ComplexProduct => each(
                     out,

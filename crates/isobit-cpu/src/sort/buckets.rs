@@ -153,6 +153,7 @@ fn sort_buckets<T: Copy + Send + Sync, R: Rank>(
     }
 }
 
+/// As `copy_from_slice`, shared among the threads.
 pub fn copy_in_parallel<T: Copy + Send + Sync>(out: &mut [T], from: &[T]) {
     in_parallel_chunks(out, TASK, TASK, &|chunk, out| {
         copy(out, &from[chunk * TASK..][..out.len()]);

@@ -67,7 +67,8 @@ impl<R: Rank> RankRange<R> {
 }
 
 /// Passes each item in turn to `visit`, with its digit. The digits are found in SIMD lanes, which leaves
-/// little to the loop that must take one item at a time.
+/// little to the loop that must take one item at a time. `digit` must hold what it captures by value, or
+/// the compiler reads that again for each item and uses no lanes.
 #[inline(always)]
 pub fn each_digit<T: Copy>(
     items: &[T],
