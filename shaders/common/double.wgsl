@@ -28,8 +28,10 @@ fn veiled(a: vec2<u32>, number: u32) -> vec2<u32> { return vec2(a.x, a.y | (laun
 // A NaN from the float unit is quiet, so its high word tells.
 fn canonical_f64(a: vec2<u32>) -> vec2<u32> { return select(a, vec2(0u, 0x7FF80000u), magnitude(a.y) > 0x7FF00000u); }
 
-// Whether `a` is from 2^-400 to 2^400 in size, so that no remainder leaves the normal range.
-fn is_moderate(a: vec2<u32>) -> bool { return within(magnitude(a.y), 623u << 20u, 1423u << 20u); }
+// Whether `a` is from 2^-900 to 2^900 in size, so that no remainder of it leaves the normal range.
+fn is_moderate(a: vec2<u32>) -> bool { return within(magnitude(a.y), 123u << 20u, 1923u << 20u); }
+// Whether `a` is from 2^-1020 to 2^1020 in size.
+fn is_normal_f64(a: vec2<u32>) -> bool { return within(magnitude(a.y), 3u << 20u, 2043u << 20u); }
 
 // Whether `remainder` is smaller than `factor` times half of the gap between `value` and the next f64 toward 0.
 fn is_within_half_a_gap(remainder: f64, factor: vec2<u32>, value: vec2<u32>) -> bool {
@@ -90,9 +92,13 @@ fn fenced_${name}(${parameters}) -> vec2<u32> {
   # elif name == "div_f64"
     let quotient = fenced_double(double(a) / double(b));
     let remainder = fma(-double(quotient), double(b), double(a));
-    if is_moderate(a) & is_moderate(b) & is_within_half_a_gap(remainder, b, quotient) { return quotient; }
-    if is_moderate(b) & ((a.x | magnitude(a.y)) == 0u) { return vec2(0u, (a.y ^ b.y) & SIGN); }
-    if max(magnitude(a.y), magnitude(b.y)) > 0x7FF00000u { return vec2(0u, 0x7FF80000u); }
+    let is_in_range = is_moderate(a) & is_normal_f64(b) & is_normal_f64(quotient);
+    if is_in_range & is_within_half_a_gap(remainder, b, quotient) { return quotient; }
+    let size_a = magnitude(a.y) | min(a.x, 1u);
+    let size_b = magnitude(b.y) | min(b.x, 1u);
+    if max(size_a, size_b) > 0x7FF00000u { return vec2(0u, 0x7FF80000u); }
+    let vanishes = (size_a == 0u) | (size_b == 0x7FF00000u) | (size_a + (1080u << 20u) < size_b);
+    if vanishes & (size_a < size_b) { return vec2(0u, (a.y ^ b.y) & SIGN); }
     return soft_div_f64(array(a, b, b)).xy;
   # else
     let root = fenced_double(sqrt(double(a)));

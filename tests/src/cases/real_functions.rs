@@ -4,6 +4,7 @@ use std::f64::consts::{FRAC_PI_2, LN_2};
 use std::sync::{LazyLock, OnceLock};
 
 use isobit::{AnyArray, Array, DType, Expr, fuse};
+use isobit_core::ir::Function;
 use rayon::prelude::*;
 
 use crate::Outcome;
@@ -16,6 +17,7 @@ use crate::oracle::real::{F32, F64, Format, ROUNDED_IN_F32, ROUNDED_IN_F64, TANH
 cases! { "real_functions":
     Normal oracle, Normal singles, Quick doubles_rounded, Normal doubles_within_one_ulp = |check| doubles_within_one_ulp(check, 600),
     Normal two_doubles = |check| two_doubles(check, 1000), Normal compositions,
+    Normal large_angles, Normal error_functions_of_doubles,
     Heavy every_single, Heavy many_doubles_rounded, Heavy many_doubles = |check| doubles_within_one_ulp(check, 40_000),
     Heavy many_pairs = |check| two_doubles(check, 80_000),
 }
@@ -145,6 +147,32 @@ fn doubles_rounded(check: &mut Check) -> Outcome {
             &x,
             |x| function.rounded_f64(x),
         )?;
+    }
+    Ok(())
+}
+
+/// Angles on both sides of the largest that `f64` steps reduce, many of them next to a multiple of pi/4.
+fn large_angles(check: &mut Check) -> Outcome {
+    let x = check.random.vec(3000, |random| {
+        let angle = random.scaled_f64(22..42);
+        let nearby = nudged_f64(random, angle.round() * FRAC_PI_2 / 2.0);
+        random.pick(&[angle, nearby])
+    });
+    for function in ROUNDED_IN_F64.iter().filter(|function| matches!(function.name, "sin" | "cos"))
+    {
+        let got = (function.on_device)(&check.untyped(&x)?)?.downcast()?;
+        check.each(function.name, got, &x, |x| function.rounded_f64(x))?;
+    }
+    Ok(())
+}
+
+/// The fast paths have the bits of the recipes.
+fn error_functions_of_doubles(check: &mut Check) -> Outcome {
+    let x = check.random.vec(20_000, double);
+    let a = check.untyped(&x)?;
+    for (function, got) in [(Function::Erf, a.erf()?), (Function::Erfc, a.erfc()?)] {
+        let recipe = |x: f64| f64::from_bits(function.apply_f64(x.to_bits(), 0));
+        check.each(&format!("{function:?}"), got.downcast()?, &x, recipe)?;
     }
     Ok(())
 }

@@ -89,7 +89,8 @@ impl Function {
     /// Whether its steps in `f64` leave some arguments to others.
     #[inline(always)]
     pub fn has_slow_f64_path(self) -> bool {
-        matches!(self, Self::Sin | Self::Cos | Self::Exp | Self::Log | Self::Tan | Self::Fmod)
+        use Function::*;
+        matches!(self, Sin | Cos | Exp | Log | Tan | Fmod | Erf | Erfc)
     }
 
     /// How many arguments it reads.

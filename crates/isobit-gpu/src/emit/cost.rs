@@ -110,8 +110,10 @@ pub fn inlined_instructions(program: &Program) -> usize {
     with_loads(program, program.steps().iter().map(|step| of_lowered_step(step, Cuda)).sum())
 }
 
+/// Whether a step has a slow path with loops.
 fn has_slow_path(step: &Step) -> bool {
-    matches!(step, Step::Typed(Typed::CallF64(function), _) if function.has_slow_f64_path())
+    let Step::Typed(Typed::CallF64(function), _) = *step else { return false };
+    function.has_slow_f64_path() && !matches!(function, Function::Erf | Function::Erfc)
 }
 
 /// About how many instructions one element runs at the most, in every round of each loop.

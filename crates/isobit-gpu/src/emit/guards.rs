@@ -1,10 +1,13 @@
 //! The conditions under which the result of a call is read.
 //!
 //! A program has no branches: it works out both sides of a choice. A function is worth a branch, as
-//! it takes up to thousands of instructions, and most of all on arguments that nobody wants.
+//! it takes up to thousands of instructions, and most of all on arguments that nobody wants. In WGSL,
+//! so is the float arithmetic around it, which has a long way for such arguments.
 
 use isobit_core::ir::{Function, Step, Typed};
 use isobit_core::{Node, Op, Program};
+
+use super::statement::{Language, is_arithmetic};
 
 /// The most tests that a step keeps. With fewer, it only runs more often.
 const MOST_TESTS: usize = 4;
@@ -16,10 +19,20 @@ fn is_call(step: &Step) -> bool {
     matches!(step, Step::Typed(Typed::CallF64(_), _)) || Function::of_step(step).is_some()
 }
 
-/// For each step, tests of earlier steps that all hold wherever its value reaches a result. Only a
-/// call has any.
-pub fn guards(program: &Program) -> Vec<Vec<Test>> {
+/// Whether a step has branches of its own in WGSL.
+fn has_integer_form(step: &Step) -> bool {
+    match *step {
+        Step::Word(Node::Op(op, _)) => is_arithmetic(op),
+        Step::Typed(op, _) => matches!(op, Typed::DivF64 | Typed::SqrtF64),
+        _ => false,
+    }
+}
+
+/// For each step, tests of earlier steps that all hold wherever its value reaches a result. Only one
+/// that is worth a branch has any.
+pub fn guards(program: &Program, language: Language) -> Vec<Vec<Test>> {
     let steps = program.steps();
+    let guards_arithmetic = language == Language::Wgsl && steps.iter().any(is_call);
     // The tests that all readers of a step so far have in common, once it has a reader.
     let mut common: Vec<Option<Vec<Test>>> = vec![None; steps.len()];
     program.result_steps().iter().for_each(|&step| common[step as usize] = Some(Vec::new()));
@@ -41,7 +54,7 @@ pub fn guards(program: &Program) -> Vec<Vec<Test>> {
                 none => *none = Some(tests),
             }
         }
-        if is_call(step) {
+        if is_call(step) || guards_arithmetic && has_integer_form(step) {
             guards[index] = own;
         }
     }
@@ -60,7 +73,8 @@ mod tests {
         let inputs = vec![Some(Width::Word); 2];
         let (program, _) =
             trace(inputs, Vec::new(), |x, _| vec![body(x[0].low, x[1].low)]).unwrap();
-        let calls = program.steps().iter().zip(guards(&program)).filter(|(step, _)| is_call(step));
+        let guards = guards(&program, Language::Cuda);
+        let calls = program.steps().iter().zip(guards).filter(|(step, _)| is_call(step));
         calls.map(|(_, tests)| tests.iter().map(|test| test.1).collect()).collect()
     }
 

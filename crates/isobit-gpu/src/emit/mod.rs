@@ -68,9 +68,13 @@ pub fn statements(
     let printer = Printer::new(program, language, arithmetic);
     let input = |input: u32| format!("x[{input}]");
     // Quick steps have no branch.
-    let guards = if arithmetic == Arithmetic::Exact { guards::guards(program) } else { Vec::new() };
+    let guards = if arithmetic == Arithmetic::Exact {
+        guards::guards(program, language)
+    } else {
+        Vec::new()
+    };
     let line = |index: usize| match guards.get(index).filter(|tests| !tests.is_empty()) {
-        Some(tests) => printer.guarded_call(index, tests),
+        Some(tests) => printer.guarded(index, tests),
         None => printer.statement(index, &input),
     };
     let lines = (0..program.steps().len()).map(|index| format!("    {}\n", line(index)));

@@ -57,7 +57,7 @@ pub fn name_of(variant: impl Debug) -> String {
     name
 }
 
-fn is_arithmetic(op: Op) -> bool {
+pub(super) fn is_arithmetic(op: Op) -> bool {
     matches!(op, Op::FloatAdd | Op::FloatMul | Op::FloatDiv | Op::Fma | Op::Sqrt)
 }
 
@@ -136,8 +136,8 @@ impl<'a> Printer<'a> {
         )
     }
 
-    /// Step `index`, which calls a function. It is 0 unless all `tests` hold.
-    pub fn guarded_call(&self, index: usize, tests: &[Test]) -> String {
+    /// Step `index`, which is an operation. It is 0 unless all `tests` hold.
+    pub fn guarded(&self, index: usize, tests: &[Test]) -> String {
         let test =
             |&(step, is_set): &Test| format!("v{step} {} 0u", if is_set { "!=" } else { "==" });
         let condition = Vec::from_iter(tests.iter().map(test)).join(" && ");
@@ -145,7 +145,7 @@ impl<'a> Printer<'a> {
         let function = match step {
             Step::Word(Node::Op(op, _)) => format!("op_{}", name_of(op)),
             Step::Typed(op, _) => self.typed_name(index, op),
-            _ => unreachable!("{step:?} is no call"),
+            _ => unreachable!("{step:?} is no operation"),
         };
         let call = self.call(index, &function);
         if self.language == Language::Cuda {

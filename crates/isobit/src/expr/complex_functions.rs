@@ -57,11 +57,19 @@ pub fn expm1(z: Value) -> Value {
     Value::complex((real - 1.0).except(x.abs().less(1.0), near), imag)
 }
 
+/// The sizes of the two parts, the larger first. A NaN counts as the largest.
+fn larger_and_smaller(z: Value) -> [Value; 2] {
+    // The bits of sizes order as they do, and cost less to compare.
+    let [x, y] = z.parts().map(Value::abs);
+    let is_upright = x.by_type(x.bits.low.less(y.bits.low), x.bits.less(y.bits));
+    [x.except(is_upright, y), y.except(is_upright, x)]
+}
+
 /// `z` times an even power of two that takes it away from both ends of the range, and half of that exponent, negated.
 fn moderated(z: Value) -> (Value, Value) {
     const SHIFT: f64 = 32.0;
-    let [x, y] = z.parts();
-    let (larger, factor) = (x.abs().maximum(y.abs()), (1u128 << 64) as f64);
+    let ([x, _], [larger, _]) = (z.parts(), larger_and_smaller(z));
+    let factor = (1u128 << 64) as f64;
     let is_large = larger.greater(x.by_type(1e37, 1e307));
     let is_small = larger.less(x.by_type(1e-30, 1e-290));
     let scale = x.constant(1.0).except(is_large, 1.0 / factor).except(is_small, factor);
@@ -83,8 +91,7 @@ fn log_with(z: Value, is_near: Word, excess: Value) -> Value {
 
 /// 1 where `z` is near the unit circle, and `|z|^2 - 1`.
 fn excess_over_one(z: Value) -> (Word, Value) {
-    let [x, y] = z.parts().map(Value::abs);
-    let (larger, smaller) = (x.maximum(y), x.minimum(y));
+    let [larger, smaller] = larger_and_smaller(z);
     (larger.greater(0.625) & larger.less(2.0), smaller.fma(smaller, larger.fma(larger, -1.0)))
 }
 

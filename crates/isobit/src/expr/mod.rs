@@ -15,4 +15,4 @@ mod value;
 
 pub(crate) use convert::{cast, is_nonzero};
 pub use typed::Expr;
-pub(crate) use value::{Like, Value};
+pub(crate) use value::Value;

@@ -160,6 +160,12 @@ impl Value {
     }
 }
 
+/// `a * b + c`, which meets only +0 and normal numbers.
+pub fn tame_fma(a: Value, b: impl Like, c: impl Like) -> Value {
+    let [b, c] = [b.like(a), c.like(a)];
+    if a.is_double() { a.fma(b, c) } else { a.with(Typed::TameFma.of(&[a.bits, b.bits, c.bits])) }
+}
+
 /// NumPy's flooring division, and its remainder.
 pub fn divmod(a: Value, b: Value) -> [Value; 2] {
     let rest = a.cast(DType::F64).call_with(Function::Fmod, b.cast(DType::F64)).cast(a.dtype);
@@ -206,13 +212,16 @@ pub fn sigmoid(x: Value) -> Value {
 pub fn gelu(x: Value) -> Value {
     /// Past this, the result is `x` or 0.
     const SATURATED: f64 = 40.0;
-    // Plain comparisons cost less than `maximum`, and they too leave a NaN a NaN.
-    let raised = x.except(x.less(-SATURATED), -SATURATED);
-    let depth = -raised.except(x.greater(SATURATED), SATURATED);
+    // Below this, `erfc` is 1. Between the two, no step before the call leaves the normal range.
+    let negligible = x.by_type(1.0 / f64::from(1 << 26), 1e-18);
+    let [least, most] = [negligible, SATURATED].map(|bound| x.constant(bound).top());
+    let depth = x.with_top(magnitude(x.top()).max(least).min(most) | !x.top() & SIGN);
     let [high, low] = x.split(ROOT_OF_HALF);
-    let t = depth.times(ROOT_OF_HALF);
-    let lost = depth.fma(low, depth.fma(high, -t));
+    let t = tame_fma(depth, high, tame_fma(depth, low, 0.0));
+    let lost = tame_fma(depth, low, tame_fma(depth, high, t.with_top(t.top() ^ SIGN)));
+    let slope = tame_fma(t, -2.0, 0.0).except(t.signbit(), 0.0);
     let tail = t.call(Function::Erfc);
-    let tail = (t.except(t.less(0.0), 0.0) * lost * -2.0).fma(tail, tail);
-    raised * 0.5 * tail
+    let tail = tame_fma(slope, lost, 0.0).fma(tail, tail);
+    // A plain comparison costs less than `maximum`, and it too leaves a NaN a NaN.
+    x.except(x.less(-SATURATED), -SATURATED) * 0.5 * tail
 }

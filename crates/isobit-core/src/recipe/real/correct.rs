@@ -44,7 +44,7 @@ pub fn log<L: DoubleLane>(x: Argument<Twofold<L>>) -> Rounded<L> {
 /// `sin(|x| + turn * pi/2)`. The two polynomials share their steps, and differ in coefficients.
 #[inline(always)]
 fn shifted_sine<L: DoubleLane>(x: Argument<Twofold<L>>, turn: u32) -> Rounded<L> {
-    let turns = x.size.quarter_turns(x.bits);
+    let turns = x.size.many_quarter_turns();
     let count = turns.count.add(turn);
     let (is_cosine, square) = (count.and(1), turns.rest.squared());
     let last = COS.tail.len() - 1;

@@ -52,8 +52,8 @@ fn evaluate<N: Number>(function: Function, x: Bits<N::Lane>) -> Rounded<N::Lane>
         Function::Log10 => logarithm::log10(x),
         Function::Log1p => logarithm::log1p(x),
         Function::Cbrt => logarithm::cbrt(x),
-        Function::Erf => error_function::erf(x),
-        Function::Erfc => error_function::erfc(x),
+        Function::Erf => error_function::erf::<_, N, false>(x),
+        Function::Erfc => error_function::erfc::<_, N, false>(x),
         _ => unreachable!("each float type has its own steps for this function"),
     }
 }
@@ -79,6 +79,8 @@ pub fn estimate_f64<L: DoubleLane>(function: Function, a: Bits<L>, b: Bits<L>) -
         Function::Cos => correct::cos(x),
         Function::Exp => correct::exp(x),
         Function::Log => correct::log(x),
+        Function::Erf => error_function::erf::<L, _, true>(x),
+        Function::Erfc => error_function::erfc::<L, _, true>(x),
         Function::Tanh => exponential::tanh(x),
         Function::Atan2 => power::atan2(x, y),
         Function::Hypot => power::hypot(x, y),
@@ -96,6 +98,7 @@ pub fn slow_path_f64<L: DoubleLane>(function: Function, x: Bits<L>) -> Bits<L> {
         Function::Exp => multiword::exp(x),
         Function::Log => multiword::log(x),
         Function::Tan => circular::tan_of_any_size(x),
+        Function::Erf | Function::Erfc => evaluate::<Twofold<L>>(function, x).bits,
         _ => unreachable!("{function:?} has no slow path"),
     }
 }

@@ -14,7 +14,7 @@ use crate::recipe::{INFINITY, SIGN};
 /// What an `f64`'s biased exponent has over an `f32`'s.
 const EXTRA_BIAS: u32 = 1023 - 127;
 /// A sum with this has units as its last place, and so a whole number in its low word.
-const ROUNDER: f64 = 1.5 * two_to(52);
+pub const ROUNDER: f64 = 1.5 * two_to(52);
 /// What the `f64` nearest to pi/2 lacks.
 pub const REST_OF_HALF_PI: f64 = 6.123233995736766e-17;
 

@@ -8,7 +8,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::coefficients::Polynomial;
 use super::number::{Bits, Constant, Number, QuarterTurns, Rounded, key_of, two_to};
-use super::plain::{Plain, REST_OF_HALF_PI};
+use super::plain::{Plain, REST_OF_HALF_PI, ROUNDER};
 use crate::recipe::SIGN;
 use crate::recipe::estimate::DoubleLane;
 
@@ -75,6 +75,27 @@ impl<L: DoubleLane> Twofold<L> {
             .with(term.low)
             .with_product(self.high, factor.low)
             .with_product(factor.high, self.low)
+    }
+
+    /// This `f64` less its nearest whole number of `turns` of pi/2, which has three parts. Beside 2^-100 of its own
+    /// size, the result is off by less than 2^-157 for each turn.
+    #[inline(always)]
+    fn minus_quarter_turns(self, turns: Plain<L>) -> Self {
+        const LAST_OF_HALF_PI: f64 = -1.4973849048591698e-33;
+        let rough = Self::exact(turns.fma(Plain::of(-FRAC_PI_2), self.high));
+        let correction = (Self::exact(turns) * Self::of(-REST_OF_HALF_PI))
+            .with_product(turns, Some(Plain::of(-LAST_OF_HALF_PI)));
+        rough + correction
+    }
+
+    /// As `quarter_turns`, for a size below 2^40. It is valid where the rest is off by less than 2^-75 of itself.
+    #[inline(always)]
+    pub fn many_quarter_turns(self) -> QuarterTurns<Self> {
+        let in_units = self.high.fma(Plain::of(FRAC_2_PI), Plain::of(ROUNDER));
+        let rest = self.minus_quarter_turns(in_units - Plain::of(ROUNDER));
+        let (exponent, of_rest) = (self.key().shr(20), rest.key().and(!SIGN).shr(20));
+        let is_valid = exponent.less(1023 + 40).and(exponent.less(of_rest.add(81)));
+        QuarterTurns { count: L::words(in_units.0)[0], rest, is_valid }
     }
 
     /// The nearest `f64`, which is decided if an error of `self * margin` could not change it.
@@ -217,6 +238,27 @@ impl<L: DoubleLane> Number for Twofold<L> {
         sum
     }
 
+    /// Each sum is made with an offset that is larger than its product, so it needs no two-sum. The terms in plain
+    /// `f64` are those of the recipe.
+    #[inline(always)]
+    fn estimate_of_uneven_polynomial(self, polynomial: &Polynomial) -> Self {
+        const OFFSET: f64 = 6.0;
+        let mut sum = Self::exact(self.high.horner(polynomial.tail));
+        for place in (0..polynomial.head.len()).rev() {
+            let [high, low] = polynomial.head[place];
+            let raised = high + OFFSET;
+            let term = Self::constant([raised, (high - (raised - OFFSET)) + low]);
+            sum = sum.multiply_add(self, term);
+            sum.high = sum.high - Plain::of(OFFSET);
+        }
+        sum
+    }
+
+    #[inline(always)]
+    fn rounds_alike_within(self, margin: f64) -> L {
+        self.rounded_within(margin).decided
+    }
+
     #[inline(always)]
     fn minus_multiple(self, count: L, [head, tail]: Constant) -> Self {
         let count = Self::integer(count);
@@ -225,17 +267,12 @@ impl<L: DoubleLane> Number for Twofold<L> {
         if self.low.is_none() { rest } else { rest.with(self.low).normalised() }
     }
 
-    /// Pi/2 has three parts. Below 2^24, the rest is off by less than 2^-135, and is never below 2^-61.
+    /// Below 2^24, the rest is off by less than 2^-135, and is never below 2^-61.
     #[inline(always)]
     fn quarter_turns(self, _: Bits<L>) -> QuarterTurns<Self> {
-        const LAST_OF_HALF_PI: f64 = -1.4973849048591698e-33;
         let count = self.nearest_multiple(FRAC_2_PI);
-        let turns = Self::integer(count);
-        let rough = Self::exact(turns.high.fma(Plain::of(-FRAC_PI_2), self.high));
-        let correction = (turns * Self::of(-REST_OF_HALF_PI))
-            .with_product(turns.high, Some(Plain::of(-LAST_OF_HALF_PI)));
-        let is_valid = self.key().less(key_of(two_to(24)));
-        QuarterTurns { count, rest: rough + correction, is_valid }
+        let rest = self.minus_quarter_turns(Plain::integer(count));
+        QuarterTurns { count, rest, is_valid: self.key().less(key_of(two_to(24))) }
     }
 
     /// A subnormal is rounded twice.

@@ -6,10 +6,11 @@ use isobit_core::ir::Typed;
 use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Kind, Result, Width};
 
-use super::normal::{normal, tame_fma};
+use super::normal::normal;
 use crate::element::Class;
 use crate::expr::Value;
 use crate::expr::integer::{add, all_ones, truncated};
+use crate::expr::real::tame_fma;
 
 #[derive(Clone, Copy)]
 enum Law {

@@ -7,11 +7,11 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
 
 use isobit_core::DType;
-use isobit_core::ir::Typed;
 use isobit_core::recipe::SIGN;
 
+use crate::expr::Value;
 use crate::expr::integer::{add, bit_count, neg};
-use crate::expr::{Like, Value};
+use crate::expr::real::tame_fma;
 
 /// Near-minimax coefficients, from the constant term up.
 struct Coefficients {
@@ -104,16 +104,6 @@ const DOUBLE: Coefficients = Coefficients {
         4.2129604643375563e-19,
     ],
 };
-
-/// `a * b + c`, which meets only +0 and normal numbers.
-pub fn tame_fma(a: Value, b: impl Like, c: impl Like) -> Value {
-    let [b, c] = [b.like(a), c.like(a)];
-    if a.dtype == DType::F64 {
-        a.fma(b, c)
-    } else {
-        a.with(Typed::TameFma.of(&[a.bits, b.bits, c.bits]))
-    }
-}
 
 /// Horner's rule, with an `fma` for each step.
 fn polynomial(x: Value, coefficients: &[f64]) -> Value {
