@@ -8,7 +8,7 @@
 //   ROWS           Whether each line is contiguous.
 //   DENSE, FIXED   As in source.wgsl, but that dense operands may start at `plan.skew`.
 //   SKIPS          Whether the source's result has a word after the folds' elements. It is the same all along a line,
-//                  which is not read if it is not 0.
+//                  which is not read if it is not 0. Its results may then be anything.
 //   LONG_PROGRAM   Whether the source's program is too long to unroll.
 //   QUICK_PROGRAM  Its statements in the operations of quick.wgsl, where those are worth trying.
 # set FOURS = false
@@ -80,14 +80,35 @@ fn take_row(share: Share) {
     take_each(share, body_end, share.len);
 }
 
-fn take_span(share: Share) {
-    if share.len == 0u { return; }
+// Whether the thread has a line that is to be folded.
+fn starts_line(share: Share) -> bool {
+    if share.len == 0u { return false; }
 # if FIXED
     fix_inputs(share.first);
 # endif
 # if SKIPS
-    if run_steps(load_one(share.first)).group${FOLDS | length // 2}[${FOLDS | length % 2 * 2}] != 0u { return; }
+    return run_steps(load_one(share.first)).group${FOLDS | length // 2}[${FOLDS | length % 2 * 2}] == 0u;
+# else
+    return true;
 # endif
+}
+
+# if SKIPS
+var<workgroup> votes: atomic<u32>;
+var<workgroup> counted_votes: u32;
+
+// The number of the workgroup's threads that have a line. All must call it.
+fn count_busy(thread: u32, has_line: bool) -> u32 {
+    if thread == 0u { atomicStore(&votes, 0u); }
+    workgroupBarrier();
+    if has_line { atomicAdd(&votes, 1u); }
+    workgroupBarrier();
+    if thread == 0u { counted_votes = atomicLoad(&votes); }
+    return workgroupUniformLoad(&counted_votes);
+}
+# endif
+
+fn take_span(share: Share) {
 # if ROWS and not LONG_PROGRAM
     take_row(share);
 # else
@@ -107,8 +128,12 @@ fn deliver(share: Share, total: State) {
 
 @compute @workgroup_size(THREADS) fn reduce(thread: Thread, group: Group) {
     let share = share_of(thread, group);
+    let has_line = starts_line(share);
+# if SKIPS
+    if count_busy(thread.id, has_line) == 0u { return; }
+# endif
     start(thread.id);
-    take_span(share);
+    if has_line { take_span(share); }
     let total = merge_lanes(share, state(thread.id));
     if plan.splits == 1u {
         deliver(share, total);
@@ -121,5 +146,8 @@ fn deliver(share: Share, total: State) {
 
 @compute @workgroup_size(THREADS) fn merge_spans(thread: Thread, group: Group) {
     let share = share_of(thread, group);
+# if SKIPS
+    if count_busy(thread.id, starts_line(share)) == 0u { return; }
+# endif
     deliver(share, merge_partials(share, plan.splits));
 }

@@ -6,12 +6,13 @@ use crate::Outcome;
 use crate::check::Check;
 use crate::data::Random;
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{canonical, from_lines, map_lines, reduce_lines};
+use crate::oracle::{canonical, canonical_f64, from_lines, map_lines, reduce_lines};
 
 cases! { "long_lines":
     Quick quick = |check| statistics(check, &[[1, 9001, 1]], 2),
     Normal statistics = |check| statistics(check, &[[1, 40_001, 1], [1, 4100, 3]], KINDS),
     Normal doubles, Normal one_open, Normal choices, Normal one_reading, Normal row_values,
+    Normal far_means, Normal double_deviations, Normal across_memory,
 }
 
 const KINDS: usize = 12;
@@ -79,6 +80,83 @@ fn statistics(check: &mut Check, blocks: &[[usize; 3]], kinds: usize) -> Outcome
         }
     }
     Ok(())
+}
+
+/// Means on both sides of the size from which their rounding changes the variance, and lines of one value.
+fn far_means(check: &mut Check) -> Outcome {
+    let centres = [3.0, 300.0, 500.0, 3e3, 1e4, 3e4, 1e6, 1e7, 1e9];
+    for block @ [outer, len, inner] in [[centres.len(), 25_000, 1], [1, 3100, centres.len()]] {
+        let around = |centre: f32| check.random.vec(len, |random| centre + random.uniform());
+        let lines = centres.map(around);
+        let a = check.upload(&from_lines(&lines, block), &block)?;
+        let expected = lines.map(|line| deviation(&line));
+        check.same("all lines", a.std_axis(Ddof(1), 1)?, &expected)?;
+        for (number, expected) in (0..).zip(expected) {
+            let alone = a.slice_axis(number, if outer > inner { 0 } else { 2 })?;
+            check.same(format!("line {number}"), alone.std(Ddof(1))?, &[expected])?;
+        }
+    }
+    Ok(())
+}
+
+fn double_line(random: &mut Random, len: usize, kind: usize) -> Vec<f64> {
+    let mut line = random.vec(len, |random| match kind {
+        0 | 1 => random.uniform_f64(),
+        2 => random.uniform_f64() * 1e-310,
+        3 => random.uniform_f64() * f64::MAX,
+        // The scale takes bits from the smallest.
+        4 => random.scaled_f64(-1023..300),
+        5 => 5e6 + random.uniform_f64(),
+        6 => 1e9 + random.uniform_f64(),
+        7 => 1e15 + random.uniform_f64(),
+        _ => 0.0,
+    });
+    match kind {
+        1 => line[len / 3] = f64::INFINITY,
+        // The mean is subnormal before it is scaled.
+        8 => line[len / 2] = 1e-306,
+        // The mean is a tie, which the last term breaks unless the scale flushes it to zero.
+        9 => line[..3].copy_from_slice(&[len as f64, len as f64 * f64::EPSILON / 2.0, 5e-324]),
+        _ => {}
+    }
+    line
+}
+
+/// The recipe of `std` in `f64`, whose squares are rounded.
+fn double_deviation(line: &[f64]) -> f64 {
+    let (largest, len) = (line.iter().map(|x| x.abs().to_bits()).max().unwrap_or(0), line.len());
+    let scale = f64::from_bits((largest >> 52).clamp(1, 2045) << 52);
+    let x: Vec<f64> = line.iter().map(|x| x * (1.0 / scale)).collect();
+    let mean = Sum::of(&x).over_f64(len);
+    let d: Vec<f64> = x.iter().map(|x| x - mean).collect();
+    let squares: Vec<f64> = d.iter().map(|d| d * d).collect();
+    let (residue, share) = (Sum::of(&d).over_f64(len), len as f64 / (len - 1) as f64);
+    let variance = (-residue).mul_add(residue * share, Sum::of(&squares).over_f64(len - 1));
+    canonical_f64(if variance < 0.0 { 0.0 } else { variance }.sqrt() * scale)
+}
+
+fn double_deviations(check: &mut Check) -> Outcome {
+    const KINDS: usize = 11;
+    for block @ [_, len, _] in [[KINDS, 9001, 1], [1, 3100, KINDS]] {
+        let lines =
+            Vec::from_iter((0..KINDS).map(|kind| double_line(&mut check.random, len, kind)));
+        let a = check.untyped(&from_lines(&lines, block))?.reshape(block)?;
+        let expected = Vec::from_iter(lines.iter().map(|line| double_deviation(line)));
+        check.same(format!("{block:?}"), a.std(Ddof(1), 1)?.downcast()?, &expected)?;
+    }
+    Ok(())
+}
+
+/// A large array whose rows are columns in memory.
+fn across_memory(check: &mut Check) -> Outcome {
+    let block @ [_, len, inner] = [1, 1 << 17, 33];
+    let (x, a) = check.drawn(&[len, inner], |random| random.below(1000) as i32)?;
+    let got = map_rows(&a.t(), 1, |a| a.max() - a)?;
+    let below_largest = |line: &[i32]| {
+        let largest = crate::oracle::largest(line);
+        line.iter().map(|x| largest - x).collect()
+    };
+    check.same("differences", got.t(), &map_lines(&x, block, below_largest))
 }
 
 /// Sums and means at ties, at the ends of the range, and with terms that are not finite.

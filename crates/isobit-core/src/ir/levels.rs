@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Node, Op, Program, Step};
+use super::{Node, Op, Program, Step, Typed};
 
 /// Where one fold stands among the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,21 +14,34 @@ pub struct FoldLevel {
 }
 
 impl Program {
+    /// For each step that only choices read, and only where one condition is 0, that condition. Of a pair, they may
+    /// read the words.
+    fn only_read_unless(&self) -> Vec<Option<u32>> {
+        // A step has an entry once it has a reader.
+        let mut common: Vec<Option<Option<u32>>> = vec![None; self.steps().len()];
+        self.result_steps().iter().for_each(|&step| common[step as usize] = Some(None));
+        for (index, step) in self.steps().iter().enumerate().rev() {
+            for (place, &argument) in step.arguments().iter().enumerate() {
+                let condition = match *step {
+                    Step::Word(Node::Op(Op::Select, [condition, ..])) if place == 2 => {
+                        Some(condition)
+                    }
+                    Step::Typed(Typed::Low | Typed::High, _) => common[index].flatten(),
+                    _ => None,
+                };
+                let agrees = common[argument as usize].is_none_or(|other| other == condition);
+                common[argument as usize] = Some(condition.filter(|_| agrees));
+            }
+        }
+        common.into_iter().map(Option::flatten).collect()
+    }
+
     /// The level of each fold, in order.
     #[doc(hidden)]
     pub fn fold_levels(&self) -> Vec<FoldLevel> {
-        let (steps, varying) = (self.steps(), self.varying());
-        let mut readers = vec![0; steps.len()];
-        for &step in steps.iter().flat_map(Step::arguments).chain(self.result_steps()) {
-            readers[step as usize] += 1;
-        }
-        let last_reads = self.last_reads();
-        let unused_if = |fold: usize| match steps.get(last_reads[fold])? {
-            &Step::Word(Node::Op(Op::Select, [condition, _, otherwise])) => {
-                let is_known = (condition as usize) < fold && !varying[condition as usize];
-                (is_known && otherwise as usize == fold && readers[fold] == 1).then_some(condition)
-            }
-            _ => None,
+        let (steps, varying, conditions) = (self.steps(), self.varying(), self.only_read_unless());
+        let unused_if = |fold: usize| {
+            conditions[fold].filter(|&step| (step as usize) < fold && !varying[step as usize])
         };
 
         // For each step, the levels that must have ended before it can run.
@@ -107,5 +120,18 @@ mod tests {
         assert_eq!(levels(|x| max(x).select(7, max(!x))), [(0, false), (1, true)]);
         assert_eq!(levels(|x| max(x).select(7, max(!x)) + max(!x)), [(0, false), (0, false)]);
         assert_eq!(levels(|x| x.select(7, max(!x))), [(0, false)]);
+    }
+
+    #[test]
+    fn a_pair_can_be_skipped_if_both_words_are_under_one_condition() {
+        let found = |high_condition: fn(Word) -> Word| {
+            levels(|x| {
+                let (low_condition, high_condition) = (max(x), high_condition(max(x)));
+                let sum = Wide::from(x).fold(Fold::Add, Width::Pair, 1.into());
+                low_condition.select(7, sum.low) + high_condition.select(9, sum.high)
+            })
+        };
+        assert_eq!(found(|same| same), [(0, false), (1, true)]);
+        assert_eq!(found(|other| !other), [(0, false), (0, false)]);
     }
 }

@@ -19,8 +19,10 @@ const DIGIT_BIN_TERMS: usize = 16_384;
 const RAGGED: usize = 16;
 /// The sizes of a workgroup that shares its bins, each with the length from which a row gets all of one.
 const SHARING_THREADS: [(usize, usize); 3] = [(256, 16_384), (128, 8192), (64, 1024)];
-/// The most words that the states of a kernel's folds may have: those of an `f64` sum.
-pub const MOST_STATE_WORDS: usize = describe(Fold::SumF64).1;
+/// The most words that the states of a kernel's folds may have: those of an `f64` sum and two maxima.
+pub const MOST_STATE_WORDS: usize = describe(Fold::SumF64).1 + 2 * describe(Fold::Max).1;
+/// The most threads that are worth starting to merge the states of spans.
+const MERGING_THREADS: usize = 1 << 14;
 
 /// The words of all the states of `folds`.
 pub fn state_words(folds: &[Fold]) -> usize {
@@ -100,6 +102,15 @@ impl Team {
         let lines = self.threads / self.plan.lanes;
         let threads = wanted.clamp(lines, self.threads);
         Self { plan: Plan { lanes: threads / lines, ..self.plan }, threads, columns: threads }
+    }
+
+    /// The team that merges the spans' states. Few lines get more lanes, since each lane takes its states in turn.
+    fn merging(self, wanted: usize, lines: usize) -> Self {
+        let Self { plan, threads, columns } = self.with_states(wanted);
+        let idle = (MERGING_THREADS / lines).min(plan.splits / 2).max(1);
+        let lanes = (1 << idle.ilog2()).clamp(plan.lanes, threads);
+        let groups = lines.div_ceil(threads / lanes);
+        Self { plan: Plan { lanes, groups, ..plan }, threads, columns }
     }
 }
 
@@ -226,12 +237,20 @@ impl Folding {
     }
 
     /// Stores the results from the states, if there are any.
-    pub fn merge_spans(&self, gpu: &WgpuBackend, kernel: &Kernel, out: &Buffer) -> Result<()> {
+    pub fn merge_spans(
+        &self,
+        gpu: &WgpuBackend,
+        kernel: &Kernel,
+        skips: bool,
+        out: &Buffer,
+    ) -> Result<()> {
         if !self.is_split() {
             return Ok(());
         }
-        let team = self.team.with_states(most_threads_with_states(self.words, false));
-        let kernel = kernel.entry("merge_spans").with("DENSE", true).with("SKIPS", false);
+        let team =
+            self.team.merging(most_threads_with_states(self.words, false), self.axis.lines());
+        // It reads the source only to see which lines are skipped.
+        let kernel = kernel.entry("merge_spans").with("DENSE", !skips).with("SKIPS", skips);
         self.run(gpu, kernel, team, team.plan.groups, out)
     }
 

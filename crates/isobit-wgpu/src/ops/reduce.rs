@@ -12,7 +12,7 @@ pub fn reduce(gpu: &WgpuBackend, job: &Reduce<'_>) -> Result<Buffer> {
     let out = gpu.alloc(job.axis.lines() * job.width.bytes())?;
     let kernel = folding.kernel().finishing(job.finish);
     folding.reduce(gpu, kernel.clone(), false, &out)?;
-    folding.merge_spans(gpu, &kernel, &out)?;
+    folding.merge_spans(gpu, &kernel, false, &out)?;
     Ok(out)
 }
 
@@ -25,6 +25,6 @@ pub fn reduce_many(gpu: &WgpuBackend, job: &ReduceMany<'_>) -> Result<Option<Buf
     let folding = Folding::new(gpu, job.source, job.axis, &folds, Width::Pair)?;
     let out = gpu.alloc(job.folds.len() * job.axis.lines() * Width::Pair.bytes())?;
     folding.reduce(gpu, folding.kernel(), job.skips(), &out)?;
-    folding.merge_spans(gpu, &folding.kernel(), &out)?;
+    folding.merge_spans(gpu, &folding.kernel(), job.skips(), &out)?;
     Ok(Some(out))
 }

@@ -18,6 +18,8 @@ use super::strided::Strided;
 
 /// From this many elements on, a launch that works out what is the same all along a row saves more than it costs.
 const FEWEST_FOR_ROW_VALUES: usize = 1 << 17;
+/// From this many elements on, reading across memory costs more than a launch for each fold does.
+const FEWEST_ACROSS_MEMORY: usize = 1 << 22;
 
 /// A traced row closure.
 struct Rows<'a> {
@@ -57,7 +59,7 @@ impl<'a> Rows<'a> {
             if !self.bound.device.backend().streams(self.lines.axis) {
                 buffers = self.in_registers()?;
             }
-            if buffers.is_none() {
+            if buffers.is_none() && !self.is_long_across_memory() {
                 buffers = self.streamed()?;
             }
         }
@@ -67,6 +69,16 @@ impl<'a> Rows<'a> {
             Strided::of_results(&self.bound.device, buffer, shape, self.dtypes[number])
         };
         buffers.into_iter().enumerate().map(array).collect()
+    }
+
+    /// Whether large results would be stored along rows that are read across memory. Reductions and a map each follow
+    /// it, which repays their further readings.
+    fn is_long_across_memory(&self) -> bool {
+        let side_by_side = |layout| self.lines.along_memory(layout, false).axis.inner;
+        self.varying.contains(&true)
+            && self.lines.axis.inner == 1
+            && self.bound.len() >= FEWEST_ACROSS_MEMORY
+            && self.bound.permuted_layout().is_some_and(|layout| side_by_side(layout) >= 8)
     }
 
     fn in_registers(&self) -> Result<Option<Vec<Buffer>>> {

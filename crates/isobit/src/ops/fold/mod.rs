@@ -14,3 +14,4 @@ mod typed;
 pub use exact_sum::ExactSum;
 pub(crate) use reduce::arg_extreme;
 pub use statistics::Ddof;
+pub(crate) use statistics::Scale;

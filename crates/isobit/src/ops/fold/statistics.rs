@@ -17,7 +17,7 @@ pub struct Ddof(pub usize);
 
 /// A power of two that a row is divided by, so that no square of an element is out of range.
 #[derive(Clone, Copy)]
-pub(super) struct Scale(pub Value);
+pub(crate) struct Scale(pub Value);
 
 impl Scale {
     /// The power of two just below the largest size that `x` has in the row. It and its inverse are normal.
@@ -35,7 +35,7 @@ impl Scale {
         Self::below(value, self.0.top().max(magnitude(value.top())))
     }
 
-    /// Gives `scaled()`, which folds the row `x` of `f32`s after dividing it by the scale. Where it can, it takes
+    /// Gives `scaled()`, which folds the row `x` after dividing it by the scale. Where it can, it takes
     /// `unscaled`, the same fold of `x` itself, and divides that by the scale `power` times instead.
     ///
     /// The two round alike where no element loses a bit to the scale and both results are normal, so only
@@ -47,16 +47,17 @@ impl Scale {
         power: u32,
         scaled: impl FnOnce() -> Value,
     ) -> Value {
-        let exponent = |bits: Word| magnitude(bits) >> 23;
+        let exponent = |top: Word| magnitude(top) >> x.exponent_shift();
+        let size = magnitude(x.top()) | x.by_type(0.into(), x.bits.low.min(1));
         // The negation of a size wraps, so that the smallest but 0 is the largest.
-        let smallest = -Wide::from(-magnitude(x.top())).fold(Fold::Max, Width::Word, 1.into()).low;
-        let shift = Word::from(127) - exponent(self.0.top());
+        let smallest = -Wide::from(-size).fold(Fold::Max, Width::Word, 1.into()).low;
+        let shift = Word::from(x.bias()) - exponent(self.0.top());
         let keeps_bits = Word::from(0).less_signed(exponent(smallest) + shift);
         // The lowest binade is left out, as a subnormal result can round up into it.
-        let is_normal = |exponent: Word| (exponent - 2).less(253);
-        let (bits, shift) = (unscaled.top(), shift * power);
-        let applies = keeps_bits & is_normal(exponent(bits)) & is_normal(exponent(bits) + shift);
-        let guess = x.with(bits + (shift << 23));
+        let is_normal = |exponent: Word| (exponent - 2).less(2 * x.bias() - 1);
+        let (top, shift) = (unscaled.top(), shift * power);
+        let applies = keeps_bits & is_normal(exponent(top)) & is_normal(exponent(top) + shift);
+        let guess = unscaled.with_top(top + (shift << x.exponent_shift()));
         Value::select(applies, guess, scaled())
     }
 
@@ -78,17 +79,35 @@ pub(super) struct Spread {
 impl Spread {
     /// That of a row of more than `ddof` elements.
     pub fn of(x: Value, ddof: usize) -> Self {
-        Self::about(x, x.row_mean(), ddof)
-    }
-
-    fn about(x: Value, mean: Value, ddof: usize) -> Self {
-        let len = trace::row_len().unwrap_or(0);
-        let share = float_mode::with_default(|| len as f64 / (len - ddof) as f64);
-        let deviation = x - mean;
+        let deviation = x - x.row_mean();
         let (squares, residue) = (deviation.row_mean_square(ddof), deviation.row_mean());
-        let variance = (-residue).fma(residue * x.scalar(share), squares).maximum(0.0);
-        Self { deviation, residue, variance }
+        Self { deviation, residue, variance: corrected(squares, residue, share_of(x, ddof)) }
     }
+}
+
+/// The row's length over that less `ddof`.
+fn share_of(x: Value, ddof: usize) -> Value {
+    let len = trace::row_len().unwrap_or(0);
+    x.scalar(float_mode::with_default(|| len as f64 / (len - ddof) as f64))
+}
+
+/// The variance, from the mean square of the deviations and their mean.
+fn corrected(squares: Value, residue: Value, share: Value) -> Value {
+    (-residue).fma(residue * share, squares).maximum(0.0)
+}
+
+/// The variance of [`Spread::of`] the row `x` over its scale. For most rows, a backend need make only two sums.
+///
+/// With `u` half an epsilon, the residue's square is under `2.1 u^2 (mean^2 + squares)`. Unless the mean is far
+/// larger than the deviations, that is too little to change the variance.
+fn variance_in_two_readings(x: Value, scale: Scale, ddof: usize) -> Value {
+    let scaled = scale.divide(x);
+    let mean = scale.shortcut(x, x.row_mean(), 1, || scaled.row_mean());
+    let (deviation, share) = (scaled - mean, share_of(x, ddof));
+    let squares = deviation.row_mean_square(ddof);
+    let most = squares * x.by_type(1u64 << 19, 1 << 48) as f64;
+    let is_negligible = (mean.fma(mean, squares) * share).less(most) | squares.is_zero();
+    corrected(squares, deviation.row_mean().except(is_negligible, 0.0), share)
 }
 
 impl AnyArray {
@@ -102,11 +121,6 @@ impl AnyArray {
         let operands = Operands::broadcasting(op, &[&self.of_class(op, Class::FLOAT)?.elements])?;
         let value = Box::new(|x: &[Wide]| vec![body(Value::new(x[0], self.dtype())).bits]);
         Ok(Self::new(operands.reduce_rows(axes, &[self.dtype()], value)?.remove(0)))
-    }
-
-    /// Whether [`Scale::shortcut`] serves these lines and can save a reading.
-    fn takes_shortcuts(&self, lines: &Lines) -> bool {
-        self.dtype() == DType::F32 && self.device().backend().streams(lines.axis)
     }
 
     /// `finish` of each row's scaled variance and its scale, or NaN where a row is too short.
@@ -124,12 +138,11 @@ impl AnyArray {
         }
         self.reduce_floats(op, axes, &|x| {
             let scale = Scale::of(x);
-            let scaled = scale.divide(x);
-            let mean = match self.takes_shortcuts(&lines) {
-                true => scale.shortcut(x, x.row_mean(), 1, || scaled.row_mean()),
-                false => scaled.row_mean(),
+            let variance = match self.device().backend().streams(lines.axis) {
+                true => variance_in_two_readings(x, scale, ddof),
+                false => Spread::of(scale.divide(x), ddof).variance,
             };
-            finish(Spread::about(scaled, mean, ddof).variance, scale.0)
+            finish(variance, scale.0)
         })
     }
 
@@ -148,7 +161,9 @@ impl AnyArray {
         let axes = axes.into();
         let lines = Lines::new(self.of_class("norm", Class::FLOAT)?.shape(), &axes)?;
         let squares = |x: Value| x.row_squares_over(1.into());
-        let (dtype, takes_shortcuts) = (self.dtype(), self.takes_shortcuts(&lines));
+        let dtype = self.dtype();
+        // The squares of `f64`s are rounded, so they may be out of range without the scale.
+        let takes_shortcuts = dtype == DType::F32 && self.device().backend().streams(lines.axis);
         let norm = |values: &[Wide]| {
             let x = Value::new(values[0], dtype);
             let scale = Scale::of(x);
