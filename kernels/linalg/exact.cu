@@ -3,6 +3,7 @@
 //
 // A block takes a tile, and tries three ways in turn. An f64 sum decides nearly every element: only its additions
 // round, each by at most 2^-53 of its peak. A compensated sum decides nearly all others, and integers the rest.
+// Where only a few are open, the whole block makes the compensated sum of each.
 //
 // Parameters:
 //   THREADS    Threads in a block.
@@ -107,9 +108,17 @@ struct Tile {
                + i * args.b.rows;
     }
 
+    DEVICE bool has(u32 i, u32 j) const {
+        return top + row(i) < (u32)args.a.rows && left + col(j) < (u32)args.b.rows;
+    }
+
     DEVICE void store(u32 i, u32 j, u32 bits) const {
-        if (top + row(i) < (u32)args.a.rows && left + col(j) < (u32)args.b.rows)
-            results(i)[j * ACROSS] = bits;
+        if (has(i, j)) results(i)[j * ACROSS] = bits;
+    }
+
+    // The first factor of a line of an operand.
+    DEVICE const u32* line(const Operand<f32>& operand, u32 number) const {
+        return (const u32*)operand.data + batch * operand.batch_stride + number * operand.row_stride;
     }
 };
 
@@ -189,7 +198,70 @@ DEVICE u32 try_doubles(const Tile& tile) {
     return open;
 }
 
-// The same for the `open` elements in row `i` of the square, with compensated sums.
+// Stores the element at a row and a column of the result, if a compensated sum decides it. All threads must call it,
+// and the first is told whether that failed.
+DEVICE bool fails_together(const Tile& tile, uint2 place) {
+    typedef Compensated<FOLD_DOT> Sum;
+    constexpr u32 IN_FLIGHT = 8;
+    const Arguments& args = tile.args;
+    const u32* const x = tile.line(args.a, place.x);
+    const u32* const y = tile.line(args.b, place.y);
+    Sum sum;
+    #pragma unroll 1
+    for (u32 first = threadIdx.x; first < (u32)args.k; first += IN_FLIGHT * THREADS) {
+        uint2 held[IN_FLIGHT] = {};
+        #pragma unroll
+        for (u32 i = 0; i < IN_FLIGHT; i++) {
+            const u32 term = first + i * THREADS;
+            if (term >= (u32)args.k) break;
+            held[i].x = read_input(x + term * args.a.col_stride);
+            held[i].y = read_input(y + term * args.b.col_stride);
+        }
+        #pragma unroll
+        for (u32 i = 0; i < IN_FLIGHT; i++) sum.add(held[i]);
+    }
+    #pragma unroll 1
+    for (u32 distance = 1; distance < WARP; distance *= 2) sum.merge(shuffle_xor(sum, distance));
+
+    __shared__ u32 of_warps[THREADS / WARP][Words<Sum>::COUNT];
+    __syncthreads();
+    if (threadIdx.x % WARP == 0) memcpy(of_warps[threadIdx.x / WARP], &sum, sizeof(Sum));
+    __syncthreads();
+    if (threadIdx.x > 0) return false;
+    #pragma unroll 1
+    for (u32 warp = 1; warp < THREADS / WARP; warp++) {
+        sum.merge(Words<Sum>::gather([&](u32 w) { return of_warps[warp][w]; }));
+    }
+    const u32 bits = sum.nearest(1);
+    if (bits != OPEN) args.out[(tile.batch * args.a.rows + place.x) * args.b.rows + place.y] = bits;
+    return bits == OPEN;
+}
+
+// Whether the block has only a few open elements, and has decided them all. All threads must call it.
+DEVICE bool decides_few(const Tile& tile, u32 open) {
+    constexpr u32 FEW = 4;
+    __shared__ u32 count;
+    __shared__ uint2 places[FEW];
+    if (threadIdx.x == 0) count = 0;
+    __syncthreads();
+    #pragma unroll 1
+    for (u32 left = Tile::lane() == 0 ? open : 0; left != 0; left &= left - 1) {
+        const u32 i = (__ffs(left) - 1) / ITEMS;
+        const u32 j = (__ffs(left) - 1) % ITEMS;
+        if (!tile.has(i, j)) continue;
+        const u32 slot = atomicAdd(&count, 1);
+        if (slot >= FEW) break;
+        places[slot] = make_uint2(tile.top + Tile::row(i), tile.left + Tile::col(j));
+    }
+    __syncthreads();
+    if (count > FEW) return false;
+    bool has_failed = false;
+    #pragma unroll 1
+    for (u32 slot = 0; slot < count; slot++) has_failed |= fails_together(tile, places[slot]);
+    return !__syncthreads_or(has_failed);
+}
+
+// As `try_doubles` for the `open` elements in row `i` of the square, with compensated sums.
 DEVICE u32 try_compensated(const Tile& tile, u32 i, u32 open) {
     Compensated<FOLD_DOT> sums[ITEMS];
     each_term(tile, [&](const f64* a, const f64* b) {
@@ -213,10 +285,8 @@ DEVICE u32 try_compensated(const Tile& tile, u32 i, u32 open) {
 // Works out one element in integers. Those past the edges are sums of zeros, which a compensated sum decides.
 DEVICE void settle(const Tile& tile, u32 i, u32 j) {
     const auto& [a, b, out, k] = tile.args;
-    const u32* x =
-        (const u32*)a.data + tile.batch * a.batch_stride + (tile.top + Tile::row(i)) * a.row_stride;
-    const u32* y =
-        (const u32*)b.data + tile.batch * b.batch_stride + (tile.left + Tile::col(j)) * b.row_stride;
+    const u32* x = tile.line(a, tile.top + Tile::row(i));
+    const u32* y = tile.line(b, tile.left + Tile::col(j));
     LongSum sum;
     #pragma unroll 2
     for (u32 term = 0; term < (u32)k; term++) {
@@ -228,7 +298,7 @@ DEVICE void settle(const Tile& tile, u32 i, u32 j) {
 KERNEL(THREADS, RESIDENT) exact(ARGUMENTS) {
     const Tile tile(args);
     const u32 open = try_doubles(tile);
-    if (!__syncthreads_or(open)) return;
+    if (!__syncthreads_or(open) || decides_few(tile, open)) return;
 
     u32 left = 0;
     #pragma unroll 1

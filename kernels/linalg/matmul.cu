@@ -3,6 +3,9 @@
 // Each element is one chain of fma in ascending order over a block of 1024, and the blocks are
 // added in ascending order: here, or by `add_blocks` when they run side by side. Zeros pad the
 // front of a block's first slice, where they leave +0, so the main loop needs no tests.
+//
+// Parameters:
+//   KEEPS_TOTALS  Whether a tile's totals stay in dynamic shared memory from one block to the next.
 
 // The tilings were timed with the arguments by value. A grid constant changes their times by up to 2%.
 #define ARGUMENTS_BY_VALUE
@@ -51,6 +54,21 @@ DEVICE void add_to_result(const Items& sums, float* out, u32 row, u32 col, u32 m
     }
 }
 
+// Adds the totals of the earlier blocks to a thread's items, and keeps those for a later one. Wider accesses would
+// tie the items to aligned registers, whose banks then clash in the main loop.
+DEVICE void keep_totals(Items& sums, bool is_first, bool is_last) {
+    extern __shared__ float totals[];
+    float* const own = totals + threadIdx.x;
+    if (!is_first) {
+        #pragma unroll
+        for (u32 e = 0; e < ITEMS_M * ITEMS_N; e++) sums[e / ITEMS_N][e % ITEMS_N] += own[e * THREADS];
+    }
+    if (!is_last) {
+        #pragma unroll
+        for (u32 e = 0; e < ITEMS_M * ITEMS_N; e++) own[e * THREADS] = sums[e / ITEMS_N][e % ITEMS_N];
+    }
+}
+
 // A block of threads runs `blocks_each` blocks of the inner dimension. From the fastest to the slowest,
 // the grid counts tiles down, tiles across, the batch, and groups of blocks. Each group of blocks has
 // a result of its own.
@@ -79,8 +97,13 @@ KERNEL(THREADS, RESIDENT) matmul(ARGUMENTS) {
             remaining -= DEPTH;
             pipeline.multiply_slice(sums, remaining > 0);
         } while (remaining > 0);
+        if (KEEPS_TOTALS) {
+            const bool is_last = start + BLOCK >= end;
+            keep_totals(sums, start == first, is_last);
+            if (!is_last) continue;
+        }
         const u32 row = tile_row + pipeline.row;
         const u32 col = tile_col + pipeline.col;
-        add_to_result(sums, out + (u64)result * m * n, row, col, m, n, start == first);
+        add_to_result(sums, out + (u64)result * m * n, row, col, m, n, KEEPS_TOTALS || start == first);
     }
 }

@@ -8,6 +8,8 @@
 //   ITEMS_N      The columns of a tile that one thread computes.
 //   DEPTH        The columns of the inner dimension in one slice.
 //   RESIDENT     The blocks that must fit on one multiprocessor.
+//   LEAD         So many steps before a slice ends, the next is stored. With 0 that is at its barrier, and the
+//                loaders wait at the end of a chain. Otherwise they go one slice further.
 //   A_ALONG_K    Whether neighbouring threads read `a` along the inner dimension.
 //   B_ALONG_K    The same for `b`.
 //   A_RUN        The floats in one load from `a`: 1, 2 or 4.
@@ -61,6 +63,8 @@ template <u32 ROWS, u32 COLS, bool ALONG_K, u32 RUN, bool BACKWARDS, bool DEALS>
     static constexpr u32 COUNT = (PIECES + THREADS - 1) / THREADS;
     // The distance between two columns in shared memory.
     static constexpr u32 PITCH = ROWS + PADDING;
+    // How far past the end of a chain `next` goes, which spares the main loop a choice.
+    static constexpr u32 OVERRUN = LEAD ? COLS : 0;
     using Piece = typename Floats<RUN>::Type;
 
     // The address of each of this thread's pieces in the next slice.
@@ -98,7 +102,7 @@ template <u32 ROWS, u32 COLS, bool ALONG_K, u32 RUN, bool BACKWARDS, bool DEALS>
             const float* const row_start =
                 operand.data + batch * operand.batch_stride + piece_row * row_stride;
             const u32 lowest_in_memory = col + col_step(i) + (BACKWARDS ? RUN - 1 : 0);
-            next[i] = row_start + (first_col + lowest_in_memory) * col_stride;
+            next[i] = row_start + (first_col + lowest_in_memory + OVERRUN) * col_stride;
         }
     }
 
@@ -106,7 +110,7 @@ template <u32 ROWS, u32 COLS, bool ALONG_K, u32 RUN, bool BACKWARDS, bool DEALS>
     DEVICE void fetch_first(u32 zeros) {
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
-            next[i] -= zeros * col_stride;
+            next[i] -= (zeros + OVERRUN) * col_stride;
             *(Piece*)held[i] = col + col_step(i) >= zeros ? read_input((const Piece*)next[i]) : Piece{};
             next[i] += COLS * col_stride;
         }
@@ -117,7 +121,7 @@ template <u32 ROWS, u32 COLS, bool ALONG_K, u32 RUN, bool BACKWARDS, bool DEALS>
         #pragma unroll
         for (u32 i = 0; i < COUNT; i++) {
             if (exists) *(Piece*)held[i] = read_input((const Piece*)next[i]);
-            next[i] += exists ? COLS * col_stride : 0;
+            next[i] += exists || OVERRUN ? COLS * col_stride : 0;
         }
     }
 
@@ -192,7 +196,8 @@ struct Pipeline {
         loader_a.fetch_first(zeros);
         loader_b.fetch_first(zeros / PARTS);
         __syncthreads();
-        deliver();
+        deliver(side);
+        __syncthreads();
         read_step(0);
     }
 
@@ -202,9 +207,11 @@ struct Pipeline {
         loader_b.fetch(has_next);
         #pragma unroll
         for (u32 step = 0; step < DEPTH; step++) {
+            if (LEAD && step == DEPTH - LEAD) deliver(side ^ 1);
             if (step == DEPTH - 1) {
                 side ^= 1;
-                deliver();
+                if (!LEAD) deliver(side);
+                __syncthreads();
             }
             // The next step's items are read while this step's are multiplied.
             read_step((step + 1) % DEPTH);
@@ -221,10 +228,9 @@ struct Pipeline {
     }
 
   private:
-    DEVICE void deliver() {
-        loader_a.deliver(slices.a[side][0]);
-        loader_b.deliver(slices.b[side][0]);
-        __syncthreads();
+    DEVICE void deliver(u32 buffer) {
+        loader_a.deliver(slices.a[buffer][0]);
+        loader_b.deliver(slices.b[buffer][0]);
     }
 
     DEVICE void read_step(u32 step) {

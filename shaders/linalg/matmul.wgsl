@@ -283,9 +283,22 @@ fn store_sums(work: Work, row: u32, col: u32, sums: vec4<f32>) -> vec4<u32> {
   # for j in range(BATCH)
         let held${j} = results[(block + ${j}u) * args.len + i];
   # endfor
-  # for j in range(BATCH)
-        total = op_float_add(total, held${j});
-  # endfor
+  # if HARDWARE
+        // Multiples of 2^-126 have no subnormal sum, and a batch below 2^120 cannot overflow. So one test serves all.
+        var tried = total;
+        var least = 2u * total - 1u;
+        var largest = 2u * total;
+    # for j in range(BATCH)
+        tried = fenced(real(tried) + real(held${j}));
+        least = min(least, 2u * held${j} - 1u);
+        largest = max(largest, 2u * held${j});
+    # endfor
+        if least >> 24u >= 24u && largest >> 24u < 247u {
+            total = tried;
+            continue;
+        }
+  # endif
+        for (var j = 0u; j < ${BATCH}u; j++) { total = op_float_add(total, results[(block + j) * args.len + i]); }
     }
     for (; block < args.blocks; block++) { total = op_float_add(total, results[block * args.len + i]); }
     totals[i] = total;

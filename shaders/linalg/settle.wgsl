@@ -108,10 +108,20 @@ fn next_open(place: u32) -> u32 {
         atomicStore(&flags, 0u);
     }
     workgroupBarrier();
-    for (var place = t; place < min(args.span, args.len - first); place += THREADS) {
-        if out[first + place] != OPEN { continue; }
-        atomicOr(&marks[place / 32u], 1u << (place % 32u));
-        atomicAdd(&count, 1u);
+    let span = min(args.span, args.len - first);
+# set BATCH = [SPAN // THREADS, 16] | min
+    for (var start = t; start < span; start += ${BATCH}u * THREADS) {
+        // All loads of a batch are in flight together. Each has a bit here.
+        var open = 0u;
+# for i in range(BATCH)
+        let place${i} = start + ${i}u * THREADS;
+        open |= u32((out[first + min(place${i}, span - 1u)] == OPEN) & (place${i} < span)) << ${i}u;
+# endfor
+        for (; open != 0u; open &= open - 1u) {
+            let place = start + firstTrailingBit(open) * THREADS;
+            atomicOr(&marks[place / 32u], 1u << (place % 32u));
+            atomicAdd(&count, 1u);
+        }
     }
     storageBarrier();
     workgroupBarrier();

@@ -9,6 +9,7 @@ use crate::oracle::{argsort, exact, lines};
 
 cases! { "matmul_exact":
     Normal hostile, Normal near_ties, Normal any_order, Normal halves, Normal thin, Normal deep_and_small, Heavy large,
+    Normal estimated, Normal few_open,
 }
 
 fn oracle(a: &[f32], b: &[f32], [k, n]: [usize; 2]) -> Vec<f32> {
@@ -22,20 +23,21 @@ fn against_oracle(check: &mut Check, what: &str, [a, b]: [&[f32]; 2], k: usize) 
     check.same(what, product, &oracle(a, b, [k, n]))
 }
 
+const DRAWS: [(&str, Draw<f32>); 7] = [
+    ("uniform", Random::uniform),
+    ("wide", |random| random.scaled(70..185)),
+    ("overflowing", |random| random.scaled(185..191)),
+    ("underflowing", |random| random.scaled(40..58)),
+    ("small integers", |random| random.below(7) as f32 - 3.0),
+    ("sparse", |random| random.uniform() * f32::from(random.below(12) == 0)),
+    (
+        "special",
+        |random| if random.below(60) == 0 { f32::hostile(random) } else { random.uniform() },
+    ),
+];
+
 fn hostile(check: &mut Check) -> Outcome {
-    let draws: [(&str, Draw<f32>); 7] = [
-        ("uniform", Random::uniform),
-        ("wide", |random| random.scaled(70..185)),
-        ("overflowing", |random| random.scaled(185..191)),
-        ("underflowing", |random| random.scaled(40..58)),
-        ("small integers", |random| random.below(7) as f32 - 3.0),
-        ("sparse", |random| random.uniform() * f32::from(random.below(12) == 0)),
-        (
-            "special",
-            |random| if random.below(60) == 0 { f32::hostile(random) } else { random.uniform() },
-        ),
-    ];
-    for (what, draw) in draws {
+    for (what, draw) in DRAWS {
         for [m, k, n] in [[13, 70, 18], [5, 1100, 6], [9, 3, 2]] {
             let (a, b) = (check.random.vec(m * k, draw), check.random.vec(k * n, draw));
             against_oracle(check, what, [&a, &b], k)?;
@@ -125,10 +127,62 @@ fn halves(check: &mut Check) -> Outcome {
 /// More terms than one reduction takes. The rows and the columns repeat a few, so that the oracle can afford them.
 fn large(check: &mut Check) -> Outcome {
     let (few, copies, k) = (10, 55, 1030);
-    let ((x, a), (y, b)) =
-        (check.drawn(&[few, k], Random::uniform)?, check.drawn(&[k, few], Random::uniform)?);
+    let [x, y] = [(); 2].map(|()| check.random.vec(few * k, Random::uniform));
+    repeated(check, "tiled", [&x, &y], k, copies)
+}
+
+/// The product of `copies` of the rows and of the columns, which has enough terms for a GPU to estimate it.
+fn repeated(
+    check: &mut Check,
+    what: &str,
+    [x, y]: [&[f32]; 2],
+    k: usize,
+    copies: usize,
+) -> Outcome {
+    let (m, n) = (x.len() / k, y.len() / k);
+    let (a, b) = (check.upload(x, &[m, k])?, check.upload(y, &[k, n])?);
     let product: Array<f32> = a.tile([copies, 1])?.matmul_exact(&b.tile([1, copies])?)?;
     let rows: Vec<f32> =
-        oracle(&x, &y, [k, few]).chunks(few).flat_map(|row| row.repeat(copies)).collect();
-    check.same("tiled", product, &rows.repeat(copies))
+        oracle(x, y, [k, n]).chunks(n).flat_map(|row| row.repeat(copies)).collect();
+    check.same(what, product, &rows.repeat(copies))
+}
+
+fn estimated(check: &mut Check) -> Outcome {
+    for (what, draw) in DRAWS {
+        let [x, y] = [(); 2].map(|()| check.random.vec(30 * 40, draw));
+        repeated(check, what, [&x, &y], 40, 11)?;
+    }
+    // A last term that no `f64` sum holds breaks a tie, between normal numbers and between subnormal ones.
+    let tiny = f32::from_bits(1);
+    let rows = [[1.0, f32::EPSILON, 1e-30], [tiny, tiny, -tiny], [-2.0 * tiny, -tiny, -tiny]];
+    for (k, copies) in [(3, 40), (20, 16)] {
+        let [mut x, mut y] = [(); 2].map(|()| check.random.vec(30 * k, Random::uniform));
+        for (number, last) in [1e-20, -1e-20, 0.0].into_iter().enumerate() {
+            for term in 0..k {
+                x[number * k + term] = rows[number].get(term).copied().unwrap_or(0.0);
+                y[term * 30 + number] = [1.0, 0.5, last][term.min(2)];
+            }
+        }
+        repeated(check, "broken ties", [&x, &y], k, copies)?;
+    }
+    Ok(())
+}
+
+/// Long sums of which a few nearly cancel, or cancel to a tie that a far smaller term breaks.
+fn few_open(check: &mut Check) -> Outcome {
+    let (m, n) = (21, 13);
+    for (half, large, last) in [(300, 1e8, 0.0), (2500, 1e8, 0.0), (2500, 1e30, 1e-40)] {
+        let k = 2 * half + 3;
+        let (mut a, mut b) =
+            (check.random.vec(m * k, Random::uniform), check.random.vec(k * n, Random::uniform));
+        let terms = check.random.vec(half, |random| large * random.uniform());
+        for (place, term) in terms.into_iter().enumerate() {
+            (a[20 * k + place], a[20 * k + half + place]) = (term, -term);
+            b[(half + place) * n + 12] = b[place * n + 12];
+        }
+        a[21 * k - 3..].copy_from_slice(&[1.0, f32::EPSILON / 2.0, last]);
+        (1..=3).for_each(|back| b[(k - back) * n + 12] = 1.0);
+        against_oracle(check, "one open element", [&a, &b], k)?;
+    }
+    Ok(())
 }

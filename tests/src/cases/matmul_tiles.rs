@@ -12,7 +12,7 @@ use crate::oracle::linear::matmul;
 
 cases! { "matmul_tiles":
     Normal exact, Normal doubles, Normal integers, Heavy large_exact, Heavy large_doubles, Heavy large_integers,
-    Heavy short_exact, Heavy small_exact, Normal short_rows,
+    Heavy short_exact, Heavy small_exact, Normal short_rows, Heavy large_singles,
 }
 
 /// The different lines of each operand.
@@ -207,6 +207,31 @@ fn large_integers(check: &mut Check) -> Outcome {
         SHAPES
             .into_iter()
             .try_for_each(|shape| integer_product(check, dtype, shape, dtype != DType::U8))?;
+    }
+    Ok(())
+}
+
+/// Enough of the largest tiles to fill a GPU, with three blocks of terms, in each order of the operands in memory.
+fn large_singles(check: &mut Check) -> Outcome {
+    let floats =
+        |line: &[u64]| Vec::from_iter(line.iter().map(|&bits| f32::from_bits(bits as u32)));
+    let k = 2060;
+    let oracle = &|row: &[u64], col: &[u64]| {
+        matmul(&floats(row), &floats(col), [1, k, 1])[0].to_bits().into()
+    };
+    let products: [fn(&AnyArray, &AnyArray) -> isobit::Result<AnyArray>; 4] = [
+        |a, b| a.matmul(b),
+        |a, b| a.matmul(&b.copy()?),
+        |a, b| a.swap_axes(1, 2)?.copy()?.swap_axes(1, 2)?.matmul(b),
+        |a, b| a.swap_axes(1, 2)?.copy()?.swap_axes(1, 2)?.matmul(&b.copy()?),
+    ];
+    for multiply in products {
+        let lines = [true, false].map(|is_row| exact_lines(&mut check.random, k, is_row));
+        Repeated { dtype: DType::F32, lines, multiply, oracle }.check(
+            check,
+            [1, 3300, 3316],
+            false,
+        )?;
     }
     Ok(())
 }

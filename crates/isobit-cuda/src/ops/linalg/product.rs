@@ -150,8 +150,11 @@ fn staged(gpu: &CudaBackend, job: &Matmul<'_>, element: Element) -> Result<Buffe
 fn tiled(gpu: &CudaBackend, job: &Matmul<'_>, is_complex: bool) -> Result<Buffer> {
     let product = Product::new(job, gpu.hardware.multiprocessors);
     let Product { a, b, m, n, blocks, .. } = product;
-    let (tiling, splits) =
+    let (mut tiling, splits) =
         Tiling::for_product(job, &product, is_complex, gpu.hardware.multiprocessors);
+    if blocks > 1 && !splits {
+        tiling = tiling.for_several_blocks(job, &product, gpu.hardware.shared_bytes);
+    }
     let mut kernel = tiling
         .kernel("linalg/matmul", "matmul")
         .with("COMPLEX", is_complex)
@@ -170,10 +173,11 @@ fn tiled(gpu: &CudaBackend, job: &Matmul<'_>, is_complex: bool) -> Result<Buffer
         if splits && 2 * 4 * len <= PARTIAL_BYTES { (blocks, 1) } else { (1, blocks) };
     side_by_side(gpu, Element::F32, len, results, |out, round| {
         let arguments = MatmulArguments::new(gpu, job, operands, out, round.start, blocks_each)?;
-        // SAFETY: the operands are checked, and `out` has room for each result of the round.
-        unsafe {
-            gpu.launch(&kernel, Grid::new(tiles * round.len(), tiling.threads()), None, &arguments)
-        }
+        let grid = Grid::new(tiles * round.len(), tiling.threads());
+        let grid = Grid { shared_bytes: tiling.shared_bytes(), ..grid };
+        // SAFETY: the operands are checked, `out` has room for each result of the round, and the shared memory for
+        // any totals.
+        unsafe { gpu.launch(&kernel, grid, None, &arguments) }
     })
 }
 

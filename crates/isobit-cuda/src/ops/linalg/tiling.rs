@@ -5,13 +5,15 @@ use isobit_gpu::Kernel;
 use isobit_gpu::factor::Update;
 use isobit_gpu::product::{Product, access};
 
-/// The constants of tile.cuh.
+/// The constants of tile.cuh and matmul.cu.
 #[derive(Clone, Copy)]
 pub struct Tiling {
     tile: [u32; 2],
     items: [u32; 2],
     depth: u32,
     resident: u32,
+    lead: u32,
+    keeps_totals: bool,
 }
 
 /// A tiling, with the milliseconds that it takes on an H100 for a product of order 4096.
@@ -19,23 +21,22 @@ type Measured = (Tiling, f64);
 
 /// The tilings for operands that are read four floats at a time, beside the largest.
 const IN_FOURS: [Measured; 4] = [
-    (Tiling { tile: [128, 64], items: [8, 8], depth: 16, resident: 3 }, 2.86),
-    (Tiling { tile: [64, 64], items: [8, 4], depth: 16, resident: 4 }, 3.23),
-    (Tiling { tile: [128, 32], items: [8, 4], depth: 16, resident: 4 }, 3.52),
-    (Tiling { tile: [32, 64], items: [4, 4], depth: 32, resident: 4 }, 3.91),
+    (Tiling::new([128, 64], [8, 8], 16, 3), 2.86),
+    (Tiling::new([64, 64], [8, 4], 16, 4), 3.23),
+    (Tiling::new([128, 32], [8, 4], 16, 4), 3.52),
+    (Tiling::new([32, 64], [4, 4], 32, 4), 3.91),
 ];
 /// The tilings for other operands, whose many loads need more registers.
 const SINGLY: [Measured; 4] = [
-    (Tiling { tile: [64, 128], items: [8, 8], depth: 8, resident: 3 }, 3.30),
-    (Tiling { tile: [64, 64], items: [8, 4], depth: 16, resident: 4 }, 3.55),
-    (Tiling { tile: [128, 32], items: [8, 4], depth: 16, resident: 3 }, 3.93),
-    (Tiling { tile: [32, 64], items: [4, 4], depth: 16, resident: 4 }, 4.12),
+    (Tiling::new([64, 128], [8, 8], 8, 3), 3.30),
+    (Tiling::new([64, 64], [8, 4], 16, 4), 3.55),
+    (Tiling::new([128, 32], [8, 4], 16, 3), 3.93),
+    (Tiling::new([32, 64], [4, 4], 16, 4), 4.12),
 ];
 /// The largest tile, for operands that are read in fours.
-const LARGE: Measured = (Tiling { tile: [128, 128], items: [16, 8], depth: 8, resident: 2 }, 2.82);
+const LARGE: Measured = (Tiling::new([128, 128], [16, 8], 8, 2), 2.82);
 /// The largest tile for complex operands, which are never read singly.
-const LARGE_COMPLEX: Measured =
-    (Tiling { tile: [128, 128], items: [8, 8], depth: 16, resident: 2 }, 2.75);
+const LARGE_COMPLEX: Measured = (Tiling::new([128, 128], [8, 8], 16, 2), 2.75);
 /// The multiplications that one multiprocessor makes in a measured time.
 const MEASURED_WORK: f64 = (1u64 << 36) as f64 / 132.0;
 /// The milliseconds that `add_blocks` takes there: to start, for each element, and for each term.
@@ -44,12 +45,36 @@ const ADDING: [f64; 3] = [3e-3, 2e-8, 2e-9];
 /// The tilings of update.cu, from the fastest to the one that spreads a small update most widely. A thread
 /// has two sets of sums there.
 const UPDATES: [Tiling; 3] = [
-    Tiling { tile: [64, 128], items: [8, 8], depth: 16, resident: 2 },
-    Tiling { tile: [64, 64], items: [8, 4], depth: 16, resident: 3 },
-    Tiling { tile: [32, 64], items: [4, 4], depth: 32, resident: 4 },
+    Tiling::new([64, 128], [8, 8], 16, 2),
+    Tiling::new([64, 64], [8, 4], 16, 3),
+    Tiling::new([32, 64], [4, 4], 32, 4),
 ];
 
 impl Tiling {
+    /// The sides of a tile and of a thread's items, the depth of a slice, and the blocks on a multiprocessor.
+    const fn new(tile: [u32; 2], items: [u32; 2], depth: u32, resident: u32) -> Self {
+        Self { tile, items, depth, resident, lead: 0, keeps_totals: false }
+    }
+
+    /// This for a result that takes several blocks of the inner dimension in turn. The largest tile then keeps its
+    /// totals in shared memory, if they fit. On an H100, that takes `matmul/4096` from 2.80 ms to 2.66.
+    pub fn for_several_blocks(
+        self,
+        job: &Matmul<'_>,
+        product: &Product<'_>,
+        shared_bytes: usize,
+    ) -> Self {
+        /// The slices of the largest tile take less than this.
+        const SLICE_BYTES: u32 = 20 << 10;
+        let along_k =
+            [access(&product.a, product.m, job.k).0, access(&product.b, product.n, job.k).0];
+        let lead = if along_k == [true, false] { 2 } else { 1 };
+        let keeping = Self { depth: 8, lead, keeps_totals: true, ..self };
+        let fits =
+            (self.resident * (keeping.shared_bytes() + SLICE_BYTES)) as usize <= shared_bytes;
+        if self.items == LARGE.0.items && fits { keeping } else { self }
+    }
+
     /// The tiling of a product, and whether the blocks of its inner dimension run side by side, as they do
     /// where the tiles alone would leave the device idle.
     pub fn for_product(
@@ -127,6 +152,13 @@ impl Tiling {
             .with("ITEMS_N", self.items[1])
             .with("DEPTH", self.depth)
             .with("RESIDENT", self.resident)
+            .with("LEAD", self.lead)
+            .with("KEEPS_TOTALS", self.keeps_totals)
+    }
+
+    /// The dynamic shared memory of a block.
+    pub fn shared_bytes(&self) -> u32 {
+        if self.keeps_totals { 4 * self.tile[0] * self.tile[1] } else { 0 }
     }
 
     pub fn threads(&self) -> u32 {

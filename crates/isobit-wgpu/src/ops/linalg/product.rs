@@ -123,7 +123,9 @@ fn run_blocks(
     let len = job.batch * m * n;
     let out = gpu.alloc(4 * len)?;
     let room = PARTIAL_BYTES.min(gpu.info.max_array_bytes as usize);
-    let at_once = (room / (4 * len)).clamp(1, blocks.min(4096));
+    // lavapipe ends a thread's loops after 65,535 rounds.
+    let most_blocks = if gpu.is_software() { 1 << 12 } else { 1 << 16 };
+    let at_once = (room / (4 * len)).clamp(1, blocks.min(most_blocks));
     let partials = (blocks > 1).then(|| gpu.alloc(4 * len * at_once)).transpose()?;
     let flags = (tiles > 0).then(|| gpu.alloc(4 * tiles * at_once)).transpose()?;
     let totals = partials.as_ref().map(|_| &out);

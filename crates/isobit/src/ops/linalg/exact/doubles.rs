@@ -2,27 +2,43 @@
 //!
 //! A product of two `f32`s is exact in `f64`, so only the additions round, each by at most 2^-53 of the sizes of all
 //! terms. Those add up to no more than the product of the two norms.
+//!
+//! Sizes are multiplied as *logarithms*: the high words of `f64`s, less that of 1. Each is up to 0.087 too low.
 
 use isobit_core::job::{MATMUL_BLOCK, Terms};
-use isobit_core::trace::Word;
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
-use super::super::composed::{by_place, each, sides};
+use super::super::composed::{each, sides};
 use super::super::stacks::offer;
-use super::{decided, lowest_bits};
+use super::{decided, lowest_bit};
 use crate::array::AnyArray;
-use crate::engine::{Rearrange, Strided};
+use crate::engine::{Axes, Operands, Rearrange, Strided};
 use crate::expr::Value;
+use crate::expr::order::End;
+use crate::ops::fold::Scale;
 
-/// The error of an addition over its result, with room for the errors of the norms and of the bound itself.
-const ROUNDING: f64 = 0.501 * f64::EPSILON;
-/// Multiples of a power of two add up exactly while they stay below this many of it, with the same room.
-const EXACT_SPREAD: f64 = 1.99 / f64::EPSILON;
+/// The logarithm of 2, and the high word of 1.
+const OCTAVE: u32 = 1 << 20;
+const ONE: u32 = 1023 * OCTAVE;
+/// The error of an addition over its result, with room for the errors of the norms and of three logarithms.
+const ROUNDING: f64 = 0.625 * f64::EPSILON;
+/// Multiples of a power of two add up exactly while they stay below 2^53 of it. This has the same room.
+const EXACT_SPREAD: u32 = 53 * OCTAVE - OCTAVE / 4;
 
-/// The norm of each line, as a column.
-fn norms(lines: &AnyArray) -> Result<AnyArray> {
-    let squares = lines.then(DType::F64, &|x| x.cast(DType::F64) * x.cast(DType::F64))?;
-    squares.sum(2)?.sqrt()?.insert_axis(2)
+/// Two logarithms for each line, as a column: that of its norm, and that of its norm over its lowest bit.
+fn measures(lines: &AnyArray) -> Result<AnyArray> {
+    let of_line = |values: &[Wide]| {
+        let x = Value::new(values[0], DType::F32);
+        let scale = Scale::of(x);
+        let scaled_norm = scale.divide(x).row_squares_over(1.into()).sqrt();
+        let norm = (scaled_norm.cast(DType::F64) * scale.0.cast(DType::F64)).top() - ONE;
+        let lowest = lowest_bit(x).row_extreme(End::Low).bits.low;
+        vec![Wide::new(norm, norm + (Word::from(150) - lowest) * OCTAVE)]
+    };
+    let operands = Operands::broadcasting("matmul_exact", &[&lines.elements])?;
+    let (operands, along) = (operands.recurring("measures", &[]), Axes::from(2).keep());
+    Ok(AnyArray::new(operands.reduce_rows(&along, &[DType::U64], Box::new(of_line))?.remove(0)))
 }
 
 /// The bits of each element, or those of an open one. `None` if the backend has no room for the sums.
@@ -36,29 +52,20 @@ pub fn estimate(rows: &AnyArray, cols: &AnyArray, batch: usize) -> Result<Option
 
     let blocks = k.div_ceil(MATMUL_BLOCK);
     // Both figures are exact in every floating-point mode.
-    let (additions, untouched) =
-        ((k.min(MATMUL_BLOCK) + blocks + 1) as f64, blocks as f64 * Terms::START);
-    let measures =
-        [norms(rows)?, as_row(norms(cols)?)?, lowest_bits(rows)?, as_row(lowest_bits(cols)?)?];
-    let sums = AnyArray::new(sums);
-    let bits = by_place(
-        &Vec::from_iter([&sums].into_iter().chain(&measures)),
-        DType::U32,
-        &|values, _| {
-            let &[sum, row_norm, col_norm, row_bit, col_bit] = values else {
-                unreachable!("each array has a value")
-            };
-            let sizes = row_norm * col_norm;
-            let per_unit =
-                sum.power_of_two(Word::from(1023 + 2 * 150) - row_bit.bits.low - col_bit.bits.low);
-            let is_exact = (sizes * per_unit).less(EXACT_SPREAD) | sum.equal(sum.scalar(untouched));
-            // Finite terms cannot overflow, so a sum that is not finite is right.
-            let doubt = (sizes * sum.scalar(additions) * ROUNDING)
-                .except(is_exact | (sum.is_finite() ^ 1), 0.0);
-            Value::new(decided(sum, doubt), DType::U32)
-        },
-    )?;
-    bits.stored().map(Some)
+    let error = (k.min(MATMUL_BLOCK) + blocks + 1) as f64 * ROUNDING;
+    let untouched = blocks as f64 * Terms::START;
+    let bits = |values: &[Wide], _: &[_]| {
+        let (sum, row, col) = (Value::new(values[0], DType::F64), values[1], values[2]);
+        let doubt = sum.zero().with_top(sum.scalar(error).top() + row.low + col.low);
+        let is_short = (row.high + col.high).less(EXACT_SPREAD);
+        // Finite terms cannot overflow, so a sum that is not finite is right.
+        let is_exact =
+            is_short | sum.bits.equals(sum.scalar(untouched).bits) | (sum.is_finite() ^ 1);
+        decided(sum, doubt, is_exact).into()
+    };
+    let arrays = [AnyArray::new(sums), measures(rows)?, as_row(measures(cols)?)?];
+    let operands = Operands::broadcasting("matmul_exact", &arrays.each_ref().map(|x| &x.elements))?;
+    operands.recurring("estimate", &[k]).compute(DType::U32, bits)?.store().map(Some)
 }
 
 /// As `estimate`, for a few terms. One map adds them up, and the sizes of what the additions lose are the bound.
@@ -78,10 +85,7 @@ pub fn estimate_short(a: &AnyArray, b: &AnyArray) -> Result<Strided> {
             (next, lost + ((sum - (next - taken)) + (term - taken)).abs())
         });
         let doubt = sum.abs().fma(f64::EPSILON, lost * 1.001);
-        Value::new(
-            decided(sum, doubt.except(lost.is_zero() | (sum.is_finite() ^ 1), 0.0)),
-            DType::U32,
-        )
+        Value::new(decided(sum, doubt, lost.is_zero() | (sum.is_finite() ^ 1)), DType::U32)
     })?;
     bits.stored()
 }

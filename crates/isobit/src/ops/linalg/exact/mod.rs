@@ -8,7 +8,7 @@ mod slices;
 
 use isobit_core::job::{Settle, Terms};
 use isobit_core::recipe::magnitude;
-use isobit_core::trace::Word;
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Result};
 
 use super::composed::products::by_dot_products;
@@ -36,21 +36,24 @@ fn significand(bits: Word) -> Word {
     magnitude(bits) - ((exponent(bits) - 1) << 23)
 }
 
-/// For each line, the place of the lowest bit that is set in any element, where that of 1 is 150.
-fn lowest_bits(lines: &AnyArray) -> Result<AnyArray> {
-    let places = lines.then(DType::U32, &|x| {
-        let size = significand(x.bits.low);
-        let zeros = (!size & (size - 1)).count_ones();
-        Value::new(size.select(exponent(x.bits.low) + zeros, NO_BIT), DType::U32)
-    })?;
-    places.min(2)?.insert_axis(2)
+/// The place of the lowest bit that is set in an `f32`, where that of 1 is 150.
+fn lowest_bit(x: Value) -> Value {
+    let size = significand(x.bits.low);
+    let zeros = (!size & (size - 1)).count_ones();
+    Value::new(size.select(exponent(x.bits.low) + zeros, NO_BIT), DType::U32)
 }
 
-/// The bits of the `f32` that everything within `doubt` of `sum` rounds to, or those of an open element. The doubt must
-/// also cover the rounding of its two ends.
-fn decided(sum: Value, doubt: Value) -> Word {
-    let [below, above] = [sum - doubt, sum + doubt].map(|end| end.cast(DType::F32).bits.low);
-    below.equals(above).select(above, Settle::OPEN)
+/// The bits of the `f32` nearest to `sum` if that `is_exact`, or if everything within `doubt` of it rounds alike.
+/// Otherwise they are those of an open element. The doubt must also cover the rounding of its two ends.
+fn decided(sum: Value, doubt: Value, is_exact: Word) -> Word {
+    /// The bits that an `f64` has beyond those of a normal `f32`.
+    const DROPPED: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    // Moved by this, the dropped bits of every tie are 0. Those of a tie between subnormals are already.
+    let is_subnormal = sum.abs().top().less(sum.constant(f32::MIN_POSITIVE.into()).top());
+    let offset = Wide::from(is_subnormal.select(0, 1 << (DROPPED - 1)));
+    let (below, above) = ((sum.abs() - doubt).bits + offset - 1, (sum.abs() + doubt).bits + offset);
+    let has_no_tie = ((below ^ above) >> DROPPED).is_zero();
+    (is_exact | has_no_tie).select(sum.cast(DType::F32).bits.low, Settle::OPEN)
 }
 
 /// The most bytes that one array of the device may take.

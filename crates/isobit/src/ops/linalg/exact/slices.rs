@@ -11,7 +11,7 @@ use isobit_core::{DType, Result};
 
 use super::super::composed::{by_place, constant, sides};
 use super::super::stacks::{Sums, stacks};
-use super::{decided, exponent, lowest_bits, most_bytes, significand};
+use super::{decided, exponent, lowest_bit, most_bytes, significand};
 use crate::array::AnyArray;
 use crate::engine::{Rearrange, Strided, param, write};
 use crate::expr::Value;
@@ -34,7 +34,8 @@ impl Measured {
     fn new(lines: &AnyArray) -> Result<Self> {
         let exponents =
             lines.then(DType::U32, &|x| Value::new(exponent(x.bits.low), DType::U32))?;
-        Ok(Self([lines.clone(), exponents.max(2)?.insert_axis(2)?, lowest_bits(lines)?]))
+        let lowest = lines.then(DType::U32, &lowest_bit)?.min(2)?;
+        Ok(Self([lines.clone(), exponents.max(2)?.insert_axis(2)?, lowest.insert_axis(2)?]))
     }
 
     /// A part of the batch or of the lines. A matrix that serves the whole batch stays as it is.
@@ -133,7 +134,7 @@ fn estimate_piece(rows: &Measured, cols: &Measured, shape: [usize; 3]) -> Result
         let spanned = row_highest + col_highest + 2 * 24 - row_lowest - col_lowest;
         let is_exact = (spanned + Word::param(k.ilog2() + 2)).less_signed(54);
         let scale = sum.power_of_two(row_highest + col_highest + (1023 - 2 * 126));
-        let bits = decided(sum * scale, (doubt * scale).except(is_exact, 0.0));
+        let bits = decided(sum * scale, doubt * scale, is_exact | doubt.is_zero());
         Value::new(row_highest.max(col_highest).equals(0xFF).select(Settle::OPEN, bits), DType::U32)
     })?;
     bits.stored()
