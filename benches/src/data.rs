@@ -42,9 +42,11 @@ pub fn standard_normal(bits: Expr<u32>) -> Expr<f32> {
     radius * angle.cos()
 }
 
-/// An `f64` that starts as `single` does, and goes on with random bits.
+/// An `f64` that starts as `single` does, and goes on with random bits. A zero stays one, since it would
+/// otherwise become a subnormal, which no peer's data has.
 pub fn with_further_bits(single: Expr<f32>, bits: Expr<u32>) -> Expr<f64> {
-    Expr::<f64>::from_bits(single.cast::<f64>().to_bits() | (hash(bits, 4) >> 3).cast::<u64>())
+    let further = single.equal(0.0).select(0, hash(bits, 4) >> 3);
+    Expr::<f64>::from_bits(single.cast::<f64>().to_bits() | further.cast::<u64>())
 }
 
 /// An array of [`standard_normal`] values.
