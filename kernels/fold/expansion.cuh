@@ -22,7 +22,9 @@ struct Expansion {
 
     Digits& digits;
     f64 parts[PARTS] = {};
-    // About the size of what the digits hold, or more.
+    // One more part, which only data of a wide range reaches.
+    f64 spare = 0.0;
+    // About the size of what that and the digits hold, or more.
     f64 spilled = 0.0;
 
     // Adds a term to the parts from FIRST on.
@@ -33,10 +35,11 @@ struct Expansion {
             parts[i] = sum.rounded;
             term = sum.error;
         }
-        if (term != 0.0) {
-            spill(digits, term);
-            spilled += fabs(term);
-        }
+        if (term == 0.0) return;
+        const TwoSum sum(spare, term);
+        spare = sum.rounded;
+        spilled += fabs(term);
+        if (sum.error != 0.0) spill(digits, sum.error);
     }
 
     DEVICE void add(f64 term) {
@@ -65,6 +68,8 @@ struct Expansion {
             spill(digits, parts[i]);
             parts[i] = 0.0;
         }
+        if (spare != 0.0) spill(digits, spare);
+        spare = 0.0;
         spilled = real(INFINITY_F64);
     }
 

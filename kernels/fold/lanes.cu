@@ -126,7 +126,11 @@ struct Digits {
 
     DEVICE void store(const Arguments& args, const Share& share) const {
         #pragma unroll 1
-        for (u32 digit = 0; digit < count; digit++) store_digit(args, share, digit, sums[digit]);
+        for (u32 digit = 0; digit < count; digit++) {
+            // Sums that several blocks add to have been cleared.
+            if (args.plan.splits > 1 && !__syncthreads_or(sums[digit] != 0)) continue;
+            store_digit(args, share, digit, sums[digit]);
+        }
     }
 };
 

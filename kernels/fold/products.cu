@@ -13,10 +13,10 @@
 constexpr u32 FACTORS = 8;
 
 struct Arguments {
-    // The factors are packed as `outer x len x inner`, and the products of their blocks likewise.
+    // The factors are row-major as `outer x len x inner`, and the products of their blocks likewise.
     u64 outer, len, inner;
-    // Where those start in their buffers.
-    u64 factors_start, levels_start;
+    // Where those start in their buffers, and the distance from one factor to the next.
+    u64 factors_start, factors_step, levels_start;
     const Element* factors;
     // `multiply_blocks` writes one level. `multiply_prefixes` reads each that has more than one element, which lie one
     // after another.
@@ -42,7 +42,8 @@ struct Block {
         number = row - group * blocks;
         first = (group * len + number * FACTORS) * args.inner + column;
         count = group < args.outer ? min(len - number * FACTORS, (u64)FACTORS) : 0;
-        multiply((UPPER ? args.levels : args.factors) + start + first, args.inner, count, products);
+        const Element* const factors = (UPPER ? args.levels : args.factors) + start;
+        multiply(factors + first * args.factors_step, args.inner * args.factors_step, count, products);
     }
 
     static DEVICE void multiply(const Element* first, u64 step, u32 count, Element (&products)[FACTORS]) {

@@ -13,9 +13,9 @@
 
 const FACTORS = 8u;
 
-// The factors are packed as `outer x len x inner`, and the products of their blocks likewise. The last two fields say
-// where those start in their buffers.
-struct Args { outer: u32, len: u32, inner: u32, factors_start: u32, levels_start: u32 }
+// The factors are row-major as `outer x len x inner`, and the products of their blocks likewise. The last three fields
+// say where those start in their buffers, and how far it is from one factor to the next.
+struct Args { outer: u32, len: u32, inner: u32, factors_start: u32, factors_step: u32, levels_start: u32 }
 @bind var<uniform> args: Args;
 @bind var<storage, read> factors: array<Element>;
 // `multiply_blocks` writes one level. `multiply_prefixes` reads each that has more than one element, which lie one after
@@ -41,7 +41,8 @@ var<private> products: array<Element, FACTORS>;
 
 fn multiply_own(start: u32, block: Block) {
 # for i in range(8)
-    let factor${i} = ${"levels" if UPPER else "factors"}[start + block.first + min(${i}u, block.count - 1u) * args.inner];
+    let index${i} = block.first + min(${i}u, block.count - 1u) * args.inner;
+    let factor${i} = ${"levels" if UPPER else "factors"}[start + index${i} * args.factors_step];
 # endfor
     products[0] = canonical(factor0);
 # for i in range(1, 8)

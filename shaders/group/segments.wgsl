@@ -111,8 +111,21 @@ fn result_of(segment: Share, old: vec4<u32>) -> vec2<u32> {
 # else
   # include "group/sums"
 alias State = ShortSum;
-fn first_state() -> State { return short_zero(); }
+var<private> next_base: u32;
+fn first_state() -> State { return short_zero(next_base); }
 fn taken(sum: State, element: vec4<u32>, row: u32) -> State { return plus(sum, element); }
+
+// The sum of a share and `old`. If a term is too far from the first, a second try counts from the lowest.
+fn short_sum(share: Share, old: vec4<u32>) -> ShortSum {
+    var sum: ShortSum;
+    next_base = NO_BASE;
+    for (var tries = 0u; tries < 2u; tries++) {
+        sum = plus(state_of(share), old);
+        if !sum.is_wide { break; }
+        next_base = sum.lowest;
+    }
+    return sum;
+}
 
 fn add_slowly(sum: ptr<function, LongSum>, share: Share) {
     for (var number = 0u; row_of(share, number) < share.end; number++) {
@@ -122,7 +135,7 @@ fn add_slowly(sum: ptr<function, LongSum>, share: Share) {
 }
 
 fn add_share(share: Share, line: u32) {
-    let first_try = state_of(share);
+    let first_try = short_sum(share, vec4(0u));
     var sum: LongSum;
     if first_try.is_wide { add_slowly(&sum, share); } else { add_short(&sum, first_try); }
     if sum[FLAGS].x != 0u { flag_total(line, sum[FLAGS].x); }
@@ -147,7 +160,7 @@ fn long_result(segment: Share, old: vec4<u32>, divisor: u32) -> vec2<u32> {
 fn result_of(segment: Share, old: vec4<u32>) -> vec2<u32> {
     let divisor = ${"len_of(segment)" if ENDING == ENDING_MEAN else "1u"};
     if !is_long(segment) {
-        let first_try = plus(state_of(segment), old);
+        let first_try = short_sum(segment, old);
         if !first_try.is_wide { return nearest_short(first_try, divisor); }
     }
     return long_result(segment, old, divisor);

@@ -35,19 +35,23 @@ fn addend_of(x: vec4<u32>) -> Addend {
 const REACH = 60u;
 const NO_BASE = 1u << 16u;
 
-// A sum in a few registers, of up to 1024 terms that lie near the first that is not 0. Its words are in two's
-// complement, from bit `base` up. It notes any other term, and the sum must then be made again as a LongSum.
+// A sum in a few registers, of up to 1024 terms that lie within reach of its base. Unless it is given one, that is near
+// the first term that is not 0. Its words are in two's complement, from bit `base` up. It notes any other term, and the
+// sum must then be made again.
 struct ShortSum {
 # for i in range(WORDS)
     word${i}: u32,
 # endfor
     base: u32,
     is_wide: bool,
+    // The least shift of a term that is not 0.
+    lowest: u32,
 }
 
-fn short_zero() -> ShortSum {
+fn short_zero(base: u32) -> ShortSum {
     var sum: ShortSum;
-    sum.base = NO_BASE;
+    sum.base = base;
+    sum.lowest = NO_BASE;
     return sum;
 }
 
@@ -56,6 +60,7 @@ fn plus(old: ShortSum, element: vec4<u32>) -> ShortSum {
     let is_zero = (term.size.x | term.size.y | term.size.z | term.size.w) == 0u;
     var sum: ShortSum;
     sum.base = select(old.base, max(term.shift, REACH / 2u) - REACH / 2u, (old.base == NO_BASE) & !is_zero);
+    sum.lowest = select(min(old.lowest, term.shift), old.lowest, is_zero);
     let offset = term.shift - sum.base;
     sum.is_wide = old.is_wide | (term.flags != 0u) | (!is_zero & (offset >= REACH));
 

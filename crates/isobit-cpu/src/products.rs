@@ -45,9 +45,12 @@ numbers! {
     [f32; 2] => |a, b| [a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]], [a[0].canonical(), a[1].canonical()];
 }
 
-/// `None` for a type that is not kept in one buffer.
+/// `None` for numbers that are not packed, and for a type that is not kept in one buffer.
 pub fn run(heap: &Arc<Heap>, job: &Products<'_>) -> Result<Option<Buffer>> {
     use DType::*;
+    if (job.start, job.step) != (0, 1) {
+        return Ok(None);
+    }
     let multiply = match (job.dtype, job.is_running) {
         (F32, false) => totals::<f32, f32>,
         (F64, false) => totals::<f64, f64>,

@@ -48,6 +48,7 @@ unsafe fn launch(
             ("len", Argument::Number(factors.len)),
             ("inner", Argument::Number(inner)),
             ("factors_start", Argument::Number(factors.start)),
+            ("factors_step", Argument::Number(if is_upper { 1 } else { job.step })),
             ("levels_start", Argument::Number(levels_start)),
             ("factors", Argument::Buffer(Some(factors.buffer).filter(|_| !is_upper))),
             ("levels", Argument::Buffer(levels)),
@@ -75,7 +76,7 @@ pub fn run(gpu: &impl Launcher, job: &Products<'_>) -> Result<Option<Buffer>> {
     let out = gpu.alloc(bytes * lines * if job.is_running { job.axis.len } else { 1 })?;
     let totals = Some(&out).filter(|_| !job.is_running);
 
-    let first = Level { len: job.axis.len, buffer: job.factors, start: 0 };
+    let first = Level { len: job.axis.len, buffer: job.factors, start: job.start };
     let (mut last, mut start, mut has_totals) = (first, 0, false);
     for (&len, buffer) in lens.iter().zip(levels.iter().cycle()) {
         if start > 0 && lines * last.len <= FEW_FACTORS {

@@ -2,7 +2,7 @@
 
 use std::ops::Mul;
 
-use isobit::{Complex32, Ordered};
+use isobit::{Complex32, Ordered, s};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
@@ -12,7 +12,7 @@ use crate::oracle::{self, canonical, is_nan, map_lines, reduce_lines};
 
 cases! { "products":
     Normal floats, Normal integers, Normal many_tasks, Normal skipping_nans,
-    Normal dots_of_rows, Normal one_exact_row,
+    Normal dots_of_rows, Normal one_exact_row, Normal views,
 }
 
 const BLOCKS: [[usize; 3]; 5] = [[2, 0, 3], [3, 1, 2], [5, 8, 1], [2, 65, 3], [1, 1100, 1]];
@@ -52,6 +52,27 @@ fn floats(check: &mut Check) -> Outcome {
     check.same("f64", a.as_any().prod([0, 2])?.downcast()?, &by_middle)?;
     let (x, a) = check.drawn(&[70], |random| Complex32::new(random.uniform(), 1.0))?;
     check.same("complex", a.cumprod()?, &of_prefixes(&x, |prefix| product(prefix, Complex32::ONE)))
+}
+
+/// Factors that start late, that are apart, that run backwards, and that repeat.
+fn views(check: &mut Check) -> Outcome {
+    let (x, a) = check.drawn(&[1 + 6 * 150], |random| 1.0 + random.uniform() / 4.0)?;
+    let views: [(Vec<f32>, _); 4] = [
+        (x[451..].to_vec(), a.slice(s![451..])?),
+        (x[1..].iter().step_by(2).copied().collect(), a.slice(s![1..;2])?),
+        (x[..450].iter().rev().copied().collect(), a.slice(s![..450])?.flip(0)?),
+        (vec![x[7]; 450], a.slice(s![7..8])?.broadcast_to([450])?),
+    ];
+    let of_line = |line: &[f32]| product(line, 1.0);
+    for (x, a) in views {
+        for block in [[1, 450, 1], [2, 75, 3]] {
+            let a = a.reshape(block)?;
+            check.same("prod", a.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
+            let prefixes = map_lines(&x, block, |line| of_prefixes(line, of_line));
+            check.same("cumprod", a.cumprod_axis(1)?, &prefixes)?;
+        }
+    }
+    Ok(())
 }
 
 fn integers(check: &mut Check) -> Outcome {

@@ -91,6 +91,10 @@ impl<'a> TopK<'a> {
 pub struct Products<'a> {
     /// The numbers, row-major.
     pub factors: &'a Buffer,
+    /// The position of the first.
+    pub start: usize,
+    /// The distance from each to the next.
+    pub step: usize,
     /// Their type.
     pub dtype: DType,
     /// Their lines.
@@ -110,9 +114,21 @@ impl<'a> Products<'a> {
         axis: Axis,
         is_running: bool,
     ) -> Result<Checked<Self>> {
+        Self::spaced(factors, [0, 1], dtype, axis, is_running)
+    }
+
+    /// The same for numbers that are not packed.
+    pub fn spaced(
+        factors: &'a Buffer,
+        [start, step]: [usize; 2],
+        dtype: DType,
+        axis: Axis,
+        is_running: bool,
+    ) -> Result<Checked<Self>> {
         let len = Layout::contiguous(&[axis.outer, axis.len, axis.inner])?.len();
         require(len > 0, "there must be elements")?;
-        factors.must_hold(len, dtype.bytes())?;
-        Ok(Checked(Self { factors, dtype, axis, is_running }))
+        let last = (len - 1).saturating_mul(step).saturating_add(start);
+        factors.must_hold(last.saturating_add(1), dtype.bytes())?;
+        Ok(Checked(Self { factors, start, step, dtype, axis, is_running }))
     }
 }

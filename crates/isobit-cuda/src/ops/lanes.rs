@@ -26,6 +26,8 @@ const NOWHERE: i32 = 1 << 12;
 /// Room for a few lanes is taken before their number is known, if that is no more than this many
 /// bytes, or than one for every four elements.
 const FREE_BYTES: usize = 4 << 20;
+/// Room for all lanes is taken if it is no more than this.
+const SMALL_BYTES: usize = 16 << 10;
 
 arguments! {
     struct LanesArguments {
@@ -140,7 +142,8 @@ impl<'a> Sums<'a> {
 /// Declines if an element is not finite, or if the lanes are too many.
 pub fn sum_in_lanes(gpu: &CudaBackend, job: &SumInLanes<'_>) -> Result<Option<LaneSums>> {
     let sums = Sums::new(gpu, job)?;
-    let few_bytes = sums.bytes(FEW_LANES);
+    let early_lanes = if sums.bytes(MOST_LANES) <= SMALL_BYTES { MOST_LANES } else { FEW_LANES };
+    let few_bytes = sums.bytes(early_lanes);
     let is_spared = few_bytes <= (job.source.len() / 4).max(FREE_BYTES);
     let early = is_spared.then(|| gpu.alloc(few_bytes)).transpose()?;
     sums.launch(early.as_ref(), None)?;
@@ -153,7 +156,7 @@ pub fn sum_in_lanes(gpu: &CudaBackend, job: &SumInLanes<'_>) -> Result<Option<La
     if height == NOWHERE || count > MOST_LANES {
         return Ok(None);
     }
-    let lanes = match early.filter(|_| count <= FEW_LANES) {
+    let lanes = match early.filter(|_| count <= early_lanes) {
         Some(lanes) => lanes,
         None => {
             let bytes = sums.bytes(count);

@@ -10,7 +10,7 @@ use isobit_core::{DType, Kind, Layout, Result};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Number};
-use crate::engine::{Axes, Elements, Lines, Operands, Strided, param};
+use crate::engine::{Axes, Elements, Lines, Operands, Rearrange, Strided, param};
 use crate::expr::Value;
 use crate::ops::create::computed;
 
@@ -28,25 +28,31 @@ fn line_starts([outer, len, inner]: [usize; 3]) -> Result<Layout> {
     Layout::strided([(outer, (len * inner) as isize), (1, 0), (inner, 1)], 0)
 }
 
+/// The products of the lines of `x` or of their prefixes, as `dtype`, if the backend makes them itself. It reads
+/// only factors that are evenly spaced in memory.
+fn by_backend(
+    x: &AnyArray,
+    axis: Axis,
+    is_running: bool,
+    dtype: DType,
+) -> Result<Option<AnyArray>> {
+    let Elements::Stored(stored) = &x.elements else { return Ok(None) };
+    let Some(Strided { device, buffer, layout, .. }) = &stored.reshaped_view(&[x.len()]) else {
+        return Ok(None);
+    };
+    let Ok(step) = usize::try_from(layout.strides()[0]) else { return Ok(None) };
+    let job = Products::spaced(buffer, [layout.offset(), step], x.dtype(), axis, is_running)?;
+    let Some(products) = device.run("products", x.len(), |on| on.products(&job))? else {
+        return Ok(None);
+    };
+    let shape = [axis.outer, if is_running { axis.len } else { 1 }, axis.inner];
+    Ok(Some(AnyArray::new(Strided::new(device, products, &shape, dtype)?)))
+}
+
 impl Level {
     fn new(x: &AnyArray, shape: [usize; 3]) -> Result<Self> {
         let packed = |part: &AnyArray, _| part.stored()?.packed()?.flatten().map(AnyArray::new);
         Ok(Self { flat: x.part_by_part(&packed)?, shape })
-    }
-
-    /// The products of the lines or of their prefixes, as `dtype`, if the backend makes them itself.
-    fn by_backend(&self, is_running: bool, dtype: DType) -> Result<Option<AnyArray>> {
-        if dtype == DType::Complex64 {
-            return Ok(None);
-        }
-        let (factors, [outer, len, inner]) = (self.flat.stored()?, self.shape);
-        let job =
-            Products::new(&factors.buffer, factors.dtype, Axis { outer, len, inner }, is_running)?;
-        let products = factors.device.run("products", factors.len(), |on| on.products(&job))?;
-        let shape = [outer, if is_running { len } else { 1 }, inner];
-        products
-            .map(|buffer| Strided::new(&factors.device, buffer, &shape, dtype).map(AnyArray::new))
-            .transpose()
     }
 
     /// Inside a closure, the way to read the factor at a position.
@@ -105,9 +111,12 @@ fn prod(x: &AnyArray, lines: &Lines, dtype: DType) -> Result<AnyArray> {
     if x.is_empty() {
         return AnyArray::ones(x.device(), &lines.shape, dtype);
     }
-    let first =
-        Level::new(&lines.arrange(x)?, [lines.axis.outer, lines.axis.len, lines.axis.inner])?;
-    if let Some(products) = first.by_backend(false, dtype)? {
+    let x = lines.arrange(x)?;
+    if let Some(products) = by_backend(&x, lines.axis, false, dtype)? {
+        return products.reshape(&lines.shape);
+    }
+    let first = Level::new(&x, [lines.axis.outer, lines.axis.len, lines.axis.inner])?;
+    if let Some(products) = by_backend(&first.flat, lines.axis, false, dtype)? {
         return products.reshape(&lines.shape);
     }
     let mut level = first.next(dtype)?;
@@ -121,8 +130,11 @@ fn prod(x: &AnyArray, lines: &Lines, dtype: DType) -> Result<AnyArray> {
 /// the whole blocks before it in theirs, times that.
 fn cumprod(x: &AnyArray, lines: &Lines) -> Result<AnyArray> {
     let (dtype, shape) = (x.dtype(), [lines.axis.outer, lines.axis.len, lines.axis.inner]);
+    if let Some(products) = by_backend(x, lines.axis, true, dtype)? {
+        return Ok(products);
+    }
     let first = Level::new(x, shape)?;
-    if let Some(products) = first.by_backend(true, dtype)? {
+    if let Some(products) = by_backend(&first.flat, lines.axis, true, dtype)? {
         return Ok(products);
     }
     let (mut prefixes, mut level) = (Vec::new(), Level::new(&first.flat, shape)?);

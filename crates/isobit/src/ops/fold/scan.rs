@@ -1,13 +1,16 @@
 //! Running sums and extremes.
 
-use isobit_core::job::Fold;
+use isobit_core::job::{Axis, Fold};
 use isobit_core::trace::Wide;
-use isobit_core::{DType, Kind, Result, Width};
+use isobit_core::{DType, DeviceKind, Kind, Result, Width};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Number, Ordered};
-use crate::engine::{Lazy, Operands, Strided};
+use crate::engine::{Lazy, Lines, Operands, Rearrange, Strided};
 use crate::expr::order::{self, End, key_type};
+
+/// Up to this many `Complex64`s, a GPU's scan takes as long for both parts as for one.
+const FEW_COMPLEX: usize = 1 << 19;
 
 /// The running sums of one part.
 fn cumsum(x: &Lazy, axis: Option<isize>) -> Result<Strided> {
@@ -106,7 +109,21 @@ impl AnyArray {
 
     /// As [`Array::cumsum_axis`], or with `None` as [`Array::cumsum`].
     pub fn cumsum(&self, axis: Option<isize>) -> Result<Self> {
+        let is_small = (1..=FEW_COMPLEX).contains(&self.len());
+        let is_gpu = self.device().info().kind != DeviceKind::Cpu;
+        if self.dtype() == DType::Complex64 && is_small && is_gpu {
+            return self.cumsum_of_both_parts(axis);
+        }
         self.scan_parts("cumsum", &|x| cumsum(&x.lazy()?, axis))
+    }
+
+    /// The running sums of `Complex64`s as one scan, of a copy that has the two parts side by side.
+    fn cumsum_of_both_parts(&self, axis: Option<isize>) -> Result<Self> {
+        let Axis { outer, len, inner } = Lines::new(self.shape(), &axis.into())?.axis;
+        let parts = Self::stack([&self.part(0), &self.part(1)], 0)?;
+        let sums = parts.reshape([2, outer, len, inner])?.cumsum(Some(2))?;
+        let shape = if axis.is_some() { self.shape() } else { &[self.len()] };
+        self.part_by_part(&|_, number| sums.narrow(0, number, 1)?.reshape(shape))
     }
 
     /// As [`Array::cumsum_exclusive_axis`], or with `None` as [`Array::cumsum_exclusive`].
