@@ -96,10 +96,13 @@ fn by_counting<K: Element, const N: usize>(keys: &mut Vec<K>, place: usize) -> (
 }
 
 /// The same by rearranging the keys.
+#[inline(always)]
 fn partition<K: Element>(keys: &mut [K], place: usize) -> (K, K, usize, K) {
     let (before, &mut key, after) = keys.select_nth_unstable(place);
-    let next = after.iter().copied().min().unwrap_or(key);
-    let largest = after.iter().copied().max().unwrap_or(key);
+    let [next, largest] = match after {
+        [] => [key; 2],
+        _ => nearest_keys(after, K::zeroed(), K::truncated(u64::MAX)),
+    };
     (key, next, before.iter().filter(|&&other| other < key).count(), largest)
 }
 
@@ -117,7 +120,10 @@ fn select_in<K: Element>(keys: &mut Vec<K>, job: &Select<'_>) -> [u64; Select::P
                 _ => bisect(keys, job.place),
             },
         ),
-        false => partition(keys, job.place),
+        false => vectorized(
+            #[inline(always)]
+            || partition(keys, job.place),
+        ),
     };
     let has_largest = largest.into() == u64::MAX >> (64 - job.key_bits);
     [key.into(), next.into(), (job.place - below) as u64 | u64::from(has_largest) << 32]

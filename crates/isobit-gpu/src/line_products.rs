@@ -13,12 +13,13 @@ const FEW_FACTORS: usize = 8192;
 /// The most instructions for one factor, with those of all higher levels, where they multiply in integers.
 const FACTOR_WORK: u64 = 2000;
 
-/// The length of a level's lines, and where it starts in its buffer.
+/// The length of a level's lines, where it starts in its buffer, and the distance from each factor to the next.
 #[derive(Clone, Copy)]
 struct Level<'a> {
     len: usize,
     buffer: &'a Buffer,
     start: usize,
+    step: usize,
 }
 
 /// # Safety
@@ -48,7 +49,7 @@ unsafe fn launch(
             ("len", Argument::Number(factors.len)),
             ("inner", Argument::Number(inner)),
             ("factors_start", Argument::Number(factors.start)),
-            ("factors_step", Argument::Number(if is_upper { 1 } else { job.step })),
+            ("factors_step", Argument::Number(factors.step)),
             ("levels_start", Argument::Number(levels_start)),
             ("factors", Argument::Buffer(Some(factors.buffer).filter(|_| !is_upper))),
             ("levels", Argument::Buffer(levels)),
@@ -76,7 +77,7 @@ pub fn run(gpu: &impl Launcher, job: &Products<'_>) -> Result<Option<Buffer>> {
     let out = gpu.alloc(bytes * lines * if job.is_running { job.axis.len } else { 1 })?;
     let totals = Some(&out).filter(|_| !job.is_running);
 
-    let first = Level { len: job.axis.len, buffer: job.factors, start: job.start };
+    let first = Level { len: job.axis.len, buffer: job.factors, start: job.start, step: job.step };
     let (mut last, mut start, mut has_totals) = (first, 0, false);
     for (&len, buffer) in lens.iter().zip(levels.iter().cycle()) {
         if start > 0 && lines * last.len <= FEW_FACTORS {
@@ -87,7 +88,7 @@ pub fn run(gpu: &impl Launcher, job: &Products<'_>) -> Result<Option<Buffer>> {
         }
         // SAFETY: the factors are checked, and `levels` has room for each level in turn.
         unsafe { launch(gpu, job, "multiply_blocks", last, (Some(buffer), start), None) }?;
-        last = Level { len, buffer, start };
+        last = Level { len, buffer, start, step: 1 };
         start += lines * len;
     }
     // SAFETY: all levels have been made, and `out` has room for the result. Unless the totals are

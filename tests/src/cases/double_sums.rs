@@ -8,12 +8,13 @@ use crate::check::Check;
 use crate::data::{Draw, Random, Sample};
 use crate::oracle::exact::{self, Sum};
 use crate::oracle::precise::Big;
-use crate::oracle::real::{F64, ulps};
+use crate::oracle::real::{F64, ROUNDED_IN_F64, ulps};
 use crate::oracle::{lines, map_lines, reduce_lines};
 
 cases! { "double_sums":
     Quick few_terms, Normal many_terms, Normal long_columns, Normal cancelling, Normal complex,
-    Normal statistics, Normal zeros, Heavy long_lines,
+    Normal statistics, Normal zeros, Heavy long_lines, Normal complex_lines,
+    Normal long_softmax,
 }
 
 /// Ordinary data, data that two `f64`s cannot sum, the ends of the range, and ties.
@@ -91,6 +92,41 @@ fn cancelling(check: &mut Check) -> Outcome {
             backwards(&x)?.dot(&backwards(&y)?)?.downcast()?,
             &[3e-310 * 0.75],
         )?;
+    }
+    Ok(())
+}
+
+/// Running sums of `Complex64`s along each axis of an array that has as many as any can.
+fn complex_lines(check: &mut Check) -> Outcome {
+    let x = check.random.vec(256, |random| [(); 2].map(|()| random.scaled_f64(-40..40)));
+    let a = upload_complex(check, &x)?.reshape([2; 8])?;
+    for axis in 0..8 {
+        let block = [1 << axis, 2, 128 >> axis];
+        let running =
+            |line: &[[f64; 2]]| vec![line[0], [0, 1].map(|part| line[0][part] + line[1][part])];
+        same_complex(
+            check,
+            "cumsum",
+            &a.cumsum(Some(axis))?.flatten()?,
+            &map_lines(&x, block, running),
+        )?;
+    }
+    Ok(())
+}
+
+/// Rows that are too long for a CPU's cache have the bits of the steps.
+fn long_softmax(check: &mut Check) -> Outcome {
+    let exp = ROUNDED_IN_F64.iter().find(|function| function.name == "exp").expect("it is listed");
+    let steps = |line: &[f64]| {
+        let largest = crate::oracle::largest(line);
+        let powers = Vec::from_iter(line.iter().map(|x| exp.rounded_f64(x - largest)));
+        let sum = Sum::of(&powers).over_f64(1);
+        powers.iter().map(|power| power / sum).collect()
+    };
+    for block in [[1, 33_000, 1], [1, 1030, 3]] {
+        let x = check.random.vec(block.iter().product(), |random| 9.0 * random.uniform_f64());
+        let got = check.untyped(&x)?.reshape(block)?.softmax(1)?;
+        check.same(format!("{block:?}"), got.downcast()?, &map_lines(&x, block, steps))?;
     }
     Ok(())
 }

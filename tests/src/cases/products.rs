@@ -65,11 +65,13 @@ fn views(check: &mut Check) -> Outcome {
     ];
     let of_line = |line: &[f32]| product(line, 1.0);
     for (x, a) in views {
-        for block in [[1, 450, 1], [2, 75, 3]] {
+        for block in [[1, 450, 1], [2, 75, 3], [10, 45, 1], [25, 9, 2], [90, 5, 1]] {
             let a = a.reshape(block)?;
             check.same("prod", a.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
             let prefixes = map_lines(&x, block, |line| of_prefixes(line, of_line));
             check.same("cumprod", a.cumprod_axis(1)?, &prefixes)?;
+            let turned = a.permute(&[1, 2, 0])?.copy()?.permute(&[2, 0, 1])?;
+            check.same("permuted", turned.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
         }
     }
     Ok(())

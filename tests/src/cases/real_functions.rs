@@ -17,7 +17,7 @@ use crate::oracle::real::{F32, F64, Format, ROUNDED_IN_F32, ROUNDED_IN_F64, TANH
 cases! { "real_functions":
     Normal oracle, Normal singles, Quick doubles_rounded, Normal doubles_within_one_ulp = |check| doubles_within_one_ulp(check, 600),
     Normal two_doubles = |check| two_doubles(check, 1000), Normal compositions,
-    Normal large_angles, Normal error_functions_of_doubles,
+    Normal large_angles, Normal estimates_of_doubles,
     Heavy every_single, Heavy many_doubles_rounded, Heavy many_doubles = |check| doubles_within_one_ulp(check, 40_000),
     Heavy many_pairs = |check| two_doubles(check, 80_000),
 }
@@ -167,10 +167,12 @@ fn large_angles(check: &mut Check) -> Outcome {
 }
 
 /// The fast paths have the bits of the recipes.
-fn error_functions_of_doubles(check: &mut Check) -> Outcome {
+fn estimates_of_doubles(check: &mut Check) -> Outcome {
     let x = check.random.vec(20_000, double);
     let a = check.untyped(&x)?;
-    for (function, got) in [(Function::Erf, a.erf()?), (Function::Erfc, a.erfc()?)] {
+    let results =
+        [(Function::Erf, a.erf()?), (Function::Erfc, a.erfc()?), (Function::Cbrt, a.cbrt()?)];
+    for (function, got) in results {
         let recipe = |x: f64| f64::from_bits(function.apply_f64(x.to_bits(), 0));
         check.each(&format!("{function:?}"), got.downcast()?, &x, recipe)?;
     }

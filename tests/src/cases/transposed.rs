@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use isobit::{Array, Element, map_rows, reduce_rows};
+use isobit::{AnyArray, Array, DType, Element, map_rows, reduce_rows};
 
 use super::layouts::{self, Permutation, positions};
 use crate::Outcome;
@@ -12,7 +12,7 @@ use crate::oracle::{arg_extreme, exact, largest, map_lines, reduce_lines};
 
 cases! { "transposed":
     Normal tiles = |check| layouts::transposed(check, TILES),
-    Normal tests, Normal reductions, Normal scans, Normal rows,
+    Normal tests, Normal reductions, Normal scans, Normal rows, Normal extracts,
 }
 
 /// Rows that are joined, padded and cut into several tiles, and columns that are shorter than a square.
@@ -99,6 +99,25 @@ fn rows(check: &mut Check) -> Outcome {
             let got = reduce_rows(&a, axis, |a| a.dot(a) + a.max())?;
             let expected = reduce_lines(&x, block, |line| exact::dot(line, line) + largest(line));
             check.same("reduce_rows", got, &expected)?;
+        }
+    }
+    Ok(())
+}
+
+/// Masks that keep nothing, a few elements, and half of them, of types of each size.
+fn extracts(check: &mut Check) -> Outcome {
+    let (x, a) = view(check, FOLDED[1], |random| random.below(100) as u8)?;
+    for limit in [0, 2, 50] {
+        let kept = Vec::from_iter(x.iter().copied().filter(|&x| x < limit));
+        for dtype in [DType::U8, DType::F16, DType::F32, DType::Complex64] {
+            let turned: AnyArray = a.t().as_any().cast(dtype)?.t();
+            let got = turned.extract(a.less(limit)?.as_any())?;
+            let real = if dtype == DType::Complex64 { got.real()? } else { got };
+            check.same(
+                format!("{dtype} below {limit}"),
+                real.cast(DType::U8)?.downcast()?,
+                &kept,
+            )?;
         }
     }
     Ok(())

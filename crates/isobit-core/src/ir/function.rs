@@ -90,7 +90,7 @@ impl Function {
     #[inline(always)]
     pub fn has_slow_f64_path(self) -> bool {
         use Function::*;
-        matches!(self, Sin | Cos | Exp | Log | Tan | Fmod | Erf | Erfc)
+        matches!(self, Sin | Cos | Exp | Log | Tan | Fmod | Cbrt | Erf | Erfc)
     }
 
     /// How many arguments it reads.

@@ -82,7 +82,7 @@ impl<'a> TopK<'a> {
     }
 }
 
-/// The product of each line of packed numbers, or of each of its prefixes.
+/// The product of each line of evenly spaced numbers, or of each of its prefixes.
 ///
 /// Each block of [`BLOCK`](Self::BLOCK) neighbours is multiplied from left to right, then each block of those products,
 /// and so on. The product of a whole line of integers has 64 bits, and every other keeps the type.

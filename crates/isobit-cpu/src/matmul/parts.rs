@@ -14,6 +14,8 @@ use crate::tasks::{in_parallel_chunks, vectorized_floats};
 
 /// With a longer short side, interleaving separate parts for a real product is faster.
 const MOST_LINES: usize = 3;
+/// It is not faster for up to this many results.
+const FEW_RESULTS: usize = 36;
 /// Where the parts are interleaved already, a real product is faster with more results than this.
 const MOST_RESULTS: usize = 8;
 /// The results whose chains run side by side: enough to hide the latency of `fma`.
@@ -110,10 +112,10 @@ fn totals<T: Real>(
     })
 }
 
-/// A product of `f64` parts. It is `None` for a batch, and unless a side is thin.
+/// A product of `f64` parts. It is `None` for a batch, and unless a side is thin or the results are few.
 pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Option<[Buffer; 2]>> {
     let Matmul { batch, m, n, k, .. } = job.real;
-    if batch > 1 || m.min(n) > MOST_LINES {
+    if batch > 1 || (m.min(n) > MOST_LINES && m * n > FEW_RESULTS) {
         return Ok(None);
     }
     let side = |matrix: Matrix<'a>| -> Result<Side<'a, f64>> {

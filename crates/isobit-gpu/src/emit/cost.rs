@@ -112,8 +112,8 @@ pub fn inlined_instructions(program: &Program) -> usize {
 
 /// Whether a step has a slow path with loops.
 fn has_slow_path(step: &Step) -> bool {
-    let Step::Typed(Typed::CallF64(function), _) = *step else { return false };
-    function.has_slow_f64_path() && !matches!(function, Function::Erf | Function::Erfc)
+    use Function::*;
+    matches!(step, Step::Typed(Typed::CallF64(Sin | Cos | Exp | Log | Tan | Fmod), _))
 }
 
 /// About how many instructions one element runs at the most, in every round of each loop.

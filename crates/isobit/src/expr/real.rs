@@ -212,10 +212,12 @@ pub fn sigmoid(x: Value) -> Value {
 pub fn gelu(x: Value) -> Value {
     /// Past this, the result is `x` or 0.
     const SATURATED: f64 = 40.0;
-    // Below this, `erfc` is 1. Between the two, no step before the call leaves the normal range.
+    // Below this, `erfc` is 1. Between it and `SATURATED`, each `tame_fma` meets only normal numbers and +0.
     let negligible = x.by_type(1.0 / f64::from(1 << 26), 1e-18);
     let [least, most] = [negligible, SATURATED].map(|bound| x.constant(bound).top());
-    let depth = x.with_top(magnitude(x.top()).max(least).min(most) | !x.top() & SIGN);
+    // An `f64` keeps its low word, and so stays only near the bounds.
+    let size = magnitude(x.top()).max(least).min(most);
+    let depth = x.with_top(size | (!x.top() & SIGN));
     let [high, low] = x.split(ROOT_OF_HALF);
     let t = tame_fma(depth, high, tame_fma(depth, low, 0.0));
     let lost = tame_fma(depth, low, tame_fma(depth, high, t.with_top(t.top() ^ SIGN)));

@@ -3,6 +3,7 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LOG2_E, LOG10_E};
 
 use super::coefficients::ATANH;
+use super::cube_root;
 use super::exponential::Exponential;
 use super::number::{Argument, Constant, LN_2, Number, Rounded, key_of};
 use crate::recipe::SIGN;
@@ -159,7 +160,5 @@ pub fn cbrt<L: DoubleLane, N: Number<Lane = L>>(x: Argument<N>) -> Rounded<L> {
     let third = logarithm.power.add(3 * OFFSET).mul_high(u32::MAX / 3 + 1).sub(OFFSET);
     let rest = logarithm.times_two_to(third.mul_low(-3i32 as u32)).value();
     let root = Exponential::of(rest * N::constant(THIRD));
-    let result = root.fraction().rounded_scaled(root.power.add(third)).times_sign(x.bits.high);
-    let is_its_own = x.has_size(0.0).or(x.has_size(f64::INFINITY));
-    x.finish(result.provided(x.is_held()).except(is_its_own, x.bits), x.is_nan())
+    cube_root::with_special_values(x, root.fraction().rounded_scaled(root.power.add(third)))
 }

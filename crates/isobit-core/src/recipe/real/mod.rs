@@ -11,6 +11,7 @@
 mod circular;
 mod coefficients;
 mod correct;
+mod cube_root;
 mod error_function;
 mod exponential;
 mod logarithm;
@@ -61,7 +62,10 @@ fn evaluate<N: Number>(function: Function, x: Bits<N::Lane>) -> Rounded<N::Lane>
 /// The fast path of one of [`Function::GENERIC`], for an `f32`.
 #[inline(always)]
 pub fn estimate_f32<L: DoubleLane>(function: Function, x: L) -> Estimate<L> {
-    let Rounded { bits, decided } = evaluate::<Plain<L>>(function, Bits::of_word(x));
+    let Rounded { bits, decided } = match function {
+        Function::Cbrt => cube_root::estimate_f32(Argument::new(Bits::of_word(x))),
+        _ => evaluate::<Plain<L>>(function, Bits::of_word(x)),
+    };
     Estimate { value: bits.high, decided }
 }
 
@@ -79,6 +83,7 @@ pub fn estimate_f64<L: DoubleLane>(function: Function, a: Bits<L>, b: Bits<L>) -
         Function::Cos => correct::cos(x),
         Function::Exp => correct::exp(x),
         Function::Log => correct::log(x),
+        Function::Cbrt => cube_root::estimate_f64(x),
         Function::Erf => error_function::erf::<L, _, true>(x),
         Function::Erfc => error_function::erfc::<L, _, true>(x),
         Function::Tanh => exponential::tanh(x),
@@ -98,7 +103,7 @@ pub fn slow_path_f64<L: DoubleLane>(function: Function, x: Bits<L>) -> Bits<L> {
         Function::Exp => multiword::exp(x),
         Function::Log => multiword::log(x),
         Function::Tan => circular::tan_of_any_size(x),
-        Function::Erf | Function::Erfc => evaluate::<Twofold<L>>(function, x).bits,
+        Function::Cbrt | Function::Erf | Function::Erfc => evaluate::<Twofold<L>>(function, x).bits,
         _ => unreachable!("{function:?} has no slow path"),
     }
 }

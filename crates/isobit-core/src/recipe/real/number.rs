@@ -104,7 +104,7 @@ impl<L: DoubleLane> Rounded<L> {
     }
 }
 
-/// An angle as `count * pi/2 + rest`, where the rest is at most pi/4 in size.
+/// An angle as `count * pi/2 + rest`, where the size of the rest is under pi/4 + 2^-13.
 pub struct QuarterTurns<N: Number> {
     /// Only its last two bits are right.
     pub count: N::Lane,

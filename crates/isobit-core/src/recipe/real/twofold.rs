@@ -42,7 +42,7 @@ impl<L: DoubleLane> Twofold<L> {
 
     /// This with `part` added to its second part.
     #[inline(always)]
-    fn with(self, part: Option<Plain<L>>) -> Self {
+    pub fn with(self, part: Option<Plain<L>>) -> Self {
         match (self.low, part) {
             (Some(low), Some(part)) => Self { low: Some(low + part), ..self },
             (None, part) => Self { low: part, ..self },
@@ -77,7 +77,7 @@ impl<L: DoubleLane> Twofold<L> {
             .with_product(factor.high, self.low)
     }
 
-    /// This `f64` less its nearest whole number of `turns` of pi/2, which has three parts. Beside 2^-100 of its own
+    /// This `f64` less about its nearest whole number of `turns` of pi/2, which has three parts. Beside 2^-100 of its own
     /// size, the result is off by less than 2^-157 for each turn.
     #[inline(always)]
     fn minus_quarter_turns(self, turns: Plain<L>) -> Self {
@@ -94,7 +94,8 @@ impl<L: DoubleLane> Twofold<L> {
         let in_units = self.high.fma(Plain::of(FRAC_2_PI), Plain::of(ROUNDER));
         let rest = self.minus_quarter_turns(in_units - Plain::of(ROUNDER));
         let (exponent, of_rest) = (self.key().shr(20), rest.key().and(!SIGN).shr(20));
-        let is_valid = exponent.less(1023 + 40).and(exponent.less(of_rest.add(81)));
+        // The error grows with the angle, so the rest must be 2^-80 of that or more.
+        let is_valid = exponent.less(1023 + 40).and(exponent.less(of_rest.add(80 + 1)));
         QuarterTurns { count: L::words(in_units.0)[0], rest, is_valid }
     }
 
@@ -267,7 +268,7 @@ impl<L: DoubleLane> Number for Twofold<L> {
         if self.low.is_none() { rest } else { rest.with(self.low).normalised() }
     }
 
-    /// Below 2^24, the rest is off by less than 2^-135, and is never below 2^-61.
+    /// Below 2^24, the rest is off by less than 2^-133, and is never below 2^-61.
     #[inline(always)]
     fn quarter_turns(self, _: Bits<L>) -> QuarterTurns<Self> {
         let count = self.nearest_multiple(FRAC_2_PI);

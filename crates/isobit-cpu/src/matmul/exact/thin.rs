@@ -38,6 +38,10 @@ pub fn suits(&Matmul { a, b, batch, m, n, k }: &Matmul<'_>) -> bool {
     if short == 1 && step == 1 && k >= 2 * DEPTH {
         return false;
     }
+    // So are two long sums, which would leave most lanes idle.
+    if m * n <= 2 && k >= 2 * DEPTH {
+        return false;
+    }
     // Threads do not share a line, which the other kernels can do.
     let has_work_for_all = batch * long.div_ceil(LANES) >= rayon::current_num_threads();
     let is_brief = (m * n).saturating_mul(k) <= TASK_TERMS;

@@ -16,7 +16,7 @@ pub struct Tiling {
     keeps_totals: bool,
 }
 
-/// A tiling, with the milliseconds that it takes on an H100 for a product of order 4096.
+/// A tiling, with the milliseconds that it takes on an H100 for a product of order 4096, if it does not keep its totals.
 type Measured = (Tiling, f64);
 
 /// The tilings for operands that are read four floats at a time, beside the largest.
@@ -64,7 +64,7 @@ impl Tiling {
         product: &Product<'_>,
         shared_bytes: usize,
     ) -> Self {
-        /// The slices of the largest tile take less than this.
+        /// Its slices then take less than this.
         const SLICE_BYTES: u32 = 20 << 10;
         let along_k =
             [access(&product.a, product.m, job.k).0, access(&product.b, product.n, job.k).0];

@@ -1,12 +1,13 @@
 //! Softmax and the normalisations of neural networks. Each is a row closure.
 
+use isobit_core::job::Axis;
 use isobit_core::trace::Wide;
-use isobit_core::{Error, Result, float_mode};
+use isobit_core::{DType, DeviceKind, Error, Result, float_mode};
 
 use super::statistics::{Scale, Spread};
 use crate::array::{AnyArray, AnyOperand, Argument, Array, Operand};
 use crate::element::{Class, float_value, require_type};
-use crate::engine::{Axes, Operands, mismatch};
+use crate::engine::{Axes, Lines, Operands, mismatch};
 use crate::expr::Value;
 use crate::expr::order::End;
 use crate::ops::map::{arrays_of, values_of};
@@ -72,10 +73,26 @@ impl Epsilon {
 impl AnyArray {
     /// As [`Array::softmax_axis`].
     pub fn softmax(&self, axis: isize) -> Result<Self> {
+        let exponential = |x: &[Value]| (x[0] - x[0].row_extreme_of_some(End::High)).exp();
+        if self.stores_exponentials(axis) {
+            let mut shares = map_floats("softmax", &[self.argument()], axis, &exponential)?;
+            let sums = shares.sum(Axes::from(axis).keep())?;
+            shares.div_assign(&sums)?;
+            return Ok(shares);
+        }
         map_floats("softmax", &[self.argument()], axis, &|x| {
-            let e = (x[0] - x[0].row_extreme_of_some(End::High)).exp();
+            let e = exponential(x);
             e / e.row_sum()
         })
+    }
+
+    /// Whether a row closure would work out each exponential twice, where that costs more than another pass. It does
+    /// for rows of `f64`s that the CPU cannot hold in its cache.
+    fn stores_exponentials(&self, axis: isize) -> bool {
+        let is_long = |Axis { len, inner, .. }| len > if inner > 1 { 1 << 10 } else { 1 << 15 };
+        self.dtype() == DType::F64
+            && self.device().info().kind == DeviceKind::Cpu
+            && Lines::new(self.shape(), &axis.into()).is_ok_and(|lines| is_long(lines.axis))
     }
 
     /// As [`Array::log_softmax_axis`].

@@ -3,6 +3,8 @@
 //! Each block of [`BLOCK`] neighbours is multiplied from left to right, and the last block may be short. Those
 //! products are the next level, which is treated in the same way, until one is left.
 
+use std::cmp::Reverse;
+
 use isobit_core::ir::Typed;
 use isobit_core::job::{Axis, Products};
 use isobit_core::trace::{Table, Wide, Word};
@@ -107,12 +109,31 @@ impl Level {
     }
 }
 
+/// The products along one axis of a view whose axes are not in the order of memory, if the backend makes them of the
+/// view that has that order. Only the results are then transposed.
+fn in_memory_order(x: &AnyArray, along: usize, dtype: DType) -> Result<Option<AnyArray>> {
+    let Elements::Stored(stored) = &x.elements else { return Ok(None) };
+    let mut order = Vec::from_iter(0..x.rank());
+    order.sort_by_key(|&axis| Reverse(stored.layout.strides()[axis]));
+    let place_of = |axis: usize| order.iter().take_while(|&&other| other != axis).count();
+    let moved = x.permuted(&order)?;
+    let lines = Lines::new(moved.shape(), &Axes::from(place_of(along) as isize).keep())?;
+    let Some(products) = by_backend(&moved, lines.axis, false, dtype)? else { return Ok(None) };
+    let back = Vec::from_iter((0..x.rank()).map(place_of));
+    products.reshape(&lines.shape)?.permuted(&back)?.copy().map(Some)
+}
+
 fn prod(x: &AnyArray, lines: &Lines, dtype: DType) -> Result<AnyArray> {
     if x.is_empty() {
         return AnyArray::ones(x.device(), &lines.shape, dtype);
     }
     let x = lines.arrange(x)?;
     if let Some(products) = by_backend(&x, lines.axis, false, dtype)? {
+        return products.reshape(&lines.shape);
+    }
+    if lines.folded.len() == 1
+        && let Some(products) = in_memory_order(&x, lines.folded.start, dtype)?
+    {
         return products.reshape(&lines.shape);
     }
     let first = Level::new(&x, [lines.axis.outer, lines.axis.len, lines.axis.inner])?;

@@ -120,8 +120,8 @@ impl AnyArray {
     /// The running sums of `Complex64`s as one scan, of a copy that has the two parts side by side.
     fn cumsum_of_both_parts(&self, axis: Option<isize>) -> Result<Self> {
         let Axis { outer, len, inner } = Lines::new(self.shape(), &axis.into())?.axis;
-        let parts = Self::stack([&self.part(0), &self.part(1)], 0)?;
-        let sums = parts.reshape([2, outer, len, inner])?.cumsum(Some(2))?;
+        let part = |number: usize| self.part(number).reshape([outer, len, inner]);
+        let sums = Self::stack([&part(0)?, &part(1)?], 0)?.cumsum(Some(2))?;
         let shape = if axis.is_some() { self.shape() } else { &[self.len()] };
         self.part_by_part(&|_, number| sums.narrow(0, number, 1)?.reshape(shape))
     }

@@ -105,6 +105,7 @@ fn variance_in_two_readings(x: Value, scale: Scale, ddof: usize) -> Value {
     let mean = scale.shortcut(x, x.row_mean(), 1, || scaled.row_mean());
     let (deviation, share) = (scaled - mean, share_of(x, ddof));
     let squares = deviation.row_mean_square(ddof);
+    // Below this, the correction is under a quarter of what could change the last bit.
     let most = squares * x.by_type(1u64 << 19, 1 << 48) as f64;
     let is_negligible = (mean.fma(mean, squares) * share).less(most) | squares.is_zero();
     corrected(squares, deviation.row_mean().except(is_negligible, 0.0), share)

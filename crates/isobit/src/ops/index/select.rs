@@ -5,19 +5,36 @@ use isobit_core::{DType, Result};
 
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Element, Index, require_type};
-use crate::engine::{Lazy, Marks, gather_axis, mismatch, must_index, resolve_axis};
+use crate::engine::{
+    Lazy, Marks, Operands, Rearrange, Strided, gather_axis, mismatch, must_index, resolve_axis,
+};
 use crate::expr::{Value, integer};
+use crate::ops::create::computed;
+use crate::ops::map::look_up;
 
 /// The type that can index `len` elements.
 fn index_type(len: usize) -> DType {
     if len > u32::MAX as usize { DType::U64 } else { DType::U32 }
 }
 
-fn compress(x: &AnyArray, mask: &AnyArray, axis: usize) -> Result<AnyArray> {
+/// Where a mask keeps fewer than one element in this many, a view's are found one by one, with no copy of all.
+const SPARSE: usize = 16;
+
+/// The row-major indices that a mask of `x` keeps.
+fn kept_by(mask: &AnyArray, x: &AnyArray) -> Result<Strided> {
     require_type("a mask", DType::Bool, mask.dtype())?;
     x.device().must_be(mask.device())?;
-    let places = Marks::of(&mask.lazy()?)?.positions(index_type(mask.len()))?;
-    x.part_by_part(&|part, _| gather_axis(&part.stored()?, &places, axis).map(AnyArray::new))
+    Marks::of(&mask.lazy()?)?.positions(index_type(mask.len()))
+}
+
+fn gathered(x: &AnyArray, places: &Strided, axis: usize) -> Result<AnyArray> {
+    x.part_by_part(&|part, _| gather_axis(&part.stored()?, places, axis).map(AnyArray::new))
+}
+
+/// The index along `axis` of the element of `shape` that has the row-major index `place`.
+fn coordinate(place: Value, shape: &[usize], axis: usize) -> Value {
+    let scalar = |count: usize| Value::param([count as u64, 0], place.dtype);
+    integer::rem(place / scalar(shape[axis + 1..].iter().product()), scalar(shape[axis]))
 }
 
 for_arrays_and_fused! {
@@ -87,13 +104,9 @@ impl AnyArray {
     pub fn nonzero_by_axis(&self) -> Result<Vec<Self>> {
         self.shape().iter().try_for_each(|&len| must_index(len, DType::U32))?;
         let places = self.nonzero(index_type(self.len()))?;
-        let scalar = |count: usize| Value::param([count as u64, 0], places.dtype());
         let along = |axis: usize| {
-            let (len, stride) = (self.shape()[axis], self.shape()[axis + 1..].iter().product());
             places
-                .then(DType::U32, &|place| {
-                    integer::rem(place / scalar(stride), scalar(len)).cast(DType::U32)
-                })?
+                .then(DType::U32, &|place| coordinate(place, self.shape(), axis).cast(DType::U32))?
                 .copy()
         };
         (0..self.rank()).map(along).collect()
@@ -110,7 +123,17 @@ impl AnyArray {
         if mask.shape() != self.shape() {
             return Err(mismatch("extract", self.shape(), mask.shape()));
         }
-        compress(&self.flatten()?, mask, 0)
+        let places = kept_by(mask, self)?;
+        let is_view = self.elements.is_stored() && self.reshaped_view(&[self.len()]).is_none();
+        if !is_view || places.len() >= self.len() / SPARSE {
+            return gathered(&self.flatten()?, &places, 0);
+        }
+        let element = |place: &[Wide]| {
+            let along =
+                |axis| coordinate(Value::new(place[0], places.dtype), self.shape(), axis).bits;
+            look_up(self, &Vec::from_iter((0..self.rank()).map(along)))
+        };
+        computed(Operands::of(&places)?, self.dtype(), &element)?.copy()
     }
 
     /// As [`Array::compress`].
@@ -119,6 +142,6 @@ impl AnyArray {
         if mask.shape() != [self.shape()[axis]] {
             return Err(mismatch("compress", self.shape(), mask.shape()));
         }
-        compress(self, mask, axis)
+        gathered(self, &kept_by(mask, self)?, axis)
     }
 }

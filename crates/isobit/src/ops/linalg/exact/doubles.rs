@@ -3,10 +3,11 @@
 //! A product of two `f32`s is exact in `f64`, so only the additions round, each by at most 2^-53 of the sizes of all
 //! terms. Those add up to no more than the product of the two norms.
 //!
-//! Sizes are multiplied as *logarithms*: the high words of `f64`s, less that of 1. Each is up to 0.087 too low.
+//! Sizes are multiplied as *logarithms*: the high words of `f64`s, less that of 1. Each is up to 0.087 too low,
+//! and a negative one wraps. That of a line of zeros is never used.
 
 use isobit_core::job::{MATMUL_BLOCK, Terms};
-use isobit_core::trace::{Wide, Word};
+use isobit_core::trace::Wide;
 use isobit_core::{DType, Result};
 
 use super::super::composed::{each, sides};
@@ -21,9 +22,11 @@ use crate::ops::fold::Scale;
 /// The logarithm of 2, and the high word of 1.
 const OCTAVE: u32 = 1 << 20;
 const ONE: u32 = 1023 * OCTAVE;
+/// The [`lowest_bit`] of 1.
+const PLACE_OF_ONE: u32 = 150;
 /// The error of an addition over its result, with room for the errors of the norms and of three logarithms.
 const ROUNDING: f64 = 0.625 * f64::EPSILON;
-/// Multiples of a power of two add up exactly while they stay below 2^53 of it. This has the same room.
+/// Multiples of a power of two add up exactly while they stay below 2^53 of it. This has room for two logarithms.
 const EXACT_SPREAD: u32 = 53 * OCTAVE - OCTAVE / 4;
 
 /// Two logarithms for each line, as a column: that of its norm, and that of its norm over its lowest bit.
@@ -33,8 +36,8 @@ fn measures(lines: &AnyArray) -> Result<AnyArray> {
         let scale = Scale::of(x);
         let scaled_norm = scale.divide(x).row_squares_over(1.into()).sqrt();
         let norm = (scaled_norm.cast(DType::F64) * scale.0.cast(DType::F64)).top() - ONE;
-        let lowest = lowest_bit(x).row_extreme(End::Low).bits.low;
-        vec![Wide::new(norm, norm + (Word::from(150) - lowest) * OCTAVE)]
+        let lowest = lowest_bit(x).row_extreme(End::Low).bits.low - PLACE_OF_ONE;
+        vec![Wide::new(norm, norm - lowest * OCTAVE)]
     };
     let operands = Operands::broadcasting("matmul_exact", &[&lines.elements])?;
     let (operands, along) = (operands.recurring("measures", &[]), Axes::from(2).keep());

@@ -48,10 +48,13 @@ fn lowest_bit(x: Value) -> Value {
 fn decided(sum: Value, doubt: Value, is_exact: Word) -> Word {
     /// The bits that an `f64` has beyond those of a normal `f32`.
     const DROPPED: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    let size = sum.abs();
+    let is_subnormal = size.top().less(sum.constant(f32::MIN_POSITIVE.into()).top());
     // Moved by this, the dropped bits of every tie are 0. Those of a tie between subnormals are already.
-    let is_subnormal = sum.abs().top().less(sum.constant(f32::MIN_POSITIVE.into()).top());
     let offset = Wide::from(is_subnormal.select(0, 1 << (DROPPED - 1)));
-    let (below, above) = ((sum.abs() - doubt).bits + offset - 1, (sum.abs() + doubt).bits + offset);
+    // One step further down catches a tie at the lower end itself.
+    let below = (size - doubt).bits + offset - 1;
+    let above = (size + doubt).bits + offset;
     let has_no_tie = ((below ^ above) >> DROPPED).is_zero();
     (is_exact | has_no_tie).select(sum.cast(DType::F32).bits.low, Settle::OPEN)
 }
