@@ -70,7 +70,7 @@ fn views(check: &mut Check) -> Outcome {
             check.same("prod", a.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
             let prefixes = map_lines(&x, block, |line| of_prefixes(line, of_line));
             check.same("cumprod", a.cumprod_axis(1)?, &prefixes)?;
-            let turned = a.permute(&[1, 2, 0])?.copy()?.permute(&[2, 0, 1])?;
+            let turned = a.permute([1, 2, 0])?.copy()?.permute([2, 0, 1])?;
             check.same("permuted", turned.prod_axis(1)?, &reduce_lines(&x, block, of_line))?;
         }
     }

@@ -174,7 +174,7 @@ fn estimates_of_doubles(check: &mut Check) -> Outcome {
         [(Function::Erf, a.erf()?), (Function::Erfc, a.erfc()?), (Function::Cbrt, a.cbrt()?)];
     for (function, got) in results {
         let recipe = |x: f64| f64::from_bits(function.apply_f64(x.to_bits(), 0));
-        check.each(&format!("{function:?}"), got.downcast()?, &x, recipe)?;
+        check.each(format!("{function:?}"), got.downcast()?, &x, recipe)?;
     }
     Ok(())
 }
