@@ -22,7 +22,7 @@ struct Expansion {
 
     Digits& digits;
     f64 parts[PARTS] = {};
-    // One more part, which only data of a wide range reaches.
+    // One more part, which only terms of a wide range reach. It would slow a sum of products by a third.
     f64 spare = 0.0;
     // About the size of what that and the digits hold, or more.
     f64 spilled = 0.0;
@@ -36,10 +36,15 @@ struct Expansion {
             term = sum.error;
         }
         if (term == 0.0) return;
-        const TwoSum sum(spare, term);
-        spare = sum.rounded;
-        spilled += fabs(term);
-        if (sum.error != 0.0) spill(digits, sum.error);
+        if constexpr (PRODUCTS) {
+            spill(digits, term);
+            spilled += fabs(term);
+        } else {
+            const TwoSum sum(spare, term);
+            spare = sum.rounded;
+            spilled += fabs(term);
+            if (sum.error != 0.0) spill(digits, sum.error);
+        }
     }
 
     DEVICE void add(f64 term) {
@@ -68,7 +73,7 @@ struct Expansion {
             spill(digits, parts[i]);
             parts[i] = 0.0;
         }
-        if (spare != 0.0) spill(digits, spare);
+        if (!PRODUCTS && spare != 0.0) spill(digits, spare);
         spare = 0.0;
         spilled = real(INFINITY_F64);
     }
