@@ -51,7 +51,10 @@ impl<T: Copy> Placed<'_, T> {
 
     /// Writes the part's share of `band`, which has whole rows of `cols` elements from row `top` on.
     fn copy_to_band(&self, top: usize, cols: usize, band: &mut [T]) {
-        if self.part.cols < FEWEST_COLS {
+        if (self.part.cols, self.part.row_stride) == (1, 1) {
+            let column = &self.elements[self.position(top, 0)..];
+            band.chunks_exact_mut(cols).zip(column).for_each(|(row, &x)| row[self.left] = x);
+        } else if self.part.cols < FEWEST_COLS {
             for col in 0..self.part.cols {
                 let column = band[self.left + col..].iter_mut().step_by(cols);
                 self.copy(self.position(top, col), self.part.row_stride, column);

@@ -78,7 +78,7 @@ impl<T: Scalar> WithSimd for Tiles<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { a, b, n, depth, out, is_first } = self;
-        let last_row = out.len() / n - 1;
+        let (last_row, reach) = (out.len() / n - 1, (depth - 1) * a.col_stride + 1);
         for (tile, out) in out.chunks_mut(TILE_ROWS * n).enumerate() {
             // A tile that passes the end repeats the last row, and drops those sums.
             let rows: [&[T]; TILE_ROWS] =
@@ -87,7 +87,8 @@ impl<T: Scalar> WithSimd for Tiles<'_, T> {
                 let mut sums = [T::ZERO.splat(simd); TILE_ROWS];
                 for (step, &b) in b.iter().enumerate() {
                     for (sum, row) in sums.iter_mut().zip(rows) {
-                        *sum = row[step * a.col_stride].fma_lanes(simd, b, *sum);
+                        // With one length for all rows, they share a bounds check.
+                        *sum = row[..reach][step * a.col_stride].fma_lanes(simd, b, *sum);
                     }
                 }
                 for (out, sums) in out.chunks_mut(n).zip(sums) {

@@ -150,13 +150,18 @@ impl AnyArray {
         } else {
             segments.must_have_elements(op, ": give a start value")?;
         }
-        let keys = self.lazy()?.then(key_type(dtype), |value| key(value, dtype, end))?;
+        let form = [dtype as usize, end as usize, start.is_some().into()];
+        let elements = self.lazy()?.operands()?.recurring("segment keys", &form);
+        let keys = elements.compute(key_type(dtype), |x, _| key(x[0], dtype, end))?;
         let best = segments.fold(GroupFold::Max, keys, Ending::Total)?;
-        let extremes = operands.input(&best)?.compute(dtype, |x, _| {
-            let best = x[x.len() - 1];
-            let other = if start.is_some() { key(x[0], dtype, end) } else { 0.into() };
-            from_key(Wide::select(best.less(other), other, best), dtype, end)
-        })?;
+        let extremes = operands.input(&best)?.recurring("segment extremes", &form).compute(
+            dtype,
+            |x, _| {
+                let best = x[x.len() - 1];
+                let other = if start.is_some() { key(x[0], dtype, end) } else { 0.into() };
+                from_key(Wide::select(best.less(other), other, best), dtype, end)
+            },
+        )?;
         extremes.store().map(Self::new)
     }
 
