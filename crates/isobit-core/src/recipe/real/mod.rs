@@ -6,6 +6,8 @@
 //! | `Soft` | 64 bits in integer steps, good to 2^-59 | its recipe |
 //! | `Twofold` | the sum of two `f64`s | the recipe of an `f64` function, or the fast path of a correctly rounded one |
 //!
+//! Only the cube root has fast paths of another method.
+//!
 //! No function has a branch. Special arguments take the same steps, and their results are chosen at the end.
 
 mod circular;
