@@ -86,18 +86,25 @@ struct Expansion {
         spilled = fabs(round_digits(digits));
     }
 
-    // The bits of the nearest f64. The first two parts decide it, unless the rest could change that.
-    DEVICE u64 rounded() {
-        if (!EXPANDS) return digits.rounded();
+    // The bits of the nearest f64. The first two parts decide it, unless the rest could change that. They are then what
+    // `otherwise` gives.
+    template <class Otherwise> DEVICE u64 rounded_or(Otherwise otherwise) {
         const f64 rest = PRODUCTS ? fabs(parts[PARTS - 1]) + spilled : spilled;
         if (rest == 0.0) return bits_of(parts[0] + parts[1]);
         const f64 doubt = __fma_rn(fabs(parts[1]), 0x1p-52, 2.0 * rest);
         const f64 above = parts[0] + (parts[1] + doubt);
         if (above == parts[0] + (parts[1] - doubt)) return bits_of(above);
-        flush();
-        const f64 nearest = round_digits(digits);
-        // A sum of products is rounded only once.
-        if (!PRODUCTS) refill(nearest);
-        return bits_of(nearest);
+        return otherwise();
+    }
+
+    DEVICE u64 rounded() {
+        if (!EXPANDS) return digits.rounded();
+        return rounded_or([&] {
+            flush();
+            const f64 nearest = round_digits(digits);
+            // A sum of products is rounded only once.
+            if (!PRODUCTS) refill(nearest);
+            return bits_of(nearest);
+        });
     }
 };

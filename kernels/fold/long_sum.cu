@@ -2,7 +2,8 @@
 //
 // A running sum gives each thread a part of a line. `sum_parts` stores the digits of each part's sum, the host has
 // them scanned as integers, and `scan_parts` goes on from there. A dot product gives a line to a thread, in
-// `dot_lines`, a part of one to a thread, in `dot_columns`, or a part of one to a block, in `dot_parts`.
+// `dot_lines`, a line to a warp, in `dot_warps`, a part of one to a thread, in `dot_columns`, or a part of one to a
+// block, in `dot_parts`.
 //
 // Parameters:
 //   THREADS    Threads in a block.
@@ -190,6 +191,42 @@ DEVICE void add_to_totals(Expansion& sum, i32* totals) {
     }
     if (digits.has_plus) atomicAdd(&totals[2 * DIGITS], 1);
     if (digits.has_minus) atomicAdd(&totals[2 * DIGITS + 2], 1);
+}
+
+// The lanes hand their parts down to the first. Their digits are added up only if those leave the rounding open.
+KERNEL(THREADS) dot_warps(ARGUMENTS) {
+    const u64 line = thread_index() / WARP;
+    const u32 lane = threadIdx.x % WARP;
+    if (line >= args.lines) return;
+    Digits digits;
+    Expansion sum = {digits};
+    take_all(source, walk_of(args, line, 0, lane, WARP), sum);
+    #pragma unroll 1
+    for (u32 distance = WARP / 2; distance > 0; distance /= 2) {
+        const f64 first = shuffle_xor(sum.parts[0], distance);
+        const f64 second = shuffle_xor(sum.parts[1], distance);
+        const f64 third = shuffle_xor(sum.parts[2], distance);
+        const f64 spilled = shuffle_xor(sum.spilled, distance);
+        if (lane < distance) {
+            sum.add_from<0>(first);
+            sum.add_from<1>(second);
+            sum.add_from<2>(third);
+            sum.spilled += spilled;
+        } else {
+            sum.parts[0] = sum.parts[1] = sum.parts[2] = 0.0;
+        }
+    }
+    u64 bits = sum.rounded_or([] { return UNDECIDED; });
+    if (__any_sync(ALL_LANES, lane == 0 && bits == UNDECIDED)) {
+        __shared__ i32 of_warps[THREADS / WARP][2 * WORDS];
+        auto& totals = of_warps[threadIdx.x / WARP];
+        for (u32 i = lane; i < 2 * WORDS; i += WARP) totals[i] = 0;
+        __syncwarp();
+        add_to_totals(sum, totals);
+        __syncwarp();
+        if (lane == 0) bits = rounded_totals(totals);
+    }
+    if (lane == 0) args.out[line] = bits;
 }
 
 // Neighbouring threads take neighbouring lines.

@@ -4,7 +4,6 @@
 //   THREADS    Threads in a block.
 //   FOLD       FOLD_ADD, FOLD_SUM_F32 or FOLD_SUM_F64.
 //   OUT_BYTES  The size of an element: 4 or 8.
-#include "group/sums.cuh"
 #include "group/totals.cuh"
 
 struct Arguments {
@@ -21,8 +20,5 @@ KERNEL(THREADS) collect(ARGUMENTS) {
         ((u64*)args.out)[place] += totals.cell(place, 0);
         return;
     }
-    LongSum sum;
-    if (!totals.read(place, sum)) return;
-    sum.add(element_at(args.out, place));
-    store(args.out, OUT_BYTES, place, split(sum.nearest(1)));
+    add_total(totals, place, args.out, place);
 }

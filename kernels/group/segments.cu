@@ -106,16 +106,40 @@ DEVICE u32 segment_at(const Arguments& args, u32 row) {
     return segment;
 }
 
-// Adds a sum to a total. No cell overflows, as a total gets under 2^28 rows, so no atomic is waited for.
-__device__ __noinline__ void deposit(Totals totals, u32 line, ShortSum sum) {
+// Visits each limb that a sum has, with its signed amount.
+template <class Visit> DEVICE void each_limb(const ShortSum& sum, Visit visit) {
     u32 below = 0;
-    const auto add_word = [&](u32 word, u32 i) {
+    const auto visit_word = [&](u32 word, u32 i) {
         const i64 size = __funnelshift_l(below, word, sum.base);
-        if (size != 0) atomicAdd((u64*)&totals.cell(line, sum.base / 32 + i), sum.sign() ? -size : size);
+        if (size != 0) visit(sum.base / 32 + i, sum.sign() ? -size : size);
         below = word;
     };
-    sum.each_word(add_word);
-    add_word(0, ShortSum::WORDS);
+    sum.each_word(visit_word);
+    visit_word(0, ShortSum::WORDS);
+}
+
+// Adds a sum to a total. No cell overflows, as a total gets under 2^28 rows, so no atomic is waited for.
+__device__ __noinline__ void deposit(Totals totals, u32 line, ShortSum sum) {
+    each_limb(sum, [&](u32 limb, i64 amount) { atomicAdd((u64*)&totals.cell(line, limb), amount); });
+}
+
+// The same for the sums of a whole warp, with one atomic for each limb. Atomics on one cell wait for each other.
+DEVICE void deposit_together(Totals totals, u32 line, const ShortSum& sum) {
+    u32 next = 0;
+    #pragma unroll 1
+    while (true) {
+        // Each round takes the lowest limb that any lane has left.
+        u32 limb = CELLS;
+        each_limb(sum, [&](u32 own, i64) { limb = own >= next ? min(limb, own) : limb; });
+        #pragma unroll
+        for (u32 distance = 1; distance < WARP; distance *= 2) limb = min(limb, shuffle_xor(limb, distance));
+        if (limb == CELLS) return;
+        i64 total = 0;
+        each_limb(sum, [&](u32 own, i64 amount) { total = own == limb ? amount : total; });
+        total = warp_inclusive_sum(total);
+        if (threadIdx.x % WARP == WARP - 1) atomicAdd((u64*)&totals.cell(line, limb), total);
+        next = limb + 1;
+    }
 }
 
 // Adds the floats of a share from row `first` on to a total, whatever their range.
@@ -135,7 +159,8 @@ DEVICE void deposit_slowly(const Source& source, const Share& share, u32 first, 
 
 // Adds the floats of a share to a total. A term that is far from those before it starts a new sum. As each sum takes
 // several atomics, the rows after a few such terms go the slow way, and so do those from a special term on.
-DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line) {
+// `is_of_warp` says that all lanes of the warp call it, for the same column of one segment.
+DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line, bool is_of_warp) {
     constexpr u32 MOST_SUMS = 16;
     constexpr u32 NO_ROW = ~0u;
     ShortSum sum;
@@ -153,17 +178,20 @@ DEVICE void deposit_floats(const Source& source, const Share& share, Totals tota
         }
         sum.add(term);
     });
-    deposit(totals, line, sum);
+    if (is_of_warp) deposit_together(totals, line, sum);
+    else deposit(totals, line, sum);
     if (first_slow != NO_ROW) deposit_slowly(source, share, first_slow, totals, line);
 }
 
 KERNEL(THREADS) fold_shares(ARGUMENTS) {
     const u32 member = (u32)thread_index() / (u32)args.width;
     const u32 number = member / (u32)args.split;
-    if (number * args.span >= args.rows) return;
-    const u32 row = number * args.span;
+    const u32 row = min(number * args.span, args.rows);
     Share share = whole_segment(args, segment_at(args, row), (u32)thread_index() % (u32)args.width);
-    if (share.len() <= args.span || row - share.start >= share.len()) return;
+    const bool is_member = share.len() > args.span && row - share.start < share.len();
+    const bool is_as_first = share.number == __shfl_sync(ALL_LANES, share.number, 0);
+    const bool is_of_warp = __all_sync(ALL_LANES, is_member && is_as_first && args.width == 1);
+    if (!is_member) return;
     const Team team(args, share);
     share.lane = member - team.first * team.split;
     share.lanes = team.size * team.split;
@@ -181,7 +209,7 @@ KERNEL(THREADS) fold_shares(ARGUMENTS) {
             if (round == args.round || best.words[round] != found) return;
         }
     } else {
-        deposit_floats(source, share, totals, line);
+        deposit_floats(source, share, totals, line, is_of_warp);
     }
 }
 

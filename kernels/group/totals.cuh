@@ -10,7 +10,7 @@
 //   SPACING    The bits from one cell to the next.
 //   OUT_BYTES  The size of a result: 4 or 8.
 #pragma once
-#include "fold/rounding.cuh"
+#include "group/sums.cuh"
 
 // The flag of a total that has been added to, though its cells may all be 0.
 constexpr u32 TOUCHED = 4;
@@ -43,8 +43,8 @@ struct Totals {
         }
     }
 
-    // Adds a total to a LongSum, and says whether it has been added to.
-    template <class Sum> DEVICE bool read(u32 line, Sum& sum) const {
+    // Adds a total to `sum`, and says whether it has been added to.
+    DEVICE bool read(u32 line, LongSum& sum) const {
         i64 seen = cell(line, CELLS);
         sum.flags |= seen & ~TOUCHED;
         #pragma unroll 1
@@ -67,4 +67,12 @@ DEVICE uint4 element_at(const void* results, u32 at) {
     if (OUT_BYTES == 4) return make_uint4(((const u32*)results)[at], 0, 0, 0);
     const uint2 pair = ((const uint2*)results)[at];
     return make_uint4(pair.x, pair.y, 0, 0);
+}
+
+// Replaces a stored float by its sum with a total, unless that has not been added to.
+DEVICE void add_total(const Totals& totals, u32 line, void* results, u32 at) {
+    LongSum sum;
+    if (!totals.read(line, sum)) return;
+    sum.add(element_at(results, at));
+    store(results, OUT_BYTES, at, split(sum.nearest(1)));
 }

@@ -40,8 +40,12 @@ fn part_of(line: u32, number: u32) -> Part {
 // Takes the elements of a part that fall to one of `lanes` threads.
 fn take_all(part: Part, lane: u32, lanes: u32) {
 # if BY_FOURS
+    // Each group is loaded while the one before is taken.
+    let last = (part.len - 1u) & ~3u;
+    var ahead = load_four(part.first + min(4u * lane, last));
     for (var k = 4u * lane; k < part.len; k += 4u * lanes) {
-        let fours = load_four(part.first + k);
+        let fours = ahead;
+        ahead = load_four(part.first + min(k + 4u * lanes, last));
   # if ENTRY == "scan_parts"
         var low: vec4<u32>;
         var high: vec4<u32>;
@@ -61,8 +65,11 @@ fn take_all(part: Part, lane: u32, lanes: u32) {
   # endif
     }
 # else
+    var ahead = load_one(part.first + min(lane, part.len - 1u) * args.inner);
     for (var k = lane; k < part.len; k += lanes) {
-        add_term(evaluate(load_one(part.first + k * args.inner)));
+        let term = evaluate(ahead);
+        ahead = load_one(part.first + min(k + lanes, part.len - 1u) * args.inner);
+        add_term(term);
   # if ENTRY == "scan_parts"
         store(part.first + k * args.inner, rounded());
   # endif
@@ -81,7 +88,15 @@ fn take_all(part: Part, lane: u32, lanes: u32) {
   # if ENTRY == "scan_parts"
     if number > 0u {
         let before = own - args.inner;
-        for (var digit = 0u; digit < DIGITS; digit++) { add_long(digit, sums[digit * threads + before]); }
+        // Most are 0, so they are first looked through eight at a time.
+        for (var first = 0u; first < DIGITS; first += 8u) {
+            var seen = vec2(0u);
+    # for i in range(8)
+            seen |= sums[(first + ${i}u) * threads + before];
+    # endfor
+            if all(seen == vec2(0u)) { continue; }
+            for (var digit = first; digit < first + 8u; digit++) { add_long(digit, sums[digit * threads + before]); }
+        }
         infinities = vec2(sums[DIGITS * threads + before].x, sums[(DIGITS + 1u) * threads + before].x);
     }
   # endif

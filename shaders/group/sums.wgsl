@@ -4,7 +4,9 @@
 //   FOLD   FOLD_SUM_F32, FOLD_DOT, FOLD_SUM_F64 or FOLD_DOT_F64.
 //   LIMBS  The limbs of 32 bits that any sum fits in.
 # set SIZE_WORDS = 1 if FOLD == FOLD_SUM_F32 else 4 if FOLD == FOLD_DOT_F64 else 2
-# set WORDS = SIZE_WORDS + 2
+// The words by which a short sum is longer than a term.
+# set SPARE_WORDS = 3 if FOLD == FOLD_SUM_F64 else 2
+# set WORDS = SIZE_WORDS + SPARE_WORDS
 
 // An element as `size << shift`. The sign is all ones if it is negative. Its flags are 0 unless it is infinite or NaN.
 struct Addend { size: vec4<u32>, shift: u32, sign: u32, flags: u32 }
@@ -32,7 +34,7 @@ fn addend_of(x: vec4<u32>) -> Addend {
 }
 
 // A term's shift may be this far above the base of a short sum.
-const REACH = 60u;
+const REACH = ${32 * SPARE_WORDS - 4}u;
 const NO_BASE = 1u << 16u;
 
 // A sum in a few registers, of up to 1024 terms that lie within reach of its base. Unless it is given one, that is near
@@ -70,10 +72,13 @@ fn plus(old: ShortSum, element: vec4<u32>) -> ShortSum {
     let shifted${i} = (term.size[${i}] << bits) | ((term.size[${i - 1}] >> 1u) >> (31u - bits));
 # endfor
     let shifted${SIZE_WORDS} = (term.size[${SIZE_WORDS - 1}] >> 1u) >> (31u - bits);
-    let shifted${SIZE_WORDS + 1} = 0u;
     var carry = term.sign & 1u;
 # for i in range(WORDS)
-    let word${i} = select(shifted${i}, ${"shifted" ~ (i - 1) if i > 0 else "0u"}, offset >= 32u) ^ term.sign;
+    var word${i} = 0u;
+  # for words in range(SPARE_WORDS) if words <= i and i - words <= SIZE_WORDS
+    word${i} = select(word${i}, shifted${i - words}, offset / 32u == ${words}u);
+  # endfor
+    word${i} ^= term.sign;
     sum.word${i} = old.word${i} + word${i} + carry;
     carry = ((old.word${i} & word${i}) | ((old.word${i} | word${i}) & ~sum.word${i})) >> 31u;
 # endfor

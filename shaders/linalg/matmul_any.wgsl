@@ -4,9 +4,10 @@
 // as they end, or by `add_any` where they run side by side. Zeros past the end can only turn -0 into +0, as that does.
 //
 // Parameters:
-//   ENTRY    The name of the entry point that is being compiled. `matmul_any` has the parameters of stages.wgsl.
-//   THREADS  Threads in a workgroup.
-//   ELEMENT  As in element.wgsl.
+//   ENTRY      The name of the entry point that is being compiled. `matmul_any` has the parameters of stages.wgsl.
+//   THREADS    Threads in a workgroup.
+//   ELEMENT    As in element.wgsl.
+//   IN_FLIGHT  The terms that a thread of `direct_any` or `add_any` loads before it adds any.
 # include "common/common"
 # include "linalg/element"
 
@@ -90,7 +91,7 @@ fn element_b(at: u32) -> Element { return b[at]; }
 }
 
 # elif ENTRY == "direct_any"
-// For tiny matrices. A thread reads the terms of one element straight from memory.
+// For tiny and thin results. A thread reads the terms of one element straight from memory.
 @compute @workgroup_size(THREADS) fn direct_any(thread: Thread, group: Group) {
     let index = index_of(thread, group);
     let result = index / args.n / args.m;
@@ -100,7 +101,18 @@ fn element_b(at: u32) -> Element { return b[at]; }
     let terms = terms_of(result);
     for (var start = terms.x; start < terms.y; start += BLOCK) {
         var sum = chain_start();
-        for (var k = start; k < min(start + BLOCK, terms.y); k++) {
+        let end = min(start + BLOCK, terms.y);
+        var k = start;
+        for (; k + ${IN_FLIGHT}u <= end; k += ${IN_FLIGHT}u) {
+  # for i in range(IN_FLIGHT)
+            let x${i} = a[row + (k + ${i}u) * args.a.col_stride];
+            let y${i} = b[col + (k + ${i}u) * args.b.col_stride];
+  # endfor
+  # for i in range(IN_FLIGHT)
+            sum = multiply_add(as_sum(x${i}), as_sum(y${i}), sum);
+  # endfor
+        }
+        for (; k < end; k++) {
             sum = multiply_add(as_sum(a[row + k * args.a.col_stride]), as_sum(b[col + k * args.b.col_stride]), sum);
         }
         add_to_result(index, sum, args.fresh != 0u && start == terms.x);
@@ -115,7 +127,16 @@ fn element_b(at: u32) -> Element { return b[at]; }
     if i >= len { return; }
     var total = Sum();
     if args.fresh == 0u { total = totals[i]; }
-    for (var done = 0u; done < args.groups; done++) { total = plus(total, results[done * len + i]); }
+    var done = 0u;
+    for (; done + ${IN_FLIGHT}u <= args.groups; done += ${IN_FLIGHT}u) {
+  # for j in range(IN_FLIGHT)
+        let sum${j} = results[(done + ${j}u) * len + i];
+  # endfor
+  # for j in range(IN_FLIGHT)
+        total = plus(total, sum${j});
+  # endfor
+    }
+    for (; done < args.groups; done++) { total = plus(total, results[done * len + i]); }
     totals[i] = total;
 }
 # endif

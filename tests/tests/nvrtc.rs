@@ -17,8 +17,9 @@ use isobit::{
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-/// Only a GPU with full-rate `f64` runs these.
-const NEED_FAST_F64: [&str; 5] = [
+/// Only a GPU with full-rate `f64` runs these files and entry points.
+const NEED_FAST_F64: [&str; 6] = [
+    "dot_warps",
     "fold/stream.cu",
     "fold/scan_floats.cu",
     "linalg/exact.cu",
@@ -96,6 +97,7 @@ fn further_types(device: &Device) -> Result<()> {
     half.sum()?;
     half.slice(s![.., 1..])?.max_axis(0)?;
     wide.dot(&wide)?;
+    wide.slice(s![.., ..100])?.vecdot(&wide.slice(s![.., 100..200])?, 1)?;
     wide.slice(s![.., ..3])?.vecdot(&wide.slice(s![.., 3..6])?, 1)?;
     wide.cumsum(None)?;
     wide.cumsum(Some(0))?;
@@ -206,11 +208,11 @@ fn compile_all(arch: u32) -> Result<Completion, Failed> {
         .ok_or("no CUDA backend")?
         .kernels_built();
     for (file, text) in isobit_kernels::FILES {
-        if arch != 90 && NEED_FAST_F64.contains(file) {
-            continue;
-        }
         for line in text.lines().filter(|line| line.starts_with("KERNEL(")) {
             let entry = line.split([')', '(']).nth(2).ok_or(line)?.trim();
+            if arch != 90 && (NEED_FAST_F64.contains(file) || NEED_FAST_F64.contains(&entry)) {
+                continue;
+            }
             assert!(
                 built.contains(&(file.trim_end_matches(".cu"), entry)),
                 "the tour missed {entry} in {file}"

@@ -102,6 +102,7 @@ impl CudaBackend {
             has_fast_f64: self.hardware.fast_f64,
             splits_spans: true,
             spares_shared_memory: false,
+            cache_bytes: self.hardware.cache_bytes,
         }
     }
 

@@ -8,6 +8,7 @@ use crate::Kernel;
 use crate::launcher::{Argument, Launch, Launcher, zeros};
 
 const THREADS: usize = 128;
+const WARP: usize = 32;
 /// The digits of a sum of `f64`s, and of a sum of their products. Two counts of infinities follow the digits.
 const DIGITS: [usize; 2] = [80, 156];
 const COUNTS: usize = 2;
@@ -141,12 +142,13 @@ impl<G: Launcher> Plan<'_, G> {
         Ok(out)
     }
 
-    /// Each thread sums one line.
-    fn dots_by_threads(&self) -> Result<Buffer> {
+    /// Each thread sums one line, or with `by_warps` each warp.
+    fn whole_dots(&self, by_warps: bool) -> Result<Buffer> {
+        let (entry, lanes) = if by_warps { ("dot_warps", WARP) } else { ("dot_lines", 1) };
         let lines = self.job.axis.lines();
         let out = self.gpu.alloc(8 * lines)?;
         // SAFETY: `out` has a pair for each line.
-        unsafe { self.launch("dot_lines", lines.div_ceil(THREADS), None, Some(&out)) }?;
+        unsafe { self.launch(entry, (lines * lanes).div_ceil(THREADS), None, Some(&out)) }?;
         Ok(out)
     }
 }
@@ -167,7 +169,11 @@ pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result
     }
     let is_short = len <= if job.axis.inner == 1 { 512 } else { capacity.longest_walk };
     if len <= 2 * LEAST || (is_short && 8 * lines >= capacity.threads) {
-        return plan(len).dots_by_threads();
+        return plan(len).whole_dots(false);
+    }
+    let suits_warps = len <= lines.max(LEAST * WARP).min(capacity.longest_walk);
+    if capacity.has_fast_f64 && job.axis.inner == 1 && suits_warps {
+        return plan(len).whole_dots(true);
     }
     // Long columns that stand side by side are read a row at a time.
     let span = (job.source.len() / (2 * capacity.threads)).clamp(2 * LEAST, capacity.longest_walk);

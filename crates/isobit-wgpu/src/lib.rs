@@ -45,6 +45,7 @@ const FOR_GROUPS: group::Capacity = group::Capacity {
     has_fast_f64: false,
     splits_spans: false,
     spares_shared_memory: true,
+    cache_bytes: 0,
 };
 
 /// A wgpu device.

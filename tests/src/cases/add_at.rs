@@ -13,7 +13,7 @@ use crate::oracle::{exact, group, lines};
 cases! { "add_at":
     Quick singles, Normal doubles, Normal integers, Normal complex, Normal extremes, Normal untouched, Normal carries,
     Normal any_order, Normal indices, Normal weighted, Heavy hot_place, Heavy many_places, Heavy many_untouched,
-    Heavy sorted,
+    Heavy sorted, Normal windows,
 }
 
 /// Each is `outer`, the places, the indices and `inner`. They have few places, many, more than indices, and far more.
@@ -106,6 +106,43 @@ fn sorted(check: &mut Check) -> Outcome {
     against_oracle(check, F32, Style::Spiked, [1, 400_000, 50_000, 1], None)?;
     against_oracle(check, F64, Style::Wide, [2, 12_000, 13_000, 3], None)?;
     against_oracle(check, F64, Style::Cancelling, [1, 70_000, 80_000, 1], None)
+}
+
+/// So many places that CUDA gives each only a window of its total. A few values and elements lie far from the others.
+fn windows(check: &mut Check) -> Outcome {
+    let (places, count) = (30_000, 45_000);
+    let odd_nan = f64::from_bits(0xFFF8_0001_2345_6789);
+    let far_elements = [1e-42, -1e-30, 1e25, -3e38, 1e-320, 1e75, 1e300, f64::INFINITY];
+    for dtype in [F32, F64] {
+        for (scale, odd_elements, odd_values) in [
+            (1.0, &far_elements[..], &[][..]),
+            (1.0, &[-0.0, odd_nan, 0.0, 1e-42], &[0.0, -0.0]),
+            (1.0, &[-0.0], &[1e-30]),
+            (1.0, &[], &[1e-44, f64::NAN, f64::NEG_INFINITY]),
+            (1.0, &[], &[1e38, -1e38]),
+            (if dtype == F32 { 1e-41 } else { 1e-315 }, &[1.0], &[]),
+            (if dtype == F32 { 3e38 } else { 1.7e308 }, &[0.0], &[]),
+        ] {
+            // Repeated values cancel, and tie.
+            let list = check.random.vec(12, |random| random.uniform_f64() * scale);
+            let mut draw = |len: usize, odd: &[f64], one_in: usize| {
+                check.random.vec(len, |random| match random.below(one_in) {
+                    0 if !odd.is_empty() => group::bits_of(random.pick(odd), dtype),
+                    _ => group::bits_of(random.pick(&list) * random.pick(&[1.0, -1.0]), dtype),
+                })
+            };
+            let (old, values) = (draw(places, odd_elements, 3), draw(count, odd_values, 9000));
+            let indices = skewed(&mut check.random, count, places);
+            let mut target = check.upload_bits(&old, &[places], dtype)?;
+            let on_device = check.upload_bits(&values, &[count], dtype)?;
+            target.add_at(&check.untyped(&indices)?, &on_device, None, Some(OutOfRange::Skip))?;
+            let sum = |group: &[u64]| group::sum(group, dtype);
+            let expected = oracle(&old, &indices, &values, [1, places, count, 1], &sum);
+            let what = format!("{scale:e} {odd_elements:?} {odd_values:?}");
+            check.same_bits(&what, &target, &expected)?;
+        }
+    }
+    Ok(())
 }
 
 fn integers(check: &mut Check) -> Outcome {

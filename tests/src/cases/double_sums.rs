@@ -14,7 +14,7 @@ use crate::oracle::{lines, map_lines, reduce_lines};
 cases! { "double_sums":
     Quick few_terms, Normal many_terms, Normal long_columns, Normal cancelling, Normal complex,
     Normal statistics, Normal zeros, Heavy long_lines, Normal complex_lines,
-    Normal long_softmax,
+    Normal long_softmax, Normal middling_lines,
 }
 
 /// Ordinary data, data that two `f64`s cannot sum, the ends of the range, and ties.
@@ -68,6 +68,11 @@ fn few_terms(check: &mut Check) -> Outcome {
 
 fn many_terms(check: &mut Check) -> Outcome {
     on_blocks(check, &[[1, 20_011, 1], [3, 2100, 1], [1, 1500, 3], [1, 5, 700]])
+}
+
+/// A warp takes each line, on CUDA.
+fn middling_lines(check: &mut Check) -> Outcome {
+    on_blocks(check, &[[9, 65, 1], [5, 1024, 1]])
 }
 
 /// Neighbouring threads take neighbouring columns. They have no digest.

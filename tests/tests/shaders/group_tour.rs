@@ -3,7 +3,7 @@
 use isobit::backend::job::{Ending, GroupFold, ReduceSegments};
 use isobit::backend::trace::{Wide, trace};
 use isobit::backend::{Backend, Layout, Operand, Source, Width};
-use isobit::{AnyArray, DType, Device, OutOfRange, Result};
+use isobit::{AnyArray, DType, Device, OutOfRange, Result, s};
 
 pub fn groups(device: &Device) -> Result<()> {
     let indices = AnyArray::zeros(device, [600], DType::U32)?;
@@ -20,6 +20,11 @@ pub fn groups(device: &Device) -> Result<()> {
     }
     let many = device.zeros::<u32>([1 << 22])?;
     device.zeros::<f32>([5000])?.add_at_with(&many, 1.0, OutOfRange::Skip)?;
+    for dtype in [DType::F32, DType::F64] {
+        let (values, indices) =
+            (AnyArray::zeros(device, [1 << 16], dtype)?, many.slice(s![..1 << 16])?);
+        values.clone().add_at(indices.as_any(), &values, None, Some(OutOfRange::Skip))?;
+    }
     // With every count read as zero, no offsets pass their check. So the other folds are asked for as jobs.
     let (backend, bytes): (&dyn Backend, _) = (device.backend(), 1 << 16);
     let (buffer, mut results) = (backend.alloc(bytes)?, backend.alloc(bytes)?);

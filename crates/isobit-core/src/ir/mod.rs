@@ -4,6 +4,7 @@
 //! A program keeps its [`Step`]s as they were written: with types, loops and folds. A backend takes
 //! those that it does exactly, and has [`lower`](crate::lower) rewrite the rest as steps on words.
 
+mod derived;
 mod fold;
 mod function;
 mod levels;
@@ -13,6 +14,7 @@ mod step;
 mod typed;
 mod word;
 
+pub(crate) use derived::{Derivation, Derived};
 pub use fold::Fold;
 pub use function::Function;
 pub use levels::FoldLevel;

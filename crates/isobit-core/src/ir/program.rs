@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxBuildHasher;
 
-use super::{Node, Step, Typed};
+use super::{Derived, Node, Step, Typed};
 use crate::{Size, Width};
 
 /// A program's steps on words, and those of them that give its result.
@@ -28,6 +28,7 @@ pub struct Program {
     params: usize,
     /// The lowering, once it has been asked for.
     pub(crate) words: OnceLock<Words>,
+    pub(crate) derived: Derived,
 }
 
 impl Program {
@@ -39,8 +40,8 @@ impl Program {
         params: usize,
     ) -> Self {
         let fingerprint = FxBuildHasher.hash_one((&inputs, &tables, &steps, &result_steps, params));
-        let (halves, words) = (Vec::new(), OnceLock::new());
-        Self { fingerprint, inputs, halves, tables, steps, result_steps, params, words }
+        let (halves, words, derived) = (Vec::new(), OnceLock::new(), Derived::default());
+        Self { fingerprint, inputs, halves, tables, steps, result_steps, params, words, derived }
     }
 
     /// This with those of its inputs stored in two bytes for which `is_half` holds.
@@ -50,7 +51,7 @@ impl Program {
         if halves.iter().eq(&self.halves) {
             self
         } else {
-            Arc::new(Self { halves, ..Arc::unwrap_or_clone(self) })
+            Arc::new(Self { halves, derived: Derived::default(), ..Arc::unwrap_or_clone(self) })
         }
     }
 

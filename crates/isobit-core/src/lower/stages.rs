@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Replay, rewritten};
-use crate::ir::{Fold, Step, keep_needed};
+use crate::ir::{Derivation, Fold, Step, keep_needed};
 use crate::trace::Word;
 use crate::{Program, Width};
 
@@ -56,10 +56,12 @@ pub fn fold_stages(program: &Program, params: &[u32]) -> Vec<FoldStage> {
 /// each earlier stage.
 pub fn stage_elements(program: &Program, stages: &[FoldStage], number: usize) -> Arc<Program> {
     let width = if stages[number].takes_pairs { Width::Pair } else { Width::Word };
-    after_stages(program, &stages[..number], &|replay| {
+    let words = |replay: &Replay<'_>| {
         let read = &replay.fold_arguments[number][..1 + usize::from(stages[number].is_long())];
         read.iter().flat_map(|argument| argument.words(width)).collect()
-    })
+    };
+    let make = || after_stages(program, &stages[..number], &words);
+    program.derived.kept_or(Derivation::Elements(number), make)
 }
 
 /// The same for stages that do not need each other, with two words for each. The word of step `last` follows.
@@ -69,11 +71,13 @@ pub fn joint_elements(
     numbers: Range<usize>,
     last: Option<u32>,
 ) -> Arc<Program> {
-    after_stages(program, &stages[..numbers.start], &|replay| {
+    let words = |replay: &Replay<'_>| {
         let elements = replay.fold_arguments[numbers.clone()].iter();
         let words = elements.flat_map(|[element, _]| element.words(Width::Pair));
         words.chain(last.map(|step| replay.word(step))).collect()
-    })
+    };
+    let make = || after_stages(program, &stages[..numbers.start], &words);
+    program.derived.kept_or(Derivation::JointElements(numbers.clone(), last), make)
 }
 
 /// The program that gives `words` of a replay in which the `done` stages are inputs.
@@ -92,6 +96,10 @@ fn after_stages(
 /// The program that gives `words` of the result of `program`, from its inputs and then the result
 /// of each of its folds.
 pub fn result_stage(program: &Program, words: Range<usize>) -> Arc<Program> {
+    program.derived.kept_or(Derivation::Result(words.clone()), || cut_result(program, words))
+}
+
+fn cut_result(program: &Program, words: Range<usize>) -> Arc<Program> {
     let width = |step: &Step| if let Step::Fold { width, .. } = *step { Some(width) } else { None };
     let widths: Vec<Width> = program.steps().iter().filter_map(width).collect();
     if !widths.is_empty() {
@@ -154,9 +162,11 @@ pub fn row_values(program: &Program, stages: &[FoldStage]) -> Option<RowValues> 
 
 /// `program` with its first `count` inputs, which it does not read, as positions.
 pub fn without_buffers(program: &Program, count: usize) -> Arc<Program> {
-    let mut inputs = program.inputs().to_vec();
-    inputs[..count].fill(None);
-    let (steps, results) = (program.steps().to_vec(), program.result_steps().to_vec());
-    Arc::new(Program::new(inputs, program.tables().to_vec(), steps, results, program.params()))
-        .with_halves(|input| input >= count && program.is_half(input))
+    program.derived.kept_or(Derivation::WithoutBuffers(count), || {
+        let mut inputs = program.inputs().to_vec();
+        inputs[..count].fill(None);
+        let (steps, results) = (program.steps().to_vec(), program.result_steps().to_vec());
+        Arc::new(Program::new(inputs, program.tables().to_vec(), steps, results, program.params()))
+            .with_halves(|input| input >= count && program.is_half(input))
+    })
 }

@@ -6,6 +6,9 @@ use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 use isobit_core::{Error, Fallbacks, Result};
 
+/// No GPU that isobit runs on has a smaller L2 cache.
+const SMALLEST_CACHE: usize = 512 << 10;
+
 /// The properties that launches are planned from.
 #[derive(Clone, Debug)]
 pub struct Hardware {
@@ -15,6 +18,8 @@ pub struct Hardware {
     /// The newest CUDA major version that the driver runs.
     pub cuda_major: u32,
     pub memory: usize,
+    /// The size of the L2 cache.
+    pub cache_bytes: usize,
     pub multiprocessors: usize,
     /// The most shared memory that one block can have.
     pub shared_bytes: usize,
@@ -40,6 +45,7 @@ impl Hardware {
             arch,
             cuda_major: u32::MAX,
             memory: 80 << 30,
+            cache_bytes: 50 << 20,
             multiprocessors: 132,
             shared_bytes: if arch >= 90 { 227 << 10 } else { 64 << 10 },
             clusters: arch >= 90,
@@ -59,6 +65,7 @@ impl Hardware {
         self.ampere &= !fallbacks.baseline;
         if fallbacks.baseline {
             (self.shared_bytes, self.max_texels, self.long_sort) = (64 << 10, 1 << 16, 0);
+            self.cache_bytes = SMALLEST_CACHE;
             self.paired_sort = 0;
             self.long_source = 0;
         }
@@ -130,6 +137,7 @@ impl Driver {
             name: self.check(context.name())?,
             cuda_major: driver_version() / 1000,
             memory: self.check(context.total_mem())?,
+            cache_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?.max(SMALLEST_CACHE),
             multiprocessors: get(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             shared_bytes: get(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?,
             fast_f64: get(Attribute::CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)?

@@ -5,6 +5,7 @@
 
 mod scatter;
 mod segments;
+mod windows;
 
 use isobit_core::job::{Fold, GroupFold};
 pub use scatter::scatter_sum;
@@ -29,6 +30,8 @@ pub struct Capacity {
     pub splits_spans: bool,
     /// Whether a block's shared memory keeps other blocks from running.
     pub spares_shared_memory: bool,
+    /// The size of the cache that atomics work in, where a cell has two words.
+    pub cache_bytes: usize,
 }
 
 /// The number that the kernels know a fold by.

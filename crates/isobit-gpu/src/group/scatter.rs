@@ -5,11 +5,11 @@ use isobit_core::recipe::{SIGN, is_nan};
 use isobit_core::trace::{Traced, Wide, trace};
 use isobit_core::{Buffer, Layout, Operand, Result, Source, Width};
 
-use super::{Capacity, LIMB_BITS, MOST_CELLS, THREADS, cells_of, kernel};
+use super::{Capacity, LIMB_BITS, MOST_CELLS, THREADS, cells_of, kernel, windows};
 use crate::launcher::{Argument, Launch, Launcher, zeros};
 
 /// The sizes of a block's cache of cells. They are prime, so that the limbs of one place get different slots.
-const SMALL_CACHE: usize = 509;
+pub(super) const SMALL_CACHE: usize = 509;
 const LARGE_CACHE: usize = 2459;
 /// Past this many places, threads seldom meet at a cell in memory.
 const FEW_PLACES: usize = 4096;
@@ -69,7 +69,18 @@ pub fn scatter_sum(
     let most_bytes = job.scratch_bytes().min(gpu.info().max_array_bytes as usize / 2);
     // Sorting the few indices of long runs costs less than an atomic for each value.
     let has_long_runs = job.run >= 8 && job.places > FEW_PLACES && len >= 1 << 20;
-    if cells > MOST_CELLS || 4 * capacity.cell_words * cells > most_bytes || has_long_runs {
+    let fits = cells <= MOST_CELLS && 4 * capacity.cell_words * cells <= most_bytes;
+    // An `f64` takes two atomics of a total, and one of a window.
+    let gains_from_windows = match job.fold {
+        GroupFold::SumF64 => job.places > FEW_PLACES || !fits,
+        GroupFold::SumF32 => !fits,
+        _ => false,
+    };
+    let tries_windows = gains_from_windows && capacity.cell_words == 2 && !has_long_runs;
+    if tries_windows && windows::scatter_sum(gpu, job, target, capacity, most_bytes)? {
+        return Ok(true);
+    }
+    if !fits || has_long_runs {
         return Ok(false);
     }
     let totals = zeros(gpu, cells * capacity.cell_words)?;

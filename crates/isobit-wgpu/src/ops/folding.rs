@@ -3,6 +3,7 @@
 use isobit_core::job::{Axis, Fold, ReduceMany};
 use isobit_core::{Backend, Buffer, Error, Layout, Operand, Result, Source, Width};
 use isobit_gpu::Kernel;
+use isobit_gpu::emit::{self, Machine};
 use isobit_gpu::fold::{Capacity, Plan, describe};
 use isobit_gpu::source::is_dense;
 
@@ -12,6 +13,10 @@ use crate::runtime::launch::{Bound, Launch, MAX_ELEMENTS};
 
 /// The elements that make a thread worth starting.
 const LEAST: usize = 32;
+/// A second dispatch costs as much as this many more elements for each thread, along a row and down a column. Those
+/// of a program with more than so many instructions count as several.
+const WORTH_A_DISPATCH: [usize; 2] = [128, 64];
+const LIGHT_WORK: usize = 64;
 /// A bin of exact.wgsl has room for this many terms of an `f32` sum, and for this many of the longer sums.
 const BIN_TERMS: usize = 4096;
 const DIGIT_BIN_TERMS: usize = 16_384;
@@ -52,6 +57,7 @@ impl Team {
         let words = state_words(folds);
         let is_exact = |fold: Fold| bin_rows(fold) > 0;
         let has_bins = folds.iter().copied().any(is_exact);
+        let is_light = !are_scanned && words <= describe(Fold::SumF32).1;
         let bin_terms = if folds.contains(&Fold::SumF32) { BIN_TERMS } else { DIGIT_BIN_TERMS };
         // lavapipe ends a thread's loops after 65,535 rounds. The states of spans must be smaller
         // than the spans, even of bytes.
@@ -65,7 +71,9 @@ impl Team {
             let capacity =
                 Capacity { threads, blocks, per_thread, long_row, side_by_side: columns.min(32) };
             let scratch = |splits: usize| 4 * words * axis.lines() * splits;
-            Self { plan: Plan::within_memory(axis, capacity, LEAST, scratch), threads, columns }
+            let split = Plan::within_memory(axis, capacity, LEAST, scratch);
+            let whole = || unsplit(source, axis, capacity).filter(|_| is_light && split.splits > 1);
+            Self { plan: whole().unwrap_or(split), threads, columns }
         };
 
         // On an H100, sharing bins takes `sum/2^28` from 0.67 ms to 0.37.
@@ -112,6 +120,17 @@ impl Team {
         let groups = lines.div_ceil(threads / lanes);
         Self { plan: Plan { lanes, groups, ..plan }, threads, columns }
     }
+}
+
+/// A plan with one span a line, if its threads take few enough elements. They read narrower strips of columns.
+fn unsplit(source: &Source<'_>, axis: Axis, capacity: Capacity) -> Option<Plan> {
+    let weight = emit::work(source.program(), Machine::Cuda).div_ceil(LIGHT_WORK);
+    let most = WORTH_A_DISPATCH[usize::from(axis.inner > 1)] / weight.max(1);
+    let lanes = Plan::new(axis, Capacity { side_by_side: 8, ..capacity }, LEAST / 2).lanes;
+    let groups = axis.lines().div_ceil(capacity.threads / lanes);
+    let span = axis.len.next_multiple_of(16 * lanes);
+    let is_short = span <= lanes * most.min(capacity.per_thread);
+    is_short.then_some(Plan { lanes, groups, splits: 1, span })
 }
 
 /// Bins and a state for each thread must fit 32 KiB of workgroup memory.

@@ -1,16 +1,17 @@
-//! Bind groups, and the uniforms of a batch. A loop binds the same buffers again and again, so
-//! recent bind groups are kept, and uniforms are reached by dynamic offsets.
+//! Bind groups, and the uniforms. A loop binds the same buffers and uniforms again and
+//! again, so recent bind groups are kept, and uniforms stay on the device, where dynamic offsets reach them.
 
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use wgpu::BufferUsages as Usages;
 
 use crate::codegen::render::Binding;
 use crate::runtime::memory::{PADDING, new_buffer};
 use crate::runtime::pipeline::Pipeline;
 
-/// Room for the uniforms of one batch.
+/// Room for uniforms. When it is full, they are all forgotten.
 const UNIFORM_BYTES: usize = 256 << 10;
 const KEPT: usize = 32;
 
@@ -31,9 +32,11 @@ struct Kept {
 pub struct Binder {
     uniforms: wgpu::Buffer,
     alignment: usize,
-    /// The uniforms of this batch, and what the device's copy starts with.
+    /// Where each uniform stands.
+    offsets: FxHashMap<Box<[u32]>, u32>,
+    /// The number of bytes that the device has been sent, and those that follow them.
+    sent: usize,
     pending: Vec<u8>,
-    written: Vec<u8>,
     /// Stand-ins for unused read-only and writable bindings.
     unused: [wgpu::Buffer; 2],
     kept: Vec<Kept>,
@@ -44,40 +47,48 @@ impl Binder {
         Self {
             uniforms: new_buffer(device, UNIFORM_BYTES, Usages::UNIFORM | Usages::COPY_DST),
             alignment: device.limits().min_uniform_buffer_offset_alignment.max(16) as usize,
+            offsets: FxHashMap::default(),
+            sent: 0,
             pending: Vec::new(),
-            written: Vec::new(),
             unused: [(); 2].map(|()| new_buffer(device, PADDING, Usages::STORAGE)),
             kept: Vec::new(),
         }
     }
 
-    /// Adds uniforms to the batch and gives their offsets, or `None` if it has no room.
-    pub fn place(&mut self, uniforms: &[&[u32]]) -> Option<Vec<u32>> {
+    /// The offsets of some uniforms, or `None` if there is no room until the batch has been sent. `starts_batch` says
+    /// that no dispatch waits for that.
+    pub fn place(&mut self, uniforms: &[&[u32]], starts_batch: bool) -> Option<Vec<u32>> {
         let room = |words: &&[u32]| size_of_val(*words).next_multiple_of(self.alignment);
-        if self.pending.len() + uniforms.iter().map(room).sum::<usize>() > UNIFORM_BYTES {
-            return None;
+        let needed: usize = uniforms.iter().map(room).sum();
+        if self.sent + self.pending.len() + needed > UNIFORM_BYTES {
+            if !starts_batch {
+                return None;
+            }
+            self.offsets.clear();
+            self.pending.clear();
+            self.sent = 0;
         }
-        let add = |words: &&[u32]| {
-            let offset = self.pending.len();
+        let offset_of = |words: &&[u32]| {
+            if let Some(&offset) = self.offsets.get(*words) {
+                return offset;
+            }
+            let start = self.pending.len();
             self.pending.extend(bytemuck::cast_slice(words));
-            self.pending.resize(offset + room(words), 0);
-            offset as u32
+            self.pending.resize(start + room(words), 0);
+            let offset = (self.sent + start) as u32;
+            self.offsets.insert((*words).into(), offset);
+            offset
         };
-        Some(uniforms.iter().map(add).collect())
+        Some(uniforms.iter().map(offset_of).collect())
     }
 
-    /// Whether nothing has been placed in this batch. Every dispatch places a uniform.
-    pub fn is_empty(&self) -> bool {
-        self.pending.is_empty()
-    }
-
-    /// Sends the batch's uniforms, unless the device has them already, and starts a new batch.
+    /// Sends the uniforms that the device lacks.
     pub fn send(&mut self, queue: &wgpu::Queue) {
-        if !self.written.starts_with(&self.pending) {
-            queue.write_buffer(&self.uniforms, 0, &self.pending);
-            std::mem::swap(&mut self.written, &mut self.pending);
+        if !self.pending.is_empty() {
+            queue.write_buffer(&self.uniforms, self.sent as u64, &self.pending);
+            self.sent += self.pending.len();
+            self.pending.clear();
         }
-        self.pending.clear();
     }
 
     /// A kept bind group that fits. A pipeline's uniforms always have the same sizes.

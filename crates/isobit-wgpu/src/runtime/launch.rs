@@ -95,11 +95,7 @@ impl<'a> Launch<'a> {
                 Resources { uniforms: &uniforms, buffers: &buffers, texture: self.texture };
             let count = at_once.min(groups - first);
             gpu.activity.note_launch();
-            let demand = Demand {
-                groups: count as u32,
-                work: work / groups as u64 * count as u64,
-                load: count as f64 * load_each,
-            };
+            let demand = Demand { groups: count as u32, load: count as f64 * load_each };
             gpu.queue.dispatch(&pipeline, demand, &resources)?;
         }
         Ok(())

@@ -13,14 +13,13 @@ use crate::runtime::pipeline::Pipeline;
 use crate::runtime::serial::Serial;
 use crate::runtime::turn::Turn;
 
-/// A submission costs about 0.05 ms on an H100, so a batch waits for this many dispatches.
-/// If the device is known to be idle, this many workgroups are enough.
-const BATCH_DISPATCHES: usize = 128;
+/// After a wait, a batch is submitted at this many dispatches, so that the device works while the host prepares the
+/// next. Each batch is then half as long again, up to the most: a submission costs the host as much as several
+/// dispatches do.
+const FIRST_DISPATCHES: usize = 6;
+const MOST_DISPATCHES: usize = 128;
+/// If the device is known to be idle, a dispatch of this many workgroups is submitted at once.
 const BATCH_GROUPS: usize = 1024;
-/// A shorter batch is submitted if it has this much work, which an H100 does in about that time. The device is then
-/// busy while the host prepares the next. That one waits for twice the work, so a long run makes few submissions.
-const SHORT_BATCH_DISPATCHES: usize = 16;
-const FIRST_BATCH_WORK: u64 = 1 << 35;
 /// The host waits rather than run further ahead of the device, so its memory stays flat.
 const IN_FLIGHT: usize = 32;
 
@@ -35,8 +34,7 @@ struct Dispatch {
 #[derive(Clone, Copy)]
 pub struct Demand {
     pub groups: u32,
-    /// Its instructions, and the share of a full submission that those are.
-    pub work: u64,
+    /// The share of a full submission that its instructions are.
     pub load: f64,
 }
 
@@ -44,9 +42,8 @@ struct Batch {
     dispatches: Vec<Dispatch>,
     /// How much of the work that a submission may hold they make up, where 1 is all of it.
     load: f64,
-    /// Their work, and the work at which they are submitted.
-    work: u64,
-    due_work: u64,
+    /// The number at which they are submitted.
+    due: usize,
     binder: Binder,
     in_flight: VecDeque<wgpu::SubmissionIndex>,
     /// Whether nothing has been submitted since the host last waited for a result.
@@ -74,8 +71,7 @@ impl Queue {
         let batch = Batch {
             dispatches: Vec::new(),
             load: 0.0,
-            work: 0,
-            due_work: FIRST_BATCH_WORK,
+            due: FIRST_DISPATCHES,
             binder: Binder::new(&watched.device),
             in_flight: VecDeque::new(),
             idle: true,
@@ -106,14 +102,15 @@ impl Queue {
     pub fn dispatch(
         &self,
         pipeline: &Arc<Pipeline>,
-        Demand { groups, work, load }: Demand,
+        Demand { groups, load }: Demand,
         resources: &Resources<'_>,
     ) -> Result<()> {
         loop {
             let turn = self.turn.take();
             let mut batch = self.batch()?;
-            let fits = batch.dispatches.is_empty() || batch.load + load <= 1.0;
-            let offsets = fits.then(|| batch.binder.place(resources.uniforms)).flatten();
+            let is_first = batch.dispatches.is_empty();
+            let fits = is_first || batch.load + load <= 1.0;
+            let offsets = fits.then(|| batch.binder.place(resources.uniforms, is_first)).flatten();
             let added = offsets.is_some();
             if let Some(offsets) = offsets {
                 let bound = self.bind_group(&mut batch.binder, pipeline, resources)?;
@@ -124,12 +121,9 @@ impl Queue {
                     groups,
                 });
                 batch.load += load;
-                batch.work = batch.work.saturating_add(work);
             }
             let is_due = !added
-                || batch.dispatches.len() >= BATCH_DISPATCHES
-                || (batch.dispatches.len() >= SHORT_BATCH_DISPATCHES
-                    && batch.work >= batch.due_work)
+                || batch.dispatches.len() >= batch.due
                 || (batch.idle && groups as usize >= BATCH_GROUPS);
             drop(batch);
             drop(turn);
@@ -185,8 +179,7 @@ impl Queue {
     ) -> wgpu::CommandBuffer {
         let dispatches = std::mem::take(&mut batch.dispatches);
         batch.load = 0.0;
-        batch.due_work = batch.due_work.max(batch.work.saturating_mul(2));
-        batch.work = 0;
+        batch.due = batch.due.max(dispatches.len() * 3 / 2).min(MOST_DISPATCHES);
         batch.idle = false;
         batch.binder.send(&self.raw);
         let mut encoder = self.device.create_command_encoder(&Default::default());
@@ -207,7 +200,7 @@ impl Queue {
 
     /// Submits what is queued, if anything is.
     pub fn catch_up(&self) -> Result<()> {
-        let is_empty = self.with_batch(|batch| batch.binder.is_empty())?;
+        let is_empty = self.with_batch(|batch| batch.dispatches.is_empty())?;
         if is_empty { self.check() } else { self.flush(|_| ()).map(drop) }
     }
 
@@ -215,7 +208,7 @@ impl Queue {
     pub fn note_idle(&self) -> Result<()> {
         self.with_batch(|batch| {
             batch.idle = true;
-            batch.due_work = FIRST_BATCH_WORK;
+            batch.due = FIRST_DISPATCHES;
         })
     }
 

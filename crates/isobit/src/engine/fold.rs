@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use isobit_core::job::{Fold, Reduce, Scan};
+use isobit_core::job::{Fold, Reduce, ReduceMany, Scan};
 use isobit_core::trace::{Traced, Wide, function};
 use isobit_core::{DType, NAN_F32, NAN_F64, Program, Result, Width};
 
 use super::lazy::Lazy;
 use super::lines::{Axes, Lines};
+use super::operands::Operands;
 use super::strided::Strided;
 
 /// A reduction whose result for an empty line is all zero bits.
@@ -77,6 +78,21 @@ impl Lazy {
         Ok((moved.arrange(&x)?, moved.arranged()))
     }
 
+    /// A row of pairs for each of several folds, if the backend makes them in one reading. The program gives two words
+    /// for each, as in a [`ReduceMany`].
+    pub fn fold_many(
+        &self,
+        lines: &Lines,
+        folds: &[Fold],
+        divisors: &[u64],
+    ) -> Result<Option<Strided>> {
+        let (x, Lines { axis, .. }) = self.along_memory(lines, folds.contains(&Fold::ArgMax))?;
+        let (source, shape) = (x.source()?, [folds.len(), axis.lines()]);
+        let job = ReduceMany::new(&source, axis, folds, divisors)?;
+        let pairs = x.device().run("reduce_many", x.len(), |on| on.reduce_many(&job))?;
+        pairs.map(|pairs| Strided::new(x.device(), pairs, &shape, DType::U64)).transpose()
+    }
+
     /// The fold of each prefix along `axis`, or of all elements in row-major order, after `finish`.
     pub fn scan(
         &self,
@@ -94,5 +110,19 @@ impl Lazy {
         let job = Scan { source, axis: lines.axis, fold, finish, width: dtype.width() }.check()?;
         let results = self.device().run("scan", self.len(), |on| on.scan(&job))?;
         Strided::of_results(self.device(), results, shape, dtype)
+    }
+}
+
+impl Operands {
+    /// As [`Lazy::fold_many`], where `body` gives the element of each fold, and nothing is divided.
+    pub fn fold_many(
+        self,
+        lines: &Lines,
+        folds: &[Fold],
+        body: &dyn Fn(&[Wide]) -> Vec<Wide>,
+    ) -> Result<Option<Strided>> {
+        let bound = self.bind_all(&vec![DType::U64; folds.len()], body)?;
+        let elements = Lazy { bound: bound.into(), dtype: DType::U64 };
+        elements.fold_many(lines, folds, &vec![1; folds.len()])
     }
 }

@@ -65,22 +65,15 @@ impl Stages<'_> {
         }
         let elements = joint_elements(&self.program, &self.all, numbers, unused_if);
         let elements = bound.running(elements, DType::U64);
-        let (elements, Lines { axis, .. }) =
-            elements.along_memory(self.lines, folds.contains(&Fold::ArgMax))?;
-        let source = elements.source()?;
-        let job = ReduceMany::new(&source, axis, &folds, &divisors)?;
-        let Some(pairs) =
-            bound.device.run("reduce_many", bound.len(), |on| on.reduce_many(&job))?
-        else {
+        let Some(pairs) = elements.fold_many(self.lines, &folds, &divisors)? else {
             return Ok(None);
         };
 
         // A word is the low half of its pair.
-        let pairs = Strided::new(&bound.device, pairs, &[stages.len(), axis.lines()], DType::U64)?;
+        let lines = self.lines.axis.lines();
         let result = |(number, stage): (usize, &FoldStage)| {
             let parts = Width::Pair.words() / stage.width.words();
-            let all =
-                pairs.reinterpret(unsigned(stage.width), &[stages.len(), axis.lines(), parts])?;
+            let all = pairs.reinterpret(unsigned(stage.width), &[stages.len(), lines, parts])?;
             all.narrow(0, number, 1)?.narrow(2, 0, 1)?.reshape(&self.lines.shape)
         };
         stages.iter().enumerate().map(result).collect::<Result<_>>().map(Some)

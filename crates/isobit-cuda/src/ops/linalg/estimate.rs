@@ -109,7 +109,7 @@ pub fn product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffer>> {
         k: k as u64,
     };
     for (ring, entry) in [
-        (ring.for_whole_chains(&gpu.hardware, batch), "estimate"),
+        (ring.for_whole_chains(&gpu.hardware, job), "estimate"),
         (ring.for_refining(&gpu.hardware, batch), "refine"),
     ] {
         let kernel = ring

@@ -32,7 +32,7 @@ const JOIN_COST: usize = 4;
 /// The same for the launches of [`estimate`] that this spares, and for each element of their result
 /// and of their operands. Its terms are this many times as fast.
 const LAUNCHES_COST: usize = 1 << 20;
-const ESTIMATED_RESULT_COST: usize = 64;
+const ESTIMATED_RESULT_COST: usize = 52;
 const ESTIMATED_LOAD_COST: usize = 16;
 const ESTIMATED_SPEED: usize = 3;
 

@@ -66,6 +66,9 @@ const REFINING: &[Shape] =
 /// The terms that one multiprocessor adds in the time that adding up blocks takes: to start, and for each of their sums.
 const ADDING: [f64; 2] = [1e6, 1.0];
 
+/// Up to this many terms, the chains of a tile take less time than its other work does.
+const SHORT_CHAIN: usize = 256;
+
 /// How a kernel reads one operand.
 #[derive(Clone, Copy)]
 struct Access {
@@ -132,8 +135,11 @@ impl Ring {
     }
 
     /// The tiles of a product in which each takes all of the inner dimension.
-    pub fn for_whole_chains(self, hardware: &Hardware, batch: usize) -> Self {
-        self.soonest(hardware, self.shapes_of_product(), batch).0
+    pub fn for_whole_chains(self, hardware: &Hardware, job: &Matmul<'_>) -> Self {
+        let shapes = self.shapes_of_product();
+        // With short chains, a block mostly loads and stores. Others must then use the multiprocessor meanwhile.
+        let first = if job.k <= SHORT_CHAIN { shapes.len() - 2 } else { 0 };
+        self.soonest(hardware, &shapes[first..], job.batch).0
     }
 
     /// The tiles of a product, and whether the blocks of its inner dimension run side by side.

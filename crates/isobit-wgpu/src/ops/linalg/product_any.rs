@@ -46,9 +46,16 @@ pub fn matmul_any(gpu: &WgpuBackend, job: &MatmulAny<'_>) -> Result<Option<Buffe
         return Ok(None);
     }
     let stages = Stages::new(gpu, element, [m, n], batch * blocks, 1);
-    let is_tiny = m * n <= 64;
+    // A tile would be mostly empty.
+    let is_tiny = m * n <= 64 || (m.min(n) <= 4 && k <= 16);
+    // Where floats are added in integers, that takes longer than any load.
+    let is_quick = !gpu.compiles_slowly() && (gpu.tiers.exact_f64 || !element.uses_f64());
+    let untiled = |entry: &'static str| {
+        let kernel = Kernel::new("linalg/matmul_any", entry).with("THREADS", THREADS as u32);
+        kernel.with("IN_FLIGHT", if is_quick { 16u32 } else { 1 })
+    };
     let kernel = match is_tiny {
-        true => Kernel::new("linalg/matmul_any", "direct_any").with("THREADS", THREADS as u32),
+        true => untiled("direct_any"),
         false => stages.kernel("linalg/matmul_any", "matmul_any", [a, b].map(View::of)),
     };
     let mut kernel = kernel.with("ELEMENT", element);
@@ -83,9 +90,8 @@ pub fn matmul_any(gpu: &WgpuBackend, job: &MatmulAny<'_>) -> Result<Option<Buffe
             .costing(len, k.min(count * element.block()) * stages.term_work())
             .run(gpu, workgroups(groups))?;
         if splits {
-            let adding =
-                Kernel::new("linalg/matmul_any", "add_any").with("THREADS", THREADS as u32);
-            Launch::new(&adding.with("ELEMENT", element.sum()), &[&args(first == 0)], &buffers)
+            let adding = untiled("add_any").with("ELEMENT", element.sum());
+            Launch::new(&adding, &[&args(first == 0)], &buffers)
                 .costing(len, count * stages.term_work())
                 .run(gpu, len.div_ceil(THREADS))?;
         }

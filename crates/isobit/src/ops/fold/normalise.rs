@@ -12,9 +12,11 @@ use crate::expr::Value;
 use crate::expr::order::End;
 use crate::ops::map::{arrays_of, values_of};
 
-/// Runs a row closure from floats of one type to an array in the shape of the first.
+/// Runs a row closure from floats of one type to an array in the shape of the first. With `op` and the
+/// arguments, `form` must decide its steps and its scalars.
 fn map_floats(
     op: &'static str,
+    form: u64,
     arguments: &[Argument<'_>],
     axis: isize,
     body: &dyn Fn(&[Value]) -> Value,
@@ -23,9 +25,13 @@ fn map_floats(
     Class::FLOAT.require(op, dtype)?;
     arguments.iter().try_for_each(|argument| require_type(op, dtype, argument.dtype()))?;
     let arrays = arrays_of(arguments);
-    let operands = Operands::broadcasting(op, &arrays)?;
+    let mut operands = Operands::broadcasting(op, &arrays)?;
     if operands.shape() != arrays[0].shape() {
         return Err(mismatch(op, arrays[0].shape(), operands.shape()));
+    }
+    if arrays.len() == arguments.len() {
+        let [low, high] = [form as u32, (form >> 32) as u32].map(|word| word as usize);
+        operands = operands.recurring(op, &[dtype as usize, low, high]);
     }
     let value = Box::new(|x: &[Wide]| vec![body(&values_of(arguments, x)).bits]);
     Ok(AnyArray::new(operands.map_rows(axis, &[dtype], value)?.remove(0)))
@@ -75,12 +81,12 @@ impl AnyArray {
     pub fn softmax(&self, axis: isize) -> Result<Self> {
         let exponential = |x: &[Value]| (x[0] - x[0].row_extreme_of_some(End::High)).exp();
         if self.stores_exponentials(axis) {
-            let mut shares = map_floats("softmax", &[self.argument()], axis, &exponential)?;
+            let mut shares = map_floats("softmax", 0, &[self.argument()], axis, &exponential)?;
             let sums = shares.sum(Axes::from(axis).keep())?;
             shares.div_assign(&sums)?;
             return Ok(shares);
         }
-        map_floats("softmax", &[self.argument()], axis, &|x| {
+        map_floats("softmax", 1, &[self.argument()], axis, &|x| {
             let e = exponential(x);
             e / e.row_sum()
         })
@@ -97,7 +103,7 @@ impl AnyArray {
 
     /// As [`Array::log_softmax_axis`].
     pub fn log_softmax(&self, axis: isize) -> Result<Self> {
-        map_floats("log_softmax", &[self.argument()], axis, &|x| {
+        map_floats("log_softmax", 0, &[self.argument()], axis, &|x| {
             let shifted = x[0] - x[0].row_extreme_of_some(End::High);
             shifted - shifted.exp().row_sum().log()
         })
@@ -105,7 +111,7 @@ impl AnyArray {
 
     /// As [`Array::logsumexp_axes`].
     pub fn logsumexp(&self, axes: impl Into<Axes>) -> Result<Self> {
-        self.reduce_floats("logsumexp", &axes.into(), &|x| {
+        self.reduce_floats("logsumexp", [0; 2], &axes.into(), &|x| {
             let largest = x.row_extreme(End::High);
             let shift = Value::select(largest.is_finite(), largest, x.zero());
             shift + (x - shift).exp().row_sum().log()
@@ -129,12 +135,18 @@ impl AnyArray {
         epsilon: f64,
     ) -> Result<Self> {
         let epsilon = Epsilon::new("layer_norm", epsilon)?;
-        map_floats("layer_norm", &[self.argument(), weight, bias], -1, &|values| {
-            let (x, weight, bias) = (values[0], values[1], values[2]);
-            let scale = epsilon.scale(x);
-            let Spread { deviation, residue, variance } = Spread::of(scale.divide(x), 0);
-            ((deviation - residue) * epsilon.inverse_root(variance, scale)).fma(weight, bias)
-        })
+        map_floats(
+            "layer_norm",
+            epsilon.value.to_bits(),
+            &[self.argument(), weight, bias],
+            -1,
+            &|values| {
+                let (x, weight, bias) = (values[0], values[1], values[2]);
+                let scale = epsilon.scale(x);
+                let Spread { deviation, residue, variance } = Spread::of(scale.divide(x), 0);
+                ((deviation - residue) * epsilon.inverse_root(variance, scale)).fma(weight, bias)
+            },
+        )
     }
 
     /// As [`Array::rms_norm`]. For `f64`s, `epsilon` is widened.
@@ -144,7 +156,7 @@ impl AnyArray {
 
     fn rms_norm_with(&self, weight: Argument<'_>, epsilon: f64) -> Result<Self> {
         let epsilon = Epsilon::new("rms_norm", epsilon)?;
-        map_floats("rms_norm", &[self.argument(), weight], -1, &|values| {
+        map_floats("rms_norm", epsilon.value.to_bits(), &[self.argument(), weight], -1, &|values| {
             let (x, weight) = (values[0], values[1]);
             let scale = epsilon.scale(x);
             let scaled = scale.divide(x);

@@ -112,14 +112,16 @@ fn variance_in_two_readings(x: Value, scale: Scale, ddof: usize) -> Value {
 }
 
 impl AnyArray {
-    /// Runs a row closure from floats to one float a row.
+    /// Runs a row closure from floats to one float a row. With `op` and the type, `form` must decide its steps.
     pub(super) fn reduce_floats(
         &self,
         op: &'static str,
+        form: [usize; 2],
         axes: &Axes,
         body: &dyn Fn(Value) -> Value,
     ) -> Result<Self> {
         let operands = Operands::broadcasting(op, &[&self.of_class(op, Class::FLOAT)?.elements])?;
+        let operands = operands.recurring(op, &[self.dtype() as usize, form[0], form[1]]);
         let value = Box::new(|x: &[Wide]| vec![body(Value::new(x[0], self.dtype())).bits]);
         Ok(Self::new(operands.reduce_rows(axes, &[self.dtype()], value)?.remove(0)))
     }
@@ -137,9 +139,10 @@ impl AnyArray {
             let nan = if self.dtype() == DType::F64 { NAN_F64 } else { NAN_F32.into() };
             return Strided::full(self.device(), &lines.shape, self.dtype(), nan).map(Self::new);
         }
-        self.reduce_floats(op, axes, &|x| {
+        let streams = self.device().backend().streams(lines.axis);
+        self.reduce_floats(op, [ddof, streams.into()], axes, &|x| {
             let scale = Scale::of(x);
-            let variance = match self.device().backend().streams(lines.axis) {
+            let variance = match streams {
                 true => variance_in_two_readings(x, scale, ddof),
                 false => Spread::of(scale.divide(x), ddof).variance,
             };

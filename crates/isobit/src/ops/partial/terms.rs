@@ -2,12 +2,12 @@
 //! in it.
 
 use isobit_core::ir::{End, Typed};
-use isobit_core::job::{Fold, LaneSums, SumInLanes};
+use isobit_core::job::{Fold, LaneSums, ReduceMany, SumInLanes};
 use isobit_core::recipe::lanes::{
     BIAS, Term, code, infinities, infinities_of_product, reach_of_all,
 };
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Layout, Result, Width};
+use isobit_core::{DType, DeviceKind, Layout, Result, Width};
 
 use super::extent::{SumExtent, growth};
 use super::lanes::{Grid, Lanes};
@@ -86,9 +86,13 @@ pub struct Terms(pub Vec<AnyArray>);
 
 impl Terms {
     /// `operands` with the factors after them, for the closure that has this name and form.
-    fn after(&self, operands: Operands, (name, form): (&'static str, usize)) -> Result<Operands> {
+    fn after(
+        &self,
+        operands: Operands,
+        (name, form): (&'static str, &[usize]),
+    ) -> Result<Operands> {
         let mut factors = self.0.iter().map(|factor| &factor.elements);
-        let form = [form, self.0[0].dtype() as usize];
+        let form = [form, &[self.0[0].dtype() as usize]].concat();
         Ok(factors.try_fold(operands, Operands::elements)?.recurring(name, &form))
     }
 
@@ -107,7 +111,7 @@ impl Terms {
         let numbers = Layout::strided([(count, step as isize)].into_iter().chain(repeated), first)?;
         let operands = self.after(
             Operands::over(x.device(), numbers.shape()).position(&numbers)?,
-            (name, dtype as usize),
+            (name, &[dtype as usize]),
         )?;
         operands
             .compute(dtype, |values, _| body(values[0].low, Summand::new(&values[1..], x.dtype())))
@@ -121,21 +125,46 @@ impl Terms {
         })
     }
 
+    /// A row for each of the `folds` of what `body` makes of the factors, if the backend makes them in one reading.
+    fn fold_many(
+        &self,
+        (name, form): (&'static str, &[usize]),
+        lines: &Lines,
+        folds: &[Fold],
+        body: &dyn Fn(&[Wide]) -> Vec<Wide>,
+    ) -> Result<Option<Strided>> {
+        let x = &self.0[0];
+        if x.is_empty() || x.len() > MOST_ELEMENTS || x.device().info().kind == DeviceKind::Cpu {
+            return Ok(None);
+        }
+        let operands = self.after(Operands::over(x.device(), x.shape()), (name, form))?;
+        operands.fold_many(lines, folds, body)
+    }
+
     /// The largest [depth and height](Term::reach), of all elements or only of the finite ones. It
     /// waits.
     fn reach(&self, is_of_finite: bool) -> Result<[u32; 2]> {
         let x = &self.0[0];
-        let farthest = |factors: &[Wide]| {
+        let reaches = |factors: &[Wide]| {
             let summand = Summand::new(factors, x.dtype());
             let [depth, height] = [End::Low, End::High].map(|end| summand.reach(end));
             let height =
                 if is_of_finite { height.equals(u32::MAX).select(0, height) } else { height };
-            let largest =
-                |reach: Word| Wide::from(reach).fold(Fold::Max, Width::Word, 1.into()).low;
+            [depth, height].map(Wide::from)
+        };
+        let name = ("reaches", &[is_of_finite.into()][..]);
+        let all = Lines::new(x.shape(), &(..).into())?;
+        if let Some(both) = self.fold_many(name, &all, &[Fold::Max; 2], &|x| reaches(x).into())? {
+            let both = AnyArray::new(both).downcast::<u64>()?.to_vec()?;
+            return Ok([both[0] as u32, both[1] as u32]);
+        }
+        let farthest = |factors: &[Wide]| {
+            let largest = |reach: Wide| reach.fold(Fold::Max, Width::Word, 1.into()).low;
+            let [depth, height] = reaches(factors);
             vec![Wide::new(largest(depth), largest(height))]
         };
         let operands =
-            self.after(Operands::over(x.device(), x.shape()), ("reach", is_of_finite.into()))?;
+            self.after(Operands::over(x.device(), x.shape()), ("reach", &[is_of_finite.into()]))?;
         let both =
             operands.reduce_rows(&(..).into(), &[DType::U64], Box::new(farthest))?[0].read(0)?;
         Ok([both as u32, (both >> 32) as u32])
@@ -164,13 +193,25 @@ impl Terms {
     pub fn sums(
         &self,
         terms: usize,
+        results: (DType, Vec<usize>),
+        add: &dyn Fn(Lazy) -> Result<Strided>,
+    ) -> Result<PartialSums> {
+        self.sums_with(terms, results, add, &|_| Ok(None))
+    }
+
+    /// The same, where `add_all` may know a faster way to the lanes of a grid.
+    fn sums_with(
+        &self,
+        terms: usize,
         (dtype, shape): (DType, Vec<usize>),
         add: &dyn Fn(Lazy) -> Result<Strided>,
+        add_all: &dyn Fn(Grid) -> Result<Option<Strided>>,
     ) -> Result<PartialSums> {
         let extent = self.extent(terms)?;
         let (places, width) = (&extent.places, 62 - growth(extent.terms));
         let grid = Grid::spanning(places.start, places.len() as u32, width);
-        let lanes = Lanes::new(&in_pieces(&self.shares(grid, DType::I64)?, add)?, grid)?;
+        let one_by_one = || in_pieces(&self.shares(grid, DType::I64)?, add);
+        let lanes = Lanes::new(&add_all(grid)?.map_or_else(one_by_one, Ok)?, grid)?;
         let flags = || flags_of(&in_pieces(&self.infinities(DType::I64)?, add)?);
         let infinities = extent.has_infinities.then(flags).transpose()?;
         Ok(PartialSums { dtype, shape, extent, lanes, infinities })
@@ -197,12 +238,32 @@ impl Terms {
         Ok(Some((extent, Lanes { matrix, grid })))
     }
 
+    /// The lanes of those sums from one reading, if they are few and the backend does that.
+    fn lanes_together(&self, grid: Grid) -> Result<Option<Strided>> {
+        if !(2..=ReduceMany::MAX_FOLDS).contains(&grid.len) {
+            return Ok(None);
+        }
+        let x = &self.0[0];
+        let shares = |factors: &[Wide]| {
+            let summand = Summand::new(factors, x.dtype());
+            let start = |lane: u32| grid.lowest + (lane * grid.width) as i32;
+            let share = |lane: u32| summand.share(Word::param(code(start(lane), grid.width)));
+            (0..grid.len as u32).map(share).collect()
+        };
+        let form = [grid.lowest as usize, grid.width as usize, grid.len];
+        let (lines, folds) = (Lines::new(x.shape(), &1.into())?, vec![Fold::Add; grid.len]);
+        let sums = self.fold_many(("lanes", &form), &lines, &folds, &shares)?;
+        Ok(sums.map(|sums| Strided { dtype: DType::I64, ..sums }))
+    }
+
     /// Their sums along the middle one of three axes.
     pub fn sums_of_lines(&self, dtype: DType, shape: Vec<usize>) -> Result<PartialSums> {
         if let Some((extent, lanes)) = self.offer()? {
             return Ok(PartialSums { dtype, shape, extent, lanes, infinities: None });
         }
         let add = |rows: Lazy| Reduction::new(Fold::Add, DType::I64).run(&rows, 2);
-        self.sums(self.0[0].shape()[1], (dtype, shape), &add)
+        self.sums_with(self.0[0].shape()[1], (dtype, shape), &add, &|grid| {
+            self.lanes_together(grid)
+        })
     }
 }
