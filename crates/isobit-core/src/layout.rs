@@ -1,5 +1,7 @@
 //! Where the elements of an array lie in its buffer.
 
+use std::array;
+
 use arrayvec::ArrayVec;
 
 use crate::{Error, Result};
@@ -18,16 +20,44 @@ pub struct Layout {
     offset: usize,
 }
 
+#[inline]
+fn within_limits(rank: usize, size: usize) -> Result<()> {
+    Error::limit("the rank", rank, MAX_RANK as u64, "merge axes with `reshape`")?;
+    Error::limit("the number of elements", size, MAX_LEN, "work in smaller pieces")
+}
+
 impl Layout {
     /// Row-major order from offset 0.
+    #[inline]
     pub fn contiguous(shape: &[usize]) -> Result<Self> {
-        let mut layout = Self::strided(shape.iter().map(|&len| (len, 0)), 0)?;
+        Self::len_of(shape)?;
+        let mut layout = Self::repeating(shape, 0);
         let mut step = 1;
         for (stride, &len) in layout.strides.iter_mut().zip(shape).rev() {
             *stride = step;
             step *= len.max(1) as isize;
         }
         Ok(layout)
+    }
+
+    /// The number of elements in `shape`, if a layout can have it.
+    #[inline]
+    pub(crate) fn len_of(shape: &[usize]) -> Result<usize> {
+        let size = shape.iter().fold(1usize, |size, &len| size.saturating_mul(len.max(1)));
+        within_limits(shape.len(), size)?;
+        Ok(if shape.contains(&0) { 0 } else { size })
+    }
+
+    /// One element in every place of a shape that is within the limits.
+    #[inline(always)]
+    fn repeating(shape: &[usize], offset: usize) -> Self {
+        // Whole arrays are written with vector stores, which the next move of them need not wait for.
+        let lengths: [usize; MAX_RANK] =
+            array::from_fn(|axis| shape.get(axis).map_or(0, |&len| len));
+        let mut layout = Self { shape: lengths.into(), strides: [0; MAX_RANK].into(), offset };
+        layout.shape.truncate(shape.len());
+        layout.strides.truncate(shape.len());
+        layout
     }
 
     /// A layout from the length and stride of each axis.
@@ -42,42 +72,48 @@ impl Layout {
                 layout.strides.push(stride);
             }
         }
-        Error::limit("the rank", rank, MAX_RANK as u64, "merge axes with `reshape`")?;
-        Error::limit("the number of elements", size, MAX_LEN, "work in smaller pieces")?;
+        within_limits(rank, size)?;
         Ok(layout)
     }
 
     /// The length of each axis.
+    #[inline]
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
 
     /// The step of each axis, in elements.
+    #[inline]
     pub fn strides(&self) -> &[isize] {
         &self.strides
     }
 
     /// The position of the first element.
+    #[inline]
     pub fn offset(&self) -> usize {
         self.offset
     }
 
     /// The length and stride of each axis.
+    #[inline]
     pub fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, isize)> + ExactSizeIterator {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
 
     /// The number of elements.
+    #[inline]
     pub fn len(&self) -> usize {
         self.shape.iter().product()
     }
 
     /// Whether there are no elements.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.shape.contains(&0)
     }
 
     /// Whether row-major order walks the buffer one element at a time.
+    #[inline]
     pub fn is_contiguous(&self) -> bool {
         let mut step = 1;
         self.axes().rev().all(|(len, stride)| {
@@ -97,6 +133,7 @@ impl Layout {
     }
 
     /// The same elements repeated to fill `shape`, by NumPy's rule, if that is possible.
+    #[inline]
     pub fn broadcast_to(&self, shape: &[usize]) -> Result<Self> {
         let mismatch = || Error::ShapeMismatch {
             op: "broadcast",
@@ -104,7 +141,8 @@ impl Layout {
             right: shape.to_vec(),
         };
         let added = shape.len().checked_sub(self.shape.len()).ok_or_else(mismatch)?;
-        let mut result = Self::strided(shape.iter().map(|&len| (len, 0)), self.offset)?;
+        Self::len_of(shape)?;
+        let mut result = Self::repeating(shape, self.offset);
         for (axis, (len, stride)) in self.axes().enumerate() {
             if len == shape[added + axis] {
                 result.strides[added + axis] = stride;

@@ -93,7 +93,7 @@ impl<'a> Source<'a> {
         if supplied != expected || operands.is_empty() {
             return Err(misfit());
         }
-        let len = Layout::contiguous(shape)?.len();
+        let len = Layout::len_of(shape)?;
         for (number, (operand, size)) in operands.iter().zip(program.input_sizes()).enumerate() {
             let needs_buffer = size.is_some() && number >= unbound;
             if operand.layout.shape() != shape || operand.buffer.is_some() != needs_buffer {

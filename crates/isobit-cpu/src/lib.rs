@@ -58,6 +58,7 @@ use isobit_core::{
 };
 use memory::Heap;
 pub use memory::{address, borrow};
+pub use rayon::current_num_threads as threads;
 pub use reduce::exact_sum;
 
 /// The host's processor as a device. It uses rayon's current thread pool.

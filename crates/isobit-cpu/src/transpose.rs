@@ -136,9 +136,10 @@ mod x86 {
         }
     }
 
-    impl Transpose<u64, 4> for V3 {
+    impl<T: Pod> Transpose<T, 4> for V3 {
         #[inline(always)]
-        fn rows(self, columns: [&[u64; 4]; 4]) -> [[u64; 4]; 4] {
+        fn rows(self, columns: [&[T; 4]; 4]) -> [[T; 4]; 4] {
+            const { assert!(size_of::<T>() == 8) };
             let avx = self.avx;
             let mut rows = [[avx._mm256_setzero_pd(); 2]; 2];
             for (half, rows) in rows.iter_mut().enumerate() {

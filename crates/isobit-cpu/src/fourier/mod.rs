@@ -41,6 +41,12 @@ struct Column {
     k: usize,
 }
 
+/// Whether there is a column for each lane, and each lies just after the one before.
+#[inline(always)]
+fn are_neighbours(columns: &[Column], lanes: usize, place: impl Fn(&Column) -> usize) -> bool {
+    columns.len() == lanes && columns.windows(2).all(|two| place(&two[1]) == place(&two[0]) + 1)
+}
+
 struct Pass<'a, T> {
     job: &'a Fourier<'a>,
     butterflies: Butterflies<'a, T>,
@@ -70,6 +76,14 @@ impl<T: Real> Pass<'_, T> {
     #[inline(always)]
     fn load(&self, columns: &[Column], tile: &mut [T], lanes: usize) {
         let [real, imag] = self.inputs;
+        if are_neighbours(columns, lanes, |column| column.input) {
+            for (number, row) in tile.chunks_exact_mut(2 * lanes).enumerate() {
+                let index = columns[0].input + number * self.input_stride;
+                real.read(index, &mut row[..lanes]);
+                imag.read(index, &mut row[lanes..][..lanes]);
+            }
+            return;
+        }
         for (number, rows) in tile.chunks_mut(MOVED_ROWS * 2 * lanes).enumerate() {
             for (lane, column) in columns.iter().enumerate().take(lanes) {
                 let mut index = column.input + number * MOVED_ROWS * self.input_stride;
@@ -82,9 +96,77 @@ impl<T: Real> Pass<'_, T> {
         }
     }
 
+    /// Stores the results that are kept.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may store those of these columns.
+    #[inline(always)]
+    unsafe fn store(&self, columns: &[Column], tile: &[T], lanes: usize) {
+        // The end of what is kept must not cut through a row.
+        let is_uncut =
+            self.finish.kept == self.job.axis.len || self.job.axis.inner.is_multiple_of(lanes);
+        let in_rows = is_uncut && are_neighbours(columns, lanes, |column| column.output);
+        // SAFETY: each result belongs to one column, and the caller vouches for those.
+        unsafe {
+            match &self.outputs[..] {
+                [reals] if self.finish.is_real => {
+                    self.each_result(columns, tile, lanes, |index, real, _| reals.set(index, real));
+                }
+                [both] if in_rows => self.each_row(
+                    columns[0],
+                    tile,
+                    lanes,
+                    #[inline(always)]
+                    |index, real, imag| {
+                        both.fill(
+                            2 * index,
+                            2 * lanes,
+                            #[inline(always)]
+                            |out| {
+                                let pairs =
+                                    out.as_chunks_mut().0.iter_mut().zip(real.iter().zip(imag));
+                                pairs.for_each(|(out, (&real, &imag))| *out = [real, imag]);
+                            },
+                        );
+                    },
+                ),
+                [both] => self.each_result(columns, tile, lanes, |index, real, imag| {
+                    both.set(2 * index, real);
+                    both.set(2 * index + 1, imag);
+                }),
+                parts if in_rows => self.each_row(
+                    columns[0],
+                    tile,
+                    lanes,
+                    #[inline(always)]
+                    |index, real, imag| {
+                        parts[0].fill(index, lanes, |out| out.copy_from_slice(real));
+                        parts[1].fill(index, lanes, |out| out.copy_from_slice(imag));
+                    },
+                ),
+                parts => self.each_result(columns, tile, lanes, |index, real, imag| {
+                    parts[0].set(index, real);
+                    parts[1].set(index, imag);
+                }),
+            }
+        }
+    }
+
+    /// Gives the parts of each row of results that is kept to `set`, with the index of that of the `first` column.
+    #[inline(always)]
+    fn each_row(&self, first: Column, tile: &[T], lanes: usize, set: impl Fn(usize, &[T], &[T])) {
+        let kept = self.finish.kept * self.job.axis.inner;
+        let indices = (first.output..kept).step_by(self.output_stride);
+        for (index, &row) in indices.zip(self.butterflies.rows_of_results()) {
+            let (real, imag) = tile[row * 2 * lanes..][..2 * lanes].split_at(lanes);
+            set(first.block + index, real, imag);
+        }
+    }
+
     /// Gives each result that is kept to `set`, with its index.
     #[inline(always)]
-    fn store(&self, columns: &[Column], tile: &[T], lanes: usize, set: impl Fn(usize, T, T)) {
+    fn each_result(&self, columns: &[Column], tile: &[T], lanes: usize, set: impl Fn(usize, T, T)) {
         let kept = self.finish.kept * self.job.axis.inner;
         for (number, rows) in self.butterflies.rows_of_results().chunks(MOVED_ROWS).enumerate() {
             for (lane, column) in columns.iter().enumerate().take(lanes) {
@@ -150,24 +232,8 @@ impl<T: Real> WithSimd for Task<'_, T> {
             for part in results.iter_mut() {
                 *part = part.canonical();
             }
-            // SAFETY: each result belongs to one column, and these columns are this task's.
-            unsafe {
-                match &pass.outputs[..] {
-                    [reals] if pass.finish.is_real => {
-                        pass.store(&columns, results, lanes, |index, real, _| {
-                            reals.set(index, real)
-                        });
-                    }
-                    [both] => pass.store(&columns, results, lanes, |index, real, imag| {
-                        both.set(2 * index, real);
-                        both.set(2 * index + 1, imag);
-                    }),
-                    parts => pass.store(&columns, results, lanes, |index, real, imag| {
-                        parts[0].set(index, real);
-                        parts[1].set(index, imag);
-                    }),
-                }
-            }
+            // SAFETY: these columns are this task's.
+            unsafe { pass.store(&columns, results, lanes) };
         }
     }
 }

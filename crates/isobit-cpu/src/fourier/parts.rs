@@ -43,6 +43,20 @@ impl<'a, T: Real> Input<'a, T> {
     pub fn at(&self, index: usize) -> T {
         self.values[self.offset.wrapping_add_signed(index as isize * self.stride)]
     }
+
+    /// Fills `out` from `index` on.
+    #[inline(always)]
+    pub fn read(&self, index: usize, out: &mut [T]) {
+        let start = self.offset.wrapping_add_signed(index as isize * self.stride);
+        match self.stride {
+            1 => out.copy_from_slice(&self.values[start..][..out.len()]),
+            2 => {
+                let run = &self.values[start..][..2 * out.len() - 1];
+                out.iter_mut().enumerate().for_each(|(lane, out)| *out = run[2 * lane]);
+            }
+            _ => (index..).zip(out).for_each(|(index, out)| *out = self.at(index)),
+        }
+    }
 }
 
 /// A buffer of results, which several threads write.
@@ -69,5 +83,17 @@ impl<'a, T: Real> Output<'a, T> {
         assert!(place < self.len);
         // SAFETY: the place is in the buffer, and the caller vouches that it is this thread's.
         unsafe { self.start.add(place).write(value) }
+    }
+
+    /// Lets `write` fill `len` places from `first` on.
+    ///
+    /// # Safety
+    ///
+    /// No other thread may write them.
+    #[inline(always)]
+    pub unsafe fn fill(&self, first: usize, len: usize, write: impl FnOnce(&mut [T])) {
+        assert!(first <= self.len && len <= self.len - first);
+        // SAFETY: the places are in the buffer, and the caller vouches that they are this thread's.
+        write(unsafe { std::slice::from_raw_parts_mut(self.start.add(first), len) });
     }
 }

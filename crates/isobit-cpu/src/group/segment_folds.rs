@@ -123,7 +123,7 @@ fn take_short<A: Accumulator, T: Element>(
 ) -> bool {
     let longest = parts.iter().fold(0, |longest, part| part.elements.len().max(longest));
     let total = parts[NARROW - 1].elements.end.saturating_sub(parts[0].elements.start);
-    if longest >= LONG || longest > 4 + total / 3 {
+    if terms.is_empty() || longest >= LONG || longest > 4 + total / 3 {
         return false;
     }
     let first_rows = parts.each_ref().map(|part| part.first_row);

@@ -2,10 +2,11 @@
 //! array does.
 
 use std::cell::RefCell;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use isobit_core::{Program, float_mode};
+use rustc_hash::FxBuildHasher;
 
 use super::registers::Code;
 use super::translate::{Known, Translation, Varies, Wanted};
@@ -43,7 +44,7 @@ thread_local! {
 /// The code that gives the wanted results of a program.
 pub fn code_of(program: &Arc<Program>, known: Known<'_>, wanted: &[Wanted]) -> Arc<Code> {
     let key = (program, known.params, known.inputs, wanted.len());
-    let place = BuildHasherDefault::<DefaultHasher>::new().hash_one(key) as usize % PLACES;
+    let place = FxBuildHasher.hash_one(key) as usize % PLACES;
     // A thread that is ending may have dropped its entries already.
     let kept = ENTRIES.try_with(|entries| match entries.borrow().get(place) {
         Some(Some(entry)) if entry.is_for(program, known, wanted) => Some(entry.code.clone()),

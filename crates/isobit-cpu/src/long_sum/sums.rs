@@ -114,6 +114,8 @@ impl Sums {
         for (&a, &b) in a_whole.iter().zip(b_whole) {
             vector = plus_products(simd, vector, a, b);
         }
+        // If the compiler sees one lane taken out, it shuffles the sums apart, also in the loop above.
+        let mut vector = std::hint::black_box(vector);
         for level in 0..S::F64_LANES.ilog2() {
             let mut turned = vector;
             for field in &mut turned {

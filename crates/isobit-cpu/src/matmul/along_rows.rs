@@ -1,11 +1,14 @@
-//! Products of `f32`s with one or two columns, which would fill little of a vector. Lanes run across the rows of `a`
+//! Products of floats with one or two columns, which would fill little of a vector. Lanes run across the rows of `a`
 //! instead. Those must lie in order in memory, and are transposed as they are read.
 
 use std::array;
 
+use bytemuck::cast_slice_mut;
+
 use super::block::{Block, add_sums, with_scratch};
 use super::thin::cost;
 use crate::memory::prefetch;
+use crate::scalar::Scalar;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
 use crate::transpose::{Baseline, Transpose, wide};
 
@@ -13,20 +16,20 @@ use crate::transpose::{Baseline, Transpose, wide};
 const TASK_ROWS: usize = 192;
 
 /// Vectors of `SIDE` floats.
-trait Vectors<const SIDE: usize>: Transpose<f32, SIDE> {
+trait Vectors<T: Scalar, const SIDE: usize>: Transpose<T, SIDE> {
     #[inline(always)]
-    fn mul_add(self, left: &[f32; SIDE], right: f32, sums: &[f32; SIDE]) -> [f32; SIDE] {
+    fn mul_add(self, left: &[T; SIDE], right: T, sums: &[T; SIDE]) -> [T; SIDE] {
         let mut sums = *sums;
-        sums.iter_mut().zip(left).for_each(|(sum, left)| *sum = left.mul_add(right, *sum));
+        sums.iter_mut().zip(left).for_each(|(sum, left)| *sum = left.fma(right, *sum));
         sums
     }
 }
 
-impl<const SIDE: usize> Vectors<SIDE> for Baseline {}
+impl<T: Scalar, const SIDE: usize> Vectors<T, SIDE> for Baseline {}
 
 /// The compiler would take the vectors of a square apart again.
 #[cfg(target_arch = "x86_64")]
-impl Vectors<8> for pulp::x86::V3 {
+impl Vectors<f32, 8> for pulp::x86::V3 {
     #[inline(always)]
     fn mul_add(self, left: &[f32; 8], right: f32, sums: &[f32; 8]) -> [f32; 8] {
         use bytemuck::cast;
@@ -34,22 +37,38 @@ impl Vectors<8> for pulp::x86::V3 {
     }
 }
 
-/// Adds the block's product, which has `N` columns, to `out`.
-pub fn add_along_rows<const N: usize>(block: Block<'_, f32>, out: &mut [f32]) {
-    match wide() {
-        Some(wide) => add_tiles::<N, 8, 1>(wide, block, out),
-        None => add_tiles::<N, 4, 3>(Baseline, block, out),
+#[cfg(target_arch = "x86_64")]
+impl Vectors<f64, 4> for pulp::x86::V3 {
+    #[inline(always)]
+    fn mul_add(self, left: &[f64; 4], right: f64, sums: &[f64; 4]) -> [f64; 4] {
+        use bytemuck::cast;
+        cast(self.mul_add_f64x4(cast(*left), self.splat_f64x4(right), cast(*sums)))
     }
 }
 
+/// Adds the block's product, which has `N` columns, to `out`. It says whether the elements are of a type that it takes.
+pub fn add_along_rows<T: Scalar, const N: usize>(block: Block<'_, T>, out: &mut [T]) -> bool {
+    match (wide(), block.of_type::<f32>(), block.of_type::<f64>()) {
+        (Some(wide), Some(singles), _) => {
+            add_tiles::<_, N, 8, 1>(wide, singles, cast_slice_mut(out))
+        }
+        (None, Some(singles), _) => add_tiles::<_, N, 4, 3>(Baseline, singles, cast_slice_mut(out)),
+        (Some(wide), _, Some(doubles)) => {
+            add_tiles::<_, N, 4, 3>(wide, doubles, cast_slice_mut(out))
+        }
+        _ => return false,
+    }
+    true
+}
+
 /// A tile has `SQUARES` squares of `SIDE` rows, whose chains hide each other's latency.
-fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
-    vectors: impl Vectors<SIDE>,
-    block: Block<'_, f32>,
-    out: &mut [f32],
+fn add_tiles<T: Scalar, const N: usize, const SIDE: usize, const SQUARES: usize>(
+    vectors: impl Vectors<T, SIDE>,
+    block: Block<'_, T>,
+    out: &mut [T],
 ) {
     let Block { a, b, depth, is_first, .. } = block;
-    with_scratch(N * depth, |packed: &mut [f32]| {
+    with_scratch(N * depth, |packed: &mut [T]| {
         b.pack::<N>(0, N, depth, packed);
         let b = packed.as_chunks::<N>().0;
         in_parallel_chunks(out, TASK_ROWS * N, cost(TASK_ROWS, N, depth), &|task, out| {
@@ -60,13 +79,13 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
                     for (tile, out) in out.chunks_mut(SQUARES * SIDE * N).enumerate() {
                         // A tile that passes the end repeats the last row, and drops those sums.
                         let top = tile * SQUARES * SIDE;
-                        let mut rows: [[&[f32]; SIDE]; SQUARES] = [[&[]; SIDE]; SQUARES];
+                        let mut rows: [[&[T]; SIDE]; SQUARES] = [[&[]; SIDE]; SQUARES];
                         for (number, row) in rows.as_flattened_mut().iter_mut().enumerate() {
                             *row = &a.starting_at(last_row.min(top + number), 0).data[..depth];
                         }
                         let sums = chains(vectors, &rows, b, SQUARES * SIDE * a.row_stride);
                         for (row, out) in out.chunks_exact_mut(N).enumerate() {
-                            let of_row: [f32; N] =
+                            let of_row: [T; N] =
                                 array::from_fn(|col| sums[row / SIDE][col][row % SIDE]);
                             add_sums(out, &of_row, is_first);
                         }
@@ -80,14 +99,14 @@ fn add_tiles<const N: usize, const SIDE: usize, const SQUARES: usize>(
 /// The chain of each of `rows` with each column of `b`, by square, then column, then row. The rows of the
 /// next tile, which lie `tile_stride` further on, are fetched meanwhile.
 #[inline(always)]
-fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
-    vectors: impl Vectors<SIDE>,
-    rows: &[[&[f32]; SIDE]; SQUARES],
-    b: &[[f32; N]],
+fn chains<T: Scalar, const N: usize, const SIDE: usize, const SQUARES: usize>(
+    vectors: impl Vectors<T, SIDE>,
+    rows: &[[&[T]; SIDE]; SQUARES],
+    b: &[[T; N]],
     tile_stride: usize,
-) -> [[[f32; SIDE]; N]; SQUARES] {
+) -> [[[T; SIDE]; N]; SQUARES] {
     assert!(rows.as_flattened().iter().all(|row| row.len() == b.len()));
-    let mut sums = [[[0.0; SIDE]; N]; SQUARES];
+    let mut sums = [[[T::ZERO; SIDE]; N]; SQUARES];
     let (groups, rest) = b.as_chunks::<SIDE>();
     for (group, factors) in groups.iter().enumerate() {
         // The compiler would not unroll a loop over the squares, and so would keep their sums in memory.
@@ -107,7 +126,7 @@ fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
     let mut sums = std::hint::black_box(sums);
     for (col, factors) in (SIDE * groups.len()..).zip(rest) {
         for (rows, sums) in rows.iter().zip(&mut sums) {
-            let mut column = [0.0; SIDE];
+            let mut column = [T::ZERO; SIDE];
             column.iter_mut().zip(rows).for_each(|(value, row)| *value = row[col]);
             step(vectors, sums, &column, factors);
         }
@@ -121,14 +140,15 @@ fn chains<const N: usize, const SIDE: usize, const SQUARES: usize>(
 ///
 /// Each row must have the whole group of `SIDE` elements with this number.
 #[inline(always)]
-unsafe fn take_group<const N: usize, const SIDE: usize>(
-    vectors: impl Vectors<SIDE>,
-    rows: &[&[f32]; SIDE],
+unsafe fn take_group<T: Scalar, const N: usize, const SIDE: usize>(
+    vectors: impl Vectors<T, SIDE>,
+    rows: &[&[T]; SIDE],
     group: usize,
-    factors: &[[f32; N]; SIDE],
-    sums: &mut [[f32; SIDE]; N],
+    factors: &[[T; N]; SIDE],
+    sums: &mut [[T; SIDE]; N],
 ) {
-    let mut runs = [&[0.0; SIDE]; SIDE];
+    let zeros = [T::ZERO; SIDE];
+    let mut runs = [&zeros; SIDE];
     for (run, row) in runs.iter_mut().zip(rows) {
         // SAFETY: the caller vouches for the group.
         *run = unsafe { row.as_chunks().0.get_unchecked(group) };
@@ -140,11 +160,11 @@ unsafe fn take_group<const N: usize, const SIDE: usize>(
 
 /// Takes one step of the chains of a square.
 #[inline(always)]
-fn step<const N: usize, const SIDE: usize>(
-    vectors: impl Vectors<SIDE>,
-    sums: &mut [[f32; SIDE]; N],
-    left: &[f32; SIDE],
-    right: &[f32; N],
+fn step<T: Scalar, const N: usize, const SIDE: usize>(
+    vectors: impl Vectors<T, SIDE>,
+    sums: &mut [[T; SIDE]; N],
+    left: &[T; SIDE],
+    right: &[T; N],
 ) {
     for (sums, &factor) in sums.iter_mut().zip(right) {
         *sums = vectors.mul_add(left, factor, sums);

@@ -80,15 +80,15 @@ pub struct Block<'a, T> {
 }
 
 impl<'a, T: Scalar> Block<'a, T> {
-    /// The same block, if its elements are `f32`s.
-    pub fn of_singles(self) -> Option<Block<'a, f32>> {
+    /// The same block, if its elements are `U`s.
+    pub fn of_type<U: Scalar>(self) -> Option<Block<'a, U>> {
         let Self { a, b, m, n, depth, is_first } = self;
         let side = |Side { data, row_stride, col_stride }: Side<'a, T>| Side {
             data: cast_slice(data),
             row_stride,
             col_stride,
         };
-        (TypeId::of::<T>() == TypeId::of::<f32>()).then(|| Block {
+        (TypeId::of::<T>() == TypeId::of::<U>()).then(|| Block {
             a: side(a),
             b: side(b),
             m,

@@ -13,13 +13,16 @@ const CHAINS: usize = 6;
 /// The most results, and else the most terms, of a matrix for which this beats the other kernels.
 const MOST_RESULTS: usize = 4;
 const MOST_TERMS: usize = 128;
+/// From this many results on, starting each chain costs more than a vector for each row does.
+const FEWEST_IN_VECTORS: usize = 16;
 /// About how many terms are handed to a thread at a time.
 const TASK_TERMS: usize = 1 << 14;
 /// The most sums of blocks that are kept before they are added up, unless one block alone has more.
 const MOST_SUMS: usize = 1 << 14;
 
-pub fn suits(&Matmul { m, n, k, .. }: &Matmul<'_>) -> bool {
-    m * n <= MOST_RESULTS || (m * n).saturating_mul(k) <= MOST_TERMS
+pub fn suits(&Matmul { b, m, n, k, .. }: &Matmul<'_>) -> bool {
+    let fills_vectors = b.col_stride == 1 && n >= 4 && m * n >= FEWEST_IN_VECTORS;
+    m * n <= MOST_RESULTS || ((m * n).saturating_mul(k) <= MOST_TERMS && !fills_vectors)
 }
 
 /// The chains of a product, by matrix, then block, then row, then column.

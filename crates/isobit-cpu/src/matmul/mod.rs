@@ -8,6 +8,7 @@ mod block;
 mod complex;
 mod direct;
 mod exact;
+mod interleaving;
 mod packed;
 mod parts;
 mod short_rows;
@@ -15,6 +16,7 @@ mod small;
 mod tall_parts;
 mod thin;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use isobit_core::job::{MATMUL_BLOCK, Matmul, MatmulAny, Terms};
@@ -87,7 +89,10 @@ pub fn matmul<T: Scalar>(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Buffer> {
         let a = Side::new(a_data, job.a, index);
         let b = Side::new(b_data, job.b.transposed(), index);
         let (a, b, m, n) = if plan.is_transposed { (b, a, n, m) } else { (a, b, m, n) };
-        add_blocks(plan, Block { a, b, m, n, depth: k, is_first: true }, out);
+        add_blocks([m, n, k], out, &|terms, is_first, totals| {
+            let [a, b] = [a, b].map(|side| side.starting_at(0, terms.start));
+            (plan.kernel)(Block { a, b, m, n, depth: terms.len(), is_first }, totals);
+        });
     };
     let product = heap.overwrite(batch * m * n, |out: &mut [T]| {
         in_parallel_chunks(out, m * n, thin::cost(m, n, k), &multiply);
@@ -133,30 +138,25 @@ fn transpose<T: Scalar>(matrix: &[T], cols: usize, out: &mut [T]) {
     });
 }
 
-/// Writes a product of any depth to `out`, as the sum of its blocks in order.
-fn add_blocks<T: Scalar>(plan: Plan<T>, whole: Block<'_, T>, out: &mut [T]) {
-    let block = |first: usize| Block {
-        a: whole.a.starting_at(0, first),
-        b: whole.b.starting_at(0, first),
-        depth: (whole.depth - first).min(MATMUL_BLOCK),
-        is_first: first == 0,
-        ..whole
-    };
-    let cost = thin::cost(whole.m, whole.n, MATMUL_BLOCK);
-    let blocks = whole.depth.div_ceil(MATMUL_BLOCK);
+/// Writes a product of any depth to `out`, as the sum of its blocks in order. `add_block` adds those terms to some totals,
+/// or starts them.
+fn add_blocks<T: Scalar>(
+    [m, n, depth]: [usize; 3],
+    out: &mut [T],
+    add_block: &(dyn Fn(Range<usize>, bool, &mut [T]) + Sync),
+) {
+    let terms = |block: usize| block * MATMUL_BLOCK..depth.min((block + 1) * MATMUL_BLOCK);
+    let cost = thin::cost(m, n, MATMUL_BLOCK);
+    let blocks = depth.div_ceil(MATMUL_BLOCK);
     if blocks == 1 || out.len() > SMALL_RESULT {
-        for first in (0..whole.depth).step_by(MATMUL_BLOCK) {
-            (plan.kernel)(block(first), out);
-        }
-        return;
+        return (0..blocks).for_each(|block| add_block(terms(block), block == 0, out));
     }
 
     let mut sums = vec![T::ZERO; blocks.min(BLOCKS_AT_ONCE) * out.len()];
     for group in (0..blocks).step_by(BLOCKS_AT_ONCE) {
         let sums = &mut sums[..(blocks - group).min(BLOCKS_AT_ONCE) * out.len()];
         in_parallel_chunks(sums, out.len(), cost, &|index, sums| {
-            let first = (group + index) * MATMUL_BLOCK;
-            (plan.kernel)(Block { is_first: true, ..block(first) }, sums);
+            add_block(terms(group + index), true, sums);
         });
         float_mode::with_default(|| {
             for (index, sums) in sums.chunks(out.len()).enumerate() {

@@ -7,6 +7,7 @@ use isobit_core::{Buffer, Result, float_mode};
 
 use super::block::Side;
 use super::direct::wraps;
+use super::interleaving;
 use super::tall_parts::{self, BLOCK};
 use crate::memory::{Heap, view};
 use crate::scalar::Real;
@@ -112,10 +113,11 @@ fn totals<T: Real>(
     })
 }
 
-/// A product of `f64` parts. It is `None` for a batch, and unless a side is thin or the results are few.
+/// A product of `f64` parts. It is `None` for a batch, and unless a side is thin or the result is small.
 pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Option<[Buffer; 2]>> {
     let Matmul { batch, m, n, k, .. } = job.real;
-    if batch > 1 || (m.min(n) > MOST_LINES && m * n > FEW_RESULTS) {
+    let is_thin = m.min(n) <= MOST_LINES || m * n <= FEW_RESULTS;
+    if batch > 1 || !(is_thin || interleaving::suits(m, n)) {
         return Ok(None);
     }
     let side = |matrix: Matrix<'a>| -> Result<Side<'a, f64>> {
@@ -123,6 +125,9 @@ pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Optio
     };
     let a = [side(job.real.a)?, side(job.imag.a)?];
     let b = [side(job.real.b.transposed())?, side(job.imag.b.transposed())?];
+    if !is_thin {
+        return interleaving::multiply(heap, a, b, [m, n, k]).map(Some);
+    }
     if n <= MOST_LINES && tall_parts::suits(a, m, k) {
         return tall_parts::multiply(heap, a, b, [m, n, k]).map(Some);
     }

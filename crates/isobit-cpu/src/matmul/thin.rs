@@ -39,10 +39,13 @@ pub fn cost(m: usize, n: usize, depth: usize) -> usize {
 /// Adds the block's product to `out`. Only `b` is packed, and `a` may have any strides.
 pub fn add_few_columns<T: Scalar>(block: Block<'_, T>, out: &mut [T]) {
     let Block { a, b, n, depth, is_first, .. } = block;
-    match (n, block.of_singles().filter(|_| a.col_stride == 1)) {
-        (1, Some(block)) => return add_along_rows::<1>(block, cast_slice_mut(out)),
-        (2, Some(block)) => return add_along_rows::<2>(block, cast_slice_mut(out)),
-        _ => {}
+    let is_done = match (n, a.col_stride) {
+        (1, 1) => add_along_rows::<T, 1>(block, out),
+        (2, 1) => add_along_rows::<T, 2>(block, out),
+        _ => false,
+    };
+    if is_done {
+        return;
     }
     let width = T::host_lanes();
     with_scratch(n.next_multiple_of(width) * depth, |packed| {

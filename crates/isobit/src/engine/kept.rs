@@ -2,11 +2,11 @@
 //! small call costs.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use isobit_core::trace::Traced;
 use isobit_core::{Program, Result};
+use rustc_hash::FxHashMap;
 
 /// The most steps that a thread's traces and their keys hold. Past that, it forgets them all.
 const MOST_STEPS: usize = 1 << 18;
@@ -43,7 +43,7 @@ impl Key {
 
 #[derive(Default)]
 struct Kept {
-    traces: HashMap<Key, Traced>,
+    traces: FxHashMap<Key, Traced>,
     steps: usize,
 }
 

@@ -85,7 +85,12 @@ impl Strided {
     }
 
     pub fn with_layout(&self, layout: Layout) -> Result<Self> {
-        Ok(Self { layout, ..self.clone() })
+        Ok(Self {
+            device: self.device.clone(),
+            buffer: self.buffer.clone(),
+            layout,
+            dtype: self.dtype,
+        })
     }
 
     /// Another view of the same buffer.

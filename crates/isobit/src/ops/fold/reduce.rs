@@ -1,13 +1,13 @@
 //! Sums, extremes and counts, over any axes.
 
-use isobit_core::job::Fold;
+use isobit_core::job::{Axis, Fold};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Error, Kind, Result, Width};
+use isobit_core::{DType, DeviceKind, Error, Kind, Result, Width};
 
 use super::integer_mean;
 use crate::array::AnyArray;
 use crate::element::Class;
-use crate::engine::{Axes, Lazy, Lines, Reduction, Strided, must_index};
+use crate::engine::{Axes, Lazy, Lines, Rearrange, Reduction, Strided, must_index};
 use crate::expr::order::{self, End, key_type};
 use crate::expr::{Value, cast, is_nonzero};
 
@@ -73,8 +73,41 @@ fn must_have_elements(op: &'static str, lines: &Lines) -> Result<()> {
     if lines.axis.len == 0 { Err(Error::Empty { op }) } else { Ok(()) }
 }
 
+/// The extremes down a few long rows of small integers or flags, as one map of those rows. The CPU's maps keep such
+/// elements narrow, where its reductions widen each result.
+fn extreme_of_few_rows(x: &Lazy, lines: &Lines, end: End) -> Result<Option<Strided>> {
+    const MOST_ROWS: usize = 8;
+    const SHORTEST_ROW: usize = 4096;
+    let Axis { len, inner, .. } = lines.axis;
+    let is_narrow = x.dtype.bytes() <= 2 && x.dtype.kind() != Kind::Half;
+    let has_few_rows = lines.folded.len() == 1 && (1..=MOST_ROWS).contains(&len);
+    if !is_narrow
+        || !has_few_rows
+        || inner < SHORTEST_ROW
+        || x.device().info().kind != DeviceKind::Cpu
+    {
+        return Ok(None);
+    }
+    let row = |number: usize| x.narrow(lines.folded.start, number, 1);
+    let operands =
+        (1..len).try_fold(row(0)?.operands()?, |all, number| all.fused(&row(number)?))?;
+    let nearest = |values: &[Wide], _: &[_]| {
+        // Signed numbers order as unsigned ones once their signs are flipped.
+        let sign = u32::from(x.dtype.kind() == Kind::Signed) << (8 * x.dtype.bytes() - 1);
+        let key =
+            |value: &Wide| if x.dtype == DType::Bool { value.low.min(1) } else { value.low ^ sign };
+        let nearer = |a: Word, b: Word| if end == End::High { a.max(b) } else { a.min(b) };
+        (values[1..].iter().map(key).fold(key(&values[0]), nearer) ^ sign).into()
+    };
+    let operands = operands.recurring("extreme of rows", &[x.dtype as usize, end as usize]);
+    operands.compute(x.dtype, nearest)?.store()?.reshape(&lines.shape).map(Some)
+}
+
 fn extreme(x: &Lazy, lines: &Lines, end: End) -> Result<Strided> {
     must_have_elements(if end == End::High { "max" } else { "min" }, lines)?;
+    if let Some(extremes) = extreme_of_few_rows(x, lines, end)? {
+        return Ok(extremes);
+    }
     let operands = x.operands()?.recurring("key", &[x.dtype as usize, end as usize]);
     let keys =
         operands.compute(key_type(x.dtype), |values, _| order::key(values[0], x.dtype, end))?;
@@ -107,6 +140,11 @@ fn as_flag(value: Wide, dtype: DType) -> Word {
 }
 
 fn any(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    if x.dtype == DType::Bool
+        && let Some(flags) = extreme_of_few_rows(x, lines, End::High)?
+    {
+        return Ok(flags);
+    }
     let flags = x.then(DType::Bool, |value| as_flag(value, x.dtype).into())?;
     Reduction::new(Fold::Max, DType::Bool).along(&flags, lines)
 }
@@ -117,6 +155,11 @@ fn count_nonzero(x: &Lazy, lines: &Lines) -> Result<Strided> {
 }
 
 fn all(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    if x.dtype == DType::Bool
+        && let Some(flags) = extreme_of_few_rows(x, lines, End::Low)?
+    {
+        return Ok(flags);
+    }
     let zeros = x.then(DType::Bool, |value| (as_flag(value, x.dtype) ^ 1).into())?;
     if x.len() == 0 {
         return Strided::full(x.device(), &lines.shape, DType::Bool, 1);

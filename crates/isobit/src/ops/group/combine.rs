@@ -17,6 +17,8 @@ use crate::ops::order::{Payload, Side, bisect, sort_below};
 
 /// An axis with more places than this for each index is not visited whole.
 const PLACES_PER_INDEX: usize = 16;
+/// Fewer complex values do not repay a call for each part.
+const FEWEST_FOR_TWO_CALLS: usize = 4096;
 
 /// What becomes of the values that meet at a place.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,7 +74,8 @@ impl Update<'_> {
     /// values than places, it takes each part alone.
     fn add_complex(&self, target: &mut Strided) -> Result<()> {
         let is_cpu = target.device.info().kind == DeviceKind::Cpu;
-        if !is_cpu || target.shape()[2] > 1 || self.values.shape()[1] < target.shape()[1] {
+        let fewest = target.shape()[1].max(FEWEST_FOR_TWO_CALLS);
+        if !is_cpu || target.shape()[2] > 1 || self.values.shape()[1] < fewest {
             return self.add_parts(target);
         }
         let (old, values) = (target.lazy()?, self.values.lazy()?);

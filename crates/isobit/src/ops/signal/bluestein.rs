@@ -2,7 +2,7 @@
 
 use isobit_core::job::{Axis, Finish, Stage};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, Result};
+use isobit_core::{DType, DeviceKind, Result};
 
 use super::composed::as_complex;
 use super::lines::{Line, Recipe, remade};
@@ -14,7 +14,11 @@ use crate::device::Device;
 use crate::engine::{Operands, Rearrange, param};
 use crate::expr::{Value, arithmetic};
 use crate::ops::create::computed;
-use crate::ops::linalg::composed::{by_place, each_once};
+use crate::ops::linalg::composed::{by_place, each_once, sides};
+
+/// The padded elements that each of the CPU's threads takes at a time, and the fewest lines that fill its vectors.
+const CACHED_ELEMENTS: usize = 1 << 15;
+const FEWEST_LINES: usize = 16;
 
 /// The prime factors of `len` that are above [`Stage::LARGEST`], from the largest.
 fn large_factors(len: usize) -> Vec<usize> {
@@ -86,6 +90,22 @@ fn by_convolution(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     times_each_line(filtered.through_stages(unscaled(true, len))?, &chirp)
 }
 
+/// As `by_convolution`. The CPU takes a few lines at a time, so that the padded ones stay in its cache.
+fn in_pieces(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
+    let ([outer, len, inner], info) = (sides(block), block.device().info());
+    let lines = (CACHED_ELEMENTS * isobit_cpu::threads() / padded_len(len)).max(FEWEST_LINES);
+    if info.kind != DeviceKind::Cpu || outer * inner <= 2 * lines {
+        return by_convolution(block, conjugates);
+    }
+    let (axis, count, each) =
+        if outer > 1 { (0, outer, (lines / inner).max(1)) } else { (2, inner, lines) };
+    let piece = |first: usize| {
+        in_pieces(&block.narrow(axis, first, each.min(count - first))?, conjugates)?.in_memory()
+    };
+    let pieces = (0..count).step_by(each).map(piece).collect::<Result<Vec<_>>>()?;
+    AnyArray::concatenate(&pieces, axis as isize)
+}
+
 impl Partial {
     /// Takes the stages of the large factors, which come first. Their layout is that of a [`Stage`].
     pub fn through_large_factors(mut self) -> Result<Self> {
@@ -100,8 +120,7 @@ impl Partial {
                 })?;
             }
             let block = x.in_memory()?.reshape([outer, radix, len / radix * inner])?;
-            let elements =
-                by_convolution(&block, self.conjugates)?.reshape(shape)?.move_axis(2, 1)?;
+            let elements = in_pieces(&block, self.conjugates)?.reshape(shape)?.move_axis(2, 1)?;
             self = Self { elements, conjugates: false, ..self };
             span *= radix;
         }
