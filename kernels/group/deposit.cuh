@@ -14,6 +14,8 @@
 #include "group/totals.cuh"
 
 constexpr u32 FREE = ~0u;
+// A zero goes where 1 would, so that it takes no slot of its own.
+constexpr u32 SHIFT_OF_ZERO = FOLD == FOLD_SUM_F32 ? 127 : 1023;
 
 // A slot has the number of its cell, and a signed sum in two words. Shared memory has fast atomics only on words.
 struct Cache {
@@ -60,8 +62,7 @@ DEVICE void deposit_all(const Source& source, const Walk& walk, const Totals& to
         const auto add_size = [&](u32 limb, i64 size) {
             add(totals, cache, copies, place, limb, term.negative ? -size : size);
         };
-        // A zero goes where 1 would, so that it takes no slot of its own.
-        const u32 shift = term.size != 0 ? term.shift : FOLD == FOLD_SUM_F32 ? 127 : 1023;
+        const u32 shift = term.size != 0 ? term.shift : SHIFT_OF_ZERO;
         const u32 offset = shift % SPACING;
         if (FOLD == FOLD_SUM_F32) return add_size(shift / SPACING, term.size << offset);
         const u32 low = term.size << offset;

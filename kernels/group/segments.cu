@@ -196,7 +196,7 @@ KERNEL(THREADS) fold_shares(ARGUMENTS) {
     share.lane = member - team.first * team.split;
     share.lanes = team.size * team.split;
     const Totals totals = {args.totals, (u32)args.lines};
-    const u32 line = team.line(share.lane % team.spread());
+    const u32 line = team.line((is_of_warp ? share.lane / WARP : share.lane) % team.spread());
 
     if (FOLD == FOLD_ADD) {
         totals.add(line, 0, wrapping_sum(source, share));

@@ -20,8 +20,15 @@ struct Totals {
     u32 lines;
     // Whether it matters that a total has been added to, where it comes to 0.
     bool needs_marks = true;
+    // The cells that are in use, beside that of the flags.
+    u32 first_limb = 0, end_limb = CELLS;
 
     DEVICE i64& cell(u32 line, u32 limb) const { return cells[limb * lines + line]; }
+
+    DEVICE void clear(u32 line) const {
+        for (u32 limb = first_limb; limb < end_limb; limb++) cell(line, limb) = 0;
+        cell(line, CELLS) = 0;
+    }
 
     DEVICE void flag(u32 line, u32 flags) const {
         volatile i64& own = cell(line, CELLS);
@@ -48,10 +55,10 @@ struct Totals {
         i64 seen = cell(line, CELLS);
         sum.flags |= seen & ~TOUCHED;
         #pragma unroll 1
-        for (u32 first = 0; first < CELLS; first += 10) {
+        for (u32 first = first_limb; first < end_limb; first += 10) {
             i64 amounts[10];
             #pragma unroll
-            for (u32 i = 0; i < 10; i++) amounts[i] = first + i < CELLS ? cell(line, first + i) : 0;
+            for (u32 i = 0; i < 10; i++) amounts[i] = first + i < end_limb ? cell(line, first + i) : 0;
             #pragma unroll
             for (u32 i = 0; i < 10; i++) {
                 sum.add_shifted(amounts[i], (first + i) * SPACING);

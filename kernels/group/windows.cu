@@ -21,8 +21,10 @@ constexpr u32 PRECISION = FOLD == FOLD_SUM_F32 ? 24 : 53;
 
 // It starts at 0.
 struct Survey {
-    // The largest shift of a finite value, and the largest `depth_of`.
+    // The largest shift of a finite value, and the largest `depth_of` one.
     u32 highest, deepest;
+    // Whether a value is not finite.
+    u32 has_specials;
     // Whether the target has a -0 or a NaN. Those change even where the values cancel, so cell 0 then counts the values.
     u32 needs_counts;
     // A bit for each range that has a stray.
@@ -49,11 +51,15 @@ struct Arguments {
 
 DEVICE Term term_in(uint4 element) { return term_of<FOLD>(make_uint2(element.x, element.y)); }
 
-// How far the lowest bit of a term is below DEPTHS. That of a zero is 0, and that of one that is not finite is DEPTHS.
+// How far the lowest bit of a finite term is below bit DEPTHS of a total. That of a zero is 0.
 constexpr u32 DEPTHS = 1 << 12;
 DEVICE u32 depth_of(const Term& term) {
-    return term.flags ? DEPTHS : term.size == 0 ? 0 : DEPTHS + 1 - term.shift - __ffsll(term.size);
+    return term.size == 0 ? 0 : DEPTHS + 1 - term.shift - __ffsll(term.size);
 }
+
+// The program's first two words are the place, and its last two are the value.
+DEVICE bool has_place(const Arguments& args, uint4 words) { return words.y == 0 && words.x < args.places; }
+DEVICE Term value_in(uint4 words) { return term_of<FOLD>(make_uint2(words.z, words.w)); }
 
 // The elements of task `number`, for all threads of a block.
 DEVICE Walk walk_of(const Source& source, const Arguments& args, u32 number) {
@@ -68,11 +74,14 @@ KERNEL(THREADS) measure(ARGUMENTS) {
     __syncthreads();
     u32 highest = 0;
     u32 deepest = 0;
-    // The program's first two words are the place, and its last two are the value.
+    bool is_special = false;
     walk_of(source, args, blockIdx.x).singly<4>(source, [&](const Elements& x, u32) {
         const uint4 words = evaluate(source, x);
-        const Term term = term_of<FOLD>(make_uint2(words.z, words.w));
-        if (!term.flags) highest = max(highest, term.shift);
+        if (!has_place(args, words)) return;
+        const Term term = value_in(words);
+        is_special |= term.flags != 0;
+        if (term.flags) return;
+        highest = max(highest, term.shift);
         deepest = max(deepest, depth_of(term));
     });
     atomicMax(&highest_of_block, highest);
@@ -87,7 +96,9 @@ KERNEL(THREADS) measure(ARGUMENTS) {
         is_odd |= (old.negative && old.size == 0) || old.flags == (PLUS_INFINITY | MINUS_INFINITY);
     }
     const bool needs_counts = __syncthreads_or(is_odd);
+    const bool has_specials = __syncthreads_or(is_special);
     if (threadIdx.x > 0) return;
+    if (has_specials) args.survey->has_specials = 1;
     atomicMax(&args.survey->highest, highest_of_block);
     atomicMax(&args.survey->deepest, deepest_of_block);
     if (needs_counts) args.survey->needs_counts = 1;
@@ -136,7 +147,7 @@ KERNEL(THREADS) deposit_near(ARGUMENTS) {
     const bool needs_counts = args.survey->needs_counts;
     // A value that is this deep is a stray. No term has bit 0.
     const u32 stray_depth = DEPTHS + 1 - max(base + needs_counts * GAP, 1u);
-    const bool has_strays = args.survey->deepest >= stray_depth;
+    const bool has_strays = args.survey->has_specials || args.survey->deepest >= stray_depth;
     const u32 lane = threadIdx.x % WARP;
     const u32 own_cell = lane % WINDOW;
     uint4* const list = lists[threadIdx.x / WARP];
@@ -150,10 +161,10 @@ KERNEL(THREADS) deposit_near(ARGUMENTS) {
     for (u32 done = 0; done < walk.len; done += THREADS) {
         const uint4 words = evaluate(source, ahead);
         ahead = load(done + THREADS);
-        bool is_near = done + threadIdx.x < walk.len && words.y == 0 && words.x < args.places;
+        bool is_near = done + threadIdx.x < walk.len && has_place(args, words);
         // A range may reach into several passes, so the first must find all strays.
         if (has_strays && is_near) {
-            is_near = depth_of(term_of<FOLD>(make_uint2(words.z, words.w))) < stray_depth;
+            is_near = !value_in(words).flags && depth_of(value_in(words)) < stray_depth;
             strays |= (u32)!is_near << words.x / (u32)args.range;
         }
         const u32 window = words.x - (u32)args.first;
@@ -252,6 +263,15 @@ KERNEL(THREADS) collect_near(ARGUMENTS) {
     store(args.out, OUT_BYTES, place, split(sum.nearest(base)));
 }
 
+// The totals of the range from `first_place` on. They have only the limbs that the values and their carries reach.
+DEVICE Totals totals_of(const Arguments& args, u32 first_place) {
+    const i32 lowest = DEPTHS - args.survey->deepest - PRECISION;
+    Totals totals = {args.cells, (u32)min(args.range, args.places - first_place)};
+    totals.first_limb = min((u32)max(lowest, 0), SHIFT_OF_ZERO) / 32;
+    totals.end_limb = min(max(args.survey->highest, SHIFT_OF_ZERO) / 32 + 4, CELLS);
+    return totals;
+}
+
 // Each range with a stray takes three phases: its totals are cleared, added to, and rounded. A phase has a task for each
 // block. Tasks start in order, and wait only for earlier ones, so the blocks need not all run at once.
 KERNEL(THREADS) redo(ARGUMENTS) {
@@ -271,11 +291,11 @@ KERNEL(THREADS) redo(ARGUMENTS) {
         __syncthreads();
 
         const u32 first_place = __fns(strays, 0, phase / PHASES + 1) * args.range;
-        const Totals totals = {args.cells, (u32)min(args.range, args.places - first_place)};
+        const Totals totals = totals_of(args, first_place);
         const u32 first = task % gridDim.x * THREADS + threadIdx.x;
         const u32 threads = gridDim.x * THREADS;
         if (phase % PHASES == 0) {
-            for (u32 cell = first; cell < totals.lines * (CELLS + 1); cell += threads) totals.cells[cell] = 0;
+            for (u32 line = first; line < totals.lines; line += threads) totals.clear(line);
         } else if (phase % PHASES == 1) {
             deposit_all(source, walk_of(source, args, task % gridDim.x), totals, first_place, 1);
         } else {

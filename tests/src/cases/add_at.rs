@@ -13,7 +13,7 @@ use crate::oracle::{exact, group, lines};
 cases! { "add_at":
     Quick singles, Normal doubles, Normal integers, Normal complex, Normal extremes, Normal untouched, Normal carries,
     Normal any_order, Normal indices, Normal weighted, Heavy hot_place, Heavy many_places, Heavy many_untouched,
-    Heavy sorted, Normal windows,
+    Heavy sorted, Quick windows,
 }
 
 /// Each is `outer`, the places, the indices and `inner`. They have few places, many, more than indices, and far more.

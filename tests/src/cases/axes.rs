@@ -2,16 +2,17 @@
 
 use std::cmp::Ordering;
 
-use isobit::{Axes, INFERRED, NewAxis, s};
+use isobit::{Axes, DType, INFERRED, NewAxis, Ordered, s};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
+use crate::data::Sample;
 use crate::oracle::exact::{self, Sum};
 use crate::oracle::{NAN, arg_extreme, largest, smallest};
 
 cases! { "axes":
     Normal many_lines, Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors,
-    Normal memory_orders, Normal lone_flags,
+    Normal memory_orders, Normal lone_flags, Normal few_rows, Normal first_across_memory,
 }
 
 /// The elements that each result of a reduction over `axes` is made of.
@@ -157,6 +158,53 @@ fn lone_flags(check: &mut Check) -> Outcome {
         check.same("any", a.slice(s![.., ..2])?.any_axis(0)?, &[true, true])?;
         check.same("any", a.slice(s![.., 1])?.any()?, &[true])?;
         check.same("all", a.equal(0)?.all_axis(0)?, &[false, false, true])?;
+    }
+    Ok(())
+}
+
+fn extremes_of_rows<T: Sample + Ordered>(check: &mut Check) -> Outcome {
+    for shape in [[1, 1, 4096], [2, 3, 4100], [1, 8, 4097]] {
+        let (x, a) = check.hostile::<T>(&shape)?;
+        let groups = groups(&x, &shape, &[1]);
+        let groups: Vec<&[T]> = groups.iter().map(Vec::as_slice).collect();
+        check.each("max", a.max_axis(1)?, &groups, largest)?;
+        check.each("min", a.min_axis(1)?, &groups, smallest)?;
+    }
+    Ok(())
+}
+
+/// A few long rows of narrow elements.
+fn few_rows(check: &mut Check) -> Outcome {
+    extremes_of_rows::<i8>(check)?;
+    extremes_of_rows::<u8>(check)?;
+    extremes_of_rows::<i16>(check)?;
+    extremes_of_rows::<u16>(check)?;
+    let shape = [2, 3, 4099];
+    let (x, a) = check.drawn(&shape, |random| random.below(2) == 0)?;
+    let groups = groups(&x, &shape, &[1]);
+    let groups: Vec<&[bool]> = groups.iter().map(Vec::as_slice).collect();
+    check.each("any", a.any_axis(1)?, &groups, |group| group.contains(&true))?;
+    check.each("all", a.all_axis(1)?, &groups, |group| !group.contains(&false))
+}
+
+/// The first of equal extremes is the first in row-major order, however memory runs.
+fn first_across_memory(check: &mut Check) -> Outcome {
+    let shape = [37, 3, 29];
+    for list in [&[-0.0, 0.0, -1.5][..], &[2.0, 1.0, f64::NAN, 0.5, f64::INFINITY]] {
+        let (x, doubles) = check.drawn(&shape, |random| random.pick(list))?;
+        for packed in [doubles.as_any().clone(), doubles.as_any().cast(DType::F32)?] {
+            let a = packed.t().copy()?.t();
+            for axes in [&[0, 1][..], &[0, 2], &[1, 2], &[0, 1, 2]] {
+                let groups = groups(&x, &shape, axes);
+                let firsts = |beyond: Ordering| {
+                    Vec::from_iter(groups.iter().map(|group| arg_extreme(group, beyond) as u64))
+                };
+                let got = a.argmax(axes.to_vec(), DType::U32)?;
+                check.same_bits("argmax", &got, &firsts(Ordering::Greater))?;
+                let got = a.argmin(axes.to_vec(), DType::U64)?;
+                check.same_bits("argmin", &got, &firsts(Ordering::Less))?;
+            }
+        }
     }
     Ok(())
 }

@@ -22,6 +22,7 @@ cases! { "fourier":
     Normal single_blocks = blocks::<Single>, Normal double_blocks = blocks::<Double>,
     Normal single_options = options::<Single>, Normal double_options = options::<Double>,
     Normal long_lines, Normal two_large_primes = |check| long_line::<Single>(check, 257 * 263), Normal extremes, Normal views, Normal frequencies, Normal errors,
+    Normal many_primes,
     Heavy longest_singles = longest::<Single>, Heavy longest_doubles = longest::<Double>,
 }
 
@@ -143,6 +144,12 @@ fn kernels(check: &mut Check) -> Outcome {
         of_uniform::<Single>(check, block, Kind::Fft)?;
     }
     of_uniform::<Double>(check, [3, 34 * 6, 1], Kind::Ifft)
+}
+
+/// So many lines of a prime length that a CPU with a few threads takes them in pieces.
+fn many_primes(check: &mut Check) -> Outcome {
+    of_uniform::<Double>(check, [2, 257, 264], Kind::Fft)?;
+    of_uniform::<Single>(check, [33, 257, 16], Kind::Ifft)
 }
 
 /// A GPU compiles kernels for most lengths, so they are tried side by side.

@@ -12,7 +12,7 @@ use crate::oracle::lines;
 cases! { "matmul_types":
     Normal doubles, Normal complex, Normal integers, Normal shapes,
     Normal complex_vectors = vectors::<[f64; 2]>, Normal complex32_vectors = vectors::<[f32; 2]>,
-    Normal tall_complex,
+    Normal tall_complex, Normal few_results,
 }
 
 /// A batch of two times one matrix, which is a transposed view.
@@ -56,6 +56,15 @@ fn tall_complex(check: &mut Check) -> Outcome {
         check,
         &[([257, 520, 1], uniform), ([33, 5, 2], uniform), ([260, 2, 3], hostile)],
     )
+}
+
+/// Deep products with small results, and tall ones with one or two columns.
+fn few_results(check: &mut Check) -> Outcome {
+    let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
+    let complex = [([7, 1100, 6], uniform), ([5, 513, 35], uniform), ([9, 3, 8], hostile)];
+    by_rows_and_columns::<[f64; 2]>(check, &complex)?;
+    let real = [([13, 1030, 1], uniform), ([29, 23, 2], uniform), ([70, 9, 2], hostile)];
+    by_rows_and_columns::<f64>(check, &real)
 }
 
 fn by_rows_and_columns<T: Field>(check: &mut Check, shapes: &[([usize; 3], Draw<f64>)]) -> Outcome {

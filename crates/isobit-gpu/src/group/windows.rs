@@ -10,12 +10,14 @@ use crate::launcher::{Argument, Launch, Launcher, zeros};
 const CELL_BYTES: usize = 8;
 const WINDOW_BYTES: usize = 4 * CELL_BYTES;
 /// The words of a `Survey`, which has a bit for each range.
-const SURVEY_WORDS: usize = 6;
+const SURVEY_WORDS: usize = 7;
 const MOST_RANGES: usize = 32;
 /// The most bits between two cells. It leaves a sum of 256 bits room for an element that is far larger than the values.
 const WIDEST: usize = 40;
 /// With more values, the cells would have to stand so close that ordinary data would stray.
 const MOST_VALUES: usize = 1 << 30;
+/// Past this many places, sorting is faster where there are fewer values than places.
+const ALWAYS_REPAID: usize = 1 << 18;
 /// The windows of a pass take one in so many of the cache's bytes. More passes than the most would cost more than
 /// missing the cache does.
 const CACHE_SHARE: usize = 2;
@@ -24,7 +26,7 @@ const MOST_PASSES: usize = 8;
 const BLOCKS: usize = 1024;
 const FEWEST_EACH: usize = 4 * THREADS;
 
-/// Adds the values of `job`, unless that would take more than `most_bytes`.
+/// Adds the values of `job`, unless that would take more than `most_bytes`, or longer than sorting them.
 pub(super) fn scatter_sum(
     gpu: &impl Launcher,
     job: &ScatterSum<'_>,
@@ -37,7 +39,7 @@ pub(super) fn scatter_sum(
     let passes = (WINDOW_BYTES * job.places).div_ceil(capacity.cache_bytes / CACHE_SHARE);
     let each = job.places.div_ceil(if passes <= MOST_PASSES { passes } else { 1 });
     let fits = WINDOW_BYTES * each <= most_bytes && job.places <= MOST_RANGES * range;
-    if !fits || len.max(job.places) > MOST_VALUES {
+    if !fits || len > MOST_VALUES || job.places > len.max(ALWAYS_REPAID) {
         return Ok(false);
     }
     // A cell's 63 bits hold a piece of each value, and the carries of all. Rounding down leaves fewer kernels.

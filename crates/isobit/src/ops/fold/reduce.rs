@@ -2,7 +2,7 @@
 
 use isobit_core::job::{Axis, Fold};
 use isobit_core::trace::{Wide, Word};
-use isobit_core::{DType, DeviceKind, Error, Kind, Result, Width};
+use isobit_core::{DType, DeviceKind, Error, Kind, Layout, Result, Width};
 
 use super::integer_mean;
 use crate::array::AnyArray;
@@ -77,6 +77,7 @@ fn must_have_elements(op: &'static str, lines: &Lines) -> Result<()> {
 /// elements narrow, where its reductions widen each result.
 fn extreme_of_few_rows(x: &Lazy, lines: &Lines, end: End) -> Result<Option<Strided>> {
     const MOST_ROWS: usize = 8;
+    const MOST_STEPS: usize = 32;
     const SHORTEST_ROW: usize = 4096;
     let Axis { len, inner, .. } = lines.axis;
     let is_narrow = x.dtype.bytes() <= 2 && x.dtype.kind() != Kind::Half;
@@ -86,6 +87,10 @@ fn extreme_of_few_rows(x: &Lazy, lines: &Lines, end: End) -> Result<Option<Strid
         || inner < SHORTEST_ROW
         || x.device().info().kind != DeviceKind::Cpu
     {
+        return Ok(None);
+    }
+    // Each row repeats the steps of the elements.
+    if x.source()?.program().total(|_| 1) > MOST_STEPS {
         return Ok(None);
     }
     let row = |number: usize| x.narrow(lines.folded.start, number, 1);
@@ -115,6 +120,26 @@ fn extreme(x: &Lazy, lines: &Lines, end: End) -> Result<Strided> {
     Reduction::new(Fold::Max, x.dtype).finishing(&keys, lines, &value)
 }
 
+/// The place of the first largest rank of each line, by maxima, which may follow memory. Each place fits a word.
+fn first_largest_in_any_order(ranks: &Lazy, lines: &Lines, index: DType) -> Result<Strided> {
+    let ranks = lines.arrange(ranks)?;
+    let (lines, shape) = (lines.arranged(), ranks.shape());
+    let mut line_shape = vec![1; shape.len()];
+    line_shape[lines.folded.clone()].copy_from_slice(&shape[lines.folded.clone()]);
+    let operands = ranks.operands()?.position(&Layout::contiguous(&line_shape)?)?;
+    // The first place is the largest once its bits are flipped.
+    let keys = if ranks.dtype.width() == Width::Pair {
+        let mut kept_shape = shape.to_vec();
+        kept_shape[lines.folded.clone()].fill(1);
+        let largest = Reduction::new(Fold::Max, DType::U64).along(&ranks, &lines)?;
+        let operands = operands.input(&largest.reshape(&kept_shape)?)?;
+        operands.compute(DType::U32, |x, _| x[0].equals(x[2]).select(!x[1].low, 0).into())?
+    } else {
+        operands.compute(DType::U64, |x, _| Wide::new(!x[1].low, x[0].low))?
+    };
+    Reduction::new(Fold::Max, index).finishing(&keys, &lines, &|key| (!key.low).into())
+}
+
 /// The index of the first element nearest `end`, by the classic tree if `tree` is set.
 pub fn arg_extreme(
     x: &AnyArray,
@@ -129,6 +154,12 @@ pub fn arg_extreme(
         must_have_elements(op, lines)?;
         must_index(lines.axis.len, index)?;
         let ranks = x.then(key_type(x.dtype), |value| order::rank(value, x.dtype, end))?;
+        let is_across_memory = lines.folded.len() > 1 && x.len() > 0 && x.is_permuted();
+        let has_word_places = u32::try_from(lines.axis.len).is_ok();
+        if is_across_memory && has_word_places && !tree && x.device().info().kind == DeviceKind::Cpu
+        {
+            return first_largest_in_any_order(&ranks, lines, index);
+        }
         Reduction { tree, ..Reduction::new(Fold::ArgMax, index) }.along(&ranks, lines)
     })
 }

@@ -92,9 +92,12 @@ fn by_convolution(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
 
 /// As `by_convolution`. The CPU takes a few lines at a time, so that the padded ones stay in its cache.
 fn in_pieces(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
-    let ([outer, len, inner], info) = (sides(block), block.device().info());
+    if block.device().info().kind != DeviceKind::Cpu {
+        return by_convolution(block, conjugates);
+    }
+    let [outer, len, inner] = sides(block);
     let lines = (CACHED_ELEMENTS * isobit_cpu::threads() / padded_len(len)).max(FEWEST_LINES);
-    if info.kind != DeviceKind::Cpu || outer * inner <= 2 * lines {
+    if outer * inner <= 2 * lines {
         return by_convolution(block, conjugates);
     }
     let (axis, count, each) =
