@@ -41,7 +41,8 @@ DEVICE void add(const Totals& totals, Cache& cache, u32 copies, u32 place, u32 l
 
 // Adds the values that `walk` visits to the totals of the places from `first_place` on. A cell has `copies` slots, each
 // for some of a warp's lanes. That is a power of two. All threads of the block must call it.
-DEVICE void deposit_all(const Source& source, const Walk& walk, const Totals& totals, u32 first_place, u32 copies) {
+DEVICE void deposit_all(const Source& source, const Walk& walk, const Totals& totals, u32 first_place,
+                        u32 copies) {
     __shared__ Cache cache;
     for (u32 slot = threadIdx.x; slot < CACHE; slot += THREADS) {
         cache.owners[slot] = FREE;

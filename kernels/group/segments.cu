@@ -160,7 +160,8 @@ DEVICE void deposit_slowly(const Source& source, const Share& share, u32 first, 
 // Adds the floats of a share to a total. A term that is far from those before it starts a new sum. As each sum takes
 // several atomics, the rows after a few such terms go the slow way, and so do those from a special term on.
 // `is_of_warp` says that all lanes of the warp call it, for the same column of one segment.
-DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line, bool is_of_warp) {
+DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line,
+                           bool is_of_warp) {
     constexpr u32 MOST_SUMS = 16;
     constexpr u32 NO_ROW = ~0u;
     ShortSum sum;

@@ -154,7 +154,9 @@ KERNEL(THREADS) deposit_near(ARGUMENTS) {
 
     // All lanes make the same number of rounds. Those past the end read the last element again.
     const Walk walk = walk_of(source, args, blockIdx.x);
-    const auto load = [&](u32 done) { return load_one(source, walk.first + min(done + threadIdx.x, walk.len - 1)); };
+    const auto load = [&](u32 done) {
+        return load_one(source, walk.first + min(done + threadIdx.x, walk.len - 1));
+    };
     u32 strays = 0;
     Elements ahead = load(0);
     #pragma unroll 1
@@ -170,7 +172,8 @@ KERNEL(THREADS) deposit_near(ARGUMENTS) {
         const u32 window = words.x - (u32)args.first;
         const bool is_listed = is_near && window < args.count;
         const u32 listed = __ballot_sync(ALL_LANES, is_listed);
-        if (is_listed) list[__popc(listed & ((1u << lane) - 1))] = {words.z, words.w, held.destination(window)};
+        if (is_listed)
+            list[__popc(listed & ((1u << lane) - 1))] = {words.z, words.w, held.destination(window)};
         __syncwarp();
         #pragma unroll 1
         for (u32 turn = lane / WINDOW; turn < __popc(listed); turn += WARP / WINDOW) {
@@ -188,7 +191,8 @@ KERNEL(THREADS) deposit_near(ARGUMENTS) {
 
     for (u32 cell = threadIdx.x; cell < Held::SLOTS * WINDOW; cell += THREADS) {
         const u64 amount = join(held.lows[cell], held.highs[cell]);
-        if (amount != 0) atomicAdd((u64*)args.cells + (u64)held.owners[cell / WINDOW] * WINDOW + own_cell, amount);
+        if (amount != 0)
+            atomicAdd((u64*)args.cells + (u64)held.owners[cell / WINDOW] * WINDOW + own_cell, amount);
     }
 }
 

@@ -4,8 +4,8 @@
 // infinities and signed zeros, sums and products go there. A quotient or a root from there stands only if its
 // remainder shows it to be the nearest. As for f32, an unknown zero keeps the compiler from rewriting any of them.
 //
-// A `fenced_` operation is a step of a function, which needs neither the canonical NaN nor the sign of a zero. On
-// operands that are `veiled`, it is exact but for the bits of a NaN.
+// A `fenced_` operation is a step of a function, which needs neither the canonical NaN nor the sign of a zero. A
+// `loose_` one is exact, but may give any NaN.
 //
 // Parameters:
 //   EXACT_F64       Whether the float unit is used.
@@ -14,9 +14,6 @@
 
 fn fenced_neg_f64(a: vec2<u32>) -> vec2<u32> { return vec2(a.x, a.y ^ SIGN); }
 
-// An operand that the compiler cannot see through, lest it fold `0 * x` or `x - x`.
-fn veiled(a: vec2<u32>, number: u32) -> vec2<u32> { return vec2(a.x, a.y | (launch.zero >> number)); }
-
 # if EXACT_F64
 fn double(a: vec2<u32>) -> f64 { return bitcast<f64>((u64(a.y) << 32u) | u64(a.x)); }
 
@@ -24,6 +21,9 @@ fn fenced_double(x: f64) -> vec2<u32> {
     let bits = bitcast<u64>(x);
     return vec2(u32(bits), u32(bits >> 32u) ^ launch.zero);
 }
+
+// An operand that the compiler cannot see through, lest it fold `0 * x` or `x - x`.
+fn veiled(a: vec2<u32>, number: u32) -> vec2<u32> { return vec2(a.x, a.y | (launch.zero >> number)); }
 
 // A NaN from the float unit is quiet, so its high word tells.
 fn canonical_f64(a: vec2<u32>) -> vec2<u32> { return select(a, vec2(0u, 0x7FF80000u), magnitude(a.y) > 0x7FF00000u); }
@@ -112,16 +112,21 @@ fn fenced_${name}(${parameters}) -> vec2<u32> {
   # endif
 }
 
-fn op_${name}(${parameters}) -> vec2<u32> {
+fn loose_${name}(${parameters}) -> vec2<u32> {
   # if EXACT_F64 and not is_checked
-    return canonical_f64(fenced_${name}(
+    return fenced_${name}(
     # for operand in names
         veiled(${operand}, ${loop.index}u),
     # endfor
-    ));
+    );
   # else
     return fenced_${name}(${names | list | join(", ")});
   # endif
+}
+
+fn op_${name}(${parameters}) -> vec2<u32> {
+    let result = loose_${name}(${names | list | join(", ")});
+    return ${"canonical_f64(result)" if EXACT_F64 and not is_checked else "result"};
 }
 # endfor
 

@@ -2,17 +2,18 @@
 
 use std::cmp::Ordering;
 
-use isobit::{Axes, DType, INFERRED, NewAxis, Ordered, s};
+use isobit::{AnyArray, Axes, DType, INFERRED, NewAxis, Ordered, PartialSums, s};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
 use crate::data::Sample;
 use crate::oracle::exact::{self, Sum};
-use crate::oracle::{NAN, arg_extreme, largest, smallest};
+use crate::oracle::{NAN, arg_extreme, group, largest, smallest};
 
 cases! { "axes":
     Normal many_lines, Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors,
     Normal memory_orders, Normal lone_flags, Normal few_rows, Normal first_across_memory,
+    Normal partial_across_memory,
 }
 
 /// The elements that each result of a reduction over `axes` is made of.
@@ -141,6 +142,30 @@ fn memory_orders(check: &mut Check) -> Outcome {
             check.each("sum", a.sum_axes(axes.to_vec())?, &groups, total)?;
             if let &[axis] = axes {
                 check.each("argmax", a.argmax_axis(axis)?, &groups, first_largest)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Partial sums follow memory too, and their results keep their order.
+fn partial_across_memory(check: &mut Check) -> Outcome {
+    let shape = [19, 3, 17];
+    for odd_one in [0.0, f64::INFINITY] {
+        let mut x = check.random.vec(19 * 3 * 17, |random| f64::from(random.scaled(100..140)));
+        x[75] = odd_one;
+        let packed = check.upload(&x, &shape)?;
+        let bits = Vec::from_iter(x.iter().map(|value| value.to_bits()));
+        let complex = AnyArray::complex(packed.as_any(), packed.as_any())?;
+        for (order, back) in [([2, 1, 0], [2, 1, 0]), ([1, 2, 0], [2, 0, 1])] {
+            let reordered = |a: &AnyArray| a.permute(order)?.copy()?.permute(back);
+            let (real, complex) = (reordered(packed.as_any())?, reordered(&complex)?);
+            for axes in [&[0][..], &[1], &[2], &[0, 1], &[0, 2], &[1, 2], &[0, 1, 2]] {
+                let groups = groups(&bits, &shape, axes);
+                let sums = Vec::from_iter(groups.iter().map(|terms| group::sum(terms, DType::F64)));
+                check.same_bits("real", &PartialSums::along(&real, axes)?.round()?, &sums)?;
+                let got = PartialSums::along(&complex, axes)?.round()?;
+                check.same_bits("imaginary parts", &got.imag()?, &sums)?;
             }
         }
     }

@@ -22,7 +22,7 @@ pub enum Language {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
     /// `op_*`, which is right for any operands. Where no bit of a NaN is read, CUDA leaves it as it
-    /// is with `bare_*`, and so does WGSL for an `f64` with `fenced_*` on veiled operands.
+    /// is with `bare_*`, and so does WGSL for an `f64` with `loose_*`.
     Exact,
     /// `quick_*`, which has no branch, and notes a doubt where it may be wrong. It is WGSL's alone.
     Quick,
@@ -191,7 +191,6 @@ impl<'a> Printer<'a> {
                 let number = draws(self.program, index);
                 format!("{}({number}u, v{a}, v{b}, v{c})", self.typed_name(index, op))
             }
-            Step::Typed(op, _) if self.veils(index, op) => self.veiled_call(index, op),
             Step::Typed(op, _) => call(self.typed_name(index, op)),
             Step::Read(variable) => format!("v{variable}"),
             Step::Variable(first) => return format!("{mutable} v{index} = v{first};"),
@@ -206,31 +205,6 @@ impl<'a> Printer<'a> {
             Step::Fold { .. } => unreachable!("only a row kernel has folds"),
         };
         self.declaration(index, &value)
-    }
-
-    /// Whether step `index` is an `f64` sum or product that a shader's compiler might rewrite, and that may give any NaN.
-    fn veils(&self, index: usize, op: Typed) -> bool {
-        self.language == Language::Wgsl
-            && matches!(self.arithmetic, Arithmetic::Exact | Arithmetic::Quick)
-            && matches!(op, Typed::AddF64 | Typed::MulF64 | Typed::FmaF64)
-            && !self.nan_bits_matter[index]
-    }
-
-    /// Such a step. The result of another needs no veil where it first stands, as that has been fenced.
-    fn veiled_call(&self, index: usize, op: Typed) -> String {
-        let steps = self.program.steps();
-        let arguments = steps[index].arguments();
-        let operand = |(place, &step): (usize, &u32)| {
-            let is_fenced =
-                matches!(steps[step as usize], Step::Typed(op, _) if self.veils(step as usize, op));
-            if is_fenced && !arguments[..place].contains(&step) {
-                format!("v{step}")
-            } else {
-                format!("veiled(v{step}, {}u)", place + 1)
-            }
-        };
-        let operands = Vec::from_iter(arguments.iter().enumerate().map(operand));
-        format!("{}({})", self.typed_name(index, op), operands.join(", "))
     }
 
     fn prefix(&self, index: usize, op: Op) -> &'static str {
@@ -264,7 +238,7 @@ impl<'a> Printer<'a> {
             (Arithmetic::Fenced, Language::Wgsl) => "fenced",
             (_, Language::Cuda) if op == Typed::NegF64 || !self.nan_bits_matter[index] => "bare",
             (_, Language::Wgsl) if op == Typed::NegF64 => "fenced",
-            (_, Language::Wgsl) if !self.nan_bits_matter[index] => "fenced",
+            (_, Language::Wgsl) if !self.nan_bits_matter[index] => "loose",
             _ => "op",
         };
         match op {

@@ -68,7 +68,7 @@ pub fn scatter_sum(
     let cells = job.places * (cells_of(job.fold, spacing) + 1);
     let most_bytes = job.scratch_bytes().min(gpu.info().max_array_bytes as usize / 2);
     // Sorting the few indices of long runs costs less than an atomic for each value.
-    let has_long_runs = job.run >= 8 && job.places > FEW_PLACES && len >= 1 << 20;
+    let has_long_runs = job.run >= 8 && job.places > FEW_PLACES && len >= 1 << 21;
     let fits = cells <= MOST_CELLS && 4 * capacity.cell_words * cells <= most_bytes;
     // An `f64` takes two atomics of a total, and one of a window.
     let gains_from_windows = match job.fold {

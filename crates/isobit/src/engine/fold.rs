@@ -78,6 +78,15 @@ impl Lazy {
         Ok((moved.arrange(&x)?, moved.arranged()))
     }
 
+    /// The axes, from the one whose elements lie furthest apart in memory.
+    pub fn memory_order(&self) -> Vec<usize> {
+        let mut order = Vec::from_iter(0..self.shape().len());
+        if let Some(layout) = self.bound.permuted_layout() {
+            order.sort_by_key(|&axis| std::cmp::Reverse(layout.strides()[axis].unsigned_abs()));
+        }
+        order
+    }
+
     /// A row of pairs for each of several folds, if the backend makes them in one reading. The program gives two words
     /// for each, as in a [`ReduceMany`].
     pub fn fold_many(

@@ -106,12 +106,8 @@ impl Dispatches<'_> {
         /// One workgroup has only a small part of the device to itself.
         const CROWDING: usize = 32;
         let widest = 1 << self.gpu.limits.max_compute_invocations_per_workgroup.min(1024).ilog2();
-        let threads = if self.gpu.is_software() || panel.rows <= THREADS as usize && self.batch > 1
-        {
-            THREADS
-        } else {
-            widest
-        };
+        let threads =
+            if self.gpu.is_software() || panel.rows <= THREADS as usize { THREADS } else { widest };
         self.run(self.panel_kernel("pivot_panel", threads), panel, 1, PANEL * CROWDING)
     }
 

@@ -3,11 +3,12 @@
 use isobit_core::job::Axis;
 use isobit_core::{DType, Kind, Result};
 
+use super::lanes::Lanes;
 use super::sums::PartialSums;
 use super::terms::Terms;
 use crate::array::AnyArray;
 use crate::element::{Class, require_type};
-use crate::engine::{Axes, Elements, Lazy, Lines, Rearrange, broadcast, mismatch};
+use crate::engine::{Axes, Elements, Lazy, Lines, Rearrange, Strided, broadcast, mismatch};
 
 /// The type that sums of this one round to.
 pub(super) fn rounded_type(dtype: DType) -> DType {
@@ -37,9 +38,46 @@ impl PartialSums {
     /// The sums that [`Array::sum_axes`](crate::Array::sum_axes) would round. Those of integers do
     /// not wrap.
     pub fn along(x: &AnyArray, axes: impl Into<Axes>) -> Result<Self> {
-        let lines = Lines::new(x.of_class("sum", Class::Summable)?.shape(), &axes.into())?;
+        /// Shorter lines take less room than their sums, so it is cheaper to reorder them.
+        const SHORTEST_LINE: usize = 16;
+        let axes = axes.into();
+        let lines = Lines::new(x.of_class("sum", Class::Summable)?.shape(), &axes)?;
+        if x.is_empty() || lines.axis.len < SHORTEST_LINE {
+            return Self::of_lines(x, lines);
+        }
+
+        // The axes are taken in the order of memory, which spares a transposed array a copy.
+        let (order, folded) = (x.part(0).lazy()?.memory_order(), axes.resolve(x.rank())?);
+        let places = (0..).zip(&order).filter(|(_, axis)| folded.contains(axis));
+        let places: Vec<isize> = places.map(|(place, _)| place).collect();
+        let x = x.permuted(&order)?;
+        let sums = Self::of_lines(&x, Lines::new(x.shape(), &places.into())?)?;
+        let kept = Vec::from_iter(order.into_iter().filter(|axis| !folded.contains(axis)));
+        Ok(Self { shape: lines.shape, ..sums.sorted_by(&kept)? })
+    }
+
+    fn of_lines(x: &AnyArray, lines: Lines) -> Result<Self> {
         let terms = Terms(vec![real_parts(&in_three_axes(x, &lines)?)?]);
         terms.sums_of_lines(rounded_type(x.dtype()), lines.shape)
+    }
+
+    /// The same sums with their axes moved so that these keys, one for each axis, ascend.
+    fn sorted_by(self, keys: &[usize]) -> Result<Self> {
+        if keys.is_sorted() {
+            return Ok(self);
+        }
+        // A first axis is added, for the lanes and the parts.
+        let mut order = Vec::from_iter(0..=keys.len());
+        order[1..].sort_by_key(|&axis| keys[axis - 1]);
+        let count: usize = self.shape.iter().product();
+        let sorted = |matrix: &Strided| {
+            let stack = matrix.reshape(&[&[matrix.len() / count], &self.shape[..]].concat())?;
+            stack.permuted(&order)?.packed()?.reshape(matrix.shape())
+        };
+        let lanes = Lanes::new(&sorted(&self.lanes.matrix)?, self.lanes.grid)?;
+        let infinities = self.infinities.as_ref().map(sorted).transpose()?;
+        let shape = order[1..].iter().map(|&axis| self.shape[axis - 1]).collect();
+        Ok(Self { shape, lanes, infinities, ..self })
     }
 
     /// `len` rows, each the sum of the rows of `values` that the vector `indices` sends there, as

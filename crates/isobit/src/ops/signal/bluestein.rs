@@ -19,6 +19,10 @@ use crate::ops::linalg::composed::{by_place, each_once, sides};
 /// The padded elements that each of the CPU's threads takes at a time, and the fewest lines that fill its vectors.
 const CACHED_ELEMENTS: usize = 1 << 15;
 const FEWEST_LINES: usize = 16;
+/// More interleaved lines than these fill a GPU's reads as they lie.
+const MOST_INTERLEAVED: usize = 16;
+/// Fewer elements than these cost less than the launch that would part their lines.
+const FEWEST_TO_PART: usize = 1 << 16;
 
 /// The prime factors of `len` that are above [`Stage::LARGEST`], from the largest.
 fn large_factors(len: usize) -> Vec<usize> {
@@ -90,11 +94,18 @@ fn by_convolution(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     times_each_line(filtered.through_stages(unscaled(true, len))?, &chirp)
 }
 
-/// As `by_convolution`. The CPU takes a few lines at a time, so that the padded ones stay in its cache.
-fn in_pieces(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
-    if block.device().info().kind != DeviceKind::Cpu {
+/// As `by_convolution`, for a GPU. It parts a few interleaved lines, since one pass can then take a whole line.
+fn in_whole_lines(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
+    let [outer, len, inner] = sides(block);
+    if !(2..=MOST_INTERLEAVED).contains(&inner) || block.len() < FEWEST_TO_PART {
         return by_convolution(block, conjugates);
     }
+    let lines = block.move_axis(1, 2)?.copy()?.reshape([outer * inner, len, 1])?;
+    by_convolution(&lines, conjugates)?.reshape([outer, inner, len])?.move_axis(2, 1)
+}
+
+/// As `by_convolution`. The CPU takes a few lines at a time, so that the padded ones stay in its cache.
+fn in_pieces(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     let [outer, len, inner] = sides(block);
     let lines = (CACHED_ELEMENTS * isobit_cpu::threads() / padded_len(len)).max(FEWEST_LINES);
     if outer * inner <= 2 * lines {
@@ -123,7 +134,9 @@ impl Partial {
                 })?;
             }
             let block = x.in_memory()?.reshape([outer, radix, len / radix * inner])?;
-            let elements = in_pieces(&block, self.conjugates)?.reshape(shape)?.move_axis(2, 1)?;
+            let is_cpu = block.device().info().kind == DeviceKind::Cpu;
+            let transform = if is_cpu { in_pieces } else { in_whole_lines };
+            let elements = transform(&block, self.conjugates)?.reshape(shape)?.move_axis(2, 1)?;
             self = Self { elements, conjugates: false, ..self };
             span *= radix;
         }
