@@ -19,6 +19,9 @@ pub struct Side<'a, T> {
     pub col_stride: usize,
 }
 
+/// The real and imaginary parts of a matrix.
+pub type Parts<'a> = [Side<'a, f64>; 2];
+
 impl<'a, T: Scalar> Side<'a, T> {
     /// The matrix with this index in a batch whose memory is `data`.
     pub fn new(data: &'a [T], batch: Matrix<'_>, index: usize) -> Self {

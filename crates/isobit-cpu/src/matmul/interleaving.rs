@@ -6,13 +6,10 @@ use std::sync::Arc;
 
 use isobit_core::{Buffer, Result, float_mode};
 
-use super::block::{Block, Side, with_scratch};
+use super::block::{Block, Parts, Side, with_scratch};
 use super::{SMALL_RESULT, add_blocks, packed, thin};
 use crate::memory::Heap;
 use crate::scalar::Scalar;
-
-/// The real and imaginary parts of a matrix.
-type Parts<'a> = [Side<'a, f64>; 2];
 
 /// With a longer side, even one block would not stay in the cache.
 const LONGEST_SIDE: usize = 128;

@@ -138,13 +138,11 @@ fn transpose<T: Scalar>(matrix: &[T], cols: usize, out: &mut [T]) {
     });
 }
 
-/// Writes a product of any depth to `out`, as the sum of its blocks in order. `add_block` adds those terms to some totals,
-/// or starts them.
-fn add_blocks<T: Scalar>(
-    [m, n, depth]: [usize; 3],
-    out: &mut [T],
-    add_block: &(dyn Fn(Range<usize>, bool, &mut [T]) + Sync),
-) {
+/// Adds a range of terms to some totals, or starts them if the flag is set.
+type AddBlock<'a, T> = dyn Fn(Range<usize>, bool, &mut [T]) + Sync + 'a;
+
+/// Writes a product of any depth to `out`, as the sum of its blocks in order.
+fn add_blocks<T: Scalar>([m, n, depth]: [usize; 3], out: &mut [T], add_block: &AddBlock<T>) {
     let terms = |block: usize| block * MATMUL_BLOCK..depth.min((block + 1) * MATMUL_BLOCK);
     let cost = thin::cost(m, n, MATMUL_BLOCK);
     let blocks = depth.div_ceil(MATMUL_BLOCK);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use isobit_core::job::MATMUL_BLOCK;
 use isobit_core::{Buffer, Result};
 
-use super::block::Side;
+use super::block::Parts;
 use crate::memory::{Heap, view_mut};
 use crate::scalar::Scalar;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
@@ -18,9 +18,6 @@ const BAND: usize = 256;
 const FEWEST_ROWS: usize = 32;
 /// Unless columns are runs of memory, longer rows are faster read along than across.
 const LONGEST_ROW: usize = 8;
-
-/// The real and imaginary parts of a matrix.
-type Parts<'a> = [Side<'a, f64>; 2];
 
 /// Whether this is the faster way for `a`, of `m x depth`.
 pub fn suits(a: Parts<'_>, m: usize, depth: usize) -> bool {
