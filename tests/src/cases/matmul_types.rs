@@ -12,7 +12,7 @@ use crate::oracle::lines;
 cases! { "matmul_types":
     Normal doubles, Normal complex, Normal integers, Normal shapes,
     Normal complex_vectors = vectors::<[f64; 2]>, Normal complex32_vectors = vectors::<[f32; 2]>,
-    Normal tall_complex, Normal few_results,
+    Normal tall_complex, Normal few_results, Normal deep_batch,
 }
 
 /// A batch of two times one matrix, which is a transposed view.
@@ -65,6 +65,23 @@ fn few_results(check: &mut Check) -> Outcome {
     by_rows_and_columns::<[f64; 2]>(check, &complex)?;
     let real = [([13, 1030, 1], uniform), ([29, 23, 2], uniform), ([70, 9, 2], hostile)];
     by_rows_and_columns::<f64>(check, &real)
+}
+
+/// A batch of deep `Complex32` products with few results, whose right operand is its own or shared.
+fn deep_batch(check: &mut Check) -> Outcome {
+    let (batch, m, k, n) = (3, 2, 11_003, 3);
+    let mut drawn =
+        |len: usize| check.random.vec(len, |random| [random.uniform(), random.uniform()]);
+    let (x, y) = (drawn(batch * m * k), drawn(batch * k * n));
+    let a = check.upload_floats(&x, &[batch, m, k])?;
+    for matrices in [batch, 1] {
+        let y = &y[..matrices * k * n];
+        let b = check.upload_floats(y, &[matrices, k, n])?;
+        let pairs = x.chunks(m * k).zip(y.chunks(k * n).cycle());
+        let expected = Vec::from_iter(pairs.flat_map(|(x, y)| matmul(x, y, [m, k, n])));
+        check.same_floats("products", &a.matmul(&b)?, &expected)?;
+    }
+    Ok(())
 }
 
 fn by_rows_and_columns<T: Field>(check: &mut Check, shapes: &[([usize; 3], Draw<f64>)]) -> Outcome {

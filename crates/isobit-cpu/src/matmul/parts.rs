@@ -9,7 +9,7 @@ use super::block::Side;
 use super::direct::wraps;
 use super::interleaving;
 use super::tall_parts::{self, BLOCK};
-use crate::memory::{Heap, view};
+use crate::memory::{Heap, view, view_mut};
 use crate::scalar::Real;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
 
@@ -19,6 +19,8 @@ const MOST_LINES: usize = 3;
 const FEW_RESULTS: usize = 36;
 /// Where the parts are interleaved already, a real product is faster with more results than this.
 const MOST_RESULTS: usize = 8;
+/// The matrices of a batch are taken one after another, so each needs the terms to keep several threads busy.
+const FEWEST_TERMS_EACH: usize = 4 * TASK_TERMS;
 /// The results whose chains run side by side: enough to hide the latency of `fma`.
 const ABREAST: usize = 4;
 /// About how many terms are handed to a thread at a time.
@@ -95,22 +97,15 @@ fn block_sums<T: Real>(heap: &Arc<Heap>, whole: Chains<'_, T>) -> Result<Buffer>
     })
 }
 
-/// Adds up blocks of `len` sums in order. Of those, it takes every `step`th from `first` on.
-fn totals<T: Real>(
-    heap: &Arc<Heap>,
-    sums: &[T],
-    len: usize,
-    [first, step]: [usize; 2],
-) -> Result<Buffer> {
-    heap.overwrite(len / step, |out: &mut [T]| {
-        float_mode::with_default(|| {
-            out.fill(T::ZERO);
-            for block in sums.chunks(len) {
-                let own = block.chunks_exact(step).map(|sums| sums[first]);
-                out.iter_mut().zip(own).for_each(|(total, sum)| *total = total.plus(sum));
-            }
-        });
-    })
+/// Adds up blocks of sums in order. Of each block, `out` takes every `step`th sum from `first` on.
+fn add_up<T: Real>(sums: &[T], [first, step]: [usize; 2], out: &mut [T]) {
+    float_mode::with_default(|| {
+        out.fill(T::ZERO);
+        for block in sums.chunks(out.len() * step) {
+            let own = block.chunks_exact(step).map(|sums| sums[first]);
+            out.iter_mut().zip(own).for_each(|(total, sum)| *total = total.plus(sum));
+        }
+    });
 }
 
 /// A product of `f64` parts. It is `None` for a batch, and unless a side is thin or the result is small.
@@ -132,22 +127,28 @@ pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Optio
         return tall_parts::multiply(heap, a, b, [m, n, k]).map(Some);
     }
     let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
-    let part = |part: usize| totals::<f64>(heap, view(&sums)?, 2 * m * n, [part, 2]);
+    let sums: &[f64] = view(&sums)?;
+    let part = |part: usize| heap.overwrite(m * n, |out| add_up(sums, [part, 2], out));
     Ok(Some([part(0)?, part(1)?]))
 }
 
-/// A product of `Complex32`s. It is `None` for a batch, and unless it has few results.
+/// A product of `Complex32`s. It is `None` unless it has few results, and for a batch of shallow ones.
 pub fn with_few_results<'a>(heap: &Arc<Heap>, job: &Matmul<'a>) -> Result<Option<Buffer>> {
     let &Matmul { batch, m, n, k, .. } = job;
-    if batch > 1 || m * n > MOST_RESULTS {
+    if m * n > MOST_RESULTS || (batch > 1 && m * n * k < FEWEST_TERMS_EACH) {
         return Ok(None);
     }
-    let parts = |matrix: Matrix<'a>| -> Result<[Side<'a, f32>; 2]> {
-        let data = &view::<f32>(matrix.buffer)?[2 * matrix.offset..];
+    let parts = |matrix: Matrix<'a>, index: usize| -> Result<[Side<'a, f32>; 2]> {
+        let first = matrix.offset + index * matrix.batch_stride;
+        let data = &view::<f32>(matrix.buffer)?[2 * first..];
         let (row_stride, col_stride) = (2 * matrix.row_stride, 2 * matrix.col_stride);
         Ok([0, 1].map(|part| Side { data: &data[part..], row_stride, col_stride }))
     };
-    let (a, b) = (parts(job.a)?, parts(job.b.transposed())?);
-    let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
-    totals::<f32>(heap, view(&sums)?, 2 * m * n, [0, 1]).map(Some)
+    let mut product = heap.alloc(batch * m * n * size_of::<[f32; 2]>())?;
+    for (index, out) in view_mut::<f32>(&mut product)?.chunks_mut(2 * m * n).enumerate() {
+        let (a, b) = (parts(job.a, index)?, parts(job.b.transposed(), index)?);
+        let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
+        add_up(view(&sums)?, [0, 1], out);
+    }
+    Ok(Some(product))
 }

@@ -18,8 +18,8 @@ const WIDEST: usize = 40;
 const MOST_VALUES: usize = 1 << 30;
 /// Past this many places, sorting is faster where there are fewer values than places.
 const ALWAYS_REPAID: usize = 1 << 18;
-/// The windows of a pass take one in so many of the cache's bytes. More passes than the most would cost more than
-/// missing the cache does.
+/// The windows of a pass take one in so many of the cache's bytes. Each pass reads all values, so more passes than
+/// the most would cost more than sorting does.
 const CACHE_SHARE: usize = 2;
 const MOST_PASSES: usize = 8;
 /// The blocks that fill a device, and the fewest elements that repay a block's shared memory.
@@ -37,9 +37,9 @@ pub(super) fn scatter_sum(
     let (len, cells) = (job.source.len(), limbs(job.fold) + 1);
     let range = job.places.min((most_bytes / CELL_BYTES).min(MOST_CELLS) / cells);
     let passes = (WINDOW_BYTES * job.places).div_ceil(capacity.cache_bytes / CACHE_SHARE);
-    let each = job.places.div_ceil(if passes <= MOST_PASSES { passes } else { 1 });
+    let each = job.places.div_ceil(passes);
     let fits = WINDOW_BYTES * each <= most_bytes && job.places <= MOST_RANGES * range;
-    if !fits || len > MOST_VALUES || job.places > len.max(ALWAYS_REPAID) {
+    if !fits || passes > MOST_PASSES || len > MOST_VALUES || job.places > len.max(ALWAYS_REPAID) {
         return Ok(false);
     }
     // A cell's 63 bits hold a piece of each value, and the carries of all. Rounding down leaves fewer kernels.
