@@ -29,6 +29,7 @@ fn map_floats(
     if operands.shape() != arrays[0].shape() {
         return Err(mismatch(op, arrays[0].shape(), operands.shape()));
     }
+    // A scalar argument would be a part of the trace, so only calls without one share theirs.
     if arrays.len() == arguments.len() {
         let [low, high] = [form as u32, (form >> 32) as u32].map(|word| word as usize);
         operands = operands.recurring(op, &[dtype as usize, low, high]);

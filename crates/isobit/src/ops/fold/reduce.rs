@@ -102,7 +102,8 @@ fn extreme_of_few_rows(x: &Lazy, lines: &Lines, end: End) -> Result<Option<Strid
         let key =
             |value: &Wide| if x.dtype == DType::Bool { value.low.min(1) } else { value.low ^ sign };
         let nearer = |a: Word, b: Word| if end == End::High { a.max(b) } else { a.min(b) };
-        (values[1..].iter().map(key).fold(key(&values[0]), nearer) ^ sign).into()
+        let nearest_key = values[1..].iter().map(key).fold(key(&values[0]), nearer);
+        (nearest_key ^ sign).into()
     };
     let operands = operands.recurring("extreme of rows", &[x.dtype as usize, end as usize]);
     operands.compute(x.dtype, nearest)?.store()?.reshape(&lines.shape).map(Some)
