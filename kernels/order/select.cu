@@ -100,5 +100,5 @@ KERNEL(THREADS) select_keys(ARGUMENTS) {
 
     const bool has_largest = __syncthreads_or(largest == LARGEST) || (args.known > 0 && *flag);
     if (threadIdx.x < 2) args.out[3ull * row + threadIdx.x] = wanted[threadIdx.x].prefix;
-    if (threadIdx.x == 2) args.out[3ull * row + 2] = join(wanted[0].place, has_largest);
+    if (threadIdx.x == 2) args.out[3ull * row + 2] = has_largest;
 }

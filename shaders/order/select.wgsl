@@ -122,6 +122,6 @@ fn choose_digit(thread: u32, which: u32, counters_start: u32, shift: u32) {
         if args.known > 0u { found_largest = atomicLoad(&counts[flag]); }
         out[3u * row] = wanted[0].prefix;
         out[3u * row + 1u] = wanted[1].prefix;
-        out[3u * row + 2u] = vec2(wanted[0].place, found_largest);
+        out[3u * row + 2u] = vec2(found_largest, 0u);
     }
 }

@@ -26,20 +26,26 @@ static HOST_BYTES: LazyLock<u64> = LazyLock::new(|| {
 /// Asks Linux to back the whole huge pages of a block as such. Faulting in small ones costs more than
 /// most work on them does. A refusal does no harm.
 #[cfg(target_os = "linux")]
-fn ask_for_huge_pages(words: &mut [u64]) {
-    const HUGE_PAGE_WORDS: usize = (2 << 20) / 8;
-    let skipped = words.as_ptr().align_offset(8 * HUGE_PAGE_WORDS).min(words.len());
-    let pages = words[skipped..].as_chunks_mut::<HUGE_PAGE_WORDS>().0;
-    if !pages.is_empty() {
-        // SAFETY: the range is memory that we own, and this advice does not change its contents.
-        unsafe {
-            libc::madvise(pages.as_mut_ptr().cast(), size_of_val(pages), libc::MADV_HUGEPAGE)
-        };
+fn ask_for_huge_pages<T>(block: &mut [T]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let (bytes, start) = (size_of_val(block), block.as_mut_ptr().cast::<u8>());
+    let skipped = start.align_offset(HUGE_PAGE);
+    let whole = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies in the block, and this advice does not change its contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), whole, libc::MADV_HUGEPAGE) };
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn ask_for_huge_pages(_: &mut [u64]) {}
+fn ask_for_huge_pages<T>(_: &mut [T]) {}
+
+/// An empty vector with room for `capacity` elements, which may be very many.
+pub fn large_vec<T>(capacity: usize) -> Vec<T> {
+    let mut elements = Vec::with_capacity(capacity);
+    ask_for_huge_pages(elements.spare_capacity_mut());
+    elements
+}
 
 /// Counts what a device has allocated.
 #[derive(Debug, Default)]

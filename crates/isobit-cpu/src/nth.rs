@@ -10,7 +10,7 @@ use isobit_core::{Buffer, Result, Width};
 
 use crate::fold::Element;
 use crate::interpret::{Compiled, Wanted};
-use crate::memory::{Heap, view_mut};
+use crate::memory::{Heap, large_vec, view_mut};
 use crate::scalar::Scalar;
 use crate::tasks::{in_parallel_chunks, task_count, vectorized};
 use crate::walk::Block;
@@ -40,15 +40,15 @@ fn nearest_keys<K: Element>(keys: &[K], low: K, high: K) -> [K; 2] {
     [least, largest]
 }
 
-/// The key at `place`, the key after it, how many keys are below the first, and the largest key.
+/// The key at `place`, the key after it, and the largest key.
 #[inline(always)]
-fn bisect<K: Element>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
+fn bisect<K: Element>(keys: &mut Vec<K>, place: usize) -> [K; 3] {
     let (len, [least, largest]) =
         (keys.len(), nearest_keys(keys, K::zeroed(), K::truncated(u64::MAX)));
     // More of the largest key change nothing, and leave no loop a remainder.
     keys.resize(len.next_multiple_of(LANES), largest);
-    // The wanted key lies from `low` to `high`, as do those with the places `below..end`.
-    let (mut low, mut high, mut below, mut end) = (least.into(), largest.into(), 0, keys.len());
+    // The wanted key lies from `low` to `high`, and `end` keys are at most `high`.
+    let (mut low, mut high, mut end) = (least.into(), largest.into(), keys.len());
     while low < high {
         for _ in 0..HALVINGS {
             let middle: u64 = low + (high - low) / 2;
@@ -56,7 +56,6 @@ fn bisect<K: Element>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
             let is_lower = count > place;
             low = select_unpredictable(is_lower, low, middle.wrapping_add(1));
             high = select_unpredictable(is_lower, middle, high);
-            below = select_unpredictable(is_lower, below, count);
             end = select_unpredictable(is_lower, count, end);
         }
         [low, high] = nearest_keys(keys, K::truncated(low), K::truncated(high)).map(Into::into);
@@ -64,12 +63,12 @@ fn bisect<K: Element>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
     let key = K::truncated(low);
     let is_repeated = place + 1 < end || key == largest;
     let next = if is_repeated { key } else { nearest_keys(keys, K::truncated(low + 1), key)[0] };
-    (key, next, below, largest)
+    [key, next, largest]
 }
 
 /// The same for at most `N` keys, by counting how many lie below each.
 #[inline(always)]
-fn by_counting<K: Element, const N: usize>(keys: &mut Vec<K>, place: usize) -> (K, K, usize, K) {
+fn by_counting<K: Element, const N: usize>(keys: &mut Vec<K>, place: usize) -> [K; 3] {
     let len = keys.len();
     // A spare key either has all real ones below it, and so is past every place, or equals the largest of them.
     keys.resize(N, K::truncated(u64::MAX));
@@ -84,33 +83,32 @@ fn by_counting<K: Element, const N: usize>(keys: &mut Vec<K>, place: usize) -> (
     let counts = black_box(counts);
     let [own, after, last] =
         [place, (place + 1).min(len - 1), len - 1].map(|x| K::truncated(x as u64));
-    let [mut found, mut next, mut below, mut largest] = [K::zeroed(); 4];
+    let [mut found, mut next, mut largest] = [K::zeroed(); 3];
     for (&count, &key) in counts.iter().zip(lanes) {
         let kept = |limit: K, value: K| select_unpredictable(count <= limit, value, K::zeroed());
         found = found.max(kept(own, key));
         next = next.max(kept(after, key));
-        below = below.max(kept(own, count));
         largest = largest.max(kept(last, key));
     }
-    (found, next, below.into() as usize, largest)
+    [found, next, largest]
 }
 
 /// The same by rearranging the keys.
 #[inline(always)]
-fn partition<K: Element>(keys: &mut [K], place: usize) -> (K, K, usize, K) {
-    let (before, &mut key, after) = keys.select_nth_unstable(place);
+fn partition<K: Element>(keys: &mut [K], place: usize) -> [K; 3] {
+    let (_, &mut key, after) = keys.select_nth_unstable(place);
     let [next, largest] = match after {
         [] => [key; 2],
         _ => nearest_keys(after, K::zeroed(), K::truncated(u64::MAX)),
     };
-    (key, next, before.iter().filter(|&&other| other < key).count(), largest)
+    [key, next, largest]
 }
 
 /// The result for one row, whose keys it may rearrange and add to.
 fn select_in<K: Element>(keys: &mut Vec<K>, job: &Select<'_>) -> [u64; Select::PAIRS] {
     // With narrower vectors, bisection gains nothing.
     let suits = size_of_val(&keys[..]) <= BISECTED_BYTES && u32::host_lanes() >= 2 * size_of::<K>();
-    let (key, next, below, largest) = match suits {
+    let [key, next, largest] = match suits {
         true => vectorized(
             #[inline(always)]
             || match keys.len() {
@@ -126,7 +124,7 @@ fn select_in<K: Element>(keys: &mut Vec<K>, job: &Select<'_>) -> [u64; Select::P
         ),
     };
     let has_largest = largest.into() == u64::MAX >> (64 - job.key_bits);
-    [key.into(), next.into(), (job.place - below) as u64 | u64::from(has_largest) << 32]
+    [key.into(), next.into(), has_largest.into()]
 }
 
 fn select_keys<K: Element>(heap: &Arc<Heap>, job: &Select<'_>, width: Width) -> Result<Buffer> {
@@ -135,7 +133,7 @@ fn select_keys<K: Element>(heap: &Arc<Heap>, job: &Select<'_>, width: Width) -> 
     let out = &mut view_mut::<[u64; Select::PAIRS]>(&mut buffer)?[..job.rows];
     let share = job.rows.div_ceil(task_count(job.source.len()));
     in_parallel_chunks(out, share, share * job.len, &|task, out| {
-        let (mut evaluator, mut keys) = (compiled.evaluator(), Vec::<K>::with_capacity(job.len));
+        let (mut evaluator, mut keys) = (compiled.evaluator(), large_vec::<K>(job.len));
         let elements = task * share * job.len..(task * share + out.len()) * job.len;
         let mut out = out.iter_mut();
         for first in elements.clone().step_by(compiled.block()) {

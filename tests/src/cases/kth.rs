@@ -1,6 +1,6 @@
 //! `kth`, `median` and `quantile`.
 
-use isobit::DType::{Bf16, F32, F64, I8, I64, U32};
+use isobit::DType::{Bf16, F16, F32, F64, I8, I64, U32};
 use isobit::{Axes, DType, s};
 
 use crate::Outcome;
@@ -8,7 +8,7 @@ use crate::check::{Check, refused};
 use crate::data::Style;
 use crate::oracle::{exact, group, lines};
 
-cases! { "kth": Quick singles, Normal other_types, Normal short_rows, Normal quantiles, Normal errors, Heavy long_rows }
+cases! { "kth": Quick singles, Normal other_types, Normal short_rows, Normal ties, Normal quantiles, Normal errors, Heavy long_rows, Heavy long_ties }
 
 fn median(sorted: &[u64], dtype: DType) -> u64 {
     let (len, result_type) = (sorted.len(), group::mean_type(dtype));
@@ -77,6 +77,41 @@ fn short_rows(check: &mut Check) -> Outcome {
         for dtype in [F32, I64] {
             against_oracle(check, dtype, Style::Hostile, [40, len, 1])?;
         }
+    }
+    Ok(())
+}
+
+/// Rows of zeros of both signs, NaNs with many payloads, and the numbers next to those in the order.
+fn among_ties(check: &mut Check, dtype: DType, shape: [usize; 2], has_nans: bool) -> Outcome {
+    let (sign, infinity) = (group::bits_of(-0.0, dtype), group::bits_of(f64::INFINITY, dtype));
+    let bits = check.random.vec(shape[0] * shape[1], |random| {
+        let nan = if has_nans { infinity | 1 | (random.bits() % sign) } else { 0 };
+        random.pick(&[0, 0, 0, 1, infinity, nan, nan]) | random.pick(&[0, sign])
+    });
+    let array = check.upload_bits(&bits, &shape, dtype)?;
+    let sorted = Vec::from_iter(bits.chunks(shape[1]).map(|row| group::sorted(row, dtype, false)));
+    for k in (0..shape[1]).step_by(shape[1] / 23).chain([shape[1] - 1]) {
+        let expected = Vec::from_iter(sorted.iter().map(|row| row[k]));
+        check.same_bits(&format!("{dtype} {shape:?} k = {k}"), &array.kth(k, 1)?, &expected)?;
+    }
+    let medians = Vec::from_iter(sorted.iter().map(|row| median(row, dtype)));
+    check.same_bits(&format!("{dtype} {shape:?}"), &array.median(1)?, &medians)
+}
+
+fn ties(check: &mut Check) -> Outcome {
+    for (dtype, shape) in [(F32, [7, 601]), (F32, [2, 33_001]), (F64, [3, 801]), (F16, [3, 901])] {
+        among_ties(check, dtype, shape, true)?;
+        among_ties(check, dtype, shape, false)?;
+    }
+    among_ties(check, F16, [1, 40_001], true)
+}
+
+/// The last lengths whose keys have 22 bits and 32, and the next ones.
+fn long_ties(check: &mut Check) -> Outcome {
+    let last_of_halves = (1 << 21) - 0x7C00;
+    for (dtype, len) in [(F16, last_of_halves), (F32, 1 << 23)] {
+        among_ties(check, dtype, [1, len], true)?;
+        among_ties(check, dtype, [1, len + 1], true)?;
     }
     Ok(())
 }

@@ -144,8 +144,7 @@ impl<'a> ScatterSum<'a> {
 /// Finds two neighbours in the sorted order of each row of unsigned keys.
 ///
 /// A row's result is three pairs. The first is the key at `place`, and the second is the key after it, or the same
-/// again at the row's end. The low word of the third counts the keys before `place` that equal the first. Its high
-/// word is 1 if the row has the largest key of `key_bits` bits.
+/// again at the row's end. The third is 1 if the row has the largest key of `key_bits` bits, and otherwise 0.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Select<'a> {

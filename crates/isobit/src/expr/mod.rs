@@ -4,7 +4,7 @@ pub(crate) mod arithmetic;
 pub(crate) mod complex;
 pub(crate) mod complex_functions;
 mod convert;
-mod half;
+pub(crate) mod half;
 pub(crate) mod integer;
 mod operators;
 pub(crate) mod order;

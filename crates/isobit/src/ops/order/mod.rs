@@ -8,6 +8,7 @@ mod select;
 mod sort;
 mod top_k;
 mod unique;
+mod untied;
 mod words;
 
 pub(crate) use histogram::Bins;

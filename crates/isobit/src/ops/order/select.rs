@@ -1,14 +1,15 @@
 //! The elements at a place in sorted order: `kth`, `median` and `quantile`.
 
-use isobit_core::job::{Fold, Select};
-use isobit_core::trace::{Table, Wide, Word, iterate};
+use isobit_core::job::Select;
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Kind, Result, float_mode};
 
 use super::options::Sort;
+use super::untied::UntiedKeys;
 use super::words::{Payload, sort};
 use crate::array::{AnyArray, Array};
 use crate::element::{Class, Ordered};
-use crate::engine::{Axes, Lines, Operands, Rearrange, Reduction, Strided, gather_along, param};
+use crate::engine::{Axes, Lazy, Lines, Operands, Rearrange, Strided};
 use crate::expr::Value;
 use crate::expr::integer::{all_ones, bit_count};
 use crate::expr::order::{End, from_rank, key_type, rank};
@@ -28,7 +29,7 @@ struct Rows {
 /// What is known of a place in each row's sorted order.
 enum Found {
     /// The results of a [`Select`].
-    Ranks(Strided),
+    Keys(Strided),
     /// The sorted rows.
     Sorted(Strided),
 }
@@ -56,55 +57,76 @@ impl Rows {
         self.matrix.shape()[1]
     }
 
-    fn rank_of(&self, value: Wide) -> Wide {
-        rank(value, self.matrix.dtype, End::High)
-    }
-
-    fn find(&self, place: usize) -> Result<Found> {
-        let Strided { device, dtype, .. } = &self.matrix;
+    /// The results of a [`Select`] among `keys`, or else the sorted rows.
+    fn find(&self, place: usize, keys: &Lazy, key_bits: u32) -> Result<Found> {
+        let device = &self.matrix.device;
         if self.count() > 0 {
-            let ranks = self.matrix.lazy()?.then(key_type(*dtype), |value| self.rank_of(value))?;
-            let source = ranks.source()?;
-            let job = Select::new(&source, self.len(), place, bit_count(*dtype))?;
-            if let Some(found) = device.run("select", ranks.len(), |on| on.select(&job))? {
+            let source = keys.source()?;
+            let job = Select::new(&source, self.len(), place, key_bits)?;
+            if let Some(found) = device.run("select", keys.len(), |on| on.select(&job))? {
                 return Strided::new(device, found, &[self.count(), Select::PAIRS], DType::U64)
-                    .map(Found::Ranks);
+                    .map(Found::Keys);
             }
         }
         Ok(Found::Sorted(sort(&self.matrix, Payload::Nothing, Sort::ascending())?.0))
     }
 
-    /// A column with the element at `place` of each sorted row. With `spreads_nan`, it is NaN if any of the row is.
-    fn element_at(&self, place: usize, spreads_nan: bool) -> Result<Strided> {
-        let (found, dtype) = (self.find(place)?, self.matrix.dtype);
+    /// As `find`, where the keys are ranks.
+    fn find_rank(&self, place: usize) -> Result<Found> {
+        let dtype = self.matrix.dtype;
+        let ranks = self.matrix.lazy()?.then(key_type(dtype), |x| rank(x, dtype, End::High))?;
+        self.find(place, &ranks, bit_count(dtype))
+    }
+
+    /// A column with the element at `place` of each sorted row.
+    fn integer_at(&self, place: usize) -> Result<Strided> {
+        let dtype = self.matrix.dtype;
+        match self.find_rank(place)? {
+            Found::Keys(ranks) => ranks.narrow(1, 0, 1)?.map(dtype, |rank| from_rank(rank, dtype)),
+            Found::Sorted(sorted) => sorted.narrow(1, place, 1)?.copy(),
+        }
+    }
+
+    /// The same for floats. With `spreads_nan`, it is NaN if any of the row is.
+    fn float_at(&self, place: usize, spreads_nan: bool) -> Result<Strided> {
+        let (dtype, untied) = (self.matrix.dtype, UntiedKeys::new(self.matrix.dtype, self.len()));
+        let key = |x: &[Wide], _: &[_]| untied.key_of(x[0], x[1].low, spreads_nan);
+        let keys = Operands::of(&self.matrix)?.coordinate(1)?.compute(untied.key_type(), key)?;
+        let found = self.find(place, &keys, untied.bits())?;
         let elements = match &found {
-            Found::Sorted(sorted) => sorted.narrow(1, place, 1)?,
-            // Zeros tie, and so do NaNs, but each has its own bits.
-            Found::Ranks(ranks) if is_float(dtype) => {
-                gather_along(&self.matrix, &self.columns_of(ranks)?, 1)?
-            }
-            Found::Ranks(ranks) => {
-                return ranks.narrow(1, 0, 1)?.map(dtype, |rank| from_rank(rank, dtype));
+            Found::Sorted(sorted) => sorted.narrow(1, place, 1)?.lazy()?,
+            Found::Keys(keys) => {
+                let matrix = AnyArray::new(self.matrix.clone());
+                Operands::of(&keys.narrow(1, 0, 1)?)?.coordinate(0)?.compute(dtype, |x, _| {
+                    untied.element_of(x[0], |column| look_up(&matrix, &[x[1], column]).bits)
+                })?
             }
         };
         if spreads_nan {
-            self.with_nans(&found, Operands::of(&elements)?, &|element| element)
+            self.with_nans(&found, elements.operands()?, &|element| element)
         } else {
-            elements.copy()
+            elements.store()
+        }
+    }
+
+    fn element_at(&self, place: usize, spreads_nan: bool) -> Result<Strided> {
+        match is_float(self.matrix.dtype) {
+            true => self.float_at(place, spreads_nan),
+            false => self.integer_at(place),
         }
     }
 
     /// Two columns, with the values at `place` and after it. Both are NaN if any of the row is, and a zero may have
     /// either sign. Past the end of a row, the second is the first again.
     fn neighbours_at(&self, place: usize) -> Result<Strided> {
-        let (found, shape) = (self.find(place)?, [self.count(), 2]);
+        let (found, shape) = (self.find_rank(place)?, [self.count(), 2]);
         let operands = Operands::over(&self.matrix.device, &shape);
         match &found {
             Found::Sorted(sorted) => {
                 let pairs = sorted.narrow(1, place, 2.min(self.len() - place))?;
                 self.with_nans(&found, operands.input(&pairs)?, &|element| element)
             }
-            Found::Ranks(ranks) => {
+            Found::Keys(ranks) => {
                 let pairs = ranks.narrow(1, 0, 2)?;
                 self.with_nans(&found, operands.input(&pairs)?, &|rank| {
                     from_rank(rank, self.matrix.dtype)
@@ -121,12 +143,12 @@ impl Rows {
         element: &dyn Fn(Wide) -> Wide,
     ) -> Result<Strided> {
         let dtype = self.matrix.dtype;
-        let (Found::Ranks(known) | Found::Sorted(known)) = found;
+        let (Found::Keys(known) | Found::Sorted(known)) = found;
         let lasts = known.narrow(1, known.shape()[1] - 1, 1)?;
         let elements = operands.input(&lasts)?.compute(dtype, |x, _| {
             let has_nan = match found {
                 _ if !is_float(dtype) => 0.into(),
-                Found::Ranks(_) => x[1].high,
+                Found::Keys(_) => x[1].low,
                 Found::Sorted(_) => Value::new(x[1], dtype).is_nan(),
             };
             Wide::select(has_nan, from_rank(all_ones(dtype).into(), dtype), element(x[0]))
@@ -134,55 +156,9 @@ impl Rows {
         elements.store()
     }
 
-    /// The column of each selected element. Among those of its rank, so many lie before it as the selection says.
-    /// They are counted in chunks first, and then within one chunk.
-    fn columns_of(&self, found: &Strided) -> Result<Strided> {
-        let (ranks, ties) = (found.narrow(1, 0, 1)?, found.narrow(1, 2, 1)?);
-        let chunk = self.len().isqrt().next_power_of_two();
-        let chunks = self.len() / chunk;
-        let whole =
-            self.matrix.narrow(1, 0, chunks * chunk)?.reshape(&[self.count(), chunks, chunk])?;
-        let is_tied = |value: Wide, rank: Wide| Wide::from(self.rank_of(value).equals(rank));
-        let flags = whole.lazy()?.zip(&ranks.insert_axis(2)?, DType::U32, is_tied)?;
-        let counts = Reduction::new(Fold::Add, DType::U32).run(&flags, 2)?;
-        let chosen = passed_counts(&counts, &ties)?;
-
-        let operands = Operands::over(&found.device, &[self.count(), chunk]);
-        let operands = operands.coordinate(0)?.coordinate(1)?.input(&chosen)?.input(&ranks)?;
-        let matrix = AnyArray::new(self.matrix.clone());
-        let flags = operands.compute(DType::U32, |x, _| {
-            let column = x[2].high * Word::param(chunk as u32) + x[1].low;
-            is_tied(look_up(&matrix, &[x[0], column.into()]).bits, x[3])
-        })?;
-        let within = passed_counts(&flags.store()?, &chosen)?;
-        let column = |chosen: Wide, within: Wide| {
-            (chosen.high * Word::param(chunk as u32) + within.high).into()
-        };
-        chosen.lazy()?.zip(&within, DType::U32, column)?.store()
-    }
-
     fn result(&self, values: &AnyArray) -> Result<AnyArray> {
         values.reshape(&self.shape)
     }
-}
-
-/// For each row of `counts`, as many of them as add up to no more than the low word of its `limit`. The high word of a
-/// result is their number, and its low word is what they leave of the limit.
-fn passed_counts(counts: &Strided, limits: &Strided) -> Result<Strided> {
-    let len = counts.shape()[1];
-    let totals = counts.lazy()?.scan(Some(1), Fold::Add, DType::U32, &|total| total.low.into())?;
-    let bisection = |x: &[Wide], tables: &[Table]| {
-        let (limit, start) = (x[0].low, x[1] * param(len));
-        let steps = (len.ilog2() + 1).next_multiple_of(4);
-        let state = iterate(steps as usize, vec![0.into(); 2], |state, round| {
-            let probe = state[0] | Word::from(1 << (steps - 1)) >> round;
-            let total = tables[0].get(start + (probe - 1)).low;
-            let fails = probe.greater(Word::param(len as u32)) | total.greater(limit);
-            vec![fails.select(state[0], probe), fails.select(state[1], total)]
-        });
-        Wide::new(limit - state[1], state[0])
-    };
-    Operands::of(limits)?.coordinate(0)?.table(&totals)?.compute(DType::U64, bisection)?.store()
 }
 
 /// The type of a median or a quantile.
