@@ -2,18 +2,20 @@
 
 use std::cmp::Ordering;
 
+use isobit::DType::{F16, F32, F64};
 use isobit::{AnyArray, Axes, DType, INFERRED, NewAxis, Ordered, PartialSums, s};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
 use crate::data::Sample;
+use crate::data::Style::{Hostile, Plain, Wide};
 use crate::oracle::exact::{self, Sum};
 use crate::oracle::{NAN, arg_extreme, group, largest, smallest};
 
 cases! { "axes":
     Normal many_lines, Normal every_subset, Normal other_folds, Normal empty, Normal views, Normal view_errors,
     Normal memory_orders, Normal lone_flags, Normal few_rows, Normal first_across_memory,
-    Normal partial_across_memory,
+    Normal partial_across_memory, Normal repeats,
 }
 
 /// The elements that each result of a reduction over `axes` is made of.
@@ -170,6 +172,43 @@ fn partial_across_memory(check: &mut Check) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// The sum of so many copies of each term.
+fn sum_of_copies(terms: &[u64], dtype: DType, copies: usize) -> u64 {
+    let values = Vec::from_iter(terms.iter().map(|&bits| group::float(bits, dtype)));
+    if dtype == F64 {
+        return exact::dot_f64(&values, &vec![copies as f64; terms.len()]).to_bits();
+    }
+    let singles = Vec::from_iter(values.iter().map(|&value| value as f32));
+    exact::dot(&singles, &vec![copies as f32; terms.len()]).to_bits().into()
+}
+
+/// Broadcasts that are large enough for each distinct element to be read once.
+fn repeats(check: &mut Check) -> Outcome {
+    const COPIES: usize = 10_007;
+    let (few, shape) = ([3, 1, 150], [3, COPIES, 150]);
+    for (dtype, style) in [(F32, Wide), (F32, Hostile), (F64, Hostile), (F16, Plain)] {
+        let (bits, distinct) = check.styled(&few, dtype, style)?;
+        let a = distinct.broadcast_to(shape)?;
+        for axes in [&[1][..], &[0, 1], &[1, 2]] {
+            let lines = groups(&bits, &few, axes);
+            let sums = Vec::from_iter(lines.iter().map(|line| sum_of_copies(line, dtype, COPIES)));
+            check.same_bits("sum", &a.sum(axes)?, &sums)?;
+            let means = Vec::from_iter(lines.iter().map(|line| group::mean(line, dtype)));
+            check.same_bits("mean", &a.mean(axes)?, &means)?;
+            if dtype == F32 {
+                check.same_bits("imaginary parts", &a.complex(&a)?.sum(axes)?.imag()?, &sums)?;
+            }
+        }
+        let of_row = |row: &[u64]| vec![group::sum(row, dtype); COPIES];
+        let sums = a.sum(Axes::from(2).keep())?;
+        assert_eq!(sums.shape(), [3, COPIES, 1]);
+        check.same_bits("rows", &sums, &Vec::from_iter(bits.chunks(150).flat_map(of_row)))?;
+    }
+    let integers = check.untyped(&[1i32, -2, 5])?.broadcast_to([1 << 21, 3])?;
+    check.same("integers", integers.sum(..)?.downcast()?, &[4i64 << 21])?;
+    check.same("their mean", integers.mean(..)?.downcast()?, &[4.0f64 / 3.0])
 }
 
 /// `any` and `all` may stop early, but not before every line is settled.

@@ -133,6 +133,11 @@ impl Lazy {
         self.bound.permuted_layout().is_some()
     }
 
+    /// Whether its elements are the same all along `axis`, because each input is.
+    pub fn repeats_along(&self, axis: usize) -> bool {
+        self.bound.inputs.iter().all(|input| input.layout.strides()[axis] == 0)
+    }
+
     /// Runs the program into a new row-major buffer.
     pub fn store(&self) -> Result<Strided> {
         if self.len() == 0 {

@@ -6,6 +6,7 @@ mod integer_mean;
 mod normalise;
 mod product;
 mod reduce;
+mod repeats;
 mod scan;
 mod skip_nan;
 mod statistics;

@@ -5,6 +5,7 @@ use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, DeviceKind, Error, Kind, Layout, Result, Width};
 
 use super::integer_mean;
+use super::repeats::{Repeated, fold_distinct_lines};
 use crate::array::AnyArray;
 use crate::element::Class;
 use crate::engine::{Axes, Lazy, Lines, Rearrange, Reduction, Strided, must_index};
@@ -48,7 +49,10 @@ fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
 fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
     match x.dtype.kind() {
         Kind::Half | Kind::F32 | Kind::F64 | Kind::Complex32 | Kind::Complex64 => {
-            exact_sum(x, lines, 1)
+            match Repeated::of(x, lines)? {
+                Some(repeated) => repeated.sum(),
+                None => exact_sum(x, lines, 1),
+            }
         }
         Kind::Signed => {
             let wide = x.then(DType::I64, |value| cast(value, x.dtype, DType::I64))?;
@@ -59,6 +63,9 @@ fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
 }
 
 fn mean(x: &Lazy, lines: &Lines) -> Result<Strided> {
+    if let Some(repeated) = Repeated::of(x, lines)? {
+        return mean(&repeated.elements, &repeated.lines);
+    }
     let is_integer = matches!(x.dtype.kind(), Kind::Signed | Kind::Unsigned);
     if is_integer
         && x.len() > 0
@@ -208,7 +215,9 @@ impl AnyArray {
         fold: &dyn Fn(&Lazy, &Lines) -> Result<Strided>,
     ) -> Result<Self> {
         let lines = Lines::new(self.of_class(op, class)?.shape(), axes)?;
-        self.part_by_part(&|part, _| fold(&part.lazy()?, &lines).map(Self::new))
+        self.part_by_part(&|part, _| {
+            fold_distinct_lines(&part.lazy()?, axes, &lines, fold).map(Self::new)
+        })
     }
 
     /// An array of one part that is zero wherever this is.
