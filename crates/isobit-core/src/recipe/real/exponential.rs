@@ -7,7 +7,7 @@ use super::number::{Argument, Constant, LN_2, Number, Rounded};
 use crate::recipe::estimate::DoubleLane;
 
 /// ln 2, with 42 bits in the first part.
-const SPLIT_LN_2: Constant = [0.6931471805598903, 5.497923018708371e-14];
+pub const SPLIT_LN_2: Constant = [0.6931471805598903, 5.497923018708371e-14];
 /// Past this, `e^x` is infinite and `e^-x` is 0, in either float type.
 pub const LARGEST: f64 = 768.0;
 

@@ -6,7 +6,7 @@
 //! | `Soft` | 64 bits in integer steps, good to 2^-59 | its recipe |
 //! | `Twofold` | the sum of two `f64`s | the recipe of an `f64` function, or the fast path of a correctly rounded one |
 //!
-//! Only the cube root has fast paths of another method.
+//! Only the cube root, and the error function of an `f64`, have fast paths with steps of their own.
 //!
 //! No function has a branch. Special arguments take the same steps, and their results are chosen at the end.
 
@@ -14,6 +14,7 @@ mod circular;
 mod coefficients;
 mod correct;
 mod cube_root;
+mod error_estimate;
 mod error_function;
 mod exponential;
 mod logarithm;
@@ -55,8 +56,8 @@ fn evaluate<N: Number>(function: Function, x: Bits<N::Lane>) -> Rounded<N::Lane>
         Function::Log10 => logarithm::log10(x),
         Function::Log1p => logarithm::log1p(x),
         Function::Cbrt => logarithm::cbrt(x),
-        Function::Erf => error_function::erf::<_, N, false>(x),
-        Function::Erfc => error_function::erfc::<_, N, false>(x),
+        Function::Erf => error_function::erf(x),
+        Function::Erfc => error_function::erfc(x),
         _ => unreachable!("each float type has its own steps for this function"),
     }
 }
@@ -86,8 +87,8 @@ pub fn estimate_f64<L: DoubleLane>(function: Function, a: Bits<L>, b: Bits<L>) -
         Function::Exp => correct::exp(x),
         Function::Log => correct::log(x),
         Function::Cbrt => cube_root::estimate_f64(x),
-        Function::Erf => error_function::erf::<L, _, true>(x),
-        Function::Erfc => error_function::erfc::<L, _, true>(x),
+        Function::Erf => error_estimate::erf(x),
+        Function::Erfc => error_estimate::erfc(x),
         Function::Tanh => exponential::tanh(x),
         Function::Atan2 => power::atan2(x, y),
         Function::Hypot => power::hypot(x, y),

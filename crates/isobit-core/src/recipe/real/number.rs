@@ -152,16 +152,6 @@ pub trait Number:
     fn uneven_polynomial(self, polynomial: &Polynomial) -> Self {
         self.polynomial(polynomial)
     }
-    /// The same to within 2^-96, in fewer steps. This must be under 1 in size, and each of Horner's sums under 2.
-    #[inline(always)]
-    fn estimate_of_uneven_polynomial(self, polynomial: &Polynomial) -> Self {
-        self.uneven_polynomial(polynomial)
-    }
-    /// 1 unless a change by `self * margin` could change the nearest `f64`.
-    #[inline(always)]
-    fn rounds_alike_within(self, _margin: f64) -> Self::Lane {
-        1.into()
-    }
     /// This less `count` times a constant, whose first part has a product that is exact.
     fn minus_multiple(self, count: Self::Lane, constant: Constant) -> Self;
     /// The reduction of this size of the float `bits`.

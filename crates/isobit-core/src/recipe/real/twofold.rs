@@ -239,27 +239,6 @@ impl<L: DoubleLane> Number for Twofold<L> {
         sum
     }
 
-    /// Each sum is made with an offset that is larger than its product, so it needs no two-sum. The terms in plain
-    /// `f64` are those of the recipe.
-    #[inline(always)]
-    fn estimate_of_uneven_polynomial(self, polynomial: &Polynomial) -> Self {
-        const OFFSET: f64 = 6.0;
-        let mut sum = Self::exact(self.high.horner(polynomial.tail));
-        for place in (0..polynomial.head.len()).rev() {
-            let [high, low] = polynomial.head[place];
-            let raised = high + OFFSET;
-            let term = Self::constant([raised, (high - (raised - OFFSET)) + low]);
-            sum = sum.multiply_add(self, term);
-            sum.high = sum.high - Plain::of(OFFSET);
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn rounds_alike_within(self, margin: f64) -> L {
-        self.rounded_within(margin).decided
-    }
-
     #[inline(always)]
     fn minus_multiple(self, count: L, [head, tail]: Constant) -> Self {
         let count = Self::integer(count);
