@@ -16,7 +16,7 @@ pub const FILES: &[(&str, &str)] = files! {
     "fold/scan_compensated.cuh" "fold/scan_floats.cu" "fold/scan_tile.cuh" "fold/scan_wide.cuh" "fold/scan_window.cuh"
     "fold/digits.cuh" "fold/expansion.cuh" "fold/long_sum.cu" "fold/products.cu"
     "group/collect.cu" "group/deposit.cu" "group/deposit.cuh" "group/segments.cu" "group/share.cuh" "group/sums.cuh"
-    "group/totals.cuh" "group/windows.cu"
+    "group/expansions.cu" "group/strays.cuh" "group/totals.cuh" "group/windows.cu"
     "order/select.cu"
     "order/order.cuh" "order/sort.cu" "order/sort_rows.cu" "order/sort_tiles.cu" "order/tile.cuh"
     "index/find.cu" "index/find_few.cu" "index/mark.cu" "index/pattern.cuh" "index/positions.cu"

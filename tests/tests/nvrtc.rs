@@ -11,15 +11,16 @@ use isobit::backend::job::{Find, Positions};
 use isobit::backend::{Backend, Width};
 use isobit::{
     AnyArray, ArgAlgorithm, Complex32, DType, Device, Error, FindAlgorithm, Ladder, LadderKernel,
-    PartialSums, Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many, map_rows,
-    s,
+    OutOfRange, PartialSums, Result, Sort, SortAlgorithm, concatenate, f16, iterate, map, map_many,
+    map_rows, s,
 };
 use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// Only a GPU with full-rate `f64` runs these files and entry points.
-const NEED_FAST_F64: [&str; 6] = [
+const NEED_FAST_F64: [&str; 7] = [
     "dot_warps",
+    "sum_warps",
     "fold/stream.cu",
     "fold/scan_floats.cu",
     "linalg/exact.cu",
@@ -119,6 +120,12 @@ fn orders(device: &Device) -> Result<()> {
     short.argsort_with(Sort::ascending().algorithm(SortAlgorithm::Heap))?;
     long.argmax_with(ArgAlgorithm::Tree)?;
     long.nonzero()?;
+    // So many places get expansions.
+    for dtype in [DType::F32, DType::F64] {
+        let values = AnyArray::zeros(device, [1 << 20], dtype)?;
+        let indices = device.indices::<u32>([1 << 20])?;
+        values.clone().add_at(indices.as_any(), &values, None, Some(OutOfRange::Skip))?;
+    }
     text.find("ab")?;
     text.find_with("ab", FindAlgorithm::Texture { run: 64 })?;
     LadderKernel::ALL

@@ -13,7 +13,7 @@ use crate::oracle::{exact, group, lines};
 cases! { "add_at":
     Quick singles, Normal doubles, Normal integers, Normal complex, Normal extremes, Normal untouched, Normal carries,
     Normal any_order, Normal indices, Normal weighted, Heavy hot_place, Heavy many_places, Heavy many_untouched,
-    Heavy sorted, Quick windows,
+    Heavy sorted, Quick windows, Heavy expansions,
 }
 
 /// Each is `outer`, the places, the indices and `inner`. They have few places, many, more than indices, and far more.
@@ -108,7 +108,16 @@ fn sorted(check: &mut Check) -> Outcome {
     against_oracle(check, F64, Style::Cancelling, [1, 70_000, 80_000, 1], None)
 }
 
-/// So many places that CUDA gives each only a window of its total. A few values and elements lie far from the others.
+/// So many places that on an H100 those of `f64`s get expansions too.
+fn expansions(check: &mut Check) -> Outcome {
+    for (dtype, style) in [(F32, Style::Wide), (F64, Style::Plain), (F64, Style::Spiked)] {
+        against_oracle(check, dtype, style, [1, 850_000, 900_000, 1], None)?;
+    }
+    Ok(())
+}
+
+/// So many places that CUDA gives each only a small sum, whose form for `f64`s changes under `baseline`. A few values
+/// and elements lie far from the others.
 fn windows(check: &mut Check) -> Outcome {
     let (places, count) = (30_000, 45_000);
     let odd_nan = f64::from_bits(0xFFF8_0001_2345_6789);

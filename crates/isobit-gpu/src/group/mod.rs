@@ -5,7 +5,7 @@
 
 mod scatter;
 mod segments;
-mod windows;
+mod small_sums;
 
 use isobit_core::job::{Fold, GroupFold};
 pub use scatter::scatter_sum;

@@ -5,7 +5,7 @@ use isobit_core::recipe::{SIGN, is_nan};
 use isobit_core::trace::{Traced, Wide, trace};
 use isobit_core::{Buffer, Layout, Operand, Result, Source, Width};
 
-use super::{Capacity, LIMB_BITS, MOST_CELLS, THREADS, cells_of, kernel, windows};
+use super::{Capacity, LIMB_BITS, MOST_CELLS, THREADS, cells_of, kernel, small_sums};
 use crate::launcher::{Argument, Launch, Launcher, zeros};
 
 /// The sizes of a block's cache of cells. They are prime, so that the limbs of one place get different slots.
@@ -71,13 +71,13 @@ pub fn scatter_sum(
     let has_long_runs = job.run >= 8 && job.places > FEW_PLACES && len >= 1 << 21;
     let fits = cells <= MOST_CELLS && 4 * capacity.cell_words * cells <= most_bytes;
     // An `f64` takes two atomics of a total, and one of a window.
-    let gains_from_windows = match job.fold {
+    let gains_from_small_sums = match job.fold {
         GroupFold::SumF64 => job.places > FEW_PLACES || !fits,
         GroupFold::SumF32 => !fits,
         _ => false,
     };
-    let tries_windows = gains_from_windows && capacity.cell_words == 2 && !has_long_runs;
-    if tries_windows && windows::scatter_sum(gpu, job, target, capacity, most_bytes)? {
+    let tries_small_sums = gains_from_small_sums && capacity.cell_words == 2 && !has_long_runs;
+    if tries_small_sums && small_sums::scatter_sum(gpu, job, target, capacity, most_bytes)? {
         return Ok(true);
     }
     if !fits || has_long_runs {
