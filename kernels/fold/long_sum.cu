@@ -1,7 +1,8 @@
 // The exact dot product and running sum of f64s. Each thread keeps a sum of its own.
 //
 // A running sum gives each thread a part of a line. `sum_parts` stores the digits of each part's sum, the host has
-// them scanned as integers, and `scan_parts` goes on from there. A dot product gives a line to a thread, in
+// them scanned as integers, and `scan_parts` goes on from there. In a long line, `sum_warps` scans the few digits that a
+// warp's parts have, and stores only the warp's sum in full. A dot product gives a line to a thread, in
 // `dot_lines`, a line to a warp, in `dot_warps`, a part of one to a thread, in `dot_columns`, or a part of one to a
 // block, in `dot_parts`.
 //
@@ -11,6 +12,7 @@
 //   DIGITS     The number of digits in a sum.
 //   BY_FOURS   Whether each line is contiguous from a multiple of four.
 //   IN_STRIPS  Whether each line is contiguous, and not very short.
+//   IN_WARPS   Whether `sum_warps` makes the sums. Each line is then contiguous, and has whole warps of parts.
 #include "common/source.cuh"
 #include "common/walk.cuh"
 #include "fold/expansion.cuh"
@@ -30,11 +32,14 @@ struct Arguments {
     void* sums;
     // A result for each element, or for each line of a dot product.
     u64* out;
+    // With IN_WARPS, `sums` has WORDS pairs for each warp. This has a `Lanes` for each warp, and then for each digit and
+    // each thread the sum of the lower lanes' digits, where the warp has that digit.
+    void* within;
 };
 
 // The elements of one part of a line, which `lanes` threads share.
 DEVICE Walk walk_of(const Arguments& args, u64 line, u64 part, u32 lane, u32 lanes) {
-    const u64 outer = divide(line, args.inner), start = part * args.span;
+    const u64 outer = divide(line, args.inner), start = min(part * args.span, args.len);
     const u64 first = (outer * args.len + start) * args.inner + (line - outer * args.inner);
     return {first, args.inner, (u32)min(args.span, args.len - start), lane, lanes};
 }
@@ -78,6 +83,81 @@ KERNEL(THREADS) sum_parts(ARGUMENTS) {
     for (u32 digit = 0; digit < DIGITS; digit++) words[digit * part.threads] = digits.at(digit);
     words[DIGITS * part.threads] = digits.has_plus;
     words[(DIGITS + 1) * part.threads] = digits.has_minus;
+}
+
+// What the lanes of a warp have: the digits from `first` up to `end`, and a bit for each lane with either infinity.
+struct alignas(16) Lanes {
+    u32 first, end;
+    u32 plus, minus;
+};
+
+DEVICE Lanes& lanes_of(const Arguments& args, const Part& part) {
+    return ((Lanes*)args.within)[part.thread / WARP];
+}
+
+DEVICE i64& below_lane(const Arguments& args, const Part& part, u32 digit) {
+    return ((i64*)((Lanes*)args.within + part.threads / WARP))[digit * part.threads + part.thread];
+}
+
+KERNEL(THREADS) sum_warps(ARGUMENTS) {
+    const Part part(args);
+    if (part.thread >= part.threads) return;
+    Digits digits;
+    Expansion sum = {digits};
+    take_all(source, part.walk, sum);
+    sum.flush();
+    Lanes lanes = {digits.first < digits.end ? digits.first : DIGITS, digits.end,
+                   __ballot_sync(ALL_LANES, digits.has_plus), __ballot_sync(ALL_LANES, digits.has_minus)};
+    #pragma unroll
+    for (u32 distance = 1; distance < WARP; distance *= 2) {
+        lanes.first = min(lanes.first, shuffle_xor(lanes.first, distance));
+        lanes.end = max(lanes.end, shuffle_xor(lanes.end, distance));
+    }
+
+    const u32 lane = threadIdx.x % WARP;
+    i64* const totals = (i64*)args.sums + part.thread / WARP * WORDS;
+    for (u32 word = lane; word < WORDS; word += WARP) {
+        const bool has_infinity = word == DIGITS ? lanes.plus : word > DIGITS && lanes.minus;
+        if (word < lanes.first || word >= lanes.end) totals[word] = has_infinity;
+    }
+    #pragma unroll 1
+    for (u32 digit = lanes.first; digit < lanes.end; digit++) {
+        const i64 own = digits.at(digit);
+        const i64 inclusive = warp_inclusive_sum(own);
+        below_lane(args, part, digit) = inclusive - own;
+        if (lane == WARP - 1) totals[digit] = inclusive;
+    }
+    if (lane == 0) lanes_of(args, part) = lanes;
+}
+
+// Sets `digits` to the sum of the earlier warps of a line, and of the lower lanes. All lanes must call it.
+DEVICE void load_start_of_lane(const Arguments& args, const Part& part, Digits& digits) {
+    constexpr u32 ROUNDS = (WORDS + WARP - 1) / WARP;
+    const u32 lane = threadIdx.x % WARP;
+    const Lanes lanes = lanes_of(args, part);
+    const i64* const earlier = (const i64*)args.sums + part.thread / WARP * WORDS - WORDS;
+    i64 words[ROUNDS];
+    #pragma unroll
+    for (u32 round = 0; round < ROUNDS; round++) {
+        const u32 word = round * WARP + lane;
+        words[round] = part.number >= WARP && word < WORDS ? read_input(earlier + word) : 0;
+    }
+    digits.has_plus = lanes.plus & ((1u << lane) - 1);
+    digits.has_minus = lanes.minus & ((1u << lane) - 1);
+    #pragma unroll
+    for (u32 round = 0; round < ROUNDS; round++) {
+        #pragma unroll 1
+        for (u32 left = __ballot_sync(ALL_LANES, words[round] != 0); left; left &= left - 1) {
+            const u32 word = round * WARP + __ffs(left) - 1;
+            const i64 amount = __shfl_sync(ALL_LANES, words[round], word % WARP);
+            if (word < DIGITS) digits.add_long(word, amount);
+            digits.has_plus |= word == DIGITS;
+            digits.has_minus |= word > DIGITS;
+        }
+    }
+    #pragma unroll 2
+    for (u32 digit = lanes.first; digit < lanes.end; digit++)
+        digits.add_long(digit, below_lane(args, part, digit));
 }
 
 // Sets `digits` to the sum of the parts before this one.
@@ -143,8 +223,9 @@ KERNEL(THREADS) scan_parts(ARGUMENTS) {
     const bool exists = part.thread < part.threads;
     Digits digits;
     Expansion sum = {digits};
-    if (exists && part.number > 0) {
-        load_start(args, part, digits);
+    if (exists && (IN_WARPS || part.number > 0)) {
+        if constexpr (IN_WARPS) load_start_of_lane(args, part, digits);
+        else load_start(args, part, digits);
         sum.flush();
         sum.refill(round_digits(digits));
     }

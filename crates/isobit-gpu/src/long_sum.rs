@@ -45,6 +45,8 @@ struct Plan<'a, G> {
     /// The parts of a line, and the length of each but the last.
     parts: usize,
     span: usize,
+    /// For a running sum by warps, what each keeps of its own lanes.
+    within: Option<Buffer>,
 }
 
 impl<G: Launcher> Plan<'_, G> {
@@ -70,6 +72,7 @@ impl<G: Launcher> Plan<'_, G> {
             .with("DIGITS", (self.words() - COUNTS) as u32)
             .with("EXPANDS", self.capacity.has_fast_f64)
             .with("IN_STRIPS", inner == 1 && len >= 8)
+            .with("IN_WARPS", self.within.is_some())
             .with("BY_FOURS", inner == 1 && (outer == 1 || len.is_multiple_of(4)));
         let launch = Launch {
             kernel,
@@ -82,6 +85,7 @@ impl<G: Launcher> Plan<'_, G> {
                 ("span", Argument::Number(self.span)),
                 ("sums", Argument::Buffer(sums)),
                 ("out", Argument::Buffer(out)),
+                ("within", Argument::Buffer(self.within.as_ref())),
             ],
             blocks,
             work: None,
@@ -90,24 +94,49 @@ impl<G: Launcher> Plan<'_, G> {
         unsafe { self.gpu.queue(launch) }
     }
 
+    /// The running sums of the signed `words` of this width, as pairs.
+    fn scanned(&self, words: &Buffer, width: Width, axis: Axis) -> Result<Buffer> {
+        let shape = [axis.lines() * axis.len];
+        let extended = |x: &[Wide], _: &[_]| {
+            if width == Width::Pair { x[0] } else { Wide::signed(x[0].low) }.words(Width::Pair)
+        };
+        let (program, _) = trace(vec![Some(width)], Vec::new(), extended)?;
+        let operand = Operand { buffer: Some(words), layout: Layout::contiguous(&shape)? };
+        let source = &Source::new(&program, &[], &shape, vec![operand], Vec::new())?;
+        let finish = &Traced::copy(Width::Pair).program;
+        self.gpu.scan(&Scan { source, axis, fold: Fold::Add, finish, width: Width::Pair }.check()?)
+    }
+
+    /// As `running_sums`, for long contiguous lines. Only each warp's sum takes part in the scan.
+    fn running_sums_by_warps(mut self) -> Result<Buffer> {
+        /// The size of the `Lanes` of long_sum.cu.
+        const LANES_BYTES: usize = 16;
+        self.parts = self.parts.next_multiple_of(WARP);
+        let (lines, warps) = (self.job.axis.outer, self.job.axis.outer * self.parts / WARP);
+        let blocks = (warps * WARP).div_ceil(THREADS);
+        self.within = Some(self.gpu.alloc(warps * (LANES_BYTES + 8 * DIGITS[0] * WARP))?);
+        let totals = self.gpu.alloc(8 * self.words() * warps)?;
+        // SAFETY: each warp has a pair for each digit and count, and its room within.
+        unsafe { self.launch("sum_warps", blocks, Some(&totals), None) }?;
+        let axis = Axis { outer: lines, len: warps / lines, inner: self.words() };
+        let starts = self.scanned(&totals, Width::Pair, axis)?;
+        let out = self.gpu.alloc(8 * self.job.source.len())?;
+        // SAFETY: the starts have the size of the totals, and `out` a pair for each element.
+        unsafe { self.launch("scan_parts", blocks, Some(&starts), Some(&out)) }?;
+        Ok(out)
+    }
+
     /// Each thread sums one part. An integer scan of those sums' digits then gives each part its start.
     fn running_sums(&self) -> Result<Buffer> {
         let Axis { outer, inner, .. } = self.job.axis;
         let threads = outer * self.parts * inner;
         let blocks = threads.div_ceil(THREADS);
         let starts = || {
-            let shape = [self.words() * threads];
-            let digits = self.gpu.alloc(4 * shape[0])?;
+            let digits = self.gpu.alloc(4 * self.words() * threads)?;
             // SAFETY: there is a word for each digit and count of each thread.
             unsafe { self.launch("sum_parts", blocks, Some(&digits), None) }?;
-            let extended = |x: &[Wide], _: &[_]| Wide::signed(x[0].low).words(Width::Pair);
-            let (program, _) = trace(vec![Some(Width::Word)], Vec::new(), extended)?;
-            let operand = Operand { buffer: Some(&digits), layout: Layout::contiguous(&shape)? };
-            let source = &Source::new(&program, &[], &shape, vec![operand], Vec::new())?;
             let axis = Axis { outer: self.words() * outer, len: self.parts, inner };
-            let finish = &Traced::copy(Width::Pair).program;
-            self.gpu
-                .scan(&Scan { source, axis, fold: Fold::Add, finish, width: Width::Pair }.check()?)
+            self.scanned(&digits, Width::Word, axis)
         };
         let starts = (self.parts > 1).then(starts).transpose()?;
         let out = self.gpu.alloc(8 * self.job.source.len())?;
@@ -156,7 +185,8 @@ impl<G: Launcher> Plan<'_, G> {
 /// [`Backend::long_sum`](isobit_core::Backend::long_sum).
 pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result<Buffer> {
     let (len, lines) = (job.axis.len, job.axis.lines());
-    let plan = |span: usize| Plan { gpu, job, capacity, parts: len.div_ceil(span), span };
+    let plan =
+        |span: usize| Plan { gpu, job, capacity, parts: len.div_ceil(span), span, within: None };
     if !job.has_products() {
         let span = match job.source.len() {
             ..=SMALL if len >= 2 * SPANS[0] => SHORT_SPAN,
@@ -165,7 +195,9 @@ pub fn run(gpu: &impl Launcher, job: &LongSum<'_>, capacity: Capacity) -> Result
         };
         // A line is cut only into parts that are long enough to repay their digits.
         let parts = (len / span).max(1);
-        return plan(len.div_ceil(parts).next_multiple_of(16)).running_sums();
+        let plan = plan(len.div_ceil(parts).next_multiple_of(16));
+        let suits_warps = capacity.has_fast_f64 && job.axis.inner == 1 && parts >= 4 * WARP;
+        return if suits_warps { plan.running_sums_by_warps() } else { plan.running_sums() };
     }
     let is_short = len <= if job.axis.inner == 1 { 512 } else { capacity.longest_walk };
     if len <= 2 * LEAST || (is_short && 8 * lines >= capacity.threads) {
