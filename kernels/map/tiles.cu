@@ -8,7 +8,7 @@
 //   WIDTH      The columns of a tile: a power of two.
 //   STAGED     A bit for each input that passes through shared memory.
 //   WORDS      The words that one element of all those inputs has.
-//   OUT_BYTES  The size of a result: 1, 4 or 8.
+//   OUT_BYTES  The size of a result: 1, 2, 4 or 8.
 #include "common/source.cuh"
 
 struct Arguments {

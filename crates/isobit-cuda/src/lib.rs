@@ -27,8 +27,7 @@ use isobit_core::{
 use isobit_gpu::interpret::{self as long, Interpreter};
 use isobit_gpu::launcher::MAX_OUTPUTS;
 use isobit_gpu::{
-    KernelCache, Pool, fourier, group, index, line_products, long_sum, outputs, reflect, select,
-    settle,
+    KernelCache, Pool, fourier, group, index, line_products, long_sum, reflect, select, settle,
 };
 
 use crate::codegen::compile::{Compiler, Target};
@@ -274,7 +273,7 @@ impl Backend for CudaBackend {
 
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
         let is_compiled = job.outputs.len() <= MAX_OUTPUTS && !self.interprets(job.source);
-        is_compiled.then(|| outputs::map_many(self, job)).transpose()
+        is_compiled.then(|| map::map_many(self, job)).transpose()
     }
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {

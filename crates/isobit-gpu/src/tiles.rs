@@ -1,6 +1,7 @@
 //! The launch of a map that reads its transposed inputs in tiles.
 
-use isobit_core::{Buffer, Layout, Result, Source, Width};
+use isobit_core::job::MapMany;
+use isobit_core::{Buffer, Layout, Result, Size, Source};
 
 use crate::Kernel;
 use crate::launcher::{Argument, Launch, Launcher};
@@ -69,16 +70,22 @@ impl Tiles {
         Some(Self { staged, words, cols: step(last_row_axis), row_axes })
     }
 
+    /// The same for a job whose only output is of halves, which no `map` can store.
+    pub fn of_halves(job: &MapMany<'_>) -> Option<Self> {
+        let [output] = job.outputs else { return None };
+        (output.size == Size::Half && output.words.start == 0).then(|| Self::of(job.source))?
+    }
+
     /// [`Backend::map`](isobit_core::Backend::map), for the source that was planned. A tile fills `tile_words` of
     /// shared memory: 2048 or 4096.
     pub fn run(
         &self,
         gpu: &impl Launcher,
         source: &Source<'_>,
-        width: Width,
+        size: Size,
         tile_words: usize,
     ) -> Result<Buffer> {
-        let out = gpu.alloc(source.len() * width.bytes())?;
+        let out = gpu.alloc(source.len() * size.bytes())?;
         let rows = source.len() / self.cols;
         let area = tile_words / self.words.next_power_of_two();
         let height = rows.next_power_of_two().min(if area >= 4096 { 64 } else { 32 });
@@ -89,7 +96,7 @@ impl Tiles {
             .with("WIDTH", (area / height) as u32)
             .with("STAGED", self.staged)
             .with("WORDS", self.words as u32)
-            .with("OUT_BYTES", width.bytes() as u32);
+            .with("OUT_BYTES", size.bytes() as u32);
         let launch = Launch {
             kernel,
             source: Some(source),

@@ -24,6 +24,7 @@ use isobit_core::{
     Usage, Width, float_mode,
 };
 use isobit_gpu::interpret::{self as long, Interpreter};
+use isobit_gpu::tiles::Tiles;
 use isobit_gpu::{
     KernelCache, Pool, group, index, line_products, long_sum, outputs, reflect, select, settle,
 };
@@ -305,7 +306,9 @@ impl Backend for WgpuBackend {
     fn map_many(&self, job: &Checked<MapMany<'_>>) -> Result<Option<Vec<Buffer>>> {
         let is_compiled =
             self.can_store(job.source, job.outputs.len()) && !self.interprets(job.source);
-        is_compiled.then(|| outputs::map_many(self, job)).transpose()
+        // Transposed halves are stored sooner as words, for which `map` has tiles.
+        let suits = is_compiled && Tiles::of_halves(job).is_none();
+        suits.then(|| outputs::map_many(self, job)).transpose()
     }
 
     fn map_rows(&self, job: &Checked<MapRows<'_>>) -> Result<Option<Vec<Buffer>>> {

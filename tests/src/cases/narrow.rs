@@ -15,7 +15,7 @@ use crate::oracle::precise::Big;
 use crate::oracle::{self, canonical, reduce_lines};
 
 cases! { "narrow":
-    Normal integers, Normal flooring, Normal integer_casts, Normal half_casts, Normal half_sums, Quick halves_in_closures,
+    Normal integers, Normal flooring, Normal integer_casts, Normal half_casts, Normal half_sums, Normal transposed_halves, Quick halves_in_closures,
     Normal order, Normal moves,
 }
 
@@ -227,5 +227,18 @@ fn moves(check: &mut Check) -> Outcome {
     let edges = check.device.array(&[-3i8, 0, 3])?;
     check.same("histogram", indices.histogram(&edges)?, &[1, 3])?;
     assert_eq!(indices.as_any().cast(DType::F16)?.to_string(), "[-1.0  3.0  3.0  0.0]");
+    Ok(())
+}
+
+/// Results of two bytes from transposed inputs: with rows long enough for tiles, and too short.
+fn transposed_halves(check: &mut Check) -> Outcome {
+    for [rows, cols] in [[67, 301], [5, 4001]] {
+        let (x, a) = check.drawn(&[rows, cols], |random| random.uniform() * 1000.0)?;
+        let turned = oracle::lines(&x, [1, rows, cols]).concat();
+        check.each("cast", a.t().cast::<f16>()?, &turned, f16::from_f32)?;
+        let shorts = a.cast::<i16>()?.t();
+        check.each("copy", shorts.copy()?, &turned, |x| x as i16)?;
+        check.each("sum", (&shorts + &shorts)?, &turned, |x| 2 * x as i16)?;
+    }
     Ok(())
 }

@@ -1,11 +1,11 @@
-//! Launches of map.cu, rows.cu, tiles.cu, transpose.cu and scatter.cu.
+//! Launches of map.cu, many.cu, rows.cu, tiles.cu, transpose.cu and scatter.cu.
 
-use isobit_core::job::{MapRows, Scatter, Update};
-use isobit_core::{Backend, Buffer, Result, Source, Width};
+use isobit_core::job::{MapMany, MapRows, Scatter, Update};
+use isobit_core::{Backend, Buffer, Result, Size, Source, Width};
 use isobit_gpu::Kernel;
 use isobit_gpu::emit::{self, Machine};
 use isobit_gpu::index::{SCATTER_THREADS, scattering};
-use isobit_gpu::outputs::{RowCapacity, RowPlan};
+use isobit_gpu::outputs::{self, RowCapacity, RowPlan};
 use isobit_gpu::source::Transpose;
 use isobit_gpu::tiles::Tiles;
 
@@ -42,11 +42,18 @@ pub fn map(gpu: &CudaBackend, source: &Source<'_>, width: Width) -> Result<Buffe
         return self::transpose(gpu, &transpose, width);
     }
     if let Some(tiles) = Tiles::of(source) {
-        return tiles.run(gpu, source, width, TILE_WORDS);
+        return tiles.run(gpu, source, width.into(), TILE_WORDS);
     }
     let out = gpu.alloc(source.len() * width.bytes())?;
     store(gpu, source, width, &out, false)?;
     Ok(out)
+}
+
+pub fn map_many(gpu: &CudaBackend, job: &MapMany<'_>) -> Result<Vec<Buffer>> {
+    match Tiles::of_halves(job) {
+        Some(tiles) => Ok(vec![tiles.run(gpu, job.source, Size::Half, TILE_WORDS)?]),
+        None => outputs::map_many(gpu, job),
+    }
 }
 
 pub fn update(gpu: &CudaBackend, job: &Update<'_>, target: &mut Buffer) -> Result<()> {

@@ -27,7 +27,7 @@ pub fn map(gpu: &WgpuBackend, source: &Source<'_>, width: Width) -> Result<Buffe
         return self::transpose(gpu, &transpose, width);
     }
     if let Some(tiles) = Tiles::of(source) {
-        return tiles.run(gpu, source, width, TILE_WORDS);
+        return tiles.run(gpu, source, width.into(), TILE_WORDS);
     }
     let out = gpu.alloc(source.len() * width.bytes())?;
     store(gpu, source, width, &out, false)?;

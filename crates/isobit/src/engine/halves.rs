@@ -18,14 +18,10 @@ pub fn byte_of_each(layout: &Layout, byte: usize) -> Result<Layout> {
 }
 
 impl Lazy {
-    /// Stores elements of two bytes in one pass, if that is their size and the backend does so. Transposed inputs
-    /// are left to `map`, which has tiles for them.
+    /// Stores elements of two bytes in one pass, if that is their size and the backend does so.
     pub(super) fn store_halves(&self) -> Result<Option<Strided>> {
         let device = self.device();
-        if self.dtype.size() != Size::Half
-            || !device.backend().has_halves()
-            || self.bound.permuted_layout().is_some()
-        {
+        if self.dtype.size() != Size::Half || !device.backend().has_halves() {
             return Ok(None);
         }
         let (source, outputs) = (self.source()?, Output::in_turn([Size::Half]));
