@@ -1,6 +1,6 @@
 //! The QR factorisation and least squares.
 
-use isobit_core::trace::Word;
+use isobit_core::trace::{Wide, Word};
 use isobit_core::{DType, Error, Result};
 
 use super::composed::elimination::split;
@@ -10,11 +10,15 @@ use super::factor::{Triangle, substitute};
 use super::householder::{self, Block, conjugated};
 use super::matrices::Matrices;
 use crate::array::AnyArray;
-use crate::engine::{Rearrange, first_true};
+use crate::engine::{Operands, Rearrange, first_true};
 use crate::expr::{Value, arithmetic, complex};
 
 /// Columns that a change of so many epsilons makes dependent lack full rank. Singular matrices measure up to 2.
 const ROUNDINGS: f64 = 8.0;
+/// An inverse that is under twice 2 to this power is far from that in either float type.
+const PLAIN_BITS: usize = 12;
+/// With more columns, few matrices have a diagonal that shows it.
+const FEW_COLUMNS: usize = 24;
 
 /// The columns of a stack as rows, each scaled by a power of two to near 1, and a column of the exponents taken out.
 fn scaled_columns(stack: &AnyArray) -> Result<[AnyArray; 2]> {
@@ -57,11 +61,40 @@ impl Factors {
         .copy()
     }
 
+    /// Whether a few columns are so far from dependent that no inverse is needed to tell. It waits.
+    ///
+    /// With columns of norm 1, the norm of the inverse of `R` is under 2 over the product of its diagonal.
+    fn is_plainly_independent(&self) -> Result<bool> {
+        let (dtype, [_, lines, _]) = (self.lower.dtype(), sides(&self.lower));
+        if lines > FEW_COLUMNS {
+            return Ok(false);
+        }
+        let is_doubtful = |x: &[Wide]| {
+            let mut inputs = x.iter().copied();
+            let [row, col] = [0; 2].map(|_| inputs.next().expect("there are two coordinates"));
+            let element = Value::next(&mut inputs, dtype);
+            let size = arithmetic::abs(element);
+            let [all, own] = [size, size.zero().except(row.equals(col), size)]
+                .map(|size| (size * size).row_sum());
+            // Each element of the diagonal must make up its share of the product, in whole bits.
+            let least_square = 1.0 / f64::from(1u32 << (2 * PLAIN_BITS / lines));
+            vec![(own.greater(all * all.scalar(least_square)) ^ 1).into()]
+        };
+        let operands = Operands::over(self.lower.device(), self.lower.shape());
+        let operands = operands.coordinate(1)?.coordinate(2)?.elements(&self.lower.elements)?;
+        let operands = operands.recurring("independence", &[dtype as usize, lines]);
+        let doubts = operands.reduce_rows(&2.into(), &[DType::Bool], Box::new(is_doubtful))?;
+        Ok(first_true(&doubts[0].lazy()?)?.is_none())
+    }
+
     /// Fails at the first column that is within rounding a combination of those before it. It waits.
     ///
     /// With columns of norm 1 in `R`, that is the first huge column of its inverse. The diagonal of `R` alone would miss
     /// a small column that is the difference of two large ones.
     fn must_have_full_rank(&self, matrices: &Matrices) -> Result<()> {
+        if self.is_plainly_independent()? {
+            return Ok(());
+        }
         let (dtype, [_, lines, _]) = (self.lower.dtype(), sides(&self.lower));
         let row_norms = |x: &AnyArray| match dtype == dtype.part() {
             true => x.norm(2)?.insert_axis(2),

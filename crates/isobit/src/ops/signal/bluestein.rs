@@ -21,7 +21,7 @@ const CACHED_ELEMENTS: usize = 1 << 15;
 const FEWEST_LINES: usize = 16;
 /// More interleaved lines than these fill a GPU's reads as they lie.
 const MOST_INTERLEAVED: usize = 16;
-/// Fewer elements than these cost less than the launch that would part their lines.
+/// Fewer elements than these are read as fast in any order, and cost less than a launch that copies them.
 const FEWEST_TO_PART: usize = 1 << 16;
 
 /// The prime factors of `len` that are above [`Stage::LARGEST`], from the largest.
@@ -94,13 +94,16 @@ fn by_convolution(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     times_each_line(filtered.through_stages(unscaled(true, len))?, &chirp)
 }
 
-/// As `by_convolution`, for a GPU. It parts a few interleaved lines, since one pass can then take a whole line.
+/// As `by_convolution`, for a GPU. It parts interleaved lines that are few or short, since one pass can then take a whole line.
 fn in_whole_lines(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     let [outer, len, inner] = sides(block);
-    if !(2..=MOST_INTERLEAVED).contains(&inner) || block.len() < FEWEST_TO_PART {
-        return by_convolution(block, conjugates);
-    }
-    let lines = block.move_axis(1, 2)?.copy()?.reshape([outer * inner, len, 1])?;
+    let lines = block.move_axis(1, 2)?;
+    let lines = match block.len() < FEWEST_TO_PART {
+        true if outer == 1 => lines,
+        false if (2..=MOST_INTERLEAVED).contains(&inner) => lines.copy()?,
+        _ => return by_convolution(block, conjugates),
+    };
+    let lines = lines.reshape([outer * inner, len, 1])?;
     by_convolution(&lines, conjugates)?.reshape([outer, inner, len])?.move_axis(2, 1)
 }
 
