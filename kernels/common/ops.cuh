@@ -91,8 +91,17 @@ DEVICE u32 bare_f64_to_f32(u64 a) { return bits_of((f32)real(a)); }
 DEVICE u64 bare_u32_to_f64(u32 a) { return bits_of(__dadd_rn(real(join(a, 0x43300000u)), -0x1p52)); }
 
 // Within 2^-21, for operands and results from 2^-100 to 2^100.
-DEVICE u32 rough_float_div(u32 a, u32 b) { return bits_of(__fdividef(real(a), real(b))); }
-DEVICE u32 rough_sqrt(u32 a) { return bits_of(__fmul_rn(real(a), rsqrtf(real(a)))); }
+DEVICE u32 rough_float_div(u32 a, u32 b) {
+    f32 inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(real(b)));
+    return bits_of(__fmul_rn(real(a), inverse));
+}
+
+DEVICE u32 rough_sqrt(u32 a) {
+    f32 inverse;
+    asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(real(a)));
+    return bits_of(__fmul_rn(real(a), inverse));
+}
 
 // Within 2^-51, with no branch, for operands and results from 2^-500 to 2^500. `a` may also be 0. The hardware's first
 // guess is good to 2^-19, and one step cubes its error.

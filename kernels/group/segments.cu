@@ -157,25 +157,34 @@ DEVICE void deposit_slowly(const Source& source, const Share& share, u32 first, 
     }
 }
 
-// Adds the floats of a share to a total. A term that is far from those before it starts a new sum. As each sum takes
-// several atomics, the rows after a few such terms go the slow way, and so do those from a special term on.
-// `is_of_warp` says that all lanes of the warp call it, for the same column of one segment.
+__device__ __noinline__ void deposit_alone(Totals totals, u32 line, uint4 element) {
+    ShortSum sum;
+    sum.add(Addend(element));
+    deposit(totals, line, sum);
+}
+
+// Adds the floats of a share to a total. A term that is far from those before it is added alone, and a second in a row
+// starts a new sum. As each takes several atomics, the rows after a few such terms go the slow way, and so do those from
+// a special term on. `is_of_warp` says that all lanes of the warp call it, for the same column of one segment.
 DEVICE void deposit_floats(const Source& source, const Share& share, Totals totals, u32 line,
                            bool is_of_warp) {
     constexpr u32 MOST_SUMS = 16;
     constexpr u32 NO_ROW = ~0u;
     ShortSum sum;
     u32 sums = 1;
+    bool was_alone = false;
     u32 first_slow = NO_ROW;
     share.walk(source, [&](uint4 element, u32 row) {
         const Addend term(element);
         const bool is_far = sum.misses(term);
         if (term.is_special || (is_far && sums == MOST_SUMS)) first_slow = min(first_slow, row);
         if (first_slow != NO_ROW) return;
+        sums += is_far;
+        was_alone = is_far && !was_alone;
+        if (was_alone) return deposit_alone(totals, line, element);
         if (is_far) {
             deposit(totals, line, sum);
             sum = ShortSum();
-            sums++;
         }
         sum.add(term);
     });

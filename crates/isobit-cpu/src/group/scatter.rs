@@ -14,7 +14,7 @@ use crate::fold::{
     Accumulator, Element, FloatBits, Splitter, Sum, SumF32, SumF64, Terms, WIDEST_PIECE, places_of,
 };
 use crate::interpret::{Compiled, Wanted};
-use crate::memory::view_mut;
+use crate::memory::{large_vec, prefetch, view_mut};
 use crate::rearrange::{Order, permuted_source};
 use crate::tasks::{task_count, vectorized_floats};
 use crate::walk::Block;
@@ -27,6 +27,8 @@ const PLACE_BYTES: usize = size_of::<SumF64>() + size_of::<usize>();
 const RUN: usize = 64;
 /// Values that take up to so many passes are worth making twice, to find their range first.
 const FEW_PASSES: usize = 6;
+/// Totals of up to so many bytes stay in the second cache level.
+const CACHED_BYTES: usize = 1 << 20;
 /// Rows of up to so many values are sent a column at a time.
 const SHORT_ROW: usize = 4;
 
@@ -51,8 +53,8 @@ impl Sent<'_> {
         let tasks = task_count(len).min(rayon::current_num_threads()).min(most_tasks);
         let share = len.div_ceil(tasks.max(1));
         let of_task = |task: usize| {
-            let (mut totals, mut evaluator) =
-                (vec![empty.clone(); count], self.compiled.evaluator());
+            let (mut totals, mut evaluator) = (large_vec(count), self.compiled.evaluator());
+            totals.resize(count, empty.clone());
             let end = len.min((task + 1) * share);
             for first in (task * share..end).step_by(block) {
                 evaluator.evaluate(Block::linear(first, block.min(end - first)), &[]);
@@ -131,6 +133,7 @@ impl Sent<'_> {
                 let mut pieces = [[0.0; N]; RUN];
                 let runs = positions.chunks(pieces.len()).zip(values.chunks(pieces.len()));
                 for (positions, values) in runs {
+                    prefetch_totals(sums, positions);
                     for (pieces, value) in pieces.iter_mut().zip(values) {
                         let mut rest = value.value();
                         for (piece, splitter) in pieces.iter_mut().zip(splitters) {
@@ -180,9 +183,12 @@ impl Sent<'_> {
             (empty, target.len()),
             #[inline(always)]
             |sums: &mut [Sum<K>], positions: &[u64], values: &[V]| {
-                for (&position, &value) in positions.iter().zip(values) {
-                    if let Some(sum) = at(sums, position) {
-                        *sum = sum.take(value.into(), 0);
+                for (positions, values) in positions.chunks(RUN).zip(values.chunks(RUN)) {
+                    prefetch_totals(sums, positions);
+                    for (&position, &value) in positions.iter().zip(values) {
+                        if let Some(sum) = at(sums, position) {
+                            *sum = sum.take(value.into(), 0);
+                        }
                     }
                 }
             },
@@ -234,6 +240,14 @@ impl Sent<'_> {
 #[inline(always)]
 fn at<T>(totals: &mut [T], position: u64) -> Option<&mut T> {
     totals.get_mut(usize::try_from(position).ok()?)
+}
+
+/// Asks for the totals at these positions, unless all totals are in the cache anyway.
+#[inline(always)]
+fn prefetch_totals<T>(totals: &[T], positions: &[u64]) {
+    if size_of_val(totals) > CACHED_BYTES {
+        positions.iter().for_each(|&position| prefetch(totals, position as usize, 1));
+    }
 }
 
 fn merged<K: Terms>(mut sums: Vec<Sum<K>>, others: Vec<Sum<K>>) -> Vec<Sum<K>> {

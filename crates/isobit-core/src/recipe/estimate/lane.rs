@@ -137,8 +137,10 @@ impl Lane for u32 {
 
     #[inline(always)]
     fn floor(y: f64) -> (Self, Self) {
-        let whole = Typed::WholePart.apply(y.to_bits(), 0, 0);
-        (whole as u32, Typed::FloorsSafely.apply(y.to_bits(), 0, 0) as u32)
+        // Unlike those operations, this spends no steps on the bits of a NaN.
+        let fixed = (y + Typed::FIXED_POINT).to_bits();
+        let fraction = (fixed as u32) << (u32::BITS - Typed::FRACTION_BITS);
+        ((fixed >> Typed::FRACTION_BITS) as u32, (fraction != 0).into())
     }
 
     #[inline(always)]

@@ -150,7 +150,12 @@ impl Task<'_, '_, '_> {
                 let own = lane % WIDTH;
                 Measure { squares: band.squares[own], below_grain: band.below_grains[own] } =
                     band.measure(own).merged(band.measure(lane));
-                band.sums.iter_mut().for_each(|Across(sums)| sums[own] += sums[lane]);
+            }
+            for Across(sums) in &mut band.sums {
+                let [own, others @ ..] = sums.as_chunks_mut::<WIDTH>().0 else { continue };
+                for other in others {
+                    own.iter_mut().zip(other).for_each(|(own, other)| *own += *other);
+                }
             }
         }
         self.add_steps::<S, LANES>(simd, (first, count), done..depth, band);

@@ -39,7 +39,7 @@ impl PartialSums {
     /// not wrap.
     pub fn along(x: &AnyArray, axes: impl Into<Axes>) -> Result<Self> {
         /// Shorter lines take less room than their sums, so it is cheaper to reorder them.
-        const SHORTEST_LINE: usize = 16;
+        const SHORTEST_LINE: usize = 4;
         let axes = axes.into();
         let lines = Lines::new(x.of_class("sum", Class::Summable)?.shape(), &axes)?;
         if x.is_empty() || lines.axis.len < SHORTEST_LINE {
