@@ -4,9 +4,10 @@
 // digits of 16 bits, which go to bins that stand 16 bits apart. Each lane has a column of bins.
 //
 // Parameters:
-//   THREADS    Threads in a block: 64 or more.
-//   SPAN       The most elements in a block's span.
-//   F64_LANES  So many lanes first try each open element as a compensated sum: 0, or a power of two up to a warp.
+//   THREADS       Threads in a block: 64 or more.
+//   SPAN          The most elements in a block's span.
+//   F64_LANES     So many lanes first try each open element as a compensated sum: 0, or a power of two up to a warp.
+//   TRIED_BY_ALL  Whether all threads of the block do that instead.
 #include "fold/compensated.cuh"
 #include "fold/rounding.cuh"
 
@@ -105,26 +106,45 @@ DEVICE void add_terms(Bins& bins, const u32* x, const u32* y, u32 first, u32 end
     }
 }
 
-// The element with this index as a compensated sum, or UNDECIDED. All lanes of a warp call it.
-DEVICE u64 try_doubles(const Arguments& args, u64 index) {
+// The terms that this thread's warp has of an element that TEAM threads share. All lanes of the warp call it.
+template <u32 TEAM> DEVICE Compensated<FOLD_DOT> compensated_sum(const Arguments& args, u64 index) {
     constexpr u32 IN_FLIGHT = 8;
     const u32 *x, *y;
     args.find_lines(index, x, y);
     Compensated<FOLD_DOT> sum;
     #pragma unroll 1
-    for (u32 term = threadIdx.x % LANES; term < (u32)args.k; term += IN_FLIGHT * LANES) {
+    for (u32 term = threadIdx.x % TEAM; term < (u32)args.k; term += IN_FLIGHT * TEAM) {
         uint2 held[IN_FLIGHT] = {};
         #pragma unroll
         for (u32 i = 0; i < IN_FLIGHT; i++) {
-            const u32 at = term + i * LANES;
+            const u32 at = term + i * TEAM;
             if (at < (u32)args.k) held[i] = make_uint2(read_input(x + at), read_input(y + at));
         }
         #pragma unroll
         for (u32 i = 0; i < IN_FLIGHT; i++) sum.add(held[i]);
     }
     #pragma unroll
-    for (u32 distance = 1; distance < LANES; distance *= 2) sum.merge(shuffle_xor(sum, distance));
-    return sum.nearest(1);
+    for (u32 distance = 1; distance < min(TEAM, WARP); distance *= 2) sum.merge(shuffle_xor(sum, distance));
+    return sum;
+}
+
+// Tries an element with all threads, which must all call it. It says whether that has decided it.
+DEVICE bool try_together(const Arguments& args, u64 index) {
+    typedef Compensated<FOLD_DOT> Sum;
+    __shared__ u32 of_warps[THREADS / WARP][Words<Sum>::COUNT];
+    const Words<Sum> own(compensated_sum<THREADS>(args, index));
+    if (threadIdx.x % WARP == 0) memcpy(of_warps[threadIdx.x / WARP], own.word, sizeof(own.word));
+    __syncthreads();
+    u64 bits = UNDECIDED;
+    if (threadIdx.x == 0) {
+        Sum sum;
+        #pragma unroll 1
+        for (u32 warp = 0; warp < THREADS / WARP; warp++)
+            sum.merge(Words<Sum>::gather([&](u32 w) { return of_warps[warp][w]; }));
+        bits = sum.nearest(1);
+        if (bits != UNDECIDED) args.out[index] = bits;
+    }
+    return __syncthreads_or(bits != UNDECIDED);
 }
 
 // Tries the `count` places that are `open` in the span from `first` on. Those that it decides become SETTLED. It says
@@ -137,7 +157,7 @@ DEVICE bool try_all(const Arguments& args, u64 first, u16* open, u32 count) {
         // A whole warp past the end has nothing to do, and other lanes there take the span's first element.
         if (turn - threadIdx.x % WARP / LANES >= count) break;
         const u64 index = first + (turn < count ? open[turn] : 0);
-        const u64 bits = try_doubles(args, index);
+        const u64 bits = compensated_sum<LANES>(args, index).nearest(1);
         if (turn >= count || threadIdx.x % LANES > 0) continue;
         has_left_any |= bits == UNDECIDED;
         if (bits == UNDECIDED) continue;
@@ -175,6 +195,7 @@ KERNEL(THREADS) settle(ARGUMENTS) {
     for (u32 turn = 0; turn < count; turn++) {
         if (open[turn] == SETTLED) continue;
         const u64 index = first + open[turn];
+        if (TRIED_BY_ALL && try_together(args, index)) continue;
         const u32 *x, *y;
         args.find_lines(index, x, y);
         #pragma unroll 1

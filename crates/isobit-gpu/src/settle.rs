@@ -11,7 +11,7 @@ const SPAN: usize = 2048;
 /// The blocks that share the open elements out evenly.
 const BLOCKS: usize = 2048;
 /// A block sums an element alone, so from this many terms on it takes all the threads that it can
-/// have.
+/// have, and first tries a compensated sum.
 const LONG_LINE: usize = 1 << 15;
 /// Up to this many terms, a warp or less sums an element sooner than a block does.
 const LONGEST_TRIED: usize = 2048;
@@ -54,10 +54,12 @@ pub fn run(gpu: &impl Launcher, job: &Matmul<'_>, product: &Buffer, most: Limits
     let span = len.div_ceil(BLOCKS).min(SPAN).min(most.rounds / rounds_each);
     let is_tried = most.tries_doubles && k <= LONGEST_TRIED;
     let lanes = if is_tried { k.div_ceil(16).next_power_of_two().min(32) } else { 0 };
+    let is_tried_by_all = most.tries_doubles && k >= LONG_LINE;
     let launch = Launch {
         kernel: Kernel::new("linalg/settle", "settle")
             .with("THREADS", threads as u32)
             .with("F64_LANES", lanes as u32)
+            .with("TRIED_BY_ALL", is_tried_by_all)
             .with("SPAN", SPAN as u32)
             .with("LAUNCHED_EARLY", true),
         source: None,

@@ -9,7 +9,7 @@ use crate::oracle::{argsort, exact, lines};
 
 cases! { "matmul_exact":
     Normal hostile, Normal near_ties, Normal any_order, Normal halves, Normal thin, Normal deep_and_small, Heavy large,
-    Normal estimated, Normal few_open,
+    Normal estimated, Normal few_open, Heavy deep_open,
 }
 
 fn oracle(a: &[f32], b: &[f32], [k, n]: [usize; 2]) -> Vec<f32> {
@@ -170,8 +170,18 @@ fn estimated(check: &mut Check) -> Outcome {
 
 /// Long sums of which a few nearly cancel, or cancel to a tie that a far smaller term breaks.
 fn few_open(check: &mut Check) -> Outcome {
+    with_one_open(check, &[(300, 1e8, 0.0), (2500, 1e8, 0.0), (2500, 1e30, 1e-40)])
+}
+
+/// The same with lines so long that all threads of a block try an element together.
+fn deep_open(check: &mut Check) -> Outcome {
+    with_one_open(check, &[(16_500, 1e6, 0.0), (16_500, 1e30, 1e-40)])
+}
+
+/// In the last element, `half` terms of up to `large` cancel, and leave a tie and `last`.
+fn with_one_open(check: &mut Check, cases: &[(usize, f32, f32)]) -> Outcome {
     let (m, n) = (21, 13);
-    for (half, large, last) in [(300, 1e8, 0.0), (2500, 1e8, 0.0), (2500, 1e30, 1e-40)] {
+    for &(half, large, last) in cases {
         let k = 2 * half + 3;
         let (mut a, mut b) =
             (check.random.vec(m * k, Random::uniform), check.random.vec(k * n, Random::uniform));

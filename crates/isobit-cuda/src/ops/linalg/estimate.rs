@@ -14,6 +14,8 @@ use crate::runtime::launch::{Grid, LAUNCHED_EARLY};
 
 /// The size of the `Line` of line.cuh.
 const LINE_BYTES: usize = 16;
+/// Longer sums are worth cutting into blocks, where the result has too few tiles for the device.
+const DEEP: usize = 3072;
 /// Tiles are refined once one in this many elements is open.
 const REFINED_FROM: usize = 256;
 
@@ -84,7 +86,7 @@ fn measure(gpu: &CudaBackend, job: &Matmul<'_>, [a, b]: [Operand; 2]) -> Result<
 pub fn product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffer>> {
     let Matmul { batch, m, n, k, .. } = *job;
     let is_thin = m.min(n) <= 2 || m * n < 64;
-    let is_deep = k > 4096 && batch * m * n < 2048 * gpu.hardware.multiprocessors;
+    let is_deep = k > DEEP && batch * m * n < 2048 * gpu.hardware.multiprocessors;
     if !Settle::can_read(job) || is_thin || is_deep {
         return Ok(None);
     }
@@ -112,9 +114,11 @@ pub fn product(gpu: &CudaBackend, job: &Matmul<'_>) -> Result<Option<Buffer>> {
         (ring.for_whole_chains(&gpu.hardware, job), "estimate"),
         (ring.for_refining(&gpu.hardware, batch), "refine"),
     ] {
+        // Blocks that start early crowd onto the first multiprocessors that come free. Few long ones of `estimate` then
+        // take up to twice as long.
         let kernel = ring
             .kernel("linalg/estimate", entry)
-            .with(LAUNCHED_EARLY, true)
+            .with(LAUNCHED_EARLY, entry == "refine")
             .with("REFINES", entry == "refine");
         // SAFETY: the operands are checked, `measures` has their lines, and `out` has room for the result.
         unsafe { gpu.launch(&kernel, ring.grid(batch), None, &arguments) }?;

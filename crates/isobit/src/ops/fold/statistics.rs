@@ -61,6 +61,15 @@ impl Scale {
         Value::select(applies, guess, scaled())
     }
 
+    /// The sum of the squares of the row `x` over the scale. Only `f32`s may take [shortcuts](Self::shortcut).
+    pub fn squares(self, x: Value, takes_shortcuts: bool) -> Value {
+        let scaled = || self.divide(x).row_squares_over(1.into());
+        match takes_shortcuts {
+            true => self.shortcut(x, x.row_squares_over(1.into()), 2, scaled),
+            false => scaled(),
+        }
+    }
+
     /// `x` over the scale.
     pub fn divide(self, x: Value) -> Value {
         x * self.0.with_top(Word::from((2 * x.bias()) << x.exponent_shift()) - self.0.top())
@@ -164,19 +173,13 @@ impl AnyArray {
     pub fn norm(&self, axes: impl Into<Axes>) -> Result<Self> {
         let axes = axes.into();
         let lines = Lines::new(self.of_class("norm", Class::FLOAT)?.shape(), &axes)?;
-        let squares = |x: Value| x.row_squares_over(1.into());
         let dtype = self.dtype();
         // The squares of `f64`s are rounded, so they may be out of range without the scale.
         let takes_shortcuts = dtype == DType::F32 && self.device().backend().streams(lines.axis);
         let norm = |values: &[Wide]| {
             let x = Value::new(values[0], dtype);
             let scale = Scale::of(x);
-            let scaled = scale.divide(x);
-            let total = match takes_shortcuts {
-                true => scale.shortcut(x, squares(x), 2, || squares(scaled)),
-                false => squares(scaled),
-            };
-            vec![(total.sqrt() * scale.0).bits]
+            vec![(scale.squares(x, takes_shortcuts).sqrt() * scale.0).bits]
         };
         let form = [dtype as usize, takes_shortcuts.into()];
         let operands = Operands::broadcasting("norm", &[&self.elements])?.recurring("norm", &form);

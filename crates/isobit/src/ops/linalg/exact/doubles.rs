@@ -14,7 +14,7 @@ use super::super::composed::{each, sides};
 use super::super::stacks::offer;
 use super::{decided, lowest_bit};
 use crate::array::AnyArray;
-use crate::engine::{Axes, Operands, Rearrange, Strided};
+use crate::engine::{Axes, Lines, Operands, Rearrange, Strided};
 use crate::expr::Value;
 use crate::expr::order::End;
 use crate::ops::fold::Scale;
@@ -31,16 +31,18 @@ const EXACT_SPREAD: u32 = 53 * OCTAVE - OCTAVE / 4;
 
 /// Two logarithms for each line, as a column: that of its norm, and that of its norm over its lowest bit.
 fn measures(lines: &AnyArray) -> Result<AnyArray> {
+    let along = Axes::from(2).keep();
+    let takes_shortcuts = lines.device().backend().streams(Lines::new(lines.shape(), &along)?.axis);
     let of_line = |values: &[Wide]| {
         let x = Value::new(values[0], DType::F32);
         let scale = Scale::of(x);
-        let scaled_norm = scale.divide(x).row_squares_over(1.into()).sqrt();
+        let scaled_norm = scale.squares(x, takes_shortcuts).sqrt();
         let norm = (scaled_norm.cast(DType::F64) * scale.0.cast(DType::F64)).top() - ONE;
         let lowest = lowest_bit(x).row_extreme(End::Low).bits.low - PLACE_OF_ONE;
         vec![Wide::new(norm, norm - lowest * OCTAVE)]
     };
     let operands = Operands::broadcasting("matmul_exact", &[&lines.elements])?;
-    let (operands, along) = (operands.recurring("measures", &[]), Axes::from(2).keep());
+    let operands = operands.recurring("measures", &[takes_shortcuts.into()]);
     Ok(AnyArray::new(operands.reduce_rows(&along, &[DType::U64], Box::new(of_line))?.remove(0)))
 }
 
