@@ -8,7 +8,7 @@ use crate::check::Check;
 cases! { "layouts":
     Quick quick = |check| transposed(check, &[(&[130, 131], &[1, 0])]),
     Normal transposed = |check| transposed(check, PERMUTATIONS),
-    Normal reversed, Normal joins,
+    Normal reversed, Normal joins, Normal transposed_joins,
 }
 
 /// A stored shape, and the order in which a view has its axes.
@@ -96,6 +96,27 @@ fn joins(check: &mut Check) -> Outcome {
                 &expected.concat(),
             )?;
         }
+    }
+    Ok(())
+}
+
+/// Small parts that are matrices only in the order of their memory.
+fn transposed_joins(check: &mut Check) -> Outcome {
+    let (rows, cols) = (13, 48);
+    for dtype in [DType::U8, DType::U16, DType::U64] {
+        let (mut parts, mut lists) = (Vec::new(), Vec::new());
+        for _ in 0..4 {
+            let (bits, stored) = check.drawn_bits(&[cols, rows], dtype)?;
+            parts.push(stored.t());
+            lists.push(crate::oracle::lines(&bits, [1, cols, rows]));
+        }
+        let stacked = lists.concat().concat();
+        check.same_bits("stack", &AnyArray::stack(&parts, 0)?, &stacked)?;
+        check.same_bits("rows", &AnyArray::concatenate(&parts, 0)?, &stacked)?;
+        let abreast = (0..rows).flat_map(|row| lists.iter().flat_map(move |list| &list[row]));
+        let abreast = Vec::from_iter(abreast.copied());
+        check.same_bits("columns", &AnyArray::concatenate(&parts, 1)?, &abreast)?;
+        check.same_bits("between", &AnyArray::stack(&parts, 1)?, &abreast)?;
     }
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! Joining arrays.
 
+use std::cmp::Reverse;
+
 use isobit_core::job::{Join, Part};
 use isobit_core::{DType, Error, Layout, Result, Size, Width};
 
@@ -9,6 +11,9 @@ use crate::engine::{Elements, Rearrange, Strided, mismatch, resolve_axis, write}
 
 /// The most that a step along a row may be. A part with a longer one is transposed, and is read faster by a copy.
 const LONGEST_STEP: usize = 8;
+/// Parts of up to so many elements cost less to copy twice than to launch a copy for, where there are so many.
+const SMALL_PART: usize = 1 << 13;
+const MANY_PARTS: usize = 3;
 
 /// The one step that walks these axes in row-major order, if there is one.
 fn step_of(shape: &[usize], strides: &[isize]) -> Option<isize> {
@@ -62,6 +67,30 @@ fn side_by_side(parts: &[&AnyArray], axis: usize, shape: &[usize]) -> Result<Opt
     joined.map(|buffer| Strided::new(device, buffer, shape, dtype).map(AnyArray::new)).transpose()
 }
 
+/// Joins many small parts in the order of their memory, if that makes them matrices, and then copies the result into
+/// row-major order. Each would otherwise take a launch.
+fn in_memory_order(parts: &[&AnyArray], axis: usize, shape: &[usize]) -> Result<Option<AnyArray>> {
+    let is_small = Layout::contiguous(shape)?.len() / parts.len() <= SMALL_PART;
+    let Elements::Stored(Strided { layout, .. }) = &parts[0].elements else { return Ok(None) };
+    if parts.len() < MANY_PARTS || !is_small {
+        return Ok(None);
+    }
+    // An axis of one place has no order, and goes first.
+    let distance = |&own: &usize| match layout.shape()[own] {
+        1 => usize::MAX,
+        _ => layout.strides()[own].unsigned_abs(),
+    };
+    let mut order = Vec::from_iter(0..shape.len());
+    order.sort_by_key(|own| Reverse(distance(own)));
+    let mut back = Vec::from_iter(0..shape.len());
+    back.sort_by_key(|&place| order[place]);
+
+    let permuted = parts.iter().map(|part| part.permuted(&order)).collect::<Result<Vec<_>>>()?;
+    let shape = Vec::from_iter(order.iter().map(|&own| shape[own]));
+    let joined = side_by_side(&Vec::from_iter(&permuted), back[axis], &shape)?;
+    joined.map(|joined| joined.permuted(&back)?.copy()).transpose()
+}
+
 fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> {
     let none = || Error::InvalidArgument(format!("{op} needs at least one array"));
     let first = parts.first().ok_or_else(none)?;
@@ -83,6 +112,9 @@ fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> 
         });
     }
     if let Some(joined) = side_by_side(parts, axis, &shape)? {
+        return Ok(joined);
+    }
+    if let Some(joined) = in_memory_order(parts, axis, &shape)? {
         return Ok(joined);
     }
     let (mut joined, mut start) = (Strided::alloc(first.device(), &shape, first.dtype())?, 0);
