@@ -24,6 +24,21 @@ fn needs_parts() -> Error {
     Error::InvalidArgument(format!("this operation does not take {}", DType::Complex64))
 }
 
+impl Strided {
+    /// A view with a row for each element and its like in `other`, if those are neighbours in one buffer.
+    pub fn paired_with(&self, other: &Self) -> Result<Option<Self>> {
+        let [Some(own), Some(other)] = [self, other].map(|part| part.reshaped_view(&[self.len()]))
+        else {
+            return Ok(None);
+        };
+        let (offset, stride) = (own.layout.offset(), own.layout.strides()[0]);
+        let are_neighbours = Arc::ptr_eq(&own.buffer, &other.buffer)
+            && other.layout.offset() == offset + 1
+            && other.layout.strides() == [stride];
+        are_neighbours.then(|| own.with_axes([(self.len(), stride), (2, 1)], offset)).transpose()
+    }
+}
+
 impl Elements {
     /// `Complex64`s with these parts.
     pub fn of_parts(real: Self, imag: Self) -> Self {
@@ -48,13 +63,8 @@ impl Elements {
     pub fn interleaved(&self) -> Result<Strided> {
         let Self::Parts(_) = self else { return self.stored() };
         let (mut parts, len) = (self.both_stored()?, self.shape().iter().product());
-        if let [Some(real), Some(imag)] = parts.each_ref().map(|part| part.reshaped_view(&[len])) {
-            let (offset, stride) = (real.layout.offset(), real.layout.strides()[0]);
-            let are_neighbours =
-                imag.layout.offset() == offset + 1 && imag.layout.strides() == [stride];
-            if are_neighbours && Arc::ptr_eq(&real.buffer, &imag.buffer) {
-                return real.with_axes([(len, stride), (2, 1)], offset);
-            }
+        if let Some(pairs) = parts[0].paired_with(&parts[1])? {
+            return Ok(pairs);
         }
         if self.shape().len() == MAX_RANK {
             parts = [parts[0].flatten()?, parts[1].flatten()?];

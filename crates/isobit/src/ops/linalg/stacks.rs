@@ -213,7 +213,9 @@ fn offer_parts(a: &[Strided; 2], b: &[Strided; 2], batch: &[usize]) -> Result<Op
 fn from_separate_parts(a: [Strided; 2], b: [Strided; 2], batch: &[usize]) -> Result<Elements> {
     let ([a_real, a_imag], [real, imag]) = (of_one_shape(a)?, of_one_shape(b)?);
     let ((a_batch, [m, k]), (b_batch, [_, n])) = (split_sides(&a_real), split_sides(&real));
-    let a_parts = in_turn(&[&a_real, &a_imag], 1)?.reshape(&[a_batch, &[m, 2 * k]].concat())?;
+    // The parts of uploaded numbers take turns already.
+    let pairs = a_real.paired_with(&a_imag)?.map_or_else(|| in_turn(&[&a_real, &a_imag], 1), Ok)?;
+    let a_parts = pairs.reshape(&[a_batch, &[m, 2 * k]].concat())?;
     let negated = AnyArray::new(imag.clone()).then(DType::F64, &|x| -x)?.stored()?;
     let product = |rows: &[&Strided]| {
         let shape = [b_batch, &[2 * k, rows.len() / 2 * n]].concat();
