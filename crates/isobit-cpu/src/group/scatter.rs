@@ -246,7 +246,9 @@ fn at<T>(totals: &mut [T], position: u64) -> Option<&mut T> {
 #[inline(always)]
 fn prefetch_totals<T>(totals: &[T], positions: &[u64]) {
     if size_of_val(totals) > CACHED_BYTES {
-        positions.iter().for_each(|&position| prefetch(totals, position as usize, 1));
+        for &position in positions {
+            prefetch(totals, (position as usize).min(totals.len() - 1), 1);
+        }
     }
 }
 

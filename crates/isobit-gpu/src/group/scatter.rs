@@ -13,6 +13,8 @@ pub(super) const SMALL_CACHE: usize = 509;
 const LARGE_CACHE: usize = 2459;
 /// Past this many places, threads seldom meet at a cell in memory.
 const FEW_PLACES: usize = 4096;
+/// So many neighbours that go to neighbours fill a sector of memory.
+const LONG_RUN: usize = 8;
 /// The most instructions that a thread spends on a cell, when it reads and rounds a total.
 const CELL_WORK: usize = 64;
 
@@ -68,7 +70,7 @@ pub fn scatter_sum(
     let cells = job.places * (cells_of(job.fold, spacing) + 1);
     let most_bytes = job.scratch_bytes().min(gpu.info().max_array_bytes as usize / 2);
     // Sorting the few indices of long runs costs less than an atomic for each value.
-    let has_long_runs = job.run >= 8 && job.places > FEW_PLACES && len >= 1 << 21;
+    let has_long_runs = job.run >= LONG_RUN && job.places > FEW_PLACES && len >= 1 << 21;
     let fits = cells <= MOST_CELLS && 4 * capacity.cell_words * cells <= most_bytes;
     // An `f64` takes two atomics of a total, and one of a window.
     let gains_from_small_sums = match job.fold {
@@ -89,8 +91,11 @@ pub fn scatter_sum(
 
     // Data of an ordinary range reaches two limbs of a place, and one more for its second word.
     let busy_cells = job.places * (1 + job.fold.width().words());
-    let is_large =
-        busy_cells > SMALL_CACHE && (job.places <= FEW_PLACES || !capacity.spares_shared_memory);
+    // Neighbours share their requests to memory, so a cache that cannot hold all their cells only delays them.
+    let is_outrun = job.run >= LONG_RUN && busy_cells > LARGE_CACHE && capacity.cell_words == 2;
+    let is_large = busy_cells > SMALL_CACHE
+        && !is_outrun
+        && (job.places <= FEW_PLACES || !capacity.spares_shared_memory);
     let slots = if is_large { LARGE_CACHE } else { SMALL_CACHE };
     let copies = 1 << (slots / (2 * busy_cells)).clamp(1, 32).ilog2();
     // A block repays its cache only where many values meet there.

@@ -49,7 +49,7 @@ fn exact_sum(x: &Lazy, lines: &Lines, divisor: usize) -> Result<Strided> {
 fn sum(x: &Lazy, lines: &Lines) -> Result<Strided> {
     match x.dtype.kind() {
         Kind::Half | Kind::F32 | Kind::F64 | Kind::Complex32 | Kind::Complex64 => {
-            match Repeated::of(x, lines)? {
+            match Repeated::of(x, lines)?.filter(Repeated::has_sum) {
                 Some(repeated) => repeated.sum(),
                 None => exact_sum(x, lines, 1),
             }

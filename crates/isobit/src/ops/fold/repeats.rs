@@ -1,7 +1,8 @@
 //! Reductions of broadcast elements, which read each distinct one once.
 
-use isobit_core::Result;
+use isobit_core::recipe::limbs::MOST_TERMS;
 use isobit_core::trace::Wide;
+use isobit_core::{DType, Result};
 
 use crate::engine::{Axes, Lazy, Lines, Rearrange, Strided};
 use crate::expr::Value;
@@ -53,7 +54,15 @@ impl Repeated {
         let Some(elements) = distinct(&lines.arrange(x)?, is_folded)? else { return Ok(None) };
         let (copies, mut lines) = (x.len() / elements.len(), lines.arranged());
         lines.axis.len /= copies;
-        Ok((copies <= MOST_COPIES).then_some(Self { elements, lines, copies }))
+        Ok(Some(Self { elements, lines, copies }))
+    }
+
+    /// Whether the floats' [`sum`](Self::sum) is a dot product that every backend can make.
+    pub fn has_sum(&self) -> bool {
+        match self.elements.dtype {
+            DType::F64 => self.lines.axis.len <= MOST_TERMS,
+            _ => self.copies <= MOST_COPIES,
+        }
     }
 
     /// The exact sum of each whole line of floats: that of each distinct one times its copies.

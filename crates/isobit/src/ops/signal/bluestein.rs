@@ -94,7 +94,8 @@ fn by_convolution(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     times_each_line(filtered.through_stages(unscaled(true, len))?, &chirp)
 }
 
-/// As `by_convolution`, for a GPU. It parts interleaved lines that are few or short, since one pass can then take a whole line.
+/// As `by_convolution`, for a GPU. It parts a few interleaved lines, or those of one small block,
+/// since one pass can then take a whole line.
 fn in_whole_lines(block: &AnyArray, conjugates: bool) -> Result<AnyArray> {
     let [outer, len, inner] = sides(block);
     let lines = block.move_axis(1, 2)?;
