@@ -137,4 +137,7 @@ KERNEL(THREADS) collect_expansions(ARGUMENTS) {
     store(args.out, OUT_BYTES, place, split(nearest != UNDECIDED ? nearest : long_sum(all, place, element)));
 }
 
-KERNEL(THREADS) redo(ARGUMENTS) { redo_strays(source, args); }
+KERNEL(THREADS) redo(ARGUMENTS) {
+    // The expansions have been collected, so their memory is free for totals.
+    redo_strays(source, args);
+}

@@ -181,4 +181,7 @@ KERNEL(THREADS) collect_near(ARGUMENTS) {
     store(args.out, OUT_BYTES, place, split(sum.nearest(base)));
 }
 
-KERNEL(THREADS) redo(ARGUMENTS) { redo_strays(source, args); }
+KERNEL(THREADS) redo(ARGUMENTS) {
+    // The windows have been collected, so their memory is free for totals.
+    redo_strays(source, args);
+}
