@@ -71,13 +71,17 @@ struct Part {
     }
 };
 
+DEVICE void add_part(const Source& source, const Part& part, Digits& digits) {
+    Expansion sum = {digits};
+    take_all(source, part.walk, sum);
+    sum.flush();
+}
+
 KERNEL(THREADS) sum_parts(ARGUMENTS) {
     const Part part(args);
     if (part.thread >= part.threads) return;
     Digits digits;
-    Expansion sum = {digits};
-    take_all(source, part.walk, sum);
-    sum.flush();
+    add_part(source, part, digits);
     i32* const words = (i32*)args.sums + part.thread;
     #pragma unroll 4
     for (u32 digit = 0; digit < DIGITS; digit++) words[digit * part.threads] = digits.at(digit);
@@ -103,9 +107,7 @@ KERNEL(THREADS) sum_warps(ARGUMENTS) {
     const Part part(args);
     if (part.thread >= part.threads) return;
     Digits digits;
-    Expansion sum = {digits};
-    take_all(source, part.walk, sum);
-    sum.flush();
+    add_part(source, part, digits);
     Lanes lanes = {digits.first < digits.end ? digits.first : DIGITS, digits.end,
                    __ballot_sync(ALL_LANES, digits.has_plus), __ballot_sync(ALL_LANES, digits.has_minus)};
     #pragma unroll

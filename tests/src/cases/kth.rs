@@ -8,7 +8,10 @@ use crate::check::{Check, refused};
 use crate::data::Style;
 use crate::oracle::{exact, group, lines};
 
-cases! { "kth": Quick singles, Normal other_types, Normal short_rows, Normal ties, Normal quantiles, Normal errors, Heavy long_rows, Heavy long_ties }
+cases! { "kth":
+    Quick singles, Normal other_types, Normal short_rows, Normal ties, Normal quantiles, Normal errors,
+    Heavy long_rows, Heavy long_ties,
+}
 
 fn median(sorted: &[u64], dtype: DType) -> u64 {
     let (len, result_type) = (sorted.len(), group::mean_type(dtype));

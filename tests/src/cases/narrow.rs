@@ -15,8 +15,8 @@ use crate::oracle::precise::Big;
 use crate::oracle::{self, canonical, reduce_lines};
 
 cases! { "narrow":
-    Normal integers, Normal flooring, Normal integer_casts, Normal half_casts, Normal half_sums, Normal transposed_halves, Quick halves_in_closures,
-    Normal order, Normal moves,
+    Normal integers, Normal flooring, Normal integer_casts, Normal half_casts, Normal half_sums,
+    Normal transposed_halves, Quick halves_in_closures, Normal order, Normal moves,
 }
 
 macro_rules! for_types {
