@@ -14,11 +14,8 @@ const FEWEST_COPIES: usize = 8;
 /// An `f32` holds every count up to this.
 const MOST_COPIES: usize = 1 << f32::MANTISSA_DIGITS;
 
-/// `x` cut to one place of each repeating axis that `is_wanted`, if that repays.
+/// `x` cut to one place of each repeating axis that `is_wanted`, if that repays. It is not empty.
 fn distinct(x: &Lazy, is_wanted: impl Fn(usize) -> bool) -> Result<Option<Lazy>> {
-    if x.len() < FEWEST_ELEMENTS {
-        return Ok(None);
-    }
     let mut axes = (0..x.shape().len()).filter(|&axis| is_wanted(axis) && x.repeats_along(axis));
     let distinct = axes.try_fold(x.clone(), |rest, axis| rest.narrow(axis, 0, 1))?;
     Ok((x.len() / distinct.len() >= FEWEST_COPIES).then_some(distinct))
@@ -31,6 +28,9 @@ pub fn fold_distinct_lines(
     lines: &Lines,
     fold: &dyn Fn(&Lazy, &Lines) -> Result<Strided>,
 ) -> Result<Strided> {
+    if x.len() < FEWEST_ELEMENTS {
+        return fold(x, lines);
+    }
     let folded = axes.resolve(x.shape().len())?;
     let Some(distinct) = distinct(x, |axis| !folded.contains(&axis))? else {
         return fold(x, lines);
@@ -50,6 +50,9 @@ pub struct Repeated {
 impl Repeated {
     /// `None` unless reading only those repays.
     pub fn of(x: &Lazy, lines: &Lines) -> Result<Option<Self>> {
+        if x.len() < FEWEST_ELEMENTS {
+            return Ok(None);
+        }
         let is_folded = |axis: usize| lines.folded.contains(&axis);
         let Some(elements) = distinct(&lines.arrange(x)?, is_folded)? else { return Ok(None) };
         let (copies, mut lines) = (x.len() / elements.len(), lines.arranged());

@@ -91,7 +91,9 @@ impl Rows {
     fn float_at(&self, place: usize, spreads_nan: bool) -> Result<Strided> {
         let (dtype, untied) = (self.matrix.dtype, UntiedKeys::new(self.matrix.dtype, self.len()));
         let key = |x: &[Wide], _: &[_]| untied.key_of(x[0], x[1].low, spreads_nan);
-        let keys = Operands::of(&self.matrix)?.coordinate(1)?.compute(untied.key_type(), key)?;
+        let form = [dtype as usize, self.len(), spreads_nan.into()];
+        let operands = Operands::of(&self.matrix)?.coordinate(1)?.recurring("untied keys", &form);
+        let keys = operands.compute(untied.key_type(), key)?;
         let found = self.find(place, &keys, untied.bits())?;
         let elements = match &found {
             Found::Sorted(sorted) => sorted.narrow(1, place, 1)?.lazy()?,
