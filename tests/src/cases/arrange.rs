@@ -1,6 +1,6 @@
 //! Ranges, rearrangements and sets, against the index arithmetic that defines them.
 
-use isobit::{AnyArray, Array, DType, Indexing, meshgrid};
+use isobit::{AnyArray, Array, DType, Indexing, concatenate, meshgrid};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
@@ -9,6 +9,7 @@ use crate::oracle::{self, order};
 
 cases! { "arrange":
     Normal ranges, Normal rearrangements, Normal sets, Normal few_members, Normal tensordot, Normal refusals,
+    Normal joined_repeats,
 }
 
 fn ranges(check: &mut Check) -> Outcome {
@@ -56,6 +57,18 @@ fn has_elements(
         .map(|i| source([i / cols / rows, i / cols % rows, i % cols]))
         .collect();
     check.same(what, got, &expected)
+}
+
+/// Parts that all repeat along an axis, and parts of which only one does.
+fn joined_repeats(check: &mut Check) -> Outcome {
+    let (x, plane) = check.drawn(&[9, 11], |random| random.bits() as i32)?;
+    let (a, at) = (plane.broadcast_to([170, 9, 11])?, |j: usize, k: usize| x[j * 11 + k]);
+    has_elements(check, "roll", a.roll_axis(4, 2)?, [170, 9, 11], &|[_, j, k]| {
+        at(j, (k + 7) % 11)
+    })?;
+    let numbers = check.device.indices::<i32>([170, 9, 1])?.copy()?;
+    let beside = |[i, j, k]: [usize; 3]| if k < 11 { at(j, k) } else { (i * 9 + j) as i32 };
+    has_elements(check, "one repeats", concatenate([&a, &numbers], 2)?, [170, 9, 12], &beside)
 }
 
 fn rearrangements(check: &mut Check) -> Outcome {

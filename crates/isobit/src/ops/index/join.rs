@@ -14,6 +14,9 @@ const LONGEST_STEP: usize = 8;
 /// Parts of up to so many elements cost less to copy twice than to launch a copy for, where there are so many.
 const SMALL_PART: usize = 1 << 13;
 const MANY_PARTS: usize = 3;
+/// Repeats are left to a last copy where each element has so many, and the result has so many elements.
+const MANY_REPEATS: usize = 8;
+const LARGE_RESULT: usize = 1 << 14;
 
 /// The one step that walks these axes in row-major order, if there is one.
 fn step_of(shape: &[usize], strides: &[isize]) -> Option<isize> {
@@ -91,6 +94,23 @@ fn in_memory_order(parts: &[&AnyArray], axis: usize, shape: &[usize]) -> Result<
     joined.map(|joined| joined.permuted(&back)?.copy()).transpose()
 }
 
+/// The parts cut to one place of each other axis along which all of them repeat, if that spares much.
+fn distinct(parts: &[&AnyArray], axis: usize, shape: &[usize]) -> Result<Option<Vec<AnyArray>>> {
+    let repeats = |part: &AnyArray, own: usize| match &part.elements {
+        Elements::Stored(stored) => stored.layout.strides()[own] == 0,
+        _ => false,
+    };
+    let is_shared = |&own: &usize| own != axis && parts.iter().all(|part| repeats(part, own));
+    let axes = Vec::from_iter((0..shape.len()).filter(is_shared));
+    if Layout::contiguous(shape)?.len() < LARGE_RESULT
+        || axes.iter().map(|&own| shape[own]).product::<usize>() < MANY_REPEATS
+    {
+        return Ok(None);
+    }
+    let cut = |&part: &&AnyArray| axes.iter().try_fold(part.clone(), |x, &own| x.narrow(own, 0, 1));
+    parts.iter().map(cut).collect::<Result<_>>().map(Some)
+}
+
 fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> {
     let none = || Error::InvalidArgument(format!("{op} needs at least one array"));
     let first = parts.first().ok_or_else(none)?;
@@ -113,6 +133,9 @@ fn join(op: &'static str, parts: &[&AnyArray], axis: isize) -> Result<AnyArray> 
     }
     if let Some(joined) = side_by_side(parts, axis, &shape)? {
         return Ok(joined);
+    }
+    if let Some(parts) = distinct(parts, axis, &shape)? {
+        return join(op, &Vec::from_iter(&parts), axis as isize)?.broadcast(&shape)?.copy();
     }
     if let Some(joined) = in_memory_order(parts, axis, &shape)? {
         return Ok(joined);
