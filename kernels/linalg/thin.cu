@@ -44,14 +44,14 @@ template <u32 ROWS, u32 ITEMS, bool ALONG_K> struct Stage {
 
     const u32 fast = threadIdx.x % ACROSS;
     const u32 slow = threadIdx.x % TEAM / ACROSS;
-    const Operand<Element>& operand;
+    const Operand<Stored>& operand;
     // The rows of the tile that lie inside the operand.
     const i32 rows;
     // The address of this thread's first element in the next slice.
-    const Element* next;
+    const Stored* next;
     Element held[TALL][WIDE];
 
-    DEVICE Stage(const Operand<Element>& operand, u32 batch, u32 first_row, u32 first_col)
+    DEVICE Stage(const Operand<Stored>& operand, u32 batch, u32 first_row, u32 first_col)
         : operand(operand), rows(min((u32)operand.rows - first_row, ROWS)) {
         const u32 row = first_row + (ALONG_K ? slow : fast);
         const u32 col = first_col + (ALONG_K ? fast : slow);
@@ -66,13 +66,13 @@ template <u32 ROWS, u32 ITEMS, bool ALONG_K> struct Stage {
         const i32 slow_left = (ALONG_K ? rows : depth) - (i32)slow;
         const u64 fast_step = ACROSS * (ALONG_K ? operand.col_stride : operand.row_stride);
         const u64 slow_step = DOWN * (ALONG_K ? operand.row_stride : operand.col_stride);
-        const Element* line = next;
+        const Stored* line = next;
         #pragma unroll
         for (i32 i = 0; i < (i32)TALL; i++) {
             #pragma unroll
             for (i32 j = 0; j < (i32)WIDE; j++) {
                 const bool exists = i * (i32)DOWN < slow_left && j * (i32)ACROSS < fast_left;
-                held[i][j] = exists ? read_element(line + j * fast_step) : Element{};
+                held[i][j] = exists ? read_from(operand, line + j * fast_step) : Element{};
             }
             line += slow_step;
         }

@@ -16,9 +16,9 @@ pub use cudarc;
 use cudarc::driver::CudaStream;
 use isobit_core::job::{
     Axis, ComplexMatmul, Factor, FactorAny, Find, Fourier, Join, Ladder, LaneSums, LongSum,
-    MapMany, MapRows, Matmul, MatmulAny, Positions, Products, Reduce, ReduceSegments, Reflect,
-    RoundLanes, Scan, Scatter, ScatterSum, Select, Settle, Sort, SortAny, Sorted, StreamRows,
-    Substitute, SubstituteAny, SumInLanes, Terms, Transformed, Update,
+    MapMany, MapRows, Matmul, MatmulAny, MatmulParts, Positions, Products, Reduce, ReduceSegments,
+    Reflect, RoundLanes, Scan, Scatter, ScatterSum, Select, Settle, Sort, SortAny, Sorted,
+    StreamRows, Substitute, SubstituteAny, SumInLanes, Terms, Transformed, Update,
 };
 use isobit_core::{
     Activity, Backend, Buffer, Checked, DeviceInfo, DeviceKind, Error, Fallbacks, Result, Source,
@@ -237,6 +237,10 @@ impl Backend for CudaBackend {
 
     fn matmul_any(&self, job: &Checked<MatmulAny<'_>>) -> Result<Option<Buffer>> {
         linalg::matmul_any(self, job)
+    }
+
+    fn matmul_parts(&self, job: &Checked<MatmulParts<'_>>) -> Result<Option<[Buffer; 2]>> {
+        linalg::matmul_parts(self, job)
     }
 
     fn is_fast_at(&self, terms: Terms) -> bool {

@@ -12,7 +12,7 @@ use crate::oracle::lines;
 cases! { "matmul_types":
     Normal doubles, Normal complex, Normal integers, Normal shapes,
     Normal complex_vectors = vectors::<[f64; 2]>, Normal complex32_vectors = vectors::<[f32; 2]>,
-    Normal tall_complex, Normal few_results, Normal deep_batch,
+    Normal tall_complex, Normal few_results, Normal deep_batch, Normal separate_parts,
 }
 
 /// A batch of two times one matrix, which is a transposed view.
@@ -65,6 +65,23 @@ fn few_results(check: &mut Check) -> Outcome {
     by_rows_and_columns::<[f64; 2]>(check, &complex)?;
     let real = [([13, 1030, 1], uniform), ([29, 23, 2], uniform), ([70, 9, 2], hostile)];
     by_rows_and_columns::<f64>(check, &real)
+}
+
+/// Thin products of `Complex64`s whose parts are arrays of their own, in one layout or in two.
+fn separate_parts(check: &mut Check) -> Outcome {
+    let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
+    for ([m, k, n], draw) in
+        [([70, 530, 3], uniform), ([2, 21, 37], hostile), ([12, 100, 13], uniform)]
+    {
+        let mut drawn = |len: usize| check.random.vec(len, |random| [draw(random), draw(random)]);
+        let (x, y) = (drawn(m * k), drawn(k * n));
+        let (a, b) = (check.upload_floats(&x, &[m, k])?, check.upload_floats(&y, &[k, n])?);
+        let expected = matmul(&x, &y, [m, k, n]);
+        check.same_floats("one layout", &a.copy()?.matmul(&b.copy()?)?, &expected)?;
+        let mixed = a.real()?.t().copy()?.t().complex(a.imag()?.copy()?)?;
+        check.same_floats("two layouts", &mixed.matmul(&b)?, &expected)?;
+    }
+    Ok(())
 }
 
 /// A batch of deep `Complex32` products with few results, whose right operand is its own or shared.

@@ -13,4 +13,4 @@ mod tiling;
 mod update;
 
 pub use factor::{factor, factor_any, substitute, substitute_any};
-pub use product::{complex_matmul, matmul, matmul_any};
+pub use product::{complex_matmul, matmul, matmul_any, matmul_parts};

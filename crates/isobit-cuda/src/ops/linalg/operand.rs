@@ -48,6 +48,13 @@ impl Operand {
         ])
     }
 
+    /// The stack of this matrix of `f64`s and another, if they have the same strides.
+    pub fn above(self, other: Self) -> Option<Self> {
+        let batch_stride = other.data.wrapping_sub(self.data) as i64 / size_of::<f64>() as i64;
+        let is_alike = (self.row_stride, self.col_stride) == (other.row_stride, other.col_stride);
+        is_alike.then_some(Self { batch_stride, ..self })
+    }
+
     /// Whether its first element and all that are these steps away lie at multiples of 16 bytes.
     pub fn is_aligned(&self, step: i64, element: Element) -> bool {
         self.data.is_multiple_of(16)

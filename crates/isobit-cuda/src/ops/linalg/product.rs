@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
-use isobit_core::job::{ComplexMatmul, Matmul, MatmulAny, Matrix};
-use isobit_core::{Backend, Buffer, Result};
+use isobit_core::job::{ComplexMatmul, Matmul, MatmulAny, MatmulParts, Matrix};
+use isobit_core::trace::Traced;
+use isobit_core::{Backend, Buffer, Layout, Result, Source, Width};
 use isobit_gpu::product::{Direct, PARTIAL_BYTES, Product};
 use isobit_gpu::{Element, Kernel};
 
@@ -69,14 +70,40 @@ pub fn matmul_any(gpu: &CudaBackend, job: &MatmulAny<'_>) -> Result<Option<Buffe
         return exact_product(gpu, &job.product);
     };
     let job = &job.product;
-    let is_thin = job.m.min(job.n) <= 8 || job.m.max(job.n) <= 16;
     let product = match Direct::new(job, element.words() == 2) {
         _ if element == Element::F32InF64 => staged(gpu, job, element),
         Some(plan) => direct(gpu, job, &plan, element),
-        None if is_thin => thin(gpu, job, element),
+        None if is_thin(job) => thin(gpu, job, element),
         None => staged(gpu, job, element),
     };
     product.map(Some)
+}
+
+/// Reads the parts where they lie, if the product is thin and both parts of an operand have one layout.
+pub fn matmul_parts(gpu: &CudaBackend, job: &MatmulParts<'_>) -> Result<Option<[Buffer; 2]>> {
+    let real @ &Matmul { batch, m, n, k, .. } = &job.real;
+    // The result is copied into its parts, so it must be far smaller than the operands.
+    let is_deep = k >= 8 * m.min(n) && !Direct::suits(real, true);
+    if batch > 1 || !is_thin(real) || !is_deep {
+        return Ok(None);
+    }
+    let [a_real, b_real] = Operand::both(gpu, real, Element::F64)?;
+    let [a_imag, b_imag] = Operand::both(gpu, &job.imag, Element::F64)?;
+    let (Some(a), Some(b)) = (a_real.above(a_imag), b_real.above(b_imag)) else { return Ok(None) };
+    let pairs = thin_of(gpu, real, [a, b], Element::Complex64)?;
+
+    let part = |number: usize| {
+        let layout = Layout::strided([(m * n, 2)], number)?;
+        let operands = vec![isobit_core::Operand { buffer: Some(&pairs), layout }];
+        let copy = &Traced::copy(Width::Pair).program;
+        gpu.map(&Source::new(copy, &[], &[m * n], operands, Vec::new())?, Width::Pair)
+    };
+    Ok(Some([part(0)?, part(1)?]))
+}
+
+/// Whether thin.cu is faster than the tiles of stages.cuh.
+fn is_thin(job: &Matmul<'_>) -> bool {
+    job.m.min(job.n) <= 8 || job.m.max(job.n) <= 16
 }
 
 /// A complex matrix with contiguous rows, as a real one with twice the columns.
@@ -92,11 +119,10 @@ fn as_floats(matrix: Matrix<'_>) -> Matrix<'_> {
 fn strided_arguments(
     gpu: &CudaBackend,
     job: &Matmul<'_>,
-    element: Element,
+    [a, b]: [Operand; 2],
     out: &Buffer,
     blocks: Range<usize>,
 ) -> Result<StridedArguments> {
-    let [a, b] = Operand::both(gpu, job, element)?;
     Ok(StridedArguments {
         a,
         b,
@@ -114,19 +140,33 @@ fn direct(gpu: &CudaBackend, job: &Matmul<'_>, plan: &Direct, element: Element) 
         Kernel::new("linalg/direct", "direct").with("THREADS", THREADS).with("ELEMENT", element);
     kernel.constants.extend(plan.constants());
     let out = gpu.alloc(element.bytes() * job.batch * job.m * job.n)?;
-    let arguments = strided_arguments(gpu, job, element, &out, 0..1)?;
+    let arguments = strided_arguments(gpu, job, Operand::both(gpu, job, element)?, &out, 0..1)?;
     // SAFETY: the operands are checked, and `out` has room for the result.
     unsafe { gpu.launch(&kernel, Grid::covering(plan.threads, THREADS), None, &arguments) }?;
     Ok(out)
 }
 
 fn thin(gpu: &CudaBackend, job: &Matmul<'_>, element: Element) -> Result<Buffer> {
+    thin_of(gpu, job, Operand::both(gpu, job, element)?, element)
+}
+
+/// The same with operands that are checked already.
+fn thin_of(
+    gpu: &CudaBackend,
+    job: &Matmul<'_>,
+    operands: [Operand; 2],
+    element: Element,
+) -> Result<Buffer> {
     let plan = Thin::new(job, element, gpu.hardware.multiprocessors);
     let kernel = plan.kernel(job).with("ELEMENT", element);
-    let (part, parts) = if element.is_complex() { (Element::F32, 2) } else { (element.sum(), 1) };
+    let (part, parts) = match element {
+        Element::Complex32 => (Element::F32, 2),
+        Element::Complex64 => (Element::F64, 2),
+        _ => (element.sum(), 1),
+    };
     side_by_side(gpu, part, parts * job.batch * job.m * job.n, plan.blocks, |out, round| {
         let grid = plan.grid(job, round.len());
-        let arguments = strided_arguments(gpu, job, element, out, round)?;
+        let arguments = strided_arguments(gpu, job, operands, out, round)?;
         // SAFETY: the operands are checked, and `out` has room for a result for each block of the round.
         unsafe { gpu.launch(&kernel, grid, None, &arguments) }
     })
