@@ -14,3 +14,9 @@ struct Peak {
     DEVICE void sample(f64 sum) { high = fmaxf(high, fabsf(real(split(bits_of(sum)).y))); }
     DEVICE f64 size() const { return real(join(~0u, bits_of(high))); }
 };
+
+// The bits of the f32 that everything within `doubt` of `sum` rounds to, or OPEN.
+DEVICE u32 decided(f64 sum, f64 doubt) {
+    const u32 above = bits_of((f32)__dadd_ru(sum, doubt));
+    return doubt == 0.0 || above == bits_of((f32)__dadd_rd(sum, -doubt)) ? above : OPEN;
+}

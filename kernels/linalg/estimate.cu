@@ -1,26 +1,13 @@
 // The correctly rounded product of f32s, as far as f64 sums decide it, in the tiles of stages.cuh, whose parameters it
 // has. What they leave open is marked, for settle.cu.
 //
-// A product of two f32s is exact in f64, so only the additions round, each by at most 2^-53 of its partial sum. A partial
-// sum is at most the peak that is sampled between segments, plus the sizes of one segment's terms. The sizes of all terms
-// add up to no more than the product of the two norms.
-//
 // Parameters:
 //   REFINES  Whether the entry point is `refine`, whose tiles are others than those of `estimate`.
-#include "linalg/doubt.cuh"
-#include "linalg/line.cuh"
-#include "linalg/stages.cuh"
-
-// The columns of the inner dimension between two samples of the peak.
-constexpr u32 SEGMENT = 64;
-// Multiples of a power of two add up exactly while they stay below this many of it, with the same room.
-constexpr f64 EXACT_SPREAD = 0x1.FEp52;
+#include "linalg/estimate.cuh"
 
 struct Arguments {
     Operand<f32> a, b;
-    // The lines of each operand, and the step from those of one matrix to the next.
-    const Line *lines_a, *lines_b;
-    u64 lines_step_a, lines_step_b;
+    Measures measures;
     u32* out;
     // The number of elements that `estimate` has left open, and the number from which `refine` runs.
     u64* undecided;
@@ -29,49 +16,23 @@ struct Arguments {
 
     // Lines past the edge repeat the last one.
     DEVICE Line line_a(const Tile& tile, u32 row) const {
-        return lines_a[tile.round * lines_step_a + min(row, (u32)a.rows - 1)];
+        return measures.rows(tile.round)[min(row, (u32)a.rows - 1)];
     }
     DEVICE Line line_b(const Tile& tile, u32 col) const {
-        return lines_b[tile.round * lines_step_b + min(col, (u32)b.rows - 1)];
+        return measures.cols(tile.round)[min(col, (u32)b.rows - 1)];
     }
     DEVICE Target<u32> result(const Tile& tile) const {
         return {out + tile.round * a.rows * b.rows, b.rows, (u32)a.rows, (u32)b.rows};
     }
 };
 
-// The peak of all of a lane's sums.
-struct LanePeak {
-    Peak peak;
-
-    DEVICE void sample(const Sums& sums) {
-        for_each_index(sums, [&](u32 i, u32 j) { peak.sample(sums[i][j]); });
-    }
-
-    // The most that a sum is off, if it has `count` terms, `between` of them in a segment, whose sizes add up to `sizes`.
-    DEVICE f64 doubt(f64 count, f64 between, f64 sizes) const {
-        return ROUNDING * fmin(count * sizes, count * peak.size() + between * sizes);
-    }
-};
-
-// The bits of the f32 that everything within `doubt` of `sum` rounds to, or OPEN.
-DEVICE u32 decided(f64 sum, f64 doubt) {
-    const u32 above = bits_of((f32)__dadd_ru(sum, doubt));
-    return doubt == 0.0 || above == bits_of((f32)__dadd_rd(sum, -doubt)) ? above : OPEN;
-}
-
 #if !REFINES
 KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
     const Tile tile(args.a.rows, args.b.rows);
     wait_for_previous_kernel();
     Sums sums;
-    for_each_index(sums, [&](u32 i, u32 j) { sums[i][j] = CHAIN_START; });
-    LanePeak peak;
     Pipeline pipeline(args.a, args.b, tile, tile.round, 0, args.k);
-    #pragma unroll 1
-    for (i32 left = args.k; left > 0; left -= SEGMENT) {
-        pipeline.multiply_slices(min(left, (i32)SEGMENT), sums);
-        peak.sample(sums);
-    }
+    const LanePeak peak = sum_chains(pipeline, args.k, sums);
 
     const Target<u32> out = args.result(tile);
     Line cols[ITEMS_N];
@@ -85,8 +46,7 @@ KERNEL(THREADS, RESIDENT) estimate(ARGUMENTS) {
         #pragma unroll
         for (u32 j = 0; j < ITEMS_N; j++) {
             const f64 sum = sums[i][j];
-            const bool is_exact = sum == CHAIN_START || row.spread * cols[j].spread < EXACT_SPREAD;
-            const f64 doubt = is_exact ? 0.0 : peak.doubt((u32)args.k, SEGMENT, row.norm * cols[j].norm);
+            const f64 doubt = peak.doubt_of(sum, args.k, row, cols[j]);
             // Finite terms cannot overflow, so a sum that is not finite is right.
             results[0][j] = fabs(sum) < 0x1p1000 ? decided(sum, doubt) : result((f32)sum);
             open += results[0][j] == OPEN && tile.row(i) < out.rows && tile.col(j) < out.cols;

@@ -8,3 +8,12 @@ struct __align__(16) Line {
     // The norm over the largest power of two that divides every element. It is 0 for a line of zeros.
     f64 spread;
 };
+
+// The lines of each operand, and the step from those of one matrix to the next.
+struct Measures {
+    const Line *of_a, *of_b;
+    u64 step_a, step_b;
+
+    DEVICE const Line* rows(u32 batch) const { return of_a + batch * step_a; }
+    DEVICE const Line* cols(u32 batch) const { return of_b + batch * step_b; }
+};

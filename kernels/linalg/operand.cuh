@@ -6,4 +6,8 @@
 template <class T> struct Operand {
     const T* data;
     u64 batch_stride, row_stride, col_stride, rows;
+
+    DEVICE const T* row(u64 batch, u64 number) const {
+        return data + batch * batch_stride + number * row_stride;
+    }
 };

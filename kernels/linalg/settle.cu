@@ -8,8 +8,8 @@
 //   SPAN          The most elements in a block's span.
 //   F64_LANES     So many lanes first try each open element as a compensated sum: 0, or a power of two up to a warp.
 //   TRIED_BY_ALL  Whether all threads of the block do that instead.
-#include "fold/compensated.cuh"
 #include "fold/rounding.cuh"
+#include "linalg/dot.cuh"
 
 constexpr u32 OPEN = ~0u;
 // No span has this place.
@@ -108,24 +108,9 @@ DEVICE void add_terms(Bins& bins, const u32* x, const u32* y, u32 first, u32 end
 
 // The terms that this thread's warp has of an element that TEAM threads share. All lanes of the warp call it.
 template <u32 TEAM> DEVICE Compensated<FOLD_DOT> compensated_sum(const Arguments& args, u64 index) {
-    constexpr u32 IN_FLIGHT = 8;
     const u32 *x, *y;
     args.find_lines(index, x, y);
-    Compensated<FOLD_DOT> sum;
-    #pragma unroll 1
-    for (u32 term = threadIdx.x % TEAM; term < (u32)args.k; term += IN_FLIGHT * TEAM) {
-        uint2 held[IN_FLIGHT] = {};
-        #pragma unroll
-        for (u32 i = 0; i < IN_FLIGHT; i++) {
-            const u32 at = term + i * TEAM;
-            if (at < (u32)args.k) held[i] = make_uint2(read_input(x + at), read_input(y + at));
-        }
-        #pragma unroll
-        for (u32 i = 0; i < IN_FLIGHT; i++) sum.add(held[i]);
-    }
-    #pragma unroll
-    for (u32 distance = 1; distance < min(TEAM, WARP); distance *= 2) sum.merge(shuffle_xor(sum, distance));
-    return sum;
+    return compensated_dot<TEAM>(x, y, args.k);
 }
 
 // Tries an element with all threads, which must all call it. It says whether that has decided it.

@@ -18,7 +18,7 @@ use isobit_cuda::CudaBackend;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
 /// Only a GPU with full-rate `f64` runs these files and entry points.
-const NEED_FAST_F64: [&str; 7] = [
+const NEED_FAST_F64: [&str; 9] = [
     "dot_warps",
     "sum_warps",
     "fold/stream.cu",
@@ -26,6 +26,8 @@ const NEED_FAST_F64: [&str; 7] = [
     "linalg/exact.cu",
     "linalg/measure.cu",
     "linalg/estimate.cu",
+    "linalg/chunks.cu",
+    "linalg/decide.cu",
 ];
 
 fn elementwise(device: &Device) -> Result<()> {
@@ -172,6 +174,8 @@ fn further_linear(device: &Device) -> Result<()> {
         a.matmul(&a.slice(s![0])?)?;
         a.slice(s![.., ..3])?.matmul(&a.slice(s![..3])?)?;
     }
+    let a = AnyArray::zeros(device, [2048, 2048], DType::Complex64)?;
+    a.matmul(&a.slice(s![0])?)?;
     let a = device.zeros::<f32>([2048, 2048])?;
     a.matmul_exact(&a)?;
     a.slice(s![..30])?.matmul_exact(&a.slice(s![.., ..100])?)?;

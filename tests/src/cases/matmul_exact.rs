@@ -9,7 +9,7 @@ use crate::oracle::{argsort, exact, lines};
 
 cases! { "matmul_exact":
     Normal hostile, Normal near_ties, Normal any_order, Normal halves, Normal thin, Normal deep_and_small, Heavy large,
-    Normal estimated, Normal few_open, Heavy deep_open,
+    Normal estimated, Normal few_open, Heavy deep_open, Normal chunks, Heavy tried_twice,
 }
 
 fn oracle(a: &[f32], b: &[f32], [k, n]: [usize; 2]) -> Vec<f32> {
@@ -168,18 +168,52 @@ fn estimated(check: &mut Check) -> Outcome {
     Ok(())
 }
 
+/// Sums so deep that a GPU cuts them into chunks, of which the last is short.
+fn chunks(check: &mut Check) -> Outcome {
+    let (m, n) = (9, 8);
+    for ((what, draw), k) in DRAWS.into_iter().zip([4101, 4400].into_iter().cycle()) {
+        let ((x, a), (y, b)) = (check.drawn(&[2, m, k], draw)?, check.drawn(&[k, n], draw)?);
+        check.same(what, a.matmul_exact(&b)?, &oracle(&x, &y, [k, n]))?;
+    }
+    // Each chunk is exact. Together they make a tie, which the last breaks or not, or they cancel.
+    let k = 4101;
+    let (mut a, half) = (vec![0.0; m * k], f32::EPSILON / 2.0);
+    let terms = [
+        [1.0, half, 0.0],
+        [1.0, half, 1e-30],
+        [1.0, half, -1e-30],
+        [1.0, 3.0 * half, 0.0],
+        [1e30, -1e30, 0.0],
+        [1e30, 1e-30, -1e30],
+        [1e-30, 0.0, -1e-30],
+        [f32::INFINITY, 0.0, 1.0],
+        [f32::INFINITY, 0.0, f32::NEG_INFINITY],
+    ];
+    for (row, terms) in a.chunks_mut(k).zip(terms) {
+        [row[0], row[k / 2], row[k - 1]] = terms;
+    }
+    let scales = [1.0, -1.0, 3.0, 0.0, 1e-40, -1e-40, 1e10, 1.0 + f32::EPSILON];
+    against_oracle(check, "exact chunks", [&a, &scales.repeat(k)], k)
+}
+
 /// Long sums of which a few nearly cancel, or cancel to a tie that a far smaller term breaks.
 fn few_open(check: &mut Check) -> Outcome {
-    with_one_open(check, &[(300, 1e8, 0.0), (2500, 1e8, 0.0), (2500, 1e30, 1e-40)])
+    with_one_open(check, &[21], &[(300, 1e8, 0.0), (2500, 1e8, 0.0), (2500, 1e30, 1e-40)])
 }
 
 /// The same with lines so long that all threads of a block try an element together.
 fn deep_open(check: &mut Check) -> Outcome {
-    with_one_open(check, &[(16_500, 1e6, 0.0), (16_500, 1e30, 1e-40)])
+    with_one_open(check, &[21], &[(16_500, 1e6, 0.0), (16_500, 1e30, 1e-40)])
 }
 
-/// In the last element, `half` terms of up to `large` cancel, and leave a tie and `last`.
-fn with_one_open(check: &mut Check, cases: &[(usize, f32, f32)]) -> Outcome {
+/// The same in a batch, with lines so long that a GPU sums each chunk of an open element again.
+fn tried_twice(check: &mut Check) -> Outcome {
+    with_one_open(check, &[3, 7], &[(66_000, 100.0, 1e-9), (66_000, 1e30, 1e-40)])
+}
+
+/// In the last element, `half` terms of up to `large` cancel, and leave a tie and `last`. The 21 rows have the shape
+/// `rows`.
+fn with_one_open(check: &mut Check, rows: &[usize], cases: &[(usize, f32, f32)]) -> Outcome {
     let (m, n) = (21, 13);
     for &(half, large, last) in cases {
         let k = 2 * half + 3;
@@ -192,7 +226,9 @@ fn with_one_open(check: &mut Check, cases: &[(usize, f32, f32)]) -> Outcome {
         }
         a[21 * k - 3..].copy_from_slice(&[1.0, f32::EPSILON / 2.0, last]);
         (1..=3).for_each(|back| b[(k - back) * n + 12] = 1.0);
-        against_oracle(check, "one open element", [&a, &b], k)?;
+        let left = check.upload(&a, &[rows, &[k]].concat())?;
+        let product = left.matmul_exact(&check.upload(&b, &[k, n])?)?;
+        check.same("one open element", product, &oracle(&a, &b, [k, n]))?;
     }
     Ok(())
 }

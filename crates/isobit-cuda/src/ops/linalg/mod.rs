@@ -1,8 +1,10 @@
 //! Launches of the kernels in linalg/.
 
+mod chunks;
 mod estimate;
 mod exact;
 mod factor;
+mod measure;
 mod operand;
 mod pivot;
 mod probe;

@@ -134,12 +134,12 @@ impl Ring {
         }
     }
 
-    /// The tiles of a product in which each takes all of the inner dimension.
-    pub fn for_whole_chains(self, hardware: &Hardware, job: &Matmul<'_>) -> Self {
+    /// The tiles of so many results, in which each takes one chain of `depth` terms.
+    pub fn for_whole_chains(self, hardware: &Hardware, results: usize, depth: usize) -> Self {
         let shapes = self.shapes_of_product();
         // With short chains, a block mostly loads and stores. Others must then use the multiprocessor meanwhile.
-        let first = if job.k <= SHORT_CHAIN { shapes.len() - 2 } else { 0 };
-        self.soonest(hardware, &shapes[first..], job.batch).0
+        let first = if depth <= SHORT_CHAIN { shapes.len() - 2 } else { 0 };
+        self.soonest(hardware, &shapes[first..], results).0
     }
 
     /// The tiles of a product, and whether the blocks of its inner dimension run side by side.
