@@ -173,7 +173,9 @@ fn chunks(check: &mut Check) -> Outcome {
     let (m, n) = (9, 8);
     for ((what, draw), k) in DRAWS.into_iter().zip([4101, 4400].into_iter().cycle()) {
         let ((x, a), (y, b)) = (check.drawn(&[2, m, k], draw)?, check.drawn(&[k, n], draw)?);
-        check.same(what, a.matmul_exact(&b)?, &oracle(&x, &y, [k, n]))?;
+        let expected = oracle(&x, &y, [k, n]);
+        check.same(what, a.matmul_exact(&b)?, &expected)?;
+        check.same(what, b.t().matmul_exact(&a.swap_axes(1, 2)?)?.swap_axes(1, 2)?, &expected)?;
     }
     // Each chunk is exact. Together they make a tie, which the last breaks or not, or they cancel.
     let k = 4101;

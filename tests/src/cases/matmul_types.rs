@@ -67,7 +67,7 @@ fn few_results(check: &mut Check) -> Outcome {
     by_rows_and_columns::<f64>(check, &real)
 }
 
-/// Thin products of `Complex64`s whose parts are arrays of their own, in one layout or in two.
+/// Thin products of `Complex64`s whose parts are arrays of their own.
 fn separate_parts(check: &mut Check) -> Outcome {
     let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
     for ([m, k, n], draw) in
@@ -77,9 +77,8 @@ fn separate_parts(check: &mut Check) -> Outcome {
         let (x, y) = (drawn(m * k), drawn(k * n));
         let (a, b) = (check.upload_floats(&x, &[m, k])?, check.upload_floats(&y, &[k, n])?);
         let expected = matmul(&x, &y, [m, k, n]);
-        check.same_floats("one layout", &a.copy()?.matmul(&b.copy()?)?, &expected)?;
-        let mixed = a.real()?.t().copy()?.t().complex(a.imag()?.copy()?)?;
-        check.same_floats("two layouts", &mixed.matmul(&b)?, &expected)?;
+        check.same_floats("both", &a.copy()?.matmul(&b.copy()?)?, &expected)?;
+        check.same_floats("the right one", &a.matmul(&b.t().copy()?.t())?, &expected)?;
     }
     Ok(())
 }
