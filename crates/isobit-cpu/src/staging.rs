@@ -107,11 +107,10 @@ impl<'a> Staging<'a> {
             inputs.push(Gathered { number, elements, size, rows: rows_of(&operand.layout), cols });
         }
         let rows = source.len() / cols;
-        let (height, width, pitch) = tile_size(rows, cols, size, joins_rows);
         // Tiles that start at whole steps along the first column axis all have the same pattern of columns.
         let step = cols / source.shape()[split];
-        let is_periodic = step <= width;
-        let width = if is_periodic { width / step * step } else { width };
+        let (height, width, pitch) = tile_size([rows, cols], step, size, joins_rows);
+        let is_periodic = width.is_multiple_of(step);
         let row_starts = rows_of(&Layout::contiguous(source.shape())?);
         Ok(Some(Self {
             inputs,
@@ -223,8 +222,14 @@ fn first_column_axis(layout: &Layout, wanted: usize) -> usize {
     split
 }
 
-/// The height, width and pitch of the tiles of a matrix whose elements have `size` bytes.
-fn tile_size(rows: usize, cols: usize, size: usize, joins_rows: bool) -> (usize, usize, usize) {
+/// The height, width and pitch of the tiles of a matrix whose elements have `size` bytes. The width is a multiple of
+/// `step`, unless that is too large.
+fn tile_size(
+    [rows, cols]: [usize; 2],
+    step: usize,
+    size: usize,
+    joins_rows: bool,
+) -> (usize, usize, usize) {
     // Tiles of nearly equal size leave no sliver at the end.
     let evened = |len: usize, most: usize| len.div_ceil(len.div_ceil(most));
     let height = evened(rows, COLUMN_BYTES / size).next_multiple_of(LARGEST_SIDE).min(rows);
@@ -232,7 +237,9 @@ fn tile_size(rows: usize, cols: usize, size: usize, joins_rows: bool) -> (usize,
         let filling = (NARROW_TILE_BYTES / size / cols).next_multiple_of(LARGEST_SIDE);
         return (filling.clamp(height, rows), cols, cols);
     }
-    let width = evened(cols, TILE_BYTES / size / height.max(COLUMN_BYTES / size / 2));
+    let widest = TILE_BYTES / size / height.max(COLUMN_BYTES / size / 2);
+    let unit = if step <= widest { step } else { 1 };
+    let width = evened(cols / unit, widest / unit) * unit;
     // An odd number of cache lines spreads the rows over the sets of the cache.
     let line = 64 / size;
     (height, width, (width.div_ceil(line) | 1) * line)

@@ -8,7 +8,7 @@ use crate::check::Check;
 cases! { "layouts":
     Quick quick = |check| transposed(check, &[(&[130, 131], &[1, 0])]),
     Normal transposed = |check| transposed(check, PERMUTATIONS),
-    Normal reversed, Normal joins, Normal transposed_joins,
+    Normal reversed, Normal joins, Normal transposed_joins, Normal short_rows,
 }
 
 /// A stored shape, and the order in which a view has its axes.
@@ -32,6 +32,21 @@ pub fn positions((shape, order): Permutation) -> Vec<usize> {
             .flat_map(|start| (0..shape[axis]).map(move |i| start + i * stride(axis)))
             .collect()
     })
+}
+
+/// A short row of every width is added to each row of an array, which is in order or transposed.
+fn short_rows(check: &mut Check) -> Outcome {
+    for dtype in [DType::U8, DType::U16, DType::U32, DType::U64] {
+        let (x, a) = check.drawn_bits(&[30, 200, 7], dtype)?;
+        let (y, row) = check.drawn_bits(&[14], dtype)?;
+        let row = row.slice(s![..;-2])?;
+        let mask = u64::MAX >> (64 - 8 * dtype.bytes());
+        let sums = x.iter().zip(y.iter().rev().step_by(2).cycle());
+        let expected = Vec::from_iter(sums.map(|(x, y)| x.wrapping_add(*y) & mask));
+        check.same_bits("in order", &(&a + &row)?, &expected)?;
+        check.same_bits("transposed", &(&a.t().copy()?.t() + &row)?, &expected)?;
+    }
+    Ok(())
 }
 
 /// Inputs of every width are transposed, beside one that is not.

@@ -6,6 +6,7 @@ use isobit_core::{Op, Program, Result, Size, Source, Width};
 
 use super::evaluate::Evaluator;
 use super::load::{Elements, Input};
+use super::pattern::Pattern;
 use super::recent::code_of;
 use super::registers::Code;
 use super::translate::{Known, Varies, Wanted};
@@ -23,6 +24,8 @@ const FEW_REGISTERS: usize = 4;
 const SHORTEST_ROW: usize = 8;
 /// From this length on, a pass for each row costs less than spreading a value along it.
 const LONG_ROW: usize = 128;
+/// So many blocks repay writing out a [`Pattern`].
+const FEWEST_BLOCKS: usize = 4;
 
 /// How the rows of a row closure lie in a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -140,6 +143,11 @@ impl<'a> Compiled<'a> {
         let known =
             Known { params: source.params(), inputs: &varies, tables: &tables, ..of_blocks };
         let unbound = Self::unbound(program, known, source.len(), wanted);
+        if source.len() >= FEWEST_BLOCKS * unbound.block {
+            for input in &mut inputs {
+                input.pattern = Pattern::new(input.elements, &input.walk, unbound.block);
+            }
+        }
         Ok(Self { inputs, tables, ..unbound })
     }
 
@@ -224,7 +232,7 @@ fn inputs_of<'a>(source: &'a Source<'a>) -> Result<Vec<Input<'a>>> {
     let mut inputs = Vec::with_capacity(source.operands().len());
     for (operand, size) in source.operands().iter().zip(source.program().input_sizes()) {
         let elements = Elements::new(operand.buffer, size)?;
-        inputs.push(Input { elements, walk: Walk::new(&operand.layout) });
+        inputs.push(Input { elements, walk: Walk::new(&operand.layout), pattern: None });
     }
     Ok(inputs)
 }

@@ -6,6 +6,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isobit_core::{Buffer, Result, Size};
 
 use super::instruction::Part;
+use super::pattern::Pattern;
 use crate::memory::view;
 use crate::tasks::vectorized;
 use crate::transpose::{Baseline, SIDE as SQUARE, Transpose};
@@ -165,6 +166,17 @@ impl<'a> Elements<'a> {
         }
     }
 
+    /// The size of each, if they are in memory.
+    pub fn size(self) -> Option<Size> {
+        match self {
+            Self::Bytes(_) => Some(Size::Byte),
+            Self::Halves(_) => Some(Size::Half),
+            Self::Words(_) => Some(Size::Word),
+            Self::Pairs(_) => Some(Size::Pair),
+            Self::Positions => None,
+        }
+    }
+
     /// The element at `position`, if they are in memory.
     pub fn get(self, position: usize) -> Option<u64> {
         match self {
@@ -237,6 +249,19 @@ impl<'a> Elements<'a> {
         );
     }
 
+    /// Copies the elements of `runs`, which are in memory, as they are.
+    pub fn copy(self, runs: &[Run], out: &mut [u8]) {
+        vectorized(
+            #[inline(always)]
+            || match self {
+                Self::Halves(data) => copy_runs(runs, data, cast_slice_mut(out), |half| half),
+                Self::Words(_) => self.load(runs, Part::Word(0), cast_slice_mut(out)),
+                Self::Pairs(_) => self.load(runs, Part::Whole, cast_slice_mut(out)),
+                bytes => copy_runs(runs, bytes.memory(), out, |byte| byte),
+            },
+        );
+    }
+
     /// Reads `part` of the elements at `positions`, and 0 for one past the end.
     #[inline(never)]
     pub fn gather(self, positions: &[u32], are_pairs: bool, part: Part, out: &mut [u32]) {
@@ -265,17 +290,22 @@ impl<'a> Elements<'a> {
 pub struct Input<'a> {
     pub elements: Elements<'a>,
     pub walk: Walk,
+    pub pattern: Option<Pattern>,
 }
 
-impl<'a> Input<'a> {
+impl Input<'_> {
     pub fn is_in_memory(&self) -> bool {
         !matches!(self.elements, Elements::Positions)
     }
 
     /// The memory of a block, if it is already what a register of `part` would hold.
     #[inline(always)]
-    pub fn in_place(&self, block: Block, part: Part, narrow: Option<Size>) -> Option<&'a [u8]> {
-        self.elements.slice(self.walk.packed_range(block)?).as_register(part, narrow)
+    pub fn in_place(&self, block: Block, part: Part, narrow: Option<Size>) -> Option<&[u8]> {
+        let elements = match self.walk.packed_range(block) {
+            Some(range) => self.elements.slice(range),
+            None => self.pattern.as_ref()?.of_block(block)?,
+        };
+        elements.as_register(part, narrow)
     }
 
     /// Reads `part` of a block into `out`.
@@ -290,13 +320,7 @@ impl<'a> Input<'a> {
     pub fn read_narrow(&self, block: Block, out: &mut [u8], runs: &mut Vec<Run>) {
         let once = self.short_period(block).map_or(block, |len| Block::linear(block.first, len));
         self.walk.runs(once, runs);
-        vectorized(
-            #[inline(always)]
-            || match self.elements {
-                Elements::Halves(data) => copy_runs(runs, data, cast_slice_mut(out), |half| half),
-                bytes => copy_runs(runs, bytes.memory(), out, |byte| byte),
-            },
-        );
+        self.elements.copy(runs, out);
         repeat(out, out.len() / block.len() * once.len());
     }
 

@@ -15,6 +15,7 @@ mod load;
 mod loops;
 mod narrow;
 mod pass;
+mod pattern;
 mod philox;
 mod recent;
 mod recipe;
