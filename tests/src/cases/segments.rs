@@ -12,7 +12,7 @@ use crate::oracle::{exact, group, lines};
 
 cases! { "segments":
     Quick singles, Normal doubles, Normal other_types, Normal extremes, Normal sorts, Normal cumsums, Normal views,
-    Normal offsets, Normal wide_rows, Normal transposed, Normal few_long, Heavy huge,
+    Normal offsets, Normal wide_rows, Normal transposed, Normal few_long, Heavy huge, Normal narrow_rows,
 }
 
 /// Values in segments, on the host and on the device.
@@ -81,6 +81,14 @@ impl Sample {
         crate::oracle::from_lines(&changed, [1, rows, inner])
     }
 
+    fn check_extremes(&self, check: &mut Check) -> Outcome {
+        let Self { array, segments, .. } = self;
+        let maxima = self.folds(&|group| group::extreme(group, array.dtype(), Greater));
+        check.same_bits("maxima", &array.segment_max(segments, None)?, &maxima)?;
+        let places = self.folds(&|group| group::arg_extreme(group, array.dtype(), Less));
+        check.same_bits("places", &array.segment_argmin(segments)?, &places)
+    }
+
     fn check_totals(&self, check: &mut Check) -> Outcome {
         let Self { array, segments, what, .. } = self;
         check.same_bits(
@@ -143,11 +151,18 @@ fn transposed(check: &mut Check) -> Outcome {
     sample.check_totals(check)?;
 
     let sample = Sample::new(check, F32, Style::Spiked, 9, 1)?;
-    let (array, segments) = (sample.array.t().copy()?.t(), &sample.segments);
-    let maxima = sample.folds(&|group| group::extreme(group, F32, Greater));
-    check.same_bits("maxima", &array.segment_max(segments, None)?, &maxima)?;
-    let places = sample.folds(&|group| group::arg_extreme(group, F32, Less));
-    check.same_bits("places", &array.segment_argmin(segments)?, &places)
+    Sample { array: sample.array.t().copy()?.t(), ..sample }.check_extremes(check)
+}
+
+/// Rows that fill only a part of a vector on the CPU, or leave such a part.
+fn narrow_rows(check: &mut Check) -> Outcome {
+    for (dtype, inner) in [(F32, 2), (F64, 5), (F32, 7), (F32, 14)] {
+        let sample =
+            Sample::of(check, dtype, Style::Spiked, inner, vec![0, 1, 7, 30, 31, 200, 1300])?;
+        sample.check_totals(check)?;
+        sample.check_extremes(check)?;
+    }
+    Ok(())
 }
 
 fn other_types(check: &mut Check) -> Outcome {

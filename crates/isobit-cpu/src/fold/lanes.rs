@@ -15,6 +15,8 @@ pub const NARROW: usize = 8;
 pub const LONG: usize = 48;
 /// From this many rows on, float sums are faster kept in registers than taken a row at a time.
 const FEW_ROWS: usize = 4;
+/// So many elements repay taking columns that fill only a part of a vector.
+const FEWEST_IN_PART: usize = 32;
 /// The most elements that an accumulator takes as one run.
 pub const RUN: usize = 2048;
 
@@ -58,6 +60,46 @@ fn take_across<A: Accumulator, T: Element>(
         let state = get::<A>(&fields, line).take(value.into(), row);
         set(&mut fields, line, state);
     }
+}
+
+/// The fields of [`NARROW`] lines after `count` more elements each. `elements` gives those of one step, and their indices.
+#[inline(always)]
+fn fold_abreast<A: Accumulator, T: Element>(
+    mut kept: [[u64; NARROW]; 3],
+    count: usize,
+    elements: impl Fn(usize) -> ([T; NARROW], [usize; NARROW]),
+) -> [[u64; NARROW]; 3] {
+    for step in 0..count {
+        let (values, indices) = elements(step);
+        for lane in 0..NARROW {
+            let state = get::<A>(&kept, lane).take(values[lane].into(), indices[lane]);
+            [kept[0][lane], kept[1][lane], kept[2][lane]] = state.fields();
+        }
+    }
+    kept
+}
+
+/// The folds of the first [`NARROW`] elements of each row, where rows start `cols` apart.
+#[inline(never)]
+fn fold_rows<A: Accumulator, T: Element>(
+    values: &[T],
+    [rows, cols]: [usize; 2],
+    first_row: usize,
+) -> [[u64; NARROW]; 3] {
+    vectorized_floats(
+        #[inline(always)]
+        || {
+            fold_abreast::<A, T>(
+                [[0; NARROW]; 3],
+                rows,
+                #[inline(always)]
+                |row| {
+                    let own = values[row * cols..].first_chunk().expect("each row has a vector");
+                    (*own, [first_row + row; NARROW])
+                },
+            )
+        },
+    )
 }
 
 /// Replaces each first field by a result, and says whether all are decided.
@@ -161,13 +203,7 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
         for (kept, field) in kept.iter_mut().zip(&self.fields).take(A::FIELDS) {
             kept.copy_from_slice(&field[first_line..][..NARROW]);
         }
-        for step in 0..count {
-            let (values, indices) = elements(step);
-            for lane in 0..NARROW {
-                let state = get::<A>(&kept, lane).take(values[lane].into(), indices[lane]);
-                [kept[0][lane], kept[1][lane], kept[2][lane]] = state.fields();
-            }
-        }
+        let kept = fold_abreast::<A, T>(kept, count, elements);
         for (kept, field) in kept.iter().zip(&mut self.fields).take(A::FIELDS) {
             field[first_line..][..NARROW].copy_from_slice(kept);
         }
@@ -189,6 +225,18 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
             );
         }
         let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
+        // A vector takes the columns that are left, with what follows them, as long as that lies in the group.
+        let left = cols - abreast;
+        let rows = (group.len() + left).saturating_sub(NARROW) / cols;
+        let (mut group, mut first_row) = (group, first_row);
+        if left > 1 && rows * left >= FEWEST_IN_PART {
+            let folds = fold_rows::<A, T>(&group[abreast..], [rows, cols], first_row);
+            for (lane, line) in (first_line + abreast..first_line + cols).enumerate() {
+                let state = get::<A>(&fields, line).append(get(&folds, lane));
+                set(&mut fields, line, state);
+            }
+            (group, first_row) = (&group[rows * cols..], first_row + rows);
+        }
         for col in abreast..cols {
             let mut state = get::<A>(&fields, first_line + col);
             if group.len() >= A::SHORTEST_RUN * cols {

@@ -11,6 +11,7 @@ use super::total::Total;
 use crate::fold::{Accumulator, Element, Folds, LONG, Lanes, NARROW, SumF64};
 use crate::interpret::Evaluator;
 use crate::long_sum::is_moderate;
+use crate::memory::prefetch;
 use crate::tasks::vectorized_floats;
 
 /// Where the segments lie in a block of rows.
@@ -126,6 +127,8 @@ fn take_short<A: Accumulator, T: Element>(
     if terms.is_empty() || longest >= LONG || longest > 4 + total / 3 {
         return false;
     }
+    // The processor does not foresee reads that hop between segments.
+    prefetch(terms, parts[NARROW - 1].elements.end + total, total);
     let first_rows = parts.each_ref().map(|part| part.first_row);
     lanes.take_abreast(
         parts[0].first_line,
