@@ -35,6 +35,8 @@ pub fn exact_product(device: &Device) -> Result<()> {
     for device in [device.clone(), Device::open_with(&device.info().id, "no-f64".parse()?)?] {
         let a = device.ones::<f32>([n, n])?;
         assert!(peak_of(&device, || a.t().matmul_exact(&a))? <= result + 2 * 3 * result);
+        let (deep, operands) = (device.ones::<f32>([1 << 16, 200])?, 2 * 4 * (200 << 16));
+        assert!(peak_of(&device, || deep.t().matmul_exact(&deep))? <= 2 * operands);
     }
     Ok(())
 }
@@ -167,6 +169,8 @@ pub fn grouped_sums(device: &Device) -> Result<()> {
         let most = 4 * 4 * (len + places) as u64 * 9 / 8;
         assert!(peak_of(device, || target.add_at(&indices, &values))? <= most, "{places} places");
         assert!(peak_of(device, || target.max_at(&indices, &values))? <= most, "{places} places");
+        let mut doubles = device.zeros::<f64>([places])?;
+        assert!(peak_of(device, || doubles.add_at(&indices, 1.0))? <= 2 * most, "{places} f64s");
         if places > len {
             let few = indices.slice(s![..100])?;
             assert!(peak_of(device, || target.add_at(&few, 1.0))? < 1 << 16);
