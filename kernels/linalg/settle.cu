@@ -90,22 +90,6 @@ struct Bins {
     }
 };
 
-// Adds this thread's share of the terms from `first` to `end`.
-DEVICE void add_terms(Bins& bins, const u32* x, const u32* y, u32 first, u32 end) {
-    constexpr u32 IN_FLIGHT = 8;
-    #pragma unroll 1
-    for (u32 term = first + threadIdx.x; term < end; term += IN_FLIGHT * THREADS) {
-        uint2 held[IN_FLIGHT] = {};
-        #pragma unroll
-        for (u32 i = 0; i < IN_FLIGHT; i++) {
-            const u32 at = term + i * THREADS;
-            if (at < end) held[i] = make_uint2(read_input(x + at), read_input(y + at));
-        }
-        #pragma unroll
-        for (u32 i = 0; i < IN_FLIGHT; i++) bins.add_product(held[i].x, held[i].y);
-    }
-}
-
 // The terms that this thread's warp has of an element that TEAM threads share. All lanes of the warp call it.
 template <u32 TEAM> DEVICE Compensated<FOLD_DOT> compensated_sum(const Arguments& args, u64 index) {
     const u32 *x, *y;
@@ -186,7 +170,8 @@ KERNEL(THREADS) settle(ARGUMENTS) {
         #pragma unroll 1
         for (u32 done = 0; done < (u32)args.k; done += ROUND) {
             __syncthreads();
-            add_terms(bins, x, y, done, min(done + ROUND, (u32)args.k));
+            const auto add = [&](uint2 factors) { bins.add_product(factors.x, factors.y); };
+            for_each_term<THREADS>(x, y, done, min(done + ROUND, (u32)args.k), add);
             __syncthreads();
             if (threadIdx.x < BINS) bins.empty(threadIdx.x);
         }
