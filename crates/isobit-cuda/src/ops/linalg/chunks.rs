@@ -17,7 +17,7 @@ const SUM_BYTES: usize = 8;
 const DOUBT_BYTES: usize = 4;
 /// A shorter chunk costs more to store than to sum.
 const SHORTEST: usize = 256;
-/// A longer one has a looser bound, and is taken only to save memory.
+/// A longer one has a looser bound. Chunks pass this to be of equal length, or to save memory.
 const USUAL: usize = 2048;
 /// A chunk is whole segments of estimate.cuh.
 const SEGMENT: usize = 64;
@@ -68,7 +68,7 @@ fn chunk_len(job: &Matmul<'_>, lines: usize, multiprocessors: usize) -> usize {
     let Matmul { batch, m, n, k, .. } = *job;
     let (len, padded) = (batch * m * n, batch * m.next_multiple_of(32) * n.next_multiple_of(32));
     let filling = k.div_ceil((RESIDENT_SUMS * multiprocessors).div_ceil(padded));
-    let most_chunks = PARTIAL_BYTES.div_ceil((SUM_BYTES + DOUBT_BYTES) * len);
+    let most_chunks = (PARTIAL_BYTES / ((SUM_BYTES + DOUBT_BYTES) * len)).max(1);
     let shortest = k.div_ceil(most_chunks).max(READ_FOR_A_SUM * len / lines);
     let chunks = (k / filling.clamp(SHORTEST, USUAL).max(shortest)).max(1);
     k.div_ceil(chunks).next_multiple_of(SEGMENT)
