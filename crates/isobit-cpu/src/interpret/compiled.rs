@@ -5,6 +5,7 @@ use std::sync::Arc;
 use isobit_core::{Op, Program, Result, Size, Source, Width};
 
 use super::evaluate::Evaluator;
+use super::instruction::Action;
 use super::load::{Elements, Input};
 use super::pattern::Pattern;
 use super::recent::code_of;
@@ -144,9 +145,7 @@ impl<'a> Compiled<'a> {
             Known { params: source.params(), inputs: &varies, tables: &tables, ..of_blocks };
         let unbound = Self::unbound(program, known, source.len(), wanted);
         if source.len() >= FEWEST_BLOCKS * unbound.block {
-            for input in &mut inputs {
-                input.pattern = Pattern::new(input.elements, &input.walk, unbound.block);
-            }
+            write_patterns(&mut inputs, &unbound.code, unbound.block);
         }
         Ok(Self { inputs, tables, ..unbound })
     }
@@ -225,6 +224,17 @@ impl<'a> Compiled<'a> {
     /// The registers that one thread needs to evaluate this.
     pub fn evaluator(&self) -> Evaluator<'_> {
         Evaluator::new(self)
+    }
+}
+
+/// Gives a pattern to each input that has one, if the code reads its elements as they lie in memory.
+fn write_patterns(inputs: &mut [Input<'_>], code: &Code, block: usize) {
+    for placed in &code.body {
+        let Action::Load(number, part) = placed.instruction.action else { continue };
+        let Input { elements, walk, pattern } = &mut inputs[number as usize];
+        if pattern.is_none() && elements.as_register(part, code.narrow).is_some() {
+            *pattern = Pattern::new(*elements, walk, block);
+        }
     }
 }
 

@@ -1,5 +1,5 @@
-//! An input that repeats a short pattern, such as a broadcast row. It is written out once, so that every block finds
-//! its elements in order.
+//! An input that repeats a short pattern, such as a broadcast row. It is written out once, so that a block can read it
+//! in place.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use isobit_core::Size;
