@@ -229,7 +229,9 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
         let left = cols - abreast;
         let rows = (group.len() + left).saturating_sub(NARROW) / cols;
         let (mut group, mut first_row) = (group, first_row);
-        if left > 1 && rows * left >= FEWEST_IN_PART {
+        // Long runs of floats have quicker sums of their own, which only half a vector beats.
+        let fewest_left = if A::IS_ROUNDED && rows >= LONG { NARROW / 2 } else { 2 };
+        if left >= fewest_left && rows * left >= FEWEST_IN_PART {
             let folds = fold_rows::<A, T>(&group[abreast..], [rows, cols], first_row);
             for (lane, line) in (first_line + abreast..first_line + cols).enumerate() {
                 let state = get::<A>(&fields, line).append(get(&folds, lane));
