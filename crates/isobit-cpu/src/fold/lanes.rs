@@ -224,21 +224,12 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
                 },
             );
         }
+        let done = match cols - abreast {
+            0 | 1 => 0,
+            _ => self.take_last_columns(first_line, group, cols, first_row),
+        };
+        let (group, first_row) = (&group[done * cols..], first_row + done);
         let mut fields = self.fields.each_mut().map(Vec::as_mut_slice);
-        // A vector takes the columns that are left, with what follows them, as long as that lies in the group.
-        let left = cols - abreast;
-        let rows = (group.len() + left).saturating_sub(NARROW) / cols;
-        let (mut group, mut first_row) = (group, first_row);
-        // Long runs of floats have quicker sums of their own, which only half a vector beats.
-        let fewest_left = if A::IS_ROUNDED && rows >= LONG { NARROW / 2 } else { 2 };
-        if left >= fewest_left && rows * left >= FEWEST_IN_PART {
-            let folds = fold_rows::<A, T>(&group[abreast..], [rows, cols], first_row);
-            for (lane, line) in (first_line + abreast..first_line + cols).enumerate() {
-                let state = get::<A>(&fields, line).append(get(&folds, lane));
-                set(&mut fields, line, state);
-            }
-            (group, first_row) = (&group[rows * cols..], first_row + rows);
-        }
         for col in abreast..cols {
             let mut state = get::<A>(&fields, first_line + col);
             if group.len() >= A::SHORTEST_RUN * cols {
@@ -253,6 +244,30 @@ impl<A: Accumulator, T: Element> Lanes<A, T> {
             }
             set(&mut fields, first_line + col, state);
         }
+    }
+
+    /// As `take_group`, for the columns that fill only a part of a vector, if that repays. The vector also reads what
+    /// follows them, so it stops short of the group's end. It gives the number of rows that it took.
+    #[inline(always)]
+    fn take_last_columns(
+        &mut self,
+        first_line: usize,
+        group: &[T],
+        cols: usize,
+        first_row: usize,
+    ) -> usize {
+        let (left, abreast) = (cols % NARROW, cols - cols % NARROW);
+        let rows = (group.len() + left).saturating_sub(NARROW) / cols;
+        // Long runs of floats have quicker sums of their own, which only half a vector beats.
+        let runs_are_quicker = A::IS_ROUNDED && rows >= LONG && left < NARROW / 2;
+        if runs_are_quicker || rows * left < FEWEST_IN_PART {
+            return 0;
+        }
+        let folds = fold_rows::<A, T>(&group[abreast..], [rows, cols], first_row);
+        for lane in 0..left {
+            self.append_to(first_line + abreast + lane, get(&folds, lane));
+        }
+        rows
     }
 
     /// Gives one element to each of the first lines of a fold that has no use for indices.
