@@ -8,7 +8,9 @@ use crate::data::{Draw, Random, Sample};
 use crate::oracle::exact::{self, Sum};
 use crate::oracle::{from_lines, largest, reduce_lines, smallest};
 
-cases! { "plain_sums": Normal singles, Normal doubles, Normal products, Normal integers, Normal columns }
+cases! { "plain_sums":
+    Normal singles, Normal doubles, Normal products, Normal integers, Normal columns, Normal orthogonal,
+}
 
 /// Columns with one partial sum and with several, short rows, runs with a rest, and lines that tasks share.
 const BLOCKS: &[[usize; 3]] = &[
@@ -137,6 +139,36 @@ fn products(check: &mut Check) -> Outcome {
                 scaled.dot(scaled)
             })?;
             check.same("scaled squares", got, &reduce_lines(&x, block, scaled_squares))?;
+        }
+    }
+    Ok(())
+}
+
+/// Dot products of which little or nothing is left, or a tie that a far smaller term breaks. The last line of each
+/// array has an infinity instead.
+fn orthogonal(check: &mut Check) -> Outcome {
+    let leftovers = [
+        [0.0; 3],
+        [1e-4, 0.0, 0.0],
+        [1.0, f32::EPSILON / 2.0, 0.0],
+        [1.0, f32::EPSILON / 2.0, 1e-30],
+    ];
+    for half in [7, 70, 2100] {
+        for draw in [SINGLES[0], SINGLES[1], SINGLES[4]] {
+            for leftover in leftovers {
+                let (lines, len) = (3, 2 * half + leftover.len());
+                let (mut x, mut y) = (Vec::new(), Vec::new());
+                for _ in 0..lines {
+                    let (p, q) = (check.random.vec(half, draw), check.random.vec(half, draw));
+                    x.extend(p.iter().chain(&leftover).chain(q.iter().rev()));
+                    y.extend(q.iter().chain(&[1.0; 3]));
+                    y.extend(p.iter().rev().map(|p| -p));
+                }
+                x[(lines - 1) * len + half] = f32::INFINITY;
+                let (a, b) = (check.upload(&x, &[lines, len])?, check.upload(&y, &[lines, len])?);
+                let dots = x.chunks(len).zip(y.chunks(len)).map(|(x, y)| exact::dot(x, y));
+                check.same("vecdot", a.vecdot(&b)?, &Vec::from_iter(dots))?;
+            }
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The state of a fold, for many lines at once.
 //!
-//! A float sum is tried in SIMD lanes, with a bound on what it loses: first roughly, and then as a compensated sum.
-//! Where both leave the rounding open, the lines are folded again, in integers.
+//! A float sum is tried in SIMD lanes, with a bound on what it loses: first roughly, and last as a compensated sum.
+//! Where that leaves the rounding open, the lines are folded again, in integers.
 
 mod accumulator;
 mod compensated;
@@ -73,6 +73,8 @@ pub trait Folds: Any + Send + Sync {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Care {
     Rough,
+    /// Only for runs of products. It decides those of nearly orthogonal vectors.
+    Extracted,
     Compensated,
     Exact,
 }
@@ -134,8 +136,12 @@ impl Method {
 
     /// This way and each slower one, in the order in which they are tried.
     pub fn attempts(self) -> impl Iterator<Item = Self> {
-        let cares = [Care::Rough, Care::Compensated, Care::Exact].into_iter();
-        cares.skip(self.care as usize).map(move |care| Self { care, ..self })
+        let has_runs = matches!(self.factors, Factors::Each | Factors::ComplexRuns);
+        let cares = [Care::Rough, Care::Extracted, Care::Compensated, Care::Exact].into_iter();
+        let slower = cares.skip(self.care as usize);
+        slower
+            .filter(move |&care| has_runs || care != Care::Extracted)
+            .map(move |care| Self { care, ..self })
     }
 
     /// Whether it has a form for elements that are bytes.
@@ -167,8 +173,9 @@ impl Method {
             (Fold::SumF64, _) if is_exact => new::<ExactLines<F64Bins>>(),
             (Fold::SumF32, _) if is_rough => new::<RoughSums<Elements>>(),
             (Fold::SumF64, _) if is_rough => new::<Lanes<RoughSumF64, u64>>(),
+            (Fold::Dot, _) if self.care == Care::Extracted => new::<RoughSums<Products<true>>>(),
             (Fold::Dot, Width::Word) if is_rough => match self.factors {
-                Factors::Each => new::<RoughSums<Products>>(),
+                Factors::Each => new::<RoughSums<Products<false>>>(),
                 Factors::Scales => new::<RoughSums<ScaledSquares>>(),
                 _ => new::<RoughSums<Squares>>(),
             },

@@ -21,6 +21,8 @@ pub trait Kind: Default + Send + Sync + 'static {
     const IS_SQUARE: bool = matches!(Self::FACTORS, Some(Factors::Same));
     /// Whether each line is sure to be a range of a block.
     const IS_IN_RUNS: bool = matches!(Self::FACTORS, Some(Factors::Each | Factors::Scales));
+    /// Whether products are added by extraction, which loses far less.
+    const IS_EXTRACTED: bool = false;
 }
 
 #[derive(Default)]
@@ -30,7 +32,7 @@ pub struct Squares;
 #[derive(Default)]
 pub struct ScaledSquares;
 #[derive(Default)]
-pub struct Products;
+pub struct Products<const IS_EXTRACTED: bool>;
 
 impl Kind for Elements {
     const FACTORS: Option<Factors> = None;
@@ -44,8 +46,9 @@ impl Kind for ScaledSquares {
     const FACTORS: Option<Factors> = Some(Factors::Scales);
 }
 
-impl Kind for Products {
+impl<const IS_EXTRACTED: bool> Kind for Products<IS_EXTRACTED> {
     const FACTORS: Option<Factors> = Some(Factors::Each);
+    const IS_EXTRACTED: bool = IS_EXTRACTED;
 }
 
 #[inline(always)]
@@ -181,9 +184,28 @@ pub fn sum_if_narrow(values: &[u32]) -> Option<f64> {
     }
 }
 
+/// The sum of the products of `values` and `factors` by extraction, if all are finite.
+#[inline(always)]
+fn extracted_products(values: &[u32], factors: &[u32], space: &mut Vec<f64>) -> Option<Bounded> {
+    space.resize(space.len().max(values.len()), 0.0);
+    // The bits of sizes order as they do, with every NaN above infinity.
+    let mut largest = 0;
+    for ((product, &value), &factor) in space.iter_mut().zip(values).zip(factors) {
+        *product = widened(value) * widened(factor);
+        largest = product.abs().to_bits().max(largest);
+    }
+    let largest = f64::from_bits(largest);
+    largest.is_finite().then(|| sum_of_doubles(&space[..values.len()], Some(largest)))
+}
+
 /// The sum of the terms of a run of at most [`RUN`] elements.
 #[inline(always)]
 pub fn sum_of_run<K: Kind>(values: &[u32], factors: &[u32], space: &mut Vec<f64>) -> Bounded {
+    if K::IS_EXTRACTED
+        && let Some(sum) = extracted_products(values, factors, space)
+    {
+        return sum;
+    }
     let part_lost = additions(values.len()) * ROUNDOFF;
     if let Some(kind) = K::FACTORS {
         let of_squares = |sum: f64| (sum, sum);
