@@ -1,6 +1,6 @@
 //! Matrix products of `f64`s, `Complex64`s and integers.
 
-use isobit::{DType, DeviceKind};
+use isobit::{DType, DeviceKind, s};
 
 use crate::Outcome;
 use crate::check::{Check, refused};
@@ -13,6 +13,7 @@ cases! { "matmul_types":
     Normal doubles, Normal complex, Normal integers, Normal shapes,
     Normal complex_vectors = vectors::<[f64; 2]>, Normal complex32_vectors = vectors::<[f32; 2]>,
     Normal tall_complex, Normal few_results, Normal deep_batch, Normal separate_parts,
+    Normal long_complex = long_side::<[f64; 2]>, Normal long_complex32 = long_side::<[f32; 2]>,
 }
 
 /// A batch of two times one matrix, which is a transposed view.
@@ -56,6 +57,34 @@ fn tall_complex(check: &mut Check) -> Outcome {
         check,
         &[([257, 520, 1], uniform), ([33, 5, 2], uniform), ([260, 2, 3], hostile)],
     )
+}
+
+/// A long side on the left or the right, whose parts take turns or lie apart, and which ends its buffer.
+fn long_side<T: Field>(check: &mut Check) -> Outcome {
+    let (uniform, hostile): (Draw<f64>, Draw<f64>) = (Random::uniform_f64, f64::hostile);
+    for ([len, k, few], draw) in [
+        ([261, 515, 1], uniform),
+        ([35, 6, 4], uniform),
+        ([259, 2, 3], hostile),
+        ([130, 3, 7], uniform),
+    ] {
+        let mut drawn =
+            |len: usize| check.random.vec(len, |random| T::of_parts([draw(random), draw(random)]));
+        let (x, y) = (drawn(k * (len + 1)), drawn(few * k));
+        let (whole, short) =
+            (check.upload_floats(&x, &[k, len + 1])?, check.upload_floats(&y, &[few, k])?);
+        let x = Vec::from_iter(x.chunks(len + 1).flat_map(|row| &row[1..]).copied());
+        let on_right = matmul(&y, &x, [few, k, len]);
+        let [x_turned, y_turned] =
+            [lines(&x, [1, k, len]), lines(&y, [1, few, k])].map(|lines| lines.concat());
+        let on_left = matmul(&x_turned, &y_turned, [len, k, few]);
+        let view = whole.slice(s![.., 1..])?;
+        for long in [view.copy()?, view] {
+            check.same_floats("on the right", &short.matmul(&long)?, &on_right)?;
+            check.same_floats("on the left", &long.t().matmul(&short.t())?, &on_left)?;
+        }
+    }
+    Ok(())
 }
 
 /// Deep products with small results, and tall ones with one or two columns.

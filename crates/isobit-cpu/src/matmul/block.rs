@@ -20,7 +20,7 @@ pub struct Side<'a, T> {
 }
 
 /// The real and imaginary parts of a matrix.
-pub type Parts<'a> = [Side<'a, f64>; 2];
+pub type Parts<'a, T = f64> = [Side<'a, T>; 2];
 
 impl<'a, T: Scalar> Side<'a, T> {
     /// The matrix with this index in a batch whose memory is `data`.

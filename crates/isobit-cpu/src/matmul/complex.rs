@@ -17,10 +17,13 @@ const BAND: usize = 1024;
 /// Shorter rows are turned a column at a time.
 const FEWEST_COLS: usize = 8;
 
-/// `None` unless there are few results, or the elements of each row of `a` are neighbours.
+/// `None` unless there are few results, a thin side suits, or the elements of each row of `a` are neighbours.
 pub fn complex_matmul(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Option<Buffer>> {
     let &Matmul { a, b, batch, m, n, k } = job;
     if let Some(product) = super::parts::with_few_results(heap, job)? {
+        return Ok(Some(product));
+    }
+    if let Some(product) = super::parts::with_thin_side(heap, job)? {
         return Ok(Some(product));
     }
     if a.col_stride != 1 && k > 1 {

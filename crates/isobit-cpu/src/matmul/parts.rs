@@ -1,14 +1,14 @@
-//! Complex products with a thin side. Scalar chains read both parts straight from memory.
+//! Complex products with a thin side, which read both parts straight from memory: as SIMD lanes, or in scalar chains.
 
 use std::sync::Arc;
 
 use isobit_core::job::{Matmul, MatmulParts, Matrix};
 use isobit_core::{Buffer, Result, float_mode};
 
-use super::block::Side;
+use super::block::{Parts, Side};
 use super::direct::wraps;
 use super::interleaving;
-use super::tall_parts::{self, BLOCK};
+use super::tall_parts::{BLOCK, Tall};
 use crate::memory::{Heap, view, view_mut};
 use crate::scalar::Real;
 use crate::tasks::{in_parallel_chunks, vectorized_floats};
@@ -17,6 +17,14 @@ use crate::tasks::{in_parallel_chunks, vectorized_floats};
 const MOST_LINES: usize = 3;
 /// It is not faster for up to this many results.
 const FEW_RESULTS: usize = 36;
+/// With up to so many lines on the short side, reading a large operand by columns beats copying it.
+const MOST_IN_PLACE: usize = 8;
+/// Unless columns are runs of memory, longer rows are faster read along than across.
+const LONGEST_ROW: usize = 8;
+/// Up to so many columns of `Complex32`s beat a copy of the left operand.
+const MOST_COLUMNS: usize = 4;
+/// A few rows of `Complex32`s beat a copy of the right operand if they are this long. One row always does.
+const LONG_ROW: usize = 256;
 /// Where the parts are interleaved already, a real product is faster with more results than this.
 const MOST_RESULTS: usize = 8;
 /// The matrices of a batch are taken one after another, so each needs the terms to keep several threads busy.
@@ -112,7 +120,7 @@ fn add_up<T: Real>(sums: &[T], [first, step]: [usize; 2], out: &mut [T]) {
 pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Option<[Buffer; 2]>> {
     let Matmul { batch, m, n, k, .. } = job.real;
     let is_thin = m.min(n) <= MOST_LINES || m * n <= FEW_RESULTS;
-    if batch > 1 || !(is_thin || interleaving::suits(m, n)) {
+    if batch > 1 {
         return Ok(None);
     }
     let side = |matrix: Matrix<'a>| -> Result<Side<'a, f64>> {
@@ -120,11 +128,18 @@ pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Optio
     };
     let a = [side(job.real.a)?, side(job.imag.a)?];
     let b = [side(job.real.b.transposed())?, side(job.imag.b.transposed())?];
-    if !is_thin {
+    if !is_thin && interleaving::suits(m, n) {
         return interleaving::multiply(heap, a, b, [m, n, k]).map(Some);
     }
-    if n <= MOST_LINES && tall_parts::suits(a, m, k) {
-        return tall_parts::multiply(heap, a, b, [m, n, k]).map(Some);
+    let is_faster = |tall: &Tall<'_, f64>| match tall.is_by_columns() {
+        true => m.min(n) <= MOST_IN_PLACE,
+        false => is_thin && k <= LONGEST_ROW,
+    };
+    if let Some(tall) = Tall::new(a, b, [m, n, k]).filter(is_faster) {
+        return tall.separate(heap).map(Some);
+    }
+    if !is_thin {
+        return Ok(None);
     }
     let sums = block_sums(heap, Chains { a, b, m, n, depth: k })?;
     let sums: &[f64] = view(&sums)?;
@@ -132,18 +147,31 @@ pub fn matmul_parts<'a>(heap: &Arc<Heap>, job: &MatmulParts<'a>) -> Result<Optio
     Ok(Some([part(0)?, part(1)?]))
 }
 
+/// The parts of the matrix with this index in a batch of `Complex32`s.
+fn parts(matrix: Matrix<'_>, index: usize) -> Result<Parts<'_, f32>> {
+    let first = matrix.offset + index * matrix.batch_stride;
+    let data = &view::<f32>(matrix.buffer)?[2 * first..];
+    let (row_stride, col_stride) = (2 * matrix.row_stride, 2 * matrix.col_stride);
+    Ok([0, 1].map(|part| Side { data: &data[part..], row_stride, col_stride }))
+}
+
+/// A product of `Complex32`s. It is `None` for a batch, and unless a side is thin and the other's lines are neighbours.
+pub fn with_thin_side(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Option<Buffer>> {
+    let &Matmul { batch, m, n, k, .. } = job;
+    let is_thin = n <= MOST_COLUMNS || m == 1 || (m <= MOST_LINES && n >= LONG_ROW);
+    if batch > 1 || !is_thin {
+        return Ok(None);
+    }
+    let tall = Tall::new(parts(job.a, 0)?, parts(job.b.transposed(), 0)?, [m, n, k]);
+    tall.filter(Tall::is_by_columns).map(|tall| tall.interleaved(heap)).transpose()
+}
+
 /// A product of `Complex32`s. It is `None` unless it has few results, and for a batch of shallow ones.
-pub fn with_few_results<'a>(heap: &Arc<Heap>, job: &Matmul<'a>) -> Result<Option<Buffer>> {
+pub fn with_few_results(heap: &Arc<Heap>, job: &Matmul<'_>) -> Result<Option<Buffer>> {
     let &Matmul { batch, m, n, k, .. } = job;
     if m * n > MOST_RESULTS || (batch > 1 && m * n * k < FEWEST_TERMS_EACH) {
         return Ok(None);
     }
-    let parts = |matrix: Matrix<'a>, index: usize| -> Result<[Side<'a, f32>; 2]> {
-        let first = matrix.offset + index * matrix.batch_stride;
-        let data = &view::<f32>(matrix.buffer)?[2 * first..];
-        let (row_stride, col_stride) = (2 * matrix.row_stride, 2 * matrix.col_stride);
-        Ok([0, 1].map(|part| Side { data: &data[part..], row_stride, col_stride }))
-    };
     let mut product = heap.alloc(batch * m * n * size_of::<[f32; 2]>())?;
     for (index, out) in view_mut::<f32>(&mut product)?.chunks_mut(2 * m * n).enumerate() {
         let (a, b) = (parts(job.a, index)?, parts(job.b.transposed(), index)?);
