@@ -48,7 +48,7 @@ impl<'a, T: Real> Tall<'a, T> {
     }
 
     /// Cuts the result into the pieces that one task fills, each with the product that it holds.
-    fn bands<'b, U>(self, out: &'b mut [U]) -> impl Iterator<Item = (Self, &'b mut [U])> {
+    fn bands<U>(self, out: &mut [U]) -> impl Iterator<Item = (Self, &mut [U])> {
         let cols = if self.is_swapped { 1 } else { self.cols };
         out.chunks_mut(self.rows * cols).enumerate().flat_map(move |(col, out)| {
             out.chunks_mut(BAND * cols).enumerate().map(move |(number, out)| {
