@@ -52,7 +52,8 @@ fn reduce_lines(
 
     in_parallel(lines.bundle_count(), lines.bundle_size(), &|numbers| {
         let (mut evaluator, mut finisher) = (lines.compiled.evaluator(), finish.finisher());
-        let mut attempts: Vec<_> = lines.method.attempts().map(|method| (method, None)).collect();
+        let mut attempts: Vec<_> =
+            lines.method.attempts(axis.len).map(|method| (method, None)).collect();
         for bundle in numbers.map(|number| lines.bundle(number)) {
             finisher.results.resize(bundle.lines(), 0);
             for (method, folds) in &mut attempts {

@@ -32,6 +32,9 @@ pub use plain::combined;
 use plain::{Elements, Products, ScaledSquares, Squares};
 use rough::RoughSums;
 
+/// Shorter lines of products are faster as compensated sums than by extraction.
+const SHORTEST_EXTRACTED: usize = 128;
+
 /// Part of each of some lines: row-major `groups x rows x cols`, where a line runs down a column.
 #[derive(Clone, Copy)]
 pub struct Rows<'a> {
@@ -73,7 +76,7 @@ pub trait Folds: Any + Send + Sync {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Care {
     Rough,
-    /// Only for runs of products. It decides those of nearly orthogonal vectors.
+    /// Only for long runs of products. It decides those of nearly orthogonal vectors.
     Extracted,
     Compensated,
     Exact,
@@ -134,13 +137,14 @@ impl Method {
         Self { care: Care::Exact, ..self }
     }
 
-    /// This way and each slower one, in the order in which they are tried.
-    pub fn attempts(self) -> impl Iterator<Item = Self> {
+    /// This way and each slower one, in the order in which they are tried on lines of this length.
+    pub fn attempts(self, len: usize) -> impl Iterator<Item = Self> {
         let has_runs = matches!(self.factors, Factors::Each | Factors::ComplexRuns);
+        let extracts = has_runs && len >= SHORTEST_EXTRACTED;
         let cares = [Care::Rough, Care::Extracted, Care::Compensated, Care::Exact].into_iter();
         let slower = cares.skip(self.care as usize);
         slower
-            .filter(move |&care| has_runs || care != Care::Extracted)
+            .filter(move |&care| extracts || care != Care::Extracted)
             .map(move |care| Self { care, ..self })
     }
 
@@ -214,7 +218,7 @@ impl RowFolder {
     /// The fold of each of `lines` lines, which `rows` has whole.
     pub fn fold(&mut self, quick: Method, divisor: u64, rows: Rows<'_>, lines: usize) -> &[u64] {
         self.results.resize(lines, 0);
-        for method in quick.attempts() {
+        for method in quick.attempts(rows.rows) {
             let known = self.folds.iter().position(|other| other.0 == method);
             let place = known.unwrap_or(self.folds.len());
             if known.is_none() {
